@@ -1,0 +1,1 @@
+//! secateur's gotemplate crate.

@@ -1,0 +1,1 @@
+//! secateur's sandbox crate.
