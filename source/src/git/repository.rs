@@ -1,0 +1,200 @@
+//! Revisions and history.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use git2::{ErrorCode, Oid, RepositoryOpenFlags, Sort};
+
+use super::Folder;
+use crate::{Class, Error, Tree};
+
+/// A git repository on this machine. Clones are cheap and share one handle.
+#[derive(Clone)]
+pub struct Repository(Arc<Shared>);
+
+struct Shared {
+    git: Mutex<git2::Repository>,
+    label: String,
+    /// Trees already seen to hold no link and no submodule.
+    plain_trees: Mutex<HashSet<Oid>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}
+
+impl Repository {
+    /// Opens the top of a work tree, or a git directory. Anything else is [`Class::NotFound`].
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let git = git2::Repository::open(path)
+            .map_err(|error| unopened(path, &error, "is not a git repository or git directory"))?;
+        Ok(Self::new(git, path.display().to_string()))
+    }
+
+    /// The work tree around a file or folder, and the `/`-separated path from its top to there.
+    pub fn containing(path: &Path) -> Result<(Self, String), Error> {
+        let real = path.canonicalize().map_err(|e| Error::io(path, &e))?;
+        let start = real.ancestors().find(|p| p.is_dir()).unwrap_or(&real);
+        let outside = "is not in a git work tree, so it has no revisions";
+        let git =
+            git2::Repository::open_ext(start, RepositoryOpenFlags::empty(), [] as [&OsStr; 0])
+                .map_err(|error| unopened(path, &error, outside))?;
+        let top = git.workdir().and_then(|top| top.canonicalize().ok());
+        let inside = top.as_ref().and_then(|top| real.strip_prefix(top).ok());
+        let (Some(top), Some(inside)) = (&top, inside) else {
+            return Err(Error::not_found(format!("{} {outside}", path.display())));
+        };
+        let inside = inside.to_string_lossy().into_owned();
+        Ok((Self::new(git, top.display().to_string()), inside))
+    }
+
+    fn new(git: git2::Repository, label: String) -> Self {
+        // Objects are hashed as they are fetched. Like git, do not hash them again on each read.
+        git2::opts::strict_hash_verification(false);
+        Self(Arc::new(Shared {
+            git: Mutex::new(git),
+            label,
+            plain_trees: Mutex::default(),
+        }))
+    }
+
+    /// Whether this is a git directory with no work tree.
+    pub fn is_bare(&self) -> bool {
+        self.git().is_bare()
+    }
+
+    /// The files at anything `git rev-parse` takes, or at a branch that only `origin` has.
+    pub fn tree(&self, revision: &str) -> Result<Tree, Error> {
+        self.tree_of(self.resolve(revision)?, revision)
+    }
+
+    pub(super) fn tree_of(&self, commit: Oid, revision: &str) -> Result<Tree, Error> {
+        let id = commit.to_string();
+        let shown = if revision == id { &id[..12] } else { revision };
+        let label = format!("{}@{shown}:", self.label());
+        Ok(Tree::of_commit(Folder::top(self, commit)?, id, label))
+    }
+
+    /// The names of all tags, sorted.
+    pub fn tags(&self) -> Result<Vec<String>, Error> {
+        let mut tags = Vec::new();
+        self.with(|git| {
+            git.tag_foreach(|_, name| {
+                let name = String::from_utf8_lossy(name);
+                tags.extend(name.strip_prefix("refs/tags/").map(str::to_owned));
+                true
+            })
+        })?;
+        tags.sort_unstable();
+        Ok(tags)
+    }
+
+    /// `since`, then each commit of `until` that `since` lacks, parents before children.
+    pub fn history(&self, since: &str, until: &str) -> Result<Vec<Commit>, Error> {
+        let (first, last) = (self.resolve(since)?, self.resolve(until)?);
+        let cut_short =
+            self.with(|git| Ok(git.is_shallow() && git.merge_base(first, last).is_err()))?;
+        if cut_short {
+            return Err(Error::invalid(format!(
+                "{} is a shallow clone without the history from {since} to {until}; run `git fetch --unshallow`",
+                self.label()
+            )));
+        }
+        self.with(|git| {
+            let mut walk = git.revwalk()?;
+            walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME | Sort::REVERSE)?;
+            walk.push(last)?;
+            walk.hide(first)?;
+            let ids = [Ok(first)].into_iter().chain(walk);
+            ids.map(|id| describe(git, id?)).collect()
+        })
+    }
+
+    pub(super) fn resolve(&self, revision: &str) -> Result<Oid, Error> {
+        let git = self.git();
+        let commit = |spec: &str| Ok(git.revparse_single(spec)?.peel_to_commit()?.id());
+        commit(revision)
+            .or_else(|error: git2::Error| commit(&format!("origin/{revision}")).map_err(|_| error))
+            .map_err(|error| self.unresolved(revision, &error, git.is_shallow()))
+    }
+
+    fn unresolved(&self, revision: &str, error: &git2::Error, shallow: bool) -> Error {
+        let label = self.label();
+        if !matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch) {
+            let reason = error.message();
+            return Error::invalid(format!("revision `{revision}` of {label}: {reason}"));
+        }
+        let hint = if shallow {
+            "; it is a shallow clone, so run `git fetch --unshallow --tags`"
+        } else {
+            ""
+        };
+        Error::not_found(format!(
+            "{label} has no branch, tag or commit `{revision}`{hint}"
+        ))
+    }
+
+    pub(super) fn has(&self, commit: Oid) -> bool {
+        self.git().find_commit(commit).is_ok()
+    }
+
+    pub(super) fn label(&self) -> &str {
+        &self.0.label
+    }
+
+    pub(super) fn plain_trees(&self) -> MutexGuard<'_, HashSet<Oid>> {
+        let trees = self.0.plain_trees.lock();
+        trees.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reads objects. One that is missing is a broken repository, never an absent file.
+    pub(super) fn with<T>(
+        &self,
+        read: impl FnOnce(&git2::Repository) -> Result<T, git2::Error>,
+    ) -> Result<T, Error> {
+        read(&self.git()).map_err(|error| {
+            let hint = match error.code() {
+                ErrorCode::NotFound => "; is it a partial clone?",
+                _ => "",
+            };
+            let message = format!("cannot read {}: {}{hint}", self.label(), error.message());
+            Error::new(Class::Internal, message)
+        })
+    }
+
+    fn git(&self) -> MutexGuard<'_, git2::Repository> {
+        self.0.git.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Repository").field(&self.label()).finish()
+    }
+}
+
+fn describe(git: &git2::Repository, id: Oid) -> Result<Commit, git2::Error> {
+    let commit = git.find_commit(id)?;
+    let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
+    Ok(Commit {
+        id: id.to_string(),
+        subject: subject.into_owned(),
+    })
+}
+
+fn unopened(path: &Path, error: &git2::Error, absent: &str) -> Error {
+    let path = path.display();
+    match error.code() {
+        ErrorCode::NotFound => Error::not_found(format!("{path} {absent}")),
+        ErrorCode::Owner => Error::new(
+            Class::Forbidden,
+            format!("{}; add it to git's `safe.directory`", error.message()),
+        ),
+        _ => Error::invalid(format!("cannot open {path}: {}", error.message())),
+    }
+}

@@ -1,0 +1,188 @@
+//! One view of files, whether they are on disk or in a commit.
+
+mod collect;
+mod cursor;
+mod node;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+
+use crate::Error;
+use crate::git::Folder;
+use cursor::{Cursor, Found};
+pub(crate) use node::{Directory, File, Node};
+
+/// What a path leads to, after symbolic links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    Absent,
+}
+
+/// Equal ids mean equal content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContentId([u8; 32]);
+
+/// A folder on disk, or one git commit with its submodules, read without a checkout.
+///
+/// Paths are `/`-separated and relative to the tree's current folder. `..` and symbolic links
+/// are followed as far as the root, and are an error beyond it. Clones are cheap.
+#[derive(Clone)]
+pub struct Tree {
+    cursor: Cursor,
+    commit: Option<Arc<str>>,
+}
+
+impl Tree {
+    /// The folder at `root`, and nothing outside it.
+    pub fn folder(root: &Path) -> Result<Self, Error> {
+        let real = real_folder(root)?;
+        let cursor = Cursor::new(Directory::Disk(real), prefix(root));
+        Ok(Self {
+            cursor,
+            commit: None,
+        })
+    }
+
+    /// The whole file system, seen from `folder`: for paths that the user typed on this machine.
+    pub fn anywhere(folder: &Path) -> Result<Self, Error> {
+        let real = real_folder(folder)?;
+        let root = real.ancestors().last().unwrap_or(&real);
+        let mut tree = Self::folder(root)?.subtree(&real.to_string_lossy())?;
+        tree.cursor.relabel(prefix(folder));
+        Ok(tree)
+    }
+
+    pub(crate) fn of_commit(root: Folder, commit: String, label: String) -> Self {
+        Self {
+            cursor: Cursor::new(Directory::Git(root), label),
+            commit: Some(commit.into()),
+        }
+    }
+
+    /// The full id of the commit, unless this is a folder on disk.
+    pub fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
+    }
+
+    /// How to name `path` in a message: `charts/web` on disk, `URL@REVISION:charts/web` in git.
+    pub fn label(&self, path: &str) -> String {
+        self.cursor.label(path)
+    }
+
+    pub fn kind(&self, path: &str) -> Result<Kind, Error> {
+        Ok(match self.cursor.find(path)? {
+            Some(Found::File(_)) => Kind::File,
+            Some(Found::Folder(_)) => Kind::Folder,
+            None => Kind::Absent,
+        })
+    }
+
+    pub fn read(&self, path: &str) -> Result<Bytes, Error> {
+        let label = self.label(path);
+        match self.cursor.find(path)? {
+            Some(Found::File(file)) => file.read(&label),
+            Some(Found::Folder(_)) => {
+                Err(Error::invalid(format!("{label} is a folder, not a file")))
+            }
+            None => Err(absent(&label)),
+        }
+    }
+
+    /// The names directly in a folder, sorted.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, Error> {
+        self.enter(folder)?.directory().names()
+    }
+
+    /// Every file under a folder, by its path from that folder. `.git` is left out.
+    pub fn files(&self, folder: &str) -> Result<BTreeMap<String, Bytes>, Error> {
+        collect::files(&self.enter(folder)?)
+    }
+
+    /// The same tree with `folder` as its current folder. The root stays, so `..` still leads up.
+    pub fn subtree(&self, folder: &str) -> Result<Self, Error> {
+        Ok(Self {
+            cursor: self.enter(folder)?,
+            commit: self.commit.clone(),
+        })
+    }
+
+    /// The id of a file, or of all that [`Tree::files`] gives for a folder; `None` when absent.
+    ///
+    /// In git this reads no file, unless the folder holds a symbolic link or a submodule.
+    pub fn content_id(&self, path: &str) -> Result<Option<ContentId>, Error> {
+        let mut hash = Sha256::new();
+        match self.cursor.find(path)? {
+            None => return Ok(None),
+            Some(Found::File(File::Git(blob))) => hash.update(blob.id()),
+            Some(Found::File(file)) => {
+                hash.update(b"file");
+                hash.update(file.read(&self.label(path))?);
+            }
+            Some(Found::Folder(cursor)) => hash_folder(&cursor, &mut hash)?,
+        }
+        Ok(Some(ContentId(hash.finalize().into())))
+    }
+
+    fn enter(&self, path: &str) -> Result<Cursor, Error> {
+        let label = self.label(path);
+        match self.cursor.find(path)? {
+            Some(Found::Folder(cursor)) => Ok(cursor),
+            Some(Found::File(_)) => Err(Error::invalid(format!("{label} is a file, not a folder"))),
+            None => Err(absent(&label)),
+        }
+    }
+}
+
+impl fmt::Debug for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Tree").field(&self.label(".")).finish()
+    }
+}
+
+fn hash_folder(cursor: &Cursor, hash: &mut Sha256) -> Result<(), Error> {
+    if let Directory::Git(folder) = cursor.directory()
+        && folder.is_self_contained()?
+    {
+        hash.update(folder.id());
+        return Ok(());
+    }
+    for (path, bytes) in collect::files(cursor)? {
+        for part in [path.as_bytes(), &bytes] {
+            hash.update((part.len() as u64).to_be_bytes());
+            hash.update(part);
+        }
+    }
+    Ok(())
+}
+
+fn absent(label: &str) -> Error {
+    Error::not_found(format!("{label} does not exist"))
+}
+
+fn real_folder(path: &Path) -> Result<std::path::PathBuf, Error> {
+    let path = if path.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        path
+    };
+    let real = path.canonicalize().map_err(|e| Error::io(path, &e))?;
+    if !real.is_dir() {
+        let path = path.display();
+        return Err(Error::invalid(format!("{path} is a file, not a folder")));
+    }
+    Ok(real)
+}
+
+fn prefix(folder: &Path) -> String {
+    match folder.to_string_lossy().as_ref() {
+        "" | "." | "./" => String::new(),
+        path => format!("{}/", path.trim_end_matches('/')),
+    }
+}
