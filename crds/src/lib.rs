@@ -1,1 +1,24 @@
-//! secateur's crds crate.
+//! The custom resources of secateur: the `Engine` that users write, and the record that is kept
+//! for each of its components.
+
+mod engine;
+mod record;
+mod schema;
+
+pub use engine::component::{Component, FieldRule, LegacyResource, Scale, Workload};
+pub use engine::health::{HealthCheck, HealthTest};
+pub use engine::patch::{Patch, PatchTarget};
+pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source};
+pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
+pub use engine::values::{Values, ValuesFrom, ValuesKind};
+pub use engine::{
+    DEFAULT_OWNER_LABEL, Engine, EngineSpec, KubeConfig, KubeConfigSecret, Prune, PruneMode,
+};
+pub use record::{InternalEngineComponent, ManagedResource, RecordSpec, RecordStatus};
+
+/// The CustomResourceDefinition of [`Engine`], as YAML. Install this, not `Engine::crd()`.
+pub const ENGINE_CRD: &str = include_str!("../engine.yaml");
+
+/// The CustomResourceDefinition of [`InternalEngineComponent`], as YAML. Install this, not
+/// `InternalEngineComponent::crd()`.
+pub const RECORD_CRD: &str = include_str!("../record.yaml");

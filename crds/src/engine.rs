@@ -1,0 +1,216 @@
+//! The `Engine`. Doc comments on fields become the descriptions in its schema.
+//!
+//! An including spec overlays an included one, so "not set" must differ from the default: such
+//! fields are `Option`s, each with a method of the same name that supplies the default.
+
+pub(crate) mod component;
+pub(crate) mod health;
+pub(crate) mod patch;
+pub(crate) mod source;
+pub(crate) mod status;
+pub(crate) mod values;
+
+use std::time::Duration;
+
+use k8s_openapi::jiff::SignedDuration;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, any_object};
+use crate::{Component, EngineStatus, Source, Values, ValuesFrom};
+
+/// The label that names an object's engine, unless `ownerLabel` gives another.
+pub const DEFAULT_OWNER_LABEL: &str = "backplaneconfig.name";
+
+/// What to install, from where, and what may be deleted.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "secateur.dev",
+    version = "v1alpha1",
+    kind = "Engine",
+    doc = "A platform of charts, upgraded as one. What a new release drops is deleted.",
+    status = "EngineStatus",
+    derive = "PartialEq",
+    printcolumn(
+        name = "Ready",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].status"
+    ),
+    printcolumn(name = "Revision", type_ = "string", json_path = ".status.revision"),
+    printcolumn(
+        name = "Status",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].message"
+    ),
+    printcolumn(
+        name = "Prune digest",
+        type_ = "string",
+        json_path = ".status.pruneDigest",
+        priority = "1"
+    ),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields, extend("x-kubernetes-validations" = [
+    {
+        "rule": "self.targetNamespace == oldSelf.targetNamespace",
+        "message": "targetNamespace is immutable, because the records live there",
+    },
+    {
+        "rule": format!(
+            "(has(self.ownerLabel) ? self.ownerLabel : '{DEFAULT_OWNER_LABEL}') == \
+             (has(oldSelf.ownerLabel) ? oldSelf.ownerLabel : '{DEFAULT_OWNER_LABEL}')"
+        ),
+        "message": "ownerLabel is immutable, because the installed objects carry it",
+    },
+]))]
+pub struct EngineSpec {
+    /// The default namespace of the components, and the home of their records. Created if absent.
+    /// Immutable.
+    // An included Engine may leave it out, so its absence is found after the overlay.
+    #[serde(default)]
+    #[schemars(!default, pattern(DNS_LABEL), length(max = 63))]
+    pub target_namespace: String,
+    /// Where paths point. Without it they are relative to the Engine's own file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// The path of an Engine or MultiClusterEngine in the source. This spec overlays it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub include: Option<String>,
+    /// How often the controller polls the source, such as `30s` or `1h30m`. Default: `5m`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(
+        pattern(r"^([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$"),
+        length(min = 2)
+    )]
+    pub interval: Option<String>,
+    /// Stops the controller from acting on this Engine. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<bool>,
+    /// The label whose value names this engine on each of its objects. Immutable. Default:
+    /// `backplaneconfig.name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(LABEL_KEY), length(max = 317))]
+    pub owner_label: Option<String>,
+    /// Takes over existing objects that no other engine owns. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adopt: Option<bool>,
+    /// What may be deleted without approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prune: Option<Prune>,
+    /// A ServiceAccount in `targetNamespace`, impersonated for every read and write of components.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DNS_SUBDOMAIN), length(max = 253))]
+    pub service_account_name: Option<String>,
+    /// A remote cluster for the controller to install on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_config: Option<KubeConfig>,
+    /// Paths of values files for every component. A later one wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values_files: Vec<String>,
+    /// Values from ConfigMaps and Secrets for every component. They win over `valuesFiles`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values_from: Vec<ValuesFrom>,
+    /// Values for every component. They win over `valuesFrom`.
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub values: Values,
+    /// The parts of the platform, one chart each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub components: Vec<Component>,
+}
+
+impl EngineSpec {
+    /// `None` when `interval` is not a positive duration.
+    pub fn interval(&self) -> Option<Duration> {
+        let interval: SignedDuration = self.interval.as_deref().unwrap_or("5m").parse().ok()?;
+        interval.is_positive().then(|| interval.unsigned_abs())
+    }
+
+    pub fn suspend(&self) -> bool {
+        self.suspend.unwrap_or(false)
+    }
+
+    pub fn owner_label(&self) -> &str {
+        self.owner_label.as_deref().unwrap_or(DEFAULT_OWNER_LABEL)
+    }
+
+    pub fn adopt(&self) -> bool {
+        self.adopt.unwrap_or(false)
+    }
+
+    pub fn prune_mode(&self) -> PruneMode {
+        let mode = self.prune.as_ref().and_then(|prune| prune.mode);
+        mode.unwrap_or_default()
+    }
+
+    pub fn prune_limit(&self) -> Option<u32> {
+        self.prune.as_ref()?.limit
+    }
+
+    pub fn prune_allow_kinds(&self) -> &[String] {
+        let kinds = self.prune.as_ref().and_then(|p| p.allow_kinds.as_deref());
+        kinds.unwrap_or_default()
+    }
+
+    pub fn component(&self, name: &str) -> Option<&Component> {
+        self.components.iter().find(|c| c.name == name)
+    }
+
+    pub fn enabled_components(&self) -> impl Iterator<Item = &Component> {
+        self.components.iter().filter(|c| c.enabled())
+    }
+}
+
+/// What may be deleted without approval.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct Prune {
+    /// `Automatic` deletes orphans, `Approve` holds them until their digest is approved, and
+    /// `Never` only keeps them in the record. Default: `Automatic`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<PruneMode>,
+    /// Holds every orphan for approval when there are more than this. Default: no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i32>", range(min = 0, max = 1_000_000))]
+    pub limit: Option<u32>,
+    /// Which of `Namespace`, `CustomResourceDefinition`, `PersistentVolume` and
+    /// `PersistentVolumeClaim` are deleted like any other kind instead of being held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow_kinds: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum PruneMode {
+    #[default]
+    Automatic,
+    Approve,
+    Never,
+}
+
+/// A remote cluster.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct KubeConfig {
+    /// The Secret that holds the kubeconfig, in `targetNamespace` of the controller's cluster.
+    pub secret_ref: KubeConfigSecret,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct KubeConfigSecret {
+    /// The name of the Secret.
+    pub name: String,
+    /// The key of the kubeconfig. Default: `value`, else `value.yaml`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+}

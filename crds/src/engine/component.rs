@@ -1,0 +1,141 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, JSON_POINTER, any_object, any_value};
+use crate::{ChartRef, HealthCheck, Patch, Values, ValuesFrom};
+
+/// One chart of the platform, with a record of its own.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct Component {
+    /// The name of the component and of its record.
+    #[schemars(pattern(DNS_LABEL), length(max = 63))]
+    pub name: String,
+    /// A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or
+    /// `{name, repository, version, secretRef}`. Required unless the included Engine gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "any_value")]
+    pub chart: Option<ChartRef>,
+    /// A disabled component is pruned like a removed one. Default: `true`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    /// The namespace of the release. Default: `targetNamespace`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DNS_LABEL), length(max = 63))]
+    pub namespace: Option<String>,
+    /// `Release.Name` in templates. Default: the component's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DNS_SUBDOMAIN), length(max = 53))]
+    pub release_name: Option<String>,
+    /// Paths of values files. They win over all of the engine's values, and a later one wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values_files: Vec<String>,
+    /// Values from ConfigMaps and Secrets. They win over `valuesFiles`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values_from: Vec<ValuesFrom>,
+    /// Values that win over all others.
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub values: Values,
+    /// Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub crds: Vec<String>,
+    /// Components that must be ready, at this revision, before this one is applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(inner(pattern(DNS_LABEL)))]
+    pub depends_on: Vec<String>,
+    /// Names that this component had before. It takes over their records and objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(inner(pattern(DNS_LABEL)))]
+    pub previous_names: Vec<String>,
+    /// Objects of releases that predate the records. Each is pruned if it carries the owner label
+    /// and no component renders it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub legacy_resources: Vec<LegacyResource>,
+    /// Fields that are left to whoever else sets them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignore_fields: Vec<FieldRule>,
+    /// Changes to the rendered objects, applied in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patches: Vec<Patch>,
+    /// Readiness rules for custom kinds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub health_checks: Vec<HealthCheck>,
+    /// Makes the component's record a target for an autoscaler.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<Scale>,
+}
+
+impl Component {
+    pub fn enabled(&self) -> bool {
+        self.enabled.unwrap_or(true)
+    }
+
+    pub fn namespace<'a>(&'a self, target_namespace: &'a str) -> &'a str {
+        self.namespace.as_deref().unwrap_or(target_namespace)
+    }
+
+    pub fn release_name(&self) -> &str {
+        self.release_name.as_deref().unwrap_or(&self.name)
+    }
+}
+
+/// An object that an untracked release may have left.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct LegacyResource {
+    /// Its API group and version, such as `apps/v1`.
+    pub api_version: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+    /// Its namespace, if the kind has them. Default: the component's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+}
+
+/// Fields of some objects.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct FieldRule {
+    /// The kind of the objects.
+    pub kind: String,
+    /// Their API group; `""` is the core group. Default: any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// Their name. Default: any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Their namespace. Default: any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// JSON pointers, such as `/spec/replicas`.
+    #[schemars(length(min = 1), inner(pattern(JSON_POINTER)))]
+    pub paths: Vec<String>,
+}
+
+/// How the record's `/scale` subresource reaches a workload.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct Scale {
+    /// The dotted path of the value that sets the replicas, such as `web.replicas`.
+    #[schemars(pattern(r"^[^.]+(\.[^.]+)*$"))]
+    pub values_path: String,
+    /// The rendered workload whose pods the autoscaler measures.
+    pub workload: Workload,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct Workload {
+    /// Its kind, such as `Deployment`.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+}

@@ -1,0 +1,53 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A chart's values, as in a values file.
+pub type Values = serde_json::Map<String, serde_json::Value>;
+
+/// Values from one key of a ConfigMap or Secret in `targetNamespace`.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct ValuesFrom {
+    /// `ConfigMap` or `Secret`.
+    pub kind: ValuesKind,
+    /// Its name.
+    pub name: String,
+    /// The key to read. Default: `values.yaml`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values_key: Option<String>,
+    /// A dotted path, such as `auth.password`, at which the key's text is set as one string.
+    /// Without it the text is read as a values file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_path: Option<String>,
+    /// Whether the object or the key may be absent. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub optional: Option<bool>,
+}
+
+impl ValuesFrom {
+    pub fn values_key(&self) -> &str {
+        self.values_key.as_deref().unwrap_or("values.yaml")
+    }
+
+    pub fn optional(&self) -> bool {
+        self.optional.unwrap_or(false)
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema,
+)]
+pub enum ValuesKind {
+    ConfigMap,
+    Secret,
+}
+
+impl ValuesKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "ConfigMap",
+            Self::Secret => "Secret",
+        }
+    }
+}
