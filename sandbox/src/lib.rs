@@ -1,1 +1,16 @@
-//! secateur's sandbox crate.
+//! A throwaway Kubernetes control plane on loopback, with no Docker and no root.
+//!
+//! It has a real etcd and API server, and the controllers that let deletes finish. No pod runs.
+
+mod client;
+mod error;
+mod flags;
+mod identity;
+mod options;
+mod programs;
+mod sandbox;
+mod supervisor;
+
+pub use error::Error;
+pub use options::{Controllers, DEFAULT_KUBERNETES_VERSION, Options, Progress};
+pub use sandbox::Sandbox;
