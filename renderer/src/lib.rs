@@ -1,1 +1,5 @@
 //! secateur's renderer crate.
+
+mod version;
+
+pub use version::{VersionError, VersionRange};
