@@ -152,8 +152,8 @@ impl Bound {
 
     fn fixed_by_caret(&self) -> usize {
         match (self.given, self.version.numbers()) {
-            (1, _) | (_, [1.., _, _]) => 1,
-            (2, _) | (_, [_, 1.., _]) => 2,
+            (1, _) | (_, [(1..), _, _]) => 1,
+            (2, _) | (_, [_, (1..), _]) => 2,
             _ => 3,
         }
     }
