@@ -1,0 +1,51 @@
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::limits;
+
+/// On whose behalf a [`Fetcher`](crate::Fetcher) works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The person at this machine, whose ssh keys, credential helpers, logins and files are used.
+    User,
+    /// Tenants, who get only what their own credentials give them, and no file of this machine.
+    Service,
+}
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    pub mode: Mode,
+    /// Made on first use.
+    pub cache: PathBuf,
+    /// Past this, what was used longest ago is removed.
+    pub cache_bytes: u64,
+    /// For one whole fetch.
+    pub timeout: Duration,
+    /// The variables that lead to credentials and proxies.
+    pub environment: BTreeMap<String, String>,
+}
+
+impl Options {
+    /// This process's environment, and the cache under `XDG_CACHE_HOME`.
+    pub fn new(mode: Mode) -> Self {
+        let variables = env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        Self {
+            mode,
+            cache: cache_home().join("secateur/sources"),
+            cache_bytes: limits::CACHE_BYTES,
+            timeout: limits::FETCH_TIME,
+            environment: variables.collect(),
+        }
+    }
+}
+
+fn cache_home() -> PathBuf {
+    let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let home = || env::home_dir().unwrap_or_default().join(".cache");
+    xdg.filter(|path| path.is_absolute()).unwrap_or_else(home)
+}
