@@ -1,0 +1,48 @@
+//! Go's `fmt` and `strconv`, as far as templates can reach them.
+
+mod float;
+mod printer;
+mod printf;
+mod quote;
+mod spec;
+
+pub use float::float;
+pub use quote::{decode_rune, is_print, quote};
+
+use crate::{Budget, Failure, Str, Value};
+use printer::Printer;
+
+/// Appends `%v` of the value.
+pub fn write(out: &mut Vec<u8>, value: &Value, budget: &Budget) -> Result<(), Failure> {
+    Printer::new(out, budget).argument(value, 'v')
+}
+
+/// `%v` of the value.
+pub fn to_string(value: &Value, budget: &Budget) -> Result<Str, Failure> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        other => sprint(std::slice::from_ref(other), budget).map(Str::from),
+    }
+}
+
+/// `fmt.Sprint`: a space goes between two values when neither is a string.
+pub fn sprint(values: &[Value], budget: &Budget) -> Result<Vec<u8>, Failure> {
+    let mut out = Vec::new();
+    let mut follows_string = true;
+    for value in values {
+        let is_string = value.as_string().is_some();
+        if !is_string && !follows_string {
+            out.push(b' ');
+        }
+        write(&mut out, value, budget)?;
+        follows_string = is_string;
+    }
+    Ok(out)
+}
+
+/// `fmt.Sprintf`.
+pub fn sprintf(format: &[u8], values: &[Value], budget: &Budget) -> Result<Vec<u8>, Failure> {
+    let mut out = Vec::with_capacity(format.len() + 48);
+    printf::write(Printer::new(&mut out, budget), format, values)?;
+    Ok(out)
+}

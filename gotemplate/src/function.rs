@@ -1,0 +1,202 @@
+//! How the host defines functions and methods.
+
+use std::any::Any;
+use std::fmt;
+
+use crate::{Budget, List, Map, Object, Str, Value};
+
+/// A function, or a method of an [`Object`] or a [`Type`](crate::Type).
+///
+/// The evaluator checks the number and the types of the arguments as Go does, before `body` runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Function {
+    pub(crate) name: &'static str,
+    pub(crate) params: &'static [Param],
+    pub(crate) rest: Option<Param>,
+    pub(crate) body: fn(&Call) -> Result<Value, Failure>,
+}
+
+/// The Go type of a parameter. Only literals are converted: an `int64` result is no `int`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Param {
+    /// `interface {}`.
+    Any,
+    Bool,
+    Int,
+    Int64,
+    /// No value has this type, so only a literal will do. Read it with [`Call::int`].
+    Uint32,
+    Float,
+    String,
+    /// `map[string]interface {}`, a type defined as that, or nil.
+    Map,
+    /// `[]interface {}` or nil.
+    List,
+    /// The type that `%T` prints this way.
+    Named(&'static str),
+}
+
+impl Function {
+    pub const fn new(
+        name: &'static str,
+        params: &'static [Param],
+        body: fn(&Call) -> Result<Value, Failure>,
+    ) -> Self {
+        Self {
+            name,
+            params,
+            rest: None,
+            body,
+        }
+    }
+
+    /// Takes any number of `rest` after `params`.
+    pub const fn variadic(
+        name: &'static str,
+        params: &'static [Param],
+        rest: Param,
+        body: fn(&Call) -> Result<Value, Failure>,
+    ) -> Self {
+        Self {
+            name,
+            params,
+            rest: Some(rest),
+            body,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+}
+
+/// Why a function failed.
+#[derive(Debug)]
+pub struct Failure(Box<Cause>);
+
+#[derive(Debug)]
+enum Cause {
+    Message(String),
+    Limit(String),
+}
+
+impl Failure {
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(Box::new(Cause::Message(message.to_string())))
+    }
+
+    pub(crate) fn limit(message: String) -> Self {
+        Self(Box::new(Cause::Limit(message)))
+    }
+
+    /// A function that swallows its errors must still pass this kind on.
+    pub fn is_limit(&self) -> bool {
+        matches!(*self.0, Cause::Limit(_))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Cause::Message(message) | Cause::Limit(message) => formatter.write_str(message),
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// One call of a [`Function`].
+///
+/// The typed getters give the zero value for an argument that the signature does not promise.
+pub struct Call<'a> {
+    args: &'a [Value],
+    receiver: &'a Value,
+    budget: &'a Budget,
+    state: &'a dyn Any,
+}
+
+impl<'a> Call<'a> {
+    pub fn args(&self) -> &'a [Value] {
+        self.args
+    }
+
+    pub fn arg(&self, index: usize) -> &'a Value {
+        self.args.get(index).unwrap_or(&Value::Nil)
+    }
+
+    pub fn bool(&self, index: usize) -> bool {
+        matches!(self.arg(index), Value::Bool(true))
+    }
+
+    pub fn int(&self, index: usize) -> i64 {
+        if let Value::Int(value) | Value::Int64(value) = self.arg(index) {
+            *value
+        } else {
+            0
+        }
+    }
+
+    pub fn float(&self, index: usize) -> f64 {
+        if let Value::Float(value) = self.arg(index) {
+            *value
+        } else {
+            0.0
+        }
+    }
+
+    /// The bytes of a string.
+    pub fn bytes(&self, index: usize) -> &'a [u8] {
+        self.arg(index).as_string().map_or(&[], Str::as_bytes)
+    }
+
+    /// A string, with U+FFFD for what is not UTF-8.
+    pub fn text(&self, index: usize) -> std::borrow::Cow<'a, str> {
+        self.arg(index)
+            .as_string()
+            .map(Str::to_text)
+            .unwrap_or_default()
+    }
+
+    pub fn string(&self, index: usize) -> Str {
+        self.arg(index).as_string().cloned().unwrap_or_default()
+    }
+
+    pub fn map(&self, index: usize) -> Map {
+        self.arg(index)
+            .as_map()
+            .cloned()
+            .unwrap_or_else(|| Map::nil(Map::ANY))
+    }
+
+    pub fn list(&self, index: usize) -> List {
+        self.arg(index)
+            .as_list()
+            .cloned()
+            .unwrap_or_else(|| List::nil(List::ANY))
+    }
+
+    /// The value whose method this is.
+    pub fn this(&self) -> &'a Value {
+        self.receiver
+    }
+
+    /// The object whose method this is.
+    pub fn receiver<T: Object>(&self) -> Result<&'a T, Failure> {
+        self.receiver
+            .as_object()
+            .ok_or_else(|| Failure::new("method called on another type"))
+    }
+
+    /// The evaluator pays for reading the arguments and for the result, one level deep. A function
+    /// pays first for whatever can be much larger or slower than that.
+    pub fn budget(&self) -> &'a Budget {
+        self.budget
+    }
+
+    /// What the host gave the evaluator.
+    pub fn state<T: Any>(&self) -> Result<&'a T, Failure> {
+        self.state
+            .downcast_ref()
+            .ok_or_else(|| Failure::new("function called by another host"))
+    }
+}

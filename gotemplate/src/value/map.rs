@@ -1,0 +1,176 @@
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::rc::{Rc, Weak};
+
+use super::{Str, Type, Value, heap};
+
+/// What one entry and an empty map take, near enough for the memory limit.
+const ENTRY_SIZE: usize = 64;
+const MAP_SIZE: usize = 256;
+
+/// A Go map with string keys. Clones share it, so each sees the others' changes.
+#[derive(Clone)]
+pub struct Map(Rc<Inner>);
+
+pub(super) struct WeakMap(Weak<Inner>);
+
+struct Inner {
+    go_type: &'static Type,
+    entries: RefCell<BTreeMap<Str, Value>>,
+    is_nil: bool,
+    may_hold_itself: Cell<bool>,
+}
+
+impl Map {
+    pub const ANY: &'static Type = &Type::named("map[string]interface {}");
+    pub const STRINGS: &'static Type = &Type {
+        name: "map[string]string",
+        zero: || "".into(),
+        methods: &[],
+    };
+
+    /// An empty `map[string]interface {}`.
+    pub fn new() -> Self {
+        Self::typed(Self::ANY)
+    }
+
+    pub fn typed(go_type: &'static Type) -> Self {
+        Self::build(go_type, BTreeMap::new(), false)
+    }
+
+    /// A nil map: empty, but `null` in JSON. Go refuses to write to one; that check is the caller's.
+    pub fn nil(go_type: &'static Type) -> Self {
+        Self::build(go_type, BTreeMap::new(), true)
+    }
+
+    fn build(go_type: &'static Type, entries: BTreeMap<Str, Value>, is_nil: bool) -> Self {
+        heap::allocated(MAP_SIZE + entries.len() * ENTRY_SIZE);
+        let (entries, may_hold_itself) = (RefCell::new(entries), Cell::new(false));
+        Self(Rc::new(Inner {
+            go_type,
+            entries,
+            is_nil,
+            may_hold_itself,
+        }))
+    }
+
+    /// A new map with the same entries.
+    pub fn shallow_copy(&self, go_type: &'static Type) -> Self {
+        Self::build(go_type, self.0.entries.borrow().clone(), false)
+    }
+
+    pub fn go_type(&self) -> &'static Type {
+        self.0.go_type
+    }
+
+    pub fn is_nil(&self) -> bool {
+        self.0.is_nil && self.is_empty()
+    }
+
+    /// Whether both are the same map, not merely equal.
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.entries.borrow().len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, key: impl AsRef<[u8]>) -> Option<Value> {
+        self.0.entries.borrow().get(key.as_ref()).cloned()
+    }
+
+    pub fn contains_key(&self, key: impl AsRef<[u8]>) -> bool {
+        self.0.entries.borrow().contains_key(key.as_ref())
+    }
+
+    pub fn insert(&self, key: impl Into<Str>, value: impl Into<Value>) {
+        let value = value.into();
+        let may_close_cycle = value.is_container() && Rc::strong_count(&self.0) > 1;
+        if may_close_cycle && !self.0.may_hold_itself.replace(true) {
+            heap::suspect_cycle(WeakMap(Rc::downgrade(&self.0)));
+        }
+        let replaced = self.0.entries.borrow_mut().insert(key.into(), value);
+        if replaced.is_none() {
+            heap::allocated(ENTRY_SIZE);
+        }
+    }
+
+    pub fn remove(&self, key: impl AsRef<[u8]>) -> Option<Value> {
+        let removed = self.0.entries.borrow_mut().remove(key.as_ref());
+        removed.inspect(|_| heap::freed(ENTRY_SIZE))
+    }
+
+    /// A snapshot sorted by key, so the map may change while it is walked.
+    pub fn entries(&self) -> Vec<(Str, Value)> {
+        let entries = self.0.entries.borrow();
+        entries
+            .iter()
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect()
+    }
+
+    /// Sorted.
+    pub fn keys(&self) -> Vec<Str> {
+        self.0.entries.borrow().keys().cloned().collect()
+    }
+
+    /// Frees this thread's maps that hold themselves, by emptying every map that might.
+    /// Call it once none of the thread's values is needed any more.
+    pub fn break_cycles() {
+        heap::break_cycles();
+    }
+
+    pub(super) fn clear(&self) {
+        self.0.clear();
+    }
+}
+
+impl Inner {
+    fn clear(&self) {
+        let entries = self.entries.take();
+        heap::freed(entries.len() * ENTRY_SIZE);
+        heap::drop_children(entries.into_values());
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        heap::freed(MAP_SIZE);
+        self.clear();
+    }
+}
+
+impl WeakMap {
+    pub(super) fn upgrade(&self) -> Option<Map> {
+        self.0.upgrade().map(Map)
+    }
+}
+
+impl Default for Map {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K: Into<Str>> FromIterator<(K, Value)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
+        let map = Self::new();
+        entries
+            .into_iter()
+            .for_each(|(key, value)| map.insert(key, value));
+        map
+    }
+}
+
+/// Shows the keys only, because a map may hold itself.
+impl fmt::Debug for Map {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.keys()).finish()
+    }
+}
