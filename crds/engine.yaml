@@ -46,7 +46,7 @@ spec:
                   description: One chart of the platform, with a record of its own.
                   properties:
                     chart:
-                      description: A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless the included Engine gives it.
+                      description: A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
                       x-kubernetes-preserve-unknown-fields: true
                     crds:
                       description: Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
@@ -61,6 +61,10 @@ spec:
                       type: array
                     enabled:
                       description: 'A disabled component is pruned like a removed one. Default: `true`.'
+                      nullable: true
+                      type: boolean
+                    externallyManaged:
+                      description: 'Leaves the component to someone else: nothing of it is applied or pruned, and its record stays as it is. Default: `false`.'
                       nullable: true
                       type: boolean
                     healthChecks:

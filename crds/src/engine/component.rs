@@ -13,13 +13,18 @@ pub struct Component {
     #[schemars(pattern(DNS_LABEL), length(max = 63))]
     pub name: String,
     /// A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or
-    /// `{name, repository, version, secretRef}`. Required unless the included Engine gives it.
+    /// `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included
+    /// Engine gives it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_value")]
     pub chart: Option<ChartRef>,
     /// A disabled component is pruned like a removed one. Default: `true`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
+    /// Leaves the component to someone else: nothing of it is applied or pruned, and its record
+    /// stays as it is. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub externally_managed: Option<bool>,
     /// The namespace of the release. Default: `targetNamespace`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DNS_LABEL), length(max = 63))]
@@ -68,8 +73,13 @@ pub struct Component {
 }
 
 impl Component {
+    /// Whether it is rendered and applied. One that is not is pruned, unless externally managed.
     pub fn enabled(&self) -> bool {
-        self.enabled.unwrap_or(true)
+        self.enabled.unwrap_or(true) && !self.externally_managed()
+    }
+
+    pub fn externally_managed(&self) -> bool {
+        self.externally_managed.unwrap_or(false)
     }
 
     pub fn namespace<'a>(&'a self, target_namespace: &'a str) -> &'a str {

@@ -1,0 +1,138 @@
+//! A component's `patches`, applied to its rendered manifests as Flux applies them.
+
+mod selector;
+mod strategic;
+mod target;
+
+use json_patch::PatchOperation;
+use secateur_crds::{Patch, PatchTarget};
+use secateur_renderer::{Manifest, yaml};
+use serde_json::Value;
+
+use target::{Identity, Target};
+
+/// A patch that could not be applied. It names fields and objects, never their values.
+#[derive(Debug, thiserror::Error)]
+#[error("patches[{index}] {problem}")]
+pub struct Error {
+    index: usize,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("is not valid YAML: {0}")]
+    Yaml(String),
+    #[error("is neither a list of JSON 6902 operations nor a strategic merge patch")]
+    Shape,
+    #[error(
+        "has an invalid operation at index {0}; give `op` (add, remove, replace, move, copy or \
+         test), a `path` that starts with `/`, and its `value` or `from`"
+    )]
+    Operation(usize),
+    #[error("needs a `target`, or a patch with `kind` and `metadata.name`")]
+    NoTarget,
+    #[error("has an invalid `target.{field}`: {reason}")]
+    Target { field: &'static str, reason: String },
+    #[error("matches no rendered object ({0}); correct its target or remove it")]
+    NoMatch(String),
+    #[error("fails on {object}: {reason}")]
+    Failed { object: String, reason: String },
+}
+
+enum Change {
+    Operations(Vec<PatchOperation>),
+    Merge(Value),
+}
+
+/// Applies each patch in order. A manifest without a namespace is in `default_namespace`.
+pub(crate) fn apply(
+    patches: &[Patch],
+    manifests: &mut Vec<Manifest>,
+    default_namespace: &str,
+) -> Result<(), Error> {
+    patches.iter().enumerate().try_for_each(|(index, patch)| {
+        apply_one(patch, manifests, default_namespace).map_err(|problem| Error { index, problem })
+    })
+}
+
+fn apply_one(patch: &Patch, manifests: &mut Vec<Manifest>, namespace: &str) -> Result<(), Problem> {
+    for change in parse(&patch.patch)? {
+        let target = change.target(patch.target.as_ref())?;
+        let mut matched = false;
+        for Manifest { object, .. } in manifests.iter_mut() {
+            if target.matches(object, namespace) {
+                matched = true;
+                change.apply(object)?;
+            }
+        }
+        if !matched {
+            return Err(Problem::NoMatch(target.to_string()));
+        }
+        manifests.retain(|manifest| !manifest.object.is_null());
+    }
+    Ok(())
+}
+
+fn parse(text: &str) -> Result<Vec<Change>, Problem> {
+    let documents = yaml::documents("patch", text.as_bytes());
+    let documents = documents.map_err(|error| Problem::Yaml(error.to_string()))?;
+    let documents = documents.into_iter().filter(|document| !document.is_null());
+    let changes: Vec<_> = documents.map(Change::new).collect::<Result<_, _>>()?;
+    if changes.is_empty() {
+        return Err(Problem::Shape);
+    }
+    Ok(changes)
+}
+
+impl Change {
+    fn new(document: Value) -> Result<Self, Problem> {
+        match document {
+            Value::Array(items) => {
+                let operation = |(index, item)| {
+                    serde_json::from_value(item).map_err(|_| Problem::Operation(index))
+                };
+                let operations = items.into_iter().enumerate().map(operation);
+                operations.collect::<Result<_, _>>().map(Self::Operations)
+            }
+            Value::Object(ref fields) if !fields.contains_key("op") => Ok(Self::Merge(document)),
+            _ => Err(Problem::Shape),
+        }
+    }
+
+    fn target(&self, given: Option<&PatchTarget>) -> Result<Target, Problem> {
+        match (given, self) {
+            (Some(target), _) => Target::new(target),
+            (None, Self::Merge(patch)) => Target::named_by(patch),
+            (None, Self::Operations(_)) => Err(Problem::NoTarget),
+        }
+    }
+
+    /// Leaves `Null` in place of an object that the patch deletes.
+    fn apply(&self, object: &mut Value) -> Result<(), Problem> {
+        let Identity { kind, name, .. } = Identity::of(object);
+        let label = format!("{kind} {name}");
+        let outcome = match self {
+            Self::Operations(operations) => run(operations, object),
+            Self::Merge(patch) => strategic::merge(object, patch),
+        };
+        outcome.map_err(|reason| Problem::Failed {
+            object: label,
+            reason,
+        })
+    }
+}
+
+fn run(operations: &[PatchOperation], object: &mut Value) -> Result<(), String> {
+    json_patch::patch(object, operations).map_err(|error| {
+        let (index, path, kind) = (error.operation, error.path, error.kind);
+        format!("operation {index} at {path}: {kind}")
+    })?;
+    if !object.is_object() {
+        return Err("the result is not an object".to_owned());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

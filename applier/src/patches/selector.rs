@@ -1,0 +1,87 @@
+//! Label selectors, in the syntax of `kubectl --selector`.
+
+use serde_json::Value;
+
+pub(super) struct Selector(Vec<Requirement>);
+
+struct Requirement {
+    key: String,
+    /// `None` is met by any value.
+    values: Option<Vec<String>>,
+    negated: bool,
+}
+
+impl Selector {
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() {
+            return Ok(Self(Vec::new()));
+        }
+        let requirement = |part: &str| {
+            Requirement::parse(part.trim()).ok_or_else(|| {
+                format!(
+                    "`{part}` is none of key, !key, key=a, key!=a, key in (a,b) and key notin (a,b)"
+                )
+            })
+        };
+        let requirements = outside_parentheses(text).map(requirement);
+        requirements.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(super) fn matches(&self, labels: &Value) -> bool {
+        self.0.iter().all(|requirement| requirement.is_met(labels))
+    }
+}
+
+impl Requirement {
+    fn parse(text: &str) -> Option<Self> {
+        if let Some(key) = text.strip_prefix('!') {
+            return Self::new(key.trim(), None, true);
+        }
+        let (key, rest) = text.split_at(text.find(|c| !is_word(c)).unwrap_or(text.len()));
+        let rest = rest.trim_start();
+        if rest.is_empty() {
+            return Self::new(key, None, false);
+        }
+        let mut operators = ["!=", "==", "=", "notin", "in"].into_iter();
+        let (operator, operand) =
+            operators.find_map(|o| Some((o, rest.strip_prefix(o)?.trim())))?;
+        let list = match operator {
+            "in" | "notin" => operand.strip_prefix('(')?.strip_suffix(')')?,
+            _ => operand,
+        };
+        let values = list.split(',').map(|value| value.trim().to_owned());
+        let negated = matches!(operator, "!=" | "notin");
+        Self::new(key, Some(values.collect()), negated)
+    }
+
+    fn new(key: &str, values: Option<Vec<String>>, negated: bool) -> Option<Self> {
+        let mut words = values.iter().flatten().map(String::as_str).chain([key]);
+        let valid = !key.is_empty() && words.all(|word| word.chars().all(is_word));
+        valid.then(|| Self {
+            key: key.to_owned(),
+            values,
+            negated,
+        })
+    }
+
+    fn is_met(&self, labels: &Value) -> bool {
+        let found = labels.get(&self.key).is_some_and(|value| {
+            let values = self.values.as_ref();
+            values.is_none_or(|values| values.iter().any(|wanted| value == wanted))
+        });
+        found != self.negated
+    }
+}
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_./".contains(c)
+}
+
+/// Splits at each comma that is not in a set of values.
+fn outside_parentheses(text: &str) -> impl Iterator<Item = &str> {
+    let mut inside = false;
+    text.split(move |c| {
+        inside = (inside || c == '(') && c != ')';
+        c == ',' && !inside
+    })
+}
