@@ -1,0 +1,44 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+/// What a record remembers of its component's release. It is stored as JSON in one annotation,
+/// never in status, so a lost status write reruns nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Facts {
+    /// `Release.Revision`.
+    pub revision: u32,
+    /// Of the chart, values, release name and namespace.
+    pub input_digest: String,
+    /// `now` in templates, in seconds since 1970.
+    pub time: i64,
+    /// `Release.IsInstall`.
+    #[serde(skip_serializing_if = "is_false")]
+    pub install: bool,
+    /// The release has hooks left to run, or is an install that has not finished.
+    #[serde(skip_serializing_if = "is_false")]
+    pub pending: bool,
+    /// Finished hook phases, and `phase:object` for each Job or Pod of an unfinished one.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub hooks_done: BTreeSet<String>,
+    /// The UID of a hook whose failure was reported. The next run tries it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_hook: Option<String>,
+    /// The digest of the delete hooks that are stored beside the record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delete_hooks: Option<String>,
+    /// The manifest hash of each Job with a TTL that has been started.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub started_jobs: BTreeMap<String, String>,
+    /// `namespace/name` of an adopted Helm release whose leftovers the record still lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm_release: Option<String>,
+    /// The replicas that the source gave. `spec.replicas` wins until they change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_replicas: Option<i32>,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
