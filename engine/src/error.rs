@@ -1,0 +1,49 @@
+use secateur_source::Class;
+
+/// Why an Engine could not be loaded. It never holds a value from a Secret.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A document or a file that it names is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    /// An object that the Engine names is not on the cluster.
+    #[error("{0}")]
+    Missing(String),
+    /// The release loaded, but applying it now would do harm.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Source(#[from] secateur_source::Error),
+    #[error(transparent)]
+    Chart(#[from] secateur_renderer::Error),
+    #[error("cannot read {object}: {cause}")]
+    Cluster {
+        object: String,
+        cause: crate::ClusterError,
+    },
+    #[error("component `{name}`: {cause}")]
+    Component { name: String, cause: Box<Error> },
+    #[error("loading stopped unexpectedly: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+impl Error {
+    pub fn class(&self) -> Class {
+        match self {
+            Self::Invalid(_) | Self::Refused(_) | Self::Chart(_) => Class::Invalid,
+            Self::Missing(_) => Class::NotFound,
+            Self::Source(error) => error.class(),
+            Self::Cluster { .. } => Class::Unavailable,
+            Self::Component { cause, .. } => cause.class(),
+            Self::Interrupted(_) => Class::Internal,
+        }
+    }
+
+    pub(crate) fn in_component(self, name: &str) -> Self {
+        Self::Component {
+            name: name.to_owned(),
+            cause: Box::new(self),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+use crate::Error;
+
+/// Something wrong at one place in a document.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    /// Keys and list indexes from the top of the document.
+    pub(crate) path: Vec<String>,
+    pub(crate) problem: String,
+    pub(crate) advice: String,
+}
+
+impl Fault {
+    /// `path` is dotted, such as `spec.components.0.name`.
+    pub(crate) fn new(path: &str, problem: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self {
+            path: path.split('.').map(str::to_owned).collect(),
+            problem: problem.into(),
+            advice: advice.into(),
+        }
+    }
+}
+
+/// For a fault that has no file to point into.
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Invalid(format!("{}; {}", fault.problem, fault.advice))
+    }
+}

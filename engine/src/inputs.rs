@@ -1,0 +1,29 @@
+use std::time::Duration;
+
+use secateur_source::{Fetcher, Tree};
+
+use crate::Error;
+use crate::cluster::Reader;
+
+/// Everything that the charts and values of one release are read from.
+pub(crate) struct Inputs<'a> {
+    pub(crate) tree: Option<&'a Tree>,
+    pub(crate) fetcher: &'a Fetcher,
+    pub(crate) max_age: Duration,
+    pub(crate) reader: Option<&'a Reader>,
+    /// Where the ConfigMaps and Secrets are.
+    pub(crate) namespace: &'a str,
+}
+
+impl Inputs<'_> {
+    /// The tree in which to look for `path`.
+    pub(crate) fn tree(&self, path: &str) -> Result<&Tree, Error> {
+        self.tree.ok_or_else(|| no_source(path))
+    }
+}
+
+pub(crate) fn no_source(path: &str) -> Error {
+    Error::Invalid(format!(
+        "`{path}` is a path, but the Engine has no source to find it in; add spec.source"
+    ))
+}

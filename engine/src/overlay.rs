@@ -1,0 +1,116 @@
+//! Laying an including spec over the one it includes.
+
+use secateur_crds::{ChartRef, Component, EngineSpec, Prune};
+
+use crate::fault::Fault;
+use crate::values;
+
+/// Single fields of `over` win, values merge, lists are joined, and components pair up by name.
+pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
+    for above in over.components {
+        match base.components.iter_mut().find(|c| c.name == above.name) {
+            Some(below) => *below = component(std::mem::take(below), above),
+            None => base.components.push(above),
+        }
+    }
+    values::merge(&mut base.values, over.values);
+    EngineSpec {
+        target_namespace: match over.target_namespace.as_str() {
+            "" => base.target_namespace,
+            _ => over.target_namespace,
+        },
+        source: over.source.or(base.source),
+        include: None,
+        interval: over.interval.or(base.interval),
+        suspend: over.suspend.or(base.suspend),
+        owner_label: over.owner_label.or(base.owner_label),
+        adopt: over.adopt.or(base.adopt),
+        prune: match (base.prune, over.prune) {
+            (Some(base), Some(over)) => Some(Prune {
+                mode: over.mode.or(base.mode),
+                limit: over.limit.or(base.limit),
+                allow_kinds: over.allow_kinds.or(base.allow_kinds),
+            }),
+            (base, over) => over.or(base),
+        },
+        service_account_name: over.service_account_name.or(base.service_account_name),
+        kube_config: over.kube_config.or(base.kube_config),
+        values_files: [base.values_files, over.values_files].concat(),
+        values_from: [base.values_from, over.values_from].concat(),
+        values: base.values,
+        components: base.components,
+    }
+}
+
+fn component(mut base: Component, over: Component) -> Component {
+    values::merge(&mut base.values, over.values);
+    Component {
+        name: base.name,
+        chart: over.chart.or(base.chart),
+        enabled: over.enabled.or(base.enabled),
+        externally_managed: over.externally_managed.or(base.externally_managed),
+        namespace: over.namespace.or(base.namespace),
+        release_name: over.release_name.or(base.release_name),
+        values_files: [base.values_files, over.values_files].concat(),
+        values_from: [base.values_from, over.values_from].concat(),
+        values: base.values,
+        crds: [base.crds, over.crds].concat(),
+        depends_on: [base.depends_on, over.depends_on].concat(),
+        previous_names: [base.previous_names, over.previous_names].concat(),
+        legacy_resources: [base.legacy_resources, over.legacy_resources].concat(),
+        ignore_fields: [base.ignore_fields, over.ignore_fields].concat(),
+        patches: [base.patches, over.patches].concat(),
+        health_checks: [base.health_checks, over.health_checks].concat(),
+        scale: over.scale.or(base.scale),
+    }
+}
+
+/// Refuses an included spec that would widen the rights of whoever can write to the repository.
+/// Repeating the including spec's value is harmless, and lets the CLI use the same file.
+pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), Fault> {
+    fn differs<T: PartialEq>(included: &Option<T>, over: &Option<T>) -> bool {
+        included.is_some() && included != over
+    }
+    let namespace = &included.target_namespace;
+    let label = included.owner_label.as_deref();
+    let fields = [
+        ("source", differs(&included.source, &over.source)),
+        (
+            "serviceAccountName",
+            differs(&included.service_account_name, &over.service_account_name),
+        ),
+        (
+            "kubeConfig",
+            differs(&included.kube_config, &over.kube_config),
+        ),
+        (
+            "targetNamespace",
+            !namespace.is_empty() && *namespace != over.target_namespace,
+        ),
+        ("ownerLabel", differs(&label, &Some(over.owner_label()))),
+    ];
+    match fields.into_iter().find(|(_, differs)| *differs) {
+        None => Ok(()),
+        Some((field, _)) => Err(Fault::new(
+            &format!("spec.{field}"),
+            format!("in the controller, an included Engine cannot set {field}"),
+            "remove it here, and set it on the Engine in the cluster",
+        )),
+    }
+}
+
+/// Makes paths that start at `folder` start at the source's top.
+pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
+    let mut paths: Vec<&mut String> = spec.values_files.iter_mut().collect();
+    for component in &mut spec.components {
+        paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
+        if let Some(ChartRef::Location(path)) = &mut component.chart {
+            paths.push(path);
+        }
+    }
+    for path in paths {
+        if !path.starts_with('/') && !path.starts_with("oci://") {
+            *path = format!("{folder}/{path}");
+        }
+    }
+}

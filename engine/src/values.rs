@@ -1,0 +1,152 @@
+//! A component's final values.
+
+use secateur_crds::{Values, ValuesFrom, ValuesKind};
+use secateur_renderer::yaml;
+use serde_json::Value;
+
+use crate::cluster::Reader;
+use crate::inputs::Inputs;
+use crate::{Error, sops};
+
+const TARGET_PATH_DEPTH: usize = 64;
+
+/// Values merged so far, and every text in them that came from a Secret.
+#[derive(Clone, Default)]
+pub(crate) struct Layers {
+    pub(crate) values: Values,
+    pub(crate) secrets: Vec<String>,
+}
+
+impl Layers {
+    /// Adds one level of an Engine: files, then objects, then inline values.
+    pub(crate) fn add(
+        &mut self,
+        inputs: &Inputs<'_>,
+        files: &[String],
+        objects: &[ValuesFrom],
+        inline: &Values,
+    ) -> Result<(), Error> {
+        for path in files {
+            let tree = inputs.tree(path)?;
+            merge(
+                &mut self.values,
+                parse(&tree.label(path), &tree.read(path)?)?,
+            );
+        }
+        if let Some(reader) = inputs.reader {
+            for source in objects {
+                self.add_object(reader, inputs.namespace, source)?;
+            }
+        }
+        merge(&mut self.values, inline.clone());
+        Ok(())
+    }
+
+    fn add_object(
+        &mut self,
+        reader: &Reader,
+        namespace: &str,
+        source: &ValuesFrom,
+    ) -> Result<(), Error> {
+        let object = format!("{} {namespace}/{}", source.kind.as_str(), source.name);
+        let key = source.values_key();
+        let label = format!("key `{key}` of {object}");
+        let data = reader.data(source.kind, namespace, &source.name)?;
+        let bytes = match data.map(|mut data| data.remove(key)) {
+            Some(Some(bytes)) => bytes,
+            _ if source.optional() => return Ok(()),
+            found => {
+                let absent = if found.is_some() { label } else { object };
+                return Err(Error::Missing(format!(
+                    "{absent} does not exist; create it, or mark it `optional: true`"
+                )));
+            }
+        };
+        let is_secret = source.kind == ValuesKind::Secret;
+        let values = match &source.target_path {
+            Some(path) => at_path(&label, path, bytes)?,
+            None if is_secret => parse_secret(&label, &bytes)?,
+            None => parse(&label, &bytes)?,
+        };
+        if is_secret {
+            for value in values.values() {
+                collect_texts(value, &mut self.secrets);
+            }
+        }
+        merge(&mut self.values, values);
+        Ok(())
+    }
+}
+
+/// Merges as Helm merges values files. A null stays, since it removes the chart's own default.
+pub(crate) fn merge(base: &mut Values, over: Values) {
+    for (key, above) in over {
+        match (base.get_mut(&key), above) {
+            (Some(Value::Object(below)), Value::Object(above)) => merge(below, above),
+            (_, above) => drop(base.insert(key, above)),
+        }
+    }
+}
+
+pub(crate) fn parse(label: &str, bytes: &[u8]) -> Result<Values, Error> {
+    sops::refuse(|| label.to_owned(), bytes)?;
+    let mut values = Values::new();
+    for document in yaml::documents(label, bytes)? {
+        match document {
+            Value::Null => {}
+            Value::Object(map) => merge(&mut values, map),
+            _ => return Err(Error::Invalid(format!("{label} is not a map of values"))),
+        }
+    }
+    Ok(values)
+}
+
+/// The reader's message may quote the text, so it is dropped.
+fn parse_secret(label: &str, bytes: &[u8]) -> Result<Values, Error> {
+    parse(label, bytes).map_err(|error| match error {
+        Error::Chart(_) => Error::Invalid(format!(
+            "{label} is not valid YAML; to use its text as one value, set targetPath"
+        )),
+        other => other,
+    })
+}
+
+fn at_path(label: &str, path: &str, bytes: Vec<u8>) -> Result<Values, Error> {
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Error::Invalid(format!("{label} is not UTF-8 text")))?;
+    let mut keys = split_path(path);
+    let is_plain = |key: &String| !key.is_empty() && !key.ends_with(']');
+    if keys.len() > TARGET_PATH_DEPTH || !keys.iter().all(is_plain) {
+        return Err(Error::Invalid(format!(
+            "targetPath `{path}` is not a dotted path of keys, such as `auth.password`"
+        )));
+    }
+    let innermost = Values::from_iter(keys.pop().map(|key| (key, text.into())));
+    let wrap = |inner: Values, key| Values::from_iter([(key, inner.into())]);
+    Ok(keys.into_iter().rev().fold(innermost, wrap))
+}
+
+/// Splits at dots. `\.` is a dot within a key.
+fn split_path(path: &str) -> Vec<String> {
+    let mut keys: Vec<String> = Vec::new();
+    for part in path.split('.') {
+        match keys.last_mut() {
+            Some(key) if key.ends_with('\\') => {
+                key.pop();
+                key.extend([".", part]);
+            }
+            _ => keys.push(part.to_owned()),
+        }
+    }
+    keys
+}
+
+fn collect_texts(value: &Value, texts: &mut Vec<String>) {
+    match value {
+        Value::String(text) if !text.is_empty() => texts.push(text.clone()),
+        Value::Number(number) => texts.push(number.to_string()),
+        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        Value::Object(map) => map.values().for_each(|item| collect_texts(item, texts)),
+        _ => {}
+    }
+}
