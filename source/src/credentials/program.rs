@@ -1,0 +1,44 @@
+//! Running one of the user's credential helpers.
+
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+
+use super::User;
+use crate::{Class, Error, limits};
+
+impl User<'_> {
+    /// What the helper printed, or `None` when it fails, as one that knows no login does.
+    pub(super) fn ask(self, helper: &mut Command, question: &str) -> Result<Option<String>, Error> {
+        let patience = self.deadline.left()?;
+        let name = helper.get_program().display().to_string();
+        let failed = |class, why: String| Error::new(class, format!("credential helper {name} {why}"));
+        helper.env_clear().envs(self.environment);
+        // Its stderr stays ours, since a helper may prompt there.
+        let child = helper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut child =
+            child.map_err(|error| failed(Class::Forbidden, format!("cannot run: {error}")))?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (sender, printed) = mpsc::channel();
+        let question = question.to_owned();
+        thread::spawn(move || {
+            let (mut input, output) = pipes?;
+            // A helper need not read the question.
+            let _ = input.write_all(question.as_bytes());
+            drop(input);
+            let mut text = String::new();
+            output.take(limits::MIB).read_to_string(&mut text).ok()?;
+            sender.send(text).ok()
+        });
+        let text = printed.recv_timeout(patience);
+        if text.is_err() {
+            let _ = child.kill();
+        }
+        let succeeded = child.wait().is_ok_and(|status| status.success());
+        if text == Err(mpsc::RecvTimeoutError::Timeout) {
+            return Err(failed(Class::Timeout, "did not answer in time".into()));
+        }
+        Ok(text.ok().filter(|_| succeeded))
+    }
+}

@@ -1,0 +1,91 @@
+//! One fetch in progress: whom it is for, how fresh it must be and when it has to end.
+
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use crate::cache::{Answer, Cache, Turn};
+use crate::credentials::User;
+use crate::deadline::Deadline;
+use crate::digest::Digest;
+use crate::{Credentials, Error, Fetcher, Mode, Remote};
+
+pub(crate) struct Job<'a> {
+    pub(crate) fetcher: &'a Fetcher,
+    pub(crate) remote: &'a Remote,
+    pub(crate) deadline: Deadline,
+    started: SystemTime,
+    /// An answer from before this is stale.
+    oldest: SystemTime,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(fetcher: &'a Fetcher, remote: &'a Remote, max_age: Duration) -> Self {
+        let started = SystemTime::now();
+        let aged = started.checked_sub(max_age);
+        let oldest = aged.max(fetcher.invalidated(&remote.url));
+        Self {
+            fetcher,
+            remote,
+            deadline: Deadline::after(fetcher.options().timeout),
+            started,
+            oldest: oldest.unwrap_or(SystemTime::UNIX_EPOCH),
+        }
+    }
+
+    pub(crate) fn cache(&self) -> &'a Cache {
+        self.fetcher.cache()
+    }
+
+    pub(crate) fn credentials(&self) -> &'a Credentials {
+        &self.remote.credentials
+    }
+
+    /// `None` for a tenant, who gets nothing of this machine's.
+    pub(crate) fn user(&self) -> Option<User<'a>> {
+        let options = self.fetcher.options();
+        (options.mode == Mode::User).then(|| User::new(&options.environment, self.deadline))
+    }
+
+    /// A tenant's keys cover its credentials, so the cache gives it only what a server did.
+    pub(crate) fn key(&self, parts: &[&str]) -> Digest {
+        let scope = match self.fetcher.mode() {
+            Mode::User => Digest::of(b""),
+            Mode::Service => {
+                Digest::of_parts([&self.remote.url, self.credentials().fingerprint()])
+            }
+        };
+        Digest::of_parts([scope.hex()].iter().chain(parts))
+    }
+
+    pub(crate) fn take_turn(&self, key: &Digest) -> Result<Turn<'a>, Error> {
+        let turn = self.fetcher.turns().take(key, self.deadline.left()?);
+        turn.ok_or_else(|| self.deadline.passed())
+    }
+
+    pub(crate) fn is_fresh<T>(&self, answer: &Answer<T>) -> bool {
+        // An answer from the future means that the clock was set back.
+        (self.oldest..=SystemTime::now()).contains(&answer.asked)
+    }
+
+    /// For what the server said during this fetch.
+    pub(crate) fn remember(&self, question: &Digest, value: impl Serialize) -> Result<(), Error> {
+        let asked = self.started;
+        self.cache().keep_answer(question, &Answer { asked, value })
+    }
+}
+
+/// Lets a pinned version be used offline. A server that answers, even with an error, is believed.
+pub(crate) fn or_last_known<T>(
+    fetched: Result<T, Error>,
+    last_known: impl FnOnce() -> Option<T>,
+) -> Result<T, Error> {
+    match fetched {
+        Err(error) if error.is_offline() => {
+            let known = last_known().ok_or_else(|| error.clone())?;
+            tracing::warn!("{error}; using the cached copy of this pinned version");
+            Ok(known)
+        }
+        fetched => fetched,
+    }
+}
