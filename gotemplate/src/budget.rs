@@ -70,6 +70,15 @@ impl Budget {
         self.step(1 + bytes / BYTES_PER_STEP)
     }
 
+    #[inline]
+    pub(crate) fn check_stack(&self) -> Result<(), Failure> {
+        if self.stack_start.abs_diff(stack_position()) > self.limits.stack {
+            let limit = self.limits.stack as u64 >> 20;
+            return Err(exceeded("nest too deep for", limit, "MiB of stack"));
+        }
+        Ok(())
+    }
+
     /// Runs one level of a recursion. Maps can hold themselves, so every walk of a value needs this.
     #[inline]
     pub fn descend<T, E: From<Failure>>(
@@ -77,9 +86,8 @@ impl Budget {
         level: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
         let depth = self.depth.get();
-        if depth >= self.limits.depth
-            || self.stack_start.abs_diff(stack_position()) > self.limits.stack
-        {
+        self.check_stack()?;
+        if depth >= self.limits.depth {
             return Err(exceeded("nest more than", depth as u64, "levels deep").into());
         }
         self.reserve(0)?;

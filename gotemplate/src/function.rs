@@ -1,9 +1,9 @@
 //! How the host defines functions and methods.
 
 use std::any::Any;
-use std::fmt;
 
-use crate::{Budget, List, Map, Object, Str, Value};
+use crate::source::{Source, Span};
+use crate::{Budget, Evaluator, Failure, List, Map, Object, Str, Value};
 
 /// A function, or a method of an [`Object`] or a [`Type`](crate::Type).
 ///
@@ -70,49 +70,14 @@ impl Function {
     }
 }
 
-/// Why a function failed.
-#[derive(Debug)]
-pub struct Failure(Box<Cause>);
-
-#[derive(Debug)]
-enum Cause {
-    Message(String),
-    Limit(String),
-}
-
-impl Failure {
-    pub fn new(message: impl fmt::Display) -> Self {
-        Self(Box::new(Cause::Message(message.to_string())))
-    }
-
-    pub(crate) fn limit(message: String) -> Self {
-        Self(Box::new(Cause::Limit(message)))
-    }
-
-    /// A function that swallows its errors must still pass this kind on.
-    pub fn is_limit(&self) -> bool {
-        matches!(*self.0, Cause::Limit(_))
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &*self.0 {
-            Cause::Message(message) | Cause::Limit(message) => formatter.write_str(message),
-        }
-    }
-}
-
-impl std::error::Error for Failure {}
-
 /// One call of a [`Function`].
 ///
 /// The typed getters give the zero value for an argument that the signature does not promise.
 pub struct Call<'a> {
-    args: &'a [Value],
-    receiver: &'a Value,
-    budget: &'a Budget,
-    state: &'a dyn Any,
+    pub(crate) args: &'a [Value],
+    pub(crate) receiver: &'a Value,
+    pub(crate) evaluator: &'a Evaluator<'a>,
+    pub(crate) site: (&'a Source, Span),
 }
 
 impl<'a> Call<'a> {
@@ -190,12 +155,23 @@ impl<'a> Call<'a> {
     /// The evaluator pays for reading the arguments and for the result, one level deep. A function
     /// pays first for whatever can be much larger or slower than that.
     pub fn budget(&self) -> &'a Budget {
-        self.budget
+        self.evaluator.budget()
+    }
+
+    /// For functions that run templates.
+    pub fn evaluator(&self) -> &'a Evaluator<'a> {
+        self.evaluator
+    }
+
+    /// The name of the source that makes this call, and the call's offset in it.
+    pub fn site(&self) -> (&'a Str, u32) {
+        (&self.site.0.name, self.site.1.start())
     }
 
     /// What the host gave the evaluator.
     pub fn state<T: Any>(&self) -> Result<&'a T, Failure> {
-        self.state
+        self.evaluator
+            .state()
             .downcast_ref()
             .ok_or_else(|| Failure::new("function called by another host"))
     }

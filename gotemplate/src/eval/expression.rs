@@ -1,0 +1,136 @@
+//! Pipelines, terms and fields.
+
+use super::call::Arguments;
+use super::{Frame, missing};
+use crate::source::Span;
+use crate::tree::{Operand, Pipeline, Term};
+use crate::{Failure, Function, Value};
+
+impl Frame<'_> {
+    pub(super) fn pipeline(&mut self, pipeline: &Pipeline, dot: &Value) -> Result<Value, Failure> {
+        let mut piped = None;
+        for command in &pipeline.commands {
+            let written = &command.args;
+            // A nil that leaves a command is no value at all: `(.a).b` is safe where `.a.b` is not.
+            piped = match self.operand(&command.head, Arguments { written, piped }, dot)? {
+                Value::Nil => Some(Value::Missing),
+                value => Some(value),
+            };
+        }
+        let value = piped.unwrap_or(Value::Missing);
+        for &target in &pipeline.targets {
+            if pipeline.assigns {
+                *self.variable(target, pipeline.span)? = value.clone();
+            } else {
+                self.variables.push((target, value.clone()));
+            }
+        }
+        Ok(value)
+    }
+
+    /// The arguments go to the last field, or to the term if there is none.
+    pub(super) fn operand(
+        &mut self,
+        operand: &Operand,
+        args: Arguments,
+        dot: &Value,
+    ) -> Result<Value, Failure> {
+        self.pay(1 + operand.fields.len(), operand.span)?;
+        let Some((&last, path)) = operand.fields.split_last() else {
+            return self.term(operand, args, dot);
+        };
+        let mut parent = Value::Missing;
+        let mut receiver = self.term(operand, Arguments::NONE, dot)?;
+        for (index, &name) in path.iter().enumerate() {
+            if matches!(receiver, Value::Nil) {
+                return Err(self.nil_receiver(operand, index, &parent));
+            }
+            let field = self.field(&receiver, name, Arguments::NONE, dot)?;
+            parent = std::mem::replace(&mut receiver, field);
+        }
+        if matches!(receiver, Value::Nil) {
+            return Err(self.nil_receiver(operand, path.len(), &parent));
+        }
+        self.field(&receiver, last, args, dot)
+    }
+
+    fn term(&mut self, operand: &Operand, args: Arguments, dot: &Value) -> Result<Value, Failure> {
+        let at = operand.span;
+        match &operand.term {
+            Term::Function(callee) => self.call_function(*callee, args, dot, at),
+            _ if !args.is_empty() => Err(self.takes_no_arguments(at)),
+            Term::Dot => Ok(dot.clone()),
+            Term::Constant(value) => Ok(value.clone()),
+            Term::Variable(variable) => self.variable(*variable, at).cloned(),
+            Term::Nil => Err(self.fail(at, "nil can only be an argument")),
+            Term::Number(number) => {
+                let value = number.natural.clone();
+                value.ok_or_else(|| self.fail(at, "this number overflows int"))
+            }
+            Term::Pipeline(pipeline) => {
+                let checked = self.budget.check_stack();
+                checked.map_err(|failure| self.place(failure, at))?;
+                self.pipeline(pipeline, dot)
+            }
+        }
+    }
+
+    fn field(
+        &mut self,
+        receiver: &Value,
+        at: Span,
+        args: Arguments,
+        dot: &Value,
+    ) -> Result<Value, Failure> {
+        let name = at.of(self.text);
+        let is_named = |method: &&Function| method.name.as_bytes() == name;
+        if let Some(method) = methods(receiver).iter().find(is_named) {
+            return self.call_method(method, receiver, args, dot, at);
+        }
+        let found = match receiver {
+            Value::Missing => return Ok(Value::Missing),
+            Value::Map(map) => Some(map.get(name).unwrap_or_else(map.go_type().zero)),
+            Value::Object(object) => object.field(&self.source.quote(at)),
+            _ => None,
+        };
+        match found {
+            Some(value) if args.is_empty() => Ok(value),
+            Some(_) => Err(self.takes_no_arguments(at)),
+            None => {
+                let (name, go_type) = (self.source.quote(at), receiver.type_name());
+                Err(self.fail(at, format!("type {go_type} has no field `{name}`")))
+            }
+        }
+    }
+
+    #[cold]
+    fn takes_no_arguments(&self, at: Span) -> Failure {
+        let name = self.source.quote(at);
+        self.fail(at, format!("`{name}` is no function but has arguments"))
+    }
+
+    /// The field at `index` was asked of nil, which came out of `parent`.
+    #[cold]
+    fn nil_receiver(&self, operand: &Operand, index: usize, parent: &Value) -> Failure {
+        let wanted = self.source.quote(operand.fields[index]);
+        let Some(&key) = operand.fields[..index].last() else {
+            return self.fail(operand.span, format!("nil has no field `{wanted}`"));
+        };
+        let root = self.evaluator.root.borrow();
+        let path = match (root.as_ref()).and_then(|root| missing::path_to(parent, root)) {
+            Some(path) => format!("{path}.{}", self.source.quote(key)),
+            None => self.source.quote(operand.span.to(key)).into(),
+        };
+        let message = format!("{path} is not set, so it has no field `{wanted}`");
+        self.fail(operand.span, message)
+    }
+}
+
+fn methods(receiver: &Value) -> &'static [Function] {
+    match receiver {
+        Value::Map(map) => map.go_type().methods,
+        Value::List(list) => list.go_type().methods,
+        Value::Object(object) => object.methods(),
+        _ => &[],
+    }
+}

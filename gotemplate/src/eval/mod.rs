@@ -1,0 +1,161 @@
+//! Holds a set of templates and runs them.
+
+mod call;
+mod control;
+mod expression;
+mod missing;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::rc::Rc;
+
+use crate::source::{Source, Span};
+use crate::tree::{Parsed, Template, Variable};
+use crate::value::heap;
+use crate::{Blob, Budget, Failure, Functions, Str, Value};
+
+/// Runs templates with Go's option `missingkey=zero`. Functions may call back into it.
+pub struct Evaluator<'a> {
+    functions: &'a Functions,
+    budget: &'a Budget,
+    state: &'a dyn Any,
+    templates: RefCell<HashMap<Str, Rc<Template>>>,
+    /// The data of the outermost running template, where the path in an error message starts.
+    root: RefCell<Option<Value>>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Functions get `state` from [`Call::state`](crate::Call::state).
+    pub fn new(functions: &'a Functions, budget: &'a Budget, state: &'a dyn Any) -> Self {
+        Self {
+            functions,
+            budget,
+            state,
+            templates: RefCell::default(),
+            root: RefCell::default(),
+        }
+    }
+
+    pub fn parse(&self, name: impl Into<Str>, text: Blob) -> Result<Parsed, Failure> {
+        crate::parse::parse(name.into(), text, self.functions, self.budget)
+    }
+
+    /// Adds a source's templates. Of two with one name the later wins, unless it is blank.
+    pub fn add(&self, parsed: &Parsed) {
+        for template in &parsed.defined {
+            self.replace(template);
+        }
+    }
+
+    /// Returns what had the name before.
+    fn replace(&self, template: &Rc<Template>) -> Option<Rc<Template>> {
+        let mut templates = self.templates.borrow_mut();
+        match templates.get(&template.name) {
+            Some(old) if template.is_blank() => Some(old.clone()),
+            _ => templates.insert(template.name.clone(), template.clone()),
+        }
+    }
+
+    /// Runs a template that was added.
+    pub fn run(&self, name: &[u8], data: &Value) -> Result<Vec<u8>, Failure> {
+        self.capture(&*self.find(name)?, data)
+    }
+
+    /// Runs a source without adding it: what it defines is seen only while it runs.
+    pub fn run_once(&self, parsed: &Parsed, data: &Value) -> Result<Vec<u8>, Failure> {
+        self.budget.step(parsed.defined.len())?;
+        let hidden: Vec<_> = parsed.defined.iter().map(|new| self.replace(new)).collect();
+        let output = self.capture(&parsed.body, data);
+        let mut templates = self.templates.borrow_mut();
+        for (new, old) in parsed.defined.iter().zip(hidden) {
+            match old {
+                Some(old) => templates.insert(new.name.clone(), old),
+                None => templates.remove(&new.name),
+            };
+        }
+        output
+    }
+
+    pub(crate) fn budget(&self) -> &'a Budget {
+        self.budget
+    }
+
+    pub(crate) fn state(&self) -> &'a dyn Any {
+        self.state
+    }
+
+    fn find(&self, name: &[u8]) -> Result<Rc<Template>, Failure> {
+        let template = self.templates.borrow().get(name).cloned();
+        template.ok_or_else(|| Failure::new(format!("no template is named {:?}", Str::from(name))))
+    }
+
+    fn capture(&self, template: &Template, data: &Value) -> Result<Vec<u8>, Failure> {
+        let is_outermost = self.root.borrow().is_none();
+        if is_outermost {
+            self.root.replace(Some(data.clone()));
+        }
+        // Data that arrives as a nil `interface {}` is no value at all.
+        let data = if data.is_nil() { &Value::Missing } else { data };
+        let mut out = Vec::new();
+        let result = self.execute(template, data, &mut out);
+        heap::freed(out.len());
+        if is_outermost {
+            self.root.take();
+        }
+        result.map(|()| out)
+    }
+
+    fn execute(&self, template: &Template, data: &Value, out: &mut Vec<u8>) -> Result<(), Failure> {
+        let mut frame = Frame {
+            evaluator: self,
+            budget: self.budget,
+            source: &template.source,
+            text: &template.source.text,
+            data: data.clone(),
+            variables: Vec::new(),
+        };
+        self.budget
+            .descend(|| frame.nodes(&template.nodes, data, out).map(drop))
+    }
+}
+
+/// One running template.
+struct Frame<'a> {
+    evaluator: &'a Evaluator<'a>,
+    budget: &'a Budget,
+    source: &'a Source,
+    text: &'a [u8],
+    /// `$`, kept apart so that a template without variables allocates nothing for them.
+    data: Value,
+    variables: Vec<(Variable, Value)>,
+}
+
+impl Frame<'_> {
+    fn variable(&mut self, variable: Variable, at: Span) -> Result<&mut Value, Failure> {
+        self.pay(self.variables.len() / 32, at)?;
+        let mut names = self.variables.iter();
+        match names.rposition(|(name, _)| *name == variable) {
+            Some(index) => Ok(&mut self.variables[index].1),
+            None if variable == Variable::ROOT => Ok(&mut self.data),
+            None => Err(self.fail(at, "this variable was not declared with `:=`")),
+        }
+    }
+
+    #[inline]
+    fn pay(&self, steps: usize, at: Span) -> Result<(), Failure> {
+        let paid = self.budget.step(steps);
+        paid.map_err(|failure| self.place(failure, at))
+    }
+
+    #[cold]
+    fn fail(&self, at: Span, message: impl Display) -> Failure {
+        self.place(Failure::new(message), at)
+    }
+
+    #[cold]
+    fn place(&self, failure: Failure, at: Span) -> Failure {
+        failure.at(self.source.locate(at))
+    }
+}

@@ -1,0 +1,89 @@
+//! What went wrong, and where.
+
+use std::fmt;
+
+/// Endless recursion would otherwise be reported once for each level.
+const MAX_TRACE: usize = 12;
+
+/// Why a template could not be parsed or run, or why a function failed.
+#[derive(Debug)]
+pub struct Failure(Box<Cause>);
+
+#[derive(Debug)]
+struct Cause {
+    message: String,
+    is_limit: bool,
+    trace: Vec<Location>,
+}
+
+/// A piece of a template's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The name that the source was parsed under.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    /// How many characters of this line the piece covers.
+    pub width: usize,
+    /// The whole line.
+    pub text: String,
+}
+
+impl Failure {
+    #[cold]
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(Box::new(Cause {
+            message: message.to_string(),
+            is_limit: false,
+            trace: Vec::new(),
+        }))
+    }
+
+    pub(crate) fn limit(message: String) -> Self {
+        let mut failure = Self::new(message);
+        failure.0.is_limit = true;
+        failure
+    }
+
+    /// A function that swallows its errors must still pass this kind on.
+    pub fn is_limit(&self) -> bool {
+        self.0.is_limit
+    }
+
+    /// The place of the fault, then the calls that led there. A long trace loses its middle.
+    pub fn trace(&self) -> &[Location] {
+        &self.0.trace
+    }
+
+    pub(crate) fn at(mut self, location: Location) -> Self {
+        if self.0.trace.last() != Some(&location) {
+            self.0.trace.truncate(MAX_TRACE - 1);
+            self.0.trace.push(location);
+        }
+        self
+    }
+
+    /// Names the function at fault, unless it only passes on the failure of a template that it ran.
+    pub(crate) fn in_function(mut self, name: &str) -> Self {
+        if self.0.trace.is_empty() {
+            self.0.message = format!("{name}: {}", self.0.message);
+        }
+        self
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}

@@ -1,0 +1,70 @@
+//! A template's text, and places in it.
+
+use std::borrow::Cow;
+
+use crate::{Blob, Location, Str};
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) name: Str,
+    pub(crate) text: Blob,
+}
+
+/// A range of bytes. The parser refuses a source whose offsets do not fit.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub(crate) fn new(start: usize, end: usize) -> Self {
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
+    }
+
+    pub(crate) fn to(self, last: Self) -> Self {
+        Self {
+            end: last.end,
+            ..self
+        }
+    }
+
+    pub(crate) fn start(self) -> u32 {
+        self.start
+    }
+
+    pub(crate) fn without_first_byte(self) -> Self {
+        Self {
+            start: self.start + 1,
+            ..self
+        }
+    }
+
+    pub(crate) fn of(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..self.end as usize]
+    }
+}
+
+impl Source {
+    pub(crate) fn quote(&self, span: Span) -> Cow<'_, str> {
+        String::from_utf8_lossy(span.of(&self.text))
+    }
+
+    #[cold]
+    pub(crate) fn locate(&self, span: Span) -> Location {
+        let (text, start) = (&*self.text, span.start as usize);
+        let line_start = memchr::memrchr(b'\n', &text[..start]).map_or(0, |at| at + 1);
+        let line_end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
+        let characters = |bytes| String::from_utf8_lossy(bytes).chars().count();
+        Location {
+            file: self.name.to_string(),
+            line: memchr::memchr_iter(b'\n', &text[..start]).count() + 1,
+            column: characters(&text[line_start..start]) + 1,
+            width: characters(&text[start..line_end.min(span.end as usize)]),
+            text: String::from_utf8_lossy(text[line_start..line_end].trim_ascii_end()).into(),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The syntax tree.
+
+use std::rc::Rc;
+
+use crate::source::{Source, Span};
+use crate::value::heap;
+use crate::{Function, Str, Value};
+
+/// One parsed source: its own body and the templates that it defines.
+#[derive(Debug)]
+pub struct Parsed {
+    pub(crate) body: Rc<Template>,
+    pub(crate) defined: Vec<Rc<Template>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Template {
+    pub(crate) name: Str,
+    pub(crate) source: Rc<Source>,
+    pub(crate) nodes: Box<[Node]>,
+    /// What it has been charged against the memory limit.
+    pub(crate) size: usize,
+}
+
+impl Template {
+    /// A blank template never replaces another of the same name.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.nodes.iter().all(|node| match node {
+            Node::Text(span) => self.source.quote(*span).trim().is_empty(),
+            _ => false,
+        })
+    }
+}
+
+impl Drop for Template {
+    fn drop(&mut self) {
+        heap::freed(self.size);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Node {
+    Text(Span),
+    Action(Pipeline),
+    If(Choice),
+    With(Choice),
+    Range(Box<Branch>, Box<[Node]>),
+    Template(Box<Invocation>),
+    Break,
+    Continue,
+}
+
+/// An `if` or a `with`, with all of its `else if` or `else with` branches.
+#[derive(Debug)]
+pub(crate) struct Choice {
+    pub(crate) branches: Box<[Branch]>,
+    pub(crate) otherwise: Box<[Node]>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Branch {
+    pub(crate) pipeline: Pipeline,
+    pub(crate) body: Box<[Node]>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Invocation {
+    pub(crate) name: Str,
+    pub(crate) data: Option<Pipeline>,
+    pub(crate) span: Span,
+}
+
+/// A variable's name, numbered within its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Variable(pub(crate) u32);
+
+impl Variable {
+    /// `$`.
+    pub(crate) const ROOT: Self = Self(0);
+}
+
+#[derive(Debug)]
+pub(crate) struct Pipeline {
+    pub(crate) targets: Box<[Variable]>,
+    /// `=` rather than `:=`.
+    pub(crate) assigns: bool,
+    pub(crate) commands: Box<[Command]>,
+    pub(crate) span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Command {
+    pub(crate) head: Operand,
+    pub(crate) args: Box<[Operand]>,
+}
+
+/// A term and the fields that follow it. `.a.b` is the dot and two fields.
+#[derive(Debug)]
+pub(crate) struct Operand {
+    pub(crate) term: Term,
+    /// The names, without their dots.
+    pub(crate) fields: Box<[Span]>,
+    pub(crate) span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) enum Term {
+    Dot,
+    Nil,
+    /// A string or a boolean.
+    Constant(Value),
+    Number(Box<Number>),
+    Variable(Variable),
+    Function(Callee),
+    Pipeline(Box<Pipeline>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Callee {
+    And,
+    Or,
+    /// Pays for its own work, so that `len` and `index` stay cheap on large values.
+    Builtin(&'static Function),
+    Host(&'static Function),
+}
+
+/// An untyped constant: it takes the type of the parameter that it is passed to, if it fits.
+#[derive(Debug)]
+pub(crate) struct Number {
+    /// What it is when no type is asked for. `None` if it overflows `int`.
+    pub(crate) natural: Option<Value>,
+    pub(crate) int: Option<i64>,
+    pub(crate) float: Option<f64>,
+}
