@@ -1,0 +1,67 @@
+//! The functions that Helm offers to templates, but for those that need the chart or the cluster.
+
+mod cast;
+mod decimal;
+mod decoded;
+mod defaults;
+mod dicts;
+mod encodings;
+mod identifiers;
+mod json;
+mod lists;
+mod math;
+mod paths;
+mod random;
+mod reflection;
+mod regex;
+mod runes;
+mod semver;
+mod strings;
+mod time;
+mod words;
+mod yaml;
+
+use secateur_gotemplate::{Budget, Failure, Function, Value};
+
+type Outcome = Result<Value, Failure>;
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Function> {
+    [
+        cast::FUNCTIONS,
+        decimal::FUNCTIONS,
+        defaults::FUNCTIONS,
+        dicts::FUNCTIONS,
+        encodings::FUNCTIONS,
+        identifiers::FUNCTIONS,
+        json::FUNCTIONS,
+        lists::FUNCTIONS,
+        math::FUNCTIONS,
+        paths::FUNCTIONS,
+        random::FUNCTIONS,
+        reflection::FUNCTIONS,
+        regex::FUNCTIONS,
+        semver::FUNCTIONS,
+        strings::FUNCTIONS,
+        time::FUNCTIONS,
+        words::FUNCTIONS,
+        yaml::FUNCTIONS,
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn count(number: i64) -> Result<usize, Failure> {
+    usize::try_from(number).map_err(|_| Failure::new(format!("the count {number} is negative")))
+}
+
+fn reserve_values(budget: &Budget, values: usize) -> Result<(), Failure> {
+    budget.reserve(values.saturating_mul(size_of::<Value>()))
+}
+
+/// Helm's `to…` functions give an empty string for what they cannot write.
+fn or_empty(outcome: Outcome) -> Outcome {
+    match outcome {
+        Err(failure) if !failure.is_limit() => Ok("".into()),
+        other => other,
+    }
+}

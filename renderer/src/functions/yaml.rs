@@ -1,0 +1,62 @@
+//! YAML as Helm's two libraries write it, and as one of them reads it.
+
+mod emitter;
+mod key_order;
+mod nodes;
+mod scalar;
+mod through_json;
+
+use secateur_gotemplate::Param::{Any, String as Text};
+use secateur_gotemplate::{Call, Failure, Function, Value};
+
+pub(crate) use nodes::to_yaml;
+
+use super::decoded::{self, Shape};
+use super::{Outcome, or_empty};
+
+/// Parsing a byte of YAML takes about as long as a step, and its tree up to this many bytes.
+const TREE_BYTES_PER_BYTE: usize = 16;
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("toYaml", &[Any], |call| or_empty(encode(call, Dialect::Kubernetes))),
+    Function::new("mustToYaml", &[Any], |call| encode(call, Dialect::Kubernetes)),
+    Function::new("toYamlPretty", &[Any], |call| or_empty(encode(call, Dialect::Pretty))),
+    Function::new("fromYaml", &[Text], |call| decode(call, Shape::Map)),
+    Function::new("fromYamlArray", &[Text], |call| decode(call, Shape::List)),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    /// `sigs.k8s.io/yaml`: the value goes through JSON, long lines fold, and lists are not indented.
+    Kubernetes,
+    /// `yaml.v3`, with an indent of two.
+    Pretty,
+}
+
+fn encode(call: &Call, dialect: Dialect) -> Outcome {
+    to_yaml(call.arg(0), dialect, call.budget()).map(Value::from)
+}
+
+fn decode(call: &Call, shape: Shape) -> Outcome {
+    let text = call.bytes(0);
+    call.budget().step(text.len())?;
+    call.budget().fits(text.len().saturating_mul(TREE_BYTES_PER_BYTE))?;
+    let value = crate::yaml::parse(text)
+        .map_err(|error| Failure::new(format!("error converting YAML to JSON: {error}")))
+        .and_then(|tree| {
+            call.budget().reserve(weight(&tree))?;
+            decoded::expect(crate::convert::from_json(&tree), shape)
+                .map_err(|error| Failure::new(format!("error unmarshaling JSON: while decoding JSON: {error}")))
+        });
+    decoded::or_error(value, shape)
+}
+
+/// About how many bytes the tree takes, which aliases can make far more than its text does.
+fn weight(tree: &serde_json::Value) -> usize {
+    64 + match tree {
+        serde_json::Value::String(text) => text.len(),
+        serde_json::Value::Array(items) => items.iter().map(weight).sum(),
+        serde_json::Value::Object(map) => map.iter().map(|(key, value)| key.len() + weight(value)).sum(),
+        _ => 0,
+    }
+}
