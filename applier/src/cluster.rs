@@ -1,0 +1,124 @@
+//! Talking to an API server.
+
+mod client;
+mod connect;
+mod discovery;
+mod failure;
+mod feed;
+mod lookup;
+mod read;
+mod resource;
+mod write;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use secateur_inventory::GroupKind;
+use serde_json::Value;
+
+pub(crate) use client::{Client, Fence};
+pub use connect::Target;
+pub(crate) use discovery::{Discovery, Served};
+pub(crate) use failure::Failure;
+pub(crate) use feed::{Feed, View};
+pub(crate) use lookup::Lookups;
+pub(crate) use read::{Form, Live, Selector};
+pub(crate) use resource::Resource;
+pub(crate) use write::{Deleted, MANAGER, Mode};
+
+use crate::error::{Fault, Result};
+
+/// A connection to a cluster, with what it has said about its kinds. Cheap to clone.
+#[derive(Clone)]
+pub struct Cluster {
+    kube: kube::Client,
+    url: Arc<str>,
+    user: Option<Arc<str>>,
+    known: Arc<Mutex<Known>>,
+}
+
+#[derive(Default)]
+struct Known {
+    discovery: Option<Arc<Discovery>>,
+    /// The `resourceVersion` of the record CRD when it was last found to be wide enough.
+    record_crd: Option<String>,
+}
+
+impl Cluster {
+    /// The same cluster, with every request made as this user.
+    pub fn impersonating(&self, user: &str) -> Self {
+        Self {
+            user: Some(user.into()),
+            ..self.clone()
+        }
+    }
+
+    /// The underlying client. It leaves out [`impersonating`](Self::impersonating).
+    pub fn client(&self) -> kube::Client {
+        self.kube.clone()
+    }
+
+    /// Makes the next run ask again which kinds are served.
+    pub fn forget_discovery(&self) {
+        self.known().discovery = None;
+    }
+
+    /// One object, or with an empty `name` a list. `None` if it or its kind does not exist.
+    pub async fn get(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        let client = self.session();
+        let discovery = match (api_version, kind) {
+            ("v1", "Secret" | "ConfigMap") => Arc::new(Discovery::of_values()),
+            _ => self.discovery(&client).await?.0,
+        };
+        let kind = GroupKind::of(api_version, kind);
+        lookup::find(&client, &discovery, &kind, api_version, namespace, name).await
+    }
+
+    /// A client for one run, with its own limit on requests in flight and its own secrets.
+    pub(crate) fn session(&self) -> Client {
+        Client::new(self.kube.clone(), self.url.clone(), self.user.clone())
+    }
+
+    /// Also says whether it was remembered, and so may be out of date.
+    pub(crate) async fn discovery(&self, client: &Client) -> Result<(Arc<Discovery>, bool)> {
+        if let Some(discovery) = self.known().discovery.clone() {
+            return Ok((discovery, true));
+        }
+        let discovery = Arc::new(Discovery::fetch(client).await?);
+        self.known().discovery = Some(discovery.clone());
+        Ok((discovery, false))
+    }
+
+    pub(crate) fn has_checked_record_crd(&self, resource_version: &str) -> bool {
+        self.known().record_crd.as_deref() == Some(resource_version)
+    }
+
+    pub(crate) fn remember_record_crd(&self, resource_version: &str) {
+        self.known().record_crd = Some(resource_version.to_owned());
+    }
+
+    fn known(&self) -> std::sync::MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Needs a tokio runtime.
+    pub fn from_config(mut config: kube::Config) -> Result<Self> {
+        // Ours know which requests may be repeated, and stop when the Lease is lost.
+        config.default_retry = false;
+        let url = config.cluster_url.to_string();
+        let kube = kube::Client::try_from(config).map_err(|error| {
+            Fault::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
+        })?;
+        Ok(Self {
+            kube,
+            url: url.trim_end_matches('/').into(),
+            user: None,
+            known: Arc::default(),
+        })
+    }
+}

@@ -1,0 +1,291 @@
+//! A request that did not succeed, and what can be told from the answer.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::Class;
+use crate::redact::Redactor;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    /// Such as `delete ConfigMap web/settings`.
+    pub(super) attempt: String,
+    pub(super) cause: Cause,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Cause {
+    Refused(Box<Refusal>),
+    Connection { url: String, problem: String },
+    Credentials(String),
+    Deadline(u64),
+    Unreadable(String),
+    LeaseLost,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Refusal {
+    code: u16,
+    reason: String,
+    /// Without Secret values.
+    message: String,
+    names_object: bool,
+    /// Each field that was refused.
+    fields: Vec<String>,
+    sort: Sort,
+}
+
+/// Refusals that only their text tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sort {
+    Immutable,
+    WebhookDown,
+    StaleFieldsVersion,
+    /// A manifest that does not fit the schema, which the server reports as its own fault.
+    Untyped,
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    reason: String,
+    message: String,
+    details: Details,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    name: String,
+    causes: Vec<FieldCause>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FieldCause {
+    field: String,
+    message: String,
+}
+
+impl FieldCause {
+    fn is_immutable(&self) -> bool {
+        const PHRASES: [&str; 7] = [
+            "is immutable",
+            "are immutable",
+            "cannot change roleRef",
+            "may not change once set",
+            "may not be changed in an update",
+            "pod updates may not change fields",
+            "cannot be modified",
+        ];
+        // The refused value comes first and could hold any of the phrases.
+        let text = match self.message.starts_with("Invalid value: ") {
+            true => self.message.rsplit(": ").next().unwrap_or_default(),
+            false => &self.message,
+        };
+        PHRASES.iter().any(|phrase| text.contains(phrase))
+            || (text.starts_with("Forbidden: updates to") && text.contains("forbidden"))
+    }
+}
+
+impl Refusal {
+    /// `about_secret` drops what the server says of a manifest, since it quotes values in any form.
+    pub(super) fn parse(code: u16, body: &[u8], redactor: &Redactor, about_secret: bool) -> Self {
+        let status = serde_json::from_slice(body).unwrap_or_else(|_| Status {
+            message: String::from_utf8_lossy(body).trim().to_owned(),
+            ..Status::default()
+        });
+        let causes = &status.details.causes;
+        let says = |phrase| status.message.contains(phrase);
+        let sort = match code {
+            422 if !causes.is_empty() && causes.iter().all(FieldCause::is_immutable) => {
+                Sort::Immutable
+            }
+            500.. if says("failed calling webhook") => Sort::WebhookDown,
+            400 | 500 if says("request to convert CR to an invalid group/version") => {
+                Sort::StaleFieldsVersion
+            }
+            500 if says("failed to create typed patch object") => Sort::Untyped,
+            _ => Sort::Other,
+        };
+        let mut fields: Vec<_> = causes.iter().map(|cause| cause.field.clone()).collect();
+        fields.retain(|field| !field.is_empty());
+        fields.dedup();
+        let is_about_access = says(" cannot ") && says(" resource ") && code == 403;
+        let message = match about_secret && !is_about_access && sort != Sort::WebhookDown {
+            true if fields.is_empty() => format!("{} {WITHHELD}", status.reason),
+            true => format!("{} is invalid {WITHHELD}", fields.join(", ")),
+            false => shorten(redactor.text(&status.message)),
+        };
+        Self {
+            code,
+            message,
+            reason: status.reason,
+            names_object: !status.details.name.is_empty(),
+            fields,
+            sort,
+        }
+    }
+}
+
+const WITHHELD: &str = "(the server's words are withheld, since they may quote the Secret)";
+
+/// The server can quote a whole pod template. Its verdict is at the end.
+fn shorten(text: String) -> String {
+    const HALF: usize = 600;
+    if text.len() <= 2 * HALF {
+        return text;
+    }
+    let head = &text[..text.floor_char_boundary(HALF)];
+    let tail = &text[text.ceil_char_boundary(text.len() - HALF)..];
+    format!("{head} [...] {tail}")
+}
+
+impl Failure {
+    fn refusal(&self) -> Option<&Refusal> {
+        match &self.cause {
+            Cause::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn code(&self) -> Option<u16> {
+        self.refusal().map(|refusal| refusal.code)
+    }
+
+    fn is(&self, sort: Sort) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.sort == sort)
+    }
+
+    /// The object does not exist. A 404 that names none is about the path, and proves nothing.
+    pub(crate) fn is_gone(&self) -> bool {
+        self.refusal().is_some_and(|r| r.code == 404 && r.names_object)
+    }
+
+    pub(crate) fn is_unknown_path(&self) -> bool {
+        self.code() == Some(404) && !self.is_gone()
+    }
+
+    pub(crate) fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+
+    pub(crate) fn is_forbidden(&self) -> bool {
+        self.code() == Some(403)
+    }
+
+    pub(crate) fn is_webhook_down(&self) -> bool {
+        self.is(Sort::WebhookDown)
+    }
+
+    pub(crate) fn is_stale_fields_version(&self) -> bool {
+        self.is(Sort::StaleFieldsVersion)
+    }
+
+    /// The fields that were refused.
+    pub(crate) fn fields(&self) -> &[String] {
+        self.refusal().map_or(&[], |refusal| &refusal.fields)
+    }
+
+    /// Rule 13: the fields, if their being immutable is all that is wrong.
+    pub(crate) fn immutable_fields(&self) -> Option<String> {
+        self.is(Sort::Immutable).then(|| self.fields().join(", "))
+    }
+
+    pub(super) fn is_transient(&self) -> bool {
+        match &self.cause {
+            Cause::Refused(refusal) => {
+                matches!(refusal.code, 429 | 500 | 502..=504) && refusal.sort == Sort::Other
+            }
+            Cause::Connection { .. } | Cause::Deadline(_) => true,
+            Cause::Credentials(_) | Cause::Unreadable(_) | Cause::LeaseLost => false,
+        }
+    }
+
+    pub(crate) fn class(&self) -> Class {
+        match &self.cause {
+            Cause::Refused(refusal) if refusal.sort == Sort::Untyped => Class::Invalid,
+            Cause::Refused(refusal) => Class::of_status(refusal.code, &refusal.reason),
+            Cause::Deadline(_) => Class::Timeout,
+            Cause::Credentials(_) => Class::Forbidden,
+            Cause::LeaseLost => Class::Conflict,
+            Cause::Connection { .. } | Cause::Unreadable(_) => Class::Internal,
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let attempt = &self.attempt;
+        match &self.cause {
+            Cause::Refused(refusal) => {
+                write!(f, "cannot {attempt}: {} ({})", refusal.message, refusal.code)?;
+                match refusal.code {
+                    401 => f.write_str("; log in again, or check the kubeconfig's credentials"),
+                    403 if refusal.message.contains(" cannot ") => {
+                        f.write_str("; grant that verb in a role bound to this user")
+                    }
+                    _ => Ok(()),
+                }
+            }
+            Cause::Connection { url, problem } => write!(
+                f,
+                "cannot reach the cluster at {url} to {attempt}: {problem}; check that it is up, \
+                 and that the kubeconfig and context are the right ones"
+            ),
+            Cause::Credentials(problem) => write!(f, "cannot log in to {attempt}: {problem}"),
+            Cause::Deadline(seconds) => {
+                write!(f, "cannot {attempt}: the cluster gave no answer in {seconds} s")
+            }
+            Cause::Unreadable(problem) => {
+                write!(f, "cannot {attempt}: the answer is not a Kubernetes API's ({problem})")
+            }
+            Cause::LeaseLost => f.write_str(
+                "this run lost its Lease, so it stopped writing; run again to go on from here",
+            ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn failure(code: u16, causes: &[&str], about_secret: bool) -> Failure {
+        let cause = |message| json!({"field": "spec.x", "message": message});
+        let details = json!({"causes": causes.iter().map(cause).collect::<Vec<_>>()});
+        let body = json!({"message": causes.join(", "), "details": details}).to_string();
+        let refusal = Refusal::parse(code, body.as_bytes(), &Redactor::default(), about_secret);
+        Failure {
+            attempt: "apply it".to_owned(),
+            cause: Cause::Refused(Box::new(refusal)),
+        }
+    }
+
+    #[test]
+    fn rule_13_only_a_refusal_for_nothing_but_immutable_fields_counts() {
+        const FROZEN: &str = r#"Invalid value: {"a":"b"}: field is immutable"#;
+        for (code, causes, expected) in [
+            (422, &[FROZEN][..], true),
+            (422, &["Forbidden: updates to parameters are forbidden."], true),
+            (422, &[FROZEN, "Required value"], false),
+            (422, &[r#"Invalid value: "is immutable": must be a number"#], false),
+            (422, &[], false),
+            (409, &[FROZEN], false),
+        ] {
+            let found = failure(code, causes, false).immutable_fields().is_some();
+            assert_eq!(found, expected, "{code} {causes:?}");
+        }
+    }
+
+    #[test]
+    fn rule_16_the_servers_words_about_a_secret_are_withheld() {
+        let text = failure(422, &["Invalid value: []byte{0x68, 0x75}"], true).to_string();
+        assert!(text.contains("spec.x is invalid") && !text.contains("0x68"), "{text}");
+    }
+}

@@ -1,0 +1,173 @@
+//! Keeps a view of some objects current, by a list and then a watch.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use super::client::{Call, backoff, within_deadline};
+use super::read::{JSON, describe};
+use super::resource::encode;
+use super::{Client, Failure, Form, Live, Resource, Selector};
+
+/// The server ends a watch after this long. One that stays silent for longer is dead.
+const WATCH_SECONDS: u64 = 60;
+const FAILURES_IN_A_ROW: u32 = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct View {
+    pub(crate) is_listed: bool,
+    /// By name.
+    pub(crate) objects: BTreeMap<String, Live>,
+    /// The last state of what was seen to go, by UID.
+    pub(crate) deleted: BTreeMap<String, Live>,
+    /// Why the view is no longer kept current.
+    pub(crate) failure: Option<Failure>,
+}
+
+/// Stops when dropped.
+pub(crate) struct Feed {
+    pub(crate) view: watch::Receiver<View>,
+    task: JoinHandle<()>,
+}
+
+struct Feeder {
+    client: Client,
+    resource: Resource,
+    namespace: Option<String>,
+    selector: Selector,
+    view: watch::Sender<View>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+impl Feed {
+    pub(crate) fn start(
+        client: &Client,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: Selector,
+    ) -> Self {
+        let (sender, view) = watch::channel(View::default());
+        let feeder = Feeder {
+            client: client.clone(),
+            resource: resource.clone(),
+            namespace: namespace.map(str::to_owned),
+            selector,
+            view: sender,
+        };
+        let task = tokio::spawn(async move {
+            let failure = feeder.run().await;
+            feeder.view.send_modify(|view| view.failure = Some(failure));
+        });
+        Self { view, task }
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Feeder {
+    async fn run(&self) -> Failure {
+        let (mut position, mut failures) = (None, 0);
+        loop {
+            let step = match position.take() {
+                None => self.list().await.map(Some),
+                Some(position) => self.watch(position).await.inspect(|_| failures = 0),
+            };
+            match step {
+                Ok(next) => position = next,
+                Err(failure) if failure.code() == Some(410) => {}
+                Err(failure) if failure.is_transient() && failures < FAILURES_IN_A_ROW => {
+                    failures += 1;
+                    tokio::time::sleep(backoff(failures)).await;
+                }
+                Err(failure) => return failure,
+            }
+            // Also keeps a server that ends each watch at once from being asked in a tight loop.
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    async fn list(&self) -> Result<String, Failure> {
+        let (resource, namespace) = (&self.resource, self.namespace.as_deref());
+        let listing =
+            self.client.list_up_to(usize::MAX, resource, namespace, &self.selector, Form::Whole);
+        let listing = listing.await?;
+        self.view.send_modify(|view| {
+            let named = |live: Live| (live.metadata.name.clone(), trimmed(live));
+            view.objects = listing.items.into_iter().map(named).collect();
+            view.is_listed = true;
+        });
+        Ok(listing.resource_version)
+    }
+
+    /// Where to go on from, or `None` to list again.
+    async fn watch(&self, mut position: String) -> Result<Option<String>, Failure> {
+        let namespace = self.namespace.as_deref();
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}{}",
+            self.resource.collection(namespace),
+            encode(&position),
+            self.selector.query(),
+        );
+        let call = Call::get(path, JSON, describe("watch", &self.resource, namespace));
+        let mut body = within_deadline(&call, self.client.open(&call, &mut None)).await?;
+        let silence = Duration::from_secs(WATCH_SECONDS + 10);
+        let mut buffer = Vec::new();
+        while let Ok(Some(Ok(frame))) = tokio::time::timeout(silence, body.frame()).await {
+            let data = frame.into_data().unwrap_or_default();
+            for piece in data.split_inclusive(|byte| *byte == b'\n') {
+                buffer.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    let Some(next) = self.take(&std::mem::take(&mut buffer)) else {
+                        return Ok(None);
+                    };
+                    position = next;
+                }
+            }
+        }
+        Ok(Some(position))
+    }
+
+    /// The event's position. `None` for an error, such as a position that has expired.
+    fn take(&self, line: &[u8]) -> Option<String> {
+        let event: Event = serde_json::from_slice(line).ok()?;
+        let live = trimmed(Live::parse(event.object.get().as_bytes(), Form::Whole).ok()?);
+        let position = live.metadata.resource_version.clone();
+        match event.r#type {
+            "ADDED" | "MODIFIED" => self.view.send_modify(|view| {
+                view.objects.insert(live.metadata.name.clone(), live);
+            }),
+            "DELETED" => self.view.send_modify(|view| {
+                view.objects.remove(&live.metadata.name);
+                view.deleted.insert(live.metadata.uid.clone(), live);
+            }),
+            "BOOKMARK" => {}
+            _ => return None,
+        }
+        Some(position)
+    }
+}
+
+/// Without the bulk that no readiness rule reads.
+fn trimmed(mut live: Live) -> Live {
+    live.metadata.managed_fields = Vec::new();
+    if let Some(Value::Object(spec)) = live.body.get_mut("spec") {
+        spec.remove("template");
+    }
+    live
+}

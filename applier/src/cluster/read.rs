@@ -1,0 +1,201 @@
+//! Gets and paged lists.
+
+use secateur_inventory::{Metadata, ObjectId};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::client::{Call, unreadable};
+use super::resource::encode;
+use super::{Client, Failure, Resource};
+use crate::kinds;
+
+pub(super) const JSON: &str = "application/json";
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const PAGE: usize = 500;
+
+/// An object on the cluster.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Live {
+    pub(crate) metadata: Metadata,
+    /// Without `managedFields`. Null unless the whole object was asked for.
+    pub(crate) body: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Metadata,
+    Whole,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Selector {
+    All,
+    Labels(String),
+    Name(String),
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(default)]
+    metadata: PageMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+    /// Required, so that some other server's `{}` is not taken for an empty list.
+    #[serde(rename = "kind")]
+    _kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct PageMetadata {
+    r#continue: String,
+    resource_version: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) items: Vec<Live>,
+    pub(super) resource_version: String,
+    /// There are more than were asked for.
+    pub(crate) is_partial: bool,
+}
+
+impl Live {
+    pub(super) fn parse(json: &[u8], form: Form) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: Metadata,
+        }
+        let Head { metadata } = serde_json::from_slice(json)?;
+        let mut body = match form {
+            Form::Metadata => Value::Null,
+            Form::Whole => serde_json::from_slice(json)?,
+        };
+        if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
+            metadata.remove("managedFields");
+        }
+        Ok(Self { metadata, body })
+    }
+
+    pub(crate) fn id(&self, resource: &Resource) -> ObjectId {
+        let namespace = self.metadata.namespace.as_deref().unwrap_or_default();
+        resource.id(namespace, &self.metadata.name)
+    }
+}
+
+impl Form {
+    pub(super) fn accept(self) -> &'static str {
+        match self {
+            Self::Metadata => METADATA,
+            Self::Whole => JSON,
+        }
+    }
+}
+
+impl Selector {
+    pub(super) fn query(&self) -> String {
+        match self {
+            Self::All => String::new(),
+            Self::Labels(labels) => format!("&labelSelector={}", encode(labels)),
+            Self::Name(name) => {
+                let name = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+                format!("&fieldSelector=metadata.name%3D{}", encode(&name))
+            }
+        }
+    }
+}
+
+pub(super) fn describe(verb: &str, resource: &Resource, namespace: Option<&str>) -> String {
+    match namespace {
+        Some(namespace) => format!("{verb} {} in {namespace}", resource.plural),
+        None => format!("{verb} {}", resource.plural),
+    }
+}
+
+impl Client {
+    pub(crate) async fn get(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        form: Form,
+    ) -> Result<Option<Live>, Failure> {
+        let call = Call::get(resource.path(id), form.accept(), format!("read {id}"));
+        match self.object(&call, resource, form).await {
+            Err(failure) if failure.is_gone() => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    pub(super) async fn object(
+        &self,
+        call: &Call,
+        resource: &Resource,
+        form: Form,
+    ) -> Result<Live, Failure> {
+        let json = self.send(call).await?;
+        self.read_object(&json, resource, form).map_err(|error| unreadable(call, &error))
+    }
+
+    fn read_object(&self, json: &[u8], resource: &Resource, form: Form) -> serde_json::Result<Live> {
+        let live = Live::parse(json, form)?;
+        if resource.kind.pair() == kinds::SECRET {
+            self.redactor().learn_secret(&live.body);
+        }
+        Ok(live)
+    }
+
+    pub(crate) async fn list(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: &Selector,
+        form: Form,
+    ) -> Result<Vec<Live>, Failure> {
+        let listing = self.list_up_to(usize::MAX, resource, namespace, selector, form);
+        Ok(listing.await?.items)
+    }
+
+    pub(crate) async fn list_up_to(
+        &self,
+        most: usize,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: &Selector,
+        form: Form,
+    ) -> Result<Listing, Failure> {
+        let accept = if form == Form::Whole { JSON } else { METADATA_LIST };
+        let (path, query) = (resource.collection(namespace), selector.query());
+        let (mut listing, mut token, mut restarts) = (Listing::default(), String::new(), 0);
+        loop {
+            let limit = PAGE.min(most - listing.items.len());
+            let mut path = format!("{path}?limit={limit}{query}");
+            if !token.is_empty() {
+                path += &format!("&continue={}", encode(&token));
+            }
+            let call = Call::get(path, accept, describe("list", resource, namespace));
+            let json = match self.send(&call).await {
+                // The token outlived a compaction of etcd.
+                Err(failure) if failure.code() == Some(410) && restarts < 3 => {
+                    (listing, token, restarts) = (Listing::default(), String::new(), restarts + 1);
+                    continue;
+                }
+                result => result?,
+            };
+            let page: Page = serde_json::from_slice(&json).map_err(|e| unreadable(&call, &e))?;
+            for item in page.items.unwrap_or_default() {
+                let live = self.read_object(item.get().as_bytes(), resource, form);
+                listing.items.push(live.map_err(|error| unreadable(&call, &error))?);
+            }
+            listing.resource_version = page.metadata.resource_version;
+            token = page.metadata.r#continue;
+            listing.is_partial = !token.is_empty();
+            if !listing.is_partial || listing.items.len() >= most {
+                return Ok(listing);
+            }
+        }
+    }
+}

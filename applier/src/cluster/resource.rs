@@ -1,0 +1,132 @@
+//! A kind in one version, and the paths that serve it.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use secateur_inventory::{GroupKind, ObjectId};
+use serde_json::Value;
+
+use crate::{ServedKind, kinds};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Resource {
+    pub(crate) kind: GroupKind,
+    pub(crate) version: String,
+    pub(crate) plural: String,
+    pub(crate) namespaced: bool,
+    pub(crate) has_status: bool,
+    /// It can be listed and deleted, unlike a review or a metric.
+    pub(crate) is_stored: bool,
+}
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+
+pub(super) fn encode(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, RESERVED)
+}
+
+impl Resource {
+    /// A stored kind that is served in `v1`.
+    pub(crate) fn known(pair: (&str, &str), plural: &str) -> Self {
+        let kind = kinds::kind(pair);
+        Self {
+            namespaced: kinds::is_namespaced(&kind).unwrap_or(true),
+            kind,
+            version: "v1".to_owned(),
+            plural: plural.to_owned(),
+            has_status: false,
+            is_stored: true,
+        }
+    }
+
+    pub(crate) fn secrets() -> Self {
+        Self::known(kinds::SECRET, "secrets")
+    }
+
+    pub(crate) fn namespaces() -> Self {
+        Self::known(kinds::NAMESPACE, "namespaces")
+    }
+
+    pub(crate) fn crds() -> Self {
+        Self::known(kinds::CRD, "customresourcedefinitions")
+    }
+
+    pub(crate) fn records() -> Self {
+        Self::known(kinds::RECORD, "internalenginecomponents")
+    }
+
+    pub(crate) fn leases() -> Self {
+        Self::known(("coordination.k8s.io", "Lease"), "leases")
+    }
+
+    /// What a CustomResourceDefinition serves.
+    pub(crate) fn defined_by(crd: &Value) -> Vec<Self> {
+        let spec = &crd["spec"];
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let versions = spec["versions"].as_array().into_iter().flatten();
+        let served = versions.filter(|version| version["served"] == true);
+        let resource = |version: &Value| Self {
+            kind: GroupKind {
+                group: text(&spec["group"]),
+                kind: text(&spec["names"]["kind"]),
+            },
+            version: text(&version["name"]),
+            plural: text(&spec["names"]["plural"]),
+            namespaced: spec["scope"] != "Cluster",
+            has_status: version["subresources"]["status"].is_object(),
+            is_stored: true,
+        };
+        served.map(resource).collect()
+    }
+
+    pub(crate) fn api_version(&self) -> String {
+        self.kind.api_version(&self.version)
+    }
+
+    pub(crate) fn crd_name(&self) -> String {
+        format!("{}.{}", self.plural, self.kind.group)
+    }
+
+    /// Rule 1: a cluster-scoped object has no namespace, whatever it is said to have.
+    pub(crate) fn id(&self, namespace: &str, name: &str) -> ObjectId {
+        self.kind.object(self.namespaced.then_some(namespace), name)
+    }
+
+    pub(crate) fn to_served_kind(&self) -> ServedKind {
+        ServedKind {
+            group: self.kind.group.clone(),
+            version: self.version.clone(),
+            kind: self.kind.kind.clone(),
+            plural: self.plural.clone(),
+            namespaced: self.namespaced,
+        }
+    }
+
+    pub(super) fn collection(&self, namespace: Option<&str>) -> String {
+        let (version, plural) = (encode(&self.version), encode(&self.plural));
+        let root = match self.kind.group.as_str() {
+            "" => format!("/api/{version}"),
+            group => format!("/apis/{}/{version}", encode(group)),
+        };
+        match namespace {
+            Some(namespace) => format!("{root}/namespaces/{}/{plural}", encode(namespace)),
+            None => format!("{root}/{plural}"),
+        }
+    }
+
+    pub(super) fn path(&self, id: &ObjectId) -> String {
+        let collection = self.collection(id.namespace.as_deref());
+        format!("{collection}/{}", encode(&id.name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_change_the_path_or_the_query() {
+        let secrets = Resource::secrets();
+        let path = secrets.path(&secrets.id("a/b", "x:y/../z?dryRun=All#"));
+        let expected = "/api/v1/namespaces/a%2Fb/secrets/x:y%2F..%2Fz%3FdryRun%3DAll%23";
+        assert_eq!(path, expected);
+    }
+}

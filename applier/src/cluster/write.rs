@@ -1,0 +1,143 @@
+//! Applies, patches, creates and deletes.
+
+use bytes::Bytes;
+use http::Method;
+use secateur_inventory::{Metadata, ObjectId};
+use serde_json::{Value, json};
+
+use super::client::Call;
+use super::read::JSON;
+use super::{Client, Failure, Form, Live, Resource};
+use crate::kinds;
+
+pub(crate) const MANAGER: &str = "secateur";
+const APPLY: &str = "application/apply-patch+yaml";
+const MERGE: &str = "application/merge-patch+json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Write,
+    DryRun,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Deleted {
+    Gone,
+    Terminating,
+}
+
+fn call(verb: &str, resource: &Resource, id: &ObjectId, mode: Mode) -> Call {
+    let dry_run = if mode == Mode::DryRun { "&dryRun=All" } else { "" };
+    let path = match verb {
+        "create" => resource.collection(id.namespace.as_deref()),
+        "update the status of" => resource.path(id) + "/status",
+        _ => resource.path(id),
+    };
+    Call {
+        method: Method::PATCH,
+        path: format!("{path}?fieldManager={MANAGER}{dry_run}"),
+        accept: JSON,
+        body: None,
+        attempt: format!("{verb} {id}"),
+        is_write: mode == Mode::Write,
+        sends_secret: resource.kind.pair() == kinds::SECRET,
+    }
+}
+
+/// The server reads an apply as YAML, which forbids or folds some letters that JSON leaves bare.
+fn as_yaml(manifest: &Value) -> Bytes {
+    let is_special = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let json = manifest.to_string();
+    if !json.contains(is_special) {
+        return json.into();
+    }
+    let escape = |c: char| match is_special(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.to_string(),
+    };
+    json.chars().map(escape).collect::<String>().into()
+}
+
+impl Client {
+    /// A forced server-side apply.
+    pub(crate) async fn apply(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        manifest: &Value,
+        mode: Mode,
+        answer: Form,
+    ) -> Result<Live, Failure> {
+        let mut call = call("apply", resource, id, mode);
+        call.path += "&force=true";
+        call.accept = answer.accept();
+        call.body = Some((APPLY, as_yaml(manifest)));
+        self.object(&call, resource, answer).await
+    }
+
+    pub(crate) async fn create(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        object: &Value,
+    ) -> Result<Live, Failure> {
+        let mut call = call("create", resource, id, Mode::Write);
+        call.method = Method::POST;
+        call.body = Some((JSON, object.to_string().into()));
+        self.object(&call, resource, Form::Whole).await
+    }
+
+    /// A JSON merge patch, refused if the object is no longer at `resource_version`.
+    pub(crate) async fn patch(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        resource_version: &str,
+        mut patch: Value,
+    ) -> Result<Live, Failure> {
+        patch["metadata"]["resourceVersion"] = resource_version.into();
+        let mut call = call("update", resource, id, Mode::Write);
+        call.body = Some((MERGE, patch.to_string().into()));
+        self.object(&call, resource, Form::Whole).await
+    }
+
+    pub(crate) async fn patch_status(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        status: Value,
+    ) -> Result<Live, Failure> {
+        let mut call = call("update the status of", resource, id, Mode::Write);
+        call.body = Some((MERGE, json!({"status": status}).to_string().into()));
+        self.object(&call, resource, Form::Whole).await
+    }
+
+    /// Rule 10: deletes the object that was checked, in the state that was checked.
+    pub(crate) async fn delete(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        checked: &Metadata,
+    ) -> Result<Deleted, Failure> {
+        let options = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            // A Job's own default would leave its pods behind.
+            "propagationPolicy": "Background",
+            "preconditions": {"uid": checked.uid, "resourceVersion": checked.resource_version},
+        });
+        let call = Call {
+            method: Method::DELETE,
+            path: resource.path(id),
+            body: Some((JSON, options.to_string().into())),
+            sends_secret: false,
+            ..call("delete", resource, id, Mode::Write)
+        };
+        match self.object(&call, resource, Form::Metadata).await {
+            Ok(live) if live.metadata.is_terminating() => Ok(Deleted::Terminating),
+            Ok(_) => Ok(Deleted::Gone),
+            Err(failure) if failure.is_gone() => Ok(Deleted::Gone),
+            Err(failure) => Err(failure),
+        }
+    }
+}

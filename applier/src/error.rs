@@ -1,0 +1,303 @@
+use secateur_inventory::{ObjectId, RecordError};
+
+use crate::cluster::Failure;
+
+/// Why a run ended. Its text holds no Secret value.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(pub(crate) Box<Fault>);
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The closed set of error types that metrics are labelled with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Class {
+    NotFound,
+    Conflict,
+    AlreadyExists,
+    Timeout,
+    Forbidden,
+    Invalid,
+    RateLimited,
+    Internal,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("{0}")]
+    Kubeconfig(String),
+    #[error(transparent)]
+    Request(Failure),
+    #[error("component {component}: {message}")]
+    Render {
+        component: String,
+        message: String,
+        class: Class,
+    },
+    #[error("component {component}: {file}: {problem}")]
+    Manifest {
+        component: String,
+        file: String,
+        problem: String,
+    },
+    #[error(
+        "{id} is rendered differently by {first} and by {second}; make them equal, or drop one"
+    )]
+    Duplicate {
+        id: ObjectId,
+        first: String,
+        second: String,
+    },
+    #[error("component {component}: {file}: the cluster does not serve {kind} in {api_version}; {advice}")]
+    Unserved {
+        component: String,
+        file: String,
+        kind: String,
+        api_version: String,
+        advice: String,
+    },
+    #[error(
+        "the API group {group} is unreachable, so these were left as they are:{}\n\
+         see why with `kubectl get apiservices`, then run again",
+        lines(.objects)
+    )]
+    Unreachable { group: String, objects: Vec<String> },
+    #[error(
+        "{id} of component {component} needs the namespace {namespace}, which does not exist; \
+         create it, or have a component render it"
+    )]
+    NoNamespace {
+        component: String,
+        id: ObjectId,
+        namespace: String,
+    },
+    #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
+    Cycle(Vec<String>),
+    #[error(transparent)]
+    Record(RecordError),
+    #[error(
+        "record {record} belongs to the engine {engine}; rename the component, or use another \
+         targetNamespace"
+    )]
+    ForeignRecord { record: String, engine: String },
+    #[error(
+        "record {record} shows that this engine was installed {how}, and going on would strand \
+         its objects. Change that back{}",
+        if *.can_be_separate { ", or pass --separate-install if this is a second install" } else { "" }
+    )]
+    Stranded {
+        record: String,
+        how: String,
+        can_be_separate: bool,
+    },
+    #[error(
+        "component {component} has {count} objects, which need {kib} KiB in its record, and a \
+         record holds {limit} KiB; split it into several components"
+    )]
+    RecordTooLarge {
+        component: String,
+        count: usize,
+        kib: usize,
+        limit: usize,
+    },
+    #[error(
+        "the server drops spec.managedResources from records, so nothing could be tracked; \
+         run `secateur crds | kubectl apply --server-side --force-conflicts -f -` as an administrator"
+    )]
+    NarrowRecordCrd,
+    #[error("record {0} was changed by someone else during the run; run again")]
+    RecordChanged(String),
+    #[error("Secret {0} cannot be read as {1}; restore it, or delete it")]
+    Damaged(String, &'static str),
+    #[error("these objects exist and are not this engine's:{}\n{advice}", lines(.objects))]
+    Conflicts {
+        objects: Vec<String>,
+        advice: &'static str,
+    },
+    #[error("{0} keeps changing while it is written; run again")]
+    Restless(ObjectId),
+    #[error("{id} cannot be updated, because {fields} cannot change; {advice}")]
+    Immutable {
+        id: ObjectId,
+        fields: String,
+        advice: &'static str,
+    },
+    #[error(
+        "digest {0} is stale, so nothing was written; run `secateur plan` and approve the new one"
+    )]
+    StaleDigest(String),
+    #[error("the saved plan is out of date, so nothing was written:{}\nplan again", lines(.0))]
+    StalePlan(Vec<String>),
+    #[error("stopped before any write")]
+    Aborted,
+    #[error("another run ({holder}) holds the Lease {lease}; try again when it has ended")]
+    Busy { lease: String, holder: String },
+    #[error("other runs keep coming in between; try again when they have ended")]
+    Overtaken,
+    #[error("{what}:{}\nraise --timeout, or run again to go on", lines(.waiting))]
+    NotReady {
+        what: String,
+        waiting: Vec<String>,
+    },
+    #[error("{id} of component {component} failed: {reason}")]
+    Failed {
+        component: String,
+        id: ObjectId,
+        reason: String,
+    },
+    #[error("the {phase} hook {id} of component {component} failed: {reason}")]
+    HookFailed {
+        component: String,
+        phase: &'static str,
+        id: ObjectId,
+        reason: String,
+    },
+    #[error("{0}")]
+    Internal(String),
+    #[error("{first}\n{}", .rest.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))]
+    Several { first: Error, rest: Vec<Error> },
+}
+
+/// Lists the first few, one on a line.
+fn lines(items: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let mut text: String = (items.iter().take(SHOWN).flat_map(|item| ["\n  ", item])).collect();
+    if items.len() > SHOWN {
+        text += &format!("\n  and {} more", items.len() - SHOWN);
+    }
+    text
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self(Box::new(fault))
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Fault::Request(failure).into()
+    }
+}
+
+impl Error {
+    pub fn class(&self) -> Class {
+        match &*self.0 {
+            Fault::Request(failure) => failure.class(),
+            Fault::Render { class, .. } => *class,
+            Fault::Several { first, .. } => first.class(),
+            Fault::Unserved { .. } | Fault::NoNamespace { .. } => Class::NotFound,
+            Fault::Conflicts { .. } | Fault::ForeignRecord { .. } => Class::AlreadyExists,
+            Fault::NotReady { .. } => Class::Timeout,
+            Fault::Busy { .. }
+            | Fault::Overtaken
+            | Fault::RecordChanged(_)
+            | Fault::Restless(_)
+            | Fault::StalePlan(_) => Class::Conflict,
+            Fault::Kubeconfig(_)
+            | Fault::Manifest { .. }
+            | Fault::Duplicate { .. }
+            | Fault::Cycle(_)
+            | Fault::Record(_)
+            | Fault::Stranded { .. }
+            | Fault::RecordTooLarge { .. }
+            | Fault::NarrowRecordCrd
+            | Fault::Damaged(..)
+            | Fault::Immutable { .. }
+            | Fault::StaleDigest(_)
+            | Fault::Aborted => Class::Invalid,
+            Fault::Unreachable { .. }
+            | Fault::Failed { .. }
+            | Fault::HookFailed { .. }
+            | Fault::Internal(_) => Class::Internal,
+        }
+    }
+
+    /// Nothing went wrong, but something was still awaited when the time was up.
+    pub fn is_not_ready(&self) -> bool {
+        match &*self.0 {
+            Fault::Several { first, .. } => first.is_not_ready(),
+            fault => matches!(fault, Fault::NotReady { .. }),
+        }
+    }
+
+    /// Another run of the engine holds its Lease.
+    pub fn is_busy(&self) -> bool {
+        matches!(*self.0, Fault::Busy { .. } | Fault::Overtaken)
+    }
+
+    pub fn is_stale_digest(&self) -> bool {
+        matches!(*self.0, Fault::StaleDigest(_))
+    }
+
+    /// The observer's review ended the run.
+    pub fn is_aborted(&self) -> bool {
+        matches!(*self.0, Fault::Aborted)
+    }
+
+    pub(crate) fn is_overtaken(&self) -> bool {
+        matches!(*self.0, Fault::Overtaken)
+    }
+
+    /// One error for all. Waits that were cut short by a failure are left out.
+    pub(crate) fn of_all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
+        const SHOWN: usize = 10;
+        let mut errors: Vec<_> = errors.into_iter().collect();
+        if let Some(index) = errors.iter().position(Self::is_overtaken) {
+            return Err(errors.swap_remove(index));
+        }
+        if !errors.iter().all(Self::is_not_ready) {
+            errors.retain(|error| !error.is_not_ready());
+        }
+        errors.dedup_by_key(|error| error.to_string());
+        let mut errors = errors.into_iter().take(SHOWN);
+        let Some(first) = errors.next() else {
+            return Ok(());
+        };
+        let rest: Vec<_> = errors.collect();
+        Err(match rest.is_empty() {
+            true => first,
+            false => Fault::Several { first, rest }.into(),
+        })
+    }
+}
+
+impl Class {
+    pub const ALL: [Self; 8] = [
+        Self::NotFound,
+        Self::Conflict,
+        Self::AlreadyExists,
+        Self::Timeout,
+        Self::Forbidden,
+        Self::Invalid,
+        Self::RateLimited,
+        Self::Internal,
+    ];
+
+    /// Of an API server's answer, by its status code and `reason`.
+    pub fn of_status(code: u16, reason: &str) -> Self {
+        match (code, reason) {
+            (404, _) => Self::NotFound,
+            (409, "AlreadyExists") => Self::AlreadyExists,
+            (409, _) => Self::Conflict,
+            (401 | 403, _) => Self::Forbidden,
+            (408 | 504, _) | (_, "ServerTimeout") => Self::Timeout,
+            (429, _) => Self::RateLimited,
+            (400 | 405 | 413 | 415 | 422, _) => Self::Invalid,
+            _ => Self::Internal,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NotFound => "not_found",
+            Self::Conflict => "conflict",
+            Self::AlreadyExists => "already_exists",
+            Self::Timeout => "timeout",
+            Self::Forbidden => "forbidden",
+            Self::Invalid => "invalid",
+            Self::RateLimited => "rate_limited",
+            Self::Internal => "internal",
+        }
+    }
+}

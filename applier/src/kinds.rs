@@ -1,0 +1,107 @@
+//! What is known of kinds without asking a cluster.
+
+use secateur_inventory::{GroupKind, ObjectId};
+
+pub(crate) const NAMESPACE: (&str, &str) = ("", "Namespace");
+pub(crate) const SECRET: (&str, &str) = ("", "Secret");
+pub(crate) const JOB: (&str, &str) = ("batch", "Job");
+pub(crate) const POD: (&str, &str) = ("", "Pod");
+pub(crate) const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+pub(crate) const API_SERVICE: (&str, &str) = ("apiregistration.k8s.io", "APIService");
+pub(crate) const RECORD: (&str, &str) = ("multicluster.openshift.io", "InternalEngineComponent");
+pub(crate) const RECORD_CRD: &str = "internalenginecomponents.multicluster.openshift.io";
+const ENGINE_CRD: &str = "engines.secateur.dev";
+
+/// Objects are applied in this order and pruned in the reverse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Definitions,
+    Configuration,
+    /// After the roles: the server checks a binding against its role.
+    Bindings,
+    Workloads,
+    Webhooks,
+    CustomResources,
+}
+
+impl Stage {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Definitions,
+        Self::Configuration,
+        Self::Bindings,
+        Self::Workloads,
+        Self::Webhooks,
+        Self::CustomResources,
+    ];
+
+    pub(crate) fn of(kind: &GroupKind) -> Self {
+        match kind.pair() {
+            NAMESPACE | CRD => Self::Definitions,
+            ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Self::Bindings,
+            ("apps" | "batch" | "autoscaling", _)
+            | ("", "Pod" | "ReplicationController")
+            | ("networking.k8s.io", "Ingress") => Self::Workloads,
+            ("admissionregistration.k8s.io", _) | API_SERVICE => Self::Webhooks,
+            _ if is_built_in(kind) => Self::Configuration,
+            _ => Self::CustomResources,
+        }
+    }
+}
+
+pub(crate) fn kind(pair: (&str, &str)) -> GroupKind {
+    GroupKind::of(&format!("{}/v1", pair.0), pair.1)
+}
+
+pub(crate) fn is_built_in(kind: &GroupKind) -> bool {
+    const GROUPS: [&str; 16] = [
+        "admissionregistration",
+        "apiextensions",
+        "apiregistration",
+        "authentication",
+        "authorization",
+        "certificates",
+        "coordination",
+        "discovery",
+        "events",
+        "flowcontrol.apiserver",
+        "networking",
+        "node",
+        "rbac.authorization",
+        "resource",
+        "scheduling",
+        "storage",
+    ];
+    match kind.group.strip_suffix(".k8s.io") {
+        Some(group) => GROUPS.contains(&group),
+        None => !kind.group.contains('.'),
+    }
+}
+
+/// Rule 12: deleting one of these destroys data.
+pub(crate) fn holds_data(kind: &GroupKind) -> bool {
+    matches!(
+        kind.pair(),
+        NAMESPACE | CRD | ("", "PersistentVolume" | "PersistentVolumeClaim")
+    )
+}
+
+pub(crate) fn is_our_crd(id: &ObjectId) -> bool {
+    id.kind.pair() == CRD && [RECORD_CRD, ENGINE_CRD].contains(&id.name.as_str())
+}
+
+/// The scope of a built-in kind, for a plan with no cluster.
+pub(crate) fn is_namespaced(kind: &GroupKind) -> Option<bool> {
+    let group = kind.group.strip_suffix(".k8s.io").unwrap_or(&kind.group);
+    let cluster_scoped = matches!(
+        (group, kind.kind.as_str()),
+        ("", "Namespace" | "Node" | "PersistentVolume")
+            | ("rbac.authorization", "ClusterRole" | "ClusterRoleBinding")
+            | ("networking", "IngressClass" | "IPAddress" | "ServiceCIDR")
+            | ("certificates", "CertificateSigningRequest" | "ClusterTrustBundle")
+            | ("resource", "DeviceClass" | "ResourceSlice" | "DeviceTaintRule")
+            | ("policy", "PodSecurityPolicy")
+            | ("admissionregistration" | "apiextensions" | "apiregistration", _)
+            | ("flowcontrol.apiserver" | "node" | "scheduling", _)
+    ) || (group == "storage" && kind.kind != "CSIStorageCapacity");
+    is_built_in(kind).then_some(!cluster_scoped)
+}

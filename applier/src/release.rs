@@ -1,0 +1,43 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use secateur_crds::Engine;
+use secateur_inventory::Owner;
+use secateur_renderer::Package;
+
+/// An engine with the chart and final values of each enabled component. Cheap to clone.
+#[derive(Clone)]
+pub struct Release {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) owner: Owner,
+    pub(crate) revision: String,
+    pub(crate) packages: Arc<BTreeMap<String, Package>>,
+    pub(crate) is_removal: bool,
+}
+
+impl Release {
+    pub fn new(engine: Engine, revision: String, packages: BTreeMap<String, Package>) -> Self {
+        Self {
+            owner: Owner::of(&engine),
+            engine: Arc::new(engine),
+            revision,
+            packages: Arc::new(packages),
+            is_removal: false,
+        }
+    }
+
+    /// The release that deletes the engine: it renders nothing, under the same rules.
+    pub fn removal(mut engine: Engine) -> Self {
+        for component in &mut engine.spec.components {
+            component.enabled = Some(false);
+        }
+        Self {
+            is_removal: true,
+            ..Self::new(engine, String::new(), BTreeMap::new())
+        }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+}

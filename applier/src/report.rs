@@ -1,0 +1,226 @@
+//! What a run would do or did, for people and programs. Nothing here holds a Secret's value.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use secateur_crds::ComponentStatus;
+use secateur_inventory::ObjectId;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Plan {
+    pub engine: String,
+    pub revision: String,
+    /// Covers the identities of everything to prune or hold.
+    pub prune_digest: String,
+    /// Sorted by component, action and object.
+    pub changes: Vec<Change>,
+    /// What the plan could not know, and what to do afterwards.
+    pub notes: Vec<String>,
+    /// Whether a record changes, which it can while no object does.
+    #[serde(skip)]
+    pub changes_records: bool,
+    #[serde(skip)]
+    pub basis: Basis,
+}
+
+impl Plan {
+    /// Whether `apply` would do anything to an object. Holding one is not doing anything.
+    pub fn has_changes(&self) -> bool {
+        let is_idle = |change: &Change| matches!(change.action, Action::Unchanged | Action::Hold);
+        !self.changes.iter().all(is_idle)
+    }
+
+    pub fn count(&self, action: Action) -> usize {
+        self.changes.iter().filter(|c| c.action == action).count()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Change {
+    pub component: String,
+    pub action: Action,
+    pub reason: String,
+    #[serde(flatten)]
+    pub object: Object,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diff: Vec<FieldChange>,
+    /// How many objects of each kind a Namespace or CRD would take with it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub takes: BTreeMap<String, usize>,
+    /// It is held, and approving the digest frees it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub approvable: bool,
+    /// The release did not change the object: someone edited or deleted it.
+    #[serde(skip)]
+    pub repairs_drift: bool,
+}
+
+impl Change {
+    pub(crate) fn new(component: &str, action: Action, reason: String, object: Object) -> Self {
+        Self {
+            component: component.to_owned(),
+            action,
+            reason,
+            object,
+            diff: Vec::new(),
+            takes: BTreeMap::new(),
+            approvable: false,
+            repairs_drift: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Object {
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+    pub api_version: String,
+}
+
+impl Object {
+    pub(crate) fn of(id: &ObjectId, version: &str) -> Self {
+        Self {
+            kind: id.kind.kind.clone(),
+            namespace: id.namespace.clone().unwrap_or_default(),
+            name: id.name.clone(),
+            api_version: id.kind.api_version(version),
+        }
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Conflict,
+    Create,
+    Update,
+    Adopt,
+    Move,
+    Replace,
+    Run,
+    Prune,
+    Hold,
+    Keep,
+    Forget,
+    Unchanged,
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Conflict => "conflict",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Adopt => "adopt",
+            Self::Move => "move",
+            Self::Replace => "replace",
+            Self::Run => "run",
+            Self::Prune => "prune",
+            Self::Hold => "hold",
+            Self::Keep => "keep",
+            Self::Forget => "forget",
+            Self::Unchanged => "unchanged",
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// One field. A side is `None` where the field is not set.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FieldChange {
+    /// Such as `spec.template.spec.containers[name=app].image`.
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Shown>,
+}
+
+/// A value as far as it may be shown. In JSON the placeholders are their text.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Shown {
+    #[serde(rename = "(hidden)")]
+    Hidden,
+    /// It comes from a seed that is not made yet.
+    #[serde(rename = "(known at apply)")]
+    KnownAtApply,
+    #[serde(untagged)]
+    Value(serde_json::Value),
+}
+
+/// What a plan was made from, as digests. A saved plan stores it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Basis {
+    pub(crate) source: String,
+    /// `now` in the templates of the components that change.
+    pub(crate) time: i64,
+    pub(crate) objects: BTreeMap<String, String>,
+}
+
+/// A kind that the release has objects of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct ServedKind {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+}
+
+/// How far a run came.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// `None` if the run ended before it had one.
+    pub plan: Option<Plan>,
+    /// The changes that were carried out, sorted like the plan's.
+    pub done: Vec<Change>,
+    pub components: Vec<ComponentStatus>,
+    /// What is held, still terminating, or was not reached.
+    pub pending_prune: Vec<Change>,
+    /// The digest that approves `pending_prune`, unless that is empty.
+    pub prune_digest: Option<String>,
+    /// Approved objects that are not gone yet, for [`Approval::Carried`](crate::Approval::Carried).
+    pub approved: BTreeSet<String>,
+    /// NOTES.txt of each component that changed.
+    pub release_notes: BTreeMap<String, String>,
+    /// The kinds of the rendered and the pending objects, to watch.
+    pub kinds: BTreeSet<ServedKind>,
+    /// Whether the run wrote anything.
+    pub wrote: bool,
+    pub error: Option<Error>,
+}
+
+pub(crate) fn sort(changes: &mut [Change]) {
+    changes.sort_by(|a, b| {
+        (&a.component, a.action, &a.object).cmp(&(&b.component, b.action, &b.object))
+    });
+}
