@@ -80,7 +80,7 @@ pub(super) fn slice(call: &Call) -> Result<Value, Failure> {
     call.budget().step(range.len() / 4)?;
     match value {
         Value::String(text) => Ok(text[range].into()),
-        Value::Bytes(bytes) => Ok(Blob::new(bytes[range].to_vec()).into()),
+        Value::Bytes(bytes) => Ok(Blob::new(Vec::from(&bytes[range])).into()),
         Value::List(list) => Ok(List::typed(list.go_type(), list[range].to_vec()).into()),
         _ => Err(Failure::new("a map cannot be sliced")),
     }

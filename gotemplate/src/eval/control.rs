@@ -59,6 +59,9 @@ impl Frame<'_> {
             _ if !pipeline.targets.is_empty() => Ok(Flow::Next),
             Value::String(text) => self.write(text, at, out),
             Value::Missing => self.write(b"<no value>", at, out),
+            Value::Object(object) if let Some(text) = object.pointer_text() => {
+                self.write(text.as_bytes(), at, out)
+            }
             _ => {
                 let mut text = Vec::new();
                 format::write(&mut text, &value, self.budget)

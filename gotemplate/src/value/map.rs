@@ -11,12 +11,11 @@ const MAP_SIZE: usize = 256;
 
 /// A Go map with string keys. Clones share it, so each sees the others' changes.
 #[derive(Clone)]
-pub struct Map(Rc<Inner>);
+pub struct Map(Rc<Inner>, &'static Type);
 
 pub(super) struct WeakMap(Weak<Inner>);
 
 struct Inner {
-    go_type: &'static Type,
     entries: RefCell<BTreeMap<Str, Value>>,
     is_nil: bool,
     may_hold_itself: Cell<bool>,
@@ -47,12 +46,17 @@ impl Map {
     fn build(go_type: &'static Type, entries: BTreeMap<Str, Value>, is_nil: bool) -> Self {
         heap::allocated(MAP_SIZE + entries.len() * ENTRY_SIZE);
         let (entries, may_hold_itself) = (RefCell::new(entries), Cell::new(false));
-        Self(Rc::new(Inner {
-            go_type,
+        let inner = Inner {
             entries,
             is_nil,
             may_hold_itself,
-        }))
+        };
+        Self(Rc::new(inner), go_type)
+    }
+
+    /// The same map under another type, as a conversion gives in Go.
+    pub fn as_type(&self, go_type: &'static Type) -> Self {
+        Self(self.0.clone(), go_type)
     }
 
     /// A new map with the same entries.
@@ -61,7 +65,7 @@ impl Map {
     }
 
     pub fn go_type(&self) -> &'static Type {
-        self.0.go_type
+        self.1
     }
 
     pub fn is_nil(&self) -> bool {
@@ -148,7 +152,7 @@ impl Drop for Inner {
 
 impl WeakMap {
     pub(super) fn upgrade(&self) -> Option<Map> {
-        self.0.upgrade().map(Map)
+        self.0.upgrade().map(|inner| Map(inner, Map::ANY))
     }
 }
 

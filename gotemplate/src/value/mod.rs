@@ -85,6 +85,11 @@ pub trait Object: Any + fmt::Debug {
         None
     }
 
+    /// The result of a `String` method that needs a pointer: an action finds it, `print` does not.
+    fn pointer_text(&self) -> Option<String> {
+        None
+    }
+
     /// What a named scalar is underneath, for comparisons and numeric verbs.
     fn scalar(&self) -> Option<Value> {
         None

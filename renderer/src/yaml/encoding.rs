@@ -1,0 +1,55 @@
+//! From a file's bytes to its text.
+
+use std::borrow::Cow;
+
+use super::Invalid;
+
+pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?.into(),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?.into(),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(error) => {
+                let before = String::from_utf8_lossy(&rest[..error.valid_up_to()]);
+                return Err(Invalid::after(&before, "not UTF-8; save the file as UTF-8"));
+            }
+        },
+    };
+    match find_control_character(&text) {
+        Some(at) => Err(Invalid::after(&text[..at], "a control character")),
+        None => Ok(text),
+    }
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Invalid> {
+    let (pairs, odd_byte) = bytes.as_chunks();
+    let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
+    let text = text.ok().filter(|_| odd_byte.is_empty());
+    text.ok_or_else(|| Invalid::after("", "broken UTF-16; save the file as UTF-8"))
+}
+
+fn find_control_character(text: &str) -> Option<usize> {
+    // Without an early exit this compiles to vector instructions, and most text stops here.
+    let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        return None;
+    }
+    text.find(|c: char| match c {
+        '\n' | '\r' | '\t' | '\u{85}' => false,
+        '\u{fffe}' | '\u{ffff}' => true,
+        _ => c.is_control(),
+    })
+}
+
+impl Invalid {
+    /// A problem at the end of `before`.
+    pub(super) fn after(before: &str, problem: impl Into<String>) -> Self {
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        Self {
+            line: before.matches('\n').count() + 1,
+            column: line.chars().count() + 1,
+            problem: problem.into(),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! YAML as Helm and kubectl read it: version 1.1, into what JSON can hold.
+
+mod builder;
+mod encoding;
+mod reader;
+mod scalar;
+
+use serde_json::Value;
+
+use crate::Error;
+pub(crate) use scalar::{as_text, resolves_to_string};
+
+/// It never quotes the text, which may be secret.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}, column {column}: {problem}")]
+pub(crate) struct Invalid {
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+    pub(crate) problem: String,
+}
+
+impl Invalid {
+    pub(crate) fn in_file(&self, label: &str) -> String {
+        let (line, column, problem) = (self.line, self.column, &self.problem);
+        format!("{label}:{line}:{column}: invalid YAML: {problem}")
+    }
+}
+
+/// Every document that is not empty. The file may be UTF-8 or UTF-16; `label` names it in errors.
+pub fn documents(label: &str, bytes: &[u8]) -> Result<Vec<Value>, Error> {
+    let documents = encoding::decode(bytes).and_then(|text| reader::read(&text, usize::MAX));
+    let mut documents = documents.map_err(|invalid| Error::Chart(invalid.in_file(label)))?;
+    documents.retain(|document| !document.is_null());
+    Ok(documents)
+}
+
+/// The first document, or null. What follows it is not read.
+pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Invalid> {
+    let mut documents = reader::read(&encoding::decode(bytes)?, 1)?;
+    Ok(documents.pop().unwrap_or_default())
+}
+
+/// A field as Go finds it when it fills a struct: the exact name, or else in any case.
+pub(crate) fn field<'a>(map: &'a serde_json::Map<String, Value>, name: &str) -> &'a Value {
+    let any_case = || map.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+    let found = map.get(name).or_else(|| Some(any_case()?.1));
+    found.unwrap_or(&Value::Null)
+}
