@@ -53,6 +53,14 @@ pub(crate) fn shown(url: &Url) -> String {
     format!("{}://{}{}", url.scheme(), authority(url), url.path())
 }
 
+/// How to name whatever a user wrote for a URL.
+pub(crate) fn label(text: &str) -> String {
+    match Url::parse(text) {
+        Ok(url) if url.has_authority() => shown(&url),
+        _ => redacted(text),
+    }
+}
+
 /// For text that may not parse, and so may have a `/` in its password.
 pub(crate) fn redacted(text: &str) -> String {
     let (scheme, rest) = text.split_at(text.find("://").map_or(0, |at| at + 3));

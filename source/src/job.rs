@@ -2,7 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+use bytes::Bytes;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::cache::{Answer, Cache, Turn};
 use crate::credentials::User;
@@ -66,6 +68,27 @@ impl<'a> Job<'a> {
     pub(crate) fn is_fresh<T>(&self, answer: &Answer<T>) -> bool {
         // An answer from the future means that the clock was set back.
         (self.oldest..=SystemTime::now()).contains(&answer.asked)
+    }
+
+    pub(crate) fn fresh_answer<T: DeserializeOwned>(&self, question: &Digest) -> Option<T> {
+        let answer = self.cache().answer(question)?;
+        self.is_fresh(&answer).then_some(answer.value)
+    }
+
+    pub(crate) fn any_answer<T: DeserializeOwned>(&self, question: &Digest) -> Option<T> {
+        Some(self.cache().answer(question)?.value)
+    }
+
+    /// Knowing a digest is not enough: the content must once have been sent to this tenant.
+    pub(crate) fn content(&self, digest: &Digest) -> Option<Bytes> {
+        self.any_answer::<()>(&self.key(&["received", digest.hex()]))?;
+        self.cache().content(digest)
+    }
+
+    pub(crate) fn keep_content(&self, bytes: &[u8]) -> Result<Digest, Error> {
+        let digest = self.cache().keep_content(bytes)?;
+        self.remember(&self.key(&["received", digest.hex()]), ())?;
+        Ok(digest)
     }
 
     /// For what the server said during this fetch.

@@ -1,0 +1,152 @@
+//! Writing what a server sends into a bare repository of the cache.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use git2::{Indexer, ObjectType, Oid};
+
+use super::refs::{Refs, Tip};
+use super::upload_pack::{UploadPack, Wanted};
+use crate::cache::{Held, Staged};
+use crate::digest::Digest;
+use crate::job::Job;
+use crate::{Class, Error, limits};
+
+/// One commit and its files. It never changes, so each can be evicted on its own.
+pub(super) fn snapshot(
+    job: &Job<'_>,
+    key: &Digest,
+    server: &mut UploadPack,
+    tip: Tip,
+) -> Result<Held, Error> {
+    let staged = empty_repository(job)?;
+    receive(job, server, Wanted::Snapshot(tip.object), staged.path())?;
+    let git = git2::Repository::open_bare(staged.path());
+    git.and_then(|git| check_whole(&git, tip.commit)).map_err(damaged)?;
+    job.cache().keep_folder(key, staged)
+}
+
+/// Every branch and tag. Only what the cache lacks is fetched.
+pub(super) fn history(job: &Job<'_>, key: &Digest, mut server: UploadPack) -> Result<Held, Error> {
+    server.refs.keep_branches_and_tags();
+    if let Some(held) = job.cache().folder(key) {
+        catch_up(job, &mut server, &held.path)?;
+        job.cache().evict();
+        return Ok(held);
+    }
+    let staged = empty_repository(job)?;
+    catch_up(job, &mut server, staged.path())?;
+    job.cache().keep_folder(key, staged)
+}
+
+fn empty_repository(job: &Job<'_>) -> Result<Staged, Error> {
+    let staged = job.cache().stage()?;
+    fs::create_dir_all(staged.path().join("objects/pack"))
+        .and_then(|()| fs::create_dir(staged.path().join("refs")))
+        .and_then(|()| fs::write(staged.path().join("HEAD"), head(&Refs::default())))
+        .map_err(|error| job.cache().unwritable(&error))?;
+    Ok(staged)
+}
+
+/// Objects go in before the refs that name them, so a kill or a second writer does no harm.
+fn catch_up(job: &Job<'_>, server: &mut UploadPack, folder: &Path) -> Result<(), Error> {
+    let git = git2::Repository::open_bare(folder).map_err(damaged)?;
+    let objects = git.odb().map_err(damaged)?;
+    let tips: HashSet<_> = server.refs.0.values().map(|tip| tip.object).collect();
+    let tips: Vec<_> = tips.into_iter().filter(|id| !objects.exists(*id)).collect();
+    if !tips.is_empty() {
+        let old = Refs::of(&git).map_err(damaged)?;
+        // Branches sort before tags, and are the likelier to be close to what is new.
+        let held: Vec<_> = old.0.values().map(|tip| tip.commit).collect();
+        let (tips, held) = (&tips[..], &held[..]);
+        receive(job, server, Wanted::History { tips, held }, folder)?;
+        objects.refresh().map_err(damaged)?;
+        for tip in tips {
+            objects.read_header(*tip).map_err(damaged)?;
+        }
+    }
+    let named = server.refs.0.iter().filter(|(name, _)| *name != "HEAD");
+    let lines: String = named.map(|(name, tip)| format!("{} {name}\n", tip.object)).collect();
+    job.cache().write(&folder.join("packed-refs"), lines.as_bytes())?;
+    job.cache().write(&folder.join("HEAD"), head(&server.refs).as_bytes())
+}
+
+fn head(refs: &Refs) -> String {
+    match refs.0.get("HEAD") {
+        Some(tip) => format!("{}\n", tip.commit),
+        None => "ref: refs/unborn\n".to_owned(),
+    }
+}
+
+fn receive(
+    job: &Job<'_>,
+    server: &mut UploadPack,
+    wanted: Wanted<'_>,
+    repository: &Path,
+) -> Result<(), Error> {
+    let staged = job.cache().stage()?;
+    let deadline = job.deadline;
+    let mut indexer = Indexer::new(None, staged.path(), 0, false).map_err(damaged)?;
+    indexer.progress(move |_| deadline.left().is_ok());
+    let failed = |why: &dyn std::fmt::Display| match deadline.left() {
+        Ok(_) => unreadable(why),
+        Err(passed) => passed,
+    };
+    let mut header = Vec::new();
+    server.fetch(wanted, |piece| {
+        check_object_count(&mut header, piece)?;
+        indexer.write_all(piece).map_err(|error| failed(&error))
+    })?;
+    let name = indexer.commit().map_err(|error| failed(&error.message()))?;
+    // A pack is not looked at until its index is beside it.
+    for file in ["pack", "idx"].map(|extension| format!("pack-{name}.{extension}")) {
+        let to = repository.join("objects/pack").join(&file);
+        install(&staged.path().join(file), &to).map_err(|e| job.cache().unwritable(&e))?;
+    }
+    Ok(())
+}
+
+/// libgit2 sets memory aside for as many objects as the pack's header announces.
+fn check_object_count(header: &mut Vec<u8>, piece: &[u8]) -> Result<(), Error> {
+    header.extend(piece.iter().take(12 - header.len()));
+    let count = header.get(8..).and_then(|bytes| bytes.try_into().ok());
+    if count.map(u32::from_be_bytes) > Some(limits::PACK_OBJECTS) {
+        let limit = limits::PACK_OBJECTS;
+        return Err(Error::invalid(format!("it has more than {limit} objects")));
+    }
+    Ok(())
+}
+
+fn install(from: &Path, to: &Path) -> io::Result<()> {
+    // Unlike other entries a pack is not hashed when read, so it has to survive a power cut.
+    File::open(from)?.sync_all()?;
+    fs::rename(from, to)
+}
+
+fn check_whole(git: &git2::Repository, commit: Oid) -> Result<(), git2::Error> {
+    let objects = git.odb()?;
+    let (mut trees, mut seen) = (vec![git.find_commit(commit)?.tree_id()], HashSet::new());
+    while let Some(tree) = trees.pop() {
+        for entry in git.find_tree(tree)?.iter().filter(|e| seen.insert(e.id())) {
+            match entry.kind() {
+                Some(ObjectType::Tree) => trees.push(entry.id()),
+                Some(ObjectType::Blob) if !objects.exists(entry.id()) => {
+                    return Err(git2::Error::from_str("a file is missing"));
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+fn damaged(error: git2::Error) -> Error {
+    unreadable(&error.message())
+}
+
+fn unreadable(why: &dyn std::fmt::Display) -> Error {
+    let message = format!("what the server sent cannot be stored: {why}");
+    Error::new(Class::Unavailable, message)
+}

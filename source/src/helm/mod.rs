@@ -1,0 +1,172 @@
+//! Charts from a Helm repository.
+
+mod index;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::address::{self, Address};
+use crate::digest::Digest;
+use crate::http::{Client, Request, Response};
+use crate::job::{Job, or_last_known};
+use crate::{Archive, Class, Error, Remote, Version, limits, oci};
+use index::{Entry, Index};
+
+const HOW_TO_LOG_IN: &str = "give a valid login with `helm repo add`, or in a Secret";
+
+struct Repository<'a> {
+    job: &'a Job<'a>,
+    url: Url,
+    client: Client,
+    authorization: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CachedIndex {
+    etag: Option<String>,
+    index: Index,
+}
+
+pub(crate) fn chart(job: &Job<'_>, name: &str, version: Version<'_>) -> Result<Archive, Error> {
+    let mut repository = Repository::new(job)?;
+    let entry = repository.find(name, version)?;
+    repository.archive(name, &entry)
+}
+
+impl<'a> Repository<'a> {
+    fn new(job: &'a Job<'a>) -> Result<Self, Error> {
+        let Address { url, login } = Address::parse(&job.remote.url)?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(Error::invalid(
+                "a chart repository's URL starts with https://, http:// or oci://",
+            ));
+        }
+        let saved = job.user().map(|user| user.helm_repository_at(&url));
+        let saved = saved.transpose()?.flatten().unwrap_or_default();
+        let mut tls = job.credentials().tls().clone();
+        saved.add_to(&mut tls)?;
+        let login = login.or_else(|| saved.login()).map(|login| login.basic());
+        Ok(Self {
+            job,
+            client: Client::new(job, &url, tls),
+            authorization: job.credentials().authorization().or(login),
+            url,
+        })
+    }
+
+    fn find(&mut self, name: &str, version: Version<'_>) -> Result<Entry, Error> {
+        let url = address::below(&self.url, "index.yaml");
+        let key = self.job.key(&["helm index", url.as_str()]);
+        let _turn = self.job.take_turn(&key)?;
+        let cached = self.job.cache().answer::<CachedIndex>(&key);
+        let is_fresh = cached.as_ref().is_some_and(|c| self.job.is_fresh(c));
+        let cached = cached.map(|answer| answer.value);
+        // What the cached index lacks may have been published since.
+        let known = cached.as_ref().and_then(|c| c.index.find(name, version).ok());
+        if is_fresh && let Some(entry) = known {
+            return Ok(entry);
+        }
+        let found = self.download_index(&url, cached).and_then(|current| {
+            self.job.remember(&key, &current)?;
+            current.index.find(name, version)
+        });
+        let is_pinned = matches!(version, Version::Exact(_));
+        or_last_known(found, || known.filter(|_| is_pinned))
+    }
+
+    fn download_index(&mut self, url: &Url, old: Option<CachedIndex>) -> Result<CachedIndex, Error> {
+        let mut headers = vec![("accept-encoding", "gzip")];
+        let etag = old.as_ref().and_then(|old| old.etag.as_deref());
+        headers.extend(etag.map(|etag| ("if-none-match", etag)));
+        let response = self.get(url, &headers)?;
+        if let (304, Some(old)) = (response.status(), old) {
+            return Ok(old);
+        }
+        let response = response.success(HOW_TO_LOG_IN)?;
+        let etag = response.header("etag").map(str::to_owned);
+        let yaml = response.unpacked_bytes(limits::INDEX_BYTES)?;
+        let index = Index::parse(&String::from_utf8_lossy(&yaml))?;
+        Ok(CachedIndex { etag, index })
+    }
+
+    fn archive(&mut self, name: &str, entry: &Entry) -> Result<Archive, Error> {
+        let url = self.locate(entry)?;
+        if url.scheme() == "oci" {
+            return self.archive_in_registry(&url, entry);
+        }
+        let shown = address::shown(&self.url);
+        let label = format!("{}/{name}:{}", shown.trim_end_matches('/'), entry.version);
+        let listed = Some(entry.digest.as_str()).filter(|digest| !digest.is_empty());
+        let listed = listed.map(Digest::parse).transpose()?;
+        let key = self.job.key(&["helm chart", url.as_str()]);
+        let _turn = self.job.take_turn(&key)?;
+        let job = self.job;
+        let cached = |digest: Digest| Some(Archive::new(job.content(&digest)?, &digest, &label));
+        if let Some(archive) = listed.clone().or_else(|| job.fresh_answer(&key)).and_then(cached) {
+            return Ok(archive);
+        }
+        let downloaded = self.get(&url, &[]).and_then(|response| {
+            let bytes = response.success(HOW_TO_LOG_IN)?.bytes(limits::ARCHIVE_BYTES)?;
+            match &listed {
+                Some(listed) => listed.verify(&bytes, &address::shown(&url))?,
+                None => expect_gzip(&bytes, &url)?,
+            }
+            let digest = job.keep_content(&bytes)?;
+            job.remember(&key, &digest)?;
+            Ok(Archive::new(bytes.into(), &digest, &label))
+        });
+        or_last_known(downloaded, || {
+            job.any_answer(&key).filter(|_| listed.is_none()).and_then(cached)
+        })
+    }
+
+    fn locate(&self, entry: &Entry) -> Result<Url, Error> {
+        let url = address::below(&self.url, "").join(&entry.url).ok();
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https" | "oci"));
+        let mut url = url.filter(|_| !entry.url.is_empty()).ok_or_else(|| {
+            let version = &entry.version;
+            Error::invalid(format!(
+                "the index gives no http, https or oci URL for version {version}"
+            ))
+        })?;
+        // As under Helm, a token in the repository's query also opens the charts in it.
+        let is_relative = Url::parse(&entry.url).is_err() && address::same_server(&self.url, &url);
+        if is_relative && url.query().is_none() {
+            url.set_query(self.url.query());
+        }
+        Ok(Address::from(url).url)
+    }
+
+    fn archive_in_registry(&self, url: &Url, entry: &Entry) -> Result<Archive, Error> {
+        let credentials = self.job.credentials();
+        let is_home = address::authority(url) == address::authority(&self.url);
+        let remote = Remote {
+            url: url.to_string(),
+            credentials: match is_home {
+                true => credentials.clone(),
+                false => credentials.trust_only(),
+            },
+        };
+        oci::chart(&self.job.for_remote(&remote), None, Version::Exact(&entry.version))
+    }
+
+    /// An index can name any server, and only the repository's own is given the login.
+    fn get(&mut self, url: &Url, headers: &[(&str, &str)]) -> Result<Response, Error> {
+        let authorization = self.authorization.as_deref();
+        let request = Request {
+            headers,
+            authorization: authorization.filter(|_| address::same_server(&self.url, url)),
+            body: None,
+        };
+        self.client.send(url, request)
+    }
+}
+
+/// With no digest to check, this keeps a sign-in page out of the cache.
+fn expect_gzip(bytes: &[u8], url: &Url) -> Result<(), Error> {
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        return Ok(());
+    }
+    let message = format!("{} sent no packaged chart", address::shown(url));
+    Err(Error::new(Class::Unavailable, message))
+}

@@ -1,0 +1,120 @@
+//! Charts from an OCI registry.
+
+mod challenge;
+mod manifest;
+mod name;
+mod registry;
+
+use crate::digest::Digest;
+use crate::job::{Job, or_last_known};
+use crate::{Archive, Class, Error, Version};
+use name::{Name, Pin};
+use registry::Registry;
+
+/// With `chart`, the job's URL is the prefix under which that chart is.
+pub(crate) fn chart(
+    job: &Job<'_>,
+    chart: Option<&str>,
+    version: Version<'_>,
+) -> Result<Archive, Error> {
+    let name = Name::parse(&job.remote.url, chart)?;
+    let _turn = job.take_turn(&job.key(&["oci", &name.to_string()]))?;
+    let mut pull = Pull {
+        job,
+        registry: Registry::new(job, &name),
+        name: &name,
+    };
+    match (&name.pin, version) {
+        (Some(Pin::Tag(tag)), Version::Exact(wanted)) if !same_version(tag, wanted) => Err(
+            Error::invalid(format!("the URL has the tag {tag} and the version is {wanted}; keep one")),
+        ),
+        (Some(pin), _) => pull.pinned(pin),
+        (None, Version::Exact(version)) => pull.exact(version),
+        (None, Version::Range(_)) => pull.best(version),
+    }
+}
+
+struct Pull<'a> {
+    job: &'a Job<'a>,
+    name: &'a Name,
+    registry: Registry<'a>,
+}
+
+impl Pull<'_> {
+    fn exact(&mut self, version: &str) -> Result<Archive, Error> {
+        let pin = Pin::tag(version)?;
+        let other = match version.strip_prefix('v') {
+            Some(bare) => Pin::tag(bare),
+            None => Pin::tag(&format!("v{version}")),
+        };
+        let (Ok(other), true) = (other, pin.is_release()) else {
+            return self.pinned(&pin);
+        };
+        let key = self.key(&other);
+        let pulled = self.pinned(&pin).or_else(|error| match error.class() {
+            Class::NotFound => self.pinned(&other).map_err(|_| error),
+            _ => Err(error),
+        });
+        or_last_known(pulled, || self.cached(self.job.any_answer(&key)?, &other))
+    }
+
+    fn best(&mut self, range: Version<'_>) -> Result<Archive, Error> {
+        let choose = |tags: &[String]| {
+            let versions: Vec<_> = tags.iter().map(|tag| name::version_of(tag)).collect();
+            range.choose(&versions.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        let key = self.job.key(&["oci tags", &self.name.to_string()]);
+        let known: Option<Vec<String>> = self.job.fresh_answer(&key);
+        let version = match known.and_then(|tags| choose(&tags).ok()) {
+            Some(version) => version,
+            None => {
+                let tags = self.registry.tags()?;
+                self.job.remember(&key, &tags)?;
+                choose(&tags)?
+            }
+        };
+        self.pinned(&Pin::tag(&version)?)
+    }
+
+    fn pinned(&mut self, pin: &Pin) -> Result<Archive, Error> {
+        let key = self.key(pin);
+        let layer = match pin {
+            Pin::Digest(_) => self.job.any_answer(&key),
+            Pin::Tag(_) => self.job.fresh_answer(&key),
+        };
+        if let Some(archive) = layer.and_then(|layer| self.cached(layer, pin)) {
+            return Ok(archive);
+        }
+        or_last_known(self.download(pin), || {
+            self.cached(self.job.any_answer(&key).filter(|_| pin.is_release())?, pin)
+        })
+    }
+
+    fn download(&mut self, pin: &Pin) -> Result<Archive, Error> {
+        let layer = manifest::chart_layer(&self.registry.manifest(pin)?)?;
+        let archive = match self.cached(layer.clone(), pin) {
+            Some(archive) => archive,
+            None => {
+                let bytes = self.registry.blob(&layer)?;
+                self.job.keep_content(&bytes)?;
+                Archive::new(bytes.into(), &layer, &self.name.label(pin))
+            }
+        };
+        self.job.remember(&self.key(pin), &layer)?;
+        Ok(archive)
+    }
+
+    fn cached(&self, layer: Digest, pin: &Pin) -> Option<Archive> {
+        let bytes = self.job.content(&layer)?;
+        Some(Archive::new(bytes, &layer, &self.name.label(pin)))
+    }
+
+    fn key(&self, pin: &Pin) -> Digest {
+        self.job.key(&["oci chart", &self.name.label(pin)])
+    }
+}
+
+fn same_version(tag: &str, version: &str) -> bool {
+    let [tag, version] = [tag, version].map(|text| name::version_of(text.trim_start_matches('v')));
+    tag == version
+}
