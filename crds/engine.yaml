@@ -241,6 +241,10 @@ spec:
                       items:
                         description: A change to rendered objects.
                         properties:
+                          optional:
+                            description: 'Whether it may match no object. Default: `false`.'
+                            nullable: true
+                            type: boolean
                           patch:
                             description: 'YAML text: a list of JSON 6902 operations, or a strategic merge patch.'
                             type: string

@@ -66,7 +66,7 @@ fn apply_one(patch: &Patch, manifests: &mut Vec<Manifest>, namespace: &str) -> R
                 change.apply(object)?;
             }
         }
-        if !matched {
+        if !matched && patch.optional != Some(true) {
             return Err(Problem::NoMatch(target.to_string()));
         }
         manifests.retain(|manifest| !manifest.object.is_null());

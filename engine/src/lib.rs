@@ -1,1 +1,31 @@
-//! secateur's engine crate.
+//! From an `Engine` or `MultiClusterEngine` to components with their charts and final values.
+//!
+//! Build a [`Request`], and give it to a [`Loader`] inside a tokio runtime.
+
+mod charts;
+mod cluster;
+mod definition;
+mod document;
+mod error;
+mod fault;
+mod history;
+mod inputs;
+mod job;
+mod loader;
+mod locate;
+mod mce;
+mod names;
+mod overlay;
+mod packages;
+mod precondition;
+mod request;
+mod sops;
+mod validate;
+mod values;
+
+pub use cluster::{Cluster, ClusterError, ClusterRead};
+pub use error::Error;
+pub use history::{History, PastRelease};
+pub use loader::{Loader, Resolved};
+pub use precondition::Precondition;
+pub use request::Request;

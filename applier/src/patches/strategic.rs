@@ -66,7 +66,7 @@ impl Merger<'_> {
     fn map(&self, old: Value, patch: &Map<String, Value>, path: &str) -> Result<Value, String> {
         let mut merged = match (directive(patch.get(DIRECTIVE), path)?, old) {
             (Directive::Delete, _) => return Ok(Value::Null),
-            (Directive::Merge, Value::Object(fields)) => fields,
+            (Directive::Merge | Directive::Append, Value::Object(fields)) => fields,
             _ => Map::new(),
         };
         for (field, change) in patch.iter().filter(|(field, _)| *field != DIRECTIVE) {
@@ -84,9 +84,10 @@ impl Merger<'_> {
 
     /// As in Kustomize, the items of the patch come first, but a port keeps its place.
     fn list(&self, old: Value, patch: &[Value], key: Key, path: &str) -> Result<Value, String> {
-        let mut rest = match (list_directive(patch, path)?, old) {
+        let directive = list_directive(patch, path)?;
+        let mut rest = match (directive, old) {
             (Directive::Delete, _) => return Ok(Value::Null),
-            (Directive::Merge, Value::Array(items)) => items,
+            (Directive::Merge | Directive::Append, Value::Array(items)) => items,
             _ => Vec::new(),
         };
         let mut first = Vec::new();
@@ -97,10 +98,14 @@ impl Merger<'_> {
             let new = self.value(old, item, &format!("{path}/*"))?;
             match (found, key) {
                 (Some(index), Key::Port(_)) => rest[index] = new,
+                (Some(index), _) if matches!(directive, Directive::Append) => rest[index] = new,
                 _ => first.push(new),
             }
         }
-        let merged = first.into_iter().chain(rest);
+        let merged = match directive {
+            Directive::Append => rest.into_iter().chain(first),
+            _ => first.into_iter().chain(rest),
+        };
         Ok(merged.filter(|item| !item.is_null()).collect())
     }
 
@@ -159,8 +164,11 @@ impl Key {
     }
 }
 
+#[derive(Clone, Copy)]
 enum Directive {
     Merge,
+    /// Ours, not Kustomize's: the items of a list keep their places, and new ones go last.
+    Append,
     Replace,
     Delete,
 }
@@ -168,6 +176,7 @@ enum Directive {
 fn directive(given: Option<&Value>, path: &str) -> Result<Directive, String> {
     match given.map(Value::as_str) {
         None | Some(Some("merge")) => Ok(Directive::Merge),
+        Some(Some("append")) => Ok(Directive::Append),
         Some(Some("replace")) => Ok(Directive::Replace),
         Some(Some("delete")) => Ok(Directive::Delete),
         _ => Err(format!("{path}/$patch must be delete, replace or merge")),

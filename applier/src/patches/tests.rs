@@ -162,3 +162,27 @@ fn bad_patches_are_named_without_their_values() {
         assert!(!error.contains("canary"), "{error}");
     }
 }
+
+#[test]
+fn append_puts_new_items_last() {
+    let env = "[{name: C, value: c}, {$patch: append}]";
+    let patch = format!(
+        "spec: {{template: {{spec: {{containers: [{{name: b, env: {env}}}, {{$patch: append}}]}}}}}}"
+    );
+    let objects = patched("kind: Deployment", &patch).unwrap();
+    let env = &objects.pointer(CONTAINERS).unwrap()[1]["env"];
+    assert_eq!([0, 1, 2].map(|index| &env[index]["name"]), ["A", "B", "C"]);
+}
+
+#[test]
+fn optional_patch_may_match_nothing() {
+    let patch = json!({"patch": "spec: {}", "target": {"kind": "Job"}, "optional": true});
+    assert!(
+        apply(
+            &[serde_json::from_value(patch).unwrap()],
+            &mut Vec::new(),
+            "home"
+        )
+        .is_ok()
+    );
+}

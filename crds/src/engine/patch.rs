@@ -11,6 +11,9 @@ pub struct Patch {
     /// The objects to change. A strategic merge patch without it changes the object that it names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<PatchTarget>,
+    /// Whether it may match no object. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub optional: Option<bool>,
 }
 
 /// Selects the objects that match every field given.

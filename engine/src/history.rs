@@ -1,0 +1,158 @@
+//! The releases that a repository has held, for working out what they may have left behind.
+
+use std::collections::{BTreeMap, HashSet};
+
+use secateur_crds::{ChartRef, Component, Engine};
+use secateur_renderer::Package;
+use secateur_source::{Commit, ContentId, Kind, Tree};
+use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use crate::job::{Draft, Job, Top};
+use crate::locate::{self, Checkout};
+use crate::request::Origin;
+use crate::{Error, packages};
+
+/// Releases, oldest first. Commits that change no component are passed over.
+pub struct History {
+    releases: mpsc::Receiver<PastRelease>,
+    walk: Option<JoinHandle<Result<(), Error>>>,
+}
+
+/// What one commit changed.
+#[non_exhaustive]
+pub struct PastRelease {
+    pub commit: Commit,
+    /// `None` when the commit's Engine could not be read.
+    pub engine: Option<Engine>,
+    /// The components whose chart, values or settings no earlier commit had.
+    pub packages: BTreeMap<String, Package>,
+    pub failures: Vec<Error>,
+}
+
+impl History {
+    pub(crate) fn start(job: Job, since: String) -> Self {
+        let (sender, releases) = mpsc::channel(4);
+        let walk = spawn_blocking(move || {
+            walk(&job, &since, |release| {
+                sender.blocking_send(release).is_ok()
+            })
+        });
+        let walk = Some(walk);
+        Self { releases, walk }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<PastRelease>, Error> {
+        let release = self.releases.recv().await;
+        if let Some(walk) = self.walk.take_if(|_| release.is_none()) {
+            walk.await??;
+        }
+        Ok(release)
+    }
+}
+
+fn walk(job: &Job, since: &str, mut send: impl FnMut(PastRelease) -> bool) -> Result<(), Error> {
+    let top = job.top()?;
+    let git = top.spec().and_then(|spec| Some(&spec.source.as_ref()?.git));
+    let (checkout, own_file) = match (
+        &job.request.source,
+        top.spec().zip(git),
+        &job.request.origin,
+    ) {
+        (Some(folder), ..) => (Checkout::at(folder)?, None),
+        (_, Some((spec, git)), _) => {
+            let repository = (job.fetcher).git_history(&job.remote(spec, git)?, job.max_age)?;
+            (Checkout::whole(repository), None)
+        }
+        (.., Origin::File(file)) => (
+            Checkout::at(locate::folder_of(file))?,
+            Some(locate::name_of(file)),
+        ),
+        (.., Origin::Resource(_)) => {
+            return Err(Error::Invalid(
+                "an Engine with no source has no history".to_owned(),
+            ));
+        }
+    };
+    let until = match &job.request.revision {
+        Some(revision) => revision.clone(),
+        None => locate::own_revision(&checkout.repository, git)?,
+    };
+    let mut seen = HashSet::new();
+    for commit in checkout.repository.history(since, &until)? {
+        let tree = (checkout.tree(&commit.id))
+            .and_then(|tree| locate::enter(tree, git.and_then(|git| git.path.as_deref())));
+        let mut release = PastRelease {
+            commit,
+            engine: None,
+            packages: BTreeMap::new(),
+            failures: Vec::new(),
+        };
+        let read = tree
+            .and_then(|tree| draft_at(job, &top, tree, own_file.as_deref()))
+            .and_then(|draft| read_changes(job, draft, &mut seen, &mut release));
+        release.failures.extend(read.err());
+        let is_news = !release.packages.is_empty() || !release.failures.is_empty();
+        if is_news && !send(release) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Today's Engine stands in at commits from before there was one.
+fn draft_at(job: &Job, today: &Top, tree: Tree, own_file: Option<&str>) -> Result<Draft, Error> {
+    match own_file {
+        Some(name) if tree.kind(name)? == Kind::File => {
+            job.compose(&Top::of(locate::read_in(&tree, name)?)?, Some(tree))
+        }
+        _ => job.compose(today, Some(tree)),
+    }
+}
+
+type Fingerprint = (String, Vec<Option<ContentId>>);
+
+fn read_changes(
+    job: &Job,
+    mut draft: Draft,
+    seen: &mut HashSet<Fingerprint>,
+    release: &mut PastRelease,
+) -> Result<(), Error> {
+    if let Some(adapter) = &draft.adapter {
+        adapter.forget_crds(&mut draft.engine.spec);
+    }
+    let inputs = job.inputs(&draft);
+    let tree = inputs.tree(".")?;
+    let shared = packages::shared_values(&inputs, &draft)?;
+    for component in draft.engine.spec.enabled_components() {
+        let chart = chart_path(component);
+        if chart.is_some_and(|path| tree.kind(path).is_ok_and(|kind| kind == Kind::Absent)) {
+            continue;
+        }
+        let paths = chart
+            .into_iter()
+            .chain(&component.values_files)
+            .chain(&component.crds);
+        let ids = paths.map(|path| tree.content_id(path));
+        let settings = serde_json::json!([inputs.namespace, component, shared.values]).to_string();
+        if !seen.insert((settings, ids.collect::<Result<_, _>>()?)) {
+            continue;
+        }
+        match packages::one(&inputs, &draft, &shared, component) {
+            Ok(package) => drop(release.packages.insert(component.name.clone(), package)),
+            Err(error) => release.failures.push(error.in_component(&component.name)),
+        }
+    }
+    if let Some(adapter) = &draft.adapter {
+        adapter.fill_images(&draft.engine.spec, &mut release.packages)?;
+    }
+    release.engine = Some(draft.engine);
+    Ok(())
+}
+
+fn chart_path(component: &Component) -> Option<&String> {
+    match &component.chart {
+        Some(ChartRef::Location(path)) if !path.starts_with("oci://") => Some(path),
+        _ => None,
+    }
+}

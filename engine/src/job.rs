@@ -1,0 +1,205 @@
+//! One load, on a thread that may block: from a request to a final Engine and its files.
+
+use std::path::Path;
+use std::time::Duration;
+
+use secateur_crds::{Engine, EngineSpec};
+use secateur_source::{Fetcher, Tree};
+
+use crate::cluster::Reader;
+use crate::definition::Definition;
+use crate::document::Document;
+use crate::fault::Fault;
+use crate::inputs::{Inputs, no_source};
+use crate::locate::{self, Checkout};
+use crate::mce::{self, Adapter, MultiClusterEngine};
+use crate::request::{Origin, Request};
+use crate::{Error, overlay, validate};
+
+pub(crate) struct Job {
+    pub(crate) request: Request,
+    pub(crate) fetcher: Fetcher,
+    pub(crate) max_age: Duration,
+    pub(crate) reader: Option<Reader>,
+}
+
+/// An Engine with every overlay applied, before its charts are read.
+pub(crate) struct Draft {
+    pub(crate) engine: Engine,
+    pub(crate) tree: Option<Tree>,
+    pub(crate) adapter: Option<Adapter>,
+}
+
+/// The document that a request starts from.
+pub(crate) struct Top {
+    pub(crate) definition: Definition,
+    document: Option<Document>,
+}
+
+impl Top {
+    pub(crate) fn of(document: Document) -> Result<Self, Error> {
+        Ok(Self {
+            definition: Definition::read(&document)?,
+            document: Some(document),
+        })
+    }
+
+    pub(crate) fn spec(&self) -> Option<&EngineSpec> {
+        match &self.definition {
+            Definition::Engine(engine) => Some(&engine.spec),
+            Definition::MultiClusterEngine(_) => None,
+        }
+    }
+}
+
+impl Job {
+    pub(crate) fn top(&self) -> Result<Top, Error> {
+        match &self.request.origin {
+            Origin::File(path) => Top::of(locate::read_file(path)?),
+            Origin::Resource(engine) => {
+                validate::part(&engine.spec)?;
+                Ok(Top {
+                    definition: Definition::Engine(engine.clone()),
+                    document: None,
+                })
+            }
+        }
+    }
+
+    pub(crate) fn draft(&self) -> Result<Draft, Error> {
+        let top = self.top()?;
+        let tree = self.source_tree(top.spec())?;
+        let (None, Origin::File(file)) = (&tree, &self.request.origin) else {
+            return self.compose(&top, tree);
+        };
+        let folder = locate::folder_of(file);
+        match &self.request.revision {
+            Some(revision) if !self.includes_source(&top, folder)? => {
+                let tree = Checkout::at(folder)?.tree(revision)?;
+                let top = Top::of(locate::read_in(&tree, &locate::name_of(file))?)?;
+                self.compose(&top, Some(tree))
+            }
+            _ => self.compose(&top, Some(Tree::anywhere(folder)?)),
+        }
+    }
+
+    /// The Engine alone. Its source is fetched only for an `include`.
+    pub(crate) fn engine(&self) -> Result<Engine, Error> {
+        let top = self.top()?;
+        let reads_history = self.request.revision.is_some();
+        match &top.definition {
+            Definition::MultiClusterEngine(mce) => mce.engine(),
+            Definition::Engine(engine) if engine.spec.include.is_none() && !reads_history => {
+                Ok(self.compose(&top, None)?.engine)
+            }
+            Definition::Engine(_) => Ok(self.draft()?.engine),
+        }
+    }
+
+    pub(crate) fn compose(&self, top: &Top, tree: Option<Tree>) -> Result<Draft, Error> {
+        let engine = match &top.definition {
+            Definition::MultiClusterEngine(mce) => return self.translate(mce, tree),
+            Definition::Engine(engine) => Engine::clone(engine),
+        };
+        if let Some(path) = engine.spec.include.clone() {
+            return self.include(engine, &path, tree.ok_or_else(|| no_source(&path))?);
+        }
+        validate::whole(&engine).map_err(|fault| match &top.document {
+            Some(document) => document.error(fault),
+            None => fault.into(),
+        })?;
+        Ok(Draft {
+            engine,
+            tree,
+            adapter: None,
+        })
+    }
+
+    pub(crate) fn inputs<'a>(&'a self, draft: &'a Draft) -> Inputs<'a> {
+        Inputs {
+            tree: draft.tree.as_ref(),
+            fetcher: &self.fetcher,
+            max_age: self.max_age,
+            reader: self.reader.as_ref(),
+            namespace: &draft.engine.spec.target_namespace,
+        }
+    }
+
+    fn translate(&self, mce: &MultiClusterEngine, tree: Option<Tree>) -> Result<Draft, Error> {
+        let tree = tree.ok_or_else(mce::needs_source)?;
+        let (engine, adapter) = mce.translate(&tree, self.reader.as_ref(), self.fetcher.mode())?;
+        Ok(Draft {
+            engine,
+            tree: Some(tree),
+            adapter: Some(adapter),
+        })
+    }
+
+    fn include(&self, mut engine: Engine, path: &str, tree: Tree) -> Result<Draft, Error> {
+        let document = locate::read_in(&tree, path)?;
+        let over = std::mem::take(&mut engine.spec);
+        let restrict = |included: &EngineSpec| match self.request.origin {
+            Origin::Resource(_) => {
+                overlay::restrict(included, &over).map_err(|f| document.error(f))
+            }
+            Origin::File(_) => Ok(()),
+        };
+        let mut draft = match Definition::read(&document)? {
+            Definition::MultiClusterEngine(mut mce) => {
+                restrict(&mce.own_spec())?;
+                mce.settle(engine.metadata.name.as_deref(), &over.target_namespace);
+                self.translate(&mce, Some(tree))?
+            }
+            Definition::Engine(included) => {
+                restrict(&included.spec)?;
+                self.included(*included, &document, path, &over, tree)?
+            }
+        };
+        let name = engine.metadata.name.take().filter(|name| !name.is_empty());
+        engine.metadata.name = name.or(draft.engine.metadata.name);
+        engine.spec = overlay::spec(draft.engine.spec, over);
+        validate::whole(&engine).map_err(|fault| {
+            Error::Invalid(format!("{}: {}", document.label(), Error::from(fault)))
+        })?;
+        draft.engine = engine;
+        Ok(draft)
+    }
+
+    fn included(
+        &self,
+        mut engine: Engine,
+        document: &Document,
+        path: &str,
+        over: &EngineSpec,
+        mut tree: Tree,
+    ) -> Result<Draft, Error> {
+        if engine.spec.include.is_some() {
+            let (problem, advice) = ("an included Engine cannot include another", "remove it");
+            return Err(document.error(Fault::new("spec.include", problem, advice)));
+        }
+        if engine.spec.source.is_none() {
+            if let Some((folder, _)) = path.rsplit_once('/') {
+                overlay::rebase(&mut engine.spec, folder);
+            }
+        } else if over.source.is_none() && self.request.source.is_none() {
+            if !over.target_namespace.is_empty() {
+                (engine.spec.target_namespace).clone_from(&over.target_namespace);
+            }
+            tree = self.source_tree(Some(&engine.spec))?.unwrap_or(tree);
+        }
+        Ok(Draft {
+            engine,
+            tree: Some(tree),
+            adapter: None,
+        })
+    }
+
+    /// Whether a file with no source of its own gets one from the file that it includes.
+    fn includes_source(&self, top: &Top, folder: &Path) -> Result<bool, Error> {
+        let Some(path) = top.spec().and_then(|spec| spec.include.as_ref()) else {
+            return Ok(false);
+        };
+        let included = Top::of(locate::read_file(&folder.join(path))?)?;
+        Ok(included.spec().is_some_and(|spec| spec.source.is_some()))
+    }
+}

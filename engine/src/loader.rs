@@ -1,0 +1,124 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use secateur_crds::Engine;
+use secateur_renderer::Package;
+use secateur_source::{Fetcher, Tree};
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
+
+use crate::cluster::{Cluster, Reader};
+use crate::job::Job;
+use crate::{Error, History, Precondition, Request, packages};
+
+/// The revision of files that were read from a folder rather than from a commit.
+const LOCAL: &str = "local";
+
+/// Loads releases. Clones share the cache of sources.
+#[derive(Clone)]
+pub struct Loader {
+    fetcher: Fetcher,
+    cluster: Option<Arc<dyn Cluster>>,
+    max_age: Duration,
+}
+
+/// One release, ready to render.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Resolved {
+    /// Validated, with its `include` or MultiClusterEngine worked in.
+    pub engine: Engine,
+    /// The id of the commit, or `local`.
+    pub revision: String,
+    /// One for each enabled component, by its name.
+    pub packages: BTreeMap<String, Package>,
+    /// What was assumed or left out, for the user.
+    pub notes: Vec<String>,
+    /// What must hold before this release is applied to a real cluster.
+    pub preconditions: Vec<Precondition>,
+}
+
+impl Loader {
+    /// With no cluster: `valuesFrom` is left out with a note, and no `secretRef` is read.
+    pub fn new(fetcher: Fetcher) -> Self {
+        Self {
+            fetcher,
+            cluster: None,
+            max_age: Duration::ZERO,
+        }
+    }
+
+    pub fn with_cluster(mut self, cluster: Arc<dyn Cluster>) -> Self {
+        self.cluster = Some(cluster);
+        self
+    }
+
+    /// How old a cached answer about a branch, tag or index may be. By default it is asked again.
+    pub fn with_max_age(mut self, max_age: Duration) -> Self {
+        self.max_age = max_age;
+        self
+    }
+
+    pub async fn load(&self, request: &Request) -> Result<Resolved, Error> {
+        let job = self.job(request);
+        spawn_blocking(move || resolve(&job)).await?
+    }
+
+    /// The final Engine, with no chart or values read.
+    pub async fn engine(&self, request: &Request) -> Result<Engine, Error> {
+        let job = self.job(request);
+        spawn_blocking(move || job.engine()).await?
+    }
+
+    /// The releases from the revision `since` up to the one that `request` names.
+    pub fn history(&self, request: &Request, since: &str) -> History {
+        History::start(self.job(request), since.to_owned())
+    }
+
+    fn job(&self, request: &Request) -> Job {
+        let reader = |cluster| Reader::new(cluster, Handle::current());
+        Job {
+            request: request.clone(),
+            fetcher: self.fetcher.clone(),
+            max_age: self.max_age,
+            reader: self.cluster.clone().map(reader),
+        }
+    }
+}
+
+fn resolve(job: &Job) -> Result<Resolved, Error> {
+    let draft = job.draft()?;
+    let packages = packages::all(&job.inputs(&draft), &draft)?;
+    let commit = draft.tree.as_ref().and_then(Tree::commit);
+    let mut resolved = Resolved {
+        revision: commit.unwrap_or(LOCAL).to_owned(),
+        notes: unread_values(job, &draft.engine).into_iter().collect(),
+        engine: draft.engine,
+        packages,
+        preconditions: Vec::new(),
+    };
+    if let Some(adapter) = draft.adapter {
+        adapter.finish(&mut resolved)?;
+    }
+    Ok(resolved)
+}
+
+fn unread_values(job: &Job, engine: &Engine) -> Option<String> {
+    let own = engine
+        .spec
+        .enabled_components()
+        .flat_map(|c| &c.values_from);
+    let sources = engine.spec.values_from.iter().chain(own);
+    let mut unread: Vec<String> = sources
+        .map(|source| format!("{} {}", source.kind.as_str(), source.name))
+        .collect();
+    unread.sort_unstable();
+    unread.dedup();
+    (job.reader.is_none() && !unread.is_empty()).then(|| {
+        format!(
+            "valuesFrom needs the cluster, so these were left out: {}",
+            unread.join(", ")
+        )
+    })
+}

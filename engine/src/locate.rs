@@ -1,0 +1,150 @@
+//! From a source and its overrides to the files of one revision.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use secateur_crds::{EngineSpec, GitSource};
+use secateur_source::{Class, Reference, Remote, Repository, Tree};
+
+use crate::document::{self, Document};
+use crate::job::Job;
+use crate::{Error, charts, cluster};
+
+/// A repository, and the folder in it that paths start from.
+pub(crate) struct Checkout {
+    pub(crate) repository: Repository,
+    folder: String,
+}
+
+impl Checkout {
+    /// The repository that is, or that holds, `folder`.
+    pub(crate) fn at(folder: &Path) -> Result<Self, Error> {
+        let (repository, folder) = match Repository::open(folder) {
+            Ok(repository) => (repository, String::new()),
+            Err(error) if error.class() == Class::NotFound => Repository::containing(folder)?,
+            Err(error) => return Err(error.into()),
+        };
+        Ok(Self { repository, folder })
+    }
+
+    pub(crate) fn whole(repository: Repository) -> Self {
+        let folder = String::new();
+        Self { repository, folder }
+    }
+
+    pub(crate) fn tree(&self, revision: &str) -> Result<Tree, Error> {
+        enter(self.repository.tree(revision)?, Some(&self.folder))
+    }
+}
+
+pub(crate) fn read_file(path: &Path) -> Result<Document, Error> {
+    let label = path.display().to_string();
+    if path.is_dir() {
+        return Err(Error::Invalid(format!(
+            "{label} is a folder; give the Engine's file, or write one with `secateur init {label}`"
+        )));
+    }
+    let mut bytes = Vec::new();
+    let limit = document::MAX_BYTES as u64 + 1;
+    File::open(path)
+        .and_then(|file| file.take(limit).read_to_end(&mut bytes))
+        .map_err(|error| Error::Missing(format!("cannot read {label}: {error}")))?;
+    Document::parse(&label, &bytes)
+}
+
+pub(crate) fn read_in(tree: &Tree, path: &str) -> Result<Document, Error> {
+    Document::parse(&tree.label(path), &tree.read(path)?)
+}
+
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    let parent = file.parent().filter(|p| !p.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+pub(crate) fn name_of(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+/// `--source`: a work tree as it is, or a revision of it or of a git directory.
+pub(crate) fn local(
+    folder: &Path,
+    git: Option<&GitSource>,
+    revision: Option<&str>,
+) -> Result<Tree, Error> {
+    let tree = match (revision, Repository::open(folder)) {
+        (Some(revision), _) => Checkout::at(folder)?.tree(revision)?,
+        (None, Ok(bare)) if bare.is_bare() => bare.tree(&own_revision(&bare, git)?)?,
+        (None, _) => Tree::anywhere(folder)?,
+    };
+    enter(tree, git.and_then(|git| git.path.as_deref()))
+}
+
+/// The revision that a source names, in a repository on this machine.
+pub(crate) fn own_revision(
+    repository: &Repository,
+    git: Option<&GitSource>,
+) -> Result<String, Error> {
+    if let Some(text) = git.and_then(|git| git.semver.as_deref()) {
+        let tags = repository.tags()?;
+        let tags: Vec<&str> = tags.iter().map(String::as_str).collect();
+        return charts::with_range(text, |range| (range.best)(&tags))?
+            .ok_or_else(|| Error::Missing(format!("no tag is in the range `{text}`")));
+    }
+    let named = git.and_then(|g| (g.branch.as_ref()).or(g.tag.as_ref()).or(g.commit.as_ref()));
+    Ok(named.map_or("HEAD", String::as_str).to_owned())
+}
+
+pub(crate) fn enter(tree: Tree, folder: Option<&str>) -> Result<Tree, Error> {
+    match folder.map(|folder| folder.trim_matches('/')) {
+        None | Some("" | ".") => Ok(tree),
+        Some(folder) => Ok(tree.subtree(folder)?),
+    }
+}
+
+impl Job {
+    /// The files of `--source` or of the spec's source, if there is either.
+    pub(crate) fn source_tree(&self, spec: Option<&EngineSpec>) -> Result<Option<Tree>, Error> {
+        let git = spec.and_then(|spec| Some(&spec.source.as_ref()?.git));
+        let revision = self.request.revision.as_deref();
+        if let Some(folder) = &self.request.source {
+            return local(folder, git, revision).map(Some);
+        }
+        let (Some(spec), Some(git)) = (spec, git) else {
+            return Ok(None);
+        };
+        let remote = self.remote(spec, git)?;
+        let fetch = |reference: Reference<'_>| self.fetcher.git(&remote, reference, self.max_age);
+        let tree = match (revision, git) {
+            (Some(revision), _) => fetch(Reference::Revision(revision)),
+            (
+                _,
+                GitSource {
+                    branch: Some(branch),
+                    ..
+                },
+            ) => fetch(Reference::Branch(branch)),
+            (_, GitSource { tag: Some(tag), .. }) => fetch(Reference::Tag(tag)),
+            (
+                _,
+                GitSource {
+                    commit: Some(id), ..
+                },
+            ) => fetch(Reference::Commit(id)),
+            (
+                _,
+                GitSource {
+                    semver: Some(text), ..
+                },
+            ) => charts::with_range(text, |range| fetch(Reference::Range(range)))?,
+            _ => fetch(Reference::DefaultBranch),
+        };
+        enter(tree?, git.path.as_deref()).map(Some)
+    }
+
+    pub(crate) fn remote(&self, spec: &EngineSpec, git: &GitSource) -> Result<Remote, Error> {
+        let (namespace, secret) = (&spec.target_namespace, git.secret_ref.as_ref());
+        cluster::remote(self.reader.as_ref(), &git.url, namespace, secret)
+    }
+}

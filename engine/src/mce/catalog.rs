@@ -1,0 +1,125 @@
+//! The shape of `catalog.yaml`, which explains each field.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use secateur_crds::{LegacyResource, Values};
+use secateur_renderer::yaml;
+use serde::Deserialize;
+
+pub(super) static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    let documents = yaml::documents("catalog.yaml", include_bytes!("catalog.yaml"));
+    let document = documents.expect("the catalog is YAML").swap_remove(0);
+    serde_json::from_value(document).expect("the catalog has this shape")
+});
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Catalog {
+    pub(super) default_namespace: String,
+    pub(super) version_file: String,
+    pub(super) charts: String,
+    pub(super) crds: String,
+    pub(super) kubernetes_suffix: String,
+    pub(super) always: String,
+    pub(super) toggles: String,
+    pub(super) shared_crds: SharedCrds,
+    pub(super) components: Vec<Entry>,
+    pub(super) without_charts: Vec<String>,
+    pub(super) forced_namespace_kinds: Vec<String>,
+    pub(super) crd_guard: String,
+    pub(super) annotations: Annotations,
+    pub(super) probe_annotations: BTreeMap<String, String>,
+    pub(super) hub_label: String,
+    pub(super) hub_namespace_label: String,
+    pub(super) operator: Operator,
+    pub(super) engines_path: String,
+    pub(super) open_shift_path: String,
+    pub(super) open_shift_values: Vec<LiveValue>,
+    pub(super) placeholder_registry: String,
+    pub(super) values: Values,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SharedCrds {
+    pub(super) component: String,
+    pub(super) except: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Entry {
+    pub(super) name: String,
+    folder: Option<String>,
+    crd_folder: Option<String>,
+    pub(super) preview: Option<String>,
+    pub(super) enabled: bool,
+    pub(super) own_crds: bool,
+    pub(super) needs_open_shift: bool,
+    pub(super) follows_infrastructure_namespace: bool,
+    pub(super) legacy_resources: Vec<LegacyResource>,
+}
+
+impl Entry {
+    pub(super) fn folder(&self) -> &str {
+        self.folder.as_deref().unwrap_or(&self.name)
+    }
+
+    pub(super) fn crd_folder(&self) -> &str {
+        self.crd_folder.as_deref().unwrap_or(self.folder())
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        [self.name.as_str()]
+            .into_iter()
+            .chain(self.preview.as_deref())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Annotations {
+    pub(super) pause: Vec<String>,
+    pub(super) image_repository: Vec<String>,
+    pub(super) image_overrides: Vec<String>,
+    pub(super) template_overrides: Vec<String>,
+    pub(super) adoption_policy: Vec<String>,
+    pub(super) externally_managed: Vec<String>,
+    pub(super) edge_manager: Vec<String>,
+    pub(super) deployment_mode: Vec<String>,
+    pub(super) values: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Operator {
+    pub(super) deployment: String,
+    pub(super) image_prefixes: Vec<String>,
+    pub(super) template_prefix: String,
+    pub(super) proxy_variables: Vec<String>,
+    pub(super) package: OperatorPackage,
+    pub(super) ca_bundle: CaBundle,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OperatorPackage {
+    pub(super) variable: String,
+    pub(super) product: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct CaBundle {
+    pub(super) config_map: String,
+    pub(super) key: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LiveValue {
+    pub(super) value: String,
+    pub(super) path: String,
+    pub(super) field: String,
+}

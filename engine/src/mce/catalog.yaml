@@ -1,0 +1,126 @@
+# What secateur knows about stolostron/backplane-operator, from backplane-2.8 on. A component whose
+# folder a release lacks is not part of that release.
+
+defaultNamespace: multicluster-engine
+versionFile: COMPONENT_VERSION
+charts: pkg/templates/charts
+crds: pkg/templates/crds
+# Off OpenShift, a folder with this suffix replaces its twin.
+kubernetesSuffix: -k8s
+# Every chart in this folder is a component that cannot be disabled.
+always: always
+toggles: toggle
+
+# The operator installs most CRDs whether or not their component is on, so they form a component of
+# their own. `internal` holds the old record CRD, which would erase every inventory.
+sharedCrds: {component: crds, except: [internal]}
+
+# `folder` defaults to the name. `ownCrds` ties the CRD folder of that name to the component.
+components:
+- {name: assisted-service, enabled: true, followsInfrastructureNamespace: true}
+- {name: cluster-api, preview: cluster-api-preview, ownCrds: true}
+- {name: cluster-api-provider-aws, preview: cluster-api-provider-aws-preview, ownCrds: true}
+- {name: cluster-api-provider-azure-preview, folder: cluster-api-provider-azure, ownCrds: true}
+- {name: cluster-api-provider-metal3, preview: cluster-api-provider-metal3-preview, ownCrds: true}
+- name: cluster-api-provider-openshift-assisted
+  preview: cluster-api-provider-openshift-assisted-preview
+  ownCrds: true
+- {name: cluster-lifecycle, enabled: true}
+- {name: cluster-manager, enabled: true}
+- {name: cluster-permission, enabled: true}
+- {name: cluster-proxy-addon, enabled: true}
+- name: console-mce
+  enabled: true
+  needsOpenShift: true
+  legacyResources:
+  - {apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, name: console-mce-monitor}
+- {name: discovery, folder: discovery-operator, enabled: true}
+- {name: fleet-navigation, enabled: true, needsOpenShift: true}
+- {name: hive, folder: hive-operator, enabled: true}
+- {name: hypershift, preview: hypershift-preview, enabled: true}
+- {name: image-based-install-operator, preview: image-based-install-operator-preview}
+- {name: maestro-preview, folder: maestro}
+- name: managedserviceaccount
+  folder: managed-serviceaccount
+  preview: managedserviceaccount-preview
+  enabled: true
+- {name: server-foundation, crdFolder: foundation, enabled: true}
+
+# The operator's own code does these, with no chart.
+withoutCharts: [hypershift-local-hosting, local-cluster]
+
+# The operator puts these in the component's namespace, whatever their manifests say.
+forcedNamespaceKinds: [ConfigMap, Deployment, NetworkPolicy, Role, RoleBinding, Route, Service, ServiceAccount]
+
+# The operator overwrites each CRD when it starts, paused or not, unless it has this annotation.
+crdGuard: multiclusterengine.openshift.io/ignore
+
+# Each with its deprecated spelling, if it has one.
+annotations:
+  pause: [installer.multicluster.openshift.io/pause, pause]
+  imageRepository: [installer.multicluster.openshift.io/image-repository, imageRepository]
+  imageOverrides: [installer.multicluster.openshift.io/image-overrides-configmap, imageOverridesCM]
+  templateOverrides: [installer.multicluster.openshift.io/template-override-configmap]
+  adoptionPolicy: [installer.multicluster.openshift.io/resource-adoption-policy]
+  externallyManaged: [installer.openshift.io/externally-managed]
+  edgeManager: [installer.open-cluster-management.io/edge-manager-enabled]
+  deploymentMode: [deploymentmode]
+  values: [secateur.dev/values]
+probeAnnotations:
+  timeoutSeconds: installer.multicluster.openshift.io/probe-timeout-seconds
+  failureThreshold: installer.multicluster.openshift.io/probe-failure-threshold
+  successThreshold: installer.multicluster.openshift.io/probe-success-threshold
+hubLabel: multiclusterhubs.operator.open-cluster-management.io/managed-by
+hubNamespaceLabel: installer.namespace
+
+operator:
+  deployment: multicluster-engine-operator
+  # A later prefix wins.
+  imagePrefixes: [RELATED_IMAGE_, OPERAND_IMAGE_]
+  templatePrefix: TEMPLATE_OVERRIDE_
+  proxyVariables: [HTTP_PROXY, HTTPS_PROXY, NO_PROXY]
+  package: {variable: OPERATOR_PACKAGE, product: multicluster-engine}
+  caBundle: {configMap: ca-bundle-configmap, key: ca-bundle.crt}
+
+enginesPath: /apis/multicluster.openshift.io/v1/multiclusterengines
+openShiftPath: /api/v1/namespaces/openshift-config
+# Values that OpenShift's own objects give.
+openShiftValues:
+- {value: ocpVersion, path: /apis/config.openshift.io/v1/clusterversions/version, field: /status/history/0/version}
+- {value: clusterIngressDomain, path: /apis/config.openshift.io/v1/ingresses/cluster, field: /spec/domain}
+- {value: consoleURL, path: /apis/config.openshift.io/v1/consoles/cluster, field: /status/consoleURL}
+
+placeholderRegistry: placeholder.invalid
+
+# The values before the document and the cluster have their say.
+values:
+  org: open-cluster-management
+  enableServiceProxy: true
+  enableKubeApiProxy: false
+  enableImpersonation: true
+  global:
+    imageOverrides: {}
+    templateOverrides: {}
+    upgrading: false
+    eusUpgrading: false
+    pullPolicy: IfNotPresent
+    pullSecret: ""
+    configSecret: ""
+    deployOnOCP: true
+    servingCertCABundle: ""
+    networkPolicies: {enabled: true}
+  hubconfig:
+    nodeSelector: null
+    proxyConfigs: null
+    probeConfig: null
+    replicaCount: 2
+    tolerations:
+    - {Key: node-role.kubernetes.io/infra, Operator: Exists, Value: "", Effect: NoSchedule, TolerationSeconds: null}
+    - {Key: dedicated, Operator: Exists, Value: "", Effect: NoSchedule, TolerationSeconds: null}
+    ocpVersion: 4.19.0
+    clusterIngressDomain: apps.placeholder.invalid
+    consoleURL: https://console.apps.placeholder.invalid
+    mCHNamespace: ""
+    hubType: mce
+    enableFlightCtl: false
+    localClusterName: local-cluster

@@ -1,0 +1,80 @@
+//! What the operator does to objects after rendering them, as ordinary patches.
+
+use secateur_crds::{Patch, PatchTarget};
+use secateur_renderer::{Files, yaml};
+use serde_json::{Value, json};
+
+use super::catalog::CATALOG;
+use super::resource::Deployment;
+use crate::Error;
+
+const CRD: &str = "CustomResourceDefinition";
+const WEBHOOK_SERVICE: &str = "/spec/conversion/webhook/clientConfig/service";
+
+pub(super) fn namespace(namespace: &str) -> Patch {
+    let operations = json!([{"op": "add", "path": "/metadata/namespace", "value": namespace}]);
+    patch(&CATALOG.forced_namespace_kinds.join("|"), None, &operations)
+}
+
+pub(super) fn crd_guard() -> Patch {
+    let annotations = json!({&CATALOG.crd_guard: "true"});
+    patch(
+        CRD,
+        None,
+        &json!({"metadata": {"annotations": annotations}}),
+    )
+}
+
+pub(super) fn environment(deployment: &Deployment) -> Patch {
+    let containers = deployment.containers.iter().map(|container| {
+        let variables = container.env.iter();
+        let variables = variables.map(|v| json!({"name": v.name, "value": v.value}));
+        json!({"name": container.name, "env": appended(variables)})
+    });
+    let pod = json!({"spec": {"containers": appended(containers)}});
+    let change = json!({"spec": {"template": pod}});
+    patch("Deployment", Some(&deployment.name), &change)
+}
+
+/// The operator appends. Another order would change the pod template, and restart its pods.
+fn appended(items: impl Iterator<Item = Value>) -> Value {
+    items.chain([json!({"$patch": "append"})]).collect()
+}
+
+/// Points each CRD's conversion webhook at the target namespace.
+pub(super) fn conversion_webhooks(crds: &Files, namespace: &str) -> Result<Vec<Patch>, Error> {
+    let mut patches = Vec::new();
+    // These files run to megabytes, so only the few that can have a webhook are parsed here.
+    let candidates = (crds.iter())
+        .filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains("conversionReviewVersions"));
+    for (path, bytes) in candidates {
+        for crd in yaml::documents(path, bytes)? {
+            let service = crd.pointer(WEBHOOK_SERVICE);
+            if service.is_some_and(|service| service["namespace"] != namespace) {
+                let path = format!("{WEBHOOK_SERVICE}/namespace");
+                let operations = json!([{"op": "add", "path": path, "value": namespace}]);
+                patches.push(patch(CRD, crd["metadata"]["name"].as_str(), &operations));
+            }
+        }
+    }
+    Ok(patches)
+}
+
+fn patch(kinds: &str, name: Option<&str>, change: &Value) -> Patch {
+    Patch {
+        patch: change.to_string(),
+        target: Some(PatchTarget {
+            kind: Some(kinds.to_owned()),
+            name: name.map(literal_pattern),
+            ..PatchTarget::default()
+        }),
+        optional: Some(true),
+    }
+}
+
+fn literal_pattern(name: &str) -> String {
+    let escape = |c: char| r"\.+*?()|[]{}^$".contains(c).then_some('\\');
+    name.chars()
+        .flat_map(|c| escape(c).into_iter().chain([c]))
+        .collect()
+}

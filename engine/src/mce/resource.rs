@@ -1,0 +1,188 @@
+//! The MultiClusterEngine document.
+
+use std::collections::BTreeMap;
+
+use secateur_crds::Values;
+use serde::Deserialize;
+
+use super::catalog::{CATALOG, Entry};
+use crate::document::Document;
+use crate::fault::Fault;
+use crate::{Error, names, validate, values};
+
+#[derive(Deserialize)]
+pub(crate) struct MultiClusterEngine {
+    #[serde(default)]
+    pub(super) metadata: Metadata,
+    #[serde(default)]
+    pub(super) spec: Spec,
+    #[serde(skip)]
+    pub(super) externally_managed: Vec<String>,
+    /// What the operator has no field for.
+    #[serde(skip)]
+    pub(super) values: Values,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Metadata {
+    pub(super) name: String,
+    pub(super) labels: BTreeMap<String, String>,
+    pub(super) annotations: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Spec {
+    pub(super) target_namespace: String,
+    pub(super) availability_config: Option<Availability>,
+    pub(super) node_selector: Option<BTreeMap<String, String>>,
+    pub(super) image_pull_secret: Option<String>,
+    pub(super) tolerations: Vec<Toleration>,
+    pub(super) local_cluster_name: Option<String>,
+    pub(super) network_policies: Option<NetworkPolicies>,
+    pub(super) overrides: Overrides,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub(super) enum Availability {
+    Basic,
+    High,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Toleration {
+    pub(super) key: String,
+    pub(super) operator: String,
+    pub(super) value: String,
+    pub(super) effect: String,
+    pub(super) toleration_seconds: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NetworkPolicies {
+    pub(super) enabled: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Overrides {
+    pub(super) image_pull_policy: Option<String>,
+    pub(super) infrastructure_custom_namespace: String,
+    pub(super) components: Vec<Toggle>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Toggle {
+    pub(super) name: String,
+    pub(super) enabled: bool,
+    #[serde(default)]
+    pub(super) config_overrides: ConfigOverrides,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ConfigOverrides {
+    pub(super) deployments: Vec<Deployment>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Deployment {
+    pub(super) name: String,
+    pub(super) containers: Vec<Container>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Container {
+    pub(super) name: String,
+    pub(super) env: Vec<Variable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Variable {
+    pub(super) name: String,
+    #[serde(default)]
+    pub(super) value: String,
+}
+
+impl MultiClusterEngine {
+    pub(crate) fn read(document: &Document) -> Result<Self, Error> {
+        let mut mce: Self = document.read()?;
+        let known = &CATALOG.annotations;
+        if let Some(text) = mce.annotation(&known.values) {
+            let label = format!("{}: annotation {}", document.label(), known.values[0]);
+            mce.values = values::parse(&label, text.as_bytes())?;
+        }
+        if let Some(text) = mce.annotation(&known.externally_managed) {
+            mce.externally_managed = serde_json::from_str(text).map_err(|_| {
+                let problem = format!("{} is not a JSON list", known.externally_managed[0]);
+                let advice = r#"write it like '["hive"]'"#;
+                document.error(Fault::new("metadata.annotations", problem, advice))
+            })?;
+        }
+        mce.check().map_err(|fault| document.error(fault))?;
+        Ok(mce)
+    }
+
+    /// The value under the first of these spellings that has one.
+    pub(super) fn annotation(&self, spellings: &[String]) -> Option<&str> {
+        let mut found = spellings
+            .iter()
+            .filter_map(|key| self.metadata.annotations.get(key));
+        found.find(|value| !value.is_empty()).map(String::as_str)
+    }
+
+    pub(super) fn namespace(&self) -> &str {
+        match self.spec.target_namespace.as_str() {
+            "" => &CATALOG.default_namespace,
+            namespace => namespace,
+        }
+    }
+
+    pub(super) fn is_externally_managed(&self, entry: &Entry) -> bool {
+        (entry.names()).any(|name| self.externally_managed.iter().any(|other| other == name))
+    }
+
+    fn check(&self) -> Result<(), Fault> {
+        validate::name(&self.metadata.name)?;
+        validate::label("spec.targetNamespace", "namespace", self.namespace())?;
+        let infrastructure = &self.spec.overrides.infrastructure_custom_namespace;
+        if !infrastructure.is_empty() {
+            let path = "spec.overrides.infrastructureCustomNamespace";
+            validate::label(path, "namespace", infrastructure)?;
+        }
+        if self.annotation(&CATALOG.annotations.deployment_mode) == Some("Hosted") {
+            let (problem, advice) = ("hosted mode is not supported", "leave it to the operator");
+            return Err(Fault::new(
+                "metadata.annotations.deploymentmode",
+                problem,
+                advice,
+            ));
+        }
+        let charted = CATALOG.components.iter().flat_map(Entry::names);
+        let known: Vec<&str> = charted
+            .chain(CATALOG.without_charts.iter().map(String::as_str))
+            .collect();
+        let toggles = self.spec.overrides.components.iter().enumerate();
+        let toggled =
+            toggles.map(|(i, t)| (format!("spec.overrides.components.{i}.name"), &t.name));
+        let external =
+            (self.externally_managed.iter()).map(|n| ("metadata.annotations".to_owned(), n));
+        match toggled
+            .chain(external)
+            .find(|(_, name)| !known.contains(&name.as_str()))
+        {
+            None => Ok(()),
+            Some((path, name)) => {
+                let problem = format!("`{name}` is not a component of the multicluster engine");
+                Err(Fault::new(&path, problem, names::suggest(name, known)))
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The values that the operator passes to every chart.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use secateur_crds::Values;
+use secateur_source::{Kind, Mode, Tree};
+use serde_json::{Value, json};
+
+use super::catalog::CATALOG;
+use super::live::{Live, with_prefix};
+use super::resource::{Availability, Toleration};
+use super::{MultiClusterEngine, images};
+use crate::Error;
+use crate::values::{merge, parse};
+
+pub(super) fn build(
+    mce: &MultiClusterEngine,
+    tree: &Tree,
+    live: Option<&Live>,
+    mode: Mode,
+    notes: &mut Vec<String>,
+) -> Result<Values, Error> {
+    let environment = own_environment(mode);
+    let mut values = CATALOG.values.clone();
+    set(&mut values, from_document(mce, live));
+    let images = images::gather(mce, live, &environment)?;
+    set(&mut values, json!({"global": {"imageOverrides": images}}));
+    match live {
+        Some(live) => set(&mut values, from_cluster(live, tree)?),
+        None => notes.push(
+            "with no cluster, the operator's settings are assumed: OpenShift, no proxy, and no \
+             override ConfigMaps"
+                .to_owned(),
+        ),
+    }
+    if let Some(installed) = live.and_then(|live| live.version.as_deref())
+        && minors_ahead(tree, installed)?.is_some_and(|ahead| ahead != 0)
+    {
+        notes.push(format!(
+            "images that you did not give are those of the installed operator, {installed}"
+        ));
+    }
+    merge(&mut values, mce.values.clone());
+    Ok(values)
+}
+
+pub(super) fn is_open_shift(values: &Values) -> bool {
+    values
+        .get("global")
+        .is_some_and(|global| global["deployOnOCP"] == true)
+}
+
+/// A tenant of the controller gets nothing from the controller's environment.
+fn own_environment(mode: Mode) -> BTreeMap<String, String> {
+    let variables = std::env::vars_os().filter(|_| mode == Mode::User);
+    variables
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+/// Merges in each section of `sections`. A null leaves the default in place.
+fn set(values: &mut Values, sections: Value) {
+    let Value::Object(mut sections) = sections else {
+        return;
+    };
+    for section in sections.values_mut().filter_map(Value::as_object_mut) {
+        section.retain(|_, value| !value.is_null());
+    }
+    merge(values, sections);
+}
+
+fn from_document(mce: &MultiClusterEngine, live: Option<&Live>) -> Value {
+    let (spec, labels) = (&mce.spec, &mce.metadata.labels);
+    let policies = spec
+        .network_policies
+        .as_ref()
+        .and_then(|policies| policies.enabled);
+    let tolerations: Vec<Value> = spec.tolerations.iter().map(toleration).collect();
+    let probes: BTreeMap<&String, u32> = (CATALOG.probe_annotations.iter())
+        .filter_map(|(field, key)| Some((field, mce.metadata.annotations.get(key)?.parse().ok()?)))
+        .filter(|(_, number)| *number > 0)
+        .collect();
+    json!({
+        "global": {
+            "namespace": mce.namespace(),
+            "pullSecret": spec.image_pull_secret,
+            "pullPolicy": spec.overrides.image_pull_policy,
+            "networkPolicies": policies.map(|enabled| json!({"enabled": enabled})),
+        },
+        "hubconfig": {
+            "nodeSelector": spec.node_selector,
+            "replicaCount": (spec.availability_config == Some(Availability::Basic)).then_some(1),
+            "tolerations": (!tolerations.is_empty()).then_some(tolerations),
+            "probeConfig": (!probes.is_empty()).then_some(probes),
+            "localClusterName": spec.local_cluster_name,
+            "mCHNamespace": labels.get(&CATALOG.hub_namespace_label),
+            "hubType": hub_type(mce, live),
+            "enableFlightCtl": mce.annotation(&CATALOG.annotations.edge_manager) == Some("true"),
+        },
+    })
+}
+
+fn toleration(toleration: &Toleration) -> Value {
+    json!({
+        "Key": toleration.key,
+        "Operator": toleration.operator,
+        "Value": toleration.value,
+        "Effect": toleration.effect,
+        "TolerationSeconds": toleration.toleration_seconds,
+    })
+}
+
+fn hub_type(mce: &MultiClusterEngine, live: Option<&Live>) -> &'static str {
+    let package = &CATALOG.operator.package;
+    let operator = live
+        .map(|live| &live.operator)
+        .filter(|variables| !variables.is_empty());
+    let is_product = operator.is_none_or(|v| v.get(&package.variable) == Some(&package.product));
+    let has_hub = mce
+        .metadata
+        .labels
+        .get(&CATALOG.hub_label)
+        .is_some_and(|v| v == "true");
+    match (is_product, has_hub) {
+        (true, true) => "acm",
+        (true, false) => "mce",
+        (false, true) => "stolostron",
+        (false, false) => "stolostron-engine",
+    }
+}
+
+fn from_cluster(live: &Live, tree: &Tree) -> Result<Value, Error> {
+    let prefixed = with_prefix(&live.operator, &CATALOG.operator.template_prefix);
+    let mut templates: Values = prefixed.map(|(key, value)| (key, value.into())).collect();
+    for (label, bytes) in &live.template_overrides {
+        if let Some(Value::Object(overrides)) = parse(label, bytes)?.remove("templateOverrides") {
+            // The operator holds them as strings.
+            let as_text = |value: Value| value.as_str().map_or(value.to_string(), str::to_owned);
+            templates.extend(overrides.into_iter().map(|(k, v)| (k, as_text(v).into())));
+        }
+    }
+    let proxy: BTreeMap<&String, &str> = (CATALOG.operator.proxy_variables.iter())
+        .map(|name| (name, live.operator.get(name).map_or("", String::as_str)))
+        .collect();
+    let mut hub = live.hub.clone();
+    if proxy.values().any(|value| !value.is_empty()) {
+        hub.insert("proxyConfigs".to_owned(), json!(proxy));
+    }
+    let ahead = minors_ahead(tree, live.version.as_deref().unwrap_or_default())?;
+    let bundle = live.ca_bundle.as_ref().filter(|_| !live.open_shift);
+    Ok(json!({
+        "global": {
+            "deployOnOCP": live.open_shift,
+            "templateOverrides": templates,
+            "upgrading": ahead.is_some_and(|ahead| ahead != 0),
+            "eusUpgrading": ahead == Some(2),
+            "servingCertCABundle": bundle.map(|bundle| BASE64_STANDARD.encode(bundle)),
+        },
+        "hubconfig": hub,
+    }))
+}
+
+/// How many minor versions the source is past `installed`, when both are known.
+fn minors_ahead(tree: &Tree, installed: &str) -> Result<Option<i64>, Error> {
+    if tree.kind(&CATALOG.version_file)? != Kind::File {
+        return Ok(None);
+    }
+    let minor = |version: &str| {
+        version
+            .trim()
+            .split('.')
+            .nth(1)?
+            .parse::<u32>()
+            .ok()
+            .map(i64::from)
+    };
+    let ours = minor(&String::from_utf8_lossy(&tree.read(&CATALOG.version_file)?));
+    Ok(ours
+        .zip(minor(installed))
+        .map(|(ours, theirs)| ours - theirs))
+}

@@ -1,0 +1,75 @@
+//! Pairing each component's chart with its values.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use secateur_crds::Component;
+use secateur_renderer::{Chart, Files, Package};
+
+use crate::inputs::Inputs;
+use crate::job::Draft;
+use crate::values::Layers;
+use crate::{Error, charts};
+
+/// Most of the time goes in waiting for registries.
+const CONCURRENT_COMPONENTS: usize = 8;
+
+/// The values that every component starts from.
+pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<Layers, Error> {
+    let mut layers = Layers::default();
+    if let Some(adapter) = &draft.adapter {
+        layers.values = adapter.values.clone();
+    }
+    let spec = &draft.engine.spec;
+    layers.add(inputs, &spec.values_files, &spec.values_from, &spec.values)?;
+    Ok(layers)
+}
+
+pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String, Package>, Error> {
+    let shared = shared_values(inputs, draft)?;
+    let components: Vec<&Component> = draft.engine.spec.enabled_components().collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let queue = std::iter::from_fn(|| components.get(next.fetch_add(1, Ordering::Relaxed)));
+        let loaded = queue.map(|c| (c.name.clone(), one(inputs, draft, &shared, c)));
+        loaded.collect::<Vec<_>>()
+    };
+    let loaded: BTreeMap<_, _> = thread::scope(|scope| {
+        let count = components.len().min(CONCURRENT_COMPONENTS);
+        let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
+        let joined = workers.into_iter().map(|worker| worker.join());
+        joined
+            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    let named = loaded.into_iter().map(|(name, package)| match package {
+        Ok(package) => Ok((name, package)),
+        Err(error) => Err(error.in_component(&name)),
+    });
+    named.collect()
+}
+
+pub(crate) fn one(
+    inputs: &Inputs<'_>,
+    draft: &Draft,
+    shared: &Layers,
+    component: &Component,
+) -> Result<Package, Error> {
+    let mut chart = match &component.chart {
+        Some(chart) => charts::load(inputs, chart)?,
+        None => Chart::from_files(&component.name, Files::new())?,
+    };
+    if (draft.adapter.as_ref()).is_some_and(|adapter| adapter.provides(component)) {
+        chart = chart.templates_only();
+    }
+    let mut layers = shared.clone();
+    let (files, objects) = (&component.values_files, &component.values_from);
+    layers.add(inputs, files, objects, &component.values)?;
+    Ok(Package {
+        chart,
+        values: layers.values,
+        crds: charts::crds(inputs, &component.crds)?,
+        secrets: layers.secrets,
+    })
+}

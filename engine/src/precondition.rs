@@ -1,0 +1,48 @@
+use crate::Error;
+use crate::cluster::{self, Cluster};
+
+/// Something that must hold before a release is applied.
+#[derive(Clone, Debug)]
+pub struct Precondition {
+    test: Test,
+    refusal: String,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    Failed,
+    /// The object at `path` is absent, or has one of these annotations set to `true`.
+    Annotated {
+        path: String,
+        any_of: Vec<String>,
+    },
+}
+
+impl Precondition {
+    pub(crate) fn failed(refusal: String) -> Self {
+        let test = Test::Failed;
+        Self { test, refusal }
+    }
+
+    pub(crate) fn annotated(path: String, any_of: Vec<String>, refusal: String) -> Self {
+        let test = Test::Annotated { path, any_of };
+        Self { test, refusal }
+    }
+
+    /// [`Error::Refused`] when it does not hold.
+    pub async fn check(&self, cluster: &dyn Cluster) -> Result<(), Error> {
+        let holds = match &self.test {
+            Test::Failed => false,
+            Test::Annotated { path, any_of } => {
+                cluster::get(cluster, path).await?.is_none_or(|object| {
+                    cluster::strings(&object["metadata"]["annotations"]).any(|(key, value)| {
+                        any_of.iter().any(|name| name == key) && value.eq_ignore_ascii_case("true")
+                    })
+                })
+            }
+        };
+        holds
+            .then_some(())
+            .ok_or_else(|| Error::Refused(self.refusal.clone()))
+    }
+}

@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use secateur_crds::Engine;
+
+/// Which release to load.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub(crate) origin: Origin,
+    /// A branch, tag or commit to take in place of the Engine's own. An Engine file with no source
+    /// is itself read at this revision of the repository around it.
+    pub revision: Option<String>,
+    /// A folder or git directory to take in place of the Engine's source.
+    pub source: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    File(PathBuf),
+    Resource(Box<Engine>),
+}
+
+impl Request {
+    /// An Engine or MultiClusterEngine in a file.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self::new(Origin::File(path.into()))
+    }
+
+    /// An Engine from a cluster. What it includes cannot widen its rights.
+    pub fn resource(engine: Engine) -> Self {
+        Self::new(Origin::Resource(Box::new(engine)))
+    }
+
+    /// The release to compare with: the file `from` if there is one, else that revision.
+    pub fn earlier(&self, from: &str) -> Self {
+        let (mut earlier, path) = (self.clone(), PathBuf::from(from));
+        if path.is_file() {
+            earlier.origin = Origin::File(path);
+            // A revision of a source that both share still holds; one of the file itself does not.
+            earlier.revision.take_if(|_| self.source.is_none());
+        } else {
+            earlier.revision = Some(from.to_owned());
+        }
+        earlier
+    }
+
+    fn new(origin: Origin) -> Self {
+        Self {
+            origin,
+            revision: None,
+            source: None,
+        }
+    }
+}

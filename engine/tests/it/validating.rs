@@ -1,0 +1,72 @@
+use crate::folder::{Folder, assert_says};
+
+#[tokio::test]
+async fn components_that_contradict_each_other_are_refused() {
+    let folder = Folder::new();
+    let cases: [(&[&str], &str); 8] = [
+        (&["name: a", "name: a"], "two components are named `a`"),
+        (&["name: Web"], "`Web` cannot be the name of a component"),
+        (
+            &["name: store", "name: b, dependsOn: [stor]"],
+            "did you mean `store`?",
+        ),
+        (
+            &["name: a, enabled: false", "name: b, dependsOn: [a]"],
+            "`a`, which is disabled",
+        ),
+        (&["name: a, dependsOn: [a]"], "cycle: a -> a"),
+        (
+            &[
+                "name: a, dependsOn: [b]",
+                "name: b, dependsOn: [c]",
+                "name: c, dependsOn: [d, b]",
+                "name: d",
+            ],
+            "cycle: b -> c -> b",
+        ),
+        (
+            &["name: a", "name: b, previousNames: [a]"],
+            "is still a component",
+        ),
+        (
+            &["name: a, previousNames: [c]", "name: b, previousNames: [c]"],
+            "`a` claims too",
+        ),
+    ];
+    for (components, part) in cases {
+        let lines: Vec<String> = components
+            .iter()
+            .map(|c| format!("- {{{c}, chart: web}}"))
+            .collect();
+        let request = folder.engine(&format!("components:\n{}", lines.join("\n")));
+        assert_says(&folder.refusal(&request).await, &[part, "--> engine.yaml:"]);
+    }
+}
+
+#[tokio::test]
+async fn impossible_settings_are_refused() {
+    let folder = Folder::new();
+    for (spec, part) in [
+        ("components: [{name: a}]", "component `a` has no chart"),
+        (
+            "components: [{name: a, chart: 'https://example.com/a'}]",
+            "{name, repository, version}",
+        ),
+        ("interval: soon", "not a positive duration"),
+        ("ownerLabel: 'a=b,c'", "cannot be the key of a label"),
+        (
+            "prune: {allowKinds: [Namespaces]}",
+            "did you mean `Namespace`?",
+        ),
+        (
+            "source: {git: {url: u, branch: a, tag: b}}",
+            "at most one of",
+        ),
+        (
+            "valuesFrom: [{kind: Secret, name: ../other/secrets/x}]",
+            "cannot be the name of a Secret",
+        ),
+    ] {
+        assert_says(&folder.refusal(&folder.engine(spec)).await, &[part]);
+    }
+}
