@@ -6,6 +6,7 @@ mod decoded;
 mod defaults;
 mod dicts;
 mod encodings;
+mod entropy;
 mod identifiers;
 mod json;
 mod lists;
@@ -18,6 +19,8 @@ mod runes;
 mod semver;
 mod strings;
 mod time;
+mod toml;
+mod urls;
 mod words;
 mod yaml;
 
@@ -43,6 +46,8 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Function> {
         semver::FUNCTIONS,
         strings::FUNCTIONS,
         time::FUNCTIONS,
+        toml::FUNCTIONS,
+        urls::FUNCTIONS,
         words::FUNCTIONS,
         yaml::FUNCTIONS,
     ]

@@ -1,0 +1,232 @@
+//! Regular expressions with Go's syntax and Go's rules for splitting and replacing.
+
+mod syntax;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use regex_automata::meta::{self, Regex};
+use regex_automata::util::captures::Captures;
+use regex_automata::{Input, PatternID, Span};
+use secateur_gotemplate::Param::{Int, String as Text};
+use secateur_gotemplate::{Budget, Call, Failure, Function, List, Value};
+
+use super::Outcome;
+
+const LARGEST_PROGRAM: usize = 2 << 20;
+const LARGEST_CACHE: usize = 4 << 20;
+/// For shorter texts, building the fast engines takes longer than the search does without them.
+const LONG_TEXT: usize = 512;
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("regexMatch", &[Text, Text], |call| match is_match(call) {
+        Err(failure) if !failure.is_limit() => Ok(false.into()),
+        other => other,
+    }),
+    Function::new("mustRegexMatch", &[Text, Text], is_match),
+    Function::new("regexFind", &[Text, Text], find),
+    Function::new("mustRegexFind", &[Text, Text], find),
+    Function::new("regexFindAll", &[Text, Text, Int], find_all),
+    Function::new("mustRegexFindAll", &[Text, Text, Int], find_all),
+    Function::new("regexReplaceAll", &[Text, Text, Text], replace),
+    Function::new("mustRegexReplaceAll", &[Text, Text, Text], replace),
+    Function::new("regexReplaceAllLiteral", &[Text, Text, Text], replace_literally),
+    Function::new("mustRegexReplaceAllLiteral", &[Text, Text, Text], replace_literally),
+    Function::new("regexSplit", &[Text, Text, Int], split),
+    Function::new("mustRegexSplit", &[Text, Text, Int], split),
+    Function::new("regexQuoteMeta", &[Text], |call| {
+        let escape = |&byte: &u8| br"\.+*?()|[]{}^$".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+        Ok(call.bytes(0).iter().flat_map(escape).collect::<Vec<_>>().into())
+    }),
+];
+
+struct Pattern {
+    regex: Regex,
+    size: usize,
+    /// Whether a search may read to the end of the text before it settles for an earlier match.
+    is_unbounded: bool,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// By pattern, and by whether it was compiled for long texts.
+    patterns: HashMap<(Vec<u8>, bool), Rc<Pattern>>,
+    size: usize,
+}
+
+thread_local! {
+    static CACHE: RefCell<Cache> = RefCell::default();
+}
+
+impl Pattern {
+    /// The first argument, paid for one pass over the second.
+    fn of(call: &Call) -> Result<Rc<Self>, Failure> {
+        let length = call.bytes(1).len();
+        let key = (call.bytes(0).to_vec(), length >= LONG_TEXT);
+        let pattern = CACHE.with_borrow_mut(|cache| {
+            if let Some(pattern) = cache.patterns.get(&key) {
+                return Ok::<_, Failure>(pattern.clone());
+            }
+            let pattern = Rc::new(Self::compile(&key.0, key.1, call.budget())?);
+            if cache.size > LARGEST_CACHE {
+                *cache = Cache::default();
+            }
+            // The scratch space of its searches stays with it.
+            cache.size += pattern.size + key.0.len() + if key.1 { 256 << 10 } else { 32 << 10 };
+            cache.patterns.insert(key, pattern.clone());
+            Ok(pattern)
+        })?;
+        // Paid whether it was cached or not, so that earlier renders do not decide whether this one fits.
+        call.budget().step(pattern.size / 16 + length.saturating_mul(pattern.size) / 4096)?;
+        Ok(pattern)
+    }
+
+    fn compile(source: &[u8], for_long_texts: bool, budget: &Budget) -> Result<Self, Failure> {
+        let invalid = |reason: &dyn std::fmt::Display| {
+            Failure::new(format!("error parsing regexp `{}`: {reason}", String::from_utf8_lossy(source)))
+        };
+        budget.fits(source.len().saturating_mul(4096))?;
+        let tree = syntax::parse(source).map_err(|error| invalid(&error))?;
+        let config = meta::Config::new()
+            .nfa_size_limit(Some(LARGEST_PROGRAM))
+            .hybrid_cache_capacity(128 << 10)
+            .pool_capacity(1)
+            .hybrid(for_long_texts)
+            .auto_prefilter(for_long_texts)
+            .onepass(false)
+            .dfa(false);
+        let regex = meta::Builder::new().configure(config).build_from_hir(&tree).or_else(|error| {
+            budget.step(LARGEST_PROGRAM / 16)?;
+            Err(invalid(&error))
+        })?;
+        Ok(Self { size: regex.memory_usage(), regex, is_unbounded: tree.properties().maximum_len().is_none() })
+    }
+
+    /// Visits the first `most` matches, or all if that is negative. No empty match touches the one before.
+    fn each(&self, call: &Call, most: i64, mut visit: impl FnMut(Span) -> Result<(), Failure>) -> Result<(), Failure> {
+        let text = call.bytes(1);
+        for found in self.regex.find_iter(text).take(usize::try_from(most).unwrap_or(usize::MAX)) {
+            let reread = if self.is_unbounded { text.len() - found.end() } else { 0 };
+            call.budget().step(4 + reread / 256)?;
+            visit(found.span())?;
+        }
+        Ok(())
+    }
+}
+
+fn is_match(call: &Call) -> Outcome {
+    Ok(Pattern::of(call)?.regex.is_match(call.bytes(1)).into())
+}
+
+fn find(call: &Call) -> Outcome {
+    let text = call.bytes(1);
+    Ok(text[Pattern::of(call)?.regex.find(text).map_or(0..0, |found| found.range())].into())
+}
+
+fn push_part(parts: &mut Vec<Value>, part: &[u8], budget: &Budget) -> Result<(), Failure> {
+    parts.push(part.into());
+    budget.fits(parts.len() * size_of::<Value>())
+}
+
+fn strings_or_nil(parts: Vec<Value>) -> Outcome {
+    Ok(if parts.is_empty() { List::nil(List::STRINGS) } else { List::typed(List::STRINGS, parts) }.into())
+}
+
+fn find_all(call: &Call) -> Outcome {
+    let mut parts = Vec::new();
+    Pattern::of(call)?.each(call, call.int(2), |found| push_part(&mut parts, &call.bytes(1)[found], call.budget()))?;
+    strings_or_nil(parts)
+}
+
+fn split(call: &Call) -> Outcome {
+    let (pattern, text, most) = (Pattern::of(call)?, call.bytes(1), call.int(2));
+    if most == 0 {
+        return strings_or_nil(Vec::new());
+    }
+    let (mut parts, mut last) = (Vec::new(), Span::from(0..0));
+    pattern.each(call, most, |found| {
+        if parts.len() as i64 + 1 != most {
+            if found.end > 0 {
+                push_part(&mut parts, &text[last.end..found.start], call.budget())?;
+            }
+            last = found;
+        }
+        Ok(())
+    })?;
+    if last.start < text.len() || text.is_empty() && !call.bytes(0).is_empty() {
+        parts.push(text[last.end..].into());
+    }
+    Ok(List::typed(List::STRINGS, parts).into())
+}
+
+fn replace_with(call: &Call, pattern: &Pattern, mut write: impl FnMut(&mut Vec<u8>, Span) -> Result<(), Failure>) -> Outcome {
+    let (text, mut out, mut copied) = (call.bytes(1), Vec::new(), 0);
+    pattern.each(call, -1, |found| {
+        call.budget().reserve(call.bytes(2).len())?;
+        out.extend_from_slice(&text[copied..found.start]);
+        copied = found.end;
+        write(&mut out, found)?;
+        call.budget().fits(out.len())
+    })?;
+    out.extend_from_slice(&text[copied..]);
+    Ok(out.into())
+}
+
+fn replace_literally(call: &Call) -> Outcome {
+    replace_with(call, &*Pattern::of(call)?, |out, _| {
+        out.extend_from_slice(call.bytes(2));
+        Ok(())
+    })
+}
+
+fn replace(call: &Call) -> Outcome {
+    if !call.bytes(2).contains(&b'$') {
+        return replace_literally(call);
+    }
+    let pattern = Pattern::of(call)?;
+    let mut groups = pattern.regex.create_captures();
+    // The engine keeps a copy of every group for every state.
+    let scratch = pattern.size.saturating_mul(groups.group_len());
+    call.budget().fits(scratch)?;
+    replace_with(call, &pattern, |out, found| {
+        call.budget().step(found.len().saturating_mul(scratch) / 16384)?;
+        let input = Input::new(call.bytes(1)).span(found).anchored(regex_automata::Anchored::Yes);
+        pattern.regex.search_captures(&input, &mut groups);
+        expand(call, &groups, out)
+    })
+}
+
+/// Fills in `$1`, `${1}`, `$name` and `$$`. Any other `$` stands for itself.
+fn expand(call: &Call, groups: &Captures, out: &mut Vec<u8>) -> Result<(), Failure> {
+    let mut rest = call.bytes(2);
+    while let Some(dollar) = memchr::memchr(b'$', rest) {
+        out.extend_from_slice(&rest[..dollar]);
+        rest = &rest[dollar + 1..];
+        let Some((name, after)) = reference(rest) else {
+            out.push(b'$');
+            rest = rest.strip_prefix(b"$").unwrap_or(rest);
+            continue;
+        };
+        let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
+        let index = number.or_else(|| groups.group_info().to_index(PatternID::ZERO, &syntax::group_name(name)));
+        let group = index.and_then(|index| groups.get_group(index)).map_or(&[][..], |span| &call.bytes(1)[span]);
+        call.budget().reserve(group.len())?;
+        call.budget().fits(out.len())?;
+        out.extend_from_slice(group);
+        rest = after;
+    }
+    out.extend_from_slice(rest);
+    Ok(())
+}
+
+/// The name that follows a `$`, and what follows the name.
+fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
+    use super::runes::{is_digit, is_letter, spelled};
+    let braced = text.strip_prefix(b"{");
+    let text = braced.unwrap_or(text);
+    let name = spelled(text).take_while(|&(rune, _)| is_letter(rune) || is_digit(rune) || rune == '_');
+    let (name, after) = text.split_at(name.map(|(_, bytes)| bytes.len()).sum());
+    let after = if braced.is_some() { after.strip_prefix(b"}")? } else { after };
+    Some((str::from_utf8(name).ok().filter(|name| !name.is_empty())?, after))
+}
