@@ -1,0 +1,2 @@
+image: redis
+queues: [placed, paid]

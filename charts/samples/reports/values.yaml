@@ -1,0 +1,2 @@
+namespace: shop-reports
+schedule: "0 3 * * *"

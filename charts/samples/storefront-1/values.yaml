@@ -1,0 +1,3 @@
+image: nginx
+replicas: 1
+banner: Opening sale
