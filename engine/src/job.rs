@@ -14,7 +14,7 @@ use crate::inputs::{Inputs, no_source};
 use crate::locate::{self, Checkout};
 use crate::mce::{self, Adapter, MultiClusterEngine};
 use crate::request::{Origin, Request};
-use crate::{Error, overlay, validate};
+use crate::{Error, Precondition, overlay, validate};
 
 pub(crate) struct Job {
     pub(crate) request: Request,
@@ -84,21 +84,31 @@ impl Job {
     }
 
     /// The Engine alone. Its source is fetched only for an `include`.
-    pub(crate) fn engine(&self) -> Result<Engine, Error> {
+    pub(crate) fn engine(&self) -> Result<(Engine, Vec<Precondition>), Error> {
         let top = self.top()?;
         let reads_history = self.request.revision.is_some();
-        match &top.definition {
-            Definition::MultiClusterEngine(mce) => mce.engine(),
+        let (engine, is_mce) = match &top.definition {
+            Definition::MultiClusterEngine(mce) => (mce.engine(), true),
             Definition::Engine(engine) if engine.spec.include.is_none() && !reads_history => {
-                Ok(self.compose(&top, None)?.engine)
+                (self.compose(&top, None)?.engine, false)
             }
-            Definition::Engine(_) => Ok(self.draft()?.engine),
-        }
+            Definition::Engine(_) => {
+                let draft = self.draft()?;
+                (draft.engine, draft.adapter.is_some())
+            }
+        };
+        let name = engine.metadata.name.as_deref().filter(|_| is_mce);
+        let preconditions = name.map(mce::operator_is_paused).into_iter().collect();
+        Ok((engine, preconditions))
     }
 
     pub(crate) fn compose(&self, top: &Top, tree: Option<Tree>) -> Result<Draft, Error> {
         let engine = match &top.definition {
-            Definition::MultiClusterEngine(mce) => return self.translate(mce, tree),
+            Definition::MultiClusterEngine(mce) => {
+                let draft = self.translate(mce, tree)?;
+                validate::whole(&draft.engine)?;
+                return Ok(draft);
+            }
             Definition::Engine(engine) => Engine::clone(engine),
         };
         if let Some(path) = engine.spec.include.clone() {

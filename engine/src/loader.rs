@@ -67,6 +67,14 @@ impl Loader {
 
     /// The final Engine, with no chart or values read.
     pub async fn engine(&self, request: &Request) -> Result<Engine, Error> {
+        Ok(self.engine_to_delete(request).await?.0)
+    }
+
+    /// The same, with what must hold before its components are deleted.
+    pub async fn engine_to_delete(
+        &self,
+        request: &Request,
+    ) -> Result<(Engine, Vec<Precondition>), Error> {
         let job = self.job(request);
         spawn_blocking(move || job.engine()).await?
     }

@@ -68,6 +68,18 @@ fn component(mut base: Component, over: Component) -> Component {
 /// Refuses an included spec that would widen the rights of whoever can write to the repository.
 /// Repeating the including spec's value is harmless, and lets the CLI use the same file.
 pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), Fault> {
+    match widening_field(included, over) {
+        None => Ok(()),
+        Some(field) => Err(Fault::new(
+            &format!("spec.{field}"),
+            format!("in the controller, an included Engine cannot set {field}"),
+            "remove it here, and set it on the Engine in the cluster",
+        )),
+    }
+}
+
+/// The first field that decides what an Engine may reach, and that `included` sets its own way.
+pub(crate) fn widening_field(included: &EngineSpec, over: &EngineSpec) -> Option<&'static str> {
     fn differs<T: PartialEq>(included: &Option<T>, over: &Option<T>) -> bool {
         included.is_some() && included != over
     }
@@ -89,14 +101,8 @@ pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), F
         ),
         ("ownerLabel", differs(&label, &Some(over.owner_label()))),
     ];
-    match fields.into_iter().find(|(_, differs)| *differs) {
-        None => Ok(()),
-        Some((field, _)) => Err(Fault::new(
-            &format!("spec.{field}"),
-            format!("in the controller, an included Engine cannot set {field}"),
-            "remove it here, and set it on the Engine in the cluster",
-        )),
-    }
+    let mut fields = fields.into_iter();
+    fields.find_map(|(field, differs)| differs.then_some(field))
 }
 
 /// Makes paths that start at `folder` start at the source's top.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, ValuesFrom};
+use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, HealthTest, ValuesFrom};
 use secateur_renderer::VersionRange;
 
 use crate::fault::Fault;
@@ -148,7 +148,29 @@ fn fields(at: &str, component: &Component) -> Result<(), Fault> {
             return Err(Fault::new(&path, problem, advice));
         }
     }
+    for (index, check) in component.health_checks.iter().enumerate() {
+        if !check.ready.iter().chain(&check.failed).all(is_one_test) {
+            let problem = format!("a health check of component `{name}` has an unclear test");
+            let advice =
+                "give `condition`, or a `path` like `/status/phase` with `equals` or `equalsPath`";
+            return Err(Fault::new(
+                &format!("{at}.healthChecks.{index}"),
+                problem,
+                advice,
+            ));
+        }
+    }
     values_from(at, &component.values_from)
+}
+
+fn is_one_test(test: &HealthTest) -> bool {
+    let is_pointer = |path: &String| path.starts_with('/');
+    match (&test.condition, &test.path, &test.equals, &test.equals_path) {
+        (Some(_), None, None, None) => true,
+        (None, Some(path), Some(_), None) => is_pointer(path),
+        (None, Some(path), None, Some(other)) => is_pointer(path) && is_pointer(other),
+        _ => false,
+    }
 }
 
 fn values_from(at: &str, sources: &[ValuesFrom]) -> Result<(), Fault> {

@@ -88,7 +88,7 @@ pub(super) struct Annotations {
     pub(super) externally_managed: Vec<String>,
     pub(super) edge_manager: Vec<String>,
     pub(super) deployment_mode: Vec<String>,
-    pub(super) values: Vec<String>,
+    pub(super) overlay: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -65,7 +65,7 @@ annotations:
   externallyManaged: [installer.openshift.io/externally-managed]
   edgeManager: [installer.open-cluster-management.io/edge-manager-enabled]
   deploymentMode: [deploymentmode]
-  values: [secateur.dev/values]
+  overlay: [secateur.dev/overlay]
 probeAnnotations:
   timeoutSeconds: installer.multicluster.openshift.io/probe-timeout-seconds
   failureThreshold: installer.multicluster.openshift.io/probe-failure-threshold

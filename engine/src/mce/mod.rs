@@ -30,7 +30,6 @@ pub(crate) const KIND: &str = "MultiClusterEngine";
 pub(crate) struct Adapter {
     /// The operator's values, beneath all that the Engine gives.
     pub(crate) values: Values,
-    name: String,
     tree: Tree,
     notes: Vec<String>,
 }
@@ -45,8 +44,8 @@ pub(crate) fn needs_source() -> Error {
 
 impl MultiClusterEngine {
     /// The Engine with every component that any release has.
-    pub(crate) fn engine(&self) -> Result<Engine, Error> {
-        Ok(self.with_components(components::all(self, &Layout::any())))
+    pub(crate) fn engine(&self) -> Engine {
+        self.with_components(components::all(self, &Layout::any()))
     }
 
     /// The part of an Engine's spec that this document sets for itself.
@@ -84,7 +83,6 @@ impl MultiClusterEngine {
         notes.extend(layout.unknown_charts());
         let adapter = Adapter {
             values,
-            name: self.metadata.name.clone(),
             tree: tree.clone(),
             notes,
         };
@@ -102,7 +100,13 @@ impl MultiClusterEngine {
             components,
             ..EngineSpec::default()
         };
-        Engine::new(&self.metadata.name, spec)
+        let mut overlay = self.overlay.clone();
+        // One document serves every release, and an older one may lack a component.
+        (overlay.components).retain(|c| {
+            spec.component(&c.name).is_some()
+                || !CATALOG.components.iter().any(|e| e.name == c.name)
+        });
+        Engine::new(&self.metadata.name, crate::overlay::spec(spec, overlay))
     }
 }
 
@@ -145,7 +149,8 @@ impl Adapter {
             }
         }
         resolved.notes.append(&mut self.notes);
-        resolved.preconditions.push(self.operator_is_paused());
+        let name = resolved.engine.metadata.name.as_deref().unwrap_or_default();
+        resolved.preconditions.push(operator_is_paused(name));
         if !missing.is_empty() {
             resolved
                 .notes
@@ -154,20 +159,20 @@ impl Adapter {
         }
         Ok(())
     }
+}
 
-    fn operator_is_paused(&self) -> Precondition {
-        let (name, pause) = (&self.name, &CATALOG.annotations.pause);
-        let refusal = format!(
-            "the operator of {KIND} {name} is not paused, and would undo this release; \
+pub(crate) fn operator_is_paused(name: &str) -> Precondition {
+    let pause = &CATALOG.annotations.pause;
+    let refusal = format!(
+        "the operator of {KIND} {name} is not paused, and would undo this run; \
              run `kubectl annotate multiclusterengine {name} {}=true --overwrite`",
-            pause[0]
-        );
-        Precondition::annotated(
-            format!("{}/{name}", CATALOG.engines_path),
-            pause.clone(),
-            refusal,
-        )
-    }
+        pause[0]
+    );
+    Precondition::annotated(
+        format!("{}/{name}", CATALOG.engines_path),
+        pause.clone(),
+        refusal,
+    )
 }
 
 fn operator_chart(component: &Component) -> Option<&str> {

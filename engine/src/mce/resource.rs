@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use secateur_crds::Values;
+use secateur_crds::EngineSpec;
 use serde::Deserialize;
 
 use super::catalog::{CATALOG, Entry};
 use crate::document::Document;
 use crate::fault::Fault;
-use crate::{Error, names, validate, values};
+use crate::{Error, names, overlay, validate};
 
 #[derive(Deserialize)]
 pub(crate) struct MultiClusterEngine {
@@ -20,7 +20,7 @@ pub(crate) struct MultiClusterEngine {
     pub(super) externally_managed: Vec<String>,
     /// What the operator has no field for.
     #[serde(skip)]
-    pub(super) values: Values,
+    pub(super) overlay: EngineSpec,
 }
 
 #[derive(Default, Deserialize)]
@@ -115,9 +115,9 @@ impl MultiClusterEngine {
     pub(crate) fn read(document: &Document) -> Result<Self, Error> {
         let mut mce: Self = document.read()?;
         let known = &CATALOG.annotations;
-        if let Some(text) = mce.annotation(&known.values) {
-            let label = format!("{}: annotation {}", document.label(), known.values[0]);
-            mce.values = values::parse(&label, text.as_bytes())?;
+        if let Some(text) = mce.annotation(&known.overlay) {
+            let label = format!("{}, annotation {}", document.label(), known.overlay[0]);
+            mce.overlay = read_overlay(&Document::parse(&label, text.as_bytes())?)?;
         }
         if let Some(text) = mce.annotation(&known.externally_managed) {
             mce.externally_managed = serde_json::from_str(text).map_err(|_| {
@@ -185,4 +185,20 @@ impl MultiClusterEngine {
             }
         }
     }
+}
+
+fn read_overlay(document: &Document) -> Result<EngineSpec, Error> {
+    let spec: EngineSpec = document.read()?;
+    let include = spec.include.as_ref().map(|_| "include");
+    if let Some(field) = overlay::widening_field(&spec, &EngineSpec::default()).or(include) {
+        let problem = format!("this annotation cannot set {field}");
+        let advice = "set it in an Engine that includes this file";
+        return Err(document.error(Fault::new(field, problem, advice)));
+    }
+    validate::part(&spec).map_err(|mut fault| {
+        // This document starts inside `spec`.
+        fault.path.remove(0);
+        document.error(fault)
+    })?;
+    Ok(spec)
 }

@@ -41,7 +41,8 @@ pub(super) fn build(
             "images that you did not give are those of the installed operator, {installed}"
         ));
     }
-    merge(&mut values, mce.values.clone());
+    // The overlay is applied again later, but the choice of charts depends on these.
+    merge(&mut values, mce.overlay.values.clone());
     Ok(values)
 }
 

@@ -89,7 +89,7 @@ async fn enabled_preview_becomes_its_stable_component() {
 #[tokio::test]
 async fn twins_replace_their_charts_off_openshift() {
     let (folder, request) = platform(
-        "secateur.dev/values: 'global: {deployOnOCP: false}'",
+        "secateur.dev/overlay: 'values: {global: {deployOnOCP: false}}'",
         "overrides: {components: [{name: cluster-api, enabled: true}]}",
     );
     let packages = folder.load(&request).await.packages;
@@ -169,4 +169,19 @@ async fn mistakes_are_named() {
     assert_says(&folder.refusal(&request).await, &["give --source"]);
     let engine = folder.loader().engine(&request).await.unwrap();
     assert!(engine.spec.component("hive").is_some());
+}
+
+#[tokio::test]
+async fn overlay_annotation_adds_settings_but_no_rights() {
+    let overlay = "{prune: {limit: 5}, components: [{name: hive, dependsOn: [crds]}, {name: maestro-preview}]}";
+    let (folder, request) = platform(&format!("secateur.dev/overlay: '{overlay}'"), "");
+    let spec = folder.load(&request).await.engine.spec;
+    assert_eq!(spec.prune_limit(), Some(5));
+    assert_eq!(spec.component("hive").unwrap().depends_on, ["crds"]);
+    assert!(spec.component("maestro-preview").is_none());
+    let (folder, request) = platform("secateur.dev/overlay: 'serviceAccountName: admin'", "");
+    assert_says(
+        &folder.refusal(&request).await,
+        &["cannot set serviceAccountName"],
+    );
 }

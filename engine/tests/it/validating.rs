@@ -52,6 +52,10 @@ async fn impossible_settings_are_refused() {
             "components: [{name: a, chart: 'https://example.com/a'}]",
             "{name, repository, version}",
         ),
+        (
+            "components: [{name: a, healthChecks: [{kind: A, ready: [{path: /a}]}]}]",
+            "unclear test",
+        ),
         ("interval: soon", "not a positive duration"),
         ("ownerLabel: 'a=b,c'", "cannot be the key of a label"),
         (
