@@ -1,9 +1,13 @@
 //! YAML as Helm and kubectl read it: version 1.1, into what JSON can hold.
 
+mod block;
 mod builder;
+mod cursor;
 mod encoding;
+mod flow;
 mod reader;
 mod scalar;
+mod styles;
 
 use serde_json::Value;
 
@@ -45,4 +49,24 @@ pub(crate) fn field<'a>(map: &'a serde_json::Map<String, Value>, name: &str) -> 
     let any_case = || map.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
     let found = map.get(name).or_else(|| Some(any_case()?.1));
     found.unwrap_or(&Value::Null)
+}
+
+/// The documents of a values file. Helm cuts it at each `---` line and reads the pieces alone, each
+/// with a final line break.
+pub(crate) fn values_documents(bytes: &[u8]) -> Result<Vec<Value>, Invalid> {
+    let mut text = encoding::decode(bytes)?;
+    if !text.ends_with('\n') {
+        text.to_mut().push('\n');
+    }
+    let marks = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
+    let mut documents = Vec::new();
+    let mut start = 0;
+    for end in marks.chain([text.len()]) {
+        documents.extend(reader::read(&text[start..end], 1).map_err(|mut invalid| {
+            invalid.line += text[..start].matches('\n').count();
+            invalid
+        })?);
+        start = end;
+    }
+    Ok(documents)
 }

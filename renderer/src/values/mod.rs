@@ -1,0 +1,38 @@
+//! From values files and `--set` to the values that each chart sees.
+
+mod assignments;
+mod coalesce;
+mod overrides;
+pub(crate) mod schema;
+mod subcharts;
+
+use serde_json::Value;
+
+use crate::convert::JsonMap;
+use crate::{Error, yaml};
+pub(crate) use coalesce::final_values;
+pub use overrides::Overrides;
+pub(crate) use subcharts::Instance;
+
+/// Reads a values file. Its later documents override the earlier.
+pub(crate) fn read(label: &str, bytes: &[u8]) -> Result<JsonMap, Error> {
+    let documents = yaml::values_documents(bytes);
+    let mut values = JsonMap::new();
+    for document in documents.map_err(|invalid| Error::Values(invalid.in_file(label)))? {
+        match document {
+            Value::Object(map) => merge(&mut values, map),
+            Value::Null => {}
+            _ => return Err(Error::Values(format!("{label} is not a map of values"))),
+        }
+    }
+    Ok(values)
+}
+
+fn merge(base: &mut JsonMap, over: JsonMap) {
+    for (key, value) in over {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Object(base)), Value::Object(over)) => merge(base, over),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}

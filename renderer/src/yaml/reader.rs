@@ -1,0 +1,271 @@
+//! Documents, and what every node has: an anchor, a tag and content.
+//!
+//! It accepts what Go's library accepts, which is not quite any version of the specification:
+//! charts rely on its lax indentation of brackets and quotes.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Invalid;
+use super::builder::{Anchors, Node, Problem};
+use super::cursor::{Cursor, Read, ends_token, is_blank};
+use super::scalar::{self, Scalar};
+use crate::limits::YAML_DEPTH;
+
+const CORE_TAGS: &str = "tag:yaml.org,2002:";
+/// How far a `:` may be from the start of its key.
+const MAX_KEY_CHARACTERS: usize = 1024;
+
+/// Reads no further than the end of document number `count`.
+pub(super) fn read(text: &str, count: usize) -> Result<Vec<Value>, Invalid> {
+    let mut text = Cow::Borrowed(text);
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() || text.contains('\u{85}') {
+        text = text.replace("\r\n", "\n").replace(['\r', '\u{85}'], "\n").into();
+    }
+    let mut reader = Reader {
+        cursor: Cursor::new(&text),
+        anchors: Anchors::default(),
+        tag_prefixes: HashMap::new(),
+        depth: 0,
+    };
+    reader.documents(count).map_err(|invalid| *invalid)
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) cursor: Cursor<'a>,
+    anchors: Anchors<'a>,
+    tag_prefixes: HashMap<&'a str, &'a str>,
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Properties<'a> {
+    anchor: Option<&'a str>,
+    /// What follows `!!`. Any other tag is the empty string, since all of them mean the same.
+    tag: Option<&'a str>,
+}
+
+impl Properties<'_> {
+    pub(super) fn is_empty(self) -> bool {
+        self.anchor.is_none() && self.tag.is_none()
+    }
+}
+
+/// A node before its properties are applied. Until a `:` is seen, they may be its map's.
+pub(super) enum Content<'a> {
+    Plain(Cow<'a, str>),
+    Text(Cow<'a, str>),
+    Collection(Node),
+    Alias(Node),
+}
+
+impl Content<'_> {
+    pub(super) const EMPTY: Self = Self::Plain(Cow::Borrowed(""));
+}
+
+fn is_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn is_uri(byte: u8) -> bool {
+    is_name(byte) || b";/?:@&=+$,.!~*'()[]%".contains(&byte)
+}
+
+impl<'a> Reader<'a> {
+    fn documents(&mut self, count: usize) -> Read<Vec<Value>> {
+        let mut documents = Vec::new();
+        loop {
+            self.cursor.skip_to_token()?;
+            if self.cursor.byte() == 0 || documents.len() == count {
+                return Ok(documents);
+            }
+            if !documents.is_empty() && self.accept_marker("...") {
+                continue;
+            }
+            let has_directives = self.directives()?;
+            let needs_marker = has_directives || self.cursor.at_marker("...");
+            if !self.accept_marker("---") && (needs_marker || !documents.is_empty()) {
+                let problem = "this is outside the document; check its indentation, or add `---`";
+                return Err(self.cursor.fail(problem));
+            }
+            self.anchors.start_document();
+            let root = self.block(-1, false)?;
+            documents.push(self.check(root.into_value())?);
+        }
+    }
+
+    fn accept_marker(&mut self, marker: &str) -> bool {
+        let accepted = self.cursor.at_marker(marker);
+        if accepted {
+            self.cursor.at += marker.len();
+            self.cursor.may_start_entry = false;
+        }
+        accepted
+    }
+
+    fn directives(&mut self) -> Read<bool> {
+        self.tag_prefixes = HashMap::new();
+        let mut has_version = false;
+        while self.cursor.at_directive() {
+            let start = self.cursor.at;
+            let words = self.cursor.take_line().split_ascii_whitespace();
+            let words: Vec<_> = words.take_while(|word| !word.starts_with('#')).collect();
+            match words[..] {
+                ["%YAML", "1.1"] if !has_version => has_version = true,
+                ["%TAG", handle, prefix] if self.tag_prefixes.insert(handle, prefix).is_none() => {}
+                _ => {
+                    let problem = "the only directives are `%YAML 1.1` and `%TAG`, each once";
+                    return Err(self.cursor.fail_at(start, problem));
+                }
+            }
+            self.cursor.skip_to_token()?;
+        }
+        Ok(has_version || !self.tag_prefixes.is_empty())
+    }
+
+    /// The anchor and the tag that are next on this line.
+    pub(super) fn properties(&mut self) -> Read<Properties<'a>> {
+        let mut properties = Properties::default();
+        loop {
+            match self.cursor.byte() {
+                b'&' if properties.anchor.is_none() => {
+                    let name = self.anchor_name()?;
+                    self.anchors.open(name);
+                    properties.anchor = Some(name);
+                }
+                b'!' if properties.tag.is_none() => properties.tag = Some(self.tag()?),
+                _ => return Ok(properties),
+            }
+            self.cursor.may_start_entry = false;
+            self.cursor.take(is_blank);
+        }
+    }
+
+    /// Properties on different lines that turn out to belong to one node.
+    pub(super) fn join(&self, a: Properties<'a>, b: Properties<'a>) -> Read<Properties<'a>> {
+        if a.anchor.and(b.anchor).or(a.tag.and(b.tag)).is_some() {
+            return Err(self.cursor.fail("a value has two anchors or two tags"));
+        }
+        Ok(Properties {
+            anchor: a.anchor.or(b.anchor),
+            tag: a.tag.or(b.tag),
+        })
+    }
+
+    fn anchor_name(&mut self) -> Read<&'a str> {
+        self.cursor.at += 1;
+        let (name, next) = (self.cursor.take(is_name), self.cursor.byte());
+        if name.is_empty() || !(ends_token(next) || b"?:,]}%@`".contains(&next)) {
+            let problem = "a bad anchor name; quote a value that starts with `*` or `&`";
+            return Err(self.cursor.fail(problem));
+        }
+        Ok(name)
+    }
+
+    fn tag(&mut self) -> Read<&'a str> {
+        let written = self.cursor.take(is_uri);
+        let tag = if written == "!" && self.cursor.accept(b'<') {
+            let uri = self.cursor.take(is_uri);
+            let is_closed = !uri.is_empty() && self.cursor.accept(b'>');
+            is_closed.then(|| uri.strip_prefix(CORE_TAGS).unwrap_or(""))
+        } else {
+            self.expand(written)
+        };
+        tag.filter(|_| ends_token(self.cursor.byte()))
+            .ok_or_else(|| self.cursor.fail("a bad tag; quote a value that starts with `!`"))
+    }
+
+    fn expand(&self, written: &'a str) -> Option<&'a str> {
+        let name_end = 1 + written.bytes().skip(1).take_while(|&b| is_name(b)).count();
+        let is_named = written[name_end..].starts_with('!');
+        let (handle, suffix) = written.split_at(if is_named { name_end + 1 } else { 1 });
+        let prefix = match (self.tag_prefixes.get(handle), handle) {
+            _ if is_named && suffix.is_empty() => return None,
+            (Some(prefix), _) => prefix,
+            (None, "!!") => CORE_TAGS,
+            (None, "!") => "!",
+            (None, _) => return None,
+        };
+        Some(if prefix == CORE_TAGS { suffix } else { "" })
+    }
+
+    /// Content that could be a key: anything but a block collection or a block scalar.
+    pub(super) fn inline(&mut self, indent: isize, properties: Properties) -> Read<Content<'a>> {
+        Ok(match self.cursor.byte() {
+            b'"' | b'\'' => Content::Text(self.cursor.quoted()?),
+            b'[' | b'{' => Content::Collection(self.flow_collection(indent)?),
+            b'*' => Content::Alias(self.alias()?),
+            _ if self.cursor.at_plain() => Content::Plain(self.cursor.plain(indent)?),
+            _ if !properties.is_empty() => Content::EMPTY,
+            _ => return Err(self.cursor.fail("a value cannot start like this; quote it")),
+        })
+    }
+
+    fn alias(&mut self) -> Read<Node> {
+        let name = self.anchor_name()?;
+        self.cursor.may_start_entry = false;
+        let node = self.anchors.alias(name);
+        let node = self.check(node)?;
+        self.check_depth(node.depth).map(|()| node)
+    }
+
+    pub(super) fn finish(&mut self, content: Content<'a>, properties: Properties<'a>) -> Read<Node> {
+        let counted = self.anchors.count_node(false);
+        self.check(counted)?;
+        let node = match (content, properties.tag) {
+            (Content::Alias(_), _) if !properties.is_empty() => {
+                return Err(self.cursor.fail("an alias cannot have an anchor or a tag"));
+            }
+            (Content::Alias(node) | Content::Collection(node), _) => node,
+            (Content::Plain(text), None) => Node::scalar(scalar::plain(text)),
+            (Content::Text(text), None) => Node::scalar(Scalar::String(text)),
+            (Content::Plain(text) | Content::Text(text), Some(tag)) => {
+                Node::scalar(self.check(scalar::tagged(text, tag).map_err(Problem::from))?)
+            }
+        };
+        if let Some(anchor) = properties.anchor {
+            let closed = self.anchors.close(anchor, &node);
+            self.check(closed)?;
+        }
+        Ok(node)
+    }
+
+    /// Whether what was read since `start` is short enough to be a key without a `?`.
+    pub(super) fn fits_key(&self, start: usize) -> bool {
+        let key = &self.cursor.text[start..self.cursor.at];
+        start >= self.cursor.line_start
+            && (key.len() <= MAX_KEY_CHARACTERS || key.chars().count() <= MAX_KEY_CHARACTERS)
+    }
+
+    pub(super) fn nested(
+        &mut self,
+        is_map: bool,
+        collection: impl FnOnce(&mut Self) -> Read<Node>,
+    ) -> Read<Node> {
+        let counted = self.anchors.count_node(is_map);
+        self.check(counted)?;
+        self.check_depth(1)?;
+        self.depth += 1;
+        let node = collection(self);
+        self.depth -= 1;
+        node
+    }
+
+    fn check_depth(&self, added: usize) -> Read<()> {
+        if self.depth + added > YAML_DEPTH {
+            let problem = format!("it nests more than {YAML_DEPTH} levels, which is the limit");
+            return Err(self.cursor.fail(problem));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check<T>(&self, result: Result<T, Problem>) -> Read<T> {
+        self.check_at(self.cursor.at, result)
+    }
+
+    pub(super) fn check_at<T>(&self, at: usize, result: Result<T, Problem>) -> Read<T> {
+        result.map_err(|problem| self.cursor.fail_at(at, problem))
+    }
+}
