@@ -10,7 +10,7 @@ mod read;
 mod resource;
 mod write;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use secateur_inventory::GroupKind;
 use serde_json::Value;
@@ -33,14 +33,7 @@ pub struct Cluster {
     kube: kube::Client,
     url: Arc<str>,
     user: Option<Arc<str>>,
-    known: Arc<Mutex<Known>>,
-}
-
-#[derive(Default)]
-struct Known {
-    discovery: Option<Arc<Discovery>>,
-    /// The `resourceVersion` of the record CRD when it was last found to be wide enough.
-    record_crd: Option<String>,
+    discovery: Arc<Mutex<Option<Arc<Discovery>>>>,
 }
 
 impl Cluster {
@@ -59,7 +52,7 @@ impl Cluster {
 
     /// Makes the next run ask again which kinds are served.
     pub fn forget_discovery(&self) {
-        self.known().discovery = None;
+        *self.remembered() = None;
     }
 
     /// One object, or with an empty `name` a list. `None` if it or its kind does not exist.
@@ -86,24 +79,16 @@ impl Cluster {
 
     /// Also says whether it was remembered, and so may be out of date.
     pub(crate) async fn discovery(&self, client: &Client) -> Result<(Arc<Discovery>, bool)> {
-        if let Some(discovery) = self.known().discovery.clone() {
+        if let Some(discovery) = self.remembered().clone() {
             return Ok((discovery, true));
         }
         let discovery = Arc::new(Discovery::fetch(client).await?);
-        self.known().discovery = Some(discovery.clone());
+        *self.remembered() = Some(discovery.clone());
         Ok((discovery, false))
     }
 
-    pub(crate) fn has_checked_record_crd(&self, resource_version: &str) -> bool {
-        self.known().record_crd.as_deref() == Some(resource_version)
-    }
-
-    pub(crate) fn remember_record_crd(&self, resource_version: &str) {
-        self.known().record_crd = Some(resource_version.to_owned());
-    }
-
-    fn known(&self) -> std::sync::MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn remembered(&self) -> MutexGuard<'_, Option<Arc<Discovery>>> {
+        self.discovery.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Needs a tokio runtime.
@@ -118,7 +103,7 @@ impl Cluster {
             kube,
             url: url.trim_end_matches('/').into(),
             user: None,
-            known: Arc::default(),
+            discovery: Arc::default(),
         })
     }
 }

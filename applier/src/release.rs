@@ -40,4 +40,15 @@ impl Release {
     pub fn engine(&self) -> &Engine {
         &self.engine
     }
+
+    /// Whether the component is disabled or not listed, so that what it has is pruned.
+    pub(crate) fn removes(&self, component: &str) -> bool {
+        let component = self.engine.spec.component(component);
+        component.is_none_or(|component| !component.enabled() && !component.externally_managed())
+    }
+
+    pub(crate) fn leaves_alone(&self, component: &str) -> bool {
+        let component = self.engine.spec.component(component);
+        component.is_some_and(|component| component.externally_managed())
+    }
 }

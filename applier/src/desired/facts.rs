@@ -1,0 +1,67 @@
+//! Which release of a component this is. The facts are frozen for as long as its inputs are.
+
+use std::collections::BTreeMap;
+
+use secateur_inventory::Facts;
+
+use super::{Part, Phase, stored};
+
+/// What came before, for each enabled component that has a past.
+pub(crate) type History = BTreeMap<String, Past>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Past {
+    /// Of the operator's install or of a Helm release, only `revision` is known.
+    pub(crate) facts: Facts,
+    /// As an autoscaler or a person set them through `/scale`.
+    pub(crate) replicas: Option<i32>,
+}
+
+pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
+    let mut facts = past.cloned().unwrap_or_default();
+    if facts.input_digest == input_digest {
+        // A removal may have begun and been called off.
+        facts.hooks_done.retain(|done| !Phase::DELETE.iter().any(|p| done.starts_with(p.name())));
+        return facts;
+    }
+    Facts {
+        install: facts.revision == 0 || (facts.install && facts.pending),
+        revision: facts.revision.saturating_add(1),
+        input_digest,
+        time: now,
+        pending: true,
+        hooks_done: Default::default(),
+        ..facts
+    }
+}
+
+/// Adds what is known only once the component is rendered.
+pub(super) fn settle(part: &mut Part) {
+    let has_hooks = part.hooks.iter().any(|hook| part.phases().iter().any(|p| hook.runs_in(*p)));
+    let facts = &mut part.facts;
+    facts.pending &= facts.install || has_hooks;
+    facts.delete_hooks = stored::digest(&part.hooks);
+    facts.source_replicas = part.scaling.as_ref().map(|scaling| scaling.source_replicas);
+    let keys: Vec<_> = match facts.started_jobs.is_empty() {
+        true => Vec::new(),
+        false => part.entries.keys().map(|id| id.key()).collect(),
+    };
+    facts.started_jobs.retain(|key, _| keys.contains(key));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn facts_change_only_with_the_inputs() {
+        let summary = |facts: &Facts| (facts.revision, facts.install, facts.time);
+        let mut first = next(None, "a".into(), 10);
+        assert_eq!(summary(&first), (1, true, 10));
+        let retried = next(Some(&first), "b".into(), 20);
+        assert_eq!(summary(&retried), (2, true, 20), "an install that never finished");
+        first.pending = false;
+        assert_eq!(next(Some(&first), "a".into(), 20), first);
+        assert_eq!(summary(&next(Some(&first), "b".into(), 20)), (2, false, 20));
+    }
+}

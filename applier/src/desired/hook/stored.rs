@@ -1,0 +1,79 @@
+//! Delete hooks are kept in a Secret beside the record, to run when their chart is gone.
+//!
+//! Its key `hooks.json.gz` holds a list of `{source, object}`.
+
+use std::io::{Read, Write};
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, hex, sha256};
+use secateur_renderer::Manifest;
+use serde_json::{Value, json};
+
+use super::Phase;
+use crate::cluster::{Discovery, Resource};
+use crate::desired::{Kinds, Object};
+
+const KEY: &str = "hooks.json.gz";
+const MOST_BYTES: u64 = 64 << 20;
+
+pub(crate) fn id(owner: &Owner, component: &str) -> ObjectId {
+    Resource::secrets().id(&owner.namespace, &format!("secateur-hooks-{component}"))
+}
+
+fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
+    hooks.iter().filter(|hook| Phase::DELETE.iter().any(|phase| hook.runs_in(*phase)))
+}
+
+pub(crate) fn digest(hooks: &[Object]) -> Option<String> {
+    let hashes: Vec<_> = delete_hooks(hooks).map(|hook| &hook.hash).collect();
+    (!hashes.is_empty()).then(|| hex(&sha256(hashes)[..16]))
+}
+
+pub(crate) fn to_secret(owner: &Owner, component: &str, hooks: &[Object]) -> std::io::Result<Value> {
+    let entry = |hook: &Object| json!({"source": hook.source, "object": hook.body});
+    let list: Value = delete_hooks(hooks).map(entry).collect();
+    let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+    packer.write_all(list.to_string().as_bytes())?;
+    Ok(json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {
+            "name": id(owner, component).name,
+            "namespace": owner.namespace,
+            "labels": {ENGINE_LABEL: owner.name},
+        },
+        "type": "secateur.dev/hooks.v1",
+        "data": {KEY: STANDARD.encode(packer.finish()?)},
+    }))
+}
+
+/// Leaves out a hook whose kind is no longer served.
+pub(crate) fn from_secret(
+    secret: &Value,
+    owner: &Owner,
+    component: &str,
+    discovery: &Discovery,
+) -> Option<Vec<Object>> {
+    let text = unpack(&STANDARD.decode(secret["data"][KEY].as_str()?).ok()?)?;
+    let list: Vec<Value> = serde_json::from_slice(&text).ok()?;
+    let mut kinds = Kinds::new(discovery, [].iter());
+    let hook = |mut entry: Value| {
+        let manifest = Manifest {
+            source: entry["source"].as_str()?.to_owned(),
+            object: entry.get_mut("object")?.take(),
+        };
+        Object::new(manifest, component, &owner.namespace, owner, &mut kinds).ok()
+    };
+    Some(list.into_iter().filter_map(hook).collect())
+}
+
+/// Gunzips, up to a size that no Secret of a release reaches.
+pub(crate) fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    GzDecoder::new(packed).take(MOST_BYTES).read_to_end(&mut text).ok()?;
+    Some(text)
+}

@@ -1,0 +1,209 @@
+//! Checks a rendered manifest, and brings it into the form that is applied.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use secateur_inventory::GroupKind;
+use secateur_renderer::Manifest;
+use serde_json::{Map, Value};
+
+use crate::kinds;
+
+pub(crate) fn kind_of(object: &Value) -> GroupKind {
+    let text = |key: &str| object[key].as_str().unwrap_or_default();
+    GroupKind::of(text("apiVersion"), text("kind"))
+}
+
+/// Rule 2: a list stands for its items.
+pub(crate) fn flatten(manifests: Vec<Manifest>) -> Vec<Manifest> {
+    let mut flat = Vec::with_capacity(manifests.len());
+    let mut stack: Vec<_> = manifests.into_iter().rev().collect();
+    while let Some(Manifest { source, mut object }) = stack.pop() {
+        let kind = object["kind"].as_str().unwrap_or_default();
+        let Some(item_kind) = kind.strip_suffix("List").map(str::to_owned).filter(|item_kind| {
+            item_kind.is_empty() || object["items"].is_array()
+        }) else {
+            flat.extend((!object.is_null()).then_some(Manifest { source, object }));
+            continue;
+        };
+        let items = match object["items"].take() {
+            Value::Array(items) => items,
+            other => vec![other],
+        };
+        for mut item in items.into_iter().rev() {
+            if item.is_object() && item["kind"].is_null() && !item_kind.is_empty() {
+                item["kind"] = item_kind.as_str().into();
+                item["apiVersion"] = object["apiVersion"].clone();
+            }
+            stack.push(Manifest { source: source.clone(), object: item });
+        }
+    }
+    flat
+}
+
+/// The error says what is wrong and quotes no value.
+pub(super) fn check(object: &Value) -> Result<(), String> {
+    let metadata = &object["metadata"];
+    let required = [
+        ("kind", &object["kind"]),
+        ("apiVersion", &object["apiVersion"]),
+        ("metadata.name", &metadata["name"]),
+    ];
+    for (field, value) in required {
+        if value.is_null() || value == "" {
+            return Err(format!("a manifest has no `{field}`; add one"));
+        }
+        require_text(field, value)?;
+    }
+    let name = metadata["name"].as_str().unwrap_or_default();
+    if matches!(name, "." | "..") || name.contains(['/', '%']) {
+        return Err("`metadata.name` may not be `.` or `..`, or hold `/` or `%`".to_owned());
+    }
+    require_text("metadata.namespace", &metadata["namespace"])?;
+    require_texts("metadata.labels", &metadata["labels"])?;
+    require_texts("metadata.annotations", &metadata["annotations"])?;
+    if matches!(kind_of(object).pair(), kinds::SECRET | ("", "ConfigMap")) {
+        require_texts("data", &object["data"])?;
+        require_texts("stringData", &object["stringData"])?;
+    }
+    Ok(())
+}
+
+fn require_text(field: &str, value: &Value) -> Result<(), String> {
+    let found = match value {
+        Value::Null | Value::String(_) => return Ok(()),
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "a map",
+    };
+    Err(format!("`{field}` must be text, and YAML reads it as {found}; put it in quotes"))
+}
+
+fn require_texts(field: &str, map: &Value) -> Result<(), String> {
+    match map {
+        Value::Null => Ok(()),
+        Value::Object(map) => {
+            let mut wrong = map.iter().filter(|(_, value)| !value.is_string());
+            wrong.try_for_each(|(key, value)| require_text(&format!("{field}.{key}"), value))
+        }
+        _ => Err(format!("`{field}` must be a map")),
+    }
+}
+
+/// Drops what is not ours to set. The manifest has passed [`check`].
+pub(super) fn normalise(object: &mut Value, has_status: bool) -> Result<(), String> {
+    const SERVERS: [&str; 7] = [
+        "creationTimestamp",
+        "deletionTimestamp",
+        "generation",
+        "managedFields",
+        "resourceVersion",
+        "selfLink",
+        "uid",
+    ];
+    for field in SERVERS {
+        remove(&mut object["metadata"], field);
+    }
+    if has_status {
+        remove(object, "status");
+    }
+    match kind_of(object).pair() {
+        kinds::SECRET => fold_string_data(object)?,
+        // A controller fills these in, and an empty one of ours would wipe its work at each run.
+        ("rbac.authorization.k8s.io", "ClusterRole") if object["aggregationRule"].is_object() => {
+            remove(object, "rules");
+        }
+        kinds::CRD => drop_empty_bundle(object.pointer_mut("/spec/conversion/webhook/clientConfig")),
+        kinds::API_SERVICE => drop_empty_bundle(object.get_mut("spec")),
+        ("admissionregistration.k8s.io", _) => {
+            let webhooks = object.get_mut("webhooks").and_then(Value::as_array_mut);
+            for webhook in webhooks.into_iter().flatten() {
+                drop_empty_bundle(webhook.get_mut("clientConfig"));
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+pub(super) fn remove(map: &mut Value, key: &str) -> Option<Value> {
+    map.as_object_mut()?.remove(key)
+}
+
+fn drop_empty_bundle(holder: Option<&mut Value>) {
+    // `Cg==` is a lone newline, the usual placeholder.
+    if let Some(holder) = holder
+        && matches!(holder["caBundle"].as_str(), None | Some("" | "Cg=="))
+    {
+        remove(holder, "caBundle");
+    }
+}
+
+/// Rule 15: the server does not store `stringData`, so it could not remove a key dropped from it.
+fn fold_string_data(secret: &mut Value) -> Result<(), String> {
+    let mut take = |key| match remove(secret, key) {
+        Some(Value::Object(map)) => map,
+        _ => Map::new(),
+    };
+    let (mut data, texts) = (take("data"), take("stringData"));
+    for (key, value) in &mut data {
+        // The server skips line breaks, and so hands back another text than it was given.
+        let encoded = value.as_str().unwrap_or_default().replace(['\r', '\n'], "");
+        let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '+' || c == '/';
+        if encoded.len() % 4 != 0 || !encoded.trim_end_matches('=').chars().all(is_letter) {
+            return Err(format!("`data.{key}` is not base64; encode it, or use `stringData`"));
+        }
+        *value = encoded.into();
+    }
+    for (key, text) in texts {
+        data.insert(key, STANDARD.encode(text.as_str().unwrap_or_default()).into());
+    }
+    if !data.is_empty() {
+        secret["data"] = data.into();
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn rule_02_lists_are_flattened_at_any_depth() {
+        let typed = json!({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"a": 2}]});
+        let object = json!({"kind": "List", "items": [{"kind": "Pod"}, typed, {"kind": "List"}]});
+        let allow_list = json!({"kind": "AllowList", "spec": {}});
+        let manifest = |object| Manifest { source: String::new(), object };
+        let flat = flatten(vec![manifest(object), manifest(allow_list)]);
+        let kinds: Vec<_> = flat.iter().map(|manifest| &manifest.object["kind"]).collect();
+        assert_eq!(kinds, ["Pod", "ConfigMap", "AllowList"]);
+    }
+
+    #[test]
+    fn rule_15_string_data_is_folded_into_data_and_wins() {
+        let mut secret = json!({
+            "apiVersion": "v1", "kind": "Secret", "metadata": {},
+            "data": {"a": "b2xk", "b": "Yg\n=="}, "stringData": {"a": "new"},
+        });
+        normalise(&mut secret, false).expect("valid");
+        assert_eq!(secret["data"], json!({"a": "bmV3", "b": "Yg=="}));
+        assert!(secret.get("stringData").is_none());
+    }
+
+    #[test]
+    fn a_bad_manifest_is_refused_by_field() {
+        let of = |metadata| json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata});
+        for (manifest, expected) in [
+            (json!({"apiVersion": "v1"}), "no `kind`"),
+            (json!("text"), "no `kind`"),
+            (of(json!({})), "no `metadata.name`"),
+            (of(json!({"name": true})), "reads it as a boolean"),
+            (of(json!({"name": "../a"})), "may not be"),
+            (of(json!({"name": "a", "labels": {"v": 1.1}})), "`metadata.labels.v` must be text"),
+        ] {
+            let problem = check(&manifest).expect_err("refused");
+            assert!(problem.contains(expected), "{problem}");
+        }
+    }
+}

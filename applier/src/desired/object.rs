@@ -1,0 +1,190 @@
+//! One rendered object, ready to apply.
+
+use std::sync::Arc;
+
+use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner, hex, split_api_version};
+use secateur_renderer::Manifest;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{Hook, Kinds, Phase, manifest};
+use crate::cluster::Resource;
+use crate::error::{Fault, Result};
+use crate::kinds::{self, Stage};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    pub(crate) id: ObjectId,
+    pub(crate) resource: Arc<Resource>,
+    /// Its group is unreachable, so `resource` is a guess and nothing is sent.
+    pub(crate) is_blocked: bool,
+    pub(crate) component: String,
+    pub(crate) source: String,
+    /// With our labels and without the hash.
+    pub(crate) body: Value,
+    pub(crate) hash: String,
+    pub(crate) hook: Option<Hook>,
+    /// A CRD from a `crds` folder, which Helm installs before any hook.
+    pub(crate) is_static_crd: bool,
+    /// The paths of values that come from a seed not made yet.
+    pub(crate) unknown: Vec<String>,
+}
+
+pub(super) fn is_static_crd(manifest: &Manifest) -> bool {
+    let is_template = manifest.source.split('/').any(|folder| folder == "templates")
+        && !manifest.source.contains("templates/crds/");
+    let is_in_chart_templates = manifest.source.split('/').nth(1) == Some("templates");
+    manifest::kind_of(&manifest.object).pair() == kinds::CRD
+        && !is_template
+        && !is_in_chart_templates
+}
+
+impl Object {
+    pub(crate) fn new(
+        manifest: Manifest,
+        component: &str,
+        default_namespace: &str,
+        owner: &Owner,
+        kinds: &mut Kinds,
+    ) -> Result<Self> {
+        let is_static_crd = is_static_crd(&manifest);
+        let Manifest { source, object: mut body } = manifest;
+        let invalid = |problem| Fault::Manifest {
+            component: component.to_owned(),
+            file: source.clone(),
+            problem,
+        };
+        manifest::check(&body).map_err(invalid)?;
+        let kind = manifest::kind_of(&body);
+        let api_version = body["apiVersion"].as_str().unwrap_or_default();
+        let version = split_api_version(api_version).1;
+        let served = kinds.resolve(&kind, version).map_err(|advice| Fault::Unserved {
+            component: component.to_owned(),
+            file: source.clone(),
+            kind: kind.kind.clone(),
+            api_version: api_version.to_owned(),
+            advice,
+        })?;
+        let is_blocked = served.is_none();
+        let resource = served.unwrap_or_else(|| {
+            let version = version.to_owned();
+            Arc::new(Resource { version, ..Resource::known(kind.pair(), "") })
+        });
+        let metadata = &body["metadata"];
+        let namespace = metadata["namespace"].as_str().filter(|name| !name.is_empty());
+        let name = metadata["name"].as_str().unwrap_or_default();
+        let id = resource.id(namespace.unwrap_or(default_namespace), name);
+        manifest::normalise(&mut body, resource.has_status).map_err(invalid)?;
+        mark(&mut body["metadata"], &id, owner);
+        Ok(Self {
+            hash: hash(&body, &[]),
+            hook: Hook::of(&body),
+            component: component.to_owned(),
+            unknown: Vec::new(),
+            id,
+            resource,
+            is_blocked,
+            source,
+            body,
+            is_static_crd,
+        })
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
+        self.body["metadata"]["annotations"][key].as_str()
+    }
+
+    pub(crate) fn runs_in(&self, phase: Phase) -> bool {
+        self.hook.as_ref().is_some_and(|hook| hook.phases.contains(&phase))
+    }
+
+    pub(crate) fn stage(&self) -> Stage {
+        // The server deletes a token whose ServiceAccount does not exist yet.
+        match self.body["type"] == "kubernetes.io/service-account-token" {
+            true => Stage::Bindings,
+            false => Stage::of(&self.id.kind),
+        }
+    }
+
+    pub(crate) fn is_job_with_ttl(&self) -> bool {
+        self.id.kind.pair() == kinds::JOB && self.body["spec"]["ttlSecondsAfterFinished"].is_number()
+    }
+
+    pub(crate) fn with_hash(&self, hash: &str) -> Value {
+        let mut body = self.body.clone();
+        body["metadata"]["annotations"][HASH_ANNOTATION] = hash.into();
+        body
+    }
+
+    pub(crate) fn report(&self) -> crate::Object {
+        crate::Object::of(&self.id, &self.resource.version)
+    }
+}
+
+fn mark(metadata: &mut Value, id: &ObjectId, owner: &Owner) {
+    match &id.namespace {
+        Some(namespace) => metadata["namespace"] = namespace.as_str().into(),
+        None => drop(manifest::remove(metadata, "namespace")),
+    }
+    for (key, value) in owner.labels() {
+        metadata["labels"][key] = value.into();
+    }
+    if let Some(annotations) = metadata.get_mut("annotations") {
+        manifest::remove(annotations, HASH_ANNOTATION);
+        if annotations.as_object().is_none_or(|map| map.is_empty()) {
+            manifest::remove(metadata, "annotations");
+        }
+    }
+}
+
+/// Of the manifest with its keys sorted, and of the paths that it leaves to others.
+pub(crate) fn hash(body: &Value, yielded: &[String]) -> String {
+    let mut text = Vec::with_capacity(1024);
+    write_sorted(&mut text, body);
+    text.extend(yielded.iter().flat_map(|path| ["\n", path]).flat_map(str::bytes));
+    hex(&Sha256::digest(text))
+}
+
+fn write_sorted(text: &mut Vec<u8>, value: &Value) {
+    match value {
+        Value::Object(map) => {
+            let mut fields: Vec<_> = map.iter().collect();
+            fields.sort_unstable_by_key(|(key, _)| *key);
+            text.push(b'{');
+            for (index, (key, field)) in fields.into_iter().enumerate() {
+                text.extend((index > 0).then_some(b','));
+                write_json(text, key);
+                text.push(b':');
+                write_sorted(text, field);
+            }
+            text.push(b'}');
+        }
+        Value::Array(items) => {
+            text.push(b'[');
+            for (index, item) in items.iter().enumerate() {
+                text.extend((index > 0).then_some(b','));
+                write_sorted(text, item);
+            }
+            text.push(b']');
+        }
+        scalar => write_json(text, scalar),
+    }
+}
+
+fn write_json(text: &mut Vec<u8>, scalar: &impl serde::Serialize) {
+    // Neither a Vec nor a scalar can fail.
+    let _ = serde_json::to_writer(text, scalar);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The hash is stored on objects: a new one would rewrite every object of every install.
+    #[test]
+    fn the_hash_is_the_sha256_of_compact_json_with_sorted_keys() {
+        let body = serde_json::from_str(r#"{"b": [1, "x\n"], "a": {"d": null, "c": true}}"#);
+        let expected = Sha256::digest(r#"{"a":{"c":true,"d":null},"b":[1,"x\n"]}"#);
+        assert_eq!(hash(&body.expect("JSON"), &[]), hex(&expected));
+    }
+}

@@ -1,0 +1,92 @@
+//! A component whose replicas follow its record's `/scale`.
+
+use secateur_crds::Scale;
+use secateur_inventory::ObjectId;
+use secateur_renderer::Manifest;
+use serde_json::{Map, Value};
+
+use super::kind_of;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scaling {
+    pub(crate) workload: ObjectId,
+    /// What the chart and values say.
+    pub(crate) source_replicas: i32,
+    /// What the record is to say.
+    pub(crate) replicas: i32,
+    pub(crate) selector: Option<String>,
+}
+
+impl Scaling {
+    pub(super) fn find(scale: &Scale, manifests: &[Manifest], namespace: &str) -> Result<Self, String> {
+        let (kind, name) = (scale.workload.kind.as_str(), scale.workload.name.as_str());
+        let mut objects = manifests.iter().map(|manifest| &manifest.object);
+        let workload = objects
+            .find(|object| object["kind"] == kind && object["metadata"]["name"] == name)
+            .ok_or_else(|| format!("`scale.workload` is {kind} {name}, which is not rendered"))?;
+        let namespace = workload["metadata"]["namespace"].as_str().unwrap_or(namespace);
+        let replicas = workload["spec"]["replicas"].as_i64().and_then(|n| n.try_into().ok());
+        Ok(Self {
+            workload: kind_of(workload).object(Some(namespace), name),
+            source_replicas: replicas.unwrap_or(1),
+            replicas: replicas.unwrap_or(1),
+            selector: selector(&workload["spec"]["selector"]),
+        })
+    }
+}
+
+pub(super) fn set_replicas(values: &mut Map<String, Value>, path: &str, replicas: i32) {
+    let mut root = Value::Object(std::mem::take(values));
+    let mut place = &mut root;
+    for key in path.split('.') {
+        if !place.is_object() {
+            *place = Value::Null;
+        }
+        place = &mut place[key];
+    }
+    *place = replicas.into();
+    if let Value::Object(map) = root {
+        *values = map;
+    }
+}
+
+/// A label selector as text, which is how `/scale` gives it.
+fn selector(selector: &Value) -> Option<String> {
+    let is_plain = selector.get("matchLabels").or(selector.get("matchExpressions")).is_none();
+    let labels = if is_plain { selector } else { &selector["matchLabels"] };
+    let mut terms = Vec::new();
+    for (key, value) in labels.as_object().into_iter().flatten() {
+        terms.push(format!("{key}={}", value.as_str()?));
+    }
+    terms.sort();
+    for expression in selector["matchExpressions"].as_array().into_iter().flatten() {
+        let key = expression["key"].as_str()?;
+        let values = expression["values"].as_array().into_iter().flatten();
+        let values = values.filter_map(Value::as_str).collect::<Vec<_>>().join(",");
+        terms.push(match expression["operator"].as_str()? {
+            "In" => format!("{key} in ({values})"),
+            "NotIn" => format!("{key} notin ({values})"),
+            "Exists" => key.to_owned(),
+            _ => format!("!{key}"),
+        });
+    }
+    (!terms.is_empty()).then(|| terms.join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn the_selector_keeps_every_term() {
+        let expressions = json!([
+            {"key": "tier", "operator": "In", "values": ["a", "b"]},
+            {"key": "old", "operator": "DoesNotExist"},
+        ]);
+        let full = json!({"matchLabels": {"app": "web"}, "matchExpressions": expressions});
+        assert_eq!(selector(&full).as_deref(), Some("app=web,tier in (a,b),!old"));
+        assert_eq!(selector(&json!({"app": "web"})).as_deref(), Some("app=web"));
+        assert_eq!(selector(&Value::Null), None);
+    }
+}

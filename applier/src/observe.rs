@@ -1,0 +1,122 @@
+//! Reads all that planning needs. A read that fails is an error, never "absent" (rule 5).
+
+mod answers;
+mod autoscalers;
+mod contents;
+mod ground;
+mod helm;
+mod objects;
+mod records;
+mod tracked;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use secateur_inventory::ObjectId;
+
+pub(crate) use answers::{Answers, Question, Trial};
+pub(crate) use autoscalers::{Autoscalers, target_of};
+pub(crate) use contents::{Contents, contents};
+pub(crate) use ground::{Ground, RecordCrd, lease_id, seed_id};
+pub(crate) use helm::HelmRelease;
+pub(crate) use objects::find;
+pub(crate) use records::Records;
+pub(crate) use tracked::{Origin, Tracked, tracked};
+
+use crate::Release;
+use crate::cluster::{Client, Discovery, Live, Resource};
+use crate::desired::{Desired, History, Object, Past};
+use crate::error::Result;
+
+/// What an engine has on the cluster, by its records.
+#[derive(Debug, Default)]
+pub(crate) struct Stored {
+    pub(crate) records: Records,
+    /// The Helm releases that are being taken over, by component.
+    pub(crate) helm: BTreeMap<String, HelmRelease>,
+    /// Of removed components.
+    pub(crate) delete_hooks: BTreeMap<String, Vec<Object>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Observed {
+    pub(crate) stored: Stored,
+    /// Rule 10: all that may be pruned.
+    pub(crate) tracked: BTreeMap<ObjectId, Tracked>,
+    /// Every rendered or tracked object.
+    pub(crate) objects: BTreeMap<ObjectId, Found>,
+    pub(crate) autoscalers: Autoscalers,
+    pub(crate) answers: Answers,
+    /// It is another release, standing in for a cluster.
+    pub(crate) is_offline: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Found {
+    Present(Arc<Resource>, Box<Live>),
+    Absent,
+    /// The cluster has no such kind.
+    Unserved,
+    /// The kind may exist, and cannot be asked about.
+    Unreachable,
+}
+
+impl Stored {
+    pub(crate) async fn read(
+        client: &Client,
+        release: &Release,
+        ground: &Ground,
+        adopt: bool,
+        separate_install: bool,
+    ) -> Result<Self> {
+        let records = Records::read(client, release, ground, separate_install).await?;
+        let (helm, delete_hooks) = futures::try_join!(
+            helm::releases(client, release, &records, &ground.discovery, adopt),
+            records.delete_hooks(client, release, &ground.discovery),
+        )?;
+        Ok(Self { records, helm, delete_hooks })
+    }
+
+    pub(crate) fn history(&self, release: &Release) -> History {
+        let past = |name: &String| {
+            let mut past = self.records.past(name);
+            if let Some(helm) = self.helm.get(name) {
+                let facts = &mut past.get_or_insert_with(Past::default).facts;
+                facts.revision = helm.revision;
+                facts.helm_release = Some(helm.key.clone());
+            }
+            Some((name.clone(), past?))
+        };
+        release.packages.keys().filter_map(past).collect()
+    }
+}
+
+impl Observed {
+    pub(crate) async fn read(
+        client: &Client,
+        release: &Release,
+        discovery: &Discovery,
+        stored: Stored,
+        desired: &Desired,
+    ) -> Result<Self> {
+        let tracked = tracked(release, &stored, discovery);
+        let (objects, autoscalers) = futures::try_join!(
+            objects::read(client, &release.owner, discovery, desired, &tracked),
+            Autoscalers::read(client, discovery, desired),
+        )?;
+        Ok(Self {
+            stored,
+            tracked,
+            objects,
+            autoscalers,
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn live(&self, id: &ObjectId) -> Option<&Live> {
+        match self.objects.get(id) {
+            Some(Found::Present(_, live)) => Some(live),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads that only the planner can tell are needed. It asks, and plans again with the answers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner};
+
+use super::{Contents, contents};
+use crate::cluster::{Client, Discovery, Failure, Form, Mode, Resource, Selector};
+use crate::desired::{Desired, Object};
+use crate::kinds;
+use crate::plan::diff::{self, Difference};
+use crate::plan::yields;
+
+/// Bounds the whole objects that are in memory at once.
+const AT_ONCE: usize = 32;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Question {
+    /// What would applying it change, with these paths left to others?
+    Trial(ObjectId, Vec<String>),
+    /// What is in this Namespace or CRD?
+    Contents(ObjectId),
+    /// Is there an engine of this name?
+    EngineExists(String),
+    /// Is there an engine with this owner-id?
+    InstallExists(String),
+    NamespaceExists(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trial {
+    pub(crate) differences: Vec<Difference>,
+    /// The fields that cannot change.
+    pub(crate) immutable: Option<String>,
+    /// Why the server did not say. The differences are then the manifest's own.
+    pub(crate) refusal: Option<Failure>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Answers {
+    pub(crate) trials: BTreeMap<ObjectId, Trial>,
+    pub(crate) contents: BTreeMap<ObjectId, Contents>,
+    pub(crate) exists: BTreeMap<Question, bool>,
+}
+
+enum Answer {
+    Trial(ObjectId, Box<Trial>),
+    Contents(ObjectId, Contents),
+    Exists(Question, bool),
+}
+
+struct Asker<'a> {
+    client: &'a Client,
+    owner: &'a Owner,
+    discovery: &'a Discovery,
+    desired: &'a Desired,
+}
+
+impl Answers {
+    pub(crate) async fn ask(
+        &mut self,
+        client: &Client,
+        owner: &Owner,
+        discovery: &Discovery,
+        desired: &Desired,
+        questions: BTreeSet<Question>,
+    ) -> Result<(), Failure> {
+        let asker = Asker { client, owner, discovery, desired };
+        let (mut questions, mut asked) = (questions.into_iter(), FuturesUnordered::new());
+        loop {
+            while asked.len() < AT_ONCE && let Some(question) = questions.next() {
+                asked.push(asker.answer(question));
+            }
+            match asked.next().await.transpose()? {
+                Some(Answer::Trial(id, trial)) => drop(self.trials.insert(id, *trial)),
+                Some(Answer::Contents(id, contents)) => drop(self.contents.insert(id, contents)),
+                Some(Answer::Exists(question, yes)) => drop(self.exists.insert(question, yes)),
+                None => return Ok(()),
+            }
+        }
+    }
+}
+
+impl Asker<'_> {
+    async fn answer(&self, question: Question) -> Result<Answer, Failure> {
+        let exists = match &question {
+            Question::Trial(id, yielded) => {
+                let trial = match self.desired.objects.get(id) {
+                    Some(object) => self.trial(object, yielded).await?,
+                    None => Trial::default(),
+                };
+                return Ok(Answer::Trial(id.clone(), Box::new(trial)));
+            }
+            Question::Contents(id) => {
+                let found = contents(self.client, self.owner, self.discovery, id).await?;
+                return Ok(Answer::Contents(id.clone(), found));
+            }
+            Question::EngineExists(name) => self.engine_exists(name).await,
+            Question::InstallExists(id) => self.has_records(OWNER_ID_LABEL, id).await,
+            Question::NamespaceExists(name) => self.has(&Resource::namespaces(), name).await,
+        };
+        match exists {
+            // What this user may not see is taken to be there.
+            Err(failure) if failure.is_forbidden() => Ok(Answer::Exists(question, true)),
+            exists => Ok(Answer::Exists(question, exists?)),
+        }
+    }
+
+    async fn trial(&self, object: &Object, yielded: &[String]) -> Result<Trial, Failure> {
+        let (client, resource, id) = (self.client, &object.resource, &object.id);
+        let live = match client.get(resource, id, Form::Whole).await {
+            // The release's own CRD brings this version.
+            Err(failure) if failure.is_unknown_path() => {
+                return Ok(Trial { refusal: Some(failure), ..Trial::default() });
+            }
+            live => live?.unwrap_or_default(),
+        };
+        let manifest = yields::manifest(object, yielded, &live);
+        Ok(match client.apply(resource, id, &manifest, Mode::DryRun, Form::Whole).await {
+            Ok(after) => Trial {
+                differences: diff::between(&live.body, &after.body),
+                ..Trial::default()
+            },
+            Err(failure) if failure.code().is_some() => Trial {
+                differences: diff::set_by(&live.body, &manifest),
+                immutable: failure.immutable_fields(),
+                refusal: Some(failure),
+            },
+            Err(failure) => return Err(failure),
+        })
+    }
+
+    async fn engine_exists(&self, name: &str) -> Result<bool, Failure> {
+        for kind in [("secateur.dev", "Engine"), ("multicluster.openshift.io", "MultiClusterEngine")] {
+            if let Some(resource) = self.discovery.versions(&kinds::kind(kind)).first()
+                && self.has(resource, name).await?
+            {
+                return Ok(true);
+            }
+        }
+        self.has_records(ENGINE_LABEL, name).await
+    }
+
+    async fn has(&self, resource: &Resource, name: &str) -> Result<bool, Failure> {
+        if name.is_empty() {
+            return Ok(false);
+        }
+        let id = resource.id("", name);
+        Ok(self.client.get(resource, &id, Form::Metadata).await?.is_some())
+    }
+
+    async fn has_records(&self, label: &str, value: &str) -> Result<bool, Failure> {
+        let (records, selector) = (Resource::records(), Selector::Labels(format!("{label}={value}")));
+        match self.client.list_up_to(1, &records, None, &selector, Form::Metadata).await {
+            Err(failure) if failure.is_unknown_path() => Ok(false),
+            listing => Ok(!listing?.items.is_empty()),
+        }
+    }
+}

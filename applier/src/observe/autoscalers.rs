@@ -1,0 +1,63 @@
+//! Rule 14: which workloads an autoscaler targets.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_inventory::{GroupKind, ObjectId};
+use serde_json::Value;
+
+use super::objects::list_in;
+use crate::cluster::{Client, Discovery, Failure, Form, Selector};
+use crate::desired::{Desired, Object};
+use crate::kinds;
+
+const KINDS: [(&str, &str); 2] =
+    [("autoscaling", "HorizontalPodAutoscaler"), ("keda.sh", "ScaledObject")];
+
+#[derive(Debug, Default)]
+pub(crate) struct Autoscalers {
+    /// The target of each autoscaler on the cluster.
+    pub(crate) targets: BTreeMap<ObjectId, ObjectId>,
+    /// This user may not list them.
+    pub(crate) are_hidden: bool,
+}
+
+pub(crate) fn target_of(id: &ObjectId, autoscaler: &Value) -> Option<ObjectId> {
+    if !KINDS.contains(&id.kind.pair()) {
+        return None;
+    }
+    let target = &autoscaler["spec"]["scaleTargetRef"];
+    let api_version = target["apiVersion"].as_str().unwrap_or("apps/v1");
+    let kind = GroupKind::of(api_version, target["kind"].as_str().unwrap_or("Deployment"));
+    Some(kind.object(id.namespace.as_deref(), target["name"].as_str()?))
+}
+
+fn can_be_scaled(object: &&Object) -> bool {
+    matches!(object.id.kind.pair(), ("apps", "Deployment" | "StatefulSet" | "ReplicaSet"))
+        || !object.body["spec"]["replicas"].is_null()
+}
+
+impl Autoscalers {
+    pub(super) async fn read(
+        client: &Client,
+        discovery: &Discovery,
+        desired: &Desired,
+    ) -> Result<Self, Failure> {
+        let workloads = desired.objects.values().filter(can_be_scaled);
+        let mut namespaces: BTreeSet<_> = workloads.map(|o| o.id.namespace.as_deref()).collect();
+        namespaces.remove(&None);
+        let mut found = Self::default();
+        for kind in KINDS {
+            let Some(resource) = discovery.versions(&kinds::kind(kind)).first() else {
+                continue;
+            };
+            let listed = list_in(client, resource, namespaces.clone(), &Selector::All, Form::Whole);
+            let listed = listed.await?;
+            found.are_hidden |= listed.is_none();
+            for live in listed.unwrap_or_default() {
+                let id = live.id(resource);
+                found.targets.extend(target_of(&id, &live.body).map(|target| (id, target)));
+            }
+        }
+        Ok(found)
+    }
+}

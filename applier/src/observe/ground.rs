@@ -1,0 +1,101 @@
+//! What a run stands on: the kinds, the Lease, the seed, the target namespace and the record CRD.
+
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use secateur_inventory::{ObjectId, Owner};
+use serde_json::Value;
+
+use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource};
+use crate::desired::Seed;
+use crate::error::{Fault, Result};
+use crate::{Cluster, kinds};
+
+pub(crate) struct Ground {
+    pub(crate) discovery: Arc<Discovery>,
+    /// An earlier run asked for it, so it may be out of date.
+    pub(crate) is_remembered: bool,
+    pub(crate) lacks_namespace: bool,
+    pub(crate) record_crd: RecordCrd,
+    /// An error here matters only to a chart that draws from the seed.
+    pub(crate) stored_seed: Result<Option<Live>, Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RecordCrd {
+    Absent,
+    /// The operator's, or one of ours that has lost a part.
+    Narrow,
+    Wide,
+    /// This user may not read it.
+    Hidden,
+}
+
+pub(crate) fn lease_id(owner: &Owner) -> ObjectId {
+    Resource::leases().id(&owner.namespace, &format!("secateur-{}", owner.name))
+}
+
+pub(crate) fn seed_id(owner: &Owner) -> ObjectId {
+    Resource::secrets().id(&owner.namespace, &format!("secateur-seed-{}", owner.name))
+}
+
+impl Ground {
+    pub(crate) async fn read(cluster: &Cluster, client: &Client, owner: &Owner) -> Result<Self> {
+        let (namespaces, crds, secrets) =
+            (Resource::namespaces(), Resource::crds(), Resource::secrets());
+        let ids = (namespaces.id("", &owner.namespace), crds.id("", kinds::RECORD_CRD), seed_id(owner));
+        let (discovery, namespace, crd, stored_seed) = futures::join!(
+            cluster.discovery(client),
+            client.get(&namespaces, &ids.0, Form::Metadata),
+            client.get(&crds, &ids.1, Form::Whole),
+            client.get(&secrets, &ids.2, Form::Whole),
+        );
+        let (discovery, is_remembered) = discovery?;
+        let lacks_namespace = match namespace {
+            Err(failure) if failure.is_forbidden() => false,
+            namespace => namespace?.is_none(),
+        };
+        let record_crd = match crd {
+            Err(failure) if failure.is_forbidden() => RecordCrd::Hidden,
+            crd => crd?.map_or(RecordCrd::Absent, |crd| width(&crd.body)),
+        };
+        Ok(Self {
+            discovery,
+            is_remembered,
+            lacks_namespace,
+            record_crd,
+            stored_seed,
+        })
+    }
+
+    /// The stored one, or else a new one that an apply stores if a chart draws from it.
+    pub(crate) fn seed(&self, owner: &Owner) -> Result<Seed> {
+        let mut bytes = [0; 32];
+        let Ok(Some(secret)) = &self.stored_seed else {
+            getrandom::fill(&mut bytes)
+                .map_err(|error| Fault::Internal(format!("cannot draw a seed: {error}")))?;
+            return Ok(Seed { bytes, is_provisional: true });
+        };
+        let decoded = secret.body["data"]["seed"].as_str().and_then(|text| STANDARD.decode(text).ok());
+        let damaged = || Fault::Damaged(format!("{}/{}", owner.namespace, seed_id(owner).name), "a seed");
+        bytes = decoded.and_then(|bytes| bytes.try_into().ok()).ok_or_else(damaged)?;
+        Ok(Seed { bytes, is_provisional: false })
+    }
+}
+
+fn width(crd: &Value) -> RecordCrd {
+    let mut versions = crd["spec"]["versions"].as_array().into_iter().flatten();
+    let is_wide = versions.any(|version| {
+        let spec = &version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+        version["name"] == "v1"
+            && spec["managedResources"].is_object()
+            && spec["replicas"].is_object()
+            && version["subresources"]["scale"].is_object()
+    });
+    let is_guarded = crd["metadata"]["annotations"]["multiclusterengine.openshift.io/ignore"].is_string();
+    match is_wide && is_guarded {
+        true => RecordCrd::Wide,
+        false => RecordCrd::Narrow,
+    }
+}

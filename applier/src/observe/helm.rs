@@ -1,0 +1,96 @@
+//! What a Helm release of a component's name says that it installed.
+
+use std::collections::BTreeMap;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use secateur_crds::Component;
+use secateur_inventory::{Entries, split_api_version};
+use secateur_renderer::{Manifest, yaml};
+use serde_json::Value;
+
+use super::Records;
+use super::tracked::normalise;
+use crate::Release;
+use crate::cluster::{Client, Discovery, Form, Live, Resource, Selector};
+use crate::desired::{flatten, kind_of, stored};
+use crate::error::{Fault, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) struct HelmRelease {
+    /// `namespace/name`.
+    pub(crate) key: String,
+    pub(crate) revision: u32,
+    pub(crate) entries: Entries,
+}
+
+/// Only for a component that we have never applied.
+pub(super) async fn releases(
+    client: &Client,
+    release: &Release,
+    records: &Records,
+    discovery: &Discovery,
+    adopt: bool,
+) -> Result<BTreeMap<String, HelmRelease>> {
+    let mut reads = Vec::new();
+    for component in release.engine.spec.enabled_components() {
+        if adopt && records.facts(&component.name).is_none() {
+            reads.push(read(client, component, &release.owner.namespace, discovery));
+        }
+    }
+    Ok(futures::future::try_join_all(reads).await?.into_iter().flatten().collect())
+}
+
+async fn read(
+    client: &Client,
+    component: &Component,
+    target_namespace: &str,
+    discovery: &Discovery,
+) -> Result<Option<(String, HelmRelease)>> {
+    let (namespace, name) = (component.namespace(target_namespace), component.release_name());
+    let (secrets, selector) = (Resource::secrets(), Selector::Labels(format!("owner=helm,name={name}")));
+    let mut revisions = client.list(&secrets, Some(namespace), &selector, Form::Metadata).await?;
+    let number = |live: &Live| live.metadata.label("version").and_then(|n| n.parse::<u32>().ok());
+    revisions.sort_by_key(|live| std::cmp::Reverse(number(live)));
+    let Some(latest) = revisions.first().filter(|l| l.metadata.label("status") != Some("uninstalled"))
+    else {
+        return Ok(None);
+    };
+    let mut helm = HelmRelease {
+        key: format!("{namespace}/{name}"),
+        revision: number(latest).unwrap_or(1),
+        entries: Entries::new(),
+    };
+    // A failed upgrade may have made objects too, so read back to the last one that succeeded.
+    for revision in &revisions {
+        if let Some(secret) = client.get(&secrets, &revision.id(&secrets), Form::Whole).await? {
+            let place = format!("{namespace}/{}", secret.metadata.name);
+            let manifests = manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
+            for Manifest { object, .. } in manifests {
+                let text = |value: &Value| value.as_str().filter(|t| !t.is_empty()).map(str::to_owned);
+                let Some(name) = text(&object["metadata"]["name"]) else {
+                    continue;
+                };
+                let id = kind_of(&object).object(text(&object["metadata"]["namespace"]).as_deref(), &name);
+                let api_version = text(&object["apiVersion"]).unwrap_or_default();
+                let version = split_api_version(&api_version).1.to_owned();
+                helm.entries.entry(normalise(id, namespace, discovery)).or_insert(version);
+            }
+        }
+        if revision.metadata.label("status") == Some("deployed") {
+            break;
+        }
+    }
+    Ok(Some((component.name.clone(), helm)))
+}
+
+/// Helm stores JSON, gzipped and in base64, which the Secret's own base64 wraps.
+fn manifests(secret: &Value) -> Option<Vec<Manifest>> {
+    let once = STANDARD.decode(secret["data"]["release"].as_str()?).ok()?;
+    let packed = STANDARD.decode(once).ok()?;
+    let release: Value = serde_json::from_slice(&stored::unpack(&packed).unwrap_or(packed)).ok()?;
+    let text = release["manifest"].as_str().unwrap_or_default();
+    let documents = yaml::documents("the Helm release", text.as_bytes()).ok()?;
+    let manifest = |object| Manifest { source: String::new(), object };
+    Some(flatten(documents.into_iter().map(manifest).collect()))
+}

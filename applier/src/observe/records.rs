@@ -1,0 +1,199 @@
+//! An engine's records, and which component each belongs to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_crds::EngineSpec;
+use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record};
+
+use super::tracked::normalise;
+use super::{Ground, RecordCrd, objects};
+use crate::Release;
+use crate::cluster::{Client, Discovery, Form, Live, Resource, Selector};
+use crate::desired::{Object, Past, stored};
+use crate::error::{Fault, Result};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Records {
+    by_component: BTreeMap<String, Vec<Record>>,
+}
+
+impl Records {
+    pub(crate) fn new(spec: &EngineSpec, records: impl IntoIterator<Item = Record>) -> Self {
+        let mut by_component = BTreeMap::<_, Vec<_>>::new();
+        for record in records {
+            let component = component_of(&record, spec).to_owned();
+            by_component.entry(component).or_default().push(record);
+        }
+        Self { by_component }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Vec<Record>)> {
+        self.by_component.iter()
+    }
+
+    pub(crate) fn of(&self, component: &str) -> &[Record] {
+        self.by_component.get(component).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where an enabled component's entries go: rule 9 moves them aside while its record dies.
+    pub(crate) fn home(&self, component: &str) -> String {
+        let mut records = self.of(component).iter().map(|record| &record.metadata);
+        match records.any(|record| record.name == component && record.is_terminating()) {
+            true => format!("{component}.spare"),
+            false => component.to_owned(),
+        }
+    }
+
+    pub(crate) fn entries(&self, component: &str) -> Entries {
+        let records = self.of(component).iter();
+        records.flat_map(|record| record.contents.entries.clone()).collect()
+    }
+
+    /// The record with the component's latest facts.
+    pub(crate) fn latest(&self, component: &str) -> Option<&Record> {
+        let home = self.home(component);
+        self.of(component).iter().max_by_key(|record| {
+            let revision = record.contents.facts.as_ref().map(|facts| facts.revision);
+            (revision, record.metadata.name == home)
+        })
+    }
+
+    pub(crate) fn facts(&self, component: &str) -> Option<&Facts> {
+        self.latest(component)?.contents.facts.as_ref()
+    }
+
+    pub(crate) fn past(&self, component: &str) -> Option<Past> {
+        let record = self.latest(component)?;
+        // A record without facts is the operator's, which has installed the component.
+        let installed = || Facts { revision: 1, ..Facts::default() };
+        Some(Past {
+            facts: record.contents.facts.clone().unwrap_or_else(installed),
+            replicas: record.replicas,
+        })
+    }
+
+    pub(crate) async fn read(
+        client: &Client,
+        release: &Release,
+        ground: &Ground,
+        separate_install: bool,
+    ) -> Result<Self> {
+        if ground.record_crd == RecordCrd::Absent {
+            return Ok(Self::default());
+        }
+        let (owner, spec) = (&release.owner, &release.engine.spec);
+        let mut records = Vec::new();
+        for Live { metadata, body } in fetch(client, owner, spec, separate_install).await? {
+            let name = format!("{}/{}", owner.namespace, metadata.name);
+            match Keeper::of(&metadata, owner) {
+                Keeper::Us | Keeper::Operator => {}
+                Keeper::UsUnder(label) => {
+                    let how = format!("with ownerLabel {label}");
+                    return Err(Fault::Stranded { record: name, how, can_be_separate: false }.into());
+                }
+                Keeper::OtherEngine(engine) => {
+                    if spec.enabled_components().any(|c| c.name == metadata.name) {
+                        return Err(Fault::ForeignRecord { record: name, engine }.into());
+                    }
+                    continue;
+                }
+            }
+            let mut record = Record::parse(metadata, &body).map_err(Fault::Record)?;
+            let entries = std::mem::take(&mut record.contents.entries).into_iter();
+            let entry = |(id, version)| (normalise(id, &owner.namespace, &ground.discovery), version);
+            record.contents.entries = entries.map(entry).collect();
+            records.push(record);
+        }
+        Ok(Self::new(spec, records))
+    }
+
+    pub(super) async fn delete_hooks(
+        &self,
+        client: &Client,
+        release: &Release,
+        discovery: &Discovery,
+    ) -> Result<BTreeMap<String, Vec<Object>>> {
+        let mut hooks = BTreeMap::new();
+        for name in self.by_component.keys().filter(|name| release.removes(name)) {
+            let Some(contents) = self.latest(name).map(|record| &record.contents) else {
+                continue;
+            };
+            if contents.facts.as_ref().is_none_or(|facts| facts.delete_hooks.is_none()) {
+                continue;
+            }
+            let id = stored::id(&release.owner, &contents.component);
+            if let Some(secret) = client.get(&Resource::secrets(), &id, Form::Whole).await? {
+                let read = stored::from_secret(&secret.body, &release.owner, name, discovery);
+                let place = format!("{}/{}", release.owner.namespace, id.name);
+                let objects = read.ok_or(Fault::Damaged(place, "delete hooks"))?;
+                let secrets = objects.iter().filter(|o| o.id.kind.pair() == crate::kinds::SECRET);
+                secrets.for_each(|secret| client.redactor().learn_secret(&secret.body));
+                hooks.insert(name.clone(), objects);
+            }
+        }
+        Ok(hooks)
+    }
+}
+
+/// Rule 7: a record follows its component through a rename.
+fn component_of<'a>(record: &'a Record, spec: &'a EngineSpec) -> &'a str {
+    let (name, stored) = (&record.metadata.name, &record.contents.component);
+    let present = || spec.components.iter().filter(|c| c.enabled() || c.externally_managed());
+    let named = |name: &String| present().find(|component| component.name == *name);
+    let renamed = |name| present().find(|component| component.previous_names.contains(name));
+    let component = named(name).or(named(stored)).or(renamed(stored)).or(renamed(name));
+    component.map_or(stored, |component| &component.name)
+}
+
+/// Those with our label, and those named after a component, as the operator's are.
+async fn fetch(
+    client: &Client,
+    owner: &Owner,
+    spec: &EngineSpec,
+    separate_install: bool,
+) -> Result<Vec<Live>> {
+    let resource = Resource::records();
+    let (ours, here) = (Selector::Labels(owner.selector()), Some(owner.namespace.as_str()));
+    let (mut records, of_this_name) = futures::try_join!(
+        client.list(&resource, here, &ours, Form::Whole),
+        of_this_name(client, owner, separate_install),
+    )?;
+    let mut names = BTreeSet::new();
+    for Live { metadata, .. } in of_this_name {
+        let namespace = metadata.namespace.unwrap_or_default();
+        if namespace == owner.namespace {
+            names.insert(metadata.name);
+        } else if records.is_empty() {
+            let record = format!("{namespace}/{}", metadata.name);
+            let how = format!("with targetNamespace {namespace}");
+            return Err(Fault::Stranded { record, how, can_be_separate: true }.into());
+        }
+    }
+    for component in &spec.components {
+        names.extend(component.previous_names.iter().chain([&component.name]).cloned());
+    }
+    for record in &records {
+        names.remove(&record.metadata.name);
+    }
+    let ids: Vec<_> = names.iter().map(|name| resource.id(&owner.namespace, name)).collect();
+    let others = objects::find_unlabelled(client, &resource, ids.iter().collect(), Form::Whole);
+    records.extend(others.await?.into_values());
+    Ok(records)
+}
+
+/// The records of engines with our name, wherever this user may look.
+async fn of_this_name(
+    client: &Client,
+    owner: &Owner,
+    separate_install: bool,
+) -> Result<Vec<Live>, crate::cluster::Failure> {
+    let resource = Resource::records();
+    let selector = Selector::Labels(format!("{ENGINE_LABEL}={}", owner.name));
+    if !separate_install {
+        match client.list(&resource, None, &selector, Form::Metadata).await {
+            Err(failure) if failure.is_forbidden() => {}
+            result => return result,
+        }
+    }
+    client.list(&resource, Some(&owner.namespace), &selector, Form::Metadata).await
+}

@@ -1,0 +1,68 @@
+//! Rule 10: the only objects that can ever be pruned.
+
+use std::collections::BTreeMap;
+
+use secateur_inventory::{GroupKind, ObjectId, split_api_version};
+
+use super::Stored;
+use crate::Release;
+use crate::cluster::Discovery;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tracked {
+    pub(crate) version: String,
+    /// The first component that lists it.
+    pub(crate) component: String,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Record,
+    Helm,
+    Legacy,
+}
+
+/// Rule 1, for an entry that someone else wrote.
+pub(crate) fn normalise(id: ObjectId, default_namespace: &str, discovery: &Discovery) -> ObjectId {
+    match discovery.versions(&id.kind).first() {
+        Some(resource) => resource.id(id.namespace.as_deref().unwrap_or(default_namespace), &id.name),
+        None => id,
+    }
+}
+
+pub(crate) fn tracked(
+    release: &Release,
+    stored: &Stored,
+    discovery: &Discovery,
+) -> BTreeMap<ObjectId, Tracked> {
+    let mut all = BTreeMap::new();
+    let mut add = |id: ObjectId, version: &str, component: &str, origin| {
+        if !release.leaves_alone(component) {
+            all.entry(id).or_insert_with(|| Tracked {
+                version: version.to_owned(),
+                component: component.to_owned(),
+                origin,
+            });
+        }
+    };
+    for (component, records) in stored.records.iter() {
+        for (id, version) in records.iter().flat_map(|record| &record.contents.entries) {
+            add(id.clone(), version, component, Origin::Record);
+        }
+    }
+    for (component, helm) in &stored.helm {
+        for (id, version) in &helm.entries {
+            add(id.clone(), version, component, Origin::Helm);
+        }
+    }
+    for component in &release.engine.spec.components {
+        for entry in &component.legacy_resources {
+            let namespace = entry.namespace.as_deref().filter(|name| !name.is_empty());
+            let id = GroupKind::of(&entry.api_version, &entry.kind).object(namespace, &entry.name);
+            let id = normalise(id, component.namespace(&release.owner.namespace), discovery);
+            add(id, split_api_version(&entry.api_version).1, &component.name, Origin::Legacy);
+        }
+    }
+    all
+}
