@@ -1,6 +1,7 @@
 //! The functions that Helm offers to templates, but for those that need the chart or the cluster.
 
 mod cast;
+mod crypto;
 mod decimal;
 mod decoded;
 mod defaults;
@@ -31,6 +32,7 @@ type Outcome = Result<Value, Failure>;
 pub(crate) fn all() -> impl Iterator<Item = &'static Function> {
     [
         cast::FUNCTIONS,
+        crypto::FUNCTIONS,
         decimal::FUNCTIONS,
         defaults::FUNCTIONS,
         dicts::FUNCTIONS,

@@ -6,18 +6,26 @@ use secateur_gotemplate::{Budget, Failure, Function, List, Str, Value, format};
 use super::lists;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toString", &[Any], |call| Ok(to_string(call.arg(0), call.budget())?.into())),
+    Function::new("toString", &[Any], |call| {
+        Ok(to_string(call.arg(0), call.budget())?.into())
+    }),
     Function::new("toStrings", &[Any], |call| match call.arg(0) {
         Value::List(list) if list.go_type().name == List::STRINGS.name => Ok(list.clone().into()),
         other => Ok(List::strings(to_strings(other, call.budget())?).into()),
     }),
     Function::new("int", &[Any], |call| Ok(Value::Int(to_int(call.arg(0))))),
-    Function::new("int64", &[Any], |call| Ok(Value::Int64(to_int(call.arg(0))))),
+    Function::new("int64", &[Any], |call| {
+        Ok(Value::Int64(to_int(call.arg(0))))
+    }),
     Function::new("float64", &[Any], |call| Ok(to_float(call.arg(0)).into())),
-    Function::new("atoi", &[Text], |call| Ok(Value::Int(parse_saturating(&call.text(0))))),
+    Function::new("atoi", &[Text], |call| {
+        Ok(Value::Int(parse_saturating(&call.text(0))))
+    }),
     Function::new("toDecimal", &[Any], |call| {
         let octal = format::to_string(call.arg(0), call.budget())?;
-        Ok(Value::Int64(i64::from_str_radix(&octal.to_text(), 8).unwrap_or(0)))
+        Ok(Value::Int64(
+            i64::from_str_radix(&octal.to_text(), 8).unwrap_or(0),
+        ))
     }),
 ];
 
@@ -32,7 +40,11 @@ pub(super) fn to_string(value: &Value, budget: &Budget) -> Result<Str, Failure> 
 pub(super) fn to_strings(value: &Value, budget: &Budget) -> Result<Vec<Str>, Failure> {
     let list = lists::as_list(value, budget)?;
     let items = list.as_deref().unwrap_or(std::slice::from_ref(value));
-    items.iter().filter(|item| !item.is_nil()).map(|item| to_string(item, budget)).collect()
+    items
+        .iter()
+        .filter(|item| !item.is_nil())
+        .map(|item| to_string(item, budget))
+        .collect()
 }
 
 pub(super) fn to_int(value: &Value) -> i64 {
@@ -63,11 +75,12 @@ pub(super) fn to_float(value: &Value) -> f64 {
 
 /// A decimal integer whose error is ignored, which in Go leaves the nearest bound after an overflow.
 pub(super) fn parse_saturating(text: &str) -> i64 {
-    text.parse().unwrap_or_else(|error: std::num::ParseIntError| match error.kind() {
-        std::num::IntErrorKind::PosOverflow => i64::MAX,
-        std::num::IntErrorKind::NegOverflow => i64::MIN,
-        _ => 0,
-    })
+    text.parse()
+        .unwrap_or_else(|error: std::num::ParseIntError| match error.kind() {
+            std::num::IntErrorKind::PosOverflow => i64::MAX,
+            std::num::IntErrorKind::NegOverflow => i64::MIN,
+            _ => 0,
+        })
 }
 
 fn without_zero_fraction(text: &str) -> &str {
@@ -83,8 +96,11 @@ fn split_sign(text: &str) -> (i8, &str) {
 /// Go allows an underscore between two digits.
 fn without_underscores(text: &str, radix: u32) -> Option<String> {
     let is_digit = |rune: char| rune.is_digit(radix.max(10));
-    let separates = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
-    text.match_indices('_').all(separates).then(|| text.replace('_', ""))
+    let separates =
+        |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+    text.match_indices('_')
+        .all(separates)
+        .then(|| text.replace('_', ""))
 }
 
 /// An integer in Go's syntax, where a leading zero means octal.
@@ -99,7 +115,9 @@ fn parse_literal(text: &str) -> Option<i64> {
         _ => return None,
     };
     let digits = without_underscores(&format!("0{digits}"), radix)?;
-    (i128::from(sign) * i128::from_str_radix(&digits, radix).ok()?).try_into().ok()
+    (i128::from(sign) * i128::from_str_radix(&digits, radix).ok()?)
+        .try_into()
+        .ok()
 }
 
 fn parse_float(text: &str) -> Option<f64> {

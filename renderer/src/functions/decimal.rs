@@ -10,14 +10,27 @@ use super::cast::to_float;
 const QUOTIENT_PLACES: i64 = 16;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("add1f", &[Any], |call| fold(call, &[call.arg(0).clone(), Value::Int(1)], add)),
+    Function::new("add1f", &[Any], |call| {
+        fold(call, &[call.arg(0).clone(), Value::Int(1)], add)
+    }),
     Function::variadic("addf", &[], Any, |call| fold(call, call.args(), add)),
     Function::variadic("subf", &[Any], Any, |call| {
-        fold(call, call.args(), |left, right| add(left, Decimal { digits: -right.digits, ..right }))
+        fold(call, call.args(), |left, right| {
+            add(
+                left,
+                Decimal {
+                    digits: -right.digits,
+                    ..right
+                },
+            )
+        })
     }),
     Function::variadic("mulf", &[Any], Any, |call| {
         fold(call, call.args(), |left, right| {
-            Ok(Decimal { digits: left.digits * right.digits, exponent: left.exponent + right.exponent })
+            Ok(Decimal {
+                digits: left.digits * right.digits,
+                exponent: left.exponent + right.exponent,
+            })
         })
     }),
     Function::variadic("divf", &[Any], Any, |call| fold(call, call.args(), divide)),
@@ -33,8 +46,12 @@ impl Decimal {
     fn of(value: &Value) -> Result<Self, Failure> {
         let number = to_float(value);
         let text = format!("{number:e}");
-        let (mantissa, exponent) = text.split_once('e').ok_or_else(|| Failure::new(format!("{number} is not a decimal number")))?;
-        let places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+        let (mantissa, exponent) = text
+            .split_once('e')
+            .ok_or_else(|| Failure::new(format!("{number} is not a decimal number")))?;
+        let places = mantissa
+            .split_once('.')
+            .map_or(0, |(_, fraction)| fraction.len());
         Ok(Self {
             digits: mantissa.replace('.', "").parse().map_err(Failure::new)?,
             exponent: exponent.parse::<i64>().map_err(Failure::new)? - places as i64,
@@ -47,7 +64,11 @@ impl Decimal {
     }
 }
 
-fn fold(call: &Call, operands: &[Value], operation: fn(Decimal, Decimal) -> Result<Decimal, Failure>) -> Outcome {
+fn fold(
+    call: &Call,
+    operands: &[Value],
+    operation: fn(Decimal, Decimal) -> Result<Decimal, Failure>,
+) -> Outcome {
     let mut result = Decimal::of(operands.first().unwrap_or(&Value::Nil))?;
     for operand in operands.iter().skip(1) {
         let words = (result.digits.bits() / 64 + result.exponent.unsigned_abs() / 16) as usize;
@@ -60,7 +81,10 @@ fn fold(call: &Call, operands: &[Value], operation: fn(Decimal, Decimal) -> Resu
 
 fn add(left: Decimal, right: Decimal) -> Result<Decimal, Failure> {
     let exponent = left.exponent.min(right.exponent);
-    Ok(Decimal { digits: left.digits_at(exponent) + right.digits_at(exponent), exponent })
+    Ok(Decimal {
+        digits: left.digits_at(exponent) + right.digits_at(exponent),
+        exponent,
+    })
 }
 
 /// Rounds half away from zero.
@@ -69,7 +93,14 @@ fn divide(left: Decimal, right: Decimal) -> Result<Decimal, Failure> {
         return Err(Failure::new("decimal division by 0"));
     }
     let exponent = left.exponent.min(right.exponent);
-    let (dividend, divisor) = (left.digits_at(exponent - QUOTIENT_PLACES), right.digits_at(exponent));
-    let magnitude = (dividend.magnitude() * 2u8 + divisor.magnitude()) / (divisor.magnitude() * 2u8);
-    Ok(Decimal { digits: BigInt::from_biguint(dividend.sign() * divisor.sign(), magnitude), exponent: -QUOTIENT_PLACES })
+    let (dividend, divisor) = (
+        left.digits_at(exponent - QUOTIENT_PLACES),
+        right.digits_at(exponent),
+    );
+    let magnitude =
+        (dividend.magnitude() * 2u8 + divisor.magnitude()) / (divisor.magnitude() * 2u8);
+    Ok(Decimal {
+        digits: BigInt::from_biguint(dividend.sign() * divisor.sign(), magnitude),
+        exponent: -QUOTIENT_PLACES,
+    })
 }

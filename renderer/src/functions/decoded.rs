@@ -25,7 +25,9 @@ pub(super) fn expect(value: Value, shape: Shape) -> Outcome {
         Shape::Map => Map::ANY.name,
         Shape::List => List::ANY.name,
     };
-    Err(Failure::new(format!("json: cannot unmarshal {found} into Go value of type {wanted}")))
+    Err(Failure::new(format!(
+        "json: cannot unmarshal {found} into Go value of type {wanted}"
+    )))
 }
 
 pub(super) fn or_error(outcome: Outcome, shape: Shape) -> Outcome {

@@ -8,14 +8,26 @@ use secateur_gotemplate::{Call, Function, Value};
 use super::Outcome;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("b64enc", &[Text], |call| Ok(BASE64.encode(call.bytes(0)).into())),
-    Function::new("b32enc", &[Text], |call| Ok(BASE32.encode(call.bytes(0)).into())),
-    Function::new("b64dec", &[Text], |call| Ok(data_or_message(decode_base64(call.bytes(0))))),
-    Function::new("b32dec", &[Text], |call| Ok(data_or_message(decode_base32(call.bytes(0))))),
-    Function::new("sha1sum", &[Text], |call| checksum(call, &digest::SHA1_FOR_LEGACY_USE_ONLY)),
+    Function::new("b64enc", &[Text], |call| {
+        Ok(BASE64.encode(call.bytes(0)).into())
+    }),
+    Function::new("b32enc", &[Text], |call| {
+        Ok(BASE32.encode(call.bytes(0)).into())
+    }),
+    Function::new("b64dec", &[Text], |call| {
+        Ok(data_or_message(decode_base64(call.bytes(0))))
+    }),
+    Function::new("b32dec", &[Text], |call| {
+        Ok(data_or_message(decode_base32(call.bytes(0))))
+    }),
+    Function::new("sha1sum", &[Text], |call| {
+        checksum(call, &digest::SHA1_FOR_LEGACY_USE_ONLY)
+    }),
     Function::new("sha256sum", &[Text], |call| checksum(call, &digest::SHA256)),
     Function::new("sha512sum", &[Text], |call| checksum(call, &digest::SHA512)),
-    Function::new("adler32sum", &[Text], |call| Ok(adler2::adler32_slice(call.bytes(0)).to_string().into())),
+    Function::new("adler32sum", &[Text], |call| {
+        Ok(adler2::adler32_slice(call.bytes(0)).to_string().into())
+    }),
 ];
 
 /// Sprig returns this message in place of the data, so it has to name the same byte as Go does.
@@ -32,7 +44,9 @@ fn data_or_message(decoded: Result<Vec<u8>, Corrupt>) -> Value {
 
 fn checksum(call: &Call, algorithm: &'static digest::Algorithm) -> Outcome {
     call.budget().step(call.bytes(0).len() / 8)?;
-    Ok(HEXLOWER.encode(digest::digest(algorithm, call.bytes(0)).as_ref()).into())
+    Ok(HEXLOWER
+        .encode(digest::digest(algorithm, call.bytes(0)).as_ref())
+        .into())
 }
 
 fn is_line_break(byte: &u8) -> bool {
@@ -54,7 +68,10 @@ fn pack(digits: &[u8], width: u32) -> Vec<u8> {
 
 pub(super) fn decode_base64(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
     let corrupt = |at| Err(Corrupt { base: 64, at });
-    let mut symbols = text.iter().enumerate().filter(|(_, byte)| !is_line_break(byte));
+    let mut symbols = text
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| !is_line_break(byte));
     let mut digits = Vec::with_capacity(text.len());
     while let Some((at, &byte)) = symbols.next() {
         digits.push(match byte {
@@ -71,7 +88,9 @@ pub(super) fn decode_base64(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
                         None => return corrupt(text.len()),
                     }
                 }
-                return symbols.next().map_or_else(|| Ok(pack(&digits, 6)), |(at, _)| corrupt(at));
+                return symbols
+                    .next()
+                    .map_or_else(|| Ok(pack(&digits, 6)), |(at, _)| corrupt(at));
             }
             _ => return corrupt(at),
         });
@@ -85,7 +104,11 @@ pub(super) fn decode_base64(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
 /// Unlike in base 64, Go counts positions after it has dropped the line breaks.
 fn decode_base32(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
     let corrupt = |at| Err(Corrupt { base: 32, at });
-    let text: Vec<u8> = text.iter().copied().filter(|byte| !is_line_break(byte)).collect();
+    let text: Vec<u8> = text
+        .iter()
+        .copied()
+        .filter(|byte| !is_line_break(byte))
+        .collect();
     let digit = |&byte: &u8| match byte {
         b'A'..=b'Z' => Some(byte - b'A'),
         b'2'..=b'7' => Some(byte - b'2' + 26),
@@ -96,14 +119,16 @@ fn decode_base32(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
     match &text[end..] {
         [] if unfinished == 0 => Ok(pack(&digits, 5)),
         [] => corrupt(end - unfinished),
-        [b'=', after @ ..] if unfinished >= 2 && after.len() < 8 => match after.get(..7 - unfinished) {
-            None => corrupt(text.len()),
-            Some(padding) => match padding.iter().position(|&byte| byte != b'=') {
-                Some(offset) => corrupt(end + offset),
-                None if matches!(unfinished, 3 | 6) => corrupt(end),
-                None => Ok(pack(&digits, 5)),
-            },
-        },
+        [b'=', after @ ..] if unfinished >= 2 && after.len() < 8 => {
+            match after.get(..7 - unfinished) {
+                None => corrupt(text.len()),
+                Some(padding) => match padding.iter().position(|&byte| byte != b'=') {
+                    Some(offset) => corrupt(end + offset),
+                    None if matches!(unfinished, 3 | 6) => corrupt(end),
+                    None => Ok(pack(&digits, 5)),
+                },
+            }
+        }
         _ => corrupt(end),
     }
 }

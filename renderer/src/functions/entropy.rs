@@ -21,13 +21,18 @@ impl Entropy {
     }
 
     pub(super) fn new(key: [u8; 32]) -> Self {
-        Self { key: hmac::Key::new(hmac::HMAC_SHA256, &key), block: [0; BLOCK], used: 0 }
+        Self {
+            key: hmac::Key::new(hmac::HMAC_SHA256, &key),
+            block: [0; BLOCK],
+            used: 0,
+        }
     }
 
     pub(super) fn byte(&mut self) -> u8 {
         if self.used.is_multiple_of(BLOCK) {
             let counter = (self.used / BLOCK) as u64;
-            self.block.copy_from_slice(hmac::sign(&self.key, &counter.to_be_bytes()).as_ref());
+            self.block
+                .copy_from_slice(hmac::sign(&self.key, &counter.to_be_bytes()).as_ref());
         }
         self.used += 1;
         self.block[(self.used - 1) % BLOCK]

@@ -78,10 +78,15 @@ fn first_word(text: &[char]) -> Option<(Class, usize)> {
     let class_at = |at: usize| text.get(at).map(|&rune| Class::of(rune));
     let run_of = |class| (1..).find(|&at| class_at(at) != Some(class)).unwrap_or(1);
     let length = match class {
-        Class::Punctuation => text.iter().take_while(|&&rune| is_punctuation(rune)).count(),
+        Class::Punctuation => text
+            .iter()
+            .take_while(|&&rune| is_punctuation(rune))
+            .count(),
         Class::Capital if class_at(1) == Some(Class::Small) => run_of(Class::Small),
         // In `HTTPServer` the last capital belongs to the next word.
-        Class::Capital => run_of(class) - usize::from(class_at(run_of(class)) == Some(Class::Small)),
+        Class::Capital => {
+            run_of(class) - usize::from(class_at(run_of(class)) == Some(Class::Small))
+        }
         _ => run_of(class),
     };
     Some((class, length))

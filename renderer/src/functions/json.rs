@@ -6,21 +6,29 @@ mod write;
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Call, Failure, Function, Value};
 
-pub(super) use write::{marshal_float, write_string};
 pub(crate) use write::{Style, to_json};
+pub(super) use write::{marshal_float, write_string};
 
 use super::decoded::{self, Shape};
 use super::{Outcome, or_empty};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toJson", &[Any], |call| or_empty(encode(call, Style::Compact))),
+    Function::new("toJson", &[Any], |call| {
+        or_empty(encode(call, Style::Compact))
+    }),
     Function::new("mustToJson", &[Any], |call| encode(call, Style::Compact)),
-    Function::new("toPrettyJson", &[Any], |call| or_empty(encode(call, Style::Pretty))),
-    Function::new("mustToPrettyJson", &[Any], |call| encode(call, Style::Pretty)),
+    Function::new("toPrettyJson", &[Any], |call| {
+        or_empty(encode(call, Style::Pretty))
+    }),
+    Function::new("mustToPrettyJson", &[Any], |call| {
+        encode(call, Style::Pretty)
+    }),
     Function::new("toRawJson", &[Any], |call| encode(call, Style::Raw)),
     Function::new("mustToRawJson", &[Any], |call| encode(call, Style::Raw)),
     Function::new("fromJson", &[Text], |call| decode_as(call, Shape::Map)),
-    Function::new("fromJsonArray", &[Text], |call| decode_as(call, Shape::List)),
+    Function::new("fromJsonArray", &[Text], |call| {
+        decode_as(call, Shape::List)
+    }),
     Function::new("mustFromJson", &[Text], decode),
 ];
 
@@ -33,5 +41,8 @@ fn decode(call: &Call) -> Result<Value, Failure> {
 }
 
 fn decode_as(call: &Call, shape: Shape) -> Outcome {
-    decoded::or_error(decode(call).and_then(|value| decoded::expect(value, shape)), shape)
+    decoded::or_error(
+        decode(call).and_then(|value| decoded::expect(value, shape)),
+        shape,
+    )
 }

@@ -60,7 +60,8 @@ pub(super) fn as_list(value: &Value, budget: &Budget) -> Result<Option<List>, Fa
 
 fn items(call: &Call, index: usize) -> Result<List, Failure> {
     let value = call.arg(index);
-    as_list(value, call.budget())?.ok_or_else(|| Failure::new(format!("expected a list, but got {}", value.type_name())))
+    as_list(value, call.budget())?
+        .ok_or_else(|| Failure::new(format!("expected a list, but got {}", value.type_name())))
 }
 
 fn collect<'a>(items: impl IntoIterator<Item = &'a Value>) -> Value {
@@ -80,7 +81,9 @@ fn append(call: &Call) -> Outcome {
 }
 
 fn prepend(call: &Call) -> Outcome {
-    Ok(collect([call.arg(1)].into_iter().chain(items(call, 0)?.iter())))
+    Ok(collect(
+        [call.arg(1)].into_iter().chain(items(call, 0)?.iter()),
+    ))
 }
 
 fn first(call: &Call) -> Outcome {
@@ -96,7 +99,9 @@ fn rest(call: &Call) -> Outcome {
 }
 
 fn initial(call: &Call) -> Outcome {
-    Ok(collect_or_nil(items(call, 0)?.split_last().map(|(_, initial)| initial)))
+    Ok(collect_or_nil(
+        items(call, 0)?.split_last().map(|(_, initial)| initial),
+    ))
 }
 
 fn reverse(call: &Call) -> Outcome {
@@ -104,7 +109,9 @@ fn reverse(call: &Call) -> Outcome {
 }
 
 fn compact(call: &Call) -> Outcome {
-    Ok(collect(items(call, 0)?.iter().filter(|item| item.is_true())))
+    Ok(collect(
+        items(call, 0)?.iter().filter(|item| item.is_true()),
+    ))
 }
 
 fn contains(items: &[Value], wanted: &Value, budget: &Budget) -> Result<bool, Failure> {
@@ -152,9 +159,15 @@ fn slice(call: &Call) -> Outcome {
     if list.is_empty() {
         return Ok(Value::Nil);
     }
-    let (start, end) = (to_int(call.arg(1)), call.args().get(2).map_or(list.len() as i64, to_int));
+    let (start, end) = (
+        to_int(call.arg(1)),
+        call.args().get(2).map_or(list.len() as i64, to_int),
+    );
     if start < 0 || start > end || end > list.len() as i64 {
-        return Err(Failure::new(format!("slice bounds out of range [{start}:{end}] with length {}", list.len())));
+        return Err(Failure::new(format!(
+            "slice bounds out of range [{start}:{end}] with length {}",
+            list.len()
+        )));
     }
     let range = start as usize..end as usize;
     Ok(match call.arg(0) {
@@ -175,20 +188,29 @@ fn concat(call: &Call) -> Outcome {
     let mut all = Vec::new();
     for index in 0..call.args().len() {
         let list = items(call, index)?;
-        call.budget().fits((all.len() + list.len()) * size_of::<Value>())?;
+        call.budget()
+            .fits((all.len() + list.len()) * size_of::<Value>())?;
         all.extend_from_slice(&list);
     }
-    Ok(if all.is_empty() { List::nil(List::ANY) } else { List::new(all) }.into())
+    Ok(if all.is_empty() {
+        List::nil(List::ANY)
+    } else {
+        List::new(all)
+    }
+    .into())
 }
 
 fn sort_alpha(call: &Call) -> Outcome {
     let mut strings = match call.arg(0) {
-        Value::List(list) if list.is_nil() && list.go_type().name == List::STRINGS.name => return Ok(list.clone().into()),
+        Value::List(list) if list.is_nil() && list.go_type().name == List::STRINGS.name => {
+            return Ok(list.clone().into());
+        }
         list @ (Value::List(_) | Value::Bytes(_)) => to_strings(list, call.budget())?,
         other => vec![to_string(other, call.budget())?],
     };
     let one_pass: usize = strings.iter().map(|text| 1 + text.len() / 256).sum();
-    call.budget().step(one_pass.saturating_mul(strings.len().max(1).ilog2() as usize))?;
+    call.budget()
+        .step(one_pass.saturating_mul(strings.len().max(1).ilog2() as usize))?;
     strings.sort_unstable();
     Ok(List::strings(strings).into())
 }

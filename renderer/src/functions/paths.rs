@@ -19,7 +19,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 fn names(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    path.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+    path.split(|&byte| byte == b'/')
+        .filter(|name| !name.is_empty())
 }
 
 fn split_file(path: &[u8]) -> (&[u8], &[u8]) {

@@ -8,19 +8,33 @@ use super::entropy::Entropy;
 use super::{Outcome, count, runes};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("randAlphaNum", &[Int], |call| string(call, u8::is_ascii_alphanumeric)),
-    Function::new("randAlpha", &[Int], |call| string(call, u8::is_ascii_alphabetic)),
-    Function::new("randNumeric", &[Int], |call| string(call, u8::is_ascii_digit)),
-    Function::new("randAscii", &[Int], |call| string(call, |byte| matches!(byte, b' '..=b'~'))),
+    Function::new("randAlphaNum", &[Int], |call| {
+        string(call, u8::is_ascii_alphanumeric)
+    }),
+    Function::new("randAlpha", &[Int], |call| {
+        string(call, u8::is_ascii_alphabetic)
+    }),
+    Function::new("randNumeric", &[Int], |call| {
+        string(call, u8::is_ascii_digit)
+    }),
+    Function::new("randAscii", &[Int], |call| {
+        string(call, |byte| matches!(byte, b' '..=b'~'))
+    }),
     Function::new("randBytes", &[Int], |call| {
         let length = count(call.int(0))?;
         call.budget().step(length)?;
         call.budget().fits(length.saturating_mul(4))?;
         Ok(BASE64.encode(&Entropy::draw(call)?.bytes(length)).into())
     }),
-    Function::new("randInt", &[Int, Int], |call| match call.int(1).checked_sub(call.int(0)) {
-        Some(span @ 1..) => Ok(Value::Int(call.int(0) + Entropy::draw(call)?.below(span as u64) as i64)),
-        _ => Err(Failure::new("the upper bound must be greater than the lower")),
+    Function::new("randInt", &[Int, Int], |call| {
+        match call.int(1).checked_sub(call.int(0)) {
+            Some(span @ 1..) => Ok(Value::Int(
+                call.int(0) + Entropy::draw(call)?.below(span as u64) as i64,
+            )),
+            _ => Err(Failure::new(
+                "the upper bound must be greater than the lower",
+            )),
+        }
     }),
     Function::new("uuidv4", &[], uuid),
     Function::new("shuffle", &[Text], shuffle),
@@ -31,14 +45,21 @@ fn string(call: &Call, allows: fn(&u8) -> bool) -> Outcome {
     call.budget().step(length.saturating_mul(4))?;
     call.budget().fits(length)?;
     let mut entropy = Entropy::draw(call)?;
-    Ok(std::iter::repeat_with(|| entropy.byte() & 0x7f).filter(allows).take(length).collect::<Vec<_>>().into())
+    Ok(std::iter::repeat_with(|| entropy.byte() & 0x7f)
+        .filter(allows)
+        .take(length)
+        .collect::<Vec<_>>()
+        .into())
 }
 
 fn uuid(call: &Call) -> Outcome {
     let mut bytes: [u8; 16] = Entropy::draw(call)?.array();
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
-    Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|group| HEXLOWER.encode(&bytes[group])).join("-").into())
+    Ok([0..4, 4..6, 6..8, 8..10, 10..16]
+        .map(|group| HEXLOWER.encode(&bytes[group]))
+        .join("-")
+        .into())
 }
 
 fn shuffle(call: &Call) -> Outcome {

@@ -8,13 +8,19 @@ use super::{Outcome, reserve_values};
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("typeOf", &[Any], |call| Ok(call.arg(0).type_name().into())),
     Function::new("kindOf", &[Any], |call| Ok(call.arg(0).kind().into())),
-    Function::new("typeIs", &[Text, Any], |call| Ok((call.arg(1).type_name().as_bytes() == call.bytes(0)).into())),
-    Function::new("kindIs", &[Text, Any], |call| Ok((call.arg(1).kind().as_bytes() == call.bytes(0)).into())),
+    Function::new("typeIs", &[Text, Any], |call| {
+        Ok((call.arg(1).type_name().as_bytes() == call.bytes(0)).into())
+    }),
+    Function::new("kindIs", &[Text, Any], |call| {
+        Ok((call.arg(1).kind().as_bytes() == call.bytes(0)).into())
+    }),
     Function::new("typeIsLike", &[Text, Any], |call| {
         let (wanted, name) = (call.bytes(0), call.arg(1).type_name().as_bytes());
         Ok((name == wanted || name.strip_prefix(b"*") == Some(wanted)).into())
     }),
-    Function::new("deepEqual", &[Any, Any], |call| Ok(deep_equal(call.arg(0), call.arg(1), call.budget())?.into())),
+    Function::new("deepEqual", &[Any, Any], |call| {
+        Ok(deep_equal(call.arg(0), call.arg(1), call.budget())?.into())
+    }),
     Function::new("deepCopy", &[Any], deep_copy),
     Function::new("mustDeepCopy", &[Any], deep_copy),
 ];
@@ -22,12 +28,18 @@ pub(super) static FUNCTIONS: &[Function] = &[
 /// `reflect.DeepEqual`: values of different types always differ.
 pub(super) fn deep_equal(left: &Value, right: &Value, budget: &Budget) -> Result<bool, Failure> {
     budget.step(1)?;
-    let same_bytes = |left: &[u8], right: &[u8]| budget.step(left.len().min(right.len()) / 256).map(|()| left == right);
+    let same_bytes = |left: &[u8], right: &[u8]| {
+        budget
+            .step(left.len().min(right.len()) / 256)
+            .map(|()| left == right)
+    };
     Ok(match (left, right) {
         (Value::String(left), Value::String(right)) => same_bytes(left, right)?,
         (Value::Bytes(left), Value::Bytes(right)) => same_bytes(left, right)?,
         (Value::Bool(left), Value::Bool(right)) => left == right,
-        (Value::Int(left), Value::Int(right)) | (Value::Int64(left), Value::Int64(right)) => left == right,
+        (Value::Int(left), Value::Int(right)) | (Value::Int64(left), Value::Int64(right)) => {
+            left == right
+        }
         (Value::Uint8(left), Value::Uint8(right)) => left == right,
         (Value::Uint64(left), Value::Uint64(right)) => left == right,
         (Value::Float(left), Value::Float(right)) => left == right,
@@ -39,16 +51,32 @@ pub(super) fn deep_equal(left: &Value, right: &Value, budget: &Budget) -> Result
         (Value::Map(left), Value::Map(right)) if left.is(right) => true,
         (Value::Map(left), Value::Map(right)) => {
             budget.step(left.len())?;
-            let pairs = |((left_key, left), (right_key, right))| [(Value::String(left_key), Value::String(right_key)), (left, right)];
+            let pairs = |((left_key, left), (right_key, right))| {
+                [
+                    (Value::String(left_key), Value::String(right_key)),
+                    (left, right),
+                ]
+            };
             (left.is_nil(), left.len()) == (right.is_nil(), right.len())
-                && all_equal(left.entries().into_iter().zip(right.entries()).flat_map(pairs), budget)?
+                && all_equal(
+                    left.entries()
+                        .into_iter()
+                        .zip(right.entries())
+                        .flat_map(pairs),
+                    budget,
+                )?
         }
-        (Value::Object(left), Value::Object(right)) => all_equal([(left.marshal(), right.marshal())].into_iter(), budget)?,
+        (Value::Object(left), Value::Object(right)) => {
+            all_equal([(left.marshal(), right.marshal())].into_iter(), budget)?
+        }
         _ => left.is_nil(),
     })
 }
 
-fn all_equal(pairs: impl Iterator<Item = (Value, Value)>, budget: &Budget) -> Result<bool, Failure> {
+fn all_equal(
+    pairs: impl Iterator<Item = (Value, Value)>,
+    budget: &Budget,
+) -> Result<bool, Failure> {
     budget.descend(|| {
         for (left, right) in pairs {
             if !deep_equal(&left, &right, budget)? {

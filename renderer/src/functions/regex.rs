@@ -31,13 +31,32 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("mustRegexFindAll", &[Text, Text, Int], find_all),
     Function::new("regexReplaceAll", &[Text, Text, Text], replace),
     Function::new("mustRegexReplaceAll", &[Text, Text, Text], replace),
-    Function::new("regexReplaceAllLiteral", &[Text, Text, Text], replace_literally),
-    Function::new("mustRegexReplaceAllLiteral", &[Text, Text, Text], replace_literally),
+    Function::new(
+        "regexReplaceAllLiteral",
+        &[Text, Text, Text],
+        replace_literally,
+    ),
+    Function::new(
+        "mustRegexReplaceAllLiteral",
+        &[Text, Text, Text],
+        replace_literally,
+    ),
     Function::new("regexSplit", &[Text, Text, Int], split),
     Function::new("mustRegexSplit", &[Text, Text, Int], split),
     Function::new("regexQuoteMeta", &[Text], |call| {
-        let escape = |&byte: &u8| br"\.+*?()|[]{}^$".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
-        Ok(call.bytes(0).iter().flat_map(escape).collect::<Vec<_>>().into())
+        let escape = |&byte: &u8| {
+            br"\.+*?()|[]{}^$"
+                .contains(&byte)
+                .then_some(b'\\')
+                .into_iter()
+                .chain([byte])
+        };
+        Ok(call
+            .bytes(0)
+            .iter()
+            .flat_map(escape)
+            .collect::<Vec<_>>()
+            .into())
     }),
 ];
 
@@ -78,13 +97,17 @@ impl Pattern {
             Ok(pattern)
         })?;
         // Paid whether it was cached or not, so that earlier renders do not decide whether this one fits.
-        call.budget().step(pattern.size / 16 + length.saturating_mul(pattern.size) / 4096)?;
+        call.budget()
+            .step(pattern.size / 16 + length.saturating_mul(pattern.size) / 4096)?;
         Ok(pattern)
     }
 
     fn compile(source: &[u8], for_long_texts: bool, budget: &Budget) -> Result<Self, Failure> {
         let invalid = |reason: &dyn std::fmt::Display| {
-            Failure::new(format!("error parsing regexp `{}`: {reason}", String::from_utf8_lossy(source)))
+            Failure::new(format!(
+                "error parsing regexp `{}`: {reason}",
+                String::from_utf8_lossy(source)
+            ))
         };
         budget.fits(source.len().saturating_mul(4096))?;
         let tree = syntax::parse(source).map_err(|error| invalid(&error))?;
@@ -96,18 +119,38 @@ impl Pattern {
             .auto_prefilter(for_long_texts)
             .onepass(false)
             .dfa(false);
-        let regex = meta::Builder::new().configure(config).build_from_hir(&tree).or_else(|error| {
-            budget.step(LARGEST_PROGRAM / 16)?;
-            Err(invalid(&error))
-        })?;
-        Ok(Self { size: regex.memory_usage(), regex, is_unbounded: tree.properties().maximum_len().is_none() })
+        let regex = meta::Builder::new()
+            .configure(config)
+            .build_from_hir(&tree)
+            .or_else(|error| {
+                budget.step(LARGEST_PROGRAM / 16)?;
+                Err(invalid(&error))
+            })?;
+        Ok(Self {
+            size: regex.memory_usage(),
+            regex,
+            is_unbounded: tree.properties().maximum_len().is_none(),
+        })
     }
 
     /// Visits the first `most` matches, or all if that is negative. No empty match touches the one before.
-    fn each(&self, call: &Call, most: i64, mut visit: impl FnMut(Span) -> Result<(), Failure>) -> Result<(), Failure> {
+    fn each(
+        &self,
+        call: &Call,
+        most: i64,
+        mut visit: impl FnMut(Span) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let text = call.bytes(1);
-        for found in self.regex.find_iter(text).take(usize::try_from(most).unwrap_or(usize::MAX)) {
-            let reread = if self.is_unbounded { text.len() - found.end() } else { 0 };
+        for found in self
+            .regex
+            .find_iter(text)
+            .take(usize::try_from(most).unwrap_or(usize::MAX))
+        {
+            let reread = if self.is_unbounded {
+                text.len() - found.end()
+            } else {
+                0
+            };
             call.budget().step(4 + reread / 256)?;
             visit(found.span())?;
         }
@@ -121,7 +164,11 @@ fn is_match(call: &Call) -> Outcome {
 
 fn find(call: &Call) -> Outcome {
     let text = call.bytes(1);
-    Ok(text[Pattern::of(call)?.regex.find(text).map_or(0..0, |found| found.range())].into())
+    Ok(text[Pattern::of(call)?
+        .regex
+        .find(text)
+        .map_or(0..0, |found| found.range())]
+    .into())
 }
 
 fn push_part(parts: &mut Vec<Value>, part: &[u8], budget: &Budget) -> Result<(), Failure> {
@@ -130,12 +177,19 @@ fn push_part(parts: &mut Vec<Value>, part: &[u8], budget: &Budget) -> Result<(),
 }
 
 fn strings_or_nil(parts: Vec<Value>) -> Outcome {
-    Ok(if parts.is_empty() { List::nil(List::STRINGS) } else { List::typed(List::STRINGS, parts) }.into())
+    Ok(if parts.is_empty() {
+        List::nil(List::STRINGS)
+    } else {
+        List::typed(List::STRINGS, parts)
+    }
+    .into())
 }
 
 fn find_all(call: &Call) -> Outcome {
     let mut parts = Vec::new();
-    Pattern::of(call)?.each(call, call.int(2), |found| push_part(&mut parts, &call.bytes(1)[found], call.budget()))?;
+    Pattern::of(call)?.each(call, call.int(2), |found| {
+        push_part(&mut parts, &call.bytes(1)[found], call.budget())
+    })?;
     strings_or_nil(parts)
 }
 
@@ -160,7 +214,11 @@ fn split(call: &Call) -> Outcome {
     Ok(List::typed(List::STRINGS, parts).into())
 }
 
-fn replace_with(call: &Call, pattern: &Pattern, mut write: impl FnMut(&mut Vec<u8>, Span) -> Result<(), Failure>) -> Outcome {
+fn replace_with(
+    call: &Call,
+    pattern: &Pattern,
+    mut write: impl FnMut(&mut Vec<u8>, Span) -> Result<(), Failure>,
+) -> Outcome {
     let (text, mut out, mut copied) = (call.bytes(1), Vec::new(), 0);
     pattern.each(call, -1, |found| {
         call.budget().reserve(call.bytes(2).len())?;
@@ -190,8 +248,11 @@ fn replace(call: &Call) -> Outcome {
     let scratch = pattern.size.saturating_mul(groups.group_len());
     call.budget().fits(scratch)?;
     replace_with(call, &pattern, |out, found| {
-        call.budget().step(found.len().saturating_mul(scratch) / 16384)?;
-        let input = Input::new(call.bytes(1)).span(found).anchored(regex_automata::Anchored::Yes);
+        call.budget()
+            .step(found.len().saturating_mul(scratch) / 16384)?;
+        let input = Input::new(call.bytes(1))
+            .span(found)
+            .anchored(regex_automata::Anchored::Yes);
         pattern.regex.search_captures(&input, &mut groups);
         expand(call, &groups, out)
     })
@@ -208,9 +269,18 @@ fn expand(call: &Call, groups: &Captures, out: &mut Vec<u8>) -> Result<(), Failu
             rest = rest.strip_prefix(b"$").unwrap_or(rest);
             continue;
         };
-        let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
-        let index = number.or_else(|| groups.group_info().to_index(PatternID::ZERO, &syntax::group_name(name)));
-        let group = index.and_then(|index| groups.get_group(index)).map_or(&[][..], |span| &call.bytes(1)[span]);
+        let number = name
+            .parse()
+            .ok()
+            .filter(|_| name == "0" || !name.starts_with('0'));
+        let index = number.or_else(|| {
+            groups
+                .group_info()
+                .to_index(PatternID::ZERO, &syntax::group_name(name))
+        });
+        let group = index
+            .and_then(|index| groups.get_group(index))
+            .map_or(&[][..], |span| &call.bytes(1)[span]);
         call.budget().reserve(group.len())?;
         call.budget().fits(out.len())?;
         out.extend_from_slice(group);
@@ -225,8 +295,16 @@ fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
     use super::runes::{is_digit, is_letter, spelled};
     let braced = text.strip_prefix(b"{");
     let text = braced.unwrap_or(text);
-    let name = spelled(text).take_while(|&(rune, _)| is_letter(rune) || is_digit(rune) || rune == '_');
+    let name =
+        spelled(text).take_while(|&(rune, _)| is_letter(rune) || is_digit(rune) || rune == '_');
     let (name, after) = text.split_at(name.map(|(_, bytes)| bytes.len()).sum());
-    let after = if braced.is_some() { after.strip_prefix(b"}")? } else { after };
-    Some((str::from_utf8(name).ok().filter(|name| !name.is_empty())?, after))
+    let after = if braced.is_some() {
+        after.strip_prefix(b"}")?
+    } else {
+        after
+    };
+    Some((
+        str::from_utf8(name).ok().filter(|name| !name.is_empty())?,
+        after,
+    ))
 }

@@ -16,23 +16,39 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("repeat", &[Int, Text], repeat),
     Function::new("replace", &[Text, Text, Text], replace),
     Function::new("trim", &[Text], |call| {
-        Ok(part_of(call, 0, runes::trim(call.bytes(0), char::is_whitespace)))
+        Ok(part_of(
+            call,
+            0,
+            runes::trim(call.bytes(0), char::is_whitespace),
+        ))
     }),
     Function::new("trimAll", &[Text, Text], trim_all),
     Function::new("trimall", &[Text, Text], trim_all),
     Function::new("trimPrefix", &[Text, Text], |call| {
         let text = call.bytes(1);
-        Ok(part_of(call, 1, text.strip_prefix(call.bytes(0)).unwrap_or(text)))
+        Ok(part_of(
+            call,
+            1,
+            text.strip_prefix(call.bytes(0)).unwrap_or(text),
+        ))
     }),
     Function::new("trimSuffix", &[Text, Text], |call| {
         let text = call.bytes(1);
-        Ok(part_of(call, 1, text.strip_suffix(call.bytes(0)).unwrap_or(text)))
+        Ok(part_of(
+            call,
+            1,
+            text.strip_suffix(call.bytes(0)).unwrap_or(text),
+        ))
     }),
     Function::new("contains", &[Text, Text], |call| {
         Ok(memmem::find(call.bytes(1), call.bytes(0)).is_some().into())
     }),
-    Function::new("hasPrefix", &[Text, Text], |call| Ok(call.bytes(1).starts_with(call.bytes(0)).into())),
-    Function::new("hasSuffix", &[Text, Text], |call| Ok(call.bytes(1).ends_with(call.bytes(0)).into())),
+    Function::new("hasPrefix", &[Text, Text], |call| {
+        Ok(call.bytes(1).starts_with(call.bytes(0)).into())
+    }),
+    Function::new("hasSuffix", &[Text, Text], |call| {
+        Ok(call.bytes(1).ends_with(call.bytes(0)).into())
+    }),
     Function::variadic("quote", &[], Any, |call| {
         spaced(call, |out, value| {
             format::quote(out, &to_string(value, call.budget())?);
@@ -50,20 +66,34 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::variadic("cat", &[], Any, |call| {
         spaced(call, |out, value| format::write(out, value, call.budget()))
     }),
-    Function::new("plural", &[Text, Text, Int], |call| Ok(call.arg(usize::from(call.int(2) != 1)).clone())),
+    Function::new("plural", &[Text, Text, Int], |call| {
+        Ok(call.arg(usize::from(call.int(2) != 1)).clone())
+    }),
     Function::new("join", &[Text, Any], |call| {
-        join(&to_strings(call.arg(1), call.budget())?, call.bytes(0), call.budget())
+        join(
+            &to_strings(call.arg(1), call.budget())?,
+            call.bytes(0),
+            call.budget(),
+        )
     }),
     Function::new("splitList", &[Text, Text], |call| {
         Ok(List::strings(split(call.bytes(1), call.bytes(0), -1, call.budget())?).into())
     }),
-    Function::new("split", &[Text, Text], |call| numbered(call, call.bytes(1), -1)),
-    Function::new("splitn", &[Text, Int, Text], |call| numbered(call, call.bytes(2), call.int(1))),
+    Function::new("split", &[Text, Text], |call| {
+        numbered(call, call.bytes(1), -1)
+    }),
+    Function::new("splitn", &[Text, Int, Text], |call| {
+        numbered(call, call.bytes(2), call.int(1))
+    }),
 ];
 
 /// Shares the argument when nothing was cut from it.
 fn part_of(call: &Call, index: usize, part: &[u8]) -> Value {
-    if part.len() == call.bytes(index).len() { call.arg(index).clone() } else { part.into() }
+    if part.len() == call.bytes(index).len() {
+        call.arg(index).clone()
+    } else {
+        part.into()
+    }
 }
 
 fn indent(call: &Call, prefix: &[u8]) -> Outcome {
@@ -74,7 +104,10 @@ fn indent(call: &Call, prefix: &[u8]) -> Outcome {
     let mut out = Vec::with_capacity(size);
     out.extend_from_slice(prefix);
     let mut start = 0;
-    for end in memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]) {
+    for end in memchr_iter(b'\n', text)
+        .map(|at| at + 1)
+        .chain([text.len()])
+    {
         out.resize(out.len() + width, b' ');
         out.extend_from_slice(&text[start..end]);
         start = end;
@@ -85,7 +118,11 @@ fn indent(call: &Call, prefix: &[u8]) -> Outcome {
 fn trunc(call: &Call) -> Outcome {
     let text = call.bytes(1);
     let kept = call.int(0).unsigned_abs().min(text.len() as u64) as usize;
-    let start = if call.int(0) < 0 { text.len() - kept } else { 0 };
+    let start = if call.int(0) < 0 {
+        text.len() - kept
+    } else {
+        0
+    };
     Ok(part_of(call, 1, &text[start..start + kept]))
 }
 
@@ -98,7 +135,9 @@ fn substr(call: &Call) -> Outcome {
         _ => (start, length),
     };
     if from > to || to > length {
-        return Err(Failure::new(format!("slice bounds out of range [{from}:{to}] with length {length}")));
+        return Err(Failure::new(format!(
+            "slice bounds out of range [{from}:{to}] with length {length}"
+        )));
     }
     Ok(text[from as usize..to as usize].into())
 }
@@ -150,7 +189,12 @@ fn trim_all(call: &Call) -> Outcome {
 /// Writes the arguments that are not nil, with a space between them.
 fn spaced(call: &Call, write: impl Fn(&mut Vec<u8>, &Value) -> Result<(), Failure>) -> Outcome {
     let mut out = Vec::new();
-    for (index, value) in call.args().iter().filter(|value| !value.is_nil()).enumerate() {
+    for (index, value) in call
+        .args()
+        .iter()
+        .filter(|value| !value.is_nil())
+        .enumerate()
+    {
         if index > 0 {
             out.push(b' ');
         }
@@ -167,7 +211,12 @@ fn join(parts: &[Str], separator: &[u8], budget: &Budget) -> Outcome {
 }
 
 /// `strings.SplitN`: a negative `most` is no limit, and an empty separator splits into characters.
-fn split<'a>(text: &'a [u8], separator: &[u8], most: i64, budget: &Budget) -> Result<Vec<&'a [u8]>, Failure> {
+fn split<'a>(
+    text: &'a [u8],
+    separator: &[u8],
+    most: i64,
+    budget: &Budget,
+) -> Result<Vec<&'a [u8]>, Failure> {
     if most == 0 || text.is_empty() && separator.is_empty() {
         return Ok(Vec::new());
     }
@@ -189,7 +238,10 @@ fn split<'a>(text: &'a [u8], separator: &[u8], most: i64, budget: &Budget) -> Re
 
 fn numbered(call: &Call, text: &[u8], most: i64) -> Outcome {
     let map = Map::typed(Map::STRINGS);
-    for (index, part) in split(text, call.bytes(0), most, call.budget())?.into_iter().enumerate() {
+    for (index, part) in split(text, call.bytes(0), most, call.budget())?
+        .into_iter()
+        .enumerate()
+    {
         call.budget().reserve(size_of::<Value>())?;
         map.insert(format!("_{index}"), part);
     }

@@ -20,28 +20,48 @@ const HTML_DATE: &[u8] = b"2006-01-02";
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("now", &[], |call| Time::now(call).map(Value::object)),
-    Function::new("date", &[Text, Any], |call| format(call, call.bytes(0), call.arg(1), "UTC")),
+    Function::new("date", &[Text, Any], |call| {
+        format(call, call.bytes(0), call.arg(1), "UTC")
+    }),
     Function::new("dateInZone", &[Text, Any, Text], date_in_zone),
     Function::new("date_in_zone", &[Text, Any, Text], date_in_zone),
-    Function::new("htmlDate", &[Any], |call| format(call, HTML_DATE, call.arg(0), "UTC")),
-    Function::new("htmlDateInZone", &[Any, Text], |call| format(call, HTML_DATE, call.arg(0), &call.text(1))),
+    Function::new("htmlDate", &[Any], |call| {
+        format(call, HTML_DATE, call.arg(0), "UTC")
+    }),
+    Function::new("htmlDateInZone", &[Any, Text], |call| {
+        format(call, HTML_DATE, call.arg(0), &call.text(1))
+    }),
     Function::new("dateModify", &[Text, TIME], modify_or_keep),
     Function::new("date_modify", &[Text, TIME], modify_or_keep),
     Function::new("mustDateModify", &[Text, TIME], modify),
     Function::new("must_date_modify", &[Text, TIME], modify),
     Function::new("toDate", &[Text, Text], |call| {
         call.budget().step(call.bytes(0).len())?;
-        Ok(Value::object(parse::parse(call.bytes(0), call.bytes(1)).unwrap_or_else(Time::zero)))
+        Ok(Value::object(
+            parse::parse(call.bytes(0), call.bytes(1)).unwrap_or_else(Time::zero),
+        ))
     }),
     Function::new("mustToDate", &[Text, Text], |call| {
         call.budget().step(call.bytes(0).len())?;
         parse::parse(call.bytes(0), call.bytes(1))
             .map(Value::object)
-            .ok_or_else(|| Failure::new(format!("cannot parse the time {:?} as {:?}", call.text(1), call.text(0))))
+            .ok_or_else(|| {
+                Failure::new(format!(
+                    "cannot parse the time {:?} as {:?}",
+                    call.text(1),
+                    call.text(0)
+                ))
+            })
     }),
-    Function::new("unixEpoch", &[TIME], |call| Ok(time_argument(call, 0)?.seconds.to_string().into())),
+    Function::new("unixEpoch", &[TIME], |call| {
+        Ok(time_argument(call, 0)?.seconds.to_string().into())
+    }),
     Function::new("ago", &[Any], |call| {
-        Ok(Time::now(call)?.since(&time_or_now(call, call.arg(0))?).round(SECOND).to_string().into())
+        Ok(Time::now(call)?
+            .since(&time_or_now(call, call.arg(0))?)
+            .round(SECOND)
+            .to_string()
+            .into())
     }),
     Function::new("duration", &[Any], |call| {
         let seconds = match call.arg(0) {
@@ -56,19 +76,32 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 /// Whether Go's YAML would read the text as a time.
 pub(super) fn is_yaml_timestamp(text: &str) -> bool {
-    let layouts = ["2006-1-2T15:4:5.999999999Z07:00", "2006-1-2t15:4:5.999999999Z07:00", "2006-1-2 15:4:5.999999999", "2006-1-2"];
-    text.as_bytes().get(4) == Some(&b'-') && layouts.iter().any(|layout| parse::parse(layout.as_bytes(), text.as_bytes()).is_some())
+    let layouts = [
+        "2006-1-2T15:4:5.999999999Z07:00",
+        "2006-1-2t15:4:5.999999999Z07:00",
+        "2006-1-2 15:4:5.999999999",
+        "2006-1-2",
+    ];
+    text.as_bytes().get(4) == Some(&b'-')
+        && layouts
+            .iter()
+            .any(|layout| parse::parse(layout.as_bytes(), text.as_bytes()).is_some())
 }
 
 fn time_argument<'a>(call: &Call<'a>, index: usize) -> Result<&'a Time, Failure> {
-    call.arg(index).as_object().ok_or_else(|| Failure::new("expected a time"))
+    call.arg(index)
+        .as_object()
+        .ok_or_else(|| Failure::new("expected a time"))
 }
 
 /// A number from a values file is a float, which Sprig does not take for a time.
 fn time_or_now(call: &Call, value: &Value) -> Result<Time, Failure> {
     match (value, value.as_object::<Time>()) {
         (_, Some(time)) => Ok(time.clone()),
-        (Value::Int(seconds) | Value::Int64(seconds), _) => Ok(Time { seconds: *seconds, ..Time::zero() }),
+        (Value::Int(seconds) | Value::Int64(seconds), _) => Ok(Time {
+            seconds: *seconds,
+            ..Time::zero()
+        }),
         _ => Time::now(call),
     }
 }
@@ -76,7 +109,14 @@ fn time_or_now(call: &Call, value: &Value) -> Result<Time, Failure> {
 fn format(call: &Call, layout: &[u8], time: &Value, zone: &str) -> Outcome {
     call.budget().step(layout.len())?;
     let time = time_or_now(call, time)?;
-    Ok(layout::format(&Time { zone: Zone::named(zone, time.seconds), ..time }, layout).into())
+    Ok(layout::format(
+        &Time {
+            zone: Zone::named(zone, time.seconds),
+            ..time
+        },
+        layout,
+    )
+    .into())
 }
 
 fn date_in_zone(call: &Call) -> Outcome {
@@ -84,7 +124,8 @@ fn date_in_zone(call: &Call) -> Outcome {
 }
 
 fn modify(call: &Call) -> Outcome {
-    let change = Duration::parse(&call.text(0)).ok_or_else(|| Failure::new(format!("invalid duration {:?}", call.text(0))))?;
+    let change = Duration::parse(&call.text(0))
+        .ok_or_else(|| Failure::new(format!("invalid duration {:?}", call.text(0))))?;
     Ok(Value::object(time_argument(call, 1)?.add(change.0.into())))
 }
 
@@ -96,12 +137,23 @@ fn duration_round(call: &Call) -> Outcome {
     const DAY: i64 = 24 * HOUR;
     let nanos = match (call.arg(0), call.arg(0).as_object::<Time>()) {
         (_, Some(time)) => Time::now(call)?.since(time).0,
-        (Value::String(text), _) => Duration::parse(&text.to_text()).map_or(0, |duration| duration.0),
+        (Value::String(text), _) => {
+            Duration::parse(&text.to_text()).map_or(0, |duration| duration.0)
+        }
         (Value::Int64(nanos), _) => *nanos,
         _ => 0,
     }
     .saturating_abs();
-    let units = [(365 * DAY, "y"), (30 * DAY, "mo"), (DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")];
+    let units = [
+        (365 * DAY, "y"),
+        (30 * DAY, "mo"),
+        (DAY, "d"),
+        (HOUR, "h"),
+        (MINUTE, "m"),
+        (SECOND, "s"),
+    ];
     let largest = units.into_iter().find(|&(unit, _)| nanos > unit);
-    Ok(largest.map_or("0s".into(), |(unit, name)| format!("{}{name}", nanos / unit).into()))
+    Ok(largest.map_or("0s".into(), |(unit, name)| {
+        format!("{}{name}", nanos / unit).into()
+    }))
 }

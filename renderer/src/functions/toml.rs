@@ -9,10 +9,18 @@ use secateur_gotemplate::{Function, Value};
 use super::decoded::{self, Shape};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toToml", &[Any], |call| match write::to_toml(call.arg(0), call.budget()) {
-        Err(failure) if !failure.is_limit() && !call.arg(0).is_nil() => Ok(failure.to_string().into()),
-        other => other.map(Value::from),
+    Function::new("toToml", &[Any], |call| {
+        match write::to_toml(call.arg(0), call.budget()) {
+            Err(failure) if !failure.is_limit() && !call.arg(0).is_nil() => {
+                Ok(failure.to_string().into())
+            }
+            other => other.map(Value::from),
+        }
     }),
-    Function::new("mustToToml", &[Any], |call| write::to_toml(call.arg(0), call.budget()).map(Value::from)),
-    Function::new("fromToml", &[Text], |call| decoded::or_error(read::from_toml(call.bytes(0), call.budget()), Shape::Map)),
+    Function::new("mustToToml", &[Any], |call| {
+        write::to_toml(call.arg(0), call.budget()).map(Value::from)
+    }),
+    Function::new("fromToml", &[Text], |call| {
+        decoded::or_error(read::from_toml(call.bytes(0), call.budget()), Shape::Map)
+    }),
 ];

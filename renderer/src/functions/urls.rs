@@ -16,7 +16,9 @@ const IN_FRAGMENT: &[u8] = b"$&+,/:;=?@!()*";
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("urlParse", &[Text], |call| {
         call.budget().step(call.bytes(0).len() / 4)?;
-        parse(call.bytes(0)).map(Value::from).map_err(|error| Failure::new(format!("unable to parse url {:?}: {error}", call.text(0))))
+        parse(call.bytes(0)).map(Value::from).map_err(|error| {
+            Failure::new(format!("unable to parse url {:?}: {error}", call.text(0)))
+        })
     }),
     Function::new("urlJoin", &[Dict], join),
 ];
@@ -50,7 +52,11 @@ fn is_plain(byte: u8, signs: &[u8]) -> bool {
 fn escape(text: &[u8], signs: &[u8]) -> Vec<u8> {
     let mut out = Vec::new();
     for &byte in text {
-        if is_plain(byte, signs) { out.push(byte) } else { out.extend(format!("%{byte:02X}").bytes()) }
+        if is_plain(byte, signs) {
+            out.push(byte)
+        } else {
+            out.extend(format!("%{byte:02X}").bytes())
+        }
     }
     out
 }
@@ -60,7 +66,11 @@ fn unescape(text: &[u8]) -> Result<Vec<u8>, UrlError> {
     let mut out = parts.next().unwrap_or_default().to_vec();
     for part in parts {
         let (code, rest) = part.split_at_checked(2).ok_or(UrlError::Escape)?;
-        out.extend(data_encoding::HEXLOWER_PERMISSIVE.decode(code).map_err(|_| UrlError::Escape)?);
+        out.extend(
+            data_encoding::HEXLOWER_PERMISSIVE
+                .decode(code)
+                .map_err(|_| UrlError::Escape)?,
+        );
         out.extend_from_slice(rest);
     }
     Ok(out)
@@ -98,7 +108,12 @@ fn parse(url: &[u8]) -> Result<Map, UrlError> {
 }
 
 fn split_scheme(url: &[u8]) -> Result<(&[u8], &[u8]), UrlError> {
-    let is_scheme = |text: &[u8]| text[0].is_ascii_alphabetic() && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
+    let is_scheme = |text: &[u8]| {
+        text[0].is_ascii_alphabetic()
+            && text
+                .iter()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+    };
     match cut(url, b':') {
         ([], Some(_)) => Err(UrlError::Scheme),
         (scheme, Some(rest)) if is_scheme(scheme) => Ok((scheme, rest)),
@@ -111,7 +126,9 @@ fn user(text: &[u8]) -> Result<Vec<u8>, UrlError> {
     if !text.iter().all(|&byte| is_plain(byte, b":!$&'()*+,;=%@")) {
         return Err(UrlError::User);
     }
-    let parts = text.splitn(2, |&byte| byte == b':').map(|part| Ok(escape(&unescape(part)?, IN_USER)));
+    let parts = text
+        .splitn(2, |&byte| byte == b':')
+        .map(|part| Ok(escape(&unescape(part)?, IN_USER)));
     Ok(parts.collect::<Result<Vec<_>, _>>()?.join(&b':'))
 }
 
@@ -119,7 +136,9 @@ fn host(text: &[u8], scheme: &[u8]) -> Result<Vec<u8>, UrlError> {
     let host = unescape(text)?;
     let port = if let Some(bracketed) = host.strip_prefix(b"[") {
         let (address, after) = cut(bracketed, b']');
-        String::from_utf8_lossy(cut(address, b'%').0).parse::<Ipv6Addr>().map_err(|_| UrlError::Host)?;
+        String::from_utf8_lossy(cut(address, b'%').0)
+            .parse::<Ipv6Addr>()
+            .map_err(|_| UrlError::Host)?;
         after.ok_or(UrlError::Host)?
     } else {
         // Only what is not ASCII, and the percent sign, may be escaped.
@@ -128,18 +147,32 @@ fn host(text: &[u8], scheme: &[u8]) -> Result<Vec<u8>, UrlError> {
             return Err(UrlError::Host);
         }
         // The URLs of databases may list several hosts, each with its port.
-        let colon = if matches!(scheme, b"http" | b"https") { memchr::memchr(b':', text) } else { memchr::memrchr(b':', text) };
+        let colon = if matches!(scheme, b"http" | b"https") {
+            memchr::memchr(b':', text)
+        } else {
+            memchr::memrchr(b':', text)
+        };
         &text[colon.unwrap_or(text.len())..]
     };
-    if !port.split_first().is_none_or(|(colon, digits)| *colon == b':' && digits.iter().all(u8::is_ascii_digit)) {
+    if !port
+        .split_first()
+        .is_none_or(|(colon, digits)| *colon == b':' && digits.iter().all(u8::is_ascii_digit))
+    {
         return Err(UrlError::Port);
     }
-    let is_valid = text.iter().all(|&byte| !byte.is_ascii() || byte == b'%' || is_plain(byte, IN_HOST));
-    if is_valid { Ok(host) } else { Err(UrlError::Host) }
+    let is_valid = text
+        .iter()
+        .all(|&byte| !byte.is_ascii() || byte == b'%' || is_plain(byte, IN_HOST));
+    if is_valid {
+        Ok(host)
+    } else {
+        Err(UrlError::Host)
+    }
 }
 
 fn hostname(host: &[u8]) -> &[u8] {
-    let colon = memchr::memrchr(b':', host).filter(|colon| host[colon + 1..].iter().all(u8::is_ascii_digit));
+    let colon = memchr::memrchr(b':', host)
+        .filter(|colon| host[colon + 1..].iter().all(u8::is_ascii_digit));
     match &host[..colon.unwrap_or(host.len())] {
         [b'[', address @ .., b']'] => address,
         name => name,
@@ -150,7 +183,10 @@ fn join(call: &Call) -> Outcome {
     let part = |name: &str| match call.map(0).get(name) {
         None => Ok(Str::default()),
         Some(Value::String(text)) => call.budget().step(text.len()).map(|()| text),
-        Some(other) => Err(Failure::new(format!("the {name} must be a string, not {}", other.kind()))),
+        Some(other) => Err(Failure::new(format!(
+            "the {name} must be a string, not {}",
+            other.kind()
+        ))),
     };
     let (scheme, host, opaque) = (part("scheme")?, part("host")?, part("opaque")?);
     let user = user(&part("userinfo")?).map_err(Failure::new)?;
@@ -167,7 +203,8 @@ fn join(call: &Call) -> Outcome {
     add(b"", &scheme, b":");
     add(b"", &opaque, b"");
     if opaque.is_empty() {
-        let has_authority = !host.is_empty() || !user.is_empty() || !scheme.is_empty() && !path.is_empty();
+        let has_authority =
+            !host.is_empty() || !user.is_empty() || !scheme.is_empty() && !path.is_empty();
         add(b"", if has_authority { b"//" } else { b"" }, b"");
         add(b"", &user, b"@");
         add(b"", &escape(&host, IN_HOST), b"");

@@ -4,7 +4,9 @@ use secateur_gotemplate::Param::{Int, String as Text};
 use secateur_gotemplate::{Call, Function, Value};
 
 use super::Outcome;
-use super::runes::{self, is_digit, is_letter, is_lower, is_title, is_upper, to_lower, to_title, to_upper};
+use super::runes::{
+    self, is_digit, is_letter, is_lower, is_title, is_upper, to_lower, to_title, to_upper,
+};
 
 const ELLIPSIS: &[u8] = b"...";
 
@@ -18,10 +20,22 @@ pub(super) static FUNCTIONS: &[Function] = &[
         _ => map_runes(call, |_, rune| to_lower(rune)),
     }),
     Function::new("title", &[Text], |call| {
-        map_runes(call, |before, rune| if separates_words(before) { to_title(rune) } else { rune })
+        map_runes(call, |before, rune| {
+            if separates_words(before) {
+                to_title(rune)
+            } else {
+                rune
+            }
+        })
     }),
     Function::new("untitle", &[Text], |call| {
-        map_runes(call, |before, rune| if before.is_whitespace() { to_lower(rune) } else { rune })
+        map_runes(call, |before, rune| {
+            if before.is_whitespace() {
+                to_lower(rune)
+            } else {
+                rune
+            }
+        })
     }),
     Function::new("swapcase", &[Text], |call| {
         map_runes(call, |before, rune| match rune {
@@ -37,14 +51,27 @@ pub(super) static FUNCTIONS: &[Function] = &[
         ..4 => Ok(call.arg(1).clone()),
         width => Ok(abbreviate(call.bytes(1), 0, width as usize)),
     }),
-    Function::new("abbrevboth", &[Int, Int, Text], |call| match (call.int(0), call.int(1)) {
-        (_, ..4) | (1.., ..7) => Ok(call.arg(2).clone()),
-        (start, width) => Ok(abbreviate(call.bytes(2), start.max(0) as usize, width as usize)),
+    Function::new("abbrevboth", &[Int, Int, Text], |call| {
+        match (call.int(0), call.int(1)) {
+            (_, ..4) | (1.., ..7) => Ok(call.arg(2).clone()),
+            (start, width) => Ok(abbreviate(
+                call.bytes(2),
+                start.max(0) as usize,
+                width as usize,
+            )),
+        }
     }),
-    Function::new("wrap", &[Int, Text], |call| wrap(call, call.bytes(1), b"\n", LongWords::Keep)),
+    Function::new("wrap", &[Int, Text], |call| {
+        wrap(call, call.bytes(1), b"\n", LongWords::Keep)
+    }),
     Function::new("wrapWith", &[Int, Text, Text], |call| {
         let line_end = Some(call.bytes(1)).filter(|end| !end.is_empty());
-        wrap(call, call.bytes(2), line_end.unwrap_or(b"\n"), LongWords::Cut)
+        wrap(
+            call,
+            call.bytes(2),
+            line_end.unwrap_or(b"\n"),
+            LongWords::Cut,
+        )
     }),
 ];
 
@@ -52,12 +79,17 @@ pub(super) static FUNCTIONS: &[Function] = &[
 fn map_runes(call: &Call, change: impl Fn(char, char) -> char) -> Outcome {
     call.budget().step(call.bytes(0).len())?;
     let mut before = ' ';
-    let changed = runes::runes(call.bytes(0)).map(|rune| change(std::mem::replace(&mut before, rune), rune));
+    let changed =
+        runes::runes(call.bytes(0)).map(|rune| change(std::mem::replace(&mut before, rune), rune));
     Ok(changed.collect::<String>().into())
 }
 
 fn separates_words(rune: char) -> bool {
-    if rune.is_ascii() { !(is_letter(rune) || is_digit(rune) || rune == '_') } else { rune.is_whitespace() }
+    if rune.is_ascii() {
+        !(is_letter(rune) || is_digit(rune) || rune == '_')
+    } else {
+        rune.is_whitespace()
+    }
 }
 
 /// Sprig's `nospace` and `initials` take each byte for a character, which garbles all but ASCII.
@@ -69,12 +101,17 @@ fn nospace(call: &Call) -> Outcome {
     if !latin1(call).any(char::is_whitespace) {
         return Ok(call.arg(0).clone());
     }
-    Ok(latin1(call).filter(|rune| !rune.is_whitespace()).collect::<String>().into())
+    Ok(latin1(call)
+        .filter(|rune| !rune.is_whitespace())
+        .collect::<String>()
+        .into())
 }
 
 fn initials(call: &Call) -> Outcome {
     let text: String = latin1(call).collect();
-    let firsts = text.split_whitespace().filter_map(|word| word.chars().next());
+    let firsts = text
+        .split_whitespace()
+        .filter_map(|word| word.chars().next());
     Ok(firsts.collect::<String>().into())
 }
 
@@ -88,7 +125,11 @@ fn abbreviate(text: &[u8], start: usize, width: usize) -> Value {
     let parts: &[&[u8]] = if start <= 4 {
         &[&text[..room], ELLIPSIS]
     } else if start + room < text.len() && text.len() - start > room {
-        &[ELLIPSIS, &text[start..start + room.saturating_sub(ELLIPSIS.len())], ELLIPSIS]
+        &[
+            ELLIPSIS,
+            &text[start..start + room.saturating_sub(ELLIPSIS.len())],
+            ELLIPSIS,
+        ]
     } else {
         &[ELLIPSIS, &text[start..]]
     };

@@ -18,9 +18,15 @@ use super::{Outcome, or_empty};
 const TREE_BYTES_PER_BYTE: usize = 16;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toYaml", &[Any], |call| or_empty(encode(call, Dialect::Kubernetes))),
-    Function::new("mustToYaml", &[Any], |call| encode(call, Dialect::Kubernetes)),
-    Function::new("toYamlPretty", &[Any], |call| or_empty(encode(call, Dialect::Pretty))),
+    Function::new("toYaml", &[Any], |call| {
+        or_empty(encode(call, Dialect::Kubernetes))
+    }),
+    Function::new("mustToYaml", &[Any], |call| {
+        encode(call, Dialect::Kubernetes)
+    }),
+    Function::new("toYamlPretty", &[Any], |call| {
+        or_empty(encode(call, Dialect::Pretty))
+    }),
     Function::new("fromYaml", &[Text], |call| decode(call, Shape::Map)),
     Function::new("fromYamlArray", &[Text], |call| decode(call, Shape::List)),
 ];
@@ -40,13 +46,17 @@ fn encode(call: &Call, dialect: Dialect) -> Outcome {
 fn decode(call: &Call, shape: Shape) -> Outcome {
     let text = call.bytes(0);
     call.budget().step(text.len())?;
-    call.budget().fits(text.len().saturating_mul(TREE_BYTES_PER_BYTE))?;
+    call.budget()
+        .fits(text.len().saturating_mul(TREE_BYTES_PER_BYTE))?;
     let value = crate::yaml::parse(text)
         .map_err(|error| Failure::new(format!("error converting YAML to JSON: {error}")))
         .and_then(|tree| {
             call.budget().reserve(weight(&tree))?;
-            decoded::expect(crate::convert::from_json(&tree), shape)
-                .map_err(|error| Failure::new(format!("error unmarshaling JSON: while decoding JSON: {error}")))
+            decoded::expect(crate::convert::from_json(&tree), shape).map_err(|error| {
+                Failure::new(format!(
+                    "error unmarshaling JSON: while decoding JSON: {error}"
+                ))
+            })
         });
     decoded::or_error(value, shape)
 }
@@ -56,7 +66,10 @@ fn weight(tree: &serde_json::Value) -> usize {
     64 + match tree {
         serde_json::Value::String(text) => text.len(),
         serde_json::Value::Array(items) => items.iter().map(weight).sum(),
-        serde_json::Value::Object(map) => map.iter().map(|(key, value)| key.len() + weight(value)).sum(),
+        serde_json::Value::Object(map) => map
+            .iter()
+            .map(|(key, value)| key.len() + weight(value))
+            .sum(),
         _ => 0,
     }
 }

@@ -22,7 +22,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn take_while(&mut self, wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
         let taken;
-        (taken, self.rest) = self.rest.split_at(self.rest.iter().take_while(|byte| wanted(byte)).count());
+        (taken, self.rest) = self
+            .rest
+            .split_at(self.rest.iter().take_while(|byte| wanted(byte)).count());
         taken
     }
 
@@ -42,7 +44,11 @@ impl<'a> Reader<'a> {
     }
 
     fn unexpected(&self, context: &str) -> Failure {
-        if self.rest.is_empty() { Failure::new("unexpected end of JSON input") } else { self.invalid(context) }
+        if self.rest.is_empty() {
+            Failure::new("unexpected end of JSON input")
+        } else {
+            self.invalid(context)
+        }
     }
 
     /// Inside a word or a number, Go takes the end of the input for a space.
@@ -111,7 +117,10 @@ impl<'a> Reader<'a> {
     fn word(&mut self, word: &str, value: Value) -> Outcome {
         match word.bytes().find(|&letter| self.eat(&[letter]).is_none()) {
             None => Ok(value),
-            Some(missing) => Err(self.invalid(&format!("in literal {word} (expecting '{}')", char::from(missing)))),
+            Some(missing) => Err(self.invalid(&format!(
+                "in literal {word} (expecting '{}')",
+                char::from(missing)
+            ))),
         }
     }
 
@@ -137,7 +146,11 @@ impl<'a> Reader<'a> {
         }
         let text = String::from_utf8_lossy(&start[..start.len() - self.rest.len()]);
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
-        number.map(Value::Float).ok_or_else(|| Failure::new(format!("json: cannot unmarshal number {text} into Go value of type float64")))
+        number.map(Value::Float).ok_or_else(|| {
+            Failure::new(format!(
+                "json: cannot unmarshal number {text} into Go value of type float64"
+            ))
+        })
     }
 
     /// Reads on from the opening quote.
@@ -158,31 +171,46 @@ impl<'a> Reader<'a> {
     }
 
     fn escape(&mut self) -> Result<char, Failure> {
-        Ok(match self.eat(b"\"\\/bfnrtu").ok_or_else(|| self.invalid("in string escape code"))? {
-            b'b' => '\x08',
-            b'f' => '\x0c',
-            b'n' => '\n',
-            b'r' => '\r',
-            b't' => '\t',
-            b'u' => {
-                let unit = self.code_unit()?;
-                char::from_u32(unit.into()).or_else(|| self.complete_pair(unit)).unwrap_or(char::REPLACEMENT_CHARACTER)
-            }
-            itself => char::from(itself),
-        })
+        Ok(
+            match self
+                .eat(b"\"\\/bfnrtu")
+                .ok_or_else(|| self.invalid("in string escape code"))?
+            {
+                b'b' => '\x08',
+                b'f' => '\x0c',
+                b'n' => '\n',
+                b'r' => '\r',
+                b't' => '\t',
+                b'u' => {
+                    let unit = self.code_unit()?;
+                    char::from_u32(unit.into())
+                        .or_else(|| self.complete_pair(unit))
+                        .unwrap_or(char::REPLACEMENT_CHARACTER)
+                }
+                itself => char::from(itself),
+            },
+        )
     }
 
     fn complete_pair(&mut self, high: u16) -> Option<char> {
-        let mut ahead = Reader { rest: self.rest.strip_prefix(b"\\u")?, budget: self.budget };
-        let rune = char::decode_utf16([high, ahead.code_unit().ok()?]).next()?.ok()?;
+        let mut ahead = Reader {
+            rest: self.rest.strip_prefix(b"\\u")?,
+            budget: self.budget,
+        };
+        let rune = char::decode_utf16([high, ahead.code_unit().ok()?])
+            .next()?
+            .ok()?;
         self.rest = ahead.rest;
         Some(rune)
     }
 
     fn code_unit(&mut self) -> Result<u16, Failure> {
         (0..4).try_fold(0, |unit, _| {
-            let digit = self.eat(b"0123456789abcdefABCDEF").and_then(|byte| char::from(byte).to_digit(16));
-            Ok(unit << 4 | digit.ok_or_else(|| self.invalid("in \\u hexadecimal character escape"))? as u16)
+            let digit = self
+                .eat(b"0123456789abcdefABCDEF")
+                .and_then(|byte| char::from(byte).to_digit(16));
+            Ok(unit << 4
+                | digit.ok_or_else(|| self.invalid("in \\u hexadecimal character escape"))? as u16)
         })
     }
 }

@@ -17,7 +17,12 @@ pub(crate) enum Style {
 }
 
 pub(crate) fn to_json(value: &Value, style: Style, budget: &Budget) -> Result<Vec<u8>, Failure> {
-    let mut writer = Writer { out: Vec::new(), style, budget, depth: 0 };
+    let mut writer = Writer {
+        out: Vec::new(),
+        style,
+        budget,
+        depth: 0,
+    };
     writer.value(value)?;
     Ok(writer.out)
 }
@@ -27,7 +32,10 @@ pub(in crate::functions) fn marshal_float(number: f64) -> Result<String, Failure
         0.0 | 1e-6..1e21 => Ok(number.to_string()),
         1e21..f64::INFINITY => Ok(format::float(number, 'e', None)),
         ..1e-6 => Ok(format!("{number:e}")),
-        _ => Err(Failure::new(format!("json: unsupported value: {}", format::float(number, 'g', None)))),
+        _ => Err(Failure::new(format!(
+            "json: unsupported value: {}",
+            format::float(number, 'g', None)
+        ))),
     }
 }
 
@@ -46,7 +54,9 @@ pub(in crate::functions) fn write_string(out: &mut Vec<u8>, mut text: &[u8], sty
         match rune {
             '"' | '\\' => out.extend([b'\\', rune as u8]),
             '\x08'..='\n' | '\x0c' | '\r' => out.extend([b'\\', b"btn fr"[rune as usize - 8]]),
-            _ if bytes.len() > 1 && !matches!(rune, '\u{2028}' | '\u{2029}') => out.extend_from_slice(bytes),
+            _ if bytes.len() > 1 && !matches!(rune, '\u{2028}' | '\u{2029}') => {
+                out.extend_from_slice(bytes)
+            }
             _ => out.extend(format!("\\u{:04x}", u32::from(rune)).bytes()),
         }
         text = &rest[bytes.len()..];
@@ -98,7 +108,9 @@ impl Writer<'_> {
                 let (fields, mut entries) = (object.fields(), map.entries());
                 entries.sort_by_key(|(key, _)| {
                     let is_key = |(name, _): &(&str, Value)| {
-                        key.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase)
+                        key.iter()
+                            .filter(|byte| byte.is_ascii_alphanumeric())
+                            .map(u8::to_ascii_lowercase)
                             .eq(name.bytes().map(|byte| byte.to_ascii_lowercase()))
                     };
                     fields.iter().position(is_key).unwrap_or(usize::MAX)
@@ -112,12 +124,23 @@ impl Writer<'_> {
     fn entries(&mut self, entries: &[(Str, Value)]) -> Result<(), Failure> {
         self.collection(*b"{}", entries, |writer, (key, value)| {
             writer.string(key)?;
-            writer.out.extend_from_slice(if writer.style == Style::Pretty { b": " } else { b":" });
+            writer
+                .out
+                .extend_from_slice(if writer.style == Style::Pretty {
+                    b": "
+                } else {
+                    b":"
+                });
             writer.value(value)
         })
     }
 
-    fn collection<T>(&mut self, [open, close]: [u8; 2], items: &[T], write: impl Fn(&mut Self, &T) -> Result<(), Failure>) -> Result<(), Failure> {
+    fn collection<T>(
+        &mut self,
+        [open, close]: [u8; 2],
+        items: &[T],
+        write: impl Fn(&mut Self, &T) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         self.out.push(open);
         self.depth += 1;
         self.budget.descend(|| {

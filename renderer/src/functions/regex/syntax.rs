@@ -29,7 +29,11 @@ pub(super) enum SyntaxError {
 use SyntaxError::{Encoding, Escape, Group, NestedRepeat, OpenClass, Other, Range, RepeatCount};
 
 pub(super) fn parse(source: &[u8]) -> Result<Hir, SyntaxError> {
-    let mut speller = Speller { rest: str::from_utf8(source).map_err(|_| Encoding)?, out: String::new(), names: Vec::new() };
+    let mut speller = Speller {
+        rest: str::from_utf8(source).map_err(|_| Encoding)?,
+        out: String::new(),
+        names: Vec::new(),
+    };
     speller.pattern()?;
     regex_syntax::parse(&speller.out).map_err(|error| match error {
         regex_syntax::Error::Parse(error) => Other(error.kind().to_string()),
@@ -56,7 +60,10 @@ impl<'a> Speller<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn take_until(&mut self, end: &str) -> Option<&'a str> {
@@ -110,14 +117,27 @@ impl<'a> Speller<'a> {
     /// Reads on from `(?`.
     fn group(&mut self) -> Result<(), SyntaxError> {
         if self.eat("P<") || self.eat("<") {
-            let is_name = |name: &&str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            let is_name = |name: &&str| {
+                !name.is_empty()
+                    && name
+                        .bytes()
+                        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            };
             let name = self.take_until(">").filter(is_name).ok_or(Group)?;
-            self.out += &if self.names.contains(&name) { "(".into() } else { format!("(?<{}>", group_name(name)) };
+            self.out += &if self.names.contains(&name) {
+                "(".into()
+            } else {
+                format!("(?<{}>", group_name(name))
+            };
             self.names.push(name);
             return Ok(());
         }
         let flags;
-        (flags, self.rest) = self.rest.split_at(self.rest.find(|rune| !"imsU-".contains(rune)).ok_or(Group)?);
+        (flags, self.rest) = self.rest.split_at(
+            self.rest
+                .find(|rune| !"imsU-".contains(rune))
+                .ok_or(Group)?,
+        );
         match self.next() {
             Some(')') if flags.is_empty() => {}
             Some(end @ (':' | ')')) => self.out += &format!("(?{flags}{end}"),
@@ -129,9 +149,14 @@ impl<'a> Speller<'a> {
     /// Reads on from a backslash outside a class.
     fn escape(&mut self) -> Result<(), SyntaxError> {
         if self.eat("Q") {
-            let text = self.take_until("\\E").unwrap_or_else(|| std::mem::take(&mut self.rest));
+            let text = self
+                .take_until("\\E")
+                .unwrap_or_else(|| std::mem::take(&mut self.rest));
             text.chars().for_each(|rune| self.literal(rune));
-        } else if let Some(assertion) = ["A", "z", "b", "B"].into_iter().find(|letter| self.eat(letter)) {
+        } else if let Some(assertion) = ["A", "z", "b", "B"]
+            .into_iter()
+            .find(|letter| self.eat(letter))
+        {
             self.out += &format!("(?-u:\\{assertion})");
         } else if !self.class_escape()? {
             let rune = self.escaped_rune()?;
@@ -142,7 +167,12 @@ impl<'a> Speller<'a> {
 
     /// Reads on from a backslash, if it starts a class such as `\d` or `\p{Greek}`.
     fn class_escape(&mut self) -> Result<bool, SyntaxError> {
-        let Some(letter) = self.rest.chars().next().filter(|letter| "dDwWsSpP".contains(*letter)) else {
+        let Some(letter) = self
+            .rest
+            .chars()
+            .next()
+            .filter(|letter| "dDwWsSpP".contains(*letter))
+        else {
             return Ok(false);
         };
         self.next();
@@ -155,14 +185,22 @@ impl<'a> Speller<'a> {
                 is_negated ^= self.eat("^");
                 format!("\\p{{{}}}", self.take_until("}").ok_or(Range)?)
             }
-            _ => format!("\\p{}", self.next().filter(char::is_ascii_alphabetic).ok_or(Range)?),
+            _ => format!(
+                "\\p{}",
+                self.next().filter(char::is_ascii_alphabetic).ok_or(Range)?
+            ),
         };
         self.out += &format!("[{}{members}]", if is_negated { "^" } else { "" });
         Ok(true)
     }
 
     fn escaped_rune(&mut self) -> Result<char, SyntaxError> {
-        let octal = self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+        let octal = self
+            .rest
+            .bytes()
+            .take(3)
+            .take_while(|byte| matches!(byte, b'0'..=b'7'))
+            .count();
         // A single digit other than zero would be a backreference.
         if octal > 1 || self.rest.starts_with('0') {
             return self.code(octal, 8);
@@ -188,7 +226,9 @@ impl<'a> Speller<'a> {
     fn code(&mut self, length: usize, radix: u32) -> Result<char, SyntaxError> {
         let digits;
         (digits, self.rest) = self.rest.split_at_checked(length).ok_or(Escape)?;
-        let code = u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
+        let code = u32::from_str_radix(digits, radix)
+            .ok()
+            .filter(|_| !digits.starts_with('+'));
         code.and_then(char::from_u32).ok_or(Escape)
     }
 
@@ -206,8 +246,11 @@ impl<'a> Speller<'a> {
 
     fn class_member(&mut self) -> Result<(), SyntaxError> {
         let start = self.rest;
-        if self.eat("[:") && let Some(name) = self.take_until(":]") {
-            regex_syntax::ast::ClassAsciiKind::from_name(name.strip_prefix('^').unwrap_or(name)).ok_or(Range)?;
+        if self.eat("[:")
+            && let Some(name) = self.take_until(":]")
+        {
+            regex_syntax::ast::ClassAsciiKind::from_name(name.strip_prefix('^').unwrap_or(name))
+                .ok_or(Range)?;
             self.out += &format!("[:{name}:]");
             return Ok(());
         }
@@ -236,12 +279,22 @@ impl<'a> Speller<'a> {
 
 /// The length of the `2}`, `2,}` or `2,5}` that starts the text.
 fn counts_length(text: &str) -> Result<Option<usize>, SyntaxError> {
-    let (counts, after) = text.split_at(text.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b',')).count());
+    let (counts, after) = text.split_at(
+        text.bytes()
+            .take_while(|byte| matches!(byte, b'0'..=b'9' | b','))
+            .count(),
+    );
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
     let is_count = |count: &str| !count.contains(',') && (count == "0" || !count.starts_with('0'));
     if !after.starts_with('}') || least.is_empty() || !is_count(least) || !is_count(most) {
         return Ok(None);
     }
-    let fits = |count: &str| count.is_empty() || count.parse().is_ok_and(|count: u32| count <= MOST_REPEATS);
-    if fits(least) && fits(most) { Ok(Some(counts.len() + 1)) } else { Err(RepeatCount) }
+    let fits = |count: &str| {
+        count.is_empty() || count.parse().is_ok_and(|count: u32| count <= MOST_REPEATS)
+    };
+    if fits(least) && fits(most) {
+        Ok(Some(counts.len() + 1))
+    } else {
+        Err(RepeatCount)
+    }
 }

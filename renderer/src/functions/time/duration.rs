@@ -16,18 +16,30 @@ pub(super) const HOUR: i64 = 60 * MINUTE;
 pub(super) const DURATION: Param = Named("time.Duration");
 
 static METHODS: &[Function] = &[
-    Function::new("String", &[], |call| Ok(call.receiver::<Duration>()?.to_string().into())),
+    Function::new("String", &[], |call| {
+        Ok(call.receiver::<Duration>()?.to_string().into())
+    }),
     Function::new("Hours", &[], |call| fractional(call, HOUR)),
     Function::new("Minutes", &[], |call| fractional(call, MINUTE)),
     Function::new("Seconds", &[], |call| fractional(call, SECOND)),
     Function::new("Milliseconds", &[], |call| whole(call, MILLISECOND)),
     Function::new("Microseconds", &[], |call| whole(call, MICROSECOND)),
     Function::new("Nanoseconds", &[], |call| whole(call, 1)),
-    Function::new("Abs", &[], |call| Ok(Value::object(Duration(call.receiver::<Duration>()?.0.saturating_abs())))),
-    Function::new("Round", &[DURATION], |call| Ok(Value::object(call.receiver::<Duration>()?.round(argument(call))))),
+    Function::new("Abs", &[], |call| {
+        Ok(Value::object(Duration(
+            call.receiver::<Duration>()?.0.saturating_abs(),
+        )))
+    }),
+    Function::new("Round", &[DURATION], |call| {
+        Ok(Value::object(
+            call.receiver::<Duration>()?.round(argument(call)),
+        ))
+    }),
     Function::new("Truncate", &[DURATION], |call| {
         let nanos = call.receiver::<Duration>()?.0;
-        Ok(Value::object(Duration(nanos - nanos % argument(call).max(1))))
+        Ok(Value::object(Duration(
+            nanos - nanos % argument(call).max(1),
+        )))
     }),
 ];
 
@@ -37,7 +49,9 @@ pub(super) struct Duration(pub(super) i64);
 
 /// The first argument, which a template may also write as a number.
 pub(super) fn argument(call: &Call) -> i64 {
-    call.arg(0).as_object::<Duration>().map_or(call.int(0), |duration| duration.0)
+    call.arg(0)
+        .as_object::<Duration>()
+        .map_or(call.int(0), |duration| duration.0)
 }
 
 fn whole(call: &Call, unit: i64) -> Outcome {
@@ -74,7 +88,10 @@ impl Duration {
             (unit, rest) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
             total = total.checked_add(nanos_in(number, unit)?)?;
         }
-        (if text.starts_with('-') { -total } else { total }).try_into().ok().map(Self)
+        (if text.starts_with('-') { -total } else { total })
+            .try_into()
+            .ok()
+            .map(Self)
     }
 }
 
@@ -114,7 +131,12 @@ impl fmt::Display for Duration {
         }
         let unit = 10u64.pow(places as u32);
         let fraction = format!(".{:0places$}", nanos % unit);
-        write!(out, "{}{}{name}", nanos / unit, fraction.trim_end_matches(['0', '.']))
+        write!(
+            out,
+            "{}{}{name}",
+            nanos / unit,
+            fraction.trim_end_matches(['0', '.'])
+        )
     }
 }
 

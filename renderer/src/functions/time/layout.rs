@@ -2,13 +2,65 @@
 
 use super::Time;
 
-pub(super) const MONTHS: [&str; 12] = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"];
-pub(super) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+pub(super) const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+pub(super) const WEEKDAYS: [&str; 7] = [
+    "Sunday",
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+];
 
 /// Where one is the start of another, the longer comes first.
 const FIELDS: [&str; 33] = [
-    "January", "Jan", "Monday", "Mon", "MST", "01", "02", "03", "04", "05", "06", "002", "15", "1", "2006", "2", "_2", "__2", "3", "4", "5",
-    "PM", "pm", "-070000", "-07:00:00", "-0700", "-07:00", "-07", "Z070000", "Z07:00:00", "Z0700", "Z07:00", "Z07",
+    "January",
+    "Jan",
+    "Monday",
+    "Mon",
+    "MST",
+    "01",
+    "02",
+    "03",
+    "04",
+    "05",
+    "06",
+    "002",
+    "15",
+    "1",
+    "2006",
+    "2",
+    "_2",
+    "__2",
+    "3",
+    "4",
+    "5",
+    "PM",
+    "pm",
+    "-070000",
+    "-07:00:00",
+    "-0700",
+    "-07:00",
+    "-07",
+    "Z070000",
+    "Z07:00:00",
+    "Z0700",
+    "Z07:00",
+    "Z07",
 ];
 
 #[derive(Clone, Copy)]
@@ -55,7 +107,14 @@ pub(super) fn format(time: &Time, layout: &[u8]) -> Vec<u8> {
             Piece::Fraction(pattern) => {
                 let all = format!("{}{:09}", char::from(pattern[0]), time.nanos);
                 let shown = &all[..pattern.len().min(all.len())];
-                out.extend(if pattern[1] == b'9' { shown.trim_end_matches(['0', '.', ',']) } else { shown }.bytes());
+                out.extend(
+                    if pattern[1] == b'9' {
+                        shown.trim_end_matches(['0', '.', ','])
+                    } else {
+                        shown
+                    }
+                    .bytes(),
+                );
             }
         }
     }
@@ -64,7 +123,14 @@ pub(super) fn format(time: &Time, layout: &[u8]) -> Vec<u8> {
 
 fn field(time: &Time, name: &str) -> String {
     let civil = time.civil();
-    let padded = |number: i64| format!("{}{:02$}", if number < 0 { "-" } else { "" }, number.abs(), name.len());
+    let padded = |number: i64| {
+        format!(
+            "{}{:02$}",
+            if number < 0 { "-" } else { "" },
+            number.abs(),
+            name.len()
+        )
+    };
     match name {
         "2006" => padded(civil.year),
         "06" => padded(civil.year.max(0) % 100),
@@ -95,7 +161,12 @@ fn offset(seconds: i64, pattern: &str) -> String {
     }
     let (sign, size) = (if seconds <= -60 { '-' } else { '+' }, seconds.abs());
     let colon = if pattern.contains(':') { ":" } else { "" };
-    let mut text = format!("{sign}{:02}{colon}{:02}{colon}{:02}", size / 3600, size / 60 % 60, size % 60);
+    let mut text = format!(
+        "{sign}{:02}{colon}{:02}{colon}{:02}",
+        size / 3600,
+        size / 60 % 60,
+        size % 60
+    );
     text.truncate(pattern.len());
     text
 }

@@ -15,7 +15,9 @@ pub(super) static METHODS: &[Function] = &[
         call.budget().step(call.bytes(0).len())?;
         Ok(layout::format(this(call)?, call.bytes(0)).into())
     }),
-    Function::new("String", &[], |call| Ok(this(call)?.text().unwrap_or_default().into())),
+    Function::new("String", &[], |call| {
+        Ok(this(call)?.text().unwrap_or_default().into())
+    }),
     Function::new("Unix", &[], |call| Ok(Value::Int64(this(call)?.seconds))),
     Function::new("UnixMilli", &[], |call| unix(call, 1_000_000)),
     Function::new("UnixMicro", &[], |call| unix(call, 1_000)),
@@ -23,30 +25,56 @@ pub(super) static METHODS: &[Function] = &[
     Function::new("Year", &[], |call| Ok(Value::Int(this(call)?.civil().year))),
     Function::new("Day", &[], |call| Ok(Value::Int(this(call)?.civil().day))),
     Function::new("Hour", &[], |call| Ok(Value::Int(this(call)?.civil().hour))),
-    Function::new("Minute", &[], |call| Ok(Value::Int(this(call)?.civil().minute))),
-    Function::new("Second", &[], |call| Ok(Value::Int(this(call)?.civil().second))),
+    Function::new("Minute", &[], |call| {
+        Ok(Value::Int(this(call)?.civil().minute))
+    }),
+    Function::new("Second", &[], |call| {
+        Ok(Value::Int(this(call)?.civil().second))
+    }),
     Function::new("Nanosecond", &[], |call| Ok(Value::Int(this(call)?.nanos))),
-    Function::new("YearDay", &[], |call| Ok(Value::Int(this(call)?.year_day()))),
+    Function::new("YearDay", &[], |call| {
+        Ok(Value::Int(this(call)?.year_day()))
+    }),
     Function::new("Month", &[], |call| {
         let number = this(call)?.civil().month;
-        Ok(Value::object(Numbered { type_name: "time.Month", number, name: MONTHS[number as usize - 1] }))
+        Ok(Value::object(Numbered {
+            type_name: "time.Month",
+            number,
+            name: MONTHS[number as usize - 1],
+        }))
     }),
     Function::new("Weekday", &[], |call| {
         let number = this(call)?.weekday();
-        Ok(Value::object(Numbered { type_name: "time.Weekday", number, name: WEEKDAYS[number as usize] }))
+        Ok(Value::object(Numbered {
+            type_name: "time.Weekday",
+            number,
+            name: WEEKDAYS[number as usize],
+        }))
     }),
-    Function::new("IsZero", &[], |call| Ok((this(call)?.nanos_since_zero() == 0).into())),
+    Function::new("IsZero", &[], |call| {
+        Ok((this(call)?.nanos_since_zero() == 0).into())
+    }),
     Function::new("UTC", &[], in_utc),
     Function::new("Local", &[], in_utc),
     Function::new("Before", &[TIME], |call| Ok(compare(call)?.is_lt().into())),
     Function::new("After", &[TIME], |call| Ok(compare(call)?.is_gt().into())),
     Function::new("Equal", &[TIME], |call| Ok(compare(call)?.is_eq().into())),
-    Function::new("Compare", &[TIME], |call| Ok(Value::Int(compare(call)? as i64))),
-    Function::new("Sub", &[TIME], |call| Ok(Value::object(this(call)?.since(time_argument(call, 0)?)))),
-    Function::new("Add", &[DURATION], |call| Ok(Value::object(this(call)?.add(duration::argument(call).into())))),
+    Function::new("Compare", &[TIME], |call| {
+        Ok(Value::Int(compare(call)? as i64))
+    }),
+    Function::new("Sub", &[TIME], |call| {
+        Ok(Value::object(this(call)?.since(time_argument(call, 0)?)))
+    }),
+    Function::new("Add", &[DURATION], |call| {
+        Ok(Value::object(
+            this(call)?.add(duration::argument(call).into()),
+        ))
+    }),
     Function::new("AddDate", &[Int, Int, Int], add_date),
     Function::new("Truncate", &[DURATION], |call| snap(call, 0)),
-    Function::new("Round", &[DURATION], |call| snap(call, duration::argument(call).max(0) / 2)),
+    Function::new("Round", &[DURATION], |call| {
+        snap(call, duration::argument(call).max(0) / 2)
+    }),
 ];
 
 fn this<'a>(call: &Call<'a>) -> Result<&'a Time, Failure> {
@@ -54,15 +82,22 @@ fn this<'a>(call: &Call<'a>) -> Result<&'a Time, Failure> {
 }
 
 fn unix(call: &Call, unit: i128) -> Outcome {
-    Ok(Value::Int64(this(call)?.unix_nanos().div_euclid(unit) as i64))
+    Ok(Value::Int64(
+        this(call)?.unix_nanos().div_euclid(unit) as i64
+    ))
 }
 
 fn in_utc(call: &Call) -> Outcome {
-    Ok(Value::object(Time { zone: Zone::utc(), ..*this(call)? }))
+    Ok(Value::object(Time {
+        zone: Zone::utc(),
+        ..*this(call)?
+    }))
 }
 
 fn compare(call: &Call) -> Result<Ordering, Failure> {
-    Ok(this(call)?.unix_nanos().cmp(&time_argument(call, 0)?.unix_nanos()))
+    Ok(this(call)?
+        .unix_nanos()
+        .cmp(&time_argument(call, 0)?.unix_nanos()))
 }
 
 fn add_date(call: &Call) -> Outcome {
@@ -73,13 +108,19 @@ fn add_date(call: &Call) -> Outcome {
         day: old.day.wrapping_add(call.int(2)),
         ..old
     };
-    Ok(Value::object(Time::new(civil, time.nanos, time.zone.clone())))
+    Ok(Value::object(Time::new(
+        civil,
+        time.nanos,
+        time.zone.clone(),
+    )))
 }
 
 /// Moves ahead, and then back to a multiple of the argument.
 fn snap(call: &Call, ahead: i64) -> Outcome {
     let time = this(call)?.add(ahead.into());
-    let excess = time.nanos_since_zero().rem_euclid(duration::argument(call).max(1).into());
+    let excess = time
+        .nanos_since_zero()
+        .rem_euclid(duration::argument(call).max(1).into());
     Ok(Value::object(time.add(-excess)))
 }
 
@@ -97,7 +138,11 @@ impl Object for Numbered {
     }
 
     fn methods(&self) -> &'static [Function] {
-        const { &[Function::new("String", &[], |call| Ok(call.receiver::<Self>()?.name.into()))] }
+        const {
+            &[Function::new("String", &[], |call| {
+                Ok(call.receiver::<Self>()?.name.into())
+            })]
+        }
     }
 
     fn text(&self) -> Option<String> {

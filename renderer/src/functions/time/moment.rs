@@ -45,44 +45,80 @@ pub(in crate::functions) struct Civil {
 
 impl Zone {
     pub(in crate::functions) fn utc() -> Self {
-        Self { name: "UTC".into(), offset: 0 }
+        Self {
+            name: "UTC".into(),
+            offset: 0,
+        }
     }
 
     /// A zone known only by its offset.
     pub(in crate::functions) fn at_offset(offset: i64) -> Self {
-        if offset == 0 { Self::utc() } else { Self { name: String::new(), offset } }
+        if offset == 0 {
+            Self::utc()
+        } else {
+            Self {
+                name: String::new(),
+                offset,
+            }
+        }
     }
 
     /// The IANA zone as it is at that time, or UTC if there is none of that name.
     pub(super) fn named(name: &str, seconds: i64) -> Self {
         let find = || {
-            let zone = TimeZone::get(name).ok().filter(|zone| zone.iana_name() == Some(name))?;
+            let zone = TimeZone::get(name)
+                .ok()
+                .filter(|zone| zone.iana_name() == Some(name))?;
             let info = zone.to_offset_info(Timestamp::from_second(seconds).ok()?);
-            Some(Self { name: info.abbreviation().into(), offset: info.offset().seconds().into() })
+            Some(Self {
+                name: info.abbreviation().into(),
+                offset: info.offset().seconds().into(),
+            })
         };
-        (name != "UTC").then(find).flatten().unwrap_or_else(Self::utc)
+        (name != "UTC")
+            .then(find)
+            .flatten()
+            .unwrap_or_else(Self::utc)
     }
 }
 
 impl Time {
     pub(super) fn zero() -> Self {
-        Self { seconds: ZERO, nanos: 0, zone: Zone::utc() }
+        Self {
+            seconds: ZERO,
+            nanos: 0,
+            zone: Zone::utc(),
+        }
     }
 
     pub(in crate::functions) fn now(call: &Call) -> Result<Self, Failure> {
-        let elapsed = crate::host::now(call)?.duration_since(UNIX_EPOCH).map_err(Failure::new)?;
-        Ok(Self { seconds: 0, ..Self::zero() }.add(elapsed.as_nanos() as i128))
+        let elapsed = crate::host::now(call)?
+            .duration_since(UNIX_EPOCH)
+            .map_err(Failure::new)?;
+        Ok(Self {
+            seconds: 0,
+            ..Self::zero()
+        }
+        .add(elapsed.as_nanos() as i128))
     }
 
     pub(in crate::functions) fn new(civil: Civil, nanos: i64, zone: Zone) -> Self {
         let months = i128::from(civil.year) * 12 + i128::from(civil.month) - 1;
         let (year, month) = (months.div_euclid(12), months.rem_euclid(12) + 1);
         let first = DateTime::new(year.rem_euclid(400) as i16, month as i8, 1, 0, 0, 0, 0);
-        let first = first.and_then(|first| TimeZone::UTC.to_timestamp(first)).map_or(0, Timestamp::as_second);
+        let first = first
+            .and_then(|first| TimeZone::UTC.to_timestamp(first))
+            .map_or(0, Timestamp::as_second);
         let seconds = year.div_euclid(400) * i128::from(CYCLE)
             + (i128::from(civil.day) - 1) * i128::from(DAY)
-            + i128::from(first + civil.hour * 3600 + civil.minute * 60 + civil.second - zone.offset);
-        Self { seconds: seconds as i64, nanos, zone }
+            + i128::from(
+                first + civil.hour * 3600 + civil.minute * 60 + civil.second - zone.offset,
+            );
+        Self {
+            seconds: seconds as i64,
+            nanos,
+            zone,
+        }
     }
 
     pub(super) fn unix_nanos(&self) -> i128 {
@@ -95,7 +131,11 @@ impl Time {
 
     pub(in crate::functions) fn add(&self, nanos: i128) -> Self {
         let (total, second) = (self.unix_nanos() + nanos, i128::from(SECOND));
-        Self { seconds: total.div_euclid(second) as i64, nanos: total.rem_euclid(second) as i64, zone: self.zone.clone() }
+        Self {
+            seconds: total.div_euclid(second) as i64,
+            nanos: total.rem_euclid(second) as i64,
+            zone: self.zone.clone(),
+        }
     }
 
     pub(super) fn since(&self, earlier: &Self) -> Duration {
@@ -105,8 +145,12 @@ impl Time {
     /// The same date in the cycle that starts in 1970, and the years to add to it.
     pub(super) fn in_cycle(&self) -> (DateTime, i64) {
         let local = self.seconds.wrapping_add(self.zone.offset);
-        let moment = Timestamp::from_second(local.rem_euclid(CYCLE)).unwrap_or(Timestamp::UNIX_EPOCH);
-        (TimeZone::UTC.to_datetime(moment), local.div_euclid(CYCLE) * 400)
+        let moment =
+            Timestamp::from_second(local.rem_euclid(CYCLE)).unwrap_or(Timestamp::UNIX_EPOCH);
+        (
+            TimeZone::UTC.to_datetime(moment),
+            local.div_euclid(CYCLE) * 400,
+        )
     }
 
     pub(in crate::functions) fn civil(&self) -> Civil {

@@ -6,16 +6,24 @@ use super::layout::{MONTHS, Piece, WEEKDAYS, pieces};
 use super::{Civil, Time, Zone};
 
 pub(super) fn parse(layout: &[u8], text: &[u8]) -> Option<Time> {
-    let mut reader = Reader { rest: text, ..Reader::default() };
+    let mut reader = Reader {
+        rest: text,
+        ..Reader::default()
+    };
     let mut pieces = pieces(layout).peekable();
     while let Some(piece) = pieces.next() {
         match piece {
             Piece::Byte(b' ') => {
-                while pieces.next_if(|next| matches!(next, Piece::Byte(b' '))).is_some() {}
+                while pieces
+                    .next_if(|next| matches!(next, Piece::Byte(b' ')))
+                    .is_some()
+                {}
                 reader.spaces()?;
             }
             Piece::Byte(byte) => reader.rest = reader.rest.strip_prefix(&[byte])?,
-            Piece::Fraction(pattern) if pattern[1] == b'0' => reader.fixed_fraction(pattern.len())?,
+            Piece::Fraction(pattern) if pattern[1] == b'0' => {
+                reader.fixed_fraction(pattern.len())?
+            }
             Piece::Fraction(_) => reader.optional_fraction(),
             Piece::Field(name) => {
                 reader.field(name)?;
@@ -45,7 +53,10 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix.as_bytes()).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix.as_bytes())
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn spaces(&mut self) -> Option<()> {
@@ -54,9 +65,22 @@ impl Reader<'_> {
         matches.then_some(())
     }
 
-    fn number(&mut self, digits: RangeInclusive<usize>, values: RangeInclusive<i64>) -> Option<i64> {
-        let length = self.rest.iter().take(*digits.end()).take_while(|byte| byte.is_ascii_digit()).count();
-        let value = self.rest.split_off(..length)?.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
+    fn number(
+        &mut self,
+        digits: RangeInclusive<usize>,
+        values: RangeInclusive<i64>,
+    ) -> Option<i64> {
+        let length = self
+            .rest
+            .iter()
+            .take(*digits.end())
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        let value = self
+            .rest
+            .split_off(..length)?
+            .iter()
+            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
         (digits.contains(&length) && values.contains(&value)).then_some(value)
     }
 
@@ -75,14 +99,26 @@ impl Reader<'_> {
         let (fraction, after) = self.rest.split_at_checked(length)?;
         self.rest = fraction;
         self.optional_fraction();
-        std::mem::replace(&mut self.rest, after).is_empty().then_some(())
+        std::mem::replace(&mut self.rest, after)
+            .is_empty()
+            .then_some(())
     }
 
     fn optional_fraction(&mut self) {
-        if let [b'.' | b',', digits @ ..] = self.rest && digits.first().is_some_and(u8::is_ascii_digit) {
-            let (digits, rest) = digits.split_at(digits.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        if let [b'.' | b',', digits @ ..] = self.rest
+            && digits.first().is_some_and(u8::is_ascii_digit)
+        {
+            let (digits, rest) = digits.split_at(
+                digits
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_digit())
+                    .count(),
+            );
             let padded = digits.iter().chain(&[b'0'; 9]).take(9);
-            (self.nanos, self.rest) = (padded.fold(0, |nanos, digit| nanos * 10 + i64::from(digit - b'0')), rest);
+            (self.nanos, self.rest) = (
+                padded.fold(0, |nanos, digit| nanos * 10 + i64::from(digit - b'0')),
+                rest,
+            );
         }
     }
 
@@ -117,7 +153,11 @@ impl Reader<'_> {
 
     /// Whether the second comes next.
     fn either(&mut self, first: &str, second: &str) -> Option<bool> {
-        if self.eat(first) { Some(false) } else { self.eat(second).then_some(true) }
+        if self.eat(first) {
+            Some(false)
+        } else {
+            self.eat(second).then_some(true)
+        }
     }
 
     fn offset(&mut self, pattern: &str) -> Option<()> {
@@ -135,12 +175,24 @@ impl Reader<'_> {
         let start = self.rest;
         if self.eat("GMT") || matches!(start, [b'+' | b'-', _, _, ..]) {
             let after_name = self.rest;
-            if self.either("+", "-").and_then(|_| self.number(1..=18, 0..=23)).is_none() {
+            if self
+                .either("+", "-")
+                .and_then(|_| self.number(1..=18, 0..=23))
+                .is_none()
+            {
                 self.rest = after_name;
             }
         } else if !["UTC", "ChST", "MeST"].iter().any(|name| self.eat(name)) {
-            let (name, rest) = start.split_at(start.iter().take_while(|byte| byte.is_ascii_uppercase()).count());
-            if matches!(name, [_, _, _] | [_, _, _, b'T'] | [_, _, _, _, b'T'] | b"WITA") {
+            let (name, rest) = start.split_at(
+                start
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_uppercase())
+                    .count(),
+            );
+            if matches!(
+                name,
+                [_, _, _] | [_, _, _, b'T'] | [_, _, _, _, b'T'] | b"WITA"
+            ) {
                 self.rest = rest;
             }
         }
@@ -149,7 +201,11 @@ impl Reader<'_> {
     }
 
     fn finish(self) -> Option<Time> {
-        let mut civil = Civil { month: self.month.unwrap_or(1), day: self.day.unwrap_or(1), ..self.civil };
+        let mut civil = Civil {
+            month: self.month.unwrap_or(1),
+            day: self.day.unwrap_or(1),
+            ..self.civil
+        };
         civil.hour = match (self.is_afternoon, civil.hour) {
             (Some(true), hour @ ..12) => hour + 12,
             (Some(false), 12) => 0,
@@ -157,8 +213,15 @@ impl Reader<'_> {
         };
         let normal = |civil| Time::new(civil, 0, Zone::utc()).civil();
         if let Some(day) = self.year_day {
-            let found = normal(Civil { month: 1, day, ..civil });
-            (civil.month, civil.day) = (self.month.unwrap_or(found.month), self.day.unwrap_or(found.day));
+            let found = normal(Civil {
+                month: 1,
+                day,
+                ..civil
+            });
+            (civil.month, civil.day) = (
+                self.month.unwrap_or(found.month),
+                self.day.unwrap_or(found.day),
+            );
             (civil == found).then_some(())?;
         }
         (self.rest.is_empty() && normal(civil) == civil).then_some(())?;
@@ -169,8 +232,17 @@ impl Reader<'_> {
             None if name.is_empty() => Time::new(civil, self.nanos, Zone::utc()),
             // Go reads the clock as UTC, whatever it then shows it as.
             None => {
-                let hours = name.strip_prefix("GMT").and_then(|hours| hours.parse().ok()).unwrap_or(0);
-                Time { zone: Zone { name, offset: hours * 3600 }, ..Time::new(civil, self.nanos, Zone::utc()) }
+                let hours = name
+                    .strip_prefix("GMT")
+                    .and_then(|hours| hours.parse().ok())
+                    .unwrap_or(0);
+                Time {
+                    zone: Zone {
+                        name,
+                        offset: hours * 3600,
+                    },
+                    ..Time::new(civil, self.nanos, Zone::utc())
+                }
             }
         })
     }

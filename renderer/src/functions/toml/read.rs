@@ -21,8 +21,15 @@ pub(super) fn from_toml(bytes: &[u8], budget: &Budget) -> Outcome {
     budget.fits(bytes.len().saturating_mul(128))?;
     let text = str::from_utf8(bytes).map_err(|_| Failure::new("toml: invalid UTF-8"))?;
     let document = DeTable::parse(text).map_err(|error| {
-        let before = error.span().and_then(|span| bytes.get(..span.start)).unwrap_or(bytes);
-        Failure::new(format!("toml: line {}: {}", memchr::memchr_iter(b'\n', before).count() + 1, error.message()))
+        let before = error
+            .span()
+            .and_then(|span| bytes.get(..span.start))
+            .unwrap_or(bytes);
+        Failure::new(format!(
+            "toml: line {}: {}",
+            memchr::memchr_iter(b'\n', before).count() + 1,
+            error.message()
+        ))
     })?;
     Reader { text, budget }.table(document.get_ref())
 }
@@ -34,7 +41,9 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn table(&self, table: &DeTable) -> Outcome {
-        let entries = table.iter().map(|(key, value)| Ok((key.get_ref().as_ref(), self.value(value)?)));
+        let entries = table
+            .iter()
+            .map(|(key, value)| Ok((key.get_ref().as_ref(), self.value(value)?)));
         entries.collect::<Result<Map, _>>().map(Value::from)
     }
 
@@ -43,15 +52,29 @@ impl Reader<'_> {
         match value.get_ref() {
             DeValue::String(text) => Ok(text.as_ref().into()),
             DeValue::Boolean(truth) => Ok((*truth).into()),
-            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix()).map(Value::Int64).map_err(out_of_range),
-            DeValue::Float(number) => number.as_str().parse().map(Value::Float).map_err(Failure::new),
+            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
+                .map(Value::Int64)
+                .map_err(out_of_range),
+            DeValue::Float(number) => number
+                .as_str()
+                .parse()
+                .map(Value::Float)
+                .map_err(Failure::new),
             DeValue::Datetime(time) => Ok(Value::object(to_time(time))),
             DeValue::Table(table) => self.budget.descend(|| self.table(table)),
             DeValue::Array(items) => self.budget.descend(|| {
                 let has_header = |item: &toml::Spanned<DeValue>| {
-                    item.get_ref().is_table() && self.text.get(item.span()).is_some_and(|source| source.starts_with('['))
+                    item.get_ref().is_table()
+                        && self
+                            .text
+                            .get(item.span())
+                            .is_some_and(|source| source.starts_with('['))
                 };
-                let go_type = if items.first().is_some_and(has_header) { TABLES } else { List::ANY };
+                let go_type = if items.first().is_some_and(has_header) {
+                    TABLES
+                } else {
+                    List::ANY
+                };
                 let items = items.iter().map(|item| self.value(item));
                 Ok(List::typed(go_type, items.collect::<Result<_, _>>()?).into())
             }),
@@ -60,15 +83,29 @@ impl Reader<'_> {
 }
 
 fn to_time(parts: &Datetime) -> Time {
-    let (mut civil, mut nanos) = (Civil { month: 1, day: 1, ..Civil::default() }, 0);
+    let (mut civil, mut nanos) = (
+        Civil {
+            month: 1,
+            day: 1,
+            ..Civil::default()
+        },
+        0,
+    );
     if let Some(date) = parts.date {
-        (civil.year, civil.month, civil.day) = (date.year.into(), date.month.into(), date.day.into());
+        (civil.year, civil.month, civil.day) =
+            (date.year.into(), date.month.into(), date.day.into());
     }
     if let Some(time) = parts.time {
         (civil.hour, civil.minute) = (time.hour.into(), time.minute.into());
-        (civil.second, nanos) = (time.second.unwrap_or(0).into(), time.nanosecond.unwrap_or(0).into());
+        (civil.second, nanos) = (
+            time.second.unwrap_or(0).into(),
+            time.nanosecond.unwrap_or(0).into(),
+        );
     }
-    let local = |index: usize| Zone { name: LOCAL_ZONES[index].0.into(), offset: 0 };
+    let local = |index: usize| Zone {
+        name: LOCAL_ZONES[index].0.into(),
+        offset: 0,
+    };
     let zone = match (parts.offset, parts.date, parts.time) {
         (Some(Offset::Z), ..) => Zone::utc(),
         (Some(Offset::Custom { minutes }), ..) => Zone::at_offset(i64::from(minutes) * 60),

@@ -9,13 +9,21 @@ use crate::functions::time::Time;
 type Written = Result<(), Failure>;
 
 pub(super) fn to_toml(value: &Value, budget: &Budget) -> Result<Vec<u8>, Failure> {
-    let mut writer = Writer { out: Vec::new(), path: Vec::new(), budget };
+    let mut writer = Writer {
+        out: Vec::new(),
+        path: Vec::new(),
+        budget,
+    };
     match writer.kind(value)? {
         Kind::Nil if value.is_nil() => return Err(Failure::new("toml: cannot encode nil")),
         Kind::Nil if value.as_map().is_some() => {}
         Kind::Nil | Kind::Inline => writer.inline(value)?,
         Kind::Table => writer.body(value)?,
-        Kind::Tables => return Err(Failure::new("toml: top-level values must be Go maps or structs")),
+        Kind::Tables => {
+            return Err(Failure::new(
+                "toml: top-level values must be Go maps or structs",
+            ));
+        }
     }
     Ok(writer.out)
 }
@@ -44,11 +52,14 @@ impl Writer<'_> {
             Value::Map(_) => Kind::Table,
             Value::Object(object) if object.marshal().as_map().is_some() => Kind::Table,
             Value::List(list) if !list.is_empty() => self.budget.descend(|| {
-                list.iter().try_fold(Kind::Tables, |so_far, item| match self.kind(item)? {
-                    Kind::Nil => Err(Failure::new("toml: cannot encode array with nil element")),
-                    Kind::Table => Ok(so_far),
-                    Kind::Inline | Kind::Tables => Ok(Kind::Inline),
-                })
+                list.iter()
+                    .try_fold(Kind::Tables, |so_far, item| match self.kind(item)? {
+                        Kind::Nil => {
+                            Err(Failure::new("toml: cannot encode array with nil element"))
+                        }
+                        Kind::Table => Ok(so_far),
+                        Kind::Inline | Kind::Tables => Ok(Kind::Inline),
+                    })
             })?,
             _ => Kind::Inline,
         })
@@ -57,10 +68,16 @@ impl Writer<'_> {
     fn entries(&self, table: &Value) -> Result<Vec<(Str, Value, Kind)>, Failure> {
         let entries = match table {
             Value::Map(map) => map.entries(),
-            Value::Object(object) => object.fields().into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            Value::Object(object) => object
+                .fields()
+                .into_iter()
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
             _ => Vec::new(),
         };
-        let entries = entries.into_iter().map(|(key, value)| self.kind(&value).map(|kind| (key, value, kind)));
+        let entries = entries
+            .into_iter()
+            .map(|(key, value)| self.kind(&value).map(|kind| (key, value, kind)));
         let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
         entries.sort_by_key(|(.., kind)| matches!(kind, Kind::Table | Kind::Tables));
         Ok(entries)
@@ -84,7 +101,11 @@ impl Writer<'_> {
                         self.put("\n")?;
                     }
                     Kind::Table => self.section(&value, 1)?,
-                    Kind::Tables => value.as_list().into_iter().flat_map(|list| list.iter()).try_for_each(|item| self.section(item, 2))?,
+                    Kind::Tables => value
+                        .as_list()
+                        .into_iter()
+                        .flat_map(|list| list.iter())
+                        .try_for_each(|item| self.section(item, 2))?,
                 }
                 self.path.pop();
             }
@@ -106,8 +127,15 @@ impl Writer<'_> {
     }
 
     fn key(&mut self, key: &[u8]) -> Written {
-        let is_bare = !key.is_empty() && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
-        if is_bare { self.put(key) } else { self.string(key) }
+        let is_bare = !key.is_empty()
+            && key
+                .iter()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+        if is_bare {
+            self.put(key)
+        } else {
+            self.string(key)
+        }
     }
 
     fn assignment(&mut self, key: &[u8], value: &Value) -> Written {
@@ -125,12 +153,16 @@ impl Writer<'_> {
             Value::Float(number) => self.put(float(*number)),
             Value::Map(_) => self.budget.descend(|| self.inline_table(value)),
             Value::Object(object) => match (value.as_object::<Time>(), object.marshal()) {
-                (Some(time), marshalled) => match LOCAL_ZONES.iter().find(|(name, _)| *name == time.zone.name) {
-                    Some((_, layout)) => self.put(time.format(layout)),
-                    None => self.put(format::to_string(&marshalled, self.budget)?),
-                },
+                (Some(time), marshalled) => {
+                    match LOCAL_ZONES.iter().find(|(name, _)| *name == time.zone.name) {
+                        Some((_, layout)) => self.put(time.format(layout)),
+                        None => self.put(format::to_string(&marshalled, self.budget)?),
+                    }
+                }
                 (None, Value::Map(_)) => self.budget.descend(|| self.inline_table(value)),
-                _ if object.type_name() == "time.Duration" => self.string(object.text().unwrap_or_default().as_bytes()),
+                _ if object.type_name() == "time.Duration" => {
+                    self.string(object.text().unwrap_or_default().as_bytes())
+                }
                 (None, scalar) => self.inline(&scalar),
             },
             other => self.put(format::to_string(other, self.budget)?),

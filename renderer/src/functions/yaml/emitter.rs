@@ -19,7 +19,13 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub(super) fn new(dialect: Dialect, budget: &'a Budget) -> Self {
-        Self { out: String::with_capacity(256), line_start: 0, marks_end: 0, dialect, budget }
+        Self {
+            out: String::with_capacity(256),
+            line_start: 0,
+            marks_end: 0,
+            dialect,
+            budget,
+        }
     }
 
     /// The document without its last line break, as Helm returns it.
@@ -42,7 +48,10 @@ impl<'a> Emitter<'a> {
         }
         self.budget.step(1 + column / 32)?;
         self.budget.fits(self.out.len())?;
-        self.out.extend(std::iter::repeat_n(' ', self.line_start + column - self.out.len()));
+        self.out.extend(std::iter::repeat_n(
+            ' ',
+            self.line_start + column - self.out.len(),
+        ));
         self.marks_end = self.out.len();
         Ok(())
     }
@@ -71,9 +80,18 @@ impl<'a> Emitter<'a> {
     }
 
     /// Any further lines start at `column`.
-    pub(super) fn string(&mut self, text: &str, style: Style, column: usize) -> Result<(), Failure> {
+    pub(super) fn string(
+        &mut self,
+        text: &str,
+        style: Style,
+        column: usize,
+    ) -> Result<(), Failure> {
         self.word("");
-        let width = if self.dialect == Dialect::Kubernetes { FOLD_COLUMN } else { usize::MAX };
+        let width = if self.dialect == Dialect::Kubernetes {
+            FOLD_COLUMN
+        } else {
+            usize::MAX
+        };
         self.spell(text, style, column, width)
     }
 
@@ -82,14 +100,29 @@ impl<'a> Emitter<'a> {
         (self.line_start, self.marks_end) = (self.out.len(), self.out.len());
     }
 
-    fn spell(&mut self, text: &str, style: Style, column: usize, width: usize) -> Result<(), Failure> {
+    fn spell(
+        &mut self,
+        text: &str,
+        style: Style,
+        column: usize,
+        width: usize,
+    ) -> Result<(), Failure> {
         self.budget.reserve(text.len().saturating_mul(2))?;
         match style {
-            Style::Plain if self.out.len() - self.line_start + text.len() <= width || !text.contains(' ') => self.out += text,
+            Style::Plain
+                if self.out.len() - self.line_start + text.len() <= width
+                    || !text.contains(' ') =>
+            {
+                self.out += text
+            }
             Style::Plain => self.flow(text, style, column, width)?,
             Style::Literal => self.literal(text, column)?,
             Style::SingleQuoted | Style::DoubleQuoted => {
-                let quote = if style == Style::SingleQuoted { '\'' } else { '"' };
+                let quote = if style == Style::SingleQuoted {
+                    '\''
+                } else {
+                    '"'
+                };
                 self.out.push(quote);
                 self.flow(text, style, column, width)?;
                 self.out.push(quote);
@@ -98,7 +131,13 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    fn flow(&mut self, text: &str, style: Style, column: usize, width: usize) -> Result<(), Failure> {
+    fn flow(
+        &mut self,
+        text: &str,
+        style: Style,
+        column: usize,
+        width: usize,
+    ) -> Result<(), Failure> {
         self.budget.step(text.len() / 8)?;
         // Go looks for a byte order mark at the start of the string, whichever character it is writing.
         let escapes_all = text.starts_with('\u{feff}');
@@ -108,7 +147,12 @@ impl<'a> Emitter<'a> {
             let rest = &text[at + rune.len_utf8()..];
             let may_fold = rune == ' ' && before != ' ' && position > width && !rest.is_empty();
             before = rune;
-            if style == Style::DoubleQuoted && (escapes_all || matches!(rune, '"' | '\\') || is_break(rune) || !is_printable(rune)) {
+            if style == Style::DoubleQuoted
+                && (escapes_all
+                    || matches!(rune, '"' | '\\')
+                    || is_break(rune)
+                    || !is_printable(rune))
+            {
                 position += self.escape(rune);
             } else if may_fold && (style == Style::DoubleQuoted || !rest.starts_with(' ')) {
                 self.indent(column)?;
@@ -172,7 +216,9 @@ impl<'a> Emitter<'a> {
                 self.indent(column)?;
                 self.out += content;
             }
-            line[content.len()..].chars().for_each(|rune| self.line_break(rune));
+            line[content.len()..]
+                .chars()
+                .for_each(|rune| self.line_break(rune));
         }
         Ok(())
     }

@@ -8,9 +8,14 @@ use crate::functions::runes::{is_digit, is_letter, runes};
 type Entry = (Str, Value);
 
 /// A merge sort of our own, because the order is not transitive and Rust's sorts may then panic.
-pub(super) fn sort(entries: &mut [Entry], dialect: Dialect, budget: &Budget) -> Result<(), Failure> {
+pub(super) fn sort(
+    entries: &mut [Entry],
+    dialect: Dialect,
+    budget: &Budget,
+) -> Result<(), Failure> {
     let in_order = |left: &Entry, right: &Entry| !precedes(&right.0, &left.0, dialect);
-    budget.step(entries.iter().map(|(key, _)| key.len() / 32).sum::<usize>() + entries.len() / 2)?;
+    budget
+        .step(entries.iter().map(|(key, _)| key.len() / 32).sum::<usize>() + entries.len() / 2)?;
     if entries.is_sorted_by(in_order) {
         return Ok(());
     }
@@ -19,7 +24,10 @@ pub(super) fn sort(entries: &mut [Entry], dialect: Dialect, budget: &Budget) -> 
     sort(right, dialect, budget)?;
     let mut merged = Vec::with_capacity(left.len() + right.len());
     let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
-    while let Some(next) = left.next_if(|a| right.peek().is_none_or(|b| in_order(a, b))).or_else(|| right.next()) {
+    while let Some(next) = left
+        .next_if(|a| right.peek().is_none_or(|b| in_order(a, b)))
+        .or_else(|| right.next())
+    {
         merged.push(next.clone());
     }
     entries.swap_with_slice(&mut merged);
@@ -40,16 +48,26 @@ fn precedes(left: &[u8], right: &[u8], dialect: Dialect) -> bool {
         (true, true) => a < b,
         (false, false) => {
             // Zeros count when they continue a number.
-            let lead = i64::from((a == '0' || b == '0') && digits_before.any(|&digit| digit != b'0'));
+            let lead =
+                i64::from((a == '0' || b == '0') && digits_before.any(|&digit| digit != b'0'));
             (number(lead, left), a) < (number(lead, right), b)
         }
-        (is_letter, _) => is_letter == (dialect == Dialect::Pretty && digits_before.next().is_some()),
+        (is_letter, _) => {
+            is_letter == (dialect == Dialect::Pretty && digits_before.next().is_some())
+        }
     }
 }
 
 /// The value and the length of the digits that start the text.
 fn number(lead: i64, text: &[u8]) -> (i64, usize) {
-    runes(text).take_while(|&rune| is_digit(rune)).fold((lead, 0), |(value, length), digit| {
-        (value.wrapping_mul(10).wrapping_add(digit as i64 - '0' as i64), length + 1)
-    })
+    runes(text)
+        .take_while(|&rune| is_digit(rune))
+        .fold((lead, 0), |(value, length), digit| {
+            (
+                value
+                    .wrapping_mul(10)
+                    .wrapping_add(digit as i64 - '0' as i64),
+                length + 1,
+            )
+        })
 }

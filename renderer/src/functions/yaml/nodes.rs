@@ -36,11 +36,19 @@ fn node(out: &mut Emitter, value: &Value, column: usize) -> Written {
         Value::Uint64(number) => out.word(&number.to_string()),
         Value::Float(number) if through_json => out.word(&through_json::float(*number)?),
         Value::Float(number) if number.is_nan() => out.word(".nan"),
-        Value::Float(number) if number.is_infinite() => out.word(if *number > 0.0 { ".inf" } else { "-.inf" }),
+        Value::Float(number) if number.is_infinite() => {
+            out.word(if *number > 0.0 { ".inf" } else { "-.inf" })
+        }
         Value::Float(number) => out.word(&format::float(*number, 'g', None)),
         Value::String(text) => string(out, text, column)?,
-        Value::Bytes(bytes) if through_json => string(out, BASE64.encode(bytes).as_bytes(), column)?,
-        Value::Bytes(_) => sequence(out, as_list(value, out.budget)?.as_deref().unwrap_or_default(), column)?,
+        Value::Bytes(bytes) if through_json => {
+            string(out, BASE64.encode(bytes).as_bytes(), column)?
+        }
+        Value::Bytes(_) => sequence(
+            out,
+            as_list(value, out.budget)?.as_deref().unwrap_or_default(),
+            column,
+        )?,
         Value::List(list) => sequence(out, list, column)?,
         Value::Map(map) => {
             let mut entries = map.entries();
@@ -73,7 +81,9 @@ fn binary(bytes: &[u8]) -> String {
         return text;
     }
     let lines = text.as_bytes().chunks(BINARY_LINE);
-    lines.map(|line| String::from_utf8_lossy(line) + "\n").collect()
+    lines
+        .map(|line| String::from_utf8_lossy(line) + "\n")
+        .collect()
 }
 
 fn sequence(out: &mut Emitter, items: &[Value], column: usize) -> Written {
@@ -82,7 +92,11 @@ fn sequence(out: &mut Emitter, items: &[Value], column: usize) -> Written {
         return Ok(());
     }
     let is_flush_with_key = out.dialect == Dialect::Kubernetes && !out.is_at_block_start();
-    let column = if is_flush_with_key { column - 2 } else { column };
+    let column = if is_flush_with_key {
+        column - 2
+    } else {
+        column
+    };
     out.budget.descend(|| {
         items.iter().try_for_each(|item| {
             out.mark('-', column)?;
@@ -131,7 +145,10 @@ fn pretty_object(out: &mut Emitter, object: &dyn Object, column: usize) -> Writt
         ("time.Time", Value::String(text)) => out.string(&text.to_text(), Style::Plain, column),
         ("time.Duration", _) => string(out, object.text().unwrap_or_default().as_bytes(), column),
         (_, Value::Map(_)) => {
-            let fields = object.fields().into_iter().map(|(name, value)| (name.to_lowercase().into(), value));
+            let fields = object
+                .fields()
+                .into_iter()
+                .map(|(name, value)| (name.to_lowercase().into(), value));
             mapping(out, &fields.collect::<Vec<_>>(), column)
         }
         (_, other) => node(out, &other, column),

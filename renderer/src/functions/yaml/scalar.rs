@@ -21,7 +21,9 @@ pub(super) fn is_printable(rune: char) -> bool {
 
 pub(super) fn style(text: &str, dialect: Dialect) -> Style {
     // No early exit, so that the compiler checks many bytes at a time.
-    let is_ordinary = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    let is_ordinary = text
+        .bytes()
+        .fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
     if !is_ordinary && let Some(style) = style_for_unusual_characters(text, dialect) {
         return style;
     }
@@ -57,13 +59,17 @@ fn style_for_unusual_characters(text: &str, dialect: Dialect) -> Option<Style> {
 
 fn reads_as_syntax(text: &[u8]) -> bool {
     let starts_badly = match text {
-        [b'-' | b'?'] | [b'-' | b'?', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => true,
+        [b'-' | b'?']
+        | [b'-' | b'?', b' ', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'.', b'.', b'.', ..] => true,
         [first, ..] => b" #,[]{}&*!|>'\"%@`".contains(first),
         [] => false,
     };
     starts_badly
         || matches!(text.last(), Some(b' ' | b':'))
-        || memchr::memchr2_iter(b':', b'#', text).any(|at| text[at..].starts_with(b": ") || text[..=at].ends_with(b" #"))
+        || memchr::memchr2_iter(b':', b'#', text)
+            .any(|at| text[at..].starts_with(b": ") || text[..=at].ends_with(b" #"))
 }
 
 fn reads_as_another_type(text: &str, dialect: Dialect) -> bool {
@@ -71,7 +77,9 @@ fn reads_as_another_type(text: &str, dialect: Dialect) -> bool {
         [] => true,
         b"<<" => dialect == Dialect::Pretty,
         [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => {
-            !crate::yaml::resolves_to_string(text) || is_sexagesimal(text) || crate::functions::time::is_yaml_timestamp(text)
+            !crate::yaml::resolves_to_string(text)
+                || is_sexagesimal(text)
+                || crate::functions::time::is_yaml_timestamp(text)
         }
         short => short.len() <= "false".len() && !crate::yaml::resolves_to_string(text),
     }
@@ -81,9 +89,16 @@ fn reads_as_another_type(text: &str, dialect: Dialect) -> bool {
 fn is_sexagesimal(text: &str) -> bool {
     let text = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
-    let is_sixtieths = |part: &str| matches!(part.as_bytes(), [b'0'..=b'9'] | [b'0'..=b'5', b'0'..=b'9']);
+    let is_digits = |part: &str| {
+        part.bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b'_')
+    };
+    let is_sixtieths =
+        |part: &str| matches!(part.as_bytes(), [b'0'..=b'9'] | [b'0'..=b'5', b'0'..=b'9']);
     whole.split_once(':').is_some_and(|(first, rest)| {
-        first.starts_with(|rune: char| rune.is_ascii_digit()) && is_digits(first) && rest.split(':').all(is_sixtieths) && is_digits(fraction)
+        first.starts_with(|rune: char| rune.is_ascii_digit())
+            && is_digits(first)
+            && rest.split(':').all(is_sixtieths)
+            && is_digits(fraction)
     })
 }

@@ -14,18 +14,32 @@ const NEXT_LINE: char = '\u{85}';
 pub(super) fn float(number: f64) -> Result<String, Failure> {
     let text = marshal_float(number + 0.0)?;
     let is_integer = text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
-    Ok(if is_integer { text } else { format::float(number, 'g', None) })
+    Ok(if is_integer {
+        text
+    } else {
+        format::float(number, 'g', None)
+    })
 }
 
 pub(super) fn string(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
-    let text = str::from_utf8(bytes).map_or_else(|_| Cow::Owned(runes(bytes).collect()), Cow::Borrowed);
-    if bytes.iter().fold(true, |plain, &byte| plain & (byte < 0x7f)) {
+    let text =
+        str::from_utf8(bytes).map_or_else(|_| Cow::Owned(runes(bytes).collect()), Cow::Borrowed);
+    if bytes
+        .iter()
+        .fold(true, |plain, &byte| plain & (byte < 0x7f))
+    {
         return Ok(text);
     }
-    if text.contains(|rune| matches!(rune, '\x7f'..='\u{9f}' | '\u{fffe}' | '\u{ffff}') && rune != NEXT_LINE) {
+    if text.contains(|rune| {
+        matches!(rune, '\x7f'..='\u{9f}' | '\u{fffe}' | '\u{ffff}') && rune != NEXT_LINE
+    }) {
         return Err(Failure::new("yaml: control characters are not allowed"));
     }
-    if text.contains(NEXT_LINE) { fold_lines(&text).map(Cow::Owned) } else { Ok(text) }
+    if text.contains(NEXT_LINE) {
+        fold_lines(&text).map(Cow::Owned)
+    } else {
+        Ok(text)
+    }
 }
 
 pub(super) fn key(bytes: &[u8]) -> Result<Cow<'_, str>, Failure> {
@@ -47,7 +61,10 @@ fn fold_lines(mut text: &str) -> Result<String, Failure> {
         out += text[..at].trim_end_matches(' ');
         let rest = text[at..].trim_start_matches([' ', NEXT_LINE]);
         let gap = &text[at..text.len() - rest.len()];
-        let is_marker = |marker| rest.strip_prefix(marker).is_some_and(|after: &str| after.starts_with([' ', NEXT_LINE]));
+        let is_marker = |marker| {
+            rest.strip_prefix(marker)
+                .is_some_and(|after: &str| after.starts_with([' ', NEXT_LINE]))
+        };
         if gap.ends_with(NEXT_LINE) && (is_marker("---") || is_marker("...")) {
             return Err(Failure::new("yaml: found unexpected document indicator"));
         }

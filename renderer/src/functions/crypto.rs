@@ -1,0 +1,58 @@
+//! Passwords, keys and certificates. Whatever is random in them comes from the host's draws.
+
+mod aes;
+mod certificate;
+mod der;
+mod fermat;
+mod generate;
+mod key;
+mod passwords;
+mod primes;
+
+use secateur_gotemplate::Param::{Int, List, Named, String as Text, Uint32};
+use secateur_gotemplate::{Function, Param};
+
+use certificate::{Role, issue};
+
+const CERTIFICATE: Param = Named(certificate::TYPE_NAME);
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("bcrypt", &[Text], |call| {
+        Ok(passwords::bcrypt(call, call.bytes(0))?.into())
+    }),
+    Function::new("htpasswd", &[Text, Text], passwords::htpasswd),
+    Function::new(
+        "derivePassword",
+        &[Uint32, Text, Text, Text, Text],
+        passwords::derive,
+    ),
+    Function::new("encryptAES", &[Text, Text], aes::encrypt),
+    Function::new("decryptAES", &[Text, Text], aes::decrypt),
+    Function::new("genPrivateKey", &[Text], generate::private_key),
+    Function::new("buildCustomCert", &[Text, Text], certificate::build_custom),
+    Function::new("genCA", &[Text, Int], |call| issue(call, Role::Authority)),
+    Function::new("genCAWithKey", &[Text, Int, Text], |call| {
+        issue(call, Role::Authority)
+    }),
+    Function::new("genSelfSignedCert", &[Text, List, List, Int], |call| {
+        issue(call, Role::SelfSigned)
+    }),
+    Function::new(
+        "genSelfSignedCertWithKey",
+        &[Text, List, List, Int, Text],
+        |call| issue(call, Role::SelfSigned),
+    ),
+    Function::new(
+        "genSignedCert",
+        &[Text, List, List, Int, CERTIFICATE],
+        |call| issue(call, Role::Signed),
+    ),
+    Function::new(
+        "genSignedCertWithKey",
+        &[Text, List, List, Int, CERTIFICATE, Text],
+        |call| issue(call, Role::Signed),
+    ),
+];
+
+/// What a millisecond of computing costs.
+const STEPS_PER_MILLISECOND: usize = 25_000;
