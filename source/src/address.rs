@@ -57,6 +57,7 @@ pub(crate) fn shown(url: &Url) -> String {
 pub(crate) fn label(text: &str) -> String {
     match Url::parse(text) {
         Ok(url) if url.has_authority() => shown(&url),
+        _ if text.starts_with(['@', '/', '.']) => text.to_owned(),
         _ => redacted(text),
     }
 }

@@ -1,4 +1,4 @@
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 /// What kind of failure an [`Error`] is, for metrics and for deciding when to retry.
@@ -22,6 +22,15 @@ pub enum Class {
 pub struct Error {
     class: Class,
     message: String,
+    symptom: Option<Symptom>,
+}
+
+/// A cause that a fetch can work around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Symptom {
+    /// No connection was made, so the server has said nothing.
+    Offline,
+    NoTls,
 }
 
 impl Error {
@@ -31,7 +40,46 @@ impl Error {
 
     pub(crate) fn new(class: Class, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { class, message }
+        Self {
+            class,
+            message,
+            symptom: None,
+        }
+    }
+
+    pub(crate) fn with(mut self, symptom: Symptom) -> Self {
+        self.symptom = Some(symptom);
+        self
+    }
+
+    pub(crate) fn shows(&self, symptom: Symptom) -> bool {
+        self.symptom == Some(symptom)
+    }
+
+    pub(crate) fn within(&self, context: &str) -> Self {
+        let message = format!("{context}: {}", self.message);
+        Self { message, ..*self }
+    }
+
+    /// From a socket, or from a reader that wrapped one of our own errors.
+    pub(crate) fn network(error: io::Error) -> Self {
+        let error = match error.downcast::<Self>() {
+            Ok(ours) => return ours,
+            Err(error) => error,
+        };
+        let unavailable = |why: &str| Self::new(Class::Unavailable, why);
+        let text = error.to_string();
+        // The standard library has no kind for a name that does not resolve.
+        let is_unresolved = text.starts_with("failed to lookup address");
+        match error.kind() {
+            ErrorKind::TimedOut | ErrorKind::WouldBlock => Self::new(Class::Timeout, "timed out"),
+            ErrorKind::UnexpectedEof => unavailable("the server hung up before it had finished"),
+            ErrorKind::ConnectionRefused
+            | ErrorKind::HostUnreachable
+            | ErrorKind::NetworkUnreachable => unavailable(&text).with(Symptom::Offline),
+            _ if is_unresolved => unavailable(&text).with(Symptom::Offline),
+            _ => unavailable(&text),
+        }
     }
 
     pub(crate) fn not_found(message: impl Into<String>) -> Self {
@@ -44,10 +92,16 @@ impl Error {
 
     pub(crate) fn io(path: &Path, error: &io::Error) -> Self {
         let class = match error.kind() {
-            io::ErrorKind::NotFound => Class::NotFound,
-            io::ErrorKind::PermissionDenied => Class::Forbidden,
+            ErrorKind::NotFound => Class::NotFound,
+            ErrorKind::PermissionDenied => Class::Forbidden,
             _ => Class::Internal,
         };
         Self::new(class, format!("{}: {error}", path.display()))
     }
+}
+
+/// A server's words as one short line that cannot steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let shown = |c: char| if c.is_control() { ' ' } else { c };
+    text.trim().chars().map(shown).take(400).collect()
 }

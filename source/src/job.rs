@@ -10,6 +10,7 @@ use crate::cache::{Answer, Cache, Turn};
 use crate::credentials::User;
 use crate::deadline::Deadline;
 use crate::digest::Digest;
+use crate::error::Symptom;
 use crate::{Credentials, Error, Fetcher, Mode, Remote};
 
 pub(crate) struct Job<'a> {
@@ -35,6 +36,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// The same fetch, led on to another server.
+    pub(crate) fn for_remote(&self, remote: &'a Remote) -> Self {
+        Self { remote, ..*self }
+    }
+
     pub(crate) fn cache(&self) -> &'a Cache {
         self.fetcher.cache()
     }
@@ -53,9 +59,7 @@ impl<'a> Job<'a> {
     pub(crate) fn key(&self, parts: &[&str]) -> Digest {
         let scope = match self.fetcher.mode() {
             Mode::User => Digest::of(b""),
-            Mode::Service => {
-                Digest::of_parts([&self.remote.url, self.credentials().fingerprint()])
-            }
+            Mode::Service => Digest::of_parts([&self.remote.url, self.credentials().fingerprint()]),
         };
         Digest::of_parts([scope.hex()].iter().chain(parts))
     }
@@ -104,7 +108,7 @@ pub(crate) fn or_last_known<T>(
     last_known: impl FnOnce() -> Option<T>,
 ) -> Result<T, Error> {
     match fetched {
-        Err(error) if error.is_offline() => {
+        Err(error) if error.shows(Symptom::Offline) => {
             let known = last_known().ok_or_else(|| error.clone())?;
             tracing::warn!("{error}; using the cached copy of this pinned version");
             Ok(known)

@@ -4,7 +4,9 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use crate::Credentials;
+use crate::digest::Digest;
+use crate::error::printable;
+use crate::{Credentials, Error, address};
 
 /// A repository or registry. Its `Debug` shows no credential.
 #[derive(Clone, Default)]
@@ -64,6 +66,66 @@ impl Remote {
             url: url.into(),
             credentials: Credentials::default(),
         }
+    }
+}
+
+impl Version<'_> {
+    /// The one of `available` that is meant, spelled as it is there.
+    pub(crate) fn choose(self, available: &[&str]) -> Result<String, Error> {
+        let chosen = match self {
+            Self::Range(range) => (range.best)(available),
+            Self::Exact(wanted) => {
+                let find = |fits: &dyn Fn(&str) -> bool| available.iter().find(|v| fits(v));
+                let bare = without_v(wanted);
+                find(&|version| version == wanted)
+                    .or_else(|| find(&|version| without_v(version) == bare))
+                    .or_else(|| find(&|version| without_v(version).split('+').next() == Some(bare)))
+                    .map(|version| (*version).to_owned())
+            }
+        };
+        chosen.ok_or_else(|| self.absent(available))
+    }
+
+    pub(crate) fn absent(self, available: &[&str]) -> Error {
+        let wanted = match self {
+            Self::Exact(version) => format!("`{version}`"),
+            Self::Range(range) => format!("in the range `{}`", range.text),
+        };
+        let known = match available.split_at_checked(5) {
+            _ if available.is_empty() => "none".to_owned(),
+            Some((some, rest @ [_, ..])) => format!("{} and {} more", some.join(", "), rest.len()),
+            _ => available.join(", "),
+        };
+        let known = printable(&known);
+        Error::not_found(format!("there is no version {wanted}; it has {known}"))
+    }
+}
+
+impl Archive {
+    pub(crate) fn new(bytes: Bytes, digest: &Digest, label: &str) -> Self {
+        Self {
+            bytes,
+            digest: digest.to_string(),
+            label: label.to_owned(),
+        }
+    }
+}
+
+/// Whether a name is a whole version such as `v1.2.3-rc.1`.
+pub(crate) fn is_release(name: &str) -> bool {
+    let core = without_v(name).split(['-', '+']).next().unwrap_or_default();
+    core.split('.').count() == 3 && core.split('.').all(|part| part.parse::<u64>().is_ok())
+}
+
+fn without_v(version: &str) -> &str {
+    version.strip_prefix('v').unwrap_or(version)
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Remote")
+            .field(&address::label(&self.url))
+            .finish()
     }
 }
 

@@ -60,7 +60,9 @@ impl User<'_> {
     /// From `helm registry login`, or else from `docker login`.
     pub(crate) fn registry_login(self, registry: &str) -> Result<Option<RegistryLogin>, Error> {
         let helm = self.helm_file("HELM_REGISTRY_CONFIG", "registry/config.json");
-        let docker = self.path("DOCKER_CONFIG").or_else(|| self.in_home(".docker"));
+        let docker = self
+            .path("DOCKER_CONFIG")
+            .or_else(|| self.in_home(".docker"));
         let docker = docker.map(|folder| folder.join("config.json"));
         for path in [helm, docker].into_iter().flatten() {
             let json = read_if_present(&path)?.unwrap_or_default();

@@ -89,10 +89,16 @@ impl<'a> GitConfig<'a> {
 fn files(user: User<'_>) -> Vec<PathBuf> {
     let mut files = Vec::new();
     if user.variable("GIT_CONFIG_NOSYSTEM").is_none() {
-        files.push(user.path("GIT_CONFIG_SYSTEM").or(Some("/etc/gitconfig".into())));
+        files.push(
+            user.path("GIT_CONFIG_SYSTEM")
+                .or(Some("/etc/gitconfig".into())),
+        );
     }
     match user.path("GIT_CONFIG_GLOBAL") {
-        None => files.extend([user.in_config_home("git/config"), user.in_home(".gitconfig")]),
+        None => files.extend([
+            user.in_config_home("git/config"),
+            user.in_home(".gitconfig"),
+        ]),
         global => files.push(global),
     }
     files.into_iter().flatten().collect()

@@ -38,7 +38,11 @@ impl GitConfig<'_> {
             format!("protocol={}", url.scheme()),
             format!("host={}", address::authority(url)),
         ];
-        if self.credential("useHttpPath", url).pop().is_some_and(is_true) {
+        if self
+            .credential("useHttpPath", url)
+            .pop()
+            .is_some_and(is_true)
+        {
             let path = address::decoded(url.path().trim_matches('/'));
             lines.push(format!("path={path}"));
         }

@@ -37,7 +37,10 @@ impl User<'_> {
         }))
     }
 
-    pub(crate) fn helm_repository_named(self, name: &str) -> Result<Option<SavedRepository>, Error> {
+    pub(crate) fn helm_repository_named(
+        self,
+        name: &str,
+    ) -> Result<Option<SavedRepository>, Error> {
         let mut saved = self.helm_repositories()?.into_iter();
         Ok(saved.find(|saved| saved.name == name))
     }

@@ -13,7 +13,8 @@ impl User<'_> {
     pub(super) fn ask(self, helper: &mut Command, question: &str) -> Result<Option<String>, Error> {
         let patience = self.deadline.left()?;
         let name = helper.get_program().display().to_string();
-        let failed = |class, why: String| Error::new(class, format!("credential helper {name} {why}"));
+        let failed =
+            |class, why: String| Error::new(class, format!("credential helper {name} {why}"));
         helper.env_clear().envs(self.environment);
         // Its stderr stays ours, since a helper may prompt there.
         let child = helper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();

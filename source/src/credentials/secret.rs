@@ -115,8 +115,8 @@ impl Fields {
             _ => return Err(Error::invalid("the Secret needs both tls.crt and tls.key")),
         }
         let docker = data.get(".dockerconfigjson");
-        let docker =
-            docker.map(|json| DockerConfig::parse(json.as_bytes(), "the Secret's .dockerconfigjson"));
+        let docker = docker
+            .map(|json| DockerConfig::parse(json.as_bytes(), "the Secret's .dockerconfigjson"));
         let parts = data.iter().flat_map(|(key, value)| [key, value]);
         Ok(Self {
             username: line("username"),
@@ -138,7 +138,9 @@ impl Fields {
         } else if self.username.is_some() && self.bearer_token.is_some() {
             Some("has both a username and a bearerToken; keep one".into())
         } else if !has_text && self.docker.is_none() && self.tls.is_empty() {
-            Some(format!("holds no credential that can be used; give it {KEYS}"))
+            Some(format!(
+                "holds no credential that can be used; give it {KEYS}"
+            ))
         } else {
             None
         }

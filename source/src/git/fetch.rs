@@ -91,7 +91,8 @@ impl<'a> Fetch<'a> {
                 Some((name, tip)) => Found(self.snapshot(server, tip)?, tip.commit, name),
                 None => find_in(self.fetch_history(server)?, reference)?,
             };
-            self.job.remember(&question, (found.1.to_string(), &found.2))?;
+            self.job
+                .remember(&question, (found.1.to_string(), &found.2))?;
             Ok(found)
         });
         let is_pinned = match reference {
@@ -100,7 +101,10 @@ impl<'a> Fetch<'a> {
             _ => false,
         };
         or_last_known(fetched, || {
-            self.job.any_answer(&question).filter(|_| is_pinned).and_then(recall)
+            self.job
+                .any_answer(&question)
+                .filter(|_| is_pinned)
+                .and_then(recall)
         })
     }
 
@@ -189,7 +193,9 @@ fn find_in(repository: Repository, reference: Reference<'_>) -> Result<Found, Er
         Reference::Commit(id) => {
             let found = repository.with(|git| Ok(git.find_commit_by_prefix(id).map(|c| c.id())))?;
             let commit = found.map_err(|error| match error.code() {
-                git2::ErrorCode::Ambiguous => Error::invalid(format!("`{id}` is ambiguous; give the whole id")),
+                git2::ErrorCode::Ambiguous => {
+                    Error::invalid(format!("`{id}` is ambiguous; give the whole id"))
+                }
                 _ => Error::not_found(format!("no branch or tag of it has the commit `{id}`")),
             })?;
             (commit, commit.to_string())

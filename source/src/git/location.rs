@@ -21,7 +21,9 @@ impl Location {
         };
         match scheme.to_ascii_lowercase().as_str() {
             "file" => {
-                let path = rest.strip_prefix("localhost").filter(|p| p.starts_with('/'));
+                let path = rest
+                    .strip_prefix("localhost")
+                    .filter(|p| p.starts_with('/'));
                 Ok(Self::Local(address::decoded(path.unwrap_or(rest)).into()))
             }
             "http" | "https" => Ok(Self::Http(Address::parse(text)?)),
@@ -75,12 +77,18 @@ pub(super) fn path_on_server(url: &Url) -> String {
 /// Applies a submodule's `./` or `../` URL to its parent's. It cannot climb out of the path.
 pub(super) fn join(parent: &str, relative: &str) -> String {
     let path_start = match parent.find("://") {
-        Some(at) => parent[at + 3..].find('/').map_or(parent.len(), |slash| at + 3 + slash),
+        Some(at) => parent[at + 3..]
+            .find('/')
+            .map_or(parent.len(), |slash| at + 3 + slash),
         None if scp_like(parent).is_some() => parent.find(':').map_or(0, |colon| colon + 1),
         None => 0,
     };
     let (server, path) = parent.split_at(path_start);
-    let root = if path.starts_with('/') || server.contains("://") { "/" } else { "" };
+    let root = if path.starts_with('/') || server.contains("://") {
+        "/"
+    } else {
+        ""
+    };
     let mut names: Vec<_> = path.split('/').filter(|name| !name.is_empty()).collect();
     for name in relative.split('/') {
         match name {
@@ -95,7 +103,9 @@ pub(super) fn join(parent: &str, relative: &str) -> String {
 /// `[USER@]HOST:PATH`, which it is when no slash comes before the colon.
 fn scp_like(text: &str) -> Option<Location> {
     let (front, path) = text.split_once("]:").or_else(|| text.split_once(':'))?;
-    let (user, host) = front.rsplit_once('@').map_or((None, front), |(u, h)| (Some(u), h));
+    let (user, host) = front
+        .rsplit_once('@')
+        .map_or((None, front), |(u, h)| (Some(u), h));
     let target = ssh::Target {
         user: user.map(str::to_owned),
         host: host.trim_start_matches('[').to_owned(),

@@ -1,8 +1,16 @@
-//! Git repositories, read from the object database.
+//! Git repositories, fetched into the cache and read from the object database.
 
+mod fetch;
 mod folder;
+mod location;
+mod packet;
+mod refs;
 mod repository;
+mod store;
 mod submodule;
+mod transport;
+mod upload_pack;
 
+pub(crate) use fetch::Fetch;
 pub(crate) use folder::{Blob, Folder};
 pub use repository::{Commit, Repository};

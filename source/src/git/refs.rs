@@ -24,14 +24,19 @@ impl Refs {
         };
         let all = git.references()?.flatten();
         let all = all.filter_map(|r| Some((r.name().ok()?.to_owned(), tip(&r)?)));
-        let head = git.head().ok().and_then(|r| Some(("HEAD".into(), tip(&r)?)));
+        let head = git
+            .head()
+            .ok()
+            .and_then(|r| Some(("HEAD".into(), tip(&r)?)));
         Ok(Self(all.chain(head).collect()))
     }
 
     /// The tip and its short name, or `None` for what only the history can tell.
     pub(super) fn find(&self, reference: Reference<'_>) -> Result<Option<(String, Tip)>, Error> {
         let named = |prefixes: &[&str], name: &str| {
-            let mut tips = prefixes.iter().filter_map(|p| self.0.get(&format!("{p}{name}")));
+            let mut tips = prefixes
+                .iter()
+                .filter_map(|p| self.0.get(&format!("{p}{name}")));
             tips.next().map(|tip| (name.to_owned(), *tip))
         };
         let (found, missing) = match reference {
@@ -45,10 +50,12 @@ impl Refs {
                 (named(&["refs/tags/"], &best), format!("tag `{best}`"))
             }
             // The order is git's own.
-            Reference::Revision(name) => match named(&["", "refs/", "refs/tags/", "refs/heads/"], name) {
-                None if is_id(name) || name.contains(['~', '^']) => return Ok(None),
-                found => (found, format!("branch, tag or commit `{name}`")),
-            },
+            Reference::Revision(name) => {
+                match named(&["", "refs/", "refs/tags/", "refs/heads/"], name) {
+                    None if is_id(name) || name.contains(['~', '^']) => return Ok(None),
+                    found => (found, format!("branch, tag or commit `{name}`")),
+                }
+            }
         };
         let absent = || Error::not_found(format!("it has no {missing}"));
         found.ok_or_else(absent).map(Some)

@@ -1,6 +1,6 @@
 //! Revisions and history.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fmt;
 use std::path::Path;
@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use git2::{ErrorCode, Oid, RepositoryOpenFlags, Sort};
 
 use super::Folder;
+use super::submodule::Origin;
+use crate::cache::Held;
 use crate::{Class, Error, Tree};
 
 /// A git repository on this machine. Clones are cheap and share one handle.
@@ -20,6 +22,10 @@ struct Shared {
     label: String,
     /// Trees already seen to hold no link and no submodule.
     plain_trees: Mutex<HashSet<Oid>>,
+    /// Submodules already opened, by their commit.
+    modules: Mutex<HashMap<Oid, Repository>>,
+    origin: Option<Origin>,
+    _held: Option<Held>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +39,7 @@ impl Repository {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let git = git2::Repository::open(path)
             .map_err(|error| unopened(path, &error, "is not a git repository or git directory"))?;
-        Ok(Self::new(git, path.display().to_string()))
+        Ok(Self::new(git, path.display().to_string(), None, None))
     }
 
     /// The work tree around a file or folder, and the `/`-separated path from its top to there.
@@ -50,16 +56,39 @@ impl Repository {
             return Err(Error::not_found(format!("{} {outside}", path.display())));
         };
         let inside = inside.to_string_lossy().into_owned();
-        Ok((Self::new(git, top.display().to_string()), inside))
+        Ok((
+            Self::new(git, top.display().to_string(), None, None),
+            inside,
+        ))
     }
 
-    fn new(git: git2::Repository, label: String) -> Self {
+    /// A repository that a URL led to, whose submodules can be fetched in turn.
+    pub(super) fn fetched(
+        path: &Path,
+        label: String,
+        origin: Origin,
+        held: Option<Held>,
+    ) -> Result<Self, Error> {
+        let git = git2::Repository::open(path)
+            .map_err(|error| unopened(path, &error, "is not a git repository"))?;
+        Ok(Self::new(git, label, Some(origin), held))
+    }
+
+    fn new(
+        git: git2::Repository,
+        label: String,
+        origin: Option<Origin>,
+        held: Option<Held>,
+    ) -> Self {
         // Objects are hashed as they are fetched. Like git, do not hash them again on each read.
         git2::opts::strict_hash_verification(false);
         Self(Arc::new(Shared {
             git: Mutex::new(git),
             label,
             plain_trees: Mutex::default(),
+            modules: Mutex::default(),
+            origin,
+            _held: held,
         }))
     }
 
@@ -145,6 +174,17 @@ impl Repository {
 
     pub(super) fn label(&self) -> &str {
         &self.0.label
+    }
+
+    pub(super) fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_ref()
+    }
+
+    pub(super) fn modules(&self) -> MutexGuard<'_, HashMap<Oid, Self>> {
+        self.0
+            .modules
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn plain_trees(&self) -> MutexGuard<'_, HashSet<Oid>> {

@@ -24,7 +24,8 @@ pub(super) fn snapshot(
     let staged = empty_repository(job)?;
     receive(job, server, Wanted::Snapshot(tip.object), staged.path())?;
     let git = git2::Repository::open_bare(staged.path());
-    git.and_then(|git| check_whole(&git, tip.commit)).map_err(damaged)?;
+    git.and_then(|git| check_whole(&git, tip.commit))
+        .map_err(damaged)?;
     job.cache().keep_folder(key, staged)
 }
 
@@ -68,9 +69,13 @@ fn catch_up(job: &Job<'_>, server: &mut UploadPack, folder: &Path) -> Result<(),
         }
     }
     let named = server.refs.0.iter().filter(|(name, _)| *name != "HEAD");
-    let lines: String = named.map(|(name, tip)| format!("{} {name}\n", tip.object)).collect();
-    job.cache().write(&folder.join("packed-refs"), lines.as_bytes())?;
-    job.cache().write(&folder.join("HEAD"), head(&server.refs).as_bytes())
+    let lines: String = named
+        .map(|(name, tip)| format!("{} {name}\n", tip.object))
+        .collect();
+    job.cache()
+        .write(&folder.join("packed-refs"), lines.as_bytes())?;
+    job.cache()
+        .write(&folder.join("HEAD"), head(&server.refs).as_bytes())
 }
 
 fn head(refs: &Refs) -> String {

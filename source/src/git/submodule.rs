@@ -1,11 +1,20 @@
 //! Finding the repository that holds a submodule's commit.
 
 use std::path::Path;
+use std::time::Duration;
 
 use git2::Oid;
 
-use super::Repository;
-use crate::Error;
+use super::location::{self, Location};
+use super::{Fetch, Repository};
+use crate::job::Job;
+use crate::{Class, Error, Fetcher, Remote, address};
+
+/// Where a repository was fetched from.
+pub(super) struct Origin {
+    pub(super) fetcher: Fetcher,
+    pub(super) remote: Remote,
+}
 
 /// What `.gitmodules` says of one submodule.
 #[derive(Debug, Default, PartialEq)]
@@ -21,7 +30,24 @@ pub(super) fn open(
     path: &str,
     commit: Oid,
 ) -> Result<Repository, Error> {
-    let declared = declared(parent, top, path)?;
+    if let Some(module) = parent.modules().get(&commit) {
+        return Ok(module.clone());
+    }
+    let module = find(parent, &declared(parent, top, path)?, commit)?;
+    parent.modules().insert(commit, module.clone());
+    Ok(module)
+}
+
+fn find(parent: &Repository, declared: &Declared, commit: Oid) -> Result<Repository, Error> {
+    let (path, label) = (&declared.path, parent.label());
+    if let Some(origin) = parent.origin() {
+        return origin.fetch(&declared.url, commit).map_err(|error| {
+            let url = address::label(&declared.url);
+            error.within(&format!(
+                "cannot fetch submodule {path} of {label} from {url}"
+            ))
+        });
+    }
     let places = parent.with(|git| {
         let stored = [git.path(), git.commondir()].map(|p| p.join("modules").join(&declared.name));
         let checked_out = git.workdir().map(|top| top.join(path));
@@ -30,10 +56,34 @@ pub(super) fn open(
     let mut modules = places.iter().filter_map(|p| Repository::open(p).ok());
     modules.find(|module| module.has(commit)).ok_or_else(|| {
         Error::not_found(format!(
-            "submodule {path} of {} lacks commit {commit}; run `git submodule update --init --recursive`",
-            parent.label()
+            "submodule {path} of {label} lacks commit {commit}; run `git submodule update --init --recursive`"
         ))
     })
+}
+
+impl Origin {
+    fn fetch(&self, url: &str, commit: Oid) -> Result<Repository, Error> {
+        let remote = self.remote_of(url)?;
+        Fetch::new(&Job::new(&self.fetcher, &remote, Duration::ZERO))?.holding(commit)
+    }
+
+    /// Whoever can commit can write this URL, so it gets neither our files nor our credentials.
+    fn remote_of(&self, url: &str) -> Result<Remote, Error> {
+        let url = match url.starts_with("./") || url.starts_with("../") {
+            true => location::join(&self.remote.url, url),
+            false => url.to_owned(),
+        };
+        let (home, there) = (Location::parse(&self.remote.url)?, Location::parse(&url)?);
+        if matches!(there, Location::Local(_)) && !matches!(home, Location::Local(_)) {
+            let message = "a repository on a server cannot name one on this machine";
+            return Err(Error::new(Class::Forbidden, message));
+        }
+        let credentials = match home.shares_server_with(&there) {
+            true => self.remote.credentials.clone(),
+            false => self.remote.credentials.trust_only(),
+        };
+        Ok(Remote { url, credentials })
+    }
 }
 
 fn declared(parent: &Repository, top: Oid, path: &str) -> Result<Declared, Error> {

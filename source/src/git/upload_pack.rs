@@ -8,9 +8,9 @@ use std::io::Read;
 use git2::Oid;
 
 use super::location::Location;
+use super::packet;
 use super::refs::{Refs, Tip, whole_id};
 use super::transport::{self, Transport};
-use super::packet;
 use crate::job::Job;
 use crate::{Class, Error, limits};
 
@@ -30,7 +30,10 @@ pub(super) struct UploadPack {
 pub(super) enum Wanted<'a> {
     /// One commit without its parents.
     Snapshot(Oid),
-    History { tips: &'a [Oid], held: &'a [Oid] },
+    History {
+        tips: &'a [Oid],
+        held: &'a [Oid],
+    },
 }
 
 impl UploadPack {
@@ -79,7 +82,9 @@ impl UploadPack {
     }
 
     fn request(&self, wanted: Wanted<'_>) -> Result<String, Error> {
-        let band = ["side-band-64k", "side-band"].into_iter().find(|c| self.offers(c));
+        let band = ["side-band-64k", "side-band"]
+            .into_iter()
+            .find(|c| self.offers(c));
         let mut capabilities = vec![band.ok_or_else(packet::not_git)?];
         // Azure DevOps refuses a client without multi_ack.
         let extras = ["multi_ack_detailed", "ofs-delta", "no-progress", "shallow"];
@@ -142,7 +147,9 @@ fn add(refs: &mut Refs, id: &str, name: &str) -> Result<(), Error> {
         _ => packet::not_git(),
     })?;
     if let Some(tag) = name.strip_suffix("^{}") {
-        refs.0.entry(tag.to_owned()).and_modify(|tip| tip.commit = id);
+        refs.0
+            .entry(tag.to_owned())
+            .and_modify(|tip| tip.commit = id);
     } else {
         let (object, commit) = (id, id);
         refs.0.insert(name.to_owned(), Tip { object, commit });

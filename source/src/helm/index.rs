@@ -95,7 +95,9 @@ impl<'a> Reader<'a> {
         self.entries += 1;
         if self.entries > limits::INDEX_ENTRIES {
             let limit = limits::INDEX_ENTRIES;
-            return Err(Error::invalid(format!("its index has more than {limit} entries")));
+            return Err(Error::invalid(format!(
+                "its index has more than {limit} entries"
+            )));
         }
         Ok(())
     }
@@ -169,7 +171,10 @@ impl<'a> Reader<'a> {
                 let error = printable(&error.to_string());
                 Error::invalid(format!("its index.yaml is not YAML: {error}"))
             })?;
-            let ends = matches!(event, Event::MappingEnd | Event::SequenceEnd | Event::StreamEnd);
+            let ends = matches!(
+                event,
+                Event::MappingEnd | Event::SequenceEnd | Event::StreamEnd
+            );
             if ends || event.is_node() {
                 return Ok(event);
             }
@@ -187,8 +192,14 @@ mod tests {
                     - dependencies: [{version: 9.9.9}]\n    version: 1.10\n    digest:\n    urls: [a, b]\n";
         let json = r#"{"entries":{"web":[{"version":"1.10","digest":null,"urls":["a"]}]}}"#;
         for text in [yaml, json] {
-            let entry = Index::parse(text).unwrap().find("web", Version::Exact("1.10"));
-            let Entry { version, url, digest } = entry.unwrap();
+            let entry = Index::parse(text)
+                .unwrap()
+                .find("web", Version::Exact("1.10"));
+            let Entry {
+                version,
+                url,
+                digest,
+            } = entry.unwrap();
             assert_eq!([version, url, digest], ["1.10", "a", ""]);
         }
     }
@@ -197,7 +208,14 @@ mod tests {
     fn what_is_not_an_index_is_refused() {
         let deep = format!("entries: {}", "[".repeat(100_000));
         let alias = "x: &x a\nentries: {web: [{digest: *x}]}";
-        for text in ["", "<html>Sign in</html>", "a: b", "entries: {web: [", alias, &deep] {
+        for text in [
+            "",
+            "<html>Sign in</html>",
+            "a: b",
+            "entries: {web: [",
+            alias,
+            &deep,
+        ] {
             assert!(Index::parse(text).is_err(), "{text:.40}");
         }
     }

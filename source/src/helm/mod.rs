@@ -35,7 +35,7 @@ pub(crate) fn chart(job: &Job<'_>, name: &str, version: Version<'_>) -> Result<A
 
 impl<'a> Repository<'a> {
     fn new(job: &'a Job<'a>) -> Result<Self, Error> {
-        let Address { url, login } = Address::parse(&job.remote.url)?;
+        let Address { url, login } = Address::parse(&url_of(job)?)?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Error::invalid(
                 "a chart repository's URL starts with https://, http:// or oci://",
@@ -62,7 +62,9 @@ impl<'a> Repository<'a> {
         let is_fresh = cached.as_ref().is_some_and(|c| self.job.is_fresh(c));
         let cached = cached.map(|answer| answer.value);
         // What the cached index lacks may have been published since.
-        let known = cached.as_ref().and_then(|c| c.index.find(name, version).ok());
+        let known = cached
+            .as_ref()
+            .and_then(|c| c.index.find(name, version).ok());
         if is_fresh && let Some(entry) = known {
             return Ok(entry);
         }
@@ -74,7 +76,11 @@ impl<'a> Repository<'a> {
         or_last_known(found, || known.filter(|_| is_pinned))
     }
 
-    fn download_index(&mut self, url: &Url, old: Option<CachedIndex>) -> Result<CachedIndex, Error> {
+    fn download_index(
+        &mut self,
+        url: &Url,
+        old: Option<CachedIndex>,
+    ) -> Result<CachedIndex, Error> {
         let mut headers = vec![("accept-encoding", "gzip")];
         let etag = old.as_ref().and_then(|old| old.etag.as_deref());
         headers.extend(etag.map(|etag| ("if-none-match", etag)));
@@ -102,11 +108,17 @@ impl<'a> Repository<'a> {
         let _turn = self.job.take_turn(&key)?;
         let job = self.job;
         let cached = |digest: Digest| Some(Archive::new(job.content(&digest)?, &digest, &label));
-        if let Some(archive) = listed.clone().or_else(|| job.fresh_answer(&key)).and_then(cached) {
+        if let Some(archive) = listed
+            .clone()
+            .or_else(|| job.fresh_answer(&key))
+            .and_then(cached)
+        {
             return Ok(archive);
         }
         let downloaded = self.get(&url, &[]).and_then(|response| {
-            let bytes = response.success(HOW_TO_LOG_IN)?.bytes(limits::ARCHIVE_BYTES)?;
+            let bytes = response
+                .success(HOW_TO_LOG_IN)?
+                .bytes(limits::ARCHIVE_BYTES)?;
             match &listed {
                 Some(listed) => listed.verify(&bytes, &address::shown(&url))?,
                 None => expect_gzip(&bytes, &url)?,
@@ -116,7 +128,9 @@ impl<'a> Repository<'a> {
             Ok(Archive::new(bytes.into(), &digest, &label))
         });
         or_last_known(downloaded, || {
-            job.any_answer(&key).filter(|_| listed.is_none()).and_then(cached)
+            job.any_answer(&key)
+                .filter(|_| listed.is_none())
+                .and_then(cached)
         })
     }
 
@@ -147,7 +161,11 @@ impl<'a> Repository<'a> {
                 false => credentials.trust_only(),
             },
         };
-        oci::chart(&self.job.for_remote(&remote), None, Version::Exact(&entry.version))
+        oci::chart(
+            &self.job.for_remote(&remote),
+            None,
+            Version::Exact(&entry.version),
+        )
     }
 
     /// An index can name any server, and only the repository's own is given the login.
@@ -160,6 +178,16 @@ impl<'a> Repository<'a> {
         };
         self.client.send(url, request)
     }
+}
+
+fn url_of(job: &Job<'_>) -> Result<String, Error> {
+    let url = &job.remote.url;
+    let Some(name) = url.strip_prefix('@').or(url.strip_prefix("alias:")) else {
+        return Ok(url.clone());
+    };
+    let saved = job.user().map(|user| user.helm_repository_named(name));
+    let unknown = || Error::not_found("`helm repo add` has saved no such name here; write its URL");
+    Ok(saved.transpose()?.flatten().ok_or_else(unknown)?.url)
 }
 
 /// With no digest to check, this keeps a sign-in page out of the cache.

@@ -92,7 +92,8 @@ impl Client {
         let builder = builder.uri(url.as_str());
         let left = Some(self.deadline.left()?);
         let agent = self.agent(url)?;
-        let unsendable = |_| Error::invalid("the URL or a credential has a character that HTTP forbids");
+        let unsendable =
+            |_| Error::invalid("the URL or a credential has a character that HTTP forbids");
         let sent = match request.body {
             Some(body) => {
                 let request = agent.configure_request(builder.body(body).map_err(unsendable)?);

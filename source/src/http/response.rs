@@ -91,7 +91,9 @@ pub(super) fn failure(url: &Url, error: ureq::Error) -> Error {
     let failed = |class, why: &str| Error::new(class, format!("{server}: {why}"));
     if let Some(error) = tls_error(&error) {
         return match error {
-            InvalidMessage(_) => failed(Class::Invalid, "it does not speak TLS").with(Symptom::NoTls),
+            InvalidMessage(_) => {
+                failed(Class::Invalid, "it does not speak TLS").with(Symptom::NoTls)
+            }
             InvalidCertificate(_) => failed(
                 Class::Forbidden,
                 &format!("{error}; name its CA in SSL_CERT_FILE, or in a Secret's ca.crt"),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
-use rustls::crypto::ring::default_provider;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
@@ -50,7 +50,8 @@ impl Tls {
 
     pub(super) fn trust_variables(&mut self, environment: &BTreeMap<String, String>) {
         let file = environment.get("SSL_CERT_FILE").map(Path::new);
-        self.authorities.extend(load_certs_from_paths(file, None).certs);
+        self.authorities
+            .extend(load_certs_from_paths(file, None).certs);
         let folders = environment.get("SSL_CERT_DIR").into_iter();
         for folder in folders.flat_map(env::split_paths) {
             let found = load_certs_from_paths(None, Some(&folder));
@@ -79,11 +80,16 @@ impl Tls {
         let system = (url.scheme() == "https").then(|| SYSTEM_AUTHORITIES.iter());
         let roots = system.into_iter().flatten().chain(&self.authorities);
         TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(default_provider()))
+            .unversioned_rustls_crypto_provider(Arc::new(provider()))
             .root_certs(RootCerts::Specific(Arc::new(roots.map(owned).collect())))
             .client_cert(self.identity.clone())
             .build()
     }
+}
+
+#[expect(deprecated, reason = "ring is the one provider of the whole binary")]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 fn client_certificate(chain: &[u8], key: &[u8]) -> Option<ClientCert> {
@@ -91,7 +97,7 @@ fn client_certificate(chain: &[u8], key: &[u8]) -> Option<ClientCert> {
     let owned_chain: Vec<_> = chain.iter().map(owned).collect();
     // ureq panics on a pair that rustls refuses, so rustls is asked first.
     let der = PrivateKeyDer::from_pem_slice(key).ok()?;
-    CertifiedKey::from_der(chain, der, &default_provider()).ok()?;
+    CertifiedKey::from_der(chain, der, &provider()).ok()?;
     let key = PrivateKey::from_pem(key).ok()?;
     Some(ClientCert::new_with_certs(&owned_chain, key))
 }

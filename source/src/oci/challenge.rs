@@ -60,7 +60,8 @@ impl Challenge {
     fn realm(&self, registry: &Url) -> Result<Url, Error> {
         let realm = self.parameters.get("realm");
         let realm = realm.and_then(|realm| Address::parse(realm).ok());
-        let realm = realm.filter(|realm| ["https", registry.scheme()].contains(&realm.url.scheme()));
+        let realm =
+            realm.filter(|realm| ["https", registry.scheme()].contains(&realm.url.scheme()));
         let refused = || Error::new(Class::Forbidden, "it names no https token service");
         Ok(realm.ok_or_else(refused)?.url)
     }
@@ -74,19 +75,29 @@ impl Challenge {
     ) -> Result<String, Error> {
         let scope = format!("repository:{repository}:pull");
         let mut fields = vec![("scope", scope.as_str())];
-        fields.extend(self.parameters.get("service").map(|s| ("service", s.as_str())));
+        fields.extend(
+            self.parameters
+                .get("service")
+                .map(|s| ("service", s.as_str())),
+        );
         let (mut form, mut basic) = (None, None);
         if let Some(RegistryLogin::RefreshToken(token)) = &login {
             fields.extend([("grant_type", "refresh_token"), ("refresh_token", token)]);
             fields.push(("client_id", "secateur"));
-            form = Some(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish());
+            form = Some(
+                form_urlencoded::Serializer::new(String::new())
+                    .extend_pairs(fields)
+                    .finish(),
+            );
         } else {
             realm.query_pairs_mut().extend_pairs(fields);
         }
         if let Some(RegistryLogin::Password(login)) = &login {
             basic = Some(login.basic());
         }
-        let form_type = form.as_ref().map(|_| ("content-type", "application/x-www-form-urlencoded"));
+        let form_type = form
+            .as_ref()
+            .map(|_| ("content-type", "application/x-www-form-urlencoded"));
         let request = Request {
             headers: form_type.as_slice(),
             authorization: basic.as_deref(),

@@ -25,9 +25,11 @@ pub(crate) fn chart(
         name: &name,
     };
     match (&name.pin, version) {
-        (Some(Pin::Tag(tag)), Version::Exact(wanted)) if !same_version(tag, wanted) => Err(
-            Error::invalid(format!("the URL has the tag {tag} and the version is {wanted}; keep one")),
-        ),
+        (Some(Pin::Tag(tag)), Version::Exact(wanted)) if !same_version(tag, wanted) => {
+            Err(Error::invalid(format!(
+                "the URL has the tag {tag} and the version is {wanted}; keep one"
+            )))
+        }
         (Some(pin), _) => pull.pinned(pin),
         (None, Version::Exact(version)) => pull.exact(version),
         (None, Version::Range(_)) => pull.best(version),

@@ -25,7 +25,11 @@ pub(super) enum Pin {
 impl Name {
     pub(super) fn parse(text: &str, chart: Option<&str>) -> Result<Self, Error> {
         let Address { url, login } = Address::parse(text)?;
-        let path = format!("{}/{}", url.path().trim_end_matches('/'), chart.unwrap_or_default());
+        let path = format!(
+            "{}/{}",
+            url.path().trim_end_matches('/'),
+            chart.unwrap_or_default()
+        );
         let path = path.trim_matches('/');
         let (path, digest) = split(path, '@');
         let (repository, tag) = split(path, ':');
@@ -116,7 +120,10 @@ mod tests {
     #[test]
     fn a_name_cannot_reach_another_path_of_the_registry() {
         for chart in ["../x", "a?b", "a:../x", "a@sha256:../x", "A", "a:"] {
-            assert!(Name::parse("oci://r/charts", Some(chart)).is_err(), "{chart}");
+            assert!(
+                Name::parse("oci://r/charts", Some(chart)).is_err(),
+                "{chart}"
+            );
         }
     }
 }

@@ -66,9 +66,14 @@ impl<'a> Registry<'a> {
         let (mut tags, mut query) = (Vec::new(), String::new());
         for _ in 0..limits::TAG_PAGES {
             let response = self.get(&format!("tags/list{query}"), "application/json")?;
-            let next = response.header("link").and_then(next_query).map(str::to_owned);
+            let next = response
+                .header("link")
+                .and_then(next_query)
+                .map(str::to_owned);
             let page: TagPage = serde_json::from_slice(&response.bytes(limits::MANIFEST_BYTES)?)
-                .map_err(|_| Error::invalid("the server sent no list of tags; is it a registry?"))?;
+                .map_err(|_| {
+                    Error::invalid("the server sent no list of tags; is it a registry?")
+                })?;
             tags.extend(page.tags.unwrap_or_default());
             match next {
                 _ if tags.len() > limits::TAGS => break,
@@ -137,7 +142,10 @@ impl<'a> Registry<'a> {
 
 fn login(job: &Job<'_>, name: &Name) -> Result<Option<RegistryLogin>, Error> {
     let given = job.credentials().registry_login(&name.registry);
-    match (given.or(name.login.clone().map(RegistryLogin::Password)), job.user()) {
+    match (
+        given.or(name.login.clone().map(RegistryLogin::Password)),
+        job.user(),
+    ) {
         (None, Some(user)) => user.registry_login(&name.registry),
         (given, _) => Ok(given),
     }

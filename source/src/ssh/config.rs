@@ -29,7 +29,10 @@ impl Settings {
         let all = |key| lines.iter().filter(move |(k, _)| k == key).map(|(_, v)| *v);
         // In this file the first value wins.
         let first = |key| all(key).next();
-        if first("proxyjump").or(first("proxycommand")).is_some_and(|proxy| proxy != "none") {
+        if first("proxyjump")
+            .or(first("proxycommand"))
+            .is_some_and(|proxy| proxy != "none")
+        {
             return Err(Error::invalid(
                 "ProxyJump and ProxyCommand in ~/.ssh/config are not supported; forward a port, or use https",
             ));
@@ -45,13 +48,28 @@ impl Settings {
         let name = target.user.as_deref().or(first("user"));
         let port = target.port.or_else(|| first("port")?.parse().ok());
         Ok(Self {
-            host: first("hostname").unwrap_or("%h").replace("%h", &target.host),
+            host: first("hostname")
+                .unwrap_or("%h")
+                .replace("%h", &target.host),
             port: port.unwrap_or(22),
-            user: name.or_else(|| user?.variable("USER")).unwrap_or("git").to_owned(),
-            default_keys: paths(DEFAULT_KEYS.into_iter().filter(|_| chosen_keys.is_empty()).collect()),
+            user: name
+                .or_else(|| user?.variable("USER"))
+                .unwrap_or("git")
+                .to_owned(),
+            default_keys: paths(
+                DEFAULT_KEYS
+                    .into_iter()
+                    .filter(|_| chosen_keys.is_empty())
+                    .collect(),
+            ),
             chosen_keys,
             agent: paths(agent.into_iter().filter(|agent| *agent != "none").collect()).pop(),
-            known_hosts: paths(known_hosts.split_whitespace().chain([SYSTEM_KNOWN_HOSTS]).collect()),
+            known_hosts: paths(
+                known_hosts
+                    .split_whitespace()
+                    .chain([SYSTEM_KNOWN_HOSTS])
+                    .collect(),
+            ),
         })
     }
 }
@@ -64,7 +82,9 @@ fn lines_for<'a>(text: &'a str, host: &str) -> Vec<(String, &'a str)> {
         let value = value.split(" #").next().unwrap_or_default();
         let value = value.trim_matches([' ', '\t', '=', '"']);
         match key.to_ascii_lowercase() {
-            key if key == "host" => applies = wildcard::list_matches(value.split_whitespace(), host),
+            key if key == "host" => {
+                applies = wildcard::list_matches(value.split_whitespace(), host)
+            }
             key if key == "match" => applies = value == "all",
             key if applies => lines.push((key, value)),
             _ => {}

@@ -32,12 +32,18 @@ pub(super) async fn log_in(
             let message = "the Secret's identity is not a private key, or its password is wrong";
             Failure(Error::invalid(message))
         })?;
-        (attempt.key(key).await?, "give the server the public half of the Secret's identity")
+        (
+            attempt.key(key).await?,
+            "give the server the public half of the Secret's identity",
+        )
     } else {
         let accepted = attempt.files(&settings.chosen_keys).await?
             || attempt.agent(settings.agent.as_deref()).await?
             || attempt.files(&settings.default_keys).await?;
-        (accepted, "load one with `ssh-add`, or give a Secret with an identity")
+        (
+            accepted,
+            "load one with `ssh-add`, or give a Secret with an identity",
+        )
     };
     let refused = || format!("the server accepts no key for the user {user}; {fix}");
     match accepted {
@@ -49,7 +55,10 @@ pub(super) async fn log_in(
 impl Attempt<'_> {
     /// A file that needs a passphrase is left to the agent.
     async fn files(&mut self, paths: &[PathBuf]) -> Result<bool, Failure> {
-        for pem in paths.iter().filter_map(|path| fs::read_to_string(path).ok()) {
+        for pem in paths
+            .iter()
+            .filter_map(|path| fs::read_to_string(path).ok())
+        {
             if let Ok(key) = decode_secret_key(&pem, None)
                 && self.key(key).await?
             {
@@ -79,7 +88,9 @@ impl Attempt<'_> {
                 continue;
             };
             let hash = self.hash_for(key.algorithm()).await?;
-            let outcome = self.session.authenticate_publickey_with(self.user, key, hash, &mut agent);
+            let outcome = self
+                .session
+                .authenticate_publickey_with(self.user, key, hash, &mut agent);
             let outcome = outcome.await.map_err(|error| {
                 let message = format!("the ssh agent did not sign: {error}");
                 Failure(Error::new(Class::Forbidden, message))

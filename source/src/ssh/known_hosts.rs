@@ -55,10 +55,13 @@ impl KnownHosts {
     /// A server has several keys, and has to be asked for a kind that is listed.
     pub(super) fn prefer_known(&self, algorithms: &mut [Algorithm]) {
         algorithms.sort_by_key(|algorithm| {
-            !self.trusted.iter().any(|key| match (key.algorithm(), algorithm) {
-                (Algorithm::Rsa { .. }, Algorithm::Rsa { .. }) => true,
-                (known, _) => known == *algorithm,
-            })
+            !self
+                .trusted
+                .iter()
+                .any(|key| match (key.algorithm(), algorithm) {
+                    (Algorithm::Rsa { .. }, Algorithm::Rsa { .. }) => true,
+                    (known, _) => known == *algorithm,
+                })
         });
     }
 

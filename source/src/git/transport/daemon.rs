@@ -45,7 +45,9 @@ impl Read for Daemon {
 impl Transport for Daemon {
     fn send(&mut self, request: &[u8]) -> Result<(), Error> {
         for piece in request.chunks(LONGEST_PATH) {
-            let limited = self.stream.set_write_timeout(Some(self.deadline.patience()?));
+            let limited = self
+                .stream
+                .set_write_timeout(Some(self.deadline.patience()?));
             let written = limited.and_then(|()| self.stream.write_all(piece));
             written.map_err(Error::network)?;
         }

@@ -5,12 +5,12 @@ use std::io::{self, Read};
 use url::Url;
 
 use super::Transport;
+use crate::Error;
 use crate::address::{self, Address};
 use crate::credentials::{GitConfig, Login};
 use crate::git::packet;
 use crate::http::{Client, Request, Response};
 use crate::job::Job;
-use crate::Error;
 
 const HOW_TO_LOG_IN: &str =
     "check the URL, and give a valid login with a git credential helper, or in a Secret";
@@ -31,13 +31,18 @@ impl Http {
         let mut http = Self {
             client: client(job, url, config.as_ref())?,
             url: url.clone(),
-            authorization: job.credentials().authorization().or(in_url.map(Login::basic)),
+            authorization: job
+                .credentials()
+                .authorization()
+                .or(in_url.map(Login::basic)),
             reply: Box::new(io::empty()),
         };
         let mut response = http.ask_for_refs()?;
         if response.status() == 401 && http.authorization.is_none() {
             // A name alone in the URL is a hint to the helpers, or else a token.
-            let login = login.as_ref().filter(|_| address::same_server(url, &http.url));
+            let login = login
+                .as_ref()
+                .filter(|_| address::same_server(url, &http.url));
             let username = login.map(|login| login.username.as_str());
             let helped = config.map(|config| config.login(&http.url, username));
             if let Some(login) = helped.transpose()?.flatten().as_ref().or(login) {
@@ -51,7 +56,8 @@ impl Http {
 
     fn ask_for_refs(&mut self) -> Result<Response, Error> {
         let mut url = address::below(&self.url, "info/refs");
-        url.query_pairs_mut().append_pair("service", "git-upload-pack");
+        url.query_pairs_mut()
+            .append_pair("service", "git-upload-pack");
         let request = Request {
             headers: &[("cache-control", "no-cache")],
             authorization: self.authorization.as_deref(),

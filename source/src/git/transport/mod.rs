@@ -24,9 +24,11 @@ pub(super) fn connect(job: &Job<'_>, location: &Location) -> Result<Box<dyn Tran
     Ok(match location {
         Location::Http(address) => Box::new(http::Http::connect(job, address)?),
         Location::Daemon(url) => Box::new(daemon::Daemon::connect(job, url)?),
-        Location::Ssh { target, path } => {
-            Box::new(ssh::Command::start(job, target, &upload_pack_command(path)?)?)
-        }
+        Location::Ssh { target, path } => Box::new(ssh::Command::start(
+            job,
+            target,
+            &upload_pack_command(path)?,
+        )?),
         Location::Local(_) => return Err(Error::invalid("a folder is not a server")),
     })
 }
