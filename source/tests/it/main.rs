@@ -1,0 +1,15 @@
+//! Fetches from real servers on loopback. `scripts/test` installs the programs that they need.
+#![expect(
+    clippy::unwrap_used,
+    reason = "a fixture that cannot be made fails its test"
+)]
+
+mod cache;
+mod fixtures;
+mod git;
+mod git_http;
+mod git_ssh;
+mod helm_repository;
+mod oci;
+mod secret;
+mod tree;
