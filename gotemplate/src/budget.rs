@@ -50,6 +50,11 @@ impl Budget {
         Ok(())
     }
 
+    /// What the thread's values and unfinished output hold now.
+    pub fn live_bytes(&self) -> usize {
+        heap::live_bytes()
+    }
+
     /// Checks that a buffer of this size fits beside the values that are alive.
     #[inline]
     pub fn fits(&self, bytes: usize) -> Result<(), Failure> {

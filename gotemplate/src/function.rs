@@ -2,7 +2,6 @@
 
 use std::any::Any;
 
-use crate::source::{Source, Span};
 use crate::{Budget, Evaluator, Failure, List, Map, Object, Str, Value};
 
 /// A function, or a method of an [`Object`] or a [`Type`](crate::Type).
@@ -77,7 +76,7 @@ pub struct Call<'a> {
     pub(crate) args: &'a [Value],
     pub(crate) receiver: &'a Value,
     pub(crate) evaluator: &'a Evaluator<'a>,
-    pub(crate) site: (&'a Source, Span),
+    pub(crate) site: (&'a Str, u32),
 }
 
 impl<'a> Call<'a> {
@@ -165,7 +164,7 @@ impl<'a> Call<'a> {
 
     /// The name of the source that makes this call, and the call's offset in it.
     pub fn site(&self) -> (&'a Str, u32) {
-        (&self.site.0.name, self.site.1.start())
+        self.site
     }
 
     /// What the host gave the evaluator.

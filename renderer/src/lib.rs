@@ -1,8 +1,24 @@
-//! secateur's renderer crate.
+//! From a chart and values to manifests, as Helm 4.2 renders them.
 
-mod api;
+mod chart;
+mod context;
+mod convert;
+mod error;
+mod functions;
+mod glob;
+mod limits;
+mod listing;
+mod package;
+mod render;
+mod values;
+pub mod yaml;
 mod host;
 mod version;
 
-pub use api::*;
+pub use chart::{Chart, Dependency, Files};
+pub use context::{Capabilities, Context, Lookup};
+pub use error::Error;
+pub use listing::{Listing, ListingOptions};
+pub use package::{Manifest, Package, Rendered};
+pub use values::Overrides;
 pub use version::{VersionError, VersionRange};

@@ -22,6 +22,7 @@ pub(crate) const YAML_ALIAS_BYTES: usize = 32 * MIB;
 pub(crate) const OUTPUT_BYTES: usize = 64 * MIB;
 pub(crate) const DOCUMENTS: usize = 100_000;
 pub(crate) const LOOKUPS: usize = 1_000;
+pub(crate) const LOOKUP_BYTES: usize = 64 * MIB;
 /// Helm's limit on how often a template may be included within itself.
 pub(crate) const INCLUDE_RECURSION: usize = 1_000;
 /// Numbers that Tera's `range` may produce in one render.

@@ -1,9 +1,9 @@
-//! Calls of functions and methods, with Go's checks on their arguments.
+//! Calls of functions and methods.
 
 use super::Frame;
 use crate::source::Span;
 use crate::tree::{Callee, Number, Operand, Term};
-use crate::{Call, Failure, Function, List, Map, Param, Value};
+use crate::{Call, Failure, Function, Param, Value};
 
 pub(super) struct Arguments<'a> {
     pub(super) written: &'a [Operand],
@@ -71,7 +71,7 @@ impl Frame<'_> {
             args,
             receiver,
             evaluator: self.evaluator,
-            site: (self.source, at),
+            site: (&self.source.name, at.start()),
         };
         (function.body)(&call)
             .and_then(|result| self.budget.fits(0).map(|()| result))
@@ -105,23 +105,14 @@ impl Frame<'_> {
         dot: &Value,
         at: Span,
     ) -> Result<Vec<Value>, Failure> {
-        let (given, fixed) = (args.len(), function.params.len());
-        if given < fixed || (given > fixed && function.rest.is_none()) {
-            let least = function.rest.map_or("", |_| "at least ");
-            let name = function.name;
-            let message = format!("wrong number of arguments: {name} takes {least}{fixed}");
-            return Err(self.fail(at, format!("{message} and was given {given}")));
-        }
-        let param = |index| {
-            let fixed = function.params.get(index).copied();
-            fixed.or(function.rest).unwrap_or(Param::Any)
-        };
+        let given = args.len();
+        function.check_count(given).map_err(|failure| self.place(failure, at))?;
         let mut values = Vec::with_capacity(given);
         for (index, operand) in args.written.iter().enumerate() {
-            values.push(self.argument(operand, param(index), dot)?);
+            values.push(self.argument(operand, function.param(index), dot)?);
         }
         if let Some(piped) = args.piped {
-            values.push(self.assign(piped, param(given - 1), at)?);
+            values.push(self.assign(piped, function.param(given - 1), at)?);
         }
         Ok(values)
     }
@@ -136,36 +127,7 @@ impl Frame<'_> {
     }
 
     fn assign(&self, value: Value, param: Param, at: Span) -> Result<Value, Failure> {
-        let fits = match (param, &value) {
-            (Param::Any, Value::Missing) => return Ok(Value::Nil),
-            (Param::Map, Value::Missing) => return Ok(Map::nil(Map::ANY).into()),
-            (Param::List, Value::Missing) => return Ok(List::nil(List::ANY).into()),
-            (Param::Named(name), Value::Missing) if name.starts_with(['*', '[']) => {
-                return Ok(Value::Nil);
-            }
-            (Param::Any, _)
-            | (Param::Bool, Value::Bool(_))
-            | (Param::Int, Value::Int(_))
-            | (Param::Int64, Value::Int64(_))
-            | (Param::Float, Value::Float(_))
-            | (Param::String, Value::String(_)) => true,
-            (Param::Map, Value::Map(map)) => matches!((map.go_type().zero)(), Value::Nil),
-            (Param::List, Value::List(list)) => list.go_type().name == List::ANY.name,
-            (Param::Named(name), _) => {
-                value.type_name().trim_start_matches('*') == name.trim_start_matches('*')
-            }
-            _ => false,
-        };
-        if fits {
-            return Ok(value);
-        }
-        let given = if value.is_nil() {
-            "a value that is not set"
-        } else {
-            value.type_name()
-        };
-        let wanted = type_name(param);
-        Err(self.fail(at, format!("expected {wanted}, but got {given}")))
+        param.accept(value).map_err(|failure| self.place(failure, at))
     }
 }
 
@@ -179,21 +141,6 @@ fn convert(number: &Number, param: Param) -> Option<Value> {
         }
         Param::Float => number.float.map(Value::Float),
         _ => None,
-    }
-}
-
-fn type_name(param: Param) -> &'static str {
-    match param {
-        Param::Any => "interface {}",
-        Param::Bool => "bool",
-        Param::Int => "int",
-        Param::Int64 => "int64",
-        Param::Uint32 => "uint32",
-        Param::Float => "float64",
-        Param::String => "string",
-        Param::Map => Map::ANY.name,
-        Param::List => List::ANY.name,
-        Param::Named(name) => name,
     }
 }
 

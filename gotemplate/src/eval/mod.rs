@@ -4,6 +4,7 @@ mod call;
 mod control;
 mod expression;
 mod missing;
+mod signature;
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -12,9 +13,9 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use crate::source::{Source, Span};
-use crate::tree::{Parsed, Template, Variable};
+use crate::tree::{Callee, Parsed, Template, Variable};
 use crate::value::heap;
-use crate::{Blob, Budget, Failure, Functions, Str, Value};
+use crate::{Blob, Budget, Call, Failure, Functions, Str, Value};
 
 /// Runs templates with Go's option `missingkey=zero`. Functions may call back into it.
 pub struct Evaluator<'a> {
@@ -76,6 +77,22 @@ impl<'a> Evaluator<'a> {
             };
         }
         output
+    }
+
+    /// Calls a function as a template would.
+    pub fn call(&self, name: &str, args: &[Value]) -> Result<Value, Failure> {
+        let Some(Callee::Builtin(function) | Callee::Host(function)) = self.functions.find(name.as_bytes()) else {
+            return Err(Failure::new(format!("function `{name}` is not defined")));
+        };
+        function.check_count(args.len())?;
+        let checked = |(index, value): (_, &Value)| function.param(index).accept(value.clone());
+        let args: Vec<_> = args.iter().enumerate().map(checked).collect::<Result<_, _>>()?;
+        (function.body)(&Call {
+            args: &args,
+            receiver: &Value::Nil,
+            evaluator: self,
+            site: (&Str::default(), 0),
+        })
     }
 
     pub(crate) fn budget(&self) -> &'a Budget {

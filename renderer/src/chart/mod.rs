@@ -54,7 +54,10 @@ impl Chart {
     pub fn load(path: &Path) -> Result<Self, Error> {
         let label = path.display().to_string();
         if path.is_dir() {
-            return Self::from_kept_files(&label, folder::read(path)?);
+            return match folder::read(path)? {
+                files if files.is_empty() => Err(Error::Chart(format!("{label} is empty"))),
+                files => Self::from_kept_files(&label, files),
+            };
         }
         let file = std::fs::File::open(path)
             .map_err(|error| Error::Chart(format!("cannot read the chart {label}: {error}")))?;
@@ -62,6 +65,7 @@ impl Chart {
     }
 
     /// Takes the files of a folder, and applies its `.helmignore`. `label` names it in errors.
+    /// No files at all make a chart that renders nothing.
     pub fn from_files(label: &str, mut files: Files) -> Result<Self, Error> {
         let ignore = Ignore::parse(label, files.get(".helmignore").map_or(&[], |text| text))?;
         files.retain(|path, _| !ignore.hides_file_or_its_folders(path));

@@ -10,6 +10,9 @@ pub(super) fn is_manifest(path: &str) -> bool {
 
 /// Keeps the manifests. Hidden files and folders are for other tools.
 pub(super) fn manifests(label: &str, mut files: Files) -> Result<Files, Error> {
+    if files.is_empty() {
+        return Ok(files);
+    }
     files.retain(|path, _| !path.split('/').any(|part| part.starts_with('.')));
     for path in files.keys() {
         let problem = match path.rsplit('/').next().unwrap_or(path) {

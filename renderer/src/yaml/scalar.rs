@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use base64::Engine;
 use secateur_gotemplate::format;
 use serde_json::Value;
 
@@ -63,7 +62,7 @@ pub(super) fn tagged<'a>(text: Cow<'a, str>, tag: &str) -> Result<Scalar<'a>, &'
         ("null" | "bool" | "int" | "float", _) => Err("the value does not suit its tag"),
         ("merge", _) if text == "<<" => Ok(Scalar::Merge),
         ("binary", _) => {
-            let bytes = base64::prelude::BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
+            let bytes = data_encoding::BASE64.decode(text.replace(['\r', '\n'], "").as_bytes());
             let bytes = bytes.map_err(|_| "a !!binary value is not base64")?;
             Ok(Scalar::String(String::from_utf8_lossy(&bytes).into_owned().into()))
         }

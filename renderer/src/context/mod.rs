@@ -1,0 +1,109 @@
+//! What a template sees as `.`.
+
+mod capabilities;
+mod chart;
+mod files;
+mod values;
+
+use std::time::SystemTime;
+
+use secateur_gotemplate::{Map, Value};
+
+use crate::values::Instance;
+pub use capabilities::Capabilities;
+pub(crate) use values::VALUES;
+
+/// Everything but the chart and its values that a render depends on.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub release_name: &'a str,
+    pub namespace: &'a str,
+    pub revision: u32,
+    pub is_upgrade: bool,
+    pub capabilities: &'a Capabilities,
+    /// Without one, `lookup` finds nothing.
+    pub lookup: Option<&'a dyn Lookup>,
+    /// What `now` gives.
+    pub now: SystemTime,
+    /// Every random string, key and certificate is derived from it.
+    pub seed: [u8; 32],
+}
+
+/// The cluster, as the template function `lookup` reads it.
+pub trait Lookup: Sync {
+    /// The object, or the list of all objects if `name` is empty. `None` if it does not exist.
+    ///
+    /// It is called on the thread that asked for the render, and may block.
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>>;
+}
+
+/// One chart of the tree, ready for its templates to run.
+pub(crate) struct Scope<'a> {
+    pub(crate) instance: &'a Instance<'a>,
+    /// Such as `parent/charts/child`.
+    pub(crate) path: String,
+    /// The dot. All templates of the chart share it, so each sees what the earlier ones set.
+    pub(crate) top: Map,
+}
+
+/// Parents come before their subcharts.
+pub(crate) fn scopes<'a>(root: &'a Instance<'a>, values: &Map, context: &Context) -> Vec<Scope<'a>> {
+    let release = Map::from_iter([
+        ("Name", context.release_name.into()),
+        ("Namespace", context.namespace.into()),
+        ("IsUpgrade", context.is_upgrade.into()),
+        ("IsInstall", (!context.is_upgrade).into()),
+        ("Revision", Value::Int(context.revision.into())),
+        ("Service", "Helm".into()),
+    ]);
+    let shared = Map::from_iter([
+        ("Release", release.into()),
+        ("Capabilities", context.capabilities.to_value()),
+    ]);
+    let mut scopes = Vec::new();
+    add_scopes(root, root.name.clone(), values, &shared, &mut scopes);
+    scopes
+}
+
+fn add_scopes<'a>(
+    instance: &'a Instance<'a>,
+    path: String,
+    values: &Map,
+    shared: &Map,
+    scopes: &mut Vec<Scope<'a>>,
+) -> Map {
+    let (top, subcharts) = (shared.shallow_copy(Map::ANY), Map::new());
+    top.insert("Chart", chart::describe(instance, scopes.is_empty()));
+    top.insert("Files", files::of(instance.chart));
+    top.insert("Values", values.as_type(&VALUES));
+    top.insert("Subcharts", subcharts.clone());
+    scopes.push(Scope {
+        instance,
+        path: path.clone(),
+        top: top.clone(),
+    });
+    for subchart in &instance.subcharts {
+        let name = subchart.name.as_str();
+        let inner = values.get(name).and_then(|inner| inner.as_map().cloned());
+        let (path, inner) = (format!("{path}/charts/{name}"), inner.unwrap_or_default());
+        subcharts.insert(name, add_scopes(subchart, path, &inner, shared, scopes));
+    }
+    top
+}
+
+impl Scope<'_> {
+    /// Sets `.Template` for the file that is about to run, and returns its dot.
+    pub(crate) fn enter(&self, template_name: &str) -> Value {
+        let template = Map::typed(&VALUES);
+        template.insert("Name", template_name);
+        template.insert("BasePath", format!("{}/templates", self.path));
+        self.top.insert("Template", template);
+        self.top.as_type(&VALUES).into()
+    }
+}

@@ -1,0 +1,122 @@
+//! A chart rendered into the text that `helm template` prints.
+
+use std::collections::BTreeMap;
+
+use crate::glob::{Dialect, Glob};
+use crate::render::{Document, Job, Role, split};
+use crate::{Chart, Context, Error, Overrides, convert};
+
+const SOURCE_LINE: &[u8] = b"# Source: ";
+
+/// Helm's flags of the same names.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ListingOptions {
+    pub include_crds: bool,
+    pub no_hooks: bool,
+    pub skip_tests: bool,
+    pub skip_schema_validation: bool,
+}
+
+/// The rendered documents as the templates wrote them, in Helm's order.
+pub struct Listing(Vec<Document>);
+
+impl Listing {
+    pub fn render(
+        chart: &Chart,
+        overrides: &Overrides,
+        context: &Context,
+        options: ListingOptions,
+    ) -> Result<Self, Error> {
+        if chart.0.is_plain {
+            let documents = chart.0.files.iter().map(|(path, text)| Document {
+                source: path.clone(),
+                text: text.clone(),
+                role: Role::Manifest,
+            });
+            return Ok(Self(documents.collect()));
+        }
+        let job = Job {
+            chart,
+            values: &|| convert::from_json_map_with_integers(&overrides.0),
+            context,
+            secrets: &[],
+            checks_schema: !options.skip_schema_validation,
+        };
+        let mut documents = job.run()?.documents;
+        documents.retain(|document| match document.role {
+            Role::Crds => options.include_crds,
+            Role::Manifest => true,
+            Role::Hook => !options.no_hooks,
+            Role::Test => !options.no_hooks && !options.skip_tests,
+        });
+        Ok(Self(documents))
+    }
+
+    /// Everything, as one stream.
+    pub fn text(&self) -> Vec<u8> {
+        let is_hook = |document: &Document| matches!(document.role, Role::Hook | Role::Test);
+        let (manifests, hooks) = self.0.split_at(self.0.partition_point(|one| !is_hook(one)));
+        let bytes = self.0.iter().map(|one| one.source.len() + one.text.len() + 16);
+        let mut out = Vec::with_capacity(bytes.sum());
+        manifests.iter().for_each(|one| append(&mut out, one));
+        trim_end(&mut out);
+        out.push(b'\n');
+        hooks.iter().for_each(|one| append(&mut out, one));
+        out
+    }
+
+    /// `--show-only`: the documents of the files that each pattern matches, such as `templates/*.yaml`.
+    pub fn text_of(&self, patterns: &[String]) -> Result<Vec<u8>, Error> {
+        let (all, mut out) = (self.text(), Vec::new());
+        for pattern in patterns {
+            let (glob, before) = (Glob::new(pattern, Dialect::Path), out.len());
+            let is_shown = |path: &str| glob.as_ref().is_some_and(|glob| glob.matches(path));
+            for piece in split(&all).filter(|piece| path_in_chart(piece).is_some_and(is_shown)) {
+                out.extend([b"---\n", piece, b"\n"].concat());
+            }
+            if out.len() == before {
+                let problem = format!("no template that writes anything matches {pattern}");
+                return Err(Error::Chart(problem));
+            }
+        }
+        Ok(out)
+    }
+
+    /// The source of each document, in order.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|document| document.source.as_str())
+    }
+
+    /// `--output-dir`: the text of each source.
+    pub fn files(&self) -> BTreeMap<&str, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for document in &self.0 {
+            append(files.entry(&*document.source).or_default(), document);
+        }
+        files
+    }
+}
+
+fn append(out: &mut Vec<u8>, Document { source, text, .. }: &Document) {
+    for part in [b"---\n", SOURCE_LINE, source.as_bytes(), b"\n", text, b"\n"] {
+        out.extend_from_slice(part);
+    }
+}
+
+/// Of Unicode's white space, not only ASCII's.
+fn trim_end(text: &mut Vec<u8>) {
+    let last_space = |text: &[u8]| {
+        let tail = text[text.len().saturating_sub(4)..].utf8_chunks().last()?;
+        let last = tail.valid().chars().next_back()?;
+        (tail.invalid().is_empty() && last.is_whitespace()).then_some(last)
+    };
+    while let Some(space) = last_space(text) {
+        text.truncate(text.len() - space.len_utf8());
+    }
+}
+
+fn path_in_chart(piece: &[u8]) -> Option<&str> {
+    let start = memchr::memmem::find(piece, SOURCE_LINE)? + SOURCE_LINE.len();
+    let line = piece[start..].split(|&byte| byte == b'\n').next()?;
+    Some(str::from_utf8(line).ok()?.split_once('/')?.1)
+}

@@ -1,0 +1,84 @@
+//! Carries `lookup` from the thread that renders to the thread that asked for the render.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use secateur_gotemplate::Failure;
+use serde_json::Value;
+
+use crate::Lookup;
+use crate::limits::{LOOKUP_BYTES, LOOKUPS, MIB};
+
+/// The API version, kind, namespace and name.
+type Query = [String; 4];
+type LookupError = Box<dyn std::error::Error + Send + Sync>;
+type Request = (Query, Sender<Result<Option<Value>, LookupError>>);
+
+pub(super) fn connect() -> (Sender<Request>, Server) {
+    let (sender, receiver) = channel();
+    (sender, Server(receiver))
+}
+
+pub(super) struct Server(Receiver<Request>);
+
+impl Server {
+    /// Returns once the render has ended.
+    pub(super) fn serve(self, lookup: &dyn Lookup) {
+        for ([api_version, kind, namespace, name], reply) in self.0 {
+            let _ = reply.send(lookup.lookup(&api_version, &kind, &namespace, &name));
+        }
+    }
+}
+
+pub(crate) struct Cluster {
+    requests: Option<Sender<Request>>,
+    /// Each question is asked once, so one render sees one state of each object.
+    answers: RefCell<HashMap<Query, Rc<Value>>>,
+    answer_bytes: Cell<usize>,
+    pub(super) was_asked: Cell<bool>,
+    pub(super) error: Cell<Option<LookupError>>,
+}
+
+impl Cluster {
+    pub(super) fn new(requests: Option<Sender<Request>>) -> Self {
+        Self {
+            requests,
+            answers: RefCell::default(),
+            answer_bytes: Cell::new(0),
+            was_asked: Cell::new(false),
+            error: Cell::new(None),
+        }
+    }
+
+    /// Null for what does not exist.
+    pub(crate) fn ask(&self, query: Query) -> Result<Rc<Value>, Failure> {
+        self.was_asked.set(true);
+        let Some(requests) = &self.requests else {
+            return Ok(Rc::default());
+        };
+        let mut answers = self.answers.borrow_mut();
+        if let Some(answer) = answers.get(&query) {
+            return Ok(answer.clone());
+        }
+        if answers.len() == LOOKUPS || self.answer_bytes.get() > LOOKUP_BYTES {
+            let limit = LOOKUP_BYTES / MIB;
+            return Err(Failure::new(format!(
+                "one render may look up {LOOKUPS} objects or lists, {limit} MiB in all"
+            )));
+        }
+        let (reply, answer) = channel();
+        let _ = requests.send((query.clone(), reply));
+        let answer = answer.recv().map_err(Failure::new)?.map_err(|error| {
+            let failure = Failure::new(&error);
+            self.error.set(Some(error));
+            failure
+        })?;
+        let answer = Rc::new(answer.unwrap_or_default());
+        let bytes = answer.to_string().len() + query.iter().map(String::len).sum::<usize>();
+        self.answer_bytes.set(self.answer_bytes.get() + bytes);
+        answers.insert(query, answer.clone());
+        Ok(answer)
+    }
+}

@@ -1,0 +1,104 @@
+//! `values.schema.json`.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use jsonschema::{Draft, PatternOptions};
+use secateur_gotemplate::{Map, Value};
+use serde_json::Value as Json;
+
+use super::Instance;
+use crate::{Error, convert};
+
+const MAX_REPORTED: usize = 20;
+
+/// Checks the values of a chart and of its subcharts. No value is quoted, since any may be secret.
+pub(crate) fn check(chart: &Instance, values: &Map) -> Result<(), Error> {
+    let mut faults = Vec::new();
+    collect_faults(chart, values, "", &mut faults)?;
+    if faults.is_empty() {
+        return Ok(());
+    }
+    let mut message = format!("the values do not meet the schema of {}:", chart.name);
+    for fault in faults.iter().take(MAX_REPORTED) {
+        let _ = write!(message, "\n  {fault}");
+    }
+    Err(Error::Values(message))
+}
+
+fn collect_faults(
+    chart: &Instance,
+    values: &Map,
+    path: &str,
+    faults: &mut Vec<String>,
+) -> Result<(), Error> {
+    if let Some(text) = chart.chart.0.files.get("values.schema.json") {
+        let validator = compile(text).map_err(|problem| {
+            Error::Chart(format!("{}/values.schema.json: {problem}", chart.name))
+        })?;
+        let instance = convert::to_json(&values.clone().into());
+        if !validator.is_valid(&instance) {
+            for error in validator.iter_errors(&instance).take(MAX_REPORTED) {
+                let inner = error.instance_path().as_str().replace('/', ".");
+                faults.push(format!(".Values{path}{inner}: {}", error.masked()));
+            }
+        }
+    }
+    for subchart in &chart.subcharts {
+        if let Some(Value::Map(inner)) = values.get(&subchart.name) {
+            collect_faults(subchart, &inner, &format!("{path}.{}", subchart.name), faults)?;
+        }
+    }
+    Ok(())
+}
+
+fn compile(text: &[u8]) -> Result<jsonschema::Validator, String> {
+    let mut schema: Json = serde_json::from_slice(text).map_err(|error| error.to_string())?;
+    let declared = schema.as_object_mut().and_then(|root| root.remove("$schema"));
+    let draft = draft(declared.as_ref().and_then(Json::as_str).unwrap_or(""));
+    let mut own_ids = BTreeSet::new();
+    for_each_object(&mut schema, &mut |object| {
+        let id = object.get("$id").or(object.get("id")).and_then(Json::as_str);
+        own_ids.extend(id.map(|id| without_fragment(id).to_owned()));
+    });
+    // Rendering never reaches the network, so what a remote schema would say goes unchecked.
+    for_each_object(&mut schema, &mut |object| {
+        let target = object.get("$ref").and_then(Json::as_str).unwrap_or("");
+        let is_remote = ["http:", "https:", "urn:"].iter().any(|s| target.starts_with(s));
+        if is_remote && !own_ids.contains(without_fragment(target)) {
+            object.remove("$ref");
+        }
+    });
+    jsonschema::options()
+        .with_draft(draft)
+        .with_pattern_options(PatternOptions::regex())
+        .offline()
+        .build(&schema)
+        .map_err(|error| format!("at {}: {error}", error.instance_path()))
+}
+
+fn draft(uri: &str) -> Draft {
+    let drafts = [
+        ("draft-04", Draft::Draft4),
+        ("draft-06", Draft::Draft6),
+        ("draft-07", Draft::Draft7),
+        ("2019-09", Draft::Draft201909),
+    ];
+    let named = drafts.into_iter().find(|(name, _)| uri.contains(name));
+    named.map_or(Draft::Draft202012, |(_, draft)| draft)
+}
+
+fn without_fragment(uri: &str) -> &str {
+    uri.split_once('#').map_or(uri, |(document, _)| document)
+}
+
+fn for_each_object(json: &mut Json, visit: &mut impl FnMut(&mut convert::JsonMap)) {
+    match json {
+        Json::Array(items) => items.iter_mut().for_each(|item| for_each_object(item, visit)),
+        Json::Object(object) => {
+            visit(object);
+            object.values_mut().for_each(|value| for_each_object(value, visit));
+        }
+        _ => {}
+    }
+}
