@@ -1,0 +1,166 @@
+//! The groups of flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum, ValueHint};
+use jiff::SignedDuration;
+use secateur_applier::{Approval, Options, Target, Wait};
+use secateur_engine::Request;
+use serde::{Deserialize, Serialize};
+
+use crate::output::terminal::shell_word;
+
+#[derive(Args, Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct EngineArgs {
+    /// The file of an Engine or MultiClusterEngine
+    #[arg(value_name = "ENGINE", value_hint = ValueHint::FilePath)]
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub(crate) overrides: SourceArgs,
+}
+
+#[derive(Args, Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct SourceArgs {
+    /// Take this branch, tag or commit in place of the Engine's own
+    #[arg(long, value_name = "REF")]
+    pub(crate) revision: Option<String>,
+    /// Take this folder or git directory in place of the Engine's source
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub(crate) source: Option<PathBuf>,
+}
+
+impl EngineArgs {
+    pub(crate) fn request(&self) -> Request {
+        let mut request = Request::file(&self.file);
+        request.revision.clone_from(&self.overrides.revision);
+        request.source.clone_from(&self.overrides.source);
+        request
+    }
+
+    /// A command line for the same release on the same cluster, to suggest as the next step.
+    pub(crate) fn command(&self, verb: &str, target: &Target) -> String {
+        let shown = |path: &PathBuf| path.display().to_string();
+        let flags = [
+            ("source", self.overrides.source.as_ref().map(shown)),
+            ("revision", self.overrides.revision.clone()),
+            ("kubeconfig", target.kubeconfig.as_ref().map(shown)),
+            ("context", target.context.clone()),
+            ("as", target.user.clone()),
+        ];
+        let given = flags.into_iter().filter_map(|(flag, value)| {
+            Some(format!(" --{flag} {}", shell_word(&value?)))
+        });
+        let flags: String = given.collect();
+        format!("secateur {verb} {}{flags}", shell_word(&shown(&self.file)))
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Cluster")]
+pub(crate) struct ClusterArgs {
+    /// The kubeconfig to use [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    kubeconfig: Option<PathBuf>,
+    /// The context to use; repeat it for a fleet
+    #[arg(long = "context", value_name = "NAME")]
+    contexts: Vec<String>,
+    /// The user to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+    /// How many clusters of a fleet to work on at once
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    pub(crate) parallel: u8,
+}
+
+impl ClusterArgs {
+    /// One for each distinct context, or one for the current context.
+    pub(crate) fn targets(&self) -> Vec<Target> {
+        let mut contexts = Vec::new();
+        for context in self.contexts.iter().cloned().map(Some) {
+            if !contexts.contains(&context) {
+                contexts.push(context);
+            }
+        }
+        if contexts.is_empty() {
+            contexts.push(None);
+        }
+        let target = |context| Target {
+            kubeconfig: self.kubeconfig.clone(),
+            context,
+            user: self.user.clone(),
+        };
+        contexts.into_iter().map(target).collect()
+    }
+}
+
+#[derive(Args, Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct OwnershipArgs {
+    /// Take over existing objects that no other engine owns
+    #[arg(long)]
+    pub(crate) adopt: bool,
+    /// Records of this engine's name elsewhere on the cluster belong to another install
+    #[arg(long)]
+    pub(crate) separate_install: bool,
+}
+
+impl OwnershipArgs {
+    pub(crate) fn options(self) -> Options {
+        let mut options = Options::default();
+        options.adopt = self.adopt;
+        options.separate_install = self.separate_install;
+        options
+    }
+
+    /// As they would be typed, each after a space.
+    pub(crate) fn flags(self) -> String {
+        let flags = [(self.adopt, " --adopt"), (self.separate_install, " --separate-install")];
+        flags.into_iter().filter_map(|(given, flag)| given.then_some(flag)).collect()
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+pub(crate) struct RunArgs {
+    /// Do not wait for the release to be ready, nor for what is pruned to be gone
+    #[arg(long)]
+    no_wait: bool,
+    /// How long all waits together may take
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    timeout: Duration,
+    /// Delete the held objects of the plan that has this prune digest
+    #[arg(long, value_name = "DIGEST")]
+    pub(crate) approve: Option<String>,
+    /// Do not ask before deleting; held objects still need --approve
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+}
+
+impl RunArgs {
+    pub(crate) fn options(&self, ownership: OwnershipArgs) -> Options {
+        let mut options = ownership.options();
+        options.timeout = self.timeout;
+        options.approval = self.approve.clone().map_or(Approval::None, Approval::Digest);
+        if self.no_wait {
+            options.wait = Wait::OnlyForOrder;
+        }
+        options
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<SignedDuration>().ok();
+    let parsed = parsed.and_then(|signed| Duration::try_from(signed).ok());
+    let parsed = parsed.ok_or("give a duration with its unit, such as 90s or 5m")?;
+    Ok(parsed.min(LONGEST_WAIT))
+}

@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use secateur_applier::{Release, Target};
+
+use super::execution::{Executed, Execution};
+use super::plan::Planned;
+use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs};
+use crate::connection::Connection;
+use crate::error::Result;
+use crate::fleet::Fleet;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  secateur delete engine.yaml --dry-run
+  secateur delete engine.yaml --yes")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// Show what would be deleted, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The form of the output
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    run: RunArgs,
+    /// Records of this engine's name elsewhere on the cluster belong to another install
+    #[arg(long)]
+    separate_install: bool,
+    #[command(flatten)]
+    clusters: ClusterArgs,
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let args = Arc::new(args);
+    if args.dry_run {
+        let fleet = Fleet::run(&args.clusters, |target| preview(args.clone(), target)).await;
+        fleet.print(args.output)?;
+        return fleet.verdict();
+    }
+    let fleet = Fleet::run(&args.clusters, |target| delete(args.clone(), target)).await;
+    fleet.print(args.output)?;
+    fleet.verdict()
+}
+
+async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
+    let (connection, removal) = prepare(&args, &target).await?;
+    let cluster = connection.cluster_for(removal.release.engine());
+    Ok(Planned {
+        plan: secateur_applier::plan(&cluster, &removal.release, &removal.options).await?,
+        command: Some(removal.command),
+    })
+}
+
+async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
+    let (connection, removal) = prepare(&args, &target).await?;
+    removal.run(&connection, &target, &args.run).await
+}
+
+async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
+    let connection = Connection::open(target).await?;
+    let (engine, preconditions) = connection.loader().engine_to_delete(&args.engine.request()).await?;
+    let ownership = OwnershipArgs {
+        adopt: false,
+        separate_install: args.separate_install,
+    };
+    let removal = Execution {
+        release: Release::removal(engine),
+        options: args.run.options(ownership),
+        preconditions,
+        notes: Vec::new(),
+        command: args.engine.command("delete", target) + &ownership.flags(),
+    };
+    Ok((connection, removal))
+}

@@ -1,0 +1,120 @@
+//! Carrying out a release and reporting it, for `apply`, `delete` and `rehearse`.
+
+use std::io::{self, IsTerminal};
+
+use secateur_applier::{Action, Change, Options, Outcome, Release, Target};
+use secateur_engine::Precondition;
+use serde_json::{Value, json};
+
+use crate::arguments::RunArgs;
+use crate::connection::Connection;
+use crate::error::{Error, Result};
+use crate::fleet::Report;
+use crate::output::changes::{self, Tense};
+use crate::output::terminal::{self, BOLD, clean, clean_lines, count};
+use crate::progress::{Consent, Progress};
+
+pub(super) struct Execution {
+    pub(super) release: Release,
+    pub(super) options: Options,
+    pub(super) preconditions: Vec<Precondition>,
+    pub(super) notes: Vec<String>,
+    /// How to run it again, with an approval.
+    pub(super) command: String,
+}
+
+pub(super) struct Executed {
+    pub(super) outcome: Outcome,
+    pub(super) notes: Vec<String>,
+    pub(super) command: String,
+}
+
+impl Execution {
+    pub(super) async fn run(self, connection: &Connection, target: &Target, run: &RunArgs) -> Result<Executed> {
+        let refusals = connection.refusals(&self.preconditions).await?;
+        if !refusals.is_empty() {
+            return Err(Error::Message(refusals.join("\n")));
+        }
+        // A digest names everything that is to be pruned, so whoever gives it has seen the list.
+        let consent = match run.yes || run.approve.is_some() {
+            true => Consent::Given,
+            false => Consent::Ask,
+        };
+        let progress = Progress::new(target.context.as_deref(), consent);
+        let cluster = connection.cluster_for(self.release.engine());
+        let mut outcome = secateur_applier::apply(&cluster, &self.release, &self.options, &progress).await;
+        match outcome.error.take_if(|_| !outcome.wrote) {
+            Some(error) => Err(error.into()),
+            None => Ok(Executed {
+                outcome,
+                notes: self.notes,
+                command: self.command,
+            }),
+        }
+    }
+}
+
+impl Executed {
+    /// What was done, what is held, and what needed nothing.
+    pub(super) fn changes(&self) -> Vec<&Change> {
+        let outcome = &self.outcome;
+        let is_idle = |change: &&Change| matches!(change.action, Action::Unchanged | Action::Hold);
+        let done = outcome.done.iter().filter(|change| !is_idle(change));
+        let held = outcome.pending_prune.iter().filter(|c| c.action == Action::Hold);
+        let planned = outcome.plan.iter().flat_map(|plan| &plan.changes);
+        let unchanged = planned.filter(|change| change.action == Action::Unchanged);
+        let mut changes: Vec<&Change> = done.chain(held).chain(unchanged).collect();
+        changes.sort_by_key(|change| (&change.component, change.action, &change.object));
+        changes
+    }
+
+    pub(super) fn all_notes(&self) -> Vec<String> {
+        let planned = self.outcome.plan.iter().flat_map(|plan| &plan.notes);
+        planned.chain(&self.notes).cloned().collect()
+    }
+
+    fn still_to_prune(&self) -> Vec<&Change> {
+        let pending = self.outcome.pending_prune.iter();
+        pending.filter(|change| change.action != Action::Hold).collect()
+    }
+}
+
+impl Report for Executed {
+    fn text(&self) -> String {
+        let outcome = &self.outcome;
+        let mut text = changes::by_component(self.changes());
+        for (component, notes) in outcome.release_notes.iter().filter(|_| io::stdout().is_terminal()) {
+            text += &format!("{BOLD}Notes of {}{BOLD:#}\n{}\n\n", clean(component), clean_lines(notes.trim()));
+        }
+        text += &(terminal::notes(&self.all_notes()) + &self.summary() + "\n");
+        if let pending @ 1.. = self.still_to_prune().len() {
+            text += &format!("Not gone yet: {}, which the next run sees to.\n", count(pending, "object"));
+        }
+        if let Some(digest) = outcome.prune_digest.as_ref().filter(|_| outcome.error.is_none()) {
+            text += &changes::approval_hint(&outcome.pending_prune, &self.command, digest);
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        let (outcome, plan) = (&self.outcome, self.outcome.plan.as_ref());
+        json!({
+            "engine": plan.map(|plan| &plan.engine),
+            "revision": plan.map(|plan| &plan.revision),
+            "changes": self.changes(),
+            "pendingPrune": outcome.pending_prune,
+            "pruneDigest": outcome.prune_digest,
+            "components": outcome.components,
+            "notes": self.all_notes(),
+            "error": self.failure(),
+        })
+    }
+
+    fn summary(&self) -> String {
+        changes::summary(self.changes(), Tense::Done)
+    }
+
+    fn failure(&self) -> Option<String> {
+        self.outcome.error.as_ref().map(ToString::to_string)
+    }
+}

@@ -1,0 +1,164 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{ValueEnum, ValueHint};
+use secateur_applier::{Action, Plan, Target};
+use serde_json::{Value, json};
+
+use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs};
+use crate::connection::{Connection, offline_loader, release};
+use crate::error::{Error, Result};
+use crate::fleet::{Fleet, Member, Report};
+use crate::output::changes::{self, Tense};
+use crate::output::markdown::{self, Section};
+use crate::output::terminal;
+use crate::saved_plan::SavedPlan;
+
+const EXIT_CHANGES: u8 = 2;
+const EXIT_PRUNES: u8 = 3;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  secateur plan engine.yaml
+  secateur plan engine.yaml --from origin/main -o markdown
+  secateur plan engine.yaml --out plan.json")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// Compare with this revision or Engine file, and use no cluster
+    #[arg(long, value_name = "REF|FILE", conflicts_with_all = ["out", "adopt", "separate_install", "contexts"])]
+    from: Option<String>,
+    /// The form of the output
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: PlanFormat,
+    /// Save the plan for `apply --plan`
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: Option<PathBuf>,
+    /// Exit with 2 if there are changes
+    #[arg(long)]
+    detailed_exitcode: bool,
+    /// Exit with 3 if anything would be pruned or held
+    #[arg(long)]
+    fail_on_prune: bool,
+    #[command(flatten)]
+    ownership: OwnershipArgs,
+    #[command(flatten)]
+    clusters: ClusterArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PlanFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+pub(super) struct Planned {
+    pub(super) plan: Plan,
+    /// The command that carries it out. A comparison of two releases has none.
+    pub(super) command: Option<String>,
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    if args.out.is_some() && args.clusters.targets().len() > 1 {
+        let advice = "a saved plan is for one cluster; run `plan --out` once for each --context";
+        return Err(Error::Message(advice.to_owned()));
+    }
+    let args = Arc::new(args);
+    let fleet = match &args.from {
+        Some(from) => Fleet(vec![Member {
+            context: String::new(),
+            result: Ok(compare(&args.engine, from).await?),
+        }]),
+        None => Fleet::run(&args.clusters, |target| on_cluster(args.clone(), target)).await,
+    };
+    match args.output {
+        PlanFormat::Text => fleet.print(Format::Text)?,
+        PlanFormat::Json => fleet.print(Format::Json)?,
+        PlanFormat::Markdown => print_markdown(&fleet)?,
+    }
+    fleet.verdict()?;
+    let any = |test: fn(&Plan) -> bool| fleet.reports().any(|planned| test(&planned.plan));
+    Ok(if args.fail_on_prune && any(|plan| plan.count(Action::Prune) + plan.count(Action::Hold) > 0) {
+        EXIT_PRUNES.into()
+    } else if args.detailed_exitcode && any(Plan::has_changes) {
+        EXIT_CHANGES.into()
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
+    let (loader, request) = (offline_loader(), engine.request());
+    let earlier = request.earlier(from);
+    let (new, old) = tokio::join!(loader.load(&request), loader.load(&earlier));
+    let (mut new, old) = (new?, old?);
+    let notes = std::mem::take(&mut new.notes);
+    let mut plan = secateur_applier::compare(&release(old), &release(new)).await?;
+    plan.notes.extend(notes);
+    Ok(Planned { plan, command: None })
+}
+
+async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
+    let connection = Connection::open(&target).await?;
+    let mut resolved = connection.loader().load(&args.engine.request()).await?;
+    let mut notes = std::mem::take(&mut resolved.notes);
+    let refusals = connection.refusals(&resolved.preconditions).await?;
+    notes.extend(refusals.iter().map(|reason| format!("apply would refuse: {reason}")));
+    let cluster = connection.cluster_for(&resolved.engine);
+    let options = args.ownership.options();
+    let mut plan = secateur_applier::plan(&cluster, &release(resolved), &options).await?;
+    plan.notes.extend(notes);
+    if let Some(path) = &args.out {
+        let saved = SavedPlan {
+            engine: args.engine.clone(),
+            ownership: args.ownership,
+            cluster: connection.identity().await,
+            basis: plan.basis.clone(),
+        };
+        saved.write(path, &plan)?;
+    }
+    let mut command = args.engine.command("apply", &target) + &args.ownership.flags();
+    if let Some(path) = &args.out {
+        command += &format!(" --plan {}", terminal::shell_word(&path.display().to_string()));
+    }
+    let command = Some(command);
+    Ok(Planned { plan, command })
+}
+
+fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
+    let sections = fleet.0.iter().map(|Member { context, result }| Section {
+        context,
+        plan: result.as_ref().map(|planned| &planned.plan).map_err(Error::to_string),
+    });
+    let comment = markdown::comment(&sections.collect::<Vec<_>>());
+    if comment.len() > markdown::COMMENT_BYTES {
+        terminal::say_line("warning: the deletions alone are longer than a GitHub comment may be");
+    }
+    terminal::print_bytes(comment.as_bytes())
+}
+
+impl Report for Planned {
+    fn text(&self) -> String {
+        let plan = &self.plan;
+        let mut text = changes::by_component(&plan.changes) + &terminal::notes(&plan.notes);
+        text += &(self.summary() + "\n");
+        if let Some(command) = &self.command {
+            if plan.has_changes() && plan.count(Action::Conflict) == 0 {
+                text += &format!("To carry it out: {}\n", terminal::clean(command));
+            }
+            text += &changes::approval_hint(&plan.changes, command, &plan.prune_digest);
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        json!(self.plan)
+    }
+
+    fn summary(&self) -> String {
+        changes::summary(&self.plan.changes, Tense::Planned)
+    }
+}

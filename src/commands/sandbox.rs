@@ -1,0 +1,67 @@
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use secateur_sandbox::{Options, Sandbox};
+use tokio::process::Command;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::error::{Error, Result};
+use crate::output::terminal::{self, shell_word};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  secateur sandbox
+  secateur sandbox --kube-version 1.33 -- secateur apply engine.yaml --no-wait")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    server: ServerArgs,
+    /// Run this with KUBECONFIG set, then stop
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ServerArgs {
+    /// The version of the API server, such as 1.33
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+}
+
+impl ServerArgs {
+    pub(super) async fn start(&self, api_server_flags: Vec<String>) -> Result<Sandbox> {
+        let options = Options {
+            kubernetes_version: self.kube_version.clone(),
+            api_server_flags,
+            progress: Some(Box::new(terminal::say_line)),
+            ..Options::default()
+        };
+        Ok(tokio::task::spawn_blocking(|| Sandbox::start(options)).await??)
+    }
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let listen = |kind| signal(kind).map_err(Error::system("listen for signals"));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let sandbox = tokio::select! {
+        sandbox = args.server.start(Vec::new()) => sandbox?,
+        _ = interrupt.recv() => return Ok(crate::runtime::EXIT_INTERRUPTED.into()),
+        _ = terminate.recv() => return Ok(ExitCode::FAILURE),
+    };
+    let Some((program, arguments)) = args.command.split_first() else {
+        let path = shell_word(&sandbox.kubeconfig().display().to_string());
+        terminal::print(&format!("export KUBECONFIG={path}\n"))?;
+        terminal::say_line("The sandbox is ready. No pod runs in it. Ctrl-C removes it.");
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        return Ok(ExitCode::SUCCESS);
+    };
+    let mut command = Command::new(program);
+    command.args(arguments).env("KUBECONFIG", sandbox.kubeconfig()).kill_on_drop(true);
+    // Ctrl-C reaches the command too, and it decides: a shell goes on.
+    let status = tokio::select! {
+        status = command.status() => status.map_err(Error::file("run", program))?,
+        _ = terminate.recv() => return Ok(ExitCode::FAILURE),
+    };
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+}

@@ -1,0 +1,74 @@
+//! A cluster, and the loader that reads from it.
+
+use std::sync::Arc;
+
+use secateur_applier::{Cluster, Release, Target};
+use secateur_crds::Engine;
+use secateur_engine::{ClusterRead, Loader, ObjectRef, Precondition, Resolved};
+use secateur_source::{Fetcher, Mode, Options};
+
+use crate::error::Result;
+
+#[derive(Clone)]
+pub(crate) struct Connection {
+    cluster: Cluster,
+    /// `--as` was given, which wins over the Engine's ServiceAccount.
+    is_impersonating: bool,
+}
+
+pub(crate) fn offline_loader() -> Loader {
+    Loader::new(Fetcher::new(Options::new(Mode::User)))
+}
+
+pub(crate) fn release(resolved: Resolved) -> Release {
+    Release::new(resolved.engine, resolved.revision, resolved.packages)
+}
+
+impl Connection {
+    pub(crate) async fn open(target: &Target) -> Result<Self> {
+        Ok(Self {
+            cluster: Cluster::connect(target).await?,
+            is_impersonating: target.user.is_some(),
+        })
+    }
+
+    pub(crate) fn loader(&self) -> Loader {
+        offline_loader().with_cluster(Arc::new(self.clone()))
+    }
+
+    /// The cluster as this engine's components are read and written.
+    pub(crate) fn cluster_for(&self, engine: &Engine) -> Cluster {
+        let namespace = &engine.spec.target_namespace;
+        match &engine.spec.service_account_name {
+            Some(name) if !self.is_impersonating => {
+                (self.cluster).impersonating(&format!("system:serviceaccount:{namespace}:{name}"))
+            }
+            _ => self.cluster.clone(),
+        }
+    }
+
+    /// Why `apply` would refuse, for each precondition that does not hold.
+    pub(crate) async fn refusals(&self, preconditions: &[Precondition]) -> Result<Vec<String>> {
+        let mut refusals = Vec::new();
+        for precondition in preconditions {
+            match precondition.check(self).await {
+                Err(secateur_engine::Error::Refused(reason)) => refusals.push(reason),
+                other => other?,
+            }
+        }
+        Ok(refusals)
+    }
+
+    /// The UID of `kube-system`, which tells clusters apart. Not every user may read it.
+    pub(crate) async fn identity(&self) -> Option<String> {
+        let namespace = self.cluster.get("v1", "Namespace", "", "kube-system").await;
+        Some(namespace.ok()??["metadata"]["uid"].as_str()?.to_owned())
+    }
+}
+
+impl secateur_engine::Cluster for Connection {
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> ClusterRead<'a> {
+        let ObjectRef { api_version, kind, namespace, name } = object;
+        Box::pin(async move { Ok(self.cluster.get(api_version, kind, namespace, name).await?) })
+    }
+}

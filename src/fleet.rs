@@ -1,0 +1,116 @@
+//! Running one command on each of several clusters.
+
+use futures::{StreamExt, stream};
+use secateur_applier::Target;
+use serde_json::{Value, json};
+
+use crate::arguments::{ClusterArgs, Format};
+use crate::error::{Error, Result};
+use crate::output::terminal::{self, BOLD, clean};
+
+/// What a command has to say about one cluster.
+pub(crate) trait Report: Send + 'static {
+    fn text(&self) -> String;
+    fn json(&self) -> Value;
+    /// One line, for the summary of a fleet.
+    fn summary(&self) -> String;
+    /// Why a run that has something to report failed all the same.
+    fn failure(&self) -> Option<String> {
+        None
+    }
+}
+
+pub(crate) struct Member<T> {
+    pub(crate) context: String,
+    pub(crate) result: Result<T>,
+}
+
+/// The results of a run, in the order of the contexts. There is at least one.
+pub(crate) struct Fleet<T>(pub(crate) Vec<Member<T>>);
+
+impl<T: Report> Fleet<T> {
+    /// A failure on one cluster does not stop the others.
+    pub(crate) async fn run<F>(clusters: &ClusterArgs, each: impl Fn(Target) -> F) -> Self
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let runs = clusters.targets().into_iter().enumerate().map(|(index, target)| {
+            let context = target.context.clone().unwrap_or_default();
+            let run = each(target);
+            async move {
+                let result = tokio::spawn(run).await.unwrap_or_else(|e| Err(e.into()));
+                (index, Member { context, result })
+            }
+        });
+        let mut members: Vec<_> = stream::iter(runs).buffer_unordered(clusters.parallel.into()).collect().await;
+        members.sort_by_key(|(index, _)| *index);
+        Self(members.into_iter().map(|(_, member)| member).collect())
+    }
+
+    pub(crate) fn reports(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().filter_map(|member| member.result.as_ref().ok())
+    }
+
+    pub(crate) fn print(&self, format: Format) -> Result<()> {
+        match (self.0.as_slice(), format) {
+            ([Member { result: Err(_), .. }], _) => Ok(()),
+            ([Member { result: Ok(report), .. }], Format::Text) => terminal::print(&report.text()),
+            ([Member { result: Ok(report), .. }], Format::Json) => terminal::print_json(&report.json()),
+            (_, Format::Text) => terminal::print(&self.text()),
+            (members, Format::Json) => {
+                let clusters: Vec<Value> = members.iter().map(Member::json).collect();
+                terminal::print_json(&json!({"clusters": clusters}))
+            }
+        }
+    }
+
+    /// An error if the run failed on any cluster.
+    pub(crate) fn verdict(&self) -> Result<()> {
+        let failures = self.0.iter().filter_map(|m| Some((&m.context, m.failure()?)));
+        let mut failures: Vec<_> = failures.collect();
+        if failures.is_empty() {
+            return Ok(());
+        }
+        if self.0.len() == 1 {
+            return Err(Error::Message(failures.remove(0).1));
+        }
+        let mut message = format!("{} of {} clusters failed", failures.len(), self.0.len());
+        for (context, failure) in failures {
+            message += &format!("\n{context}: {failure}");
+        }
+        Err(Error::Message(message))
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::new();
+        for Member { context, result } in &self.0 {
+            if let Ok(report) = result {
+                text += &format!("{BOLD}== {} =={BOLD:#}\n{}\n", clean(context), report.text());
+            }
+        }
+        text += &format!("{BOLD}== {} clusters =={BOLD:#}\n", self.0.len());
+        let row = |member: &Member<T>| match (&member.result, member.failure()) {
+            (Ok(report), None) => [clean(&member.context), report.summary()],
+            _ => [clean(&member.context), "failed".to_owned()],
+        };
+        text + &terminal::columns("", self.0.iter().map(row))
+    }
+}
+
+impl<T: Report> Member<T> {
+    pub(crate) fn failure(&self) -> Option<String> {
+        match &self.result {
+            Ok(report) => report.failure(),
+            Err(error) => Some(error.to_string()),
+        }
+    }
+
+    fn json(&self) -> Value {
+        let mut entry = self.result.as_ref().map_or_else(|_| json!({}), Report::json);
+        entry["context"] = self.context.as_str().into();
+        if let Some(failure) = self.failure() {
+            entry["error"] = failure.into();
+        }
+        entry
+    }
+}

@@ -1,0 +1,93 @@
+//! Lists of changes, as text.
+
+use anstyle::Style;
+use secateur_applier::{Action, Change};
+
+use super::diff;
+use super::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, clean};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tense {
+    Planned,
+    Done,
+}
+
+/// Each action, with how a summary counts it before and after the run.
+const WORDS: [(Action, &str, &str); 12] = [
+    (Action::Conflict, "in conflict", "in conflict"),
+    (Action::Create, "to create", "created"),
+    (Action::Update, "to update", "updated"),
+    (Action::Adopt, "to adopt", "adopted"),
+    (Action::Move, "to move", "moved"),
+    (Action::Replace, "to replace", "replaced"),
+    (Action::Run, "to run", "run"),
+    (Action::Prune, "to prune", "pruned"),
+    (Action::Hold, "held", "held"),
+    (Action::Keep, "kept", "kept"),
+    (Action::Forget, "already gone", "already gone"),
+    (Action::Unchanged, "unchanged", "unchanged"),
+];
+
+/// Every change but `unchanged`, under its component. Ends with an empty line unless it is empty.
+pub(crate) fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
+    let shown = changes.into_iter().filter(|c| c.action != Action::Unchanged);
+    let mut shown: Vec<&Change> = shown.collect();
+    shown.sort_by_key(|change| (&change.component, change.action, &change.object));
+    let mut text = String::new();
+    for group in shown.chunk_by(|a, b| a.component == b.component) {
+        text += &format!("{BOLD}{}{BOLD:#}\n", clean(&group[0].component));
+        text += &entries(group).concat();
+    }
+    if text.is_empty() { text } else { text + "\n" }
+}
+
+/// For each change, its line and those of its diff.
+pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
+    let rows = changes.iter().map(|change| {
+        let (action, style) = (change.action, style(change.action));
+        [format!("{style}{action:6}{style:#}"), clean(&change.object.to_string()), reason(change)]
+    });
+    let with_diff = |(row, change): (String, &&Change)| {
+        let lines = change.diff.iter().flat_map(diff::lines);
+        lines.fold(row, |entry, line| format!("{entry}            {line}\n"))
+    };
+    terminal::aligned("  ", rows).into_iter().zip(changes).map(with_diff).collect()
+}
+
+pub(super) fn reason(change: &Change) -> String {
+    clean(&change.reason)
+}
+
+/// Such as `1 to update, 1 held, 212 unchanged.`
+pub(crate) fn summary<'a>(changes: impl IntoIterator<Item = &'a Change> + Clone, tense: Tense) -> String {
+    let counts = WORDS.iter().filter_map(|(action, planned, done)| {
+        let count = changes.clone().into_iter().filter(|c| c.action == *action).count();
+        let word = if tense == Tense::Planned { planned } else { done };
+        (count > 0).then(|| format!("{count} {word}"))
+    });
+    match counts.collect::<Vec<_>>().join(", ") {
+        counts if counts.is_empty() => "No objects.".to_owned(),
+        counts => counts + ".",
+    }
+}
+
+/// How to delete what is held, if an approval can free any of it.
+pub(crate) fn approval_hint(changes: &[Change], command: &str, digest: &str) -> String {
+    let objects = match changes.iter().filter(|c| c.action == Action::Hold && c.approvable).count() {
+        0 => return String::new(),
+        1 => "object",
+        _ => "objects",
+    };
+    format!("To delete the held {objects} too: {} --approve {digest}\n", clean(command))
+}
+
+fn style(action: Action) -> Style {
+    match action {
+        Action::Create => GREEN,
+        Action::Update | Action::Adopt | Action::Move | Action::Run => CYAN,
+        Action::Prune | Action::Replace => RED,
+        Action::Conflict => RED.bold(),
+        Action::Hold => YELLOW,
+        Action::Keep | Action::Forget | Action::Unchanged => DIM,
+    }
+}

@@ -1,0 +1,66 @@
+//! The changed fields of one object, as lines.
+
+use secateur_applier::{FieldChange, Shown};
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use super::terminal::{DIM, GREEN, RED, clean};
+
+/// Values that are longer together go on lines of their own.
+const INLINE_CHARS: usize = 100;
+const LINES_PER_FIELD: usize = 60;
+const CHARS_PER_LINE: usize = 240;
+const CONTEXT_LINES: usize = 2;
+
+pub(super) fn lines(field: &FieldChange) -> Vec<String> {
+    let path = clean(&field.path);
+    let [before, after] = [&field.before, &field.after].map(|side| side.as_ref().map(text));
+    let both = before.iter().chain(&after);
+    if both.clone().map(String::len).sum::<usize>() <= INLINE_CHARS && !both.clone().any(|t| t.contains('\n')) {
+        let shown = |side: &Option<String>| side.as_deref().map_or("(unset)".to_owned(), clean);
+        let (before, after) = (shown(&before), shown(&after));
+        return vec![format!("{path}: {RED}{before}{RED:#} -> {GREEN}{after}{GREEN:#}")];
+    }
+    let mut lines = line_diff(&before.unwrap_or_default(), &after.unwrap_or_default());
+    if lines.len() > LINES_PER_FIELD {
+        let more = lines.split_off(LINES_PER_FIELD).len();
+        lines.push(format!("{DIM}  and {more} more lines, which `-o json` has{DIM:#}"));
+    }
+    lines.insert(0, format!("{path}:"));
+    lines
+}
+
+fn text(side: &Shown) -> String {
+    match side {
+        Shown::Hidden => "(hidden)".to_owned(),
+        Shown::KnownAtApply => "(known at apply)".to_owned(),
+        Shown::Value(Value::String(text)) if text.contains('\n') => text.clone(),
+        Shown::Value(value) => match value.to_string() {
+            short if short.len() <= INLINE_CHARS => short,
+            long => serde_yaml::to_string(value).unwrap_or(long),
+        },
+    }
+}
+
+fn line_diff(before: &str, after: &str) -> Vec<String> {
+    let diff = TextDiff::from_lines(before, after);
+    let mut lines = Vec::new();
+    for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+        if index > 0 {
+            lines.push(format!("{DIM}  ...{DIM:#}"));
+        }
+        for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
+            let (style, sign) = match change.tag() {
+                ChangeTag::Delete => (RED, '-'),
+                ChangeTag::Insert => (GREEN, '+'),
+                ChangeTag::Equal => (DIM, ' '),
+            };
+            let mut line = clean(change.value().trim_end_matches('\n'));
+            if let Some((cut, _)) = line.char_indices().nth(CHARS_PER_LINE) {
+                line.replace_range(cut.., "...");
+            }
+            lines.push(format!("{style}{sign} {line}{style:#}"));
+        }
+    }
+    lines
+}

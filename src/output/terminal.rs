@@ -1,0 +1,137 @@
+//! Writing to stdout and stderr. Colour reaches only a terminal, and never under `NO_COLOR`.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const RED: Style = AnsiColor::Red.on_default();
+pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Text that may hold styles.
+pub(crate) fn print(text: &str) -> Result<()> {
+    write(anstream::stdout().lock(), text.as_bytes())
+}
+
+pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
+    write(io::stdout().lock(), bytes)
+}
+
+pub(crate) fn print_json(value: &Value) -> Result<()> {
+    print_bytes(format!("{value:#}\n").as_bytes())
+}
+
+/// A reader that has seen enough, such as `head`, changes neither the run nor its exit code.
+fn write(mut to: impl Write, bytes: &[u8]) -> Result<()> {
+    match to.write_all(bytes).and_then(|()| to.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(Error::system("write the output")),
+    }
+}
+
+/// To stderr, with no line end added.
+pub(crate) fn say(text: &str) {
+    // With stderr gone, there is nowhere left to report that.
+    let _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+pub(crate) fn say_line(text: &str) {
+    say(&(clean_lines(text) + "\n"));
+}
+
+pub(crate) fn say_error(error: &dyn std::error::Error) {
+    let style = RED.bold();
+    say(&format!("{style}error:{style:#} {}\n", clean_lines(&error.to_string())));
+}
+
+pub(crate) fn notes(notes: &[String]) -> String {
+    let line = |note: &String| format!("{CYAN}note:{CYAN:#} {}\n", clean_lines(note));
+    notes.iter().map(line).collect()
+}
+
+/// Spells out the characters that would move the cursor, restyle or reorder the line.
+pub(crate) fn clean(text: &str) -> String {
+    let mut cleaned = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match c.is_control() || reorders {
+            true => cleaned.extend(c.escape_default()),
+            false => cleaned.push(c),
+        }
+    }
+    cleaned
+}
+
+pub(crate) fn clean_lines(text: &str) -> String {
+    text.lines().map(clean).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+/// One cell that is longer than this does not widen its column.
+const WIDEST_COLUMN: usize = 72;
+
+/// Aligned rows, each after `indent`.
+pub(crate) fn columns<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+    aligned(indent, rows).concat()
+}
+
+/// The same, as one line for each row.
+pub(crate) fn aligned<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width = |cell: &String| unstyled(cell).chars().count();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        let widths = rows.iter().map(|row| width(&row[column]));
+        widths.filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let pad = |(cell, full): (&String, usize)| cell.clone() + &" ".repeat(full.saturating_sub(width(cell)) + 2);
+        let line: String = row.iter().zip(widths).map(pad).collect();
+        format!("{indent}{}\n", line.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// `1 object`, `2 objects`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Quotes a word if a POSIX shell would need it.
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:@=+,".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_and_reordering_marks_are_spelt_out() {
+        assert_eq!(clean("a\u{1b}[2J\r\u{202e}ö"), r"a\u{1b}[2J\r\u{202e}ö");
+    }
+
+    #[test]
+    fn suggested_words_survive_a_shell() {
+        assert_eq!(shell_word("envs/prod.yaml"), "envs/prod.yaml");
+        assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
+    }
+
+    #[test]
+    fn styles_take_no_room_in_a_column() {
+        let rows = [[format!("{RED}a{RED:#}"), "x".into()], ["bbb".into(), "y".into()]];
+        assert_eq!(unstyled(&columns(" ", rows)), " a    x\n bbb  y\n");
+    }
+}
