@@ -7,7 +7,7 @@ mod scalar;
 mod through_json;
 
 use secateur_gotemplate::Param::{Any, String as Text};
-use secateur_gotemplate::{Call, Failure, Function, Value};
+use secateur_gotemplate::{Call, Failure, Function, List, Map, Value};
 
 pub(crate) use nodes::to_yaml;
 
@@ -52,7 +52,13 @@ fn decode(call: &Call, shape: Shape) -> Outcome {
         .map_err(|error| Failure::new(format!("error converting YAML to JSON: {error}")))
         .and_then(|tree| {
             call.budget().reserve(weight(&tree))?;
-            decoded::expect(crate::convert::from_json(&tree), shape).map_err(|error| {
+            // Unlike in `fromJson`, null leaves an empty map or list that can be added to.
+            let value = match (crate::convert::from_json(&tree), shape) {
+                (Value::Nil, Shape::Map) => Map::new().into(),
+                (Value::Nil, Shape::List) => List::new(Vec::new()).into(),
+                (value, _) => value,
+            };
+            decoded::expect(value, shape).map_err(|error| {
                 Failure::new(format!(
                     "error unmarshaling JSON: while decoding JSON: {error}"
                 ))

@@ -83,6 +83,7 @@ impl<'a, const N: usize> Candidate<'a, N> {
             result[limb] = sum as u64 & MASK;
             sum >>= LIMB_BITS;
         });
+        debug_assert_eq!(sum, 0);
         result
     }
 }

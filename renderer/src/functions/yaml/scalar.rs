@@ -27,7 +27,7 @@ pub(super) fn style(text: &str, dialect: Dialect) -> Style {
     if !is_ordinary && let Some(style) = style_for_unusual_characters(text, dialect) {
         return style;
     }
-    if reads_as_another_type(text, dialect) {
+    if reads_as_another_type(text) {
         Style::DoubleQuoted
     } else if reads_as_syntax(text.as_bytes()) {
         Style::SingleQuoted
@@ -72,10 +72,9 @@ fn reads_as_syntax(text: &[u8]) -> bool {
             .any(|at| text[at..].starts_with(b": ") || text[..=at].ends_with(b" #"))
 }
 
-fn reads_as_another_type(text: &str, dialect: Dialect) -> bool {
+fn reads_as_another_type(text: &str) -> bool {
     match text.as_bytes() {
         [] => true,
-        b"<<" => dialect == Dialect::Pretty,
         [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => {
             !crate::yaml::resolves_to_string(text)
                 || is_sexagesimal(text)
