@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Cache;
+use crate::digest::Digest;
 
 /// Covers the moment between making a staged folder and locking it.
 const STAGING_GRACE: Duration = Duration::from_secs(60);
@@ -25,6 +26,11 @@ impl Cache {
                 total -= size;
             }
         }
+    }
+
+    /// Makes way for a good copy of a damaged folder.
+    pub(crate) fn discard_folder(&self, key: &Digest) {
+        self.remove_unless_held(&self.path("folder", key));
     }
 
     fn remove_what_killed_runs_left(&self) {

@@ -21,6 +21,8 @@ use crate::digest::Digest;
 use crate::{Class, Error};
 pub(crate) use turns::{Turn, Turns};
 
+const RENAME_TRIES: usize = 5;
+
 pub(crate) struct Cache {
     entries: PathBuf,
     staging: PathBuf,
@@ -110,8 +112,15 @@ impl Cache {
     /// When another run has just kept a folder under this key, gives that one.
     pub(crate) fn keep_folder(&self, key: &Digest, mut staged: Staged) -> Result<Held, Error> {
         let path = self.path("folder", key);
-        if let Err(error) = fs::rename(staged.path(), &path) {
-            return self.folder(key).ok_or_else(|| self.unwritable(&error));
+        let mut tries = 0;
+        while let Err(error) = fs::rename(staged.path(), &path) {
+            tries += 1;
+            match self.folder(key) {
+                Some(theirs) => return Ok(theirs),
+                // Theirs may have been evicted since it was in our way.
+                None if tries < RENAME_TRIES => {}
+                None => return Err(self.unwritable(&error)),
+            }
         }
         staged.folder.disable_cleanup(true);
         self.evict();

@@ -69,8 +69,9 @@ impl Repository {
         origin: Origin,
         held: Option<Held>,
     ) -> Result<Self, Error> {
+        // A mistyped URL reads as a path, and may hold a password that the label leaves out.
         let git = git2::Repository::open(path)
-            .map_err(|error| unopened(path, &error, "is not a git repository"))?;
+            .map_err(|error| unopened(Path::new(&label), &error, "is not a git repository"))?;
         Ok(Self::new(git, label, Some(origin), held))
     }
 

@@ -26,19 +26,22 @@ pub(super) fn snapshot(
     let git = git2::Repository::open_bare(staged.path());
     git.and_then(|git| check_whole(&git, tip.commit))
         .map_err(damaged)?;
+    job.cache().discard_folder(key);
     job.cache().keep_folder(key, staged)
 }
 
 /// Every branch and tag. Only what the cache lacks is fetched.
 pub(super) fn history(job: &Job<'_>, key: &Digest, mut server: UploadPack) -> Result<Held, Error> {
     server.refs.keep_branches_and_tags();
-    if let Some(held) = job.cache().folder(key) {
+    let opens = |held: &Held| git2::Repository::open_bare(&held.path).is_ok();
+    if let Some(held) = job.cache().folder(key).filter(opens) {
         catch_up(job, &mut server, &held.path)?;
         job.cache().evict();
         return Ok(held);
     }
     let staged = empty_repository(job)?;
     catch_up(job, &mut server, staged.path())?;
+    job.cache().discard_folder(key);
     job.cache().keep_folder(key, staged)
 }
 

@@ -4,7 +4,7 @@ use secateur_source::Reference::{Branch, Commit, DefaultBranch, Range, Revision,
 use secateur_source::{Class, Remote};
 
 use crate::fixtures::repository::{Host, file};
-use crate::fixtures::{HOUR, Home, NOW, ONE_X, assert_fails};
+use crate::fixtures::{HOUR, Home, NOW, ONE_X, PASSWORD, assert_fails};
 
 #[test]
 fn every_kind_of_reference_leads_to_its_commit() {
@@ -200,4 +200,11 @@ fn instead_of_rewrites_a_url() {
         ),
         "app"
     );
+}
+
+#[test]
+fn a_mistyped_url_does_not_show_its_password() {
+    let remote = Remote::new(format!("https//ada:{PASSWORD}@127.0.0.1/app"));
+    let tree = Home::new().user().git(&remote, DefaultBranch, NOW);
+    assert_fails(tree, Class::NotFound, "not a git repository");
 }
