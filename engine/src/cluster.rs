@@ -1,12 +1,14 @@
 //! Reading single objects from a cluster, through whatever client the caller has.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use secateur_crds::{SecretRef, ValuesKind};
 use secateur_source::{Credentials, Remote};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
@@ -19,8 +21,39 @@ pub type ClusterRead<'a> =
 /// Reads the ConfigMaps and Secrets that an Engine names, and the few objects that a
 /// MultiClusterEngine takes its values from.
 pub trait Cluster: Send + Sync {
-    /// GETs an API path, such as `/api/v1/namespaces/web/secrets/login`. Only a 404 is `None`.
-    fn get<'a>(&'a self, path: &'a str) -> ClusterRead<'a>;
+    /// `None` only if the object or its kind does not exist.
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> ClusterRead<'a>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ObjectRef {
+    pub api_version: String,
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    #[serde(default)]
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectRef {
+    pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self {
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
 }
 
 pub(crate) type Data = BTreeMap<String, Vec<u8>>;
@@ -29,7 +62,7 @@ pub(crate) type Data = BTreeMap<String, Vec<u8>>;
 pub(crate) struct Reader {
     cluster: Arc<dyn Cluster>,
     runtime: Handle,
-    seen: Mutex<BTreeMap<String, Option<Value>>>,
+    seen: Mutex<BTreeMap<ObjectRef, Option<Value>>>,
 }
 
 impl Reader {
@@ -41,13 +74,13 @@ impl Reader {
         }
     }
 
-    pub(crate) fn get(&self, path: &str) -> Result<Option<Value>, Error> {
+    pub(crate) fn get(&self, wanted: &ObjectRef) -> Result<Option<Value>, Error> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(object) = seen.get(path) {
+        if let Some(object) = seen.get(wanted) {
             return Ok(object.clone());
         }
-        let object = self.runtime.block_on(get(&*self.cluster, path))?;
-        seen.insert(path.to_owned(), object.clone());
+        let object = self.runtime.block_on(get(&*self.cluster, wanted))?;
+        seen.insert(wanted.clone(), object.clone());
         Ok(object)
     }
 
@@ -65,11 +98,11 @@ impl Reader {
                 kind.as_str()
             )));
         }
-        let (plural, encoded, plain) = match kind {
-            ValuesKind::ConfigMap => ("configmaps", "binaryData", "data"),
-            ValuesKind::Secret => ("secrets", "data", "stringData"),
+        let (encoded, plain) = match kind {
+            ValuesKind::ConfigMap => ("binaryData", "data"),
+            ValuesKind::Secret => ("data", "stringData"),
         };
-        let object = self.get(&format!("/api/v1/namespaces/{namespace}/{plural}/{name}"))?;
+        let object = self.get(&ObjectRef::new("v1", kind.as_str(), namespace, name))?;
         let Some(object) = object else {
             return Ok(None);
         };
@@ -85,9 +118,9 @@ impl Reader {
     }
 }
 
-pub(crate) async fn get(cluster: &dyn Cluster, path: &str) -> Result<Option<Value>, Error> {
-    cluster.get(path).await.map_err(|cause| Error::Cluster {
-        object: path.to_owned(),
+pub(crate) async fn get(cluster: &dyn Cluster, wanted: &ObjectRef) -> Result<Option<Value>, Error> {
+    cluster.get(wanted).await.map_err(|cause| Error::Cluster {
+        object: wanted.clone(),
         cause,
     })
 }

@@ -19,7 +19,7 @@ pub enum Error {
     Chart(#[from] secateur_renderer::Error),
     #[error("cannot read {object}: {cause}")]
     Cluster {
-        object: String,
+        object: crate::ObjectRef,
         cause: crate::ClusterError,
     },
     #[error("component `{name}`: {cause}")]

@@ -23,7 +23,7 @@ mod sops;
 mod validate;
 mod values;
 
-pub use cluster::{Cluster, ClusterError, ClusterRead};
+pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
 pub use error::Error;
 pub use history::{History, PastRelease};
 pub use loader::{Loader, Resolved};

@@ -1,5 +1,5 @@
 use crate::Error;
-use crate::cluster::{self, Cluster};
+use crate::cluster::{self, Cluster, ObjectRef};
 
 /// Something that must hold before a release is applied.
 #[derive(Clone, Debug)]
@@ -11,9 +11,9 @@ pub struct Precondition {
 #[derive(Clone, Debug)]
 enum Test {
     Failed,
-    /// The object at `path` is absent, or has one of these annotations set to `true`.
+    /// The object is absent, or has one of these annotations set to `true`.
     Annotated {
-        path: String,
+        object: ObjectRef,
         any_of: Vec<String>,
     },
 }
@@ -24,8 +24,8 @@ impl Precondition {
         Self { test, refusal }
     }
 
-    pub(crate) fn annotated(path: String, any_of: Vec<String>, refusal: String) -> Self {
-        let test = Test::Annotated { path, any_of };
+    pub(crate) fn annotated(object: ObjectRef, any_of: Vec<String>, refusal: String) -> Self {
+        let test = Test::Annotated { object, any_of };
         Self { test, refusal }
     }
 
@@ -33,8 +33,8 @@ impl Precondition {
     pub async fn check(&self, cluster: &dyn Cluster) -> Result<(), Error> {
         let holds = match &self.test {
             Test::Failed => false,
-            Test::Annotated { path, any_of } => {
-                cluster::get(cluster, path).await?.is_none_or(|object| {
+            Test::Annotated { object, any_of } => {
+                cluster::get(cluster, object).await?.is_none_or(|object| {
                     cluster::strings(&object["metadata"]["annotations"]).any(|(key, value)| {
                         any_of.iter().any(|name| name == key) && value.eq_ignore_ascii_case("true")
                     })

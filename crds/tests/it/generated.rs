@@ -6,7 +6,7 @@ use kube::CustomResourceExt;
 use secateur_crds::{ENGINE_CRD, Engine, InternalEngineComponent, RECORD_CRD};
 use serde_json::{Value, json};
 
-const REFRESH: &str = "REFRESH=1 cargo test -p secateur-crds";
+pub(crate) const REFRESH: &str = "REFRESH=1 cargo test -p secateur-crds";
 const ROOT_SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
 #[test]

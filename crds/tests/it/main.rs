@@ -1,2 +1,3 @@
 mod generated;
 mod reading;
+mod reference;

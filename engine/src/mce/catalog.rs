@@ -7,6 +7,8 @@ use secateur_crds::{LegacyResource, Values};
 use secateur_renderer::yaml;
 use serde::Deserialize;
 
+use crate::ObjectRef;
+
 pub(super) static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let documents = yaml::documents("catalog.yaml", include_bytes!("catalog.yaml"));
     let document = documents.expect("the catalog is YAML").swap_remove(0);
@@ -33,8 +35,7 @@ pub(super) struct Catalog {
     pub(super) hub_label: String,
     pub(super) hub_namespace_label: String,
     pub(super) operator: Operator,
-    pub(super) engines_path: String,
-    pub(super) open_shift_path: String,
+    pub(super) open_shift_marker: ObjectRef,
     pub(super) open_shift_values: Vec<LiveValue>,
     pub(super) placeholder_registry: String,
     pub(super) values: Values,
@@ -120,6 +121,6 @@ pub(super) struct CaBundle {
 #[serde(deny_unknown_fields)]
 pub(super) struct LiveValue {
     pub(super) value: String,
-    pub(super) path: String,
+    pub(super) object: ObjectRef,
     pub(super) field: String,
 }

@@ -82,13 +82,18 @@ operator:
   package: {variable: OPERATOR_PACKAGE, product: multicluster-engine}
   caBundle: {configMap: ca-bundle-configmap, key: ca-bundle.crt}
 
-enginesPath: /apis/multicluster.openshift.io/v1/multiclusterengines
-openShiftPath: /api/v1/namespaces/openshift-config
+openShiftMarker: {apiVersion: v1, kind: Namespace, name: openshift-config}
 # Values that OpenShift's own objects give.
 openShiftValues:
-- {value: ocpVersion, path: /apis/config.openshift.io/v1/clusterversions/version, field: /status/history/0/version}
-- {value: clusterIngressDomain, path: /apis/config.openshift.io/v1/ingresses/cluster, field: /spec/domain}
-- {value: consoleURL, path: /apis/config.openshift.io/v1/consoles/cluster, field: /status/consoleURL}
+- value: ocpVersion
+  object: {apiVersion: config.openshift.io/v1, kind: ClusterVersion, name: version}
+  field: /status/history/0/version
+- value: clusterIngressDomain
+  object: {apiVersion: config.openshift.io/v1, kind: Ingress, name: cluster}
+  field: /spec/domain
+- value: consoleURL
+  object: {apiVersion: config.openshift.io/v1, kind: Console, name: cluster}
+  field: /status/consoleURL
 
 placeholderRegistry: placeholder.invalid
 

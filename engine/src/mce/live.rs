@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::MultiClusterEngine;
 use super::catalog::CATALOG;
 use crate::Error;
-use crate::cluster::{Data, Reader};
+use crate::cluster::{Data, ObjectRef, Reader};
 
 pub(super) struct Live {
     pub(super) open_shift: bool,
@@ -27,8 +27,8 @@ pub(super) struct Live {
 impl Live {
     pub(super) fn read(reader: &Reader, mce: &MultiClusterEngine) -> Result<Self, Error> {
         let (namespace, operator) = (mce.namespace(), &CATALOG.operator);
-        let text_at = |path: &str, field: &str| -> Result<Option<String>, Error> {
-            let object = reader.get(path)?.unwrap_or_default();
+        let text_at = |object: &ObjectRef, field: &str| -> Result<Option<String>, Error> {
+            let object = reader.get(object)?.unwrap_or_default();
             Ok(object
                 .pointer(field)
                 .and_then(Value::as_str)
@@ -36,19 +36,19 @@ impl Live {
         };
         let mut hub = Values::new();
         for source in &CATALOG.open_shift_values {
-            let text = text_at(&source.path, &source.field)?;
+            let text = text_at(&source.object, &source.field)?;
             hub.extend(text.map(|text| (source.value.clone(), text.into())));
         }
-        let deployments = format!("/apis/apps/v1/namespaces/{namespace}/deployments");
-        let deployment = reader.get(&format!("{deployments}/{}", operator.deployment))?;
-        let engine = format!("{}/{}", CATALOG.engines_path, mce.metadata.name);
+        let deployment = ObjectRef::new("apps/v1", "Deployment", namespace, &operator.deployment);
+        let deployment = reader.get(&deployment)?;
+        let engine = super::on_cluster(&mce.metadata.name);
         let bundle = reader.data(
             ValuesKind::ConfigMap,
             namespace,
             &operator.ca_bundle.config_map,
         )?;
         Ok(Self {
-            open_shift: reader.get(&CATALOG.open_shift_path)?.is_some(),
+            open_shift: reader.get(&CATALOG.open_shift_marker)?.is_some(),
             hub,
             operator: environment(&deployment.unwrap_or_default()),
             version: text_at(&engine, "/status/currentVersion")?,

@@ -17,7 +17,7 @@ use secateur_renderer::Package;
 use secateur_source::{Kind, Mode, Tree};
 
 use crate::cluster::Reader;
-use crate::{Error, Precondition, Resolved};
+use crate::{Error, ObjectRef, Precondition, Resolved};
 use catalog::CATALOG;
 use components::Layout;
 use live::Live;
@@ -168,11 +168,11 @@ pub(crate) fn operator_is_paused(name: &str) -> Precondition {
              run `kubectl annotate multiclusterengine {name} {}=true --overwrite`",
         pause[0]
     );
-    Precondition::annotated(
-        format!("{}/{name}", CATALOG.engines_path),
-        pause.clone(),
-        refusal,
-    )
+    Precondition::annotated(on_cluster(name), pause.clone(), refusal)
+}
+
+fn on_cluster(name: &str) -> ObjectRef {
+    ObjectRef::new(API_VERSION, KIND, "", name)
 }
 
 fn operator_chart(component: &Component) -> Option<&str> {
