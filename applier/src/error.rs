@@ -130,6 +130,11 @@ pub(crate) enum Fault {
     StalePlan(Vec<String>),
     #[error("stopped before any write")]
     Aborted,
+    #[error("interrupted; run again to go on from here")]
+    Interrupted,
+    /// Another part of the run has the error that explains it.
+    #[error("stopped because of an earlier error")]
+    Skipped,
     #[error("another run ({holder}) holds the Lease {lease}; try again when it has ended")]
     Busy { lease: String, holder: String },
     #[error("other runs keep coming in between; try again when they have ended")]
@@ -209,6 +214,8 @@ impl Error {
             Fault::Unreachable { .. }
             | Fault::Failed { .. }
             | Fault::HookFailed { .. }
+            | Fault::Interrupted
+            | Fault::Skipped
             | Fault::Internal(_) => Class::Internal,
         }
     }
@@ -246,8 +253,11 @@ impl Error {
         if let Some(index) = errors.iter().position(Self::is_overtaken) {
             return Err(errors.swap_remove(index));
         }
-        if !errors.iter().all(Self::is_not_ready) {
-            errors.retain(|error| !error.is_not_ready());
+        let is_skipped = |error: &Self| matches!(*error.0, Fault::Skipped);
+        for is_minor in [is_skipped, Self::is_not_ready] {
+            if !errors.iter().all(is_minor) {
+                errors.retain(|error| !is_minor(error));
+            }
         }
         errors.dedup_by_key(|error| error.to_string());
         let mut errors = errors.into_iter().take(SHOWN);

@@ -22,6 +22,27 @@ pub struct Options {
     pub expected: Option<Basis>,
     /// Gives the plan of an `apply` field diffs too, at two requests for each changed object.
     pub diffs: bool,
+    pub stop: Stop,
+}
+
+/// Ends a run early and cleanly: no new write is sent, and the Lease is released.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(tokio::sync::watch::Sender<bool>);
+
+impl Stop {
+    /// Stops every run that was given a clone of this.
+    pub fn stop(&self) {
+        self.0.send_replace(true);
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    pub(crate) async fn stopped(&self) {
+        // The sender is in `self`, so the channel cannot close.
+        let _ = self.0.subscribe().wait_for(|stopped| *stopped).await;
+    }
 }
 
 impl Default for Options {
@@ -34,6 +55,7 @@ impl Default for Options {
             separate_install: false,
             expected: None,
             diffs: false,
+            stop: Stop::default(),
         }
     }
 }

@@ -21,9 +21,6 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What the plan could not know, and what to do afterwards.
     pub notes: Vec<String>,
-    /// Whether a record changes, which it can while no object does.
-    #[serde(skip)]
-    pub changes_records: bool,
     #[serde(skip)]
     pub basis: Basis,
 }
@@ -184,6 +181,23 @@ pub struct Basis {
     pub(crate) objects: BTreeMap<String, String>,
 }
 
+impl Basis {
+    /// What has changed since this one, in words.
+    pub(crate) fn changes_until(&self, now: &Self) -> Vec<String> {
+        if self.source != now.source {
+            return vec!["the charts, values or Engine have changed".to_owned()];
+        }
+        let keys: BTreeSet<_> = self.objects.keys().chain(now.objects.keys()).collect();
+        let changed = keys.into_iter().filter(|key| self.objects.get(*key) != now.objects.get(*key));
+        let describe = |key: &String| match key.splitn(4, '/').collect::<Vec<_>>()[..] {
+            [_, kind, "", name] => format!("{kind} {name} has changed"),
+            [_, kind, namespace, name] => format!("{kind} {namespace}/{name} has changed"),
+            _ => format!("{key} has changed"),
+        };
+        changed.map(describe).collect()
+    }
+}
+
 /// A kind that the release has objects of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -216,6 +230,8 @@ pub struct Outcome {
     pub kinds: BTreeSet<ServedKind>,
     /// Whether the run wrote anything.
     pub wrote: bool,
+    /// Writes of a record's status that met a conflict. The next run makes up for them.
+    pub status_conflicts: usize,
     pub error: Option<Error>,
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Object {
     /// With our labels and without the hash.
     pub(crate) body: Value,
     pub(crate) hash: String,
+    /// The key of the owner label.
+    pub(crate) owner_label: String,
     pub(crate) hook: Option<Hook>,
     /// A CRD from a `crds` folder, which Helm installs before any hook.
     pub(crate) is_static_crd: bool,
@@ -31,12 +33,9 @@ pub(crate) struct Object {
 }
 
 pub(super) fn is_static_crd(manifest: &Manifest) -> bool {
-    let is_template = manifest.source.split('/').any(|folder| folder == "templates")
-        && !manifest.source.contains("templates/crds/");
-    let is_in_chart_templates = manifest.source.split('/').nth(1) == Some("templates");
-    manifest::kind_of(&manifest.object).pair() == kinds::CRD
-        && !is_template
-        && !is_in_chart_templates
+    let mut folders = manifest.source.split('/');
+    let holder = folders.find(|folder| matches!(*folder, "templates" | "crds"));
+    holder != Some("templates") && manifest::kind_of(&manifest.object).pair() == kinds::CRD
 }
 
 impl Object {
@@ -80,6 +79,7 @@ impl Object {
             hash: hash(&body, &[]),
             hook: Hook::of(&body),
             component: component.to_owned(),
+            owner_label: owner.label.clone(),
             unknown: Vec::new(),
             id,
             resource,

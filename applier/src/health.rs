@@ -1,0 +1,78 @@
+//! Rule 18: whether a live object is ready, by its own status.
+
+mod built_in;
+mod custom;
+
+use secateur_crds::HealthCheck;
+use secateur_inventory::ObjectId;
+use serde_json::Value;
+
+use crate::kinds;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Health {
+    Ready,
+    Waiting(String),
+    Failed(String),
+}
+
+/// Whether there is anything to wait for once the object exists.
+pub(crate) fn has_status(id: &ObjectId, checks: &[HealthCheck]) -> bool {
+    !kinds::is_built_in(&id.kind)
+        || built_in::rule(&id.kind).is_some()
+        || custom::check_for(id, checks).is_some()
+}
+
+pub(crate) fn of(id: &ObjectId, object: &Value, checks: &[HealthCheck]) -> Health {
+    if !object["metadata"]["deletionTimestamp"].is_null() && id.kind.pair() != kinds::JOB {
+        return Health::Waiting("it is being deleted".to_owned());
+    }
+    if is_behind(object, &object["status"]) {
+        return Health::Waiting(NOT_OBSERVED.to_owned());
+    }
+    match (custom::check_for(id, checks), built_in::rule(&id.kind)) {
+        (Some(check), _) => custom::by_check(object, check),
+        (None, Some(rule)) => rule(object),
+        (None, None) => custom::by_convention(id, object),
+    }
+}
+
+const NOT_OBSERVED: &str = "its controller has not seen this generation";
+
+/// Whether a status or a condition says that it is about an earlier generation.
+fn is_behind(object: &Value, report: &Value) -> bool {
+    let generations = report["observedGeneration"].as_i64().zip(object["metadata"]["generation"].as_i64());
+    generations.is_some_and(|(observed, generation)| observed < generation)
+}
+
+fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}
+
+fn is_true(condition: &Value) -> bool {
+    condition["status"] == "True"
+}
+
+fn explain(condition: &Value) -> String {
+    let words = ["reason", "message"].map(|key| condition[key].as_str().unwrap_or_default());
+    match words {
+        ["", ""] => {
+            let [name, status] = ["type", "status"].map(|key| condition[key].as_str().unwrap_or("unknown"));
+            format!("{name} is {status}")
+        }
+        [text, ""] | ["", text] => text.to_owned(),
+        [reason, message] => format!("{reason}: {message}"),
+    }
+}
+
+/// The first of these counts in `status` that falls short.
+fn short_of(object: &Value, wanted: i64, counts: &[(&str, &str)]) -> Option<Health> {
+    counts.iter().find_map(|(field, what)| {
+        let count = object["status"][field].as_i64().unwrap_or(0);
+        (count < wanted).then(|| Health::Waiting(format!("{count} of {wanted} {what}")))
+    })
+}
+
+#[cfg(test)]
+mod tests;

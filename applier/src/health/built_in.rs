@@ -1,0 +1,144 @@
+//! The rules of kstatus, except that a Job is ready only when it is complete.
+
+use secateur_inventory::GroupKind;
+use serde_json::Value;
+
+use super::{Health, NOT_OBSERVED, condition, explain, is_true, short_of};
+use crate::kinds;
+
+pub(super) fn rule(kind: &GroupKind) -> Option<fn(&Value) -> Health> {
+    Some(match kind.pair() {
+        ("apps", "Deployment") => deployment,
+        ("apps", "StatefulSet") => stateful_set,
+        ("apps", "DaemonSet") => daemon_set,
+        ("apps", "ReplicaSet") => replica_set,
+        ("", "PersistentVolumeClaim") => claim,
+        kinds::JOB => job,
+        kinds::POD => pod,
+        kinds::CRD => crd,
+        _ => return None,
+    })
+}
+
+const UPDATED: (&str, &str) = ("updatedReplicas", "replicas are updated");
+const AVAILABLE: (&str, &str) = ("availableReplicas", "replicas are available");
+const READY: (&str, &str) = ("readyReplicas", "replicas are ready");
+const CREATED: (&str, &str) = ("replicas", "replicas exist");
+
+fn waiting(why: &str) -> Health {
+    Health::Waiting(why.to_owned())
+}
+
+fn replicas(object: &Value) -> i64 {
+    object["spec"]["replicas"].as_i64().unwrap_or(1)
+}
+
+fn surplus(object: &Value) -> Option<Health> {
+    let extra = object["status"]["replicas"].as_i64()? - replicas(object);
+    (extra > 0).then(|| Health::Waiting(format!("{extra} old replicas have yet to end")))
+}
+
+fn replica_failure(object: &Value) -> Option<Health> {
+    let failure = condition(object, "ReplicaFailure");
+    is_true(failure).then(|| Health::Waiting(explain(failure)))
+}
+
+fn deployment(object: &Value) -> Health {
+    let progress = condition(object, "Progressing");
+    if progress["reason"] == "ProgressDeadlineExceeded" {
+        return Health::Failed(explain(progress));
+    }
+    // With the largest deadline, the controller reports no progress at all.
+    let has_rolled_out = progress["reason"] == "NewReplicaSetAvailable"
+        || object["spec"]["progressDeadlineSeconds"] == i32::MAX;
+    let short = short_of(object, replicas(object), &[UPDATED, AVAILABLE, READY, CREATED]);
+    match short.map(|short| replica_failure(object).unwrap_or(short)).or(surplus(object)) {
+        Some(health) => health,
+        None if !has_rolled_out => waiting("its rollout has not finished"),
+        None if !is_true(condition(object, "Available")) => waiting("it is not available"),
+        None => Health::Ready,
+    }
+}
+
+fn stateful_set(object: &Value) -> Health {
+    let (strategy, status) = (&object["spec"]["updateStrategy"], &object["status"]);
+    if strategy["type"] == "OnDelete" {
+        return Health::Ready;
+    }
+    let wanted = replicas(object);
+    let rollout = || match strategy["rollingUpdate"]["partition"].as_i64() {
+        Some(partition) => short_of(object, wanted - partition, &[UPDATED]),
+        None if status["currentRevision"] != status["updateRevision"] => {
+            Some(waiting("its rollout has not finished"))
+        }
+        None => short_of(object, wanted, &[("currentReplicas", "replicas are current")]),
+    };
+    let short = short_of(object, wanted, &[READY, CREATED]).or(surplus(object));
+    short.or_else(rollout).unwrap_or(Health::Ready)
+}
+
+fn daemon_set(object: &Value) -> Health {
+    const COUNTS: [(&str, &str); 4] = [
+        ("currentNumberScheduled", "pods are scheduled"),
+        ("updatedNumberScheduled", "pods are updated"),
+        ("numberAvailable", "pods are available"),
+        ("numberReady", "pods are ready"),
+    ];
+    let status = &object["status"];
+    match status["observedGeneration"].as_i64().and(status["desiredNumberScheduled"].as_i64()) {
+        Some(wanted) => short_of(object, wanted, &COUNTS).unwrap_or(Health::Ready),
+        None => waiting(NOT_OBSERVED),
+    }
+}
+
+fn replica_set(object: &Value) -> Health {
+    let counts = [("fullyLabeledReplicas", "replicas exist"), AVAILABLE, READY];
+    let short = replica_failure(object).or(short_of(object, replicas(object), &counts));
+    short.or(surplus(object)).unwrap_or(Health::Ready)
+}
+
+fn claim(object: &Value) -> Health {
+    match object["status"]["phase"] == "Bound" {
+        true => Health::Ready,
+        false => waiting("it is not bound"),
+    }
+}
+
+fn job(object: &Value) -> Health {
+    let failure = ["Failed", "FailureTarget"].map(|name| condition(object, name));
+    if let Some(failure) = failure.into_iter().find(|failure| is_true(failure)) {
+        Health::Failed(explain(failure))
+    } else if is_true(condition(object, "Complete")) {
+        Health::Ready
+    } else {
+        waiting("it is not complete")
+    }
+}
+
+fn pod(object: &Value) -> Health {
+    let status = &object["status"];
+    let mut containers = status["containerStatuses"].as_array().into_iter().flatten();
+    let stuck = containers.find_map(|container| container["state"].get("waiting"));
+    match (status["phase"].as_str(), stuck) {
+        (Some("Succeeded"), _) => Health::Ready,
+        (Some("Failed"), _) => Health::Failed(match status.get("reason") {
+            Some(_) => explain(status),
+            None => "its containers failed".to_owned(),
+        }),
+        _ if is_true(condition(object, "Ready")) => Health::Ready,
+        (_, Some(stuck)) if stuck["reason"] == "CrashLoopBackOff" => Health::Failed(explain(stuck)),
+        (_, Some(stuck)) => Health::Waiting(explain(stuck)),
+        _ => waiting("it is not ready"),
+    }
+}
+
+fn crd(object: &Value) -> Health {
+    let names = condition(object, "NamesAccepted");
+    if names["status"] == "False" {
+        Health::Failed(explain(names))
+    } else if is_true(condition(object, "Established")) {
+        Health::Ready
+    } else {
+        waiting("it is not established")
+    }
+}

@@ -1,0 +1,83 @@
+//! Custom resources: by a `healthChecks` rule, by Grove's counts, or by their conditions.
+
+use secateur_crds::{HealthCheck, HealthTest};
+use secateur_inventory::ObjectId;
+use serde_json::Value;
+
+use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_of};
+
+pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
+    let matching = checks.iter().filter(|check| {
+        check.kind == id.kind.kind
+            && check.group.as_ref().is_none_or(|group| *group == id.kind.group)
+            && check.name.as_ref().is_none_or(|name| *name == id.name)
+    });
+    // A rule for one object wins over one for its kind.
+    matching.min_by_key(|check| check.name.is_none())
+}
+
+pub(super) fn by_check(object: &Value, check: &HealthCheck) -> Health {
+    if let Some(test) = check.failed.iter().find(|test| holds(object, test)) {
+        return Health::Failed(describe(object, test));
+    }
+    match check.ready.iter().find(|test| !holds(object, test)) {
+        Some(test) => Health::Waiting(describe(object, test)),
+        None => Health::Ready,
+    }
+}
+
+fn holds(object: &Value, test: &HealthTest) -> bool {
+    if let Some(name) = &test.condition {
+        let found = condition(object, name);
+        return found["status"] == test.status() && !is_behind(object, found);
+    }
+    let at = |path: &Option<String>| object.pointer(path.as_deref()?);
+    let expected = test.equals.as_ref().or(at(&test.equals_path));
+    at(&test.path).zip(expected).is_some_and(|(found, expected)| {
+        found == expected || (found.is_number() && found.as_f64() == expected.as_f64())
+    })
+}
+
+fn describe(object: &Value, test: &HealthTest) -> String {
+    let path = test.path.as_deref().unwrap_or_default();
+    match (&test.condition, object.pointer(path)) {
+        (Some(name), _) => match condition(object, name) {
+            Value::Null => format!("it has no {name} condition"),
+            found if is_behind(object, found) => NOT_OBSERVED.to_owned(),
+            found => explain(found),
+        },
+        (None, Some(found)) if path.starts_with("/status") => format!("{path} is {found}"),
+        (None, Some(_)) => format!("the test of {path} decides so"),
+        (None, None) => format!("{path} is not set"),
+    }
+}
+
+pub(super) fn by_convention(id: &ObjectId, object: &Value) -> Health {
+    if id.kind.group == "grove.io" && id.kind.kind.starts_with("Pod") {
+        return grove(id, object);
+    }
+    let [stalled, reconciling, ready] = ["Stalled", "Reconciling", "Ready"].map(|c| condition(object, c));
+    if is_true(stalled) && !is_behind(object, stalled) {
+        Health::Failed(explain(stalled))
+    } else if is_true(reconciling) {
+        Health::Waiting(explain(reconciling))
+    } else if is_behind(object, ready) {
+        Health::Waiting(NOT_OBSERVED.to_owned())
+    } else if ready.is_null() || is_true(ready) {
+        Health::Ready
+    } else {
+        Health::Waiting(explain(ready))
+    }
+}
+
+fn grove(id: &ObjectId, object: &Value) -> Health {
+    if object["status"]["observedGeneration"].is_null() {
+        return Health::Waiting(NOT_OBSERVED.to_owned());
+    }
+    let up = match id.kind.kind.as_str() {
+        "PodClique" => ("readyReplicas", "replicas are ready"),
+        _ => ("availableReplicas", "replicas are available"),
+    };
+    let wanted = object["spec"]["replicas"].as_i64().unwrap_or(0);
+    short_of(object, wanted, &[("updatedReplicas", "replicas are updated"), up]).unwrap_or(Health::Ready)
+}

@@ -1,0 +1,162 @@
+//! Finds drift in metadata: another writer's edit takes the field out of our `managedFields`.
+
+use secateur_inventory::{ManagedFields, Metadata};
+use serde_json::{Map, Value};
+
+use super::yields;
+use crate::cluster::{Live, MANAGER};
+use crate::desired::Object;
+
+pub(crate) fn is_our_apply(entry: &ManagedFields) -> bool {
+    entry.manager == MANAGER && entry.operation == "Apply" && entry.subresource.is_none()
+}
+
+pub(crate) fn fields(entry: &ManagedFields) -> Value {
+    let parsed = entry.fields_v1.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
+    parsed.unwrap_or_default()
+}
+
+pub(super) fn our_fields(live: &Metadata) -> Value {
+    live.managed_fields.iter().find(|entry| is_our_apply(entry)).map(fields).unwrap_or_default()
+}
+
+/// Whether any field of the manifest may no longer have its value. A dry run then tells.
+pub(super) fn is_in_doubt(object: &Object, yielded: &[String], live: &Live) -> bool {
+    let reduced = (!yielded.is_empty()).then(|| yields::without(object, yielded));
+    let Value::Object(manifest) = reduced.as_ref().unwrap_or(&object.body) else {
+        return true;
+    };
+    let ours = our_fields(&live.metadata);
+    let check = Check { live: &live.metadata };
+    let is_identity = |path: &[&str]| {
+        matches!(path, ["apiVersion" | "kind"] | ["metadata", "name" | "namespace"])
+    };
+    !check.map(manifest, &ours, &live.body, &mut Vec::new(), &is_identity)
+}
+
+struct Check<'a> {
+    live: &'a Metadata,
+}
+
+type Exempt<'a> = &'a dyn Fn(&[&str]) -> bool;
+
+impl Check<'_> {
+    /// `live` is null where only metadata was read.
+    fn covers<'v>(
+        &self,
+        wanted: &'v Value,
+        owned: &Value,
+        live: &Value,
+        path: &mut Vec<&'v str>,
+        exempt: Exempt,
+    ) -> bool {
+        let is_leaf = owned.as_object().is_some_and(Map::is_empty);
+        match wanted {
+            Value::Null => true,
+            _ if exempt(path) => true,
+            // In a custom resource a map stays ours as a leaf after all of its fields are taken.
+            Value::Object(_) | Value::Array(_) if is_leaf => live.is_null() || is_within(wanted, live),
+            Value::Object(map) if !map.is_empty() => self.map(map, owned, live, path, exempt),
+            Value::Array(items) if !items.is_empty() => self.list(items, owned, live, path),
+            Value::Object(_) => true,
+            // An empty list with keys leaves no trace. An empty atomic one does, until it is taken.
+            Value::Array(_) => !owned.is_null() || !self.is_anothers_leaf(path),
+            _ => !owned.is_null(),
+        }
+    }
+
+    fn map<'v>(
+        &self,
+        wanted: &'v Map<String, Value>,
+        owned: &Value,
+        live: &Value,
+        path: &mut Vec<&'v str>,
+        exempt: Exempt,
+    ) -> bool {
+        wanted.iter().all(|(key, value)| {
+            path.push(key);
+            let covered = self.covers(value, &owned[format!("f:{key}")], &live[key], path, exempt);
+            path.pop();
+            covered
+        })
+    }
+
+    fn list<'v>(&self, wanted: &'v [Value], owned: &Value, live: &Value, path: &mut Vec<&'v str>) -> bool {
+        let parse = |(key, fields): (&'_ String, _)| {
+            let (tag, json) = key.split_at_checked(2)?;
+            Some((key.as_str(), tag == "v:", serde_json::from_str::<Value>(json).ok()?, fields))
+        };
+        let members: Vec<_> = owned.as_object().into_iter().flatten().filter_map(parse).collect();
+        let covered = |item: &'v Value| {
+            members.iter().any(|(name, is_value, key, fields): &(_, _, _, &Value)| {
+                if *is_value {
+                    return key == item;
+                }
+                let mut lives = live.as_array().into_iter().flatten();
+                let live = lives.find(|live| has_key(live, key)).unwrap_or(&Value::Null);
+                let mut inner: Vec<&str> = path.iter().copied().chain([*name]).collect();
+                has_key(item, key) && self.covers(item, fields, live, &mut inner, &|_| false)
+            })
+        };
+        members.len() >= wanted.len() && wanted.iter().all(covered)
+    }
+
+    fn is_anothers_leaf(&self, path: &[&str]) -> bool {
+        let mut others = self.live.managed_fields.iter().filter(|entry| !is_our_apply(entry));
+        others.any(|entry| {
+            let fields = fields(entry);
+            let at = path.iter().fold(&fields, |fields, step| match step.starts_with("k:{") {
+                true => &fields[step],
+                false => &fields[format!("f:{step}")],
+            });
+            at.as_object().is_some_and(Map::is_empty)
+        })
+    }
+}
+
+/// A part of the key that the item leaves out was defaulted, as a port's protocol is.
+fn has_key(item: &Value, key: &Value) -> bool {
+    let mut parts = key.as_object().into_iter().flatten();
+    parts.all(|(name, value)| item[name].is_null() || item[name] == *value)
+}
+
+/// Whether `live` has all that `wanted` sets. Defaults may come on top.
+fn is_within(wanted: &Value, live: &Value) -> bool {
+    match (wanted, live) {
+        (Value::Null, _) => true,
+        (Value::Object(map), Value::Object(_)) => map.iter().all(|(k, v)| is_within(v, &live[k])),
+        (Value::Array(items), Value::Array(lives)) => {
+            items.len() == lives.len() && items.iter().zip(lives).all(|(a, b)| is_within(a, b))
+        }
+        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        _ => wanted == live,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_field_is_covered_while_our_entry_lists_it() {
+        let port = r#"k:{"port":53,"protocol":"TCP"}"#;
+        let ports = json!({"f:ports": {port: {".": {}, "f:port": {}, "f:name": {}}}});
+        let none = Value::Null;
+        for (case, wanted, owned, live, expected) in [
+            ("listed", json!({"a": 1}), json!({"f:a": {}}), &none, true),
+            ("taken", json!({"a": 1, "b": 2}), json!({"f:a": {}}), &none, false),
+            ("null and empty", json!({"a": 1, "b": null, "c": [], "d": {}}), json!({"f:a": {}}), &none, true),
+            ("atomic", json!({"a": [1, 2]}), json!({"f:a": {}}), &none, true),
+            ("defaulted key", json!({"ports": [{"port": 53, "name": "x"}]}), ports.clone(), &none, true),
+            ("item taken", json!({"ports": [{"port": 54}]}), ports.clone(), &none, false),
+            ("item's field taken", json!({"ports": [{"port": 53, "x": 1}]}), ports, &none, false),
+            ("set", json!({"a": ["x"]}), json!({"f:a": {"v:\"x\"": {}}}), &none, true),
+            ("emptied map", json!({"a": {"b": 1}}), json!({"f:a": {}}), &json!({"a": {"b": 2}}), false),
+        ] {
+            let check = Check { live: &Metadata::default() };
+            let covered = check.covers(&wanted, &owned, live, &mut Vec::new(), &|_| false);
+            assert_eq!(covered, expected, "{case}");
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The fields in which two objects differ.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+/// It can hold Secret values. [`report`](super::report) decides what is shown.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Difference {
+    pub(crate) path: String,
+    pub(crate) before: Option<Value>,
+    pub(crate) after: Option<Value>,
+}
+
+/// What the server changes by itself.
+const BOOKKEEPING: [&str; 5] =
+    ["apiVersion", "metadata.generation", "metadata.managedFields", "metadata.resourceVersion", "status"];
+
+pub(crate) fn between(before: &Value, after: &Value) -> Vec<Difference> {
+    let mut found = Vec::new();
+    walk(String::new(), before, after, &mut found);
+    found
+}
+
+/// What applying `manifest` would set, for when the server cannot be asked.
+pub(crate) fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
+    let is_empty = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
+    let mut found = between(live, manifest);
+    found.retain(|d| d.after.as_ref().is_some_and(|after| d.before.is_some() || !is_empty(after)));
+    found
+}
+
+fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>) {
+    if before == after || BOOKKEEPING.contains(&path.as_str()) {
+        return;
+    }
+    match (before, after) {
+        (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
+            let maps = [before, after].into_iter().filter_map(Value::as_object);
+            for key in maps.flat_map(|map| map.keys()).collect::<BTreeSet<_>>() {
+                walk(field(&path, key), &before[key], &after[key], found);
+            }
+        }
+        (Value::Array(old), Value::Array(new)) if let Some(names) = common_order(old, new) => {
+            for name in names {
+                let [old, new] = [old, new].map(|items| items.iter().find(|item| item["name"] == name));
+                let path = format!("{path}[name={name}]");
+                match old.zip(new) {
+                    Some((old, new)) => walk(path, old, new, found),
+                    None => found.push(Difference { path, before: old.cloned(), after: new.cloned() }),
+                }
+            }
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                walk(format!("{path}[{index}]"), old, new, found);
+            }
+        }
+        _ => {
+            let side = |value: &Value| (!value.is_null()).then(|| value.clone());
+            found.push(Difference { path, before: side(before), after: side(after) });
+        }
+    }
+}
+
+fn field(path: &str, key: &str) -> String {
+    let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    match (path, is_plain && !key.is_empty()) {
+        ("", true) => key.to_owned(),
+        (_, true) => format!("{path}.{key}"),
+        (_, false) => format!("{path}[{}]", Value::from(key)),
+    }
+}
+
+/// The names of both lists' items, if each has its own and the shared ones are in the same order.
+fn common_order<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Vec<&'a str>> {
+    let names = |items: &'a [Value]| {
+        let names: Vec<_> = items.iter().map(|item| item["name"].as_str()).collect::<Option<_>>()?;
+        (names.iter().collect::<BTreeSet<_>>().len() == names.len()).then_some(names)
+    };
+    let (old, new) = (names(old)?, names(new)?);
+    let (kept, added): (Vec<&str>, Vec<&str>) = new.iter().partition(|name| old.contains(name));
+    let is_ordered = old.iter().filter(|name| new.contains(name)).eq(&kept);
+    is_ordered.then(|| [old, added].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_difference_is_named_by_its_field() {
+        let (a, b) = (json!({"name": "a", "v": 1}), json!({"name": "b", "v": 1}));
+        for (before, after, expected) in [
+            (json!({"x": {"y": 1}}), json!({"x": {"y": 2}}), &["x.y"][..]),
+            (json!({}), json!({"data": {"a.b": 1, "c": 2}}), &[r#"data["a.b"]"#, "data.c"]),
+            (json!({"l": [a]}), json!({"l": [b, {"name": "a", "v": 2}]}), &["l[name=a].v", "l[name=b]"]),
+            (json!({"l": [a, b]}), json!({"l": [b, a]}), &["l[0].name", "l[1].name"]),
+            (json!({"l": [1]}), json!({"l": [1, 2]}), &["l"]),
+            (json!({"status": 1, "x": {}}), json!({"status": 2}), &[]),
+        ] {
+            let paths: Vec<_> = between(&before, &after).into_iter().map(|d| d.path).collect();
+            assert_eq!(paths, expected);
+        }
+    }
+}

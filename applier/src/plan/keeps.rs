@@ -1,0 +1,178 @@
+//! Why a live object is left alone. The executor asks again if it changes before its delete.
+
+use std::fmt;
+
+use secateur_inventory::{Metadata, Owner, Ownership};
+
+pub(crate) const CREATE_ONLY: &str = "installer.multicluster.openshift.io/is-editable";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Keep {
+    NotLabelled,
+    OtherEngine(String),
+    OtherInstall,
+    /// The kind and name of its controller.
+    Child(String),
+    Marked(&'static str, &'static str),
+    CreateOnly,
+    /// The rendered object that it is, through another group.
+    SameAs(String),
+    /// Why it was held when the engine was deleted.
+    Released(String),
+}
+
+/// `helm_release` is the `namespace/name` of one that the object's component adopted.
+pub(crate) fn keep(live: &Metadata, owner: &Owner, helm_release: Option<&str>) -> Option<Keep> {
+    keep_if_not_ours(live, owner, helm_release)
+        .or_else(|| keep_if_child(live, owner))
+        .or_else(|| keep_if_marked(live))
+}
+
+/// Rules 3 and 10, and rule 4's exception.
+fn keep_if_not_ours(live: &Metadata, owner: &Owner, helm_release: Option<&str>) -> Option<Keep> {
+    match owner.ownership(live) {
+        Ownership::Ours => None,
+        Ownership::Nobodys if helm_release.is_some_and(|key| is_marked_by_helm(live, key)) => None,
+        Ownership::Nobodys => Some(Keep::NotLabelled),
+        Ownership::OtherEngine(name) => Some(Keep::OtherEngine(name)),
+        Ownership::OtherInstall(_) => Some(Keep::OtherInstall),
+    }
+}
+
+fn is_marked_by_helm(live: &Metadata, release: &str) -> bool {
+    let marks = live.annotation("meta.helm.sh/release-namespace");
+    let marks = marks.zip(live.annotation("meta.helm.sh/release-name"));
+    marks == release.split_once('/') && live.label("app.kubernetes.io/managed-by") == Some("Helm")
+}
+
+/// Rule 17.
+fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
+    let parent = owner.parent_of(live)?;
+    Some(Keep::Child(format!("{} {}", parent.kind, parent.name)))
+}
+
+/// Rule 11.
+pub(crate) fn keep_if_marked(live: &Metadata) -> Option<Keep> {
+    const MARKS: [(&str, &str); 4] = [
+        ("helm.sh/resource-policy", "keep"),
+        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+        ("argocd.argoproj.io/sync-options", "Prune=false"),
+        ("kapp.k14s.io/delete-strategy", "orphan"),
+    ];
+    let has = |(key, word): &(&str, &str)| {
+        let values = [live.annotation(key), live.label(key)].into_iter().flatten();
+        values.flat_map(|value| value.split(',')).any(|v| v.trim().eq_ignore_ascii_case(word))
+    };
+    let mark = MARKS.into_iter().find(has).map(|(key, word)| Keep::Marked(key, word));
+    mark.or(is_create_only(live.annotation(CREATE_ONLY)).then_some(Keep::CreateOnly))
+}
+
+/// Rule 14, by the value of [`CREATE_ONLY`].
+pub(crate) fn is_create_only(mark: Option<&str>) -> bool {
+    mark.is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+}
+
+/// Rule 12: why the Namespace or CRD around this object has to stay.
+pub(crate) fn protection(live: &Metadata, owner: &Owner) -> Option<String> {
+    match owner.ownership(live) {
+        _ if live.is_terminating() => None,
+        Ownership::OtherEngine(name) => Some(format!("which belongs to the engine {name}")),
+        Ownership::OtherInstall(_) => Some("which belongs to another engine".to_owned()),
+        // A controller copies its owner's annotations; the owner itself is judged.
+        _ if owner.parent_of(live).is_some() => None,
+        _ => keep_if_marked(live).map(|mark| format!("which is {mark}")),
+    }
+}
+
+impl fmt::Display for Keep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotLabelled => f.write_str("does not carry this engine's label"),
+            Self::OtherEngine(name) => write!(f, "belongs to the engine {name}"),
+            Self::OtherInstall => f.write_str("has another engine's owner-id"),
+            Self::Child(parent) => write!(f, "controlled by {parent}"),
+            Self::Marked(key, value) => write!(f, "marked {key}: {value}"),
+            Self::CreateOnly => write!(f, "marked {CREATE_ONLY}"),
+            Self::SameAs(other) => write!(f, "still rendered, as {other}"),
+            Self::Released(why) => write!(f, "left on the cluster: {why}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn verdict(metadata: Value, helm_release: Option<&str>) -> Option<Keep> {
+        let owner = Owner {
+            label: "owner".into(),
+            name: "mce".into(),
+            namespace: "home".into(),
+            id: "a1".into(),
+        };
+        let live = serde_json::from_str(&metadata.to_string()).expect("metadata");
+        keep(&live, &owner, helm_release)
+    }
+
+    #[test]
+    fn rule_03_ours_needs_our_label_and_no_other_owner_id() {
+        const ID: &str = "secateur.dev/owner-id";
+        for (labels, expected) in [
+            (json!({"owner": "mce", ID: "a1"}), None),
+            (json!({"owner": "mce"}), None),
+            (json!({ID: "a1"}), Some(Keep::NotLabelled)),
+            (json!({"owner": "hub"}), Some(Keep::OtherEngine("hub".into()))),
+            (json!({"owner": "mce", ID: "b2"}), Some(Keep::OtherInstall)),
+        ] {
+            assert_eq!(verdict(json!({"labels": labels}), None), expected, "{labels}");
+        }
+    }
+
+    #[test]
+    fn rule_04_only_what_the_adopted_helm_release_still_marks_is_prunable() {
+        let live = json!({
+            "labels": {"app.kubernetes.io/managed-by": "Helm"},
+            "annotations": {"meta.helm.sh/release-namespace": "a", "meta.helm.sh/release-name": "web"},
+        });
+        assert_eq!(verdict(live.clone(), Some("a/web")), None);
+        assert_eq!(verdict(live.clone(), Some("b/web")), Some(Keep::NotLabelled));
+        assert_eq!(verdict(live, None), Some(Keep::NotLabelled));
+        assert_eq!(verdict(json!({}), Some("a/web")), Some(Keep::NotLabelled));
+    }
+
+    #[test]
+    fn rule_11_each_keep_mark_keeps() {
+        for (key, value, expected) in [
+            ("helm.sh/resource-policy", " Keep", true),
+            ("helm.sh/resource-policy", "delete", false),
+            ("kustomize.toolkit.fluxcd.io/prune", "disabled", true),
+            ("kustomize.toolkit.fluxcd.io/prune", "enabled", false),
+            ("argocd.argoproj.io/sync-options", "Replace=true, Prune=false", true),
+            ("argocd.argoproj.io/sync-options", "PruneLast=false", false),
+            ("kapp.k14s.io/delete-strategy", "orphan", true),
+            (CREATE_ONLY, "true", true),
+            (CREATE_ONLY, "false", false),
+        ] {
+            let live = json!({"labels": {"owner": "mce"}, "annotations": {key: value}});
+            assert_eq!(verdict(live, None).is_some(), expected, "{key}: {value}");
+        }
+    }
+
+    #[test]
+    fn rule_17_a_child_has_a_controller_that_is_not_the_engine() {
+        for (api_version, kind, name, controller, expected) in [
+            ("apps/v1", "Deployment", "web", true, true),
+            ("apps/v1", "Deployment", "web", false, false),
+            ("secateur.dev/v1alpha1", "Engine", "mce", true, false),
+            ("other.example.com/v1", "Engine", "mce", true, true),
+            ("multicluster.openshift.io/v1", "MultiClusterEngine", "mce", true, false),
+            ("multicluster.openshift.io/v1", "MultiClusterEngine", "hub", true, true),
+        ] {
+            let parent =
+                json!({"apiVersion": api_version, "kind": kind, "name": name, "controller": controller});
+            let live = json!({"labels": {"owner": "mce"}, "ownerReferences": [parent]});
+            assert_eq!(verdict(live, None).is_some(), expected, "{parent}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Rule 7: what is tracked and rendered by no component of the whole engine.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_inventory::{Metadata, ObjectId};
+
+use super::keeps::{self, Keep};
+use super::{Hold, Inputs};
+use crate::observe::{Found, Origin, Tracked};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Orphan {
+    pub(crate) tracked: Tracked,
+    pub(crate) fate: Fate,
+    /// Why it is an orphan.
+    pub(crate) cause: &'static str,
+    pub(crate) is_terminating: bool,
+    /// It stands for the cleanup of a removed component that has no object left to prune.
+    pub(crate) is_record: bool,
+    /// An approval freed it.
+    pub(crate) is_approved: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Prune,
+    Hold(Hold),
+    Keep(Keep),
+    Forget(&'static str),
+}
+
+impl Orphan {
+    pub(super) fn new(tracked: Tracked, fate: Fate, inputs: Inputs) -> Self {
+        let release = inputs.release;
+        let cause = match (tracked.origin, release.engine.spec.component(&tracked.component)) {
+            (Origin::Legacy, _) => "listed in legacyResources",
+            (Origin::Helm, _) => "in the Helm release, and no longer rendered",
+            _ if release.is_removal => "the engine is deleted",
+            (_, None) => "its component was removed",
+            (_, Some(component)) if !component.enabled() => "its component is disabled",
+            _ => "no longer rendered",
+        };
+        Self {
+            tracked,
+            fate,
+            cause,
+            is_terminating: false,
+            is_record: false,
+            is_approved: false,
+        }
+    }
+
+    /// It is to be pruned or held, and so stays in its record for now.
+    pub(crate) fn is_pending(&self) -> bool {
+        matches!(self.fate, Fate::Prune | Fate::Hold(_))
+    }
+}
+
+impl<'a> Inputs<'a> {
+    /// What is rendered, or listed by a component that someone else manages.
+    pub(super) fn wanted(self) -> BTreeSet<&'a ObjectId> {
+        let records = self.observed.stored.records.iter();
+        let left_alone = records.filter(|(component, _)| self.release.leaves_alone(component));
+        let entries = left_alone.flat_map(|(_, records)| records).map(|r| &r.contents.entries);
+        let rendered = self.desired.objects_and_hooks().map(|object| &object.id);
+        rendered.chain(entries.flat_map(BTreeMap::keys)).collect()
+    }
+
+    /// The Helm release that the component adopted, while any of its leftovers remain.
+    pub(crate) fn helm_release(self, component: &str) -> Option<&'a str> {
+        let facts = self.desired.part(component).map(|part| &part.facts);
+        let facts = facts.or(self.observed.stored.records.facts(component));
+        facts?.helm_release.as_deref()
+    }
+}
+
+pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
+    let observed = inputs.observed;
+    let wanted = inputs.wanted();
+    let with_uid = |id| Some((observed.live(id)?.metadata.uid.as_str(), id));
+    let by_uid: BTreeMap<_, _> = wanted.iter().copied().filter_map(with_uid).collect();
+    let mut orphans = BTreeMap::new();
+    for (id, tracked) in observed.tracked.iter().filter(|(id, _)| !wanted.contains(id)) {
+        let fate = match (observed.objects.get(id), tracked.origin) {
+            (Some(Found::Present(_, live)), _) => judge(&live.metadata, tracked, &by_uid, inputs),
+            (Some(Found::Unreachable) | None, _) => Fate::Hold(Hold::Unreachable),
+            (Some(Found::Absent), Origin::Record) => Fate::Forget("already gone"),
+            (Some(Found::Unserved), Origin::Record) => Fate::Forget("its kind no longer exists"),
+            (Some(Found::Absent | Found::Unserved), Origin::Legacy | Origin::Helm) => continue,
+        };
+        let orphan = Orphan {
+            is_terminating: observed.live(id).is_some_and(|live| live.metadata.is_terminating()),
+            ..Orphan::new(tracked.clone(), fate, inputs)
+        };
+        orphans.insert(id.clone(), orphan);
+    }
+    orphans
+}
+
+fn judge(
+    live: &Metadata,
+    tracked: &Tracked,
+    wanted: &BTreeMap<&str, &ObjectId>,
+    inputs: Inputs,
+) -> Fate {
+    let helm_release = inputs.helm_release(&tracked.component);
+    let keep = keep_if_same_object(live, wanted)
+        .or_else(|| keeps::keep(live, &inputs.release.owner, helm_release));
+    keep.map_or(Fate::Prune, Fate::Keep)
+}
+
+/// Rule 1: one UID is one object, whichever group serves it.
+fn keep_if_same_object(live: &Metadata, wanted: &BTreeMap<&str, &ObjectId>) -> Option<Keep> {
+    let id = wanted.get(live.uid.as_str())?;
+    Some(Keep::SameAs(format!("{} {}", id.kind, id.name)))
+}

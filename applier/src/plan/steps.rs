@@ -1,0 +1,292 @@
+//! What to do with each rendered object.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_inventory::{Facts, HASH_ANNOTATION, Metadata, ObjectId, Ownership};
+
+use super::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
+use super::{Fate, Inputs, Schedule, coverage, leftovers, yields};
+use crate::cluster::{Live, Resource};
+use crate::desired::{Object, Part, Phase};
+use crate::error::{Fault, Result};
+use crate::observe::{Question, Trial, target_of};
+use crate::{Action, kinds};
+
+const RECREATE: &str = "secateur.dev/recreate";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub(crate) action: Action,
+    pub(crate) reason: String,
+    /// Whether the object is applied. A move alone changes only records.
+    pub(crate) writes: bool,
+    /// Rule 14: JSON pointers of the fields that are left to others.
+    pub(crate) yielded: Vec<String>,
+    pub(crate) repairs_drift: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct HookRun {
+    pub(crate) component: String,
+    pub(crate) id: ObjectId,
+    pub(crate) version: String,
+    pub(crate) phase: Phase,
+    /// `Run`, `Conflict`, or `Adopt` for a run that takes someone's object.
+    pub(crate) step: Step,
+}
+
+impl Step {
+    fn new(action: Action, reason: impl Into<String>) -> Self {
+        Self {
+            action,
+            reason: reason.into(),
+            writes: !matches!(action, Action::Unchanged | Action::Conflict),
+            yielded: Vec::new(),
+            repairs_drift: false,
+        }
+    }
+}
+
+struct Decider<'a> {
+    inputs: Inputs<'a>,
+    autoscaled: BTreeSet<ObjectId>,
+    questions: &'a mut BTreeSet<Question>,
+}
+
+pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
+    let mut decider = Decider {
+        inputs,
+        autoscaled: autoscaled(inputs, schedule),
+        questions: &mut schedule.questions,
+    };
+    let parts: BTreeMap<_, _> = inputs.desired.parts.iter().map(|part| (part.name(), part)).collect();
+    for (id, object) in &inputs.desired.objects {
+        if let Some(part) = parts.get(object.component.as_str()) {
+            schedule.steps.insert(id.clone(), decider.step(part, object)?);
+        }
+    }
+    for part in inputs.desired.parts.iter().filter(|part| part.facts.pending) {
+        schedule.hooks.extend(decider.hooks(&part.hooks, part.phases(), &part.facts)?);
+    }
+    let stored = &inputs.observed.stored;
+    for removal in schedule.removals.iter().filter(|removal| removal.may_clean_up) {
+        let hooks = stored.delete_hooks.get(&removal.component);
+        if let Some((hooks, facts)) = hooks.zip(stored.records.facts(&removal.component)) {
+            schedule.hooks.extend(decider.hooks(hooks, Phase::DELETE, facts)?);
+        }
+    }
+    Ok(())
+}
+
+/// The workloads that an autoscaler will target once this release is in place.
+fn autoscaled(inputs: Inputs, schedule: &Schedule) -> BTreeSet<ObjectId> {
+    let rendered = &inputs.desired.objects;
+    let stays = |id: &ObjectId| {
+        let is_pruned = schedule.orphans.get(id).is_some_and(|orphan| orphan.fate == Fate::Prune);
+        !is_pruned && !rendered.contains_key(id)
+    };
+    let live = inputs.observed.autoscalers.targets.iter().filter(|(id, _)| stays(id));
+    let rendered = rendered.values().filter_map(|object| target_of(&object.id, &object.body));
+    live.map(|(_, target)| target.clone()).chain(rendered).collect()
+}
+
+/// Why an object that is not ours stands in the way.
+pub(crate) fn conflict(ownership: &Ownership) -> String {
+    match ownership {
+        Ownership::OtherEngine(name) => format!("belongs to the engine {name}"),
+        Ownership::OtherInstall(_) => "has another engine's owner-id".to_owned(),
+        Ownership::Ours | Ownership::Nobodys => "exists without this engine's label".to_owned(),
+    }
+}
+
+impl<'a> Decider<'a> {
+    fn step(&mut self, part: &Part, object: &Object) -> Result<Step> {
+        if object.is_blocked {
+            let step = Step::new(Action::Update, "blocked: its API group is unreachable");
+            return Ok(Step { writes: false, ..step });
+        }
+        let mut step = match self.inputs.observed.live(&object.id) {
+            None => self.absent(part, object)?,
+            Some(live) if live.metadata.is_terminating() => {
+                Step::new(Action::Create, "once the one that is being deleted is gone")
+            }
+            Some(live) => self.present(part, object, live)?,
+        };
+        if matches!(step.action, Action::Unchanged | Action::Update)
+            && let Some(former) = self.former_component(object)
+        {
+            (step.action, step.reason) = (Action::Move, format!("from component {former}"));
+        }
+        Ok(step)
+    }
+
+    fn absent(&mut self, part: &Part, object: &Object) -> Result<Step> {
+        // Rule 15.
+        if object.is_job_with_ttl() && part.facts.started_jobs.get(&object.id.key()) == Some(&object.hash) {
+            return Ok(Step::new(Action::Unchanged, "finished, and removed by its TTL"));
+        }
+        self.require_namespace(object)?;
+        let observed = self.inputs.observed;
+        let repairs_drift = observed.tracked.contains_key(&object.id)
+            && observed.stored.records.facts(part.name()).is_some_and(|f| !f.pending && *f == part.facts);
+        let reason = if repairs_drift { "missing from the cluster" } else { "new" };
+        Ok(Step { repairs_drift, ..Step::new(Action::Create, reason) })
+    }
+
+    fn present(&mut self, part: &Part, object: &Object, live: &Live) -> Result<Step> {
+        let metadata = &live.metadata;
+        let ownership = self.inputs.release.owner.ownership(metadata);
+        // A person's mark counts only on what is ours; the chart's yields to anyone's object.
+        let live_mark = metadata.annotation(CREATE_ONLY).filter(|_| ownership == Ownership::Ours);
+        if is_create_only(object.annotation(CREATE_ONLY)) || is_create_only(live_mark) {
+            return Ok(Step::new(Action::Unchanged, "created once, then left alone"));
+        }
+        let is_hidden = self.inputs.observed.autoscalers.are_hidden;
+        let is_autoscaled =
+            self.autoscaled.contains(&object.id) || (is_hidden && yields::was_autoscaled(metadata));
+        let yielded = yields::paths(&part.settings, &object.id, is_autoscaled);
+        let step = match ownership {
+            Ownership::Ours => self.ours(object, live, &yielded),
+            other => self.foreign(object, metadata, &other),
+        };
+        let step = Step { yielded, ..step };
+        let needs_trial = self.inputs.diffs || object.annotation(RECREATE) == Some("true");
+        let trial = (step.writes && (needs_trial || step.repairs_drift)).then(|| self.trial(object, &step.yielded));
+        match trial.flatten().and_then(|trial| trial.immutable.as_ref()) {
+            Some(fields) => replace(object, metadata, step, fields),
+            None => Ok(step),
+        }
+    }
+
+    fn ours(&mut self, object: &Object, live: &Live, yielded: &[String]) -> Step {
+        let (owner, metadata) = (&self.inputs.release.owner, &live.metadata);
+        let hash = metadata.annotation(HASH_ANNOTATION);
+        let is_current = hash == Some(&object.hash)
+            || (!yielded.is_empty() && hash == Some(&yields::hash(object, yielded)));
+        if let Some(manager) = leftovers::former_manager(metadata) {
+            Step::new(Action::Update, format!("taken over from {manager}"))
+        } else if owner.is_tied_to_operator(metadata) {
+            Step::new(Action::Update, "freed from the MultiClusterEngine")
+        } else if !is_current {
+            Step::new(Action::Update, "its manifest changed")
+        } else if !self.inputs.observed.is_offline
+            && coverage::is_in_doubt(object, yielded, live)
+            && self.trial(object, yielded).is_some_and(|trial| !trial.differences.is_empty())
+        {
+            Step { repairs_drift: true, ..Step::new(Action::Update, "edited on the cluster") }
+        } else {
+            Step::new(Action::Unchanged, "")
+        }
+    }
+
+    /// Rule 4.
+    fn foreign(&mut self, object: &Object, live: &Metadata, ownership: &Ownership) -> Step {
+        let reason = conflict(ownership);
+        let question = match ownership {
+            Ownership::OtherEngine(name) => Some(Question::EngineExists(name.clone())),
+            Ownership::OtherInstall(id) => Some(Question::InstallExists(id.clone())),
+            Ownership::Ours | Ownership::Nobodys => None,
+        };
+        // The operator labels all that it writes, except its CRDs.
+        let is_operators_crd = object.id.kind.pair() == kinds::CRD && leftovers::is_operators(live);
+        let may_adopt = match question {
+            None => self.inputs.adopt || is_operators_crd,
+            Some(question) => self.inputs.adopt && !self.exists(question),
+        };
+        Step::new(if may_adopt { Action::Adopt } else { Action::Conflict }, reason)
+    }
+
+    fn hooks(&mut self, hooks: &[Object], phases: [Phase; 2], facts: &Facts) -> Result<Vec<HookRun>> {
+        let mut runs = Vec::new();
+        for phase in phases.into_iter().filter(|phase| !facts.hooks_done.contains(phase.name())) {
+            let is_due = |hook: &&Object| hook.runs_in(phase) && !facts.hooks_done.contains(&phase.mark(hook));
+            for hook in hooks.iter().filter(is_due) {
+                let live = self.inputs.observed.live(&hook.id).map(|live| &live.metadata);
+                let step = match live.map(|live| (live, self.inputs.release.owner.ownership(live))) {
+                    Some((live, other)) if other != Ownership::Ours => self.foreign(hook, live, &other),
+                    _ => Step::new(Action::Run, ""),
+                };
+                if live.is_none() && !Phase::DELETE.contains(&phase) {
+                    self.require_namespace(hook)?;
+                }
+                runs.push(HookRun {
+                    component: hook.component.clone(),
+                    id: hook.id.clone(),
+                    version: hook.resource.version.clone(),
+                    phase,
+                    step,
+                });
+            }
+        }
+        Ok(runs)
+    }
+
+    fn former_component(&self, object: &Object) -> Option<&'a str> {
+        let observed = self.inputs.observed;
+        let records = &observed.stored.records;
+        let listing = |component: &str| {
+            let contents = records.of(component).iter().map(|record| &record.contents);
+            contents.filter(|contents| contents.entries.contains_key(&object.id))
+        };
+        if listing(&object.component).any(|contents| contents.component == object.component) {
+            return None;
+        }
+        let former = listing(&observed.tracked.get(&object.id)?.component).next()?;
+        Some(&former.component)
+    }
+
+    fn require_namespace(&mut self, object: &Object) -> Result<()> {
+        let Some(namespace) = &object.id.namespace else {
+            return Ok(());
+        };
+        if *namespace == self.inputs.release.owner.namespace {
+            return Ok(());
+        }
+        let id = Resource::namespaces().id("", namespace);
+        let is_rendered = self.inputs.desired.parts.iter().any(|part| part.entries.contains_key(&id));
+        if is_rendered || self.exists(Question::NamespaceExists(namespace.clone())) {
+            return Ok(());
+        }
+        let (component, id) = (object.component.clone(), object.id.clone());
+        Err(Fault::NoNamespace { component, id, namespace: namespace.clone() }.into())
+    }
+
+    /// Yes, until it is answered.
+    fn exists(&mut self, question: Question) -> bool {
+        let answer = self.inputs.observed.answers.exists.get(&question).copied();
+        self.questions.extend(answer.is_none().then_some(question));
+        answer.unwrap_or(true)
+    }
+
+    fn trial(&mut self, object: &Object, yielded: &[String]) -> Option<&'a Trial> {
+        let trial = self.inputs.observed.answers.trials.get(&object.id);
+        if trial.is_none() {
+            self.questions.insert(Question::Trial(object.id.clone(), yielded.to_vec()));
+        }
+        trial
+    }
+}
+
+/// Rule 13.
+fn replace(object: &Object, live: &Metadata, step: Step, fields: &str) -> Result<Step> {
+    let may_replace = object.annotation(RECREATE) == Some("true")
+        && !kinds::holds_data(&object.id.kind)
+        && step.action != Action::Adopt
+        && keep_if_marked(live).is_none();
+    if !may_replace {
+        return Err(immutable(object, fields.to_owned()).into());
+    }
+    let reason = format!("{fields} cannot change");
+    Ok(Step { action: Action::Replace, reason, ..step })
+}
+
+pub(crate) fn immutable(object: &Object, fields: String) -> Fault {
+    let advice = if kinds::holds_data(&object.id.kind) {
+        "this kind is never replaced, so undo that change or give the object a new name"
+    } else if object.annotation(RECREATE) == Some("true") {
+        "it is replaced only if it is already ours and carries no keep mark"
+    } else {
+        "undo that change, or annotate it `secateur.dev/recreate: \"true\"` to have it replaced"
+    };
+    Fault::Immutable { id: object.id.clone(), fields, advice }
+}
