@@ -15,7 +15,7 @@ pub fn float(value: f64, format: char, precision: Option<usize>) -> String {
         ('x', _) => hexadecimal(magnitude, precision),
         ('e', _) => Decimal::new(magnitude, precision).scientific(),
         ('f', Some(precision)) => fixed(magnitude, precision),
-        ('f', None) => magnitude.to_string(),
+        ('f', None) => Decimal::new(magnitude, None).positional(),
         _ => general(magnitude, precision),
     };
     if format.is_ascii_uppercase() {
@@ -35,6 +35,20 @@ fn fixed(value: f64, precision: usize) -> String {
     format!("{value:.exact$}") + &"0".repeat(precision - exact)
 }
 
+/// Of two shortest spellings that are as near, Rust takes the greater and Go the even one.
+fn shortest(value: f64) -> String {
+    let text = format!("{value:e}");
+    let Some(decimals @ 15..) = text.find('e').and_then(|end| end.checked_sub(2)) else {
+        return text;
+    };
+    let even = format!("{value:.decimals$e}");
+    if even.parse() == Ok(value) {
+        even
+    } else {
+        text
+    }
+}
+
 /// `d.ddd` times ten to the exponent.
 struct Decimal {
     digits: String,
@@ -45,7 +59,7 @@ impl Decimal {
     fn new(value: f64, decimals: Option<usize>) -> Self {
         let text = match decimals.map(|decimals| decimals.min(EXACT_DIGITS)) {
             Some(decimals) => format!("{value:.decimals$e}"),
-            None => format!("{value:e}"),
+            None => shortest(value),
         };
         let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
         let zeros = "0".repeat(decimals.unwrap_or(0).saturating_sub(EXACT_DIGITS));

@@ -2,7 +2,7 @@
 
 use num_bigint::{BigInt, Sign};
 use secateur_gotemplate::Param::Any;
-use secateur_gotemplate::{Call, Failure, Function, Value};
+use secateur_gotemplate::{Call, Failure, Function, Value, format};
 
 use super::Outcome;
 use super::cast::to_float;
@@ -45,7 +45,7 @@ struct Decimal {
 impl Decimal {
     fn of(value: &Value) -> Result<Self, Failure> {
         let number = to_float(value);
-        let text = format!("{number:e}");
+        let text = format::float(number, 'e', None);
         let (mantissa, exponent) = text
             .split_once('e')
             .ok_or_else(|| Failure::new(format!("{number} is not a decimal number")))?;

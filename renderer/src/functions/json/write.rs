@@ -29,9 +29,10 @@ pub(crate) fn to_json(value: &Value, style: Style, budget: &Budget) -> Result<Ve
 
 pub(in crate::functions) fn marshal_float(number: f64) -> Result<String, Failure> {
     match number.abs() {
-        0.0 | 1e-6..1e21 => Ok(number.to_string()),
+        ..1e15 if number.fract() == 0.0 && number != 0.0 => Ok((number as i64).to_string()),
+        0.0 | 1e-6..1e21 => Ok(format::float(number, 'f', None)),
         1e21..f64::INFINITY => Ok(format::float(number, 'e', None)),
-        ..1e-6 => Ok(format!("{number:e}")),
+        ..1e-6 => Ok(format::float(number, 'e', None).replace("e-0", "e-")),
         _ => Err(Failure::new(format!(
             "json: unsupported value: {}",
             format::float(number, 'g', None)
