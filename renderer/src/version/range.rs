@@ -47,13 +47,13 @@ impl VersionRange {
             .map(|(text, _)| text)
     }
 
-    /// An alternative admits prereleases only if one of its bounds names a prerelease.
     /// Whether the text is a full version, so that it can be fetched without a list to choose from.
     pub fn is_one_version(text: &str) -> bool {
         Spelling::of(text).is_some_and(|spelling| spelling.numbers.len() == 3)
             && Version::parse(text).is_ok()
     }
 
+    /// An alternative admits prereleases only if one of its bounds names a prerelease.
     pub(crate) fn contains(&self, version: &Version) -> bool {
         self.alternatives.iter().any(|bounds| {
             let names_prerelease = || {

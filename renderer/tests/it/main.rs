@@ -1,0 +1,11 @@
+mod cases;
+mod charts;
+mod errors;
+mod fixture;
+mod fuzz;
+mod generated;
+mod limits;
+mod loading;
+mod package;
+mod tera;
+mod yaml;
