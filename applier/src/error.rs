@@ -222,9 +222,14 @@ impl Error {
 
     /// Nothing went wrong, but something was still awaited when the time was up.
     pub fn is_not_ready(&self) -> bool {
+        self.waiting().is_some()
+    }
+
+    pub(crate) fn waiting(&self) -> Option<&[String]> {
         match &*self.0 {
-            Fault::Several { first, .. } => first.is_not_ready(),
-            fault => matches!(fault, Fault::NotReady { .. }),
+            Fault::Several { first, .. } => first.waiting(),
+            Fault::NotReady { waiting, .. } => Some(waiting),
+            _ => None,
         }
     }
 

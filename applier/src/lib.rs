@@ -1,1 +1,31 @@
-//! secateur's applier crate.
+//! Observes a cluster, plans a release against it, and executes that plan.
+//!
+//! [`plan`], [`apply`] and [`compare`] share one planner, which does no I/O.
+
+mod cluster;
+mod compare;
+mod desired;
+mod error;
+mod execute;
+mod health;
+mod kinds;
+mod observe;
+mod options;
+mod orphans;
+mod patches;
+mod plan;
+mod redact;
+mod release;
+mod report;
+mod run;
+mod status;
+
+pub use cluster::{Cluster, Target};
+pub use compare::{compare, rendered};
+pub use error::{Class, Error};
+pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
+pub use orphans::{Untracked, UntrackedObject, orphans};
+pub use release::Release;
+pub use report::{Action, Basis, Change, FieldChange, Object, Outcome, Plan, ServedKind, Shown};
+pub use run::{apply, plan};
+pub use status::{Installed, InstalledObject, State, status};

@@ -57,16 +57,24 @@ impl Call {
 
 /// Until when this run may write. The Lease's holder moves it on at each renewal.
 #[derive(Debug, Default)]
-pub(crate) struct Fence(Mutex<Option<Instant>>);
+pub(crate) struct Fence {
+    until: Mutex<Option<Instant>>,
+    is_closed: AtomicBool,
+}
 
 impl Fence {
-    pub(crate) fn set(&self, until: Option<Instant>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = until;
+    pub(crate) fn open_until(&self, until: Instant) {
+        *self.until.lock().unwrap_or_else(PoisonError::into_inner) = Some(until);
     }
 
-    pub(crate) fn is_open(&self) -> bool {
-        let until = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        until.is_some_and(|until| Instant::now() < until)
+    /// For good.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+    }
+
+    fn is_open(&self) -> bool {
+        let until = *self.until.lock().unwrap_or_else(PoisonError::into_inner);
+        !self.is_closed.load(Ordering::Relaxed) && until.is_some_and(|until| Instant::now() < until)
     }
 }
 
@@ -104,6 +112,14 @@ impl Client {
     pub(crate) fn fenced(&self, fence: Arc<Fence>) -> Self {
         Self {
             fence: Some(fence),
+            ..self.clone()
+        }
+    }
+
+    /// A client that writes without the Lease.
+    pub(crate) fn unfenced(&self) -> Self {
+        Self {
+            fence: None,
             ..self.clone()
         }
     }

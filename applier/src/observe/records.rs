@@ -72,6 +72,13 @@ impl Records {
         })
     }
 
+    /// Rule 1, for entries that someone else may have written.
+    pub(crate) fn normalise(record: &mut Record, owner: &Owner, discovery: &Discovery) {
+        let entries = std::mem::take(&mut record.contents.entries).into_iter();
+        let entry = |(id, version)| (normalise(id, &owner.namespace, discovery), version);
+        record.contents.entries = entries.map(entry).collect();
+    }
+
     pub(crate) async fn read(
         client: &Client,
         release: &Release,
@@ -99,9 +106,7 @@ impl Records {
                 }
             }
             let mut record = Record::parse(metadata, &body).map_err(Fault::Record)?;
-            let entries = std::mem::take(&mut record.contents.entries).into_iter();
-            let entry = |(id, version)| (normalise(id, &owner.namespace, &ground.discovery), version);
-            record.contents.entries = entries.map(entry).collect();
+            Self::normalise(&mut record, owner, &ground.discovery);
             records.push(record);
         }
         Ok(Self::new(spec, records))

@@ -1,0 +1,111 @@
+//! Carries out a schedule: records ahead, components, prune, records again (rule 6).
+
+mod component;
+mod hooks;
+mod lease;
+mod ledger;
+mod prune;
+mod records;
+mod removal;
+mod setup;
+mod summary;
+mod wait;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures::future::join_all;
+use secateur_crds::ComponentStatus;
+use secateur_inventory::{ObjectId, Owner};
+use tokio::time::Instant;
+
+pub(crate) use lease::Lock;
+
+use crate::cluster::Client;
+use crate::desired::Seed;
+use crate::error::Result;
+use crate::observe::Ground;
+use crate::plan::{Inputs, Schedule};
+use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop};
+
+/// All that a run was planned from.
+pub(crate) struct Task<'a> {
+    pub(crate) cluster: &'a Cluster,
+    pub(crate) inputs: Inputs<'a>,
+    pub(crate) schedule: &'a Schedule,
+    pub(crate) ground: &'a Ground,
+    pub(crate) seed: Seed,
+    pub(crate) lock: &'a Lock,
+    pub(crate) options: &'a Options,
+    pub(crate) observer: &'a dyn Observer,
+    pub(crate) deadline: Instant,
+}
+
+struct Executor<'a> {
+    task: Task<'a>,
+    owner: &'a Owner,
+    /// It writes only while the Lease is held. Get it through [`Executor::writer`] to write.
+    client: Client,
+    setup: setup::Once,
+    ledger: ledger::Ledger,
+    feeds: wait::Feeds,
+    /// Ends the other waits at the first failure.
+    failure: Stop,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    done: Vec<Change>,
+    /// The UID and generation of each object that was applied.
+    written: BTreeMap<ObjectId, (String, i64)>,
+    /// Orphans that were seen gone, or are released.
+    settled: BTreeSet<ObjectId>,
+    /// Components that were applied, are ready and have run their hooks.
+    completed: BTreeSet<String>,
+    statuses: BTreeMap<String, ComponentStatus>,
+    status_conflicts: usize,
+}
+
+pub(crate) async fn execute(task: Task<'_>) -> Outcome {
+    let executor = Executor {
+        owner: &task.inputs.release.owner,
+        client: task.lock.client(),
+        setup: setup::Once::default(),
+        ledger: ledger::Ledger::new(&task.inputs.observed.stored.records, task.schedule),
+        feeds: wait::Feeds::default(),
+        failure: Stop::default(),
+        progress: Mutex::default(),
+        task,
+    };
+    let result = executor.run().await;
+    executor.summary(result)
+}
+
+impl Executor<'_> {
+    async fn run(&self) -> Result<()> {
+        self.write_ahead().await?;
+        if let Err(error) = self.apply_components().await {
+            return Error::of_all([Some(error), self.finish_releases().await.err()].into_iter().flatten());
+        }
+        let pruned = self.prune().await;
+        let shrunk = self.shrink_records().await;
+        Error::of_all([pruned.err(), shrunk.err(), self.unreachable_orphans().err()].into_iter().flatten())?;
+        self.remove_engine().await
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn done(&self, change: Change) {
+        self.task.observer.event(Event::Done(&change));
+        self.progress().done.push(change);
+    }
+}
+
+/// Runs all to their end, so that nothing is left half sent, and gives one error for all.
+async fn all<F: Future<Output = Result<()>>>(work: Vec<F>) -> Result<()> {
+    Error::of_all(join_all(work).await.into_iter().filter_map(Result::err))
+}

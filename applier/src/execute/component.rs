@@ -1,0 +1,219 @@
+//! Applies the components: concurrently, but each after those that it depends on (rule 19).
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use secateur_crds::RecordStatus;
+use secateur_inventory::ObjectId;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::wait::{Goal, Target};
+use super::{Executor, all};
+use crate::cluster::{Resource, Served};
+use crate::desired::{Object, Part};
+use crate::error::{Fault, Result};
+use crate::kinds::{self, Stage};
+use crate::plan::report;
+use crate::{Action, Error, Event, Wait, health};
+
+/// Bounds the manifests of one component that are serialised at once.
+const AT_ONCE: usize = 32;
+
+/// Whether each component that has ended succeeded.
+type Ended<'a> = watch::Sender<BTreeMap<&'a str, bool>>;
+
+impl Executor<'_> {
+    pub(super) async fn apply_components(&self) -> Result<()> {
+        let desired = self.task.inputs.desired;
+        let shared = self.shared_definitions();
+        let (mut early, mut own) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for object in desired.objects.values() {
+            match shared.contains(&object.id) {
+                true => early.push(object),
+                false => own.entry(object.component.as_str()).or_default().push(object),
+            }
+        }
+        self.apply_stage(early).await?;
+        let (ended, mut components) = (Ended::default(), Vec::new());
+        for part in &desired.parts {
+            components.push(self.run_component(part, own.remove(part.name()).unwrap_or_default(), &ended));
+        }
+        all(components).await
+    }
+
+    /// Namespaces and CRDs that one component renders and another needs.
+    fn shared_definitions(&self) -> BTreeSet<ObjectId> {
+        let desired = self.task.inputs.desired;
+        let (namespaces, crds) = (Resource::namespaces(), Resource::crds());
+        let mut shared = BTreeSet::new();
+        for object in desired.objects_and_hooks() {
+            let namespace = object.id.namespace.as_ref().map(|name| namespaces.id("", name));
+            let is_custom = !kinds::is_built_in(&object.id.kind);
+            let crd = is_custom.then(|| crds.id("", &object.resource.crd_name()));
+            let is_anothers = |id: &ObjectId| {
+                desired.objects.get(id).is_some_and(|needed| needed.component != object.component)
+            };
+            shared.extend([namespace, crd].into_iter().flatten().filter(is_anothers));
+        }
+        shared
+    }
+
+    async fn run_component<'p>(&self, part: &'p Part, objects: Vec<&Object>, ended: &Ended<'p>) -> Result<()> {
+        let result = match self.await_dependencies(part, ended).await {
+            Ok(()) => self.apply_component(part, objects).await,
+            blocked => blocked,
+        };
+        let is_failure = |error: &Error| !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. });
+        if result.as_ref().is_err_and(is_failure) {
+            self.failure.stop();
+        }
+        self.note_status(part.name(), &result);
+        if result.is_ok() {
+            self.progress().completed.insert(part.name().to_owned());
+        }
+        ended.send_modify(|ended| drop(ended.insert(part.name(), result.is_ok())));
+        result
+    }
+
+    async fn await_dependencies(&self, part: &Part, ended: &Ended<'_>) -> Result<()> {
+        let (subject, mut ended) = (part.name(), ended.subscribe());
+        for name in &part.settings.depends_on {
+            if self.task.inputs.desired.part(name).is_none() {
+                continue;
+            }
+            let on = [format!("component {name}: it is not ready")];
+            self.task.observer.event(Event::Waiting { subject, on: &on });
+            let has_ended = ended.wait_for(|ended| ended.contains_key(name.as_str())).await;
+            let is_ready = has_ended.is_ok_and(|ended| ended.get(name.as_str()) == Some(&true));
+            self.task.observer.event(Event::Waiting { subject, on: &[] });
+            if !is_ready {
+                let what = format!("component {subject} was not applied");
+                return Err(Fault::NotReady { what, waiting: on.into() }.into());
+            }
+        }
+        Ok(())
+    }
+
+    async fn apply_component(&self, part: &Part, objects: Vec<&Object>) -> Result<()> {
+        let [before, after] = part.phases();
+        let home = self.home(part.name());
+        // A hook may need these, and Helm installs `crds` before its hooks too.
+        let (first, rest): (Vec<_>, Vec<_>) = objects.iter().copied().partition(|object| {
+            let is_new = self.task.inputs.observed.live(&object.id).is_none();
+            object.stage() == Stage::Definitions && (is_new || object.is_static_crd)
+        });
+        self.apply_stage(first).await?;
+        if part.facts.pending {
+            self.run_hooks(&home, &part.hooks, before).await?;
+        }
+        let mut stages = Stage::ALL;
+        if self.task.options.wait == Wait::NoPods {
+            // No webhook will ever answer, so none may be registered first.
+            stages.sort_by_key(|stage| *stage == Stage::Webhooks);
+        }
+        for stage in stages {
+            let of_stage = rest.iter().copied().filter(|object| object.stage() == stage).collect();
+            self.apply_stage(of_stage).await?;
+        }
+        self.note_started_jobs(&home, &objects).await?;
+        self.publish_scale(&home, part).await?;
+        refuse_blocked(&objects)?;
+        if self.task.options.wait == Wait::Ready {
+            let checks = &part.settings.health_checks;
+            let awaited = objects.iter().filter(|object| object.id.kind.pair() != kinds::CRD);
+            let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
+            let targets = awaited.filter_map(|object| self.target(object)).collect();
+            self.wait(part.name(), targets, Goal::Ready(checks)).await?;
+        }
+        if part.facts.pending {
+            self.run_hooks(&home, &part.hooks, after).await?;
+        }
+        Ok(())
+    }
+
+    async fn apply_stage(&self, objects: Vec<&Object>) -> Result<()> {
+        let (mut next, mut running, mut errors) = (0, FuturesUnordered::new(), Vec::new());
+        loop {
+            while running.len() < AT_ONCE && let Some(object) = objects.get(next) {
+                running.push(self.apply_object(object));
+                next += 1;
+            }
+            match running.next().await {
+                Some(result) => errors.extend(result.err()),
+                None => return Error::of_all(errors),
+            }
+        }
+    }
+
+    async fn apply_object(&self, object: &Object) -> Result<()> {
+        let Some(step) = self.task.schedule.steps.get(&object.id).filter(|_| !object.is_blocked) else {
+            return Ok(());
+        };
+        if step.writes {
+            let seen = self.task.inputs.observed.live(&object.id).cloned();
+            let written = self.put(object, step, seen).await?;
+            self.progress().written.insert(object.id.clone(), (written.uid, written.generation));
+        } else {
+            self.untie(&object.id).await?;
+        }
+        if step.action != Action::Unchanged {
+            self.done(report::of_step(object, step));
+        }
+        self.establish(object, self.target(object)).await
+    }
+
+    /// Waits for a CRD that brings a kind or a version.
+    pub(super) async fn establish(&self, object: &Object, target: Option<Target>) -> Result<()> {
+        if object.id.kind.pair() != kinds::CRD {
+            return Ok(());
+        }
+        let discovery = self.task.inputs.discovery;
+        let is_served = |new: &Resource| matches!(discovery.exactly(&new.kind, &new.version), Served::As(_));
+        let existed = self.task.inputs.observed.live(&object.id).is_some();
+        if existed && Resource::defined_by(&object.body).iter().all(is_served) {
+            return Ok(());
+        }
+        let established = self.wait(&object.component, target.into_iter().collect(), Goal::Established).await;
+        self.task.cluster.forget_discovery();
+        established
+    }
+
+    fn target(&self, object: &Object) -> Option<Target> {
+        let seen = self.task.inputs.observed.live(&object.id).map(|live| &live.metadata);
+        let seen = seen.map(|seen| (seen.uid.clone(), seen.generation));
+        let (uid, generation) = self.progress().written.get(&object.id).cloned().or(seen)?;
+        Some(Target { id: object.id.clone(), resource: object.resource.clone(), uid, generation })
+    }
+
+    /// Rule 15: once its TTL has removed a Job, only the record knows that it ran.
+    async fn note_started_jobs(&self, home: &str, objects: &[&Object]) -> Result<()> {
+        let jobs = objects.iter().filter(|object| object.is_job_with_ttl());
+        let jobs: BTreeMap<_, _> = jobs.map(|job| (job.id.key(), job.hash.clone())).collect();
+        self.update_facts(home, |facts| facts.started_jobs = jobs).await
+    }
+
+    async fn publish_scale(&self, home: &str, part: &Part) -> Result<()> {
+        let Some(scaling) = &part.scaling else {
+            return Ok(());
+        };
+        let live = match self.task.inputs.desired.objects.get(&scaling.workload) {
+            Some(workload) if !workload.is_blocked => self.read(workload).await?,
+            _ => None,
+        };
+        let status = live.map(|live| live.body["status"].clone()).unwrap_or_default();
+        let selector = scaling.selector.as_deref().or(status["selector"].as_str());
+        let status = RecordStatus {
+            replicas: Some(status["replicas"].as_i64().and_then(|n| n.try_into().ok()).unwrap_or(0)),
+            selector: selector.map(str::to_owned),
+        };
+        self.publish_status(home, json!(status)).await
+    }
+}
+
+/// Rule 5: the rest was applied, but the release is not whole.
+fn refuse_blocked(objects: &[&Object]) -> Result<()> {
+    let blocked = objects.iter().filter(|object| object.is_blocked);
+    super::summary::unreachable(blocked.map(|object| &object.id))
+}

@@ -1,0 +1,246 @@
+//! One run of an engine at a time.
+//!
+//! The Lease is read before anything else and taken only at the first write, on condition that it
+//! has not changed. That proves that no other run came in between, and lets a run that changes
+//! nothing write nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, hex};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
+
+use crate::cluster::{Client, Failure, Fence, Form, Live, Resource};
+use crate::error::{Fault, Result};
+use crate::observe::lease_id;
+use crate::{Event, Observer};
+
+const RENEWAL: Duration = Duration::from_secs(2);
+/// A holder that could not renew stops writing well before another may take over.
+const FENCE: Duration = Duration::from_secs(10);
+const EXPIRY: Duration = Duration::from_secs(15);
+/// What the `Date` header leaves unknown about the server's clock.
+const CLOCK_DOUBT: Duration = Duration::from_secs(1);
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+
+pub(crate) struct Lock {
+    lease: Arc<Lease>,
+    writer: Client,
+    renewer: Mutex<Option<Renewer>>,
+}
+
+struct Lease {
+    client: Client,
+    id: ObjectId,
+    engine: String,
+    holder: String,
+    fence: Arc<Fence>,
+    /// As last read or written.
+    seen: Mutex<Option<Live>>,
+}
+
+struct Renewer(JoinHandle<()>);
+
+impl Drop for Renewer {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+fn holder_of(lease: &Live) -> Option<&str> {
+    lease.body["spec"]["holderIdentity"].as_str().filter(|holder| !holder.is_empty())
+}
+
+impl Lock {
+    pub(crate) fn new(client: &Client, owner: &Owner) -> Self {
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "secateur".to_owned());
+        let nonce = hex(&getrandom::u64().unwrap_or_default().to_be_bytes());
+        let fence = Arc::<Fence>::default();
+        Self {
+            writer: client.fenced(fence.clone()),
+            renewer: Mutex::default(),
+            lease: Arc::new(Lease {
+                client: client.express(),
+                id: lease_id(owner),
+                engine: owner.name.clone(),
+                holder: format!("{host}-{}-{nonce}", std::process::id()),
+                fence,
+                seen: Mutex::default(),
+            }),
+        }
+    }
+
+    pub(super) fn client(&self) -> Client {
+        self.writer.clone()
+    }
+
+    /// Reads the Lease, and says whether another run has it.
+    pub(crate) async fn look(&self) -> Result<bool> {
+        let mut seen = self.lease.seen.lock().await;
+        *seen = self.lease.read().await?;
+        Ok(seen.as_ref().is_some_and(|seen| self.lease.rival(seen).is_some()))
+    }
+
+    /// Takes the Lease if it is still as it was seen.
+    pub(super) async fn take(&self) -> Result<()> {
+        let mut renewer = self.renewer.lock().await;
+        if renewer.is_none() {
+            if !self.lease.claim().await? {
+                return Err(Fault::Overtaken.into());
+            }
+            let lease = self.lease.clone();
+            *renewer = Some(Renewer(tokio::spawn(async move { lease.keep().await })));
+        }
+        Ok(())
+    }
+
+    /// Takes the Lease once it is free. A holder that has died is waited out whatever `deadline`
+    /// is, unless the caller would not wait at all.
+    pub(crate) async fn take_when_free(
+        &self,
+        deadline: Option<Instant>,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let (mut version, mut changed_at, mut renewals) = (String::new(), Instant::now(), 0);
+        loop {
+            self.look().await?;
+            let seen = self.lease.seen.lock().await.clone().unwrap_or_default();
+            if seen.metadata.resource_version != version {
+                (version, changed_at) = (seen.metadata.resource_version.clone(), Instant::now());
+                renewals += 1;
+            }
+            match self.lease.rival(&seen).filter(|_| changed_at.elapsed() < EXPIRY) {
+                None => match self.take().await {
+                    Err(error) if error.is_overtaken() && deadline.is_some_and(|d| Instant::now() < d) => {}
+                    taken => {
+                        observer.event(Event::Waiting { subject: "lease", on: &[] });
+                        return taken;
+                    }
+                },
+                Some(holder) if deadline.is_none_or(|d| renewals > 1 && Instant::now() >= d) => {
+                    let id = &self.lease.id;
+                    let lease = format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name);
+                    return Err(Fault::Busy { lease, holder: holder.to_owned() }.into());
+                }
+                Some(holder) if renewals == 1 && changed_at.elapsed() < LOOK_AGAIN => {
+                    let on = [format!("another run ({holder}) holds it")];
+                    observer.event(Event::Waiting { subject: "lease", on: &on });
+                }
+                Some(_) => {}
+            }
+            sleep(LOOK_AGAIN).await;
+        }
+    }
+
+    /// Closes the fence at once if the Lease was taken from us, without waiting for a renewal.
+    pub(super) async fn confirm(&self) -> Result<()> {
+        if self.renewer.lock().await.is_some() && !self.lease.is_ours(&self.lease.read().await?) {
+            self.lease.fence.close();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stop_writing(&self) {
+        self.lease.fence.close();
+    }
+
+    /// A Lease that cannot be released expires.
+    pub(crate) async fn release(&self) {
+        if let Some(seen) = self.let_go().await {
+            let patch = json!({"spec": {"holderIdentity": null}});
+            let _ = self.lease.patch(&seen, patch).await;
+        }
+    }
+
+    /// For an engine that is deleted.
+    pub(super) async fn delete(&self) -> Result<()> {
+        if let Some(seen) = self.let_go().await {
+            let lease = &self.lease;
+            lease.client.delete(&Resource::leases(), &lease.id, &seen.metadata).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn exists(&self) -> bool {
+        self.lease.seen.lock().await.is_some()
+    }
+
+    /// The Lease, if it is ours, once no renewal is under way.
+    async fn let_go(&self) -> Option<Live> {
+        let renewer = self.renewer.lock().await.take()?;
+        let seen = self.lease.seen.lock().await;
+        drop(renewer);
+        self.stop_writing();
+        seen.clone().filter(|_| self.lease.is_ours(&seen))
+    }
+}
+
+impl Lease {
+    async fn read(&self) -> Result<Option<Live>, Failure> {
+        self.client.get(&Resource::leases(), &self.id, Form::Whole).await
+    }
+
+    async fn patch(&self, seen: &Live, patch: Value) -> Result<Live, Failure> {
+        let version = &seen.metadata.resource_version;
+        self.client.patch(&Resource::leases(), &self.id, version, patch).await
+    }
+
+    fn is_ours(&self, lease: &Option<Live>) -> bool {
+        lease.as_ref().and_then(holder_of) == Some(&self.holder)
+    }
+
+    /// Another holder, unless its time is up by the server's clock.
+    fn rival<'a>(&self, lease: &'a Live) -> Option<&'a str> {
+        let renewed = lease.body["spec"]["renewTime"].as_str().and_then(|t| t.parse::<Timestamp>().ok());
+        let expires = renewed.and_then(|renewed| renewed.checked_add(EXPIRY + CLOCK_DOUBT).ok());
+        let is_current = expires.is_none_or(|expires| self.client.now() < expires);
+        holder_of(lease).filter(|holder| is_current && *holder != self.holder)
+    }
+
+    /// Takes or renews it. `false` if someone else has written it since it was seen.
+    async fn claim(&self) -> Result<bool, Failure> {
+        let mut seen = self.seen.lock().await;
+        let (started, now) = (std::time::Instant::now(), format!("{:.6}", self.client.now()));
+        let mut lease = json!({
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {"name": self.id.name, "labels": {ENGINE_LABEL: self.engine}},
+            "spec": {
+                "holderIdentity": self.holder,
+                "leaseDurationSeconds": EXPIRY.as_secs(),
+                "renewTime": now,
+            },
+        });
+        if !self.is_ours(&seen) {
+            lease["spec"]["acquireTime"] = now.into();
+        }
+        let written = match &*seen {
+            Some(seen) => self.patch(seen, lease).await,
+            None => self.client.create(&Resource::leases(), &self.id, &lease).await,
+        };
+        *seen = match written {
+            // Our own write may have landed with its reply lost.
+            Err(failure) if failure.is_conflict() || failure.is_gone() => self.read().await?,
+            written => Some(written?),
+        };
+        let is_ours = self.is_ours(&seen);
+        if is_ours {
+            self.fence.open_until(started + FENCE);
+        }
+        Ok(is_ours)
+    }
+
+    async fn keep(&self) {
+        loop {
+            sleep(RENEWAL).await;
+            // After an error the fence closes by itself, unless a later renewal succeeds.
+            if let Ok(Ok(false)) = tokio::time::timeout(FENCE / 2, self.claim()).await {
+                return self.fence.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Rule 6: records grow before the objects change, and shrink after.
+
+use secateur_inventory::{Contents, Facts, ObjectId};
+
+use super::ledger::Draft;
+use super::{Executor, all};
+use crate::cluster::{Form, Mode, Resource};
+use crate::desired::{Part, stored};
+use crate::error::{Fault, Result};
+
+impl Executor<'_> {
+    pub(super) fn home(&self, component: &str) -> String {
+        self.task.inputs.observed.stored.records.home(component)
+    }
+
+    pub(super) async fn write_ahead(&self) -> Result<()> {
+        if self.needs_setup() {
+            self.writer().await?;
+        }
+        let mut writes = Vec::new();
+        for ahead in &self.task.schedule.ahead {
+            writes.push(self.update_record(&ahead.name, |draft: &mut Draft| {
+                draft.contents = ahead.contents.clone();
+                draft.replicas = ahead.replicas;
+            }));
+        }
+        all(writes).await?;
+        let mut moves = Vec::new();
+        for part in &self.task.inputs.desired.parts {
+            moves.push(self.move_in(part));
+        }
+        all(moves).await
+    }
+
+    /// Once its home record has everything, a component needs no other.
+    async fn move_in(&self, part: &Part) -> Result<()> {
+        let home = self.home(part.name());
+        let digest = &part.facts.delete_hooks;
+        if self.ledger.facts(&home).await.is_some_and(|facts| facts.delete_hooks != *digest) {
+            match digest {
+                Some(_) => self.store_delete_hooks(part).await?,
+                None => self.delete_own_secret(&stored::id(self.owner, part.name())).await?,
+            }
+            self.update_facts(&home, |facts| facts.delete_hooks = digest.clone()).await?;
+        }
+        // It is there for a removal, which has been called off.
+        self.update_record(&home, |draft| draft.has_finalizer = false).await?;
+        let records = self.task.inputs.observed.stored.records.of(part.name());
+        for former in records.iter().filter(|record| record.metadata.name != home) {
+            let Contents { component, facts, .. } = &former.contents;
+            if component != part.name() && facts.as_ref().is_some_and(|f| f.delete_hooks.is_some()) {
+                self.delete_own_secret(&stored::id(self.owner, component)).await?;
+            }
+            self.retire(&former.metadata.name, part.name()).await?;
+        }
+        Ok(())
+    }
+
+    /// Rule 9: deleting a record would start its operand's cleanup, so such a one is only emptied.
+    pub(super) async fn retire(&self, name: &str, component: &str) -> Result<()> {
+        let Some(record) = self.ledger.get(name).await else {
+            return Ok(());
+        };
+        let has_operand = !record.foreign_finalizers().is_empty();
+        if has_operand || record.has_our_finalizer() {
+            let empty = |draft: &mut Draft| {
+                draft.has_finalizer = false;
+                draft.contents = Contents {
+                    component: component.to_owned(),
+                    facts: Some(Facts::default()),
+                    ..Contents::default()
+                };
+            };
+            self.update_record(name, empty).await?;
+        }
+        match has_operand {
+            true => Ok(()),
+            false => self.delete_record(name, true).await,
+        }
+    }
+
+    async fn store_delete_hooks(&self, part: &Part) -> Result<()> {
+        let secret = stored::to_secret(self.owner, part.name(), &part.hooks);
+        let secret = secret.map_err(|error| Fault::Internal(error.to_string()))?;
+        let (secrets, id) = (Resource::secrets(), stored::id(self.owner, part.name()));
+        self.writer().await?.apply(&secrets, &id, &secret, Mode::Write, Form::Metadata).await?;
+        Ok(())
+    }
+
+    /// The seed, or a component's delete hooks.
+    pub(super) async fn delete_own_secret(&self, id: &ObjectId) -> Result<()> {
+        let secrets = Resource::secrets();
+        if let Some(live) = self.client.get(&secrets, id, Form::Metadata).await?
+            && live.metadata.label(secateur_inventory::ENGINE_LABEL) == Some(&self.owner.name)
+        {
+            self.writer().await?.delete(&secrets, id, &live.metadata).await?;
+        }
+        Ok(())
+    }
+
+    /// After a failure: notes which releases are finished, and drops no entry.
+    pub(super) async fn finish_releases(&self) -> Result<()> {
+        let completed = self.progress().completed.clone();
+        let homes: Vec<_> = completed.iter().map(|component| self.home(component)).collect();
+        let mut writes = Vec::new();
+        for home in &homes {
+            writes.push(self.update_facts(home, finish));
+        }
+        all(writes).await
+    }
+
+    pub(super) async fn shrink_records(&self) -> Result<()> {
+        let (mut parts, mut removals) = (Vec::new(), Vec::new());
+        for part in &self.task.inputs.desired.parts {
+            parts.push(self.shrink(part));
+        }
+        for removal in &self.task.schedule.removals {
+            removals.push(self.close_removal(removal));
+        }
+        let (parts, removals) = futures::join!(all(parts), all(removals));
+        parts.and(removals)
+    }
+
+    async fn shrink(&self, part: &Part) -> Result<()> {
+        let shrink = |Draft { contents, .. }: &mut Draft| {
+            contents.entries.retain(|id, _| part.entries.contains_key(id) || self.is_pending(id));
+            let facts = contents.facts.get_or_insert_default();
+            finish(facts);
+            if contents.entries.len() == part.entries.len() {
+                facts.helm_release = None;
+            }
+        };
+        self.update_record(&self.home(part.name()), shrink).await
+    }
+
+    /// Rule 6: an entry leaves only once its object is seen gone or is released.
+    pub(super) fn is_pending(&self, id: &ObjectId) -> bool {
+        self.task.schedule.orphans.contains_key(id) && !self.progress().settled.contains(id)
+    }
+}
+
+fn finish(facts: &mut Facts) {
+    facts.pending = false;
+    facts.hooks_done.clear();
+    facts.failed_hook = None;
+}

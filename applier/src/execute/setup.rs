@@ -1,0 +1,141 @@
+//! What must exist before a run's first write: the namespace, the Lease, the record CRD, the seed.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use secateur_inventory::{Contents, ENGINE_LABEL};
+use serde_json::json;
+use tokio::sync::OnceCell;
+
+use super::Executor;
+use crate::cluster::{Client, Form, Mode, Resource};
+use crate::error::{Fault, Result};
+use crate::observe::{RecordCrd, seed_id};
+use crate::{Class, kinds};
+
+/// The server takes a moment to serve a CRD's new schema.
+const PROBES: u32 = 200;
+const PROBE_PAUSE: Duration = Duration::from_millis(25);
+
+#[derive(Default)]
+pub(super) struct Once {
+    done: OnceCell<()>,
+    was_tried: AtomicBool,
+}
+
+impl Executor<'_> {
+    /// The client, once it may write.
+    pub(super) async fn writer(&self) -> Result<&Client> {
+        let set_up = || async {
+            match self.setup.was_tried.swap(true, Ordering::Relaxed) {
+                true => Err(Fault::Skipped.into()),
+                false => self.set_up().await,
+            }
+        };
+        self.setup.done.get_or_try_init(set_up).await?;
+        Ok(&self.client)
+    }
+
+    /// Whether there is something to set up even if no object or record changes.
+    pub(super) fn needs_setup(&self) -> bool {
+        self.needs_seed() || (self.needs_records() && self.task.ground.record_crd == RecordCrd::Narrow)
+    }
+
+    fn needs_seed(&self) -> bool {
+        let parts = &self.task.inputs.desired.parts;
+        self.task.seed.is_provisional && parts.iter().any(|part| part.used_seed)
+    }
+
+    fn needs_records(&self) -> bool {
+        !self.task.schedule.ahead.is_empty()
+    }
+
+    async fn set_up(&self) -> Result<()> {
+        if self.task.ground.lacks_namespace {
+            self.create_namespace().await?;
+        }
+        self.task.lock.take().await?;
+        if self.needs_records() {
+            self.widen_record_crd().await?;
+        }
+        if self.needs_seed() {
+            self.store_seed().await?;
+        }
+        Ok(())
+    }
+
+    /// The Lease lives there, so this one write comes before it.
+    async fn create_namespace(&self) -> Result<()> {
+        let (client, namespaces) = (self.client.unfenced(), Resource::namespaces());
+        let id = namespaces.id("", &self.owner.namespace);
+        let mut namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}});
+        if self.task.inputs.desired.objects_and_hooks().any(|object| object.id == id) {
+            for (key, value) in self.owner.labels() {
+                namespace["metadata"]["labels"][key] = value.into();
+            }
+        }
+        match client.create(&namespaces, &id, &namespace).await {
+            Err(failure) if !failure.is_conflict() => Err(failure.into()),
+            _ => Ok(()),
+        }
+    }
+
+    async fn widen_record_crd(&self) -> Result<()> {
+        let probes = match self.task.ground.record_crd {
+            RecordCrd::Wide => return Ok(()),
+            RecordCrd::Hidden => 1,
+            RecordCrd::Absent | RecordCrd::Narrow => {
+                let documents = secateur_renderer::yaml::documents("CRD", secateur_crds::RECORD_CRD.as_bytes());
+                let crd = documents.map_err(|error| Fault::Internal(error.to_string()))?.pop();
+                let crds = Resource::crds();
+                let id = crds.id("", kinds::RECORD_CRD);
+                self.client.apply(&crds, &id, &crd.unwrap_or_default(), Mode::Write, Form::Metadata).await?;
+                self.task.cluster.forget_discovery();
+                PROBES
+            }
+        };
+        for _ in 0..probes {
+            if self.keeps_lists().await? {
+                return Ok(());
+            }
+            tokio::time::sleep(PROBE_PAUSE).await;
+        }
+        Err(Fault::NarrowRecordCrd.into())
+    }
+
+    /// A narrow schema drops the list from a patch without a word, so ask with a dry run.
+    async fn keeps_lists(&self) -> Result<bool> {
+        let records = Resource::records();
+        let id = records.id(&self.owner.namespace, "secateur.probe");
+        let probe = Contents::default().to_object(&id.name, self.owner);
+        match self.client.apply(&records, &id, &probe, Mode::DryRun, Form::Whole).await {
+            Ok(answer) => Ok(answer.body["spec"]["managedResources"].is_array()),
+            Err(failure) if matches!(failure.class(), Class::NotFound | Class::Invalid) => Ok(false),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    async fn store_seed(&self) -> Result<()> {
+        let (secrets, id) = (Resource::secrets(), seed_id(self.owner));
+        let data = json!({"seed": STANDARD.encode(self.task.seed.bytes)});
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": id.name, "labels": {ENGINE_LABEL: self.owner.name}},
+            "type": "secateur.dev/seed.v1",
+            "immutable": true,
+            "data": data,
+        });
+        match self.client.create(&secrets, &id, &secret).await {
+            Err(failure) if failure.is_conflict() => {}
+            created => return Ok(created.map(drop)?),
+        }
+        // Either the reply to our own write was lost, or the plan was drawn from the wrong seed.
+        match self.client.get(&secrets, &id, Form::Whole).await? {
+            Some(stored) if stored.body["data"] == data => Ok(()),
+            _ => Err(Fault::Overtaken.into()),
+        }
+    }
+}

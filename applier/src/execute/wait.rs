@@ -1,0 +1,267 @@
+//! Waits on objects, by watches that all of a run's components share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::future::{select_all, try_join_all};
+use secateur_crds::HealthCheck;
+use secateur_inventory::{FINALIZER, Metadata, ObjectId};
+use tokio::sync::watch::Receiver;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Executor;
+use crate::cluster::{Feed, Form, Live, Resource, Selector, View};
+use crate::error::{Fault, Result};
+use crate::health::{self, Health};
+use crate::{Event, kinds};
+
+/// How often an object is read that no watch shows, as for a user who may not list it.
+const POLL: Duration = Duration::from_secs(1);
+/// Lets a burst of events be looked at once.
+const SETTLE: Duration = Duration::from_millis(20);
+/// A CRD is established by the API server itself, so even a run that waits for nothing waits.
+const CRD_PATIENCE: Duration = Duration::from_secs(30);
+
+type FeedKey = (Arc<Resource>, Option<String>, Selector);
+
+#[derive(Default)]
+pub(super) struct Feeds(Mutex<BTreeMap<FeedKey, Feed>>);
+
+#[derive(Clone, Debug)]
+pub(super) struct Target {
+    pub(super) id: ObjectId,
+    pub(super) resource: Arc<Resource>,
+    pub(super) uid: String,
+    /// A view of an earlier one lags behind our write.
+    pub(super) generation: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Goal<'a> {
+    Ready(&'a [HealthCheck]),
+    Established,
+    /// A hook's Job or Pod has run to its end.
+    Finished,
+    Gone,
+    /// A deleted record has no finalizer left but ours.
+    CleanedUp,
+}
+
+impl Target {
+    pub(super) fn new(id: &ObjectId, resource: &Arc<Resource>, live: &Metadata) -> Self {
+        Self {
+            id: id.clone(),
+            resource: resource.clone(),
+            uid: live.uid.clone(),
+            generation: live.generation,
+        }
+    }
+
+    /// `None` if the view cannot tell.
+    fn in_view(&self, view: &View, goal: Goal) -> Option<Health> {
+        // Leaving a view proves nothing by itself: the label may have been removed.
+        if let Some(last) = view.deleted.get(&self.uid).filter(|_| self.id.kind.pair() == kinds::JOB) {
+            let health = goal.of(self, Some(last));
+            return (!matches!(health, Health::Waiting(_))).then_some(health);
+        }
+        let live = view.objects.get(&self.id.name).filter(|_| view.failure.is_none())?;
+        let is_current = live.metadata.uid == self.uid && live.metadata.generation >= self.generation;
+        is_current.then(|| goal.of(self, Some(live)))
+    }
+}
+
+impl Goal<'_> {
+    fn of(self, target: &Target, live: Option<&Live>) -> Health {
+        let id = &target.id;
+        let same = live.filter(|live| live.metadata.uid == target.uid);
+        match (self, live) {
+            (Self::Gone, _) => same.map_or(Health::Ready, |live| finalizers(live, "")),
+            (Self::CleanedUp, _) => match same {
+                Some(live) if live.metadata.finalizers.iter().any(|name| name != FINALIZER) => {
+                    finalizers(live, FINALIZER)
+                }
+                _ => Health::Ready,
+            },
+            // Its TTL removed it, which happens only once it has finished.
+            (Self::Ready(_), None) if id.kind.pair() == kinds::JOB => Health::Ready,
+            (_, None) => Health::Failed("it was deleted during the wait".to_owned()),
+            (Self::Ready(checks), Some(live)) => health::of(id, &live.body, checks),
+            (Self::Finished, Some(live)) if id.kind.pair() == kinds::POD => {
+                match (live.body["status"]["phase"].as_str(), health::of(id, &live.body, &[])) {
+                    (Some("Succeeded" | "Failed"), health) => health,
+                    _ => Health::Waiting("it has not ended".to_owned()),
+                }
+            }
+            (Self::Established | Self::Finished, Some(live)) => health::of(id, &live.body, &[]),
+        }
+    }
+
+    fn timed_out(self, subject: &str) -> String {
+        match self {
+            Self::Gone => "these are still being deleted".to_owned(),
+            Self::CleanedUp => format!("the operand of {subject} has not finished cleaning up"),
+            Self::Finished => format!("a hook of component {subject} has not finished"),
+            Self::Ready(_) | Self::Established => format!("component {subject} is not ready"),
+        }
+    }
+}
+
+fn finalizers(live: &Live, except: &str) -> Health {
+    let mut names: Vec<_> = live.metadata.finalizers.iter().map(String::as_str).collect();
+    // A Namespace has its own in its spec.
+    let in_spec = live.body["spec"]["finalizers"].as_array().into_iter().flatten();
+    names.extend(in_spec.filter_map(|name| name.as_str()));
+    names.retain(|name| *name != except);
+    Health::Waiting(match names[..] {
+        [] => "it is terminating".to_owned(),
+        _ => format!("it has the finalizers {}", names.join(", ")),
+    })
+}
+
+struct Awaited {
+    target: Target,
+    view: Receiver<View>,
+    why: String,
+}
+
+impl Executor<'_> {
+    /// Until every target has reached the goal, one has failed, or the time is up.
+    pub(super) async fn wait(&self, subject: &str, targets: Vec<Target>, goal: Goal<'_>) -> Result<()> {
+        self.wait_and_tell(subject, targets, goal, &|_| ()).await
+    }
+
+    pub(super) async fn wait_and_tell(
+        &self,
+        subject: &str,
+        targets: Vec<Target>,
+        goal: Goal<'_>,
+        reached: &(dyn Fn(&ObjectId) + Sync),
+    ) -> Result<()> {
+        let mut awaited: Vec<_> = targets.into_iter().map(|target| self.follow(target, goal)).collect();
+        for Awaited { view, .. } in &mut awaited {
+            // If the feed has ended, the object is read instead.
+            let _ = view.wait_for(|view| view.is_listed || view.failure.is_some()).await;
+        }
+        let deadline = match goal {
+            Goal::Established => self.task.deadline.max(Instant::now() + CRD_PATIENCE),
+            _ => self.task.deadline,
+        };
+        let (mut next_poll, mut shown) = (Instant::now(), Vec::new());
+        let result = loop {
+            let may_poll = Instant::now() >= next_poll;
+            if may_poll {
+                next_poll = Instant::now() + POLL;
+            }
+            if let Err(error) = self.look(subject, &mut awaited, goal, may_poll, reached).await {
+                break Err(error);
+            }
+            let waiting: Vec<_> = awaited.iter().map(|a| format!("{}: {}", a.target.id, a.why)).collect();
+            let is_cut_short = self.failure.is_stopped() || self.task.options.stop.is_stopped();
+            if waiting.is_empty() {
+                break Ok(());
+            } else if Instant::now() >= deadline || is_cut_short {
+                break Err(Fault::NotReady { what: goal.timed_out(subject), waiting }.into());
+            } else if waiting != shown {
+                self.task.observer.event(Event::Waiting { subject, on: &waiting });
+                shown = waiting;
+            }
+            self.next_change(&mut awaited, next_poll.min(deadline)).await;
+        };
+        if shown.is_empty() {
+            return result;
+        }
+        self.task.observer.event(Event::Waiting { subject, on: &[] });
+        result?;
+        self.task.lock.confirm().await
+    }
+
+    fn follow(&self, target: Target, goal: Goal) -> Awaited {
+        let selector = match goal {
+            // All of an engine's CRDs together can be tens of megabytes.
+            _ if target.id.kind.pair() == kinds::CRD => Selector::Name(target.id.name.clone()),
+            Goal::CleanedUp => Selector::Name(target.id.name.clone()),
+            _ => Selector::Labels(self.owner.selector()),
+        };
+        let key = (target.resource.clone(), target.id.namespace.clone(), selector);
+        let mut feeds = self.feeds.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let feed = feeds.entry(key).or_insert_with_key(|(resource, namespace, selector)| {
+            Feed::start(&self.client, resource, namespace.as_deref(), selector.clone())
+        });
+        Awaited { target, view: feed.view.clone(), why: "it has not been seen yet".to_owned() }
+    }
+
+    /// Drops from `awaited` what has reached the goal.
+    async fn look(
+        &self,
+        subject: &str,
+        awaited: &mut Vec<Awaited>,
+        goal: Goal<'_>,
+        may_poll: bool,
+        reached: &(dyn Fn(&ObjectId) + Sync),
+    ) -> Result<()> {
+        let mut looks = Vec::new();
+        for Awaited { target, view, .. } in awaited.iter_mut() {
+            let view = view.borrow_and_update();
+            let may_read = may_poll || view.deleted.contains_key(&target.uid);
+            looks.push(self.health(target, goal, target.in_view(&view, goal), may_read));
+        }
+        let healths = try_join_all(looks).await?;
+        for (mut item, health) in std::mem::take(awaited).into_iter().zip(healths) {
+            match health {
+                Some(Health::Ready) => {
+                    reached(&item.target.id);
+                    continue;
+                }
+                Some(Health::Failed(reason)) => {
+                    let (component, reason) = (subject.to_owned(), self.client.redactor().text(&reason));
+                    return Err(Fault::Failed { component, id: item.target.id, reason }.into());
+                }
+                Some(Health::Waiting(why)) => item.why = self.client.redactor().text(&why),
+                None => {}
+            }
+            awaited.push(item);
+        }
+        Ok(())
+    }
+
+    async fn health(
+        &self,
+        target: &Target,
+        goal: Goal<'_>,
+        in_view: Option<Health>,
+        may_read: bool,
+    ) -> Result<Option<Health>> {
+        if in_view.is_some() || !may_read {
+            return Ok(in_view);
+        }
+        let live = self.client.get(&target.resource, &target.id, Form::Whole).await?;
+        Ok(Some(goal.of(target, live.as_ref())))
+    }
+
+    async fn next_change(&self, awaited: &mut [Awaited], at_latest: Instant) {
+        let mut views: Vec<&mut Receiver<View>> = Vec::new();
+        for Awaited { view, .. } in awaited {
+            if !views.iter().any(|other| other.same_channel(view)) {
+                views.push(view);
+            }
+        }
+        let mut changes = Vec::new();
+        for view in views {
+            changes.push(Box::pin(changed(view)));
+        }
+        tokio::select! {
+            _ = select_all(changes) => sleep(SETTLE).await,
+            () = sleep_until(at_latest) => {}
+            () = self.failure.stopped() => {}
+            () = self.task.options.stop.stopped() => {}
+        }
+    }
+}
+
+/// Never, if its feed has ended.
+async fn changed(view: &mut Receiver<View>) {
+    if view.changed().await.is_err() {
+        std::future::pending().await
+    }
+}

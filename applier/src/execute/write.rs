@@ -1,0 +1,222 @@
+//! Applies one object, over nothing but the state of it that was judged.
+
+use std::time::Duration;
+
+use secateur_inventory::{Metadata, ObjectId, Ownership};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::Executor;
+use super::wait::{Goal, Target};
+use crate::cluster::{Failure, Form, Live, Mode, Resource};
+use crate::desired::Object;
+use crate::error::{Fault, Result};
+use crate::observe::Found;
+use crate::plan::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
+use crate::plan::{self, Step, leftovers, yields};
+use crate::{Action, Class, Event, Wait};
+
+pub(super) const ATTEMPTS: usize = 10;
+/// No object has it. An apply that carries it creates, and never overwrites.
+pub(super) const NO_SUCH_VERSION: &str = "1";
+/// How long the server may take to serve what a CRD has just defined.
+const CRD_DELAY: Duration = Duration::from_secs(3);
+
+enum Next {
+    Done(Box<Metadata>),
+    /// The object changed, or was changed by us to make way.
+    ReadAgain,
+    Pause(Duration),
+}
+
+impl Executor<'_> {
+    /// `seen` is the object as it was planned for.
+    pub(super) async fn put(&self, object: &Object, step: &Step, seen: Option<Live>) -> Result<Metadata> {
+        self.writer().await?;
+        let adoptee = seen.as_ref().filter(|_| step.action == Action::Adopt);
+        let adoptee = adoptee.map(|live| live.metadata.uid.clone());
+        let started = Instant::now();
+        let (mut live, mut attempts) = (seen, 0);
+        if !step.yielded.is_empty() {
+            live = self.read(object).await?;
+        }
+        while attempts < ATTEMPTS {
+            match self.try_put(object, step, live.as_ref(), adoptee.as_deref(), started).await? {
+                Next::Done(metadata) => return Ok(*metadata),
+                Next::Pause(pause) => sleep(pause).await,
+                Next::ReadAgain => {
+                    attempts += 1;
+                    live = self.read(object).await?;
+                }
+            }
+        }
+        Err(Fault::Restless(object.id.clone()).into())
+    }
+
+    pub(super) async fn read(&self, object: &Object) -> Result<Option<Live>> {
+        Ok(self.client.get(&object.resource, &object.id, Form::Whole).await?)
+    }
+
+    async fn try_put(
+        &self,
+        object: &Object,
+        step: &Step,
+        live: Option<&Live>,
+        adoptee: Option<&str>,
+        started: Instant,
+    ) -> Result<Next> {
+        if let Some(Live { metadata, .. }) = live {
+            if metadata.is_terminating() {
+                let target = Target::new(&object.id, &object.resource, metadata);
+                self.wait(&object.component, vec![target], Goal::Gone).await?;
+                return Ok(Next::ReadAgain);
+            }
+            if is_create_only(object.annotation(CREATE_ONLY)) {
+                return Ok(Next::Done(Box::new(metadata.clone())));
+            }
+            if adoptee != Some(&metadata.uid) {
+                self.require_ours(&object.id, metadata)?;
+            }
+            if let Some(patch) = self.takeover(metadata) {
+                return self.make_way(object, metadata, patch).await;
+            }
+        }
+        let mut manifest = yields::manifest(object, &step.yielded, live.unwrap_or(&Live::default()));
+        let version = live.map_or(NO_SUCH_VERSION, |live| &live.metadata.resource_version);
+        manifest["metadata"]["resourceVersion"] = version.into();
+        let (resource, id) = (&object.resource, &object.id);
+        match self.client.apply(resource, id, &manifest, Mode::Write, Form::Metadata).await {
+            Ok(written) => Ok(Next::Done(Box::new(written.metadata))),
+            Err(failure) => self.recover(object, step, live, failure, started).await,
+        }
+    }
+
+    /// Rule 4, for an object that appeared or changed hands since the plan.
+    pub(super) fn require_ours(&self, id: &ObjectId, live: &Metadata) -> Result<()> {
+        match self.owner.ownership(live) {
+            Ownership::Ours => Ok(()),
+            other => {
+                let objects = vec![format!("{id} {}", plan::conflict(&other))];
+                Err(Fault::Conflicts { objects, advice: "this changed during the run; plan again" }.into())
+            }
+        }
+    }
+
+    /// The patch that makes a former manager's fields ours and cuts the tie to the operator.
+    fn takeover(&self, live: &Metadata) -> Option<Value> {
+        let mut patch = self.untying(live);
+        if let Some(entries) = leftovers::merged(live) {
+            patch.get_or_insert_default()["metadata"]["managedFields"] = entries.into();
+        }
+        patch
+    }
+
+    fn untying(&self, live: &Metadata) -> Option<Value> {
+        let patch = || json!({"metadata": {"ownerReferences": self.owner.references_without_operator(live)}});
+        self.owner.is_tied_to_operator(live).then(patch)
+    }
+
+    /// For an object that stays and is not applied: deleting the MultiClusterEngine must spare it.
+    pub(super) async fn untie(&self, id: &ObjectId) -> Result<()> {
+        let Some(Found::Present(resource, live)) = self.task.inputs.observed.objects.get(id) else {
+            return Ok(());
+        };
+        let mut live = Some(live.metadata.clone());
+        for _ in 0..ATTEMPTS {
+            let ours = live.as_ref().filter(|live| self.owner.owns(live));
+            let Some((live_now, patch)) = ours.and_then(|live| Some((live, self.untying(live)?))) else {
+                return Ok(());
+            };
+            match self.writer().await?.patch(resource, id, &live_now.resource_version, patch).await {
+                Err(failure) if failure.is_conflict() || failure.is_gone() => {
+                    live = self.client.get(resource, id, Form::Metadata).await?.map(|live| live.metadata);
+                }
+                patched => return Ok(patched.map(drop)?),
+            }
+        }
+        Err(Fault::Restless(id.clone()).into())
+    }
+
+    async fn make_way(&self, object: &Object, live: &Metadata, patch: Value) -> Result<Next> {
+        match self.client.patch(&object.resource, &object.id, &live.resource_version, patch).await {
+            Err(failure) if !failure.is_conflict() && !failure.is_gone() => Err(failure.into()),
+            _ => Ok(Next::ReadAgain),
+        }
+    }
+
+    async fn recover(
+        &self,
+        object: &Object,
+        step: &Step,
+        live: Option<&Live>,
+        failure: Failure,
+        started: Instant,
+    ) -> Result<Next> {
+        if failure.is_conflict() {
+            return Ok(Next::ReadAgain);
+        }
+        if let Some(Live { metadata, .. }) = live {
+            if let Some(fields) = failure.immutable_fields() {
+                return self.replace(object, step, metadata, fields).await;
+            }
+            let patch = without_rolling_update(object, &failure)
+                .or_else(|| self.with_served_versions(object, metadata, &failure));
+            if let Some(patch) = patch {
+                return self.make_way(object, metadata, patch).await;
+            }
+        }
+        if failure.is_webhook_down() && self.can_await_webhook() {
+            let on = [format!("{}: {failure}", object.id)];
+            self.task.observer.event(Event::Waiting { subject: &object.component, on: &on });
+            return Ok(Next::Pause(Duration::from_secs(1)));
+        }
+        let may_be_early = failure.is_unknown_path() || failure.class() == Class::Invalid;
+        if may_be_early && started.elapsed() < CRD_DELAY && self.has_written_crd(&object.resource) {
+            return Ok(Next::Pause(Duration::from_millis(100)));
+        }
+        Err(failure.into())
+    }
+
+    fn can_await_webhook(&self) -> bool {
+        let options = self.task.options;
+        options.wait == Wait::Ready
+            && Instant::now() < self.task.deadline
+            && !self.failure.is_stopped()
+            && !options.stop.is_stopped()
+    }
+
+    fn has_written_crd(&self, resource: &Resource) -> bool {
+        let crd = Resource::crds().id("", &resource.crd_name());
+        self.progress().written.contains_key(&crd)
+    }
+
+    /// Rule 13: only what the plan showed as a `replace`.
+    async fn replace(&self, object: &Object, step: &Step, live: &Metadata, fields: String) -> Result<Next> {
+        if step.action != Action::Replace || keep_if_marked(live).is_some() {
+            return Err(plan::immutable(object, fields).into());
+        }
+        match self.client.delete(&object.resource, &object.id, live).await {
+            Err(failure) if !failure.is_conflict() => Err(failure.into()),
+            _ => Ok(Next::ReadAgain),
+        }
+    }
+
+    /// Rule 15: the server cannot read a `managedFields` entry in a version that it has dropped.
+    fn with_served_versions(&self, object: &Object, live: &Metadata, failure: &Failure) -> Option<Value> {
+        let current = object.resource.api_version();
+        let mut entries = live.managed_fields.clone();
+        let is_stale = entries.iter().any(|entry| entry.api_version != current);
+        entries.iter_mut().for_each(|entry| entry.api_version = current.clone());
+        (failure.is_stale_fields_version() && is_stale).then(|| json!({"metadata": {"managedFields": entries}}))
+    }
+}
+
+/// Rule 15: `rollingUpdate` was defaulted, so no one owns it and no apply can remove it.
+fn without_rolling_update(object: &Object, failure: &Failure) -> Option<Value> {
+    ["strategy", "updateStrategy"].into_iter().find_map(|key| {
+        let strategy = &object.body["spec"][key];
+        let is_refused = failure.fields().contains(&format!("spec.{key}.rollingUpdate"));
+        let is_cure = strategy["type"].is_string() && strategy["rollingUpdate"].is_null();
+        (is_refused && is_cure).then(|| json!({"spec": {key: {"type": strategy["type"], "rollingUpdate": null}}}))
+    })
+}

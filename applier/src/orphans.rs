@@ -1,0 +1,99 @@
+//! Objects that carry an engine's label and that no record tracks. They are only reported.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::join_all;
+use secateur_crds::Engine;
+use secateur_inventory::{ObjectId, Owner};
+use serde::Serialize;
+
+use crate::cluster::{Client, Failure, Form, Live, Resource, Selector};
+use crate::error::Result;
+use crate::observe::{Ground, Records};
+use crate::plan::keeps::keep_if_marked;
+use crate::{Cluster, Object, Release, kinds};
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Untracked {
+    pub orphans: Vec<UntrackedObject>,
+    /// The kinds and groups that could not be searched everywhere, each with why.
+    pub unlisted: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct UntrackedObject {
+    #[serde(flatten)]
+    pub object: Object,
+    /// The mark that would keep it if it were tracked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<String>,
+}
+
+pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
+    cluster.forget_discovery();
+    let client = cluster.session();
+    let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
+    let owner = &release.owner;
+    let ground = Ground::read(cluster, &client, owner).await?;
+    let records = Records::read(&client, &release, &ground, true).await?;
+    let entries = records.iter().flat_map(|(_, records)| records).flat_map(|r| &r.contents.entries);
+    let tracked: BTreeSet<_> = entries.map(|(id, _)| id).collect();
+    let resources = Vec::from_iter(ground.discovery.stored().filter(|r| r.kind.pair() != kinds::RECORD));
+    let mut lists = Vec::new();
+    for resource in &resources {
+        lists.push(labelled(&client, owner, resource));
+    }
+    let (mut untracked, mut found) = (Untracked::default(), Vec::new());
+    for (resource, listed) in resources.iter().zip(join_all(lists).await) {
+        let (lives, gap) = listed?;
+        untracked.unlisted.extend(gap.map(|gap| format!("{}: {gap}", resource.kind)));
+        found.extend(lives.into_iter().map(|live| (*resource, live.id(resource), live.metadata)));
+    }
+    let unreachable = ground.discovery.unreachable_groups().into_iter();
+    untracked.unlisted.extend(unreachable.map(|group| format!("{group}: the API group is unreachable")));
+    // Rule 1: one object can be served by two groups.
+    let is_tracked = |id: &ObjectId| tracked.contains(id);
+    let known = found.iter().filter(|(_, id, _)| is_tracked(id));
+    let mut uids: BTreeSet<_> = known.map(|(.., live)| &live.uid).collect();
+    for (resource, id, live) in &found {
+        let is_child = owner.parent_of(live).is_some() || mirrors_service(id, &tracked);
+        if owner.owns(live) && !is_child && !live.is_terminating() && uids.insert(&live.uid) {
+            untracked.orphans.push(UntrackedObject {
+                object: Object::of(id, &resource.version),
+                kept: keep_if_marked(live).map(|mark| mark.to_string()),
+            });
+        }
+    }
+    untracked.orphans.sort();
+    Ok(untracked)
+}
+
+/// Endpoints get their Service's labels, and no ownerReference.
+fn mirrors_service(id: &ObjectId, tracked: &BTreeSet<&ObjectId>) -> bool {
+    let service = ObjectId { kind: kinds::kind(("", "Service")), ..id.clone() };
+    id.kind.pair() == ("", "Endpoints") && tracked.contains(&service)
+}
+
+/// Also says where it could not look.
+async fn labelled(
+    client: &Client,
+    owner: &Owner,
+    resource: &Resource,
+) -> Result<(Vec<Live>, Option<String>), Failure> {
+    let ours = Selector::Labels(owner.selector());
+    match client.list(resource, None, &ours, Form::Metadata).await {
+        Err(failure) if failure.is_forbidden() => {}
+        listed => return Ok((listed?, None)),
+    }
+    if resource.namespaced {
+        match client.list(resource, Some(&owner.namespace), &ours, Form::Metadata).await {
+            Err(failure) if failure.is_forbidden() => {}
+            listed => return Ok((listed?, Some(format!("not allowed outside {}", owner.namespace)))),
+        }
+    }
+    Ok((Vec::new(), Some("not allowed".to_owned())))
+}

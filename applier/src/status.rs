@@ -1,0 +1,104 @@
+//! What an engine has installed and how it is doing, by its records alone.
+
+use std::collections::BTreeMap;
+
+use secateur_crds::Engine;
+use secateur_inventory::{GroupKind, ObjectId};
+use serde::Serialize;
+
+use crate::cluster::Form;
+use crate::error::Result;
+use crate::health::{self, Health};
+use crate::observe::{self, Found, Ground, Records};
+use crate::{Cluster, Object, Release, kinds};
+
+/// A component that is enabled or has a record.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Installed {
+    pub name: String,
+    pub enabled: bool,
+    /// `Release.Revision`. `None` if secateur has not applied the component.
+    pub revision: Option<u32>,
+    /// When that revision was made, in RFC 3339.
+    pub time: Option<String>,
+    /// Its install, or the hooks of its upgrade, did not finish.
+    pub pending: bool,
+    pub objects: Vec<InstalledObject>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InstalledObject {
+    #[serde(flatten)]
+    pub object: Object,
+    pub state: State,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Ready,
+    /// A hook's object is absent between runs; anything else is made again by the next apply.
+    Absent,
+    Waiting,
+    Failed,
+    /// Its API group is unreachable.
+    Unknown,
+}
+
+pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>> {
+    let client = cluster.session();
+    let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
+    let ground = Ground::read(cluster, &client, &release.owner).await?;
+    let records = Records::read(&client, &release, &ground, true).await?;
+    let entries = records.iter().flat_map(|(_, records)| records).flat_map(|r| &r.contents.entries);
+    let wanted = entries.map(|(id, version)| (id, version.as_str())).collect();
+    // Secrets are read so that a status that quotes one can be told.
+    let form = |kind: &GroupKind| match kind.pair() {
+        kinds::CRD | ("", "ConfigMap") => Form::Metadata,
+        _ => Form::Whole,
+    };
+    let found = observe::find(&client, &release.owner, &ground.discovery, wanted, form).await?;
+    let mut names: Vec<_> = engine.spec.enabled_components().map(|c| &c.name).collect();
+    names.extend(records.iter().map(|(name, _)| name));
+    names.sort();
+    names.dedup();
+    let installed = |name: &String| {
+        let component = engine.spec.component(name);
+        let checks = component.map_or(&[][..], |component| &component.health_checks);
+        let object = |(id, version): (ObjectId, String)| {
+            let (state, reason) = match found.get(&id) {
+                Some(Found::Present(_, live)) if !live.body.is_null() && health::has_status(&id, checks) => {
+                    match health::of(&id, &live.body, checks) {
+                        Health::Ready => (State::Ready, String::new()),
+                        Health::Waiting(why) => (State::Waiting, why),
+                        Health::Failed(why) => (State::Failed, why),
+                    }
+                }
+                Some(Found::Present(_, live)) if live.metadata.is_terminating() => {
+                    (State::Waiting, "it is being deleted".to_owned())
+                }
+                Some(Found::Present(..)) => (State::Ready, String::new()),
+                Some(Found::Absent | Found::Unserved) => (State::Absent, String::new()),
+                Some(Found::Unreachable) | None => (State::Unknown, "its kind cannot be reached".to_owned()),
+            };
+            InstalledObject { object: Object::of(&id, &version), state, reason: client.redactor().text(&reason) }
+        };
+        let facts = records.facts(name).filter(|facts| facts.revision > 0);
+        let time = facts.and_then(|facts| jiff::Timestamp::from_second(facts.time).ok());
+        Installed {
+            name: name.clone(),
+            enabled: !release.removes(name),
+            revision: facts.map(|facts| facts.revision),
+            time: time.map(|time| time.to_string()),
+            pending: facts.is_some_and(|facts| facts.pending),
+            objects: records.entries(name).into_iter().map(object).collect(),
+        }
+    };
+    Ok(names.into_iter().map(installed).collect())
+}
