@@ -47,6 +47,14 @@ impl<T: Report> Fleet<T> {
         Self(members.into_iter().map(|(_, member)| member).collect())
     }
 
+    /// For a command that uses no cluster of the user's.
+    pub(crate) fn of_one(report: T) -> Self {
+        Self(vec![Member {
+            context: String::new(),
+            result: Ok(report),
+        }])
+    }
+
     pub(crate) fn reports(&self) -> impl Iterator<Item = &T> {
         self.0.iter().filter_map(|member| member.result.as_ref().ok())
     }

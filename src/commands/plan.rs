@@ -68,10 +68,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     }
     let args = Arc::new(args);
     let fleet = match &args.from {
-        Some(from) => Fleet(vec![Member {
-            context: String::new(),
-            result: Ok(compare(&args.engine, from).await?),
-        }]),
+        Some(from) => Fleet::of_one(compare(&args.engine, from).await?),
         None => Fleet::run(&args.clusters, |target| on_cluster(args.clone(), target)).await,
     };
     match args.output {

@@ -72,7 +72,7 @@ impl Folder {
 
     pub(crate) fn commit(&self, tag: &str) {
         let steps: [&[&str]; 4] = [
-            &["init", "-qb", "main"],
+            &["-c", "init.defaultBranch=main", "init", "-q"],
             &["add", "-A"],
             &["commit", "--allow-empty", "-qm", tag],
             &["tag", tag],

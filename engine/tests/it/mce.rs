@@ -164,8 +164,9 @@ async fn including_engine_overlays_the_operators_values() {
 async fn mistakes_are_named() {
     let (folder, request) = platform("", "overrides: {components: [{name: hve, enabled: true}]}");
     assert_says(&folder.refusal(&request).await, &["did you mean `hive`?"]);
-    let (folder, mut request) = platform("", "");
-    request.source = None;
+    let (folder, _) = platform("", "");
+    let text = std::fs::read(folder.path("mce.yaml")).unwrap();
+    let request = Request::file(folder.write("elsewhere/mce.yaml", text));
     assert_says(&folder.refusal(&request).await, &["give --source"]);
     let engine = folder.loader().engine(&request).await.unwrap();
     assert!(engine.spec.component("hive").is_some());

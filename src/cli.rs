@@ -1,0 +1,106 @@
+//! The commands, and what runs each.
+
+use std::env;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use clap_complete::Shell;
+use secateur_crds::{ENGINE_CRD, RECORD_CRD};
+
+use crate::commands::{apply, bridge, delete, init, orphans, plan, rehearse, sandbox, status};
+use crate::error::{Error, Result};
+use crate::output::terminal;
+use crate::runtime::{self, interruptible};
+
+const NAME: &str = env!("CARGO_PKG_NAME");
+
+#[derive(Parser)]
+#[command(version, about, max_term_width = 100, after_help = "\
+Examples:
+  secateur init charts/                             write an Engine for a folder of charts
+  secateur plan engine.yaml --from origin/main      see what a branch would delete, with no cluster
+  secateur rehearse engine.yaml --from v1.0.0       try the upgrade on a throwaway API server
+  secateur apply engine.yaml                        upgrade the cluster")]
+pub(crate) enum Command {
+    /// Show what `apply` would do, and write nothing
+    Plan(plan::Args),
+    /// Install or upgrade, and delete what the release dropped
+    Apply(apply::Args),
+    /// Show each component's revision and readiness
+    Status(status::Args),
+    /// Delete an engine's objects and records
+    Delete(delete::Args),
+    /// Try an upgrade on a throwaway API server
+    Rehearse(rehearse::Args),
+    /// List objects that have the engine's label and are in no record
+    Orphans(orphans::Args),
+    /// Compute `legacyResources` from git history
+    Bridge(bridge::Args),
+    /// Write an Engine for a folder of charts
+    Init(init::Args),
+    /// Run a throwaway API server
+    Sandbox(sandbox::Args),
+    /// Print the CustomResourceDefinitions
+    #[command(after_help = "Examples:\n  secateur crds | kubectl apply --server-side --force-conflicts -f -")]
+    Crds,
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(secateur completions bash)")]
+    Completions {
+        /// The shell to complete in
+        shell: Shell,
+    },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Man { folder: std::path::PathBuf },
+}
+
+pub(crate) fn parse() -> Result<Command, clap::Error> {
+    let mut definition = Command::command();
+    let program = env::args_os().next().unwrap_or_default();
+    if Path::new(&program).ends_with(format!("kubectl-{NAME}")) {
+        definition = definition.bin_name(format!("kubectl {NAME}"));
+    }
+    Command::from_arg_matches(&definition.try_get_matches()?)
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Plan(args) => return interruptible(plan::run(args)),
+            Self::Sandbox(args) => return runtime::run(sandbox::run(args)),
+            Self::Apply(args) => interruptible(apply::run(args))?,
+            Self::Status(args) => interruptible(status::run(args))?,
+            Self::Delete(args) => interruptible(delete::run(args))?,
+            Self::Rehearse(args) => interruptible(rehearse::run(args))?,
+            Self::Orphans(args) => interruptible(orphans::run(args))?,
+            Self::Bridge(args) => interruptible(bridge::run(args))?,
+            Self::Init(args) => interruptible(init::run(args))?,
+            Self::Crds => terminal::print_bytes(format!("{ENGINE_CRD}---\n{RECORD_CRD}").as_bytes())?,
+            Self::Completions { shell } => {
+                // The generator panics on a closed pipe, so it gets a buffer.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), NAME, &mut script);
+                terminal::print_bytes(&script)?;
+            }
+            Self::Man { folder } => {
+                clap_mangen::generate_to(Self::command(), &folder).map_err(Error::file("write to", &folder))?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_consistent_and_shows_examples() {
+        Command::command().debug_assert();
+        for command in Command::command().get_subcommands().filter(|c| !c.is_hide_set()) {
+            let help = command.clone().render_long_help().to_string();
+            assert!(help.contains("Example"), "{}", command.get_name());
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! One module for each command: its flags, its work and its report.
+
+pub(crate) mod apply;
+pub(crate) mod bridge;
+pub(crate) mod delete;
+mod execution;
+pub(crate) mod init;
+pub(crate) mod orphans;
+pub(crate) mod plan;
+pub(crate) mod rehearse;
+pub(crate) mod sandbox;
+pub(crate) mod status;

@@ -1,0 +1,141 @@
+//! Installing one release in a sandbox, and upgrading it to the next.
+
+mod report;
+mod stage;
+mod stand_ins;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ValueHint;
+use secateur_applier::{Options, Outcome, Release, Wait};
+use secateur_engine::Resolved;
+
+use super::execution::Executed;
+use super::sandbox::ServerArgs;
+use crate::arguments::{EngineArgs, Format, duration};
+use crate::connection::{offline_loader, release};
+use crate::error::{Error, Result};
+use crate::fleet::{Fleet, Report};
+use crate::output::terminal;
+use crate::progress::{Consent, Progress};
+use report::Rehearsal;
+use stage::Stage;
+use stand_ins::StandIns;
+
+/// No pod runs, so no webhook could answer.
+const NO_WEBHOOKS: &str =
+    "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  secateur rehearse v2.yaml --from v1.yaml
+  secateur rehearse engine.yaml --from v1.0.0 --untracked --crds openshift-crds/")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// The revision or Engine file to install first
+    #[arg(long, value_name = "REF|FILE")]
+    from: String,
+    /// Drop the records before the upgrade, as for an install that predates them
+    #[arg(long)]
+    untracked: bool,
+    /// CRDs that the platform expects but does not ship; without them, stand-ins are made
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::AnyPath)]
+    crds: Vec<PathBuf>,
+    /// Other objects that the cluster has before the first install
+    #[arg(long, value_name = "FILE|DIR", value_hint = ValueHint::AnyPath)]
+    existing: Vec<PathBuf>,
+    /// Delete what the upgrade holds for approval, too
+    #[arg(long)]
+    approve_holds: bool,
+    /// Also fail if anything leaks, or if a second run writes
+    #[arg(long)]
+    strict: bool,
+    /// How long the waits of each run may take
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    server: ServerArgs,
+    /// The form of the output
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let (loader, request) = (offline_loader(), args.engine.request());
+    let mut new = loader.load(&request).await?;
+    let old = loader.load(&request.earlier(&args.from)).await?;
+    let given = stage::read_manifests(args.crds.iter().chain(&args.existing))?;
+    let notes = std::mem::take(&mut new.notes);
+
+    terminal::say_line("Starting a sandbox");
+    let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;
+    let stage = Stage::open(&sandbox).await?;
+    let rehearsal = rehearse(&args, &stage, given, [old, new], notes).await?;
+    let fleet = Fleet::of_one(rehearsal);
+    fleet.print(args.output)?;
+    fleet.verdict()
+}
+
+async fn rehearse(
+    args: &Args,
+    stage: &Stage,
+    given: Vec<serde_json::Value>,
+    releases: [Resolved; 2],
+    notes: Vec<String>,
+) -> Result<Rehearsal> {
+    let [old, new] = releases.map(release);
+    let mut stand_ins = StandIns::new(stage, new.engine()).await?;
+    stage.create_all(given).await?;
+    let mut options = Options::default();
+    (options.wait, options.timeout) = (Wait::NoPods, args.timeout);
+    let mut run = async |step: &str, release: &Release, consent| -> Result<Outcome> {
+        terminal::say_line(step);
+        // What is missing is found before any write, so trying again costs only a render.
+        loop {
+            let progress = Progress::new(None, consent);
+            let outcome = secateur_applier::apply(stage.cluster(), release, &options, &progress).await;
+            match outcome.error.as_ref().and_then(secateur_applier::Error::missing) {
+                Some(missing) if stand_ins.provide(missing).await? => {}
+                _ => return Ok(outcome),
+            }
+        }
+    };
+
+    let installed = run(&format!("Installing {}", args.from), &old, Consent::Given).await?;
+    if let Some(error) = installed.error {
+        return Err(Error::Message(format!("{} does not install: {error}", args.from)));
+    }
+    if args.untracked {
+        stage.drop_records(&old.engine().spec.target_namespace).await?;
+    }
+    let consent = match args.approve_holds {
+        true => Consent::GivenForHolds,
+        false => Consent::Given,
+    };
+    let upgrade = Executed {
+        outcome: run("Upgrading", &new, consent).await?,
+        notes,
+        command: String::new(),
+    };
+    let second = match upgrade.failure() {
+        None => Some(run("Running it a second time", &new, Consent::Given).await?),
+        Some(_) => None,
+    };
+    let mut leaked = Vec::new();
+    if second.is_some() {
+        leaked = secateur_applier::orphans(stage.cluster(), new.engine()).await?.orphans;
+        leaked.retain(|orphan| !stand_ins.made(orphan) && !upgrade.kept(orphan));
+    }
+    Ok(Rehearsal {
+        server: stage.version().await?,
+        installed: installed.done.len(),
+        stand_ins: stand_ins.names(),
+        upgrade,
+        second,
+        leaked,
+        is_strict: args.strict,
+    })
+}

@@ -1,0 +1,95 @@
+use secateur_applier::{Action, Change, Object, Outcome};
+use serde_json::{Value, json};
+
+use crate::commands::execution::Executed;
+use crate::fleet::Report;
+use crate::output::changes;
+use crate::output::terminal::{self, clean, count};
+
+const NOT_TRIED: &str = "readiness, hook Jobs and webhooks, because no pod runs in the sandbox";
+
+pub(super) struct Rehearsal {
+    pub(super) server: String,
+    /// How many objects the old release has.
+    pub(super) installed: usize,
+    pub(super) stand_ins: Vec<String>,
+    pub(super) upgrade: Executed,
+    /// `None` when the upgrade failed.
+    pub(super) second: Option<Outcome>,
+    pub(super) leaked: Vec<Object>,
+    pub(super) is_strict: bool,
+}
+
+impl Rehearsal {
+    fn is_quiet(&self) -> Option<bool> {
+        (self.second.as_ref()).map(|second| !second.wrote && second.error.is_none())
+    }
+
+    fn repeated(&self) -> Vec<&Change> {
+        let done = self.second.iter().flat_map(|second| &second.done);
+        done.filter(|change| change.action != Action::Unchanged).collect()
+    }
+
+    fn refusal(&self) -> Option<String> {
+        let again = || Some(format!("in the second run, {}", self.second.as_ref()?.error.as_ref()?));
+        self.upgrade.failure().or_else(again)
+    }
+}
+
+impl Report for Rehearsal {
+    fn text(&self) -> String {
+        let mut rows = Vec::new();
+        let mut add = |title: &str, lines: Vec<String>| {
+            for (index, line) in lines.iter().enumerate() {
+                rows.push([if index == 0 { title } else { "" }.to_owned(), clean(line)]);
+            }
+        };
+        let or_else = |lines: Vec<String>, word: &str| match lines.is_empty() {
+            true => vec![word.to_owned()],
+            false => lines,
+        };
+        add("Installed", vec![format!("{} on Kubernetes {}", count(self.installed, "object"), self.server)]);
+        add("Upgrade", vec![self.summary()]);
+        add("Refused", or_else(self.refusal().iter().flat_map(|r| r.lines()).map(str::to_owned).collect(), "nothing"));
+        if let Some(is_quiet) = self.is_quiet() {
+            add("Leaked", or_else(self.leaked.iter().map(Object::to_string).collect(), "nothing"));
+            let again = self.repeated().into_iter().map(|c| format!("{} {} again", c.action, c.object));
+            add("Second run", or_else(again.collect(), if is_quiet { "wrote nothing" } else { "was not quiet" }));
+        }
+        add("Stand-ins", self.stand_ins.clone());
+        add("Not tried", vec![NOT_TRIED.to_owned()]);
+        changes::by_component(self.upgrade.changes()) + &terminal::notes(&self.upgrade.all_notes()) + &terminal::columns("", rows)
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "kubernetesVersion": self.server,
+            "installed": self.installed,
+            "changes": self.upgrade.changes(),
+            "refused": self.refusal(),
+            "leaked": self.leaked,
+            "secondRunQuiet": self.is_quiet(),
+            "secondRunChanges": self.repeated(),
+            "standIns": self.stand_ins,
+            "notTried": NOT_TRIED,
+            "notes": self.upgrade.all_notes(),
+        })
+    }
+
+    fn summary(&self) -> String {
+        self.upgrade.summary()
+    }
+
+    fn failure(&self) -> Option<String> {
+        let failure = match self.refusal() {
+            Some(refusal) => format!("the upgrade failed: {}", refusal.lines().next().unwrap_or_default()),
+            None if !self.is_strict => return None,
+            None if !self.leaked.is_empty() => {
+                format!("{} leaked; `secateur bridge` computes what prunes them", count(self.leaked.len(), "object"))
+            }
+            None if self.is_quiet() == Some(false) => "a second run wrote again".to_owned(),
+            None => return None,
+        };
+        Some(failure)
+    }
+}

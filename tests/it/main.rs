@@ -1,0 +1,15 @@
+//! The binary, run as a user runs it, against a real API server.
+#![cfg(test)]
+
+mod applying;
+mod bridging;
+mod command_line;
+mod comparing;
+mod fleets;
+mod mce;
+mod pipelines;
+mod rehearsing;
+mod saved_plans;
+mod support;
+mod terminal;
+mod values;
