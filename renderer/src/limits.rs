@@ -19,6 +19,9 @@ pub(crate) const YAML_BYTES: usize = 256 * MIB;
 /// The part of that which aliases may add.
 pub(crate) const YAML_ALIAS_BYTES: usize = 32 * MIB;
 
+pub(crate) const SCHEMA_STEPS: usize = 5_000_000;
+pub(crate) const SCHEMA_DEPTH: usize = 1_000;
+
 pub(crate) const OUTPUT_BYTES: usize = 64 * MIB;
 pub(crate) const DOCUMENTS: usize = 100_000;
 pub(crate) const LOOKUPS: usize = 1_000;

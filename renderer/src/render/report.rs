@@ -63,7 +63,8 @@ impl<'a> Reporter<'a> {
         let mut message = format!("{source} writes invalid YAML: {}", why.problem);
         let text = String::from_utf8_lossy(text);
         for (number, line) in (1..=why.line).zip(text.lines()).skip(why.line.saturating_sub(3)) {
-            let _ = write!(message, "\n{number:>5} | {}", self.redact(&outline(line)));
+            let shown: String = self.redact(&outline(line)).chars().take(CONTEXT).collect();
+            let _ = write!(message, "\n{number:>5} | {shown}");
         }
         let (line, column) = (why.line, why.column);
         let _ = write!(message, "\n  at line {line}, column {column} of the document; values are not shown");

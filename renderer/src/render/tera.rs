@@ -122,6 +122,9 @@ fn range(named: &Kwargs, produced: &AtomicUsize) -> TeraResult<Vec<i64>> {
 }
 
 fn describe(error: &::tera::Error) -> String {
+    if matches!(error.kind(), ::tera::ErrorKind::Io(_)) {
+        return too_much_output();
+    }
     let text = error.to_string();
     text.trim_start_matches("error: ").trim_end().to_owned()
 }
@@ -132,7 +135,7 @@ struct Bounded(Vec<u8>, usize);
 impl io::Write for Bounded {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.len() + bytes.len() > self.1 {
-            return Err(io::Error::other(too_much_output()));
+            return Err(io::ErrorKind::FileTooLarge.into());
         }
         self.0.write(bytes)
     }

@@ -4,6 +4,7 @@ mod assignments;
 mod coalesce;
 mod overrides;
 pub(crate) mod schema;
+mod schema_work;
 mod subcharts;
 
 use serde_json::Value;

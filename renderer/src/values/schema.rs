@@ -7,7 +7,7 @@ use jsonschema::{Draft, PatternOptions};
 use secateur_gotemplate::{Map, Value};
 use serde_json::Value as Json;
 
-use super::Instance;
+use super::{Instance, schema_work};
 use crate::{Error, convert};
 
 const MAX_REPORTED: usize = 20;
@@ -33,10 +33,10 @@ fn collect_faults(
     faults: &mut Vec<String>,
 ) -> Result<(), Error> {
     if let Some(text) = chart.chart.0.files.get("values.schema.json") {
-        let validator = compile(text).map_err(|problem| {
+        let instance = convert::to_json(&values.clone().into());
+ let validator = compile(text, &instance).map_err(|problem| {
             Error::Chart(format!("{}/values.schema.json: {problem}", chart.name))
         })?;
-        let instance = convert::to_json(&values.clone().into());
         if !validator.is_valid(&instance) {
             for error in validator.iter_errors(&instance).take(MAX_REPORTED) {
                 let inner = error.instance_path().as_str().replace('/', ".");
@@ -52,7 +52,7 @@ fn collect_faults(
     Ok(())
 }
 
-fn compile(text: &[u8]) -> Result<jsonschema::Validator, String> {
+fn compile(text: &[u8], instance: &Json) -> Result<jsonschema::Validator, String> {
     let mut schema: Json = serde_json::from_slice(text).map_err(|error| error.to_string())?;
     let declared = schema.as_object_mut().and_then(|root| root.remove("$schema"));
     let draft = draft(declared.as_ref().and_then(Json::as_str).unwrap_or(""));
@@ -69,6 +69,7 @@ fn compile(text: &[u8]) -> Result<jsonschema::Validator, String> {
             object.remove("$ref");
         }
     });
+    schema_work::check(&schema, instance)?;
     jsonschema::options()
         .with_draft(draft)
         .with_pattern_options(PatternOptions::regex())

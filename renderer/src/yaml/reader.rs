@@ -43,7 +43,7 @@ pub(super) struct Reader<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Properties<'a> {
     anchor: Option<&'a str>,
-    /// What follows `!!`. Any other tag is the empty string, since all of them mean the same.
+    /// What follows `!!`, or a lone `!`. Any other tag is the empty string, since all of them mean the same.
     tag: Option<&'a str>,
 }
 
@@ -79,7 +79,8 @@ impl<'a> Reader<'a> {
         loop {
             self.cursor.skip_to_token()?;
             if self.cursor.byte() == 0 || documents.len() == count {
-                return Ok(documents);
+                // A stray `%` must not pass for the end of the document.
+                return self.directives().map(|_| documents);
             }
             if !documents.is_empty() && self.accept_marker("...") {
                 continue;
@@ -185,6 +186,7 @@ impl<'a> Reader<'a> {
             _ if is_named && suffix.is_empty() => return None,
             (Some(prefix), _) => prefix,
             (None, "!!") => CORE_TAGS,
+            (None, "!") if suffix.is_empty() => return Some("!"),
             (None, "!") => "!",
             (None, _) => return None,
         };

@@ -60,7 +60,7 @@ pub(super) fn tagged<'a>(text: Cow<'a, str>, tag: &str) -> Result<Scalar<'a>, &'
         | ("float", Some(scalar @ Scalar::Float(_))) => Ok(scalar),
         ("float", Some(Scalar::Integer(value))) => Ok(Scalar::Float(value as f64)),
         ("null" | "bool" | "int" | "float", _) => Err("the value does not suit its tag"),
-        ("merge", _) if text == "<<" => Ok(Scalar::Merge),
+        ("merge" | "!", _) if text == "<<" => Ok(Scalar::Merge),
         ("binary", _) => {
             let bytes = data_encoding::BASE64.decode(text.replace(['\r', '\n'], "").as_bytes());
             let bytes = bytes.map_err(|_| "a !!binary value is not base64")?;
