@@ -149,9 +149,20 @@ impl RunArgs {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+/// For the commands that only look at a cluster.
+#[derive(Args, Clone, Debug)]
+pub(crate) struct InspectArgs {
+    #[command(flatten)]
+    pub(crate) engine: EngineArgs,
+    /// The form of the output
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    pub(crate) output: Format,
+    #[command(flatten)]
+    pub(crate) clusters: ClusterArgs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
-    #[default]
     Text,
     Json,
 }

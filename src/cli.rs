@@ -8,10 +8,12 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use clap_complete::Shell;
 use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 
+use crate::arguments::InspectArgs;
 use crate::commands::{apply, bridge, delete, init, orphans, plan, rehearse, sandbox, status};
 use crate::error::{Error, Result};
 use crate::output::terminal;
 use crate::runtime::{self, interruptible};
+use crate::template;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 
@@ -28,15 +30,18 @@ pub(crate) enum Command {
     /// Install or upgrade, and delete what the release dropped
     Apply(apply::Args),
     /// Show each component's revision and readiness
-    Status(status::Args),
+    #[command(after_help = status::EXAMPLES)]
+    Status(InspectArgs),
     /// Delete an engine's objects and records
     Delete(delete::Args),
     /// Try an upgrade on a throwaway API server
     Rehearse(rehearse::Args),
     /// List objects that have the engine's label and are in no record
-    Orphans(orphans::Args),
+    #[command(after_help = orphans::EXAMPLES)]
+    Orphans(InspectArgs),
     /// Compute `legacyResources` from git history
     Bridge(bridge::Args),
+    Template(template::Args),
     /// Write an Engine for a folder of charts
     Init(init::Args),
     /// Run a throwaway API server
@@ -76,6 +81,7 @@ impl Command {
             Self::Orphans(args) => interruptible(orphans::run(args))?,
             Self::Bridge(args) => interruptible(bridge::run(args))?,
             Self::Init(args) => interruptible(init::run(args))?,
+            Self::Template(args) => template::run(args).map_err(Error::Template)?,
             Self::Crds => terminal::print_bytes(format!("{ENGINE_CRD}---\n{RECORD_CRD}").as_bytes())?,
             Self::Completions { shell } => {
                 // The generator panics on a closed pipe, so it gets a buffer.

@@ -14,6 +14,8 @@ pub(crate) enum Error {
     Source(#[from] secateur_source::Error),
     #[error(transparent)]
     Renderer(#[from] secateur_renderer::Error),
+    #[error(transparent)]
+    Template(Box<dyn std::error::Error + Send + Sync>),
     #[error("cannot {verb} {}: {cause}", path.display())]
     File {
         verb: &'static str,

@@ -31,7 +31,7 @@ pub struct PastRelease {
 }
 
 impl History {
-    pub(crate) fn start(job: Job, since: String) -> Self {
+    pub(crate) fn start(job: Job, since: Vec<String>) -> Self {
         let (sender, releases) = mpsc::channel(4);
         let walk = spawn_blocking(move || {
             walk(&job, &since, |release| {
@@ -51,7 +51,11 @@ impl History {
     }
 }
 
-fn walk(job: &Job, since: &str, mut send: impl FnMut(PastRelease) -> bool) -> Result<(), Error> {
+fn walk(
+    job: &Job,
+    since: &[String],
+    mut send: impl FnMut(PastRelease) -> bool,
+) -> Result<(), Error> {
     let top = job.top()?;
     let git = top.spec().and_then(|spec| Some(&spec.source.as_ref()?.git));
     let (checkout, own_file) = match (
@@ -79,7 +83,13 @@ fn walk(job: &Job, since: &str, mut send: impl FnMut(PastRelease) -> bool) -> Re
         None => locate::own_revision(&checkout.repository, git)?,
     };
     let mut seen = HashSet::new();
-    for commit in checkout.repository.history(since, &until)? {
+    let mut commits = Vec::new();
+    for first in since {
+        commits.extend(checkout.repository.history(first, &until)?);
+    }
+    let mut visited = HashSet::new();
+    commits.retain(|commit| visited.insert(commit.id.clone()));
+    for commit in commits {
         let tree = (checkout.tree(&commit.id))
             .and_then(|tree| locate::enter(tree, git.and_then(|git| git.path.as_deref())));
         let mut release = PastRelease {

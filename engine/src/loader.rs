@@ -79,9 +79,9 @@ impl Loader {
         spawn_blocking(move || job.engine()).await?
     }
 
-    /// The releases from the revision `since` up to the one that `request` names.
-    pub fn history(&self, request: &Request, since: &str) -> History {
-        History::start(self.job(request), since.to_owned())
+    /// The releases from each revision of `since` up to the one that `request` names.
+    pub fn history(&self, request: &Request, since: &[String]) -> History {
+        History::start(self.job(request), since.to_vec())
     }
 
     fn job(&self, request: &Request) -> Job {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use secateur_applier::{Action, Change, Object, Options, Outcome, Release, Target};
+use secateur_applier::{Action, Change, Options, Outcome, Release, Target};
 use secateur_engine::Precondition;
 use serde_json::{Value, json};
 
@@ -66,12 +66,6 @@ impl Executed {
         let mut changes: Vec<&Change> = done.chain(held).chain(unchanged).collect();
         changes.sort_by_key(|change| (&change.component, change.action, &change.object));
         changes
-    }
-
-    /// Whether the run let go of this object on purpose.
-    pub(super) fn kept(&self, object: &Object) -> bool {
-        let mut done = self.outcome.done.iter();
-        done.any(|change| change.action == Action::Keep && change.object == *object)
     }
 
     pub(super) fn all_notes(&self) -> Vec<String> {

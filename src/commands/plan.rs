@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clap::{ValueEnum, ValueHint};
 use secateur_applier::{Action, Plan, Target};
 use serde_json::{Value, json};
+use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs};
 use crate::connection::{Connection, offline_loader, release};
@@ -93,7 +94,7 @@ async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
     let (new, old) = tokio::join!(loader.load(&request), loader.load(&earlier));
     let (mut new, old) = (new?, old?);
     let notes = std::mem::take(&mut new.notes);
-    let mut plan = secateur_applier::compare(&release(old), &release(new)).await?;
+    let mut plan = block_in_place(|| secateur_applier::compare(&release(old), &release(new)))?;
     plan.notes.extend(notes);
     Ok(Planned { plan, command: None })
 }

@@ -1,6 +1,6 @@
 //! Parts of an Engine, as a person would write them.
 
-use secateur_crds::{ChartRef, Engine, LegacyResource};
+use secateur_crds::{ChartRef, Component, Engine, LegacyResource};
 use secateur_renderer::yaml;
 use serde_json::Value;
 
@@ -21,7 +21,25 @@ pub(crate) fn engine(engine: &Engine) -> String {
     text
 }
 
-pub(crate) fn legacy_resource(resource: &LegacyResource) -> String {
+pub(crate) fn legacy_resources(components: &[Component]) -> String {
+    let mut text = match components {
+        [] => "components: []\n".to_owned(),
+        _ => "components:\n".to_owned(),
+    };
+    for component in components {
+        text += &format!("- name: {}\n", scalar(&component.name));
+        if !component.enabled() {
+            text += "  enabled: false\n";
+        }
+        text += "  legacyResources:\n";
+        for resource in &component.legacy_resources {
+            text += &format!("  - {}\n", legacy_resource(resource));
+        }
+    }
+    text
+}
+
+fn legacy_resource(resource: &LegacyResource) -> String {
     let fields = [
         ("apiVersion", Some(&resource.api_version)),
         ("kind", Some(&resource.kind)),
@@ -33,7 +51,7 @@ pub(crate) fn legacy_resource(resource: &LegacyResource) -> String {
 }
 
 /// Quotes unless the reader of Engines gives back the same text. YAML 1.1 reads `no` as a boolean.
-pub(crate) fn scalar(text: &str) -> String {
+fn scalar(text: &str) -> String {
     let is_simple = text.chars().all(|c| c.is_ascii_alphanumeric() || "-./".contains(c));
     let reads_back = || yaml::documents("", text.as_bytes()).is_ok_and(|read| read == [text]);
     match is_simple && reads_back() {

@@ -77,7 +77,9 @@ async fn history_gives_each_change_once_and_names_broken_commits() {
     folder.commit("broken");
     folder.engine("components: [{name: web, chart: web}]");
     folder.commit("mended");
-    let mut history = folder.loader().history(&request, "v1");
+    let mut history = folder
+        .loader()
+        .history(&request, &["v1".into(), "v2".into()]);
     let mut seen = Vec::new();
     while let Some(release) = history.next().await.unwrap() {
         let objects: Vec<String> = release.packages.values().flat_map(names).collect();
@@ -91,7 +93,7 @@ async fn history_gives_each_change_once_and_names_broken_commits() {
     assert!(
         folder
             .loader()
-            .history(&request, "v9")
+            .history(&request, &["v9".into()])
             .next()
             .await
             .is_err()

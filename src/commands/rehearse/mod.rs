@@ -126,8 +126,9 @@ async fn rehearse(
     };
     let mut leaked = Vec::new();
     if second.is_some() {
-        leaked = secateur_applier::orphans(stage.cluster(), new.engine()).await?.orphans;
-        leaked.retain(|orphan| !stand_ins.made(orphan) && !upgrade.kept(orphan));
+        let found = secateur_applier::orphans(stage.cluster(), new.engine()).await?.orphans;
+        let unmarked = found.into_iter().filter(|orphan| orphan.kept.is_none());
+        leaked.extend(unmarked.map(|orphan| orphan.object).filter(|o| !stand_ins.made(o)));
     }
     Ok(Rehearsal {
         server: stage.version().await?,

@@ -1,0 +1,102 @@
+use secateur_applier::{Installed, InstalledObject, State, Target};
+use serde_json::{Value, json};
+
+use crate::arguments::{EngineArgs, InspectArgs};
+use crate::connection::Connection;
+use crate::error::Result;
+use crate::fleet::{Fleet, Report};
+use crate::output::terminal::{self, BOLD, GREEN, RED, YELLOW, clean, count};
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  secateur status engine.yaml
+  secateur status engine.yaml --context east --context west -o json";
+
+struct Status(Vec<Installed>);
+
+pub(crate) async fn run(args: InspectArgs) -> Result<()> {
+    let fleet = Fleet::run(&args.clusters, |target| read(args.engine.clone(), target)).await;
+    fleet.print(args.output)?;
+    fleet.verdict()
+}
+
+async fn read(engine: EngineArgs, target: Target) -> Result<Status> {
+    let connection = Connection::open(&target).await?;
+    let engine = connection.loader().engine(&engine.request()).await?;
+    let cluster = connection.cluster_for(&engine);
+    Ok(Status(secateur_applier::status(&cluster, &engine).await?))
+}
+
+/// One phrase for a component, by the worst that can be said of it.
+fn state(component: &Installed) -> &'static str {
+    let has = |state| component.objects.iter().any(|object| object.state == state);
+    if !component.enabled {
+        "removed"
+    } else if component.revision.is_none() && component.objects.is_empty() {
+        "not installed"
+    } else if has(State::Failed) {
+        "failed"
+    } else if has(State::Waiting) || has(State::Unknown) || component.pending {
+        "progressing"
+    } else if has(State::Absent) {
+        "incomplete"
+    } else {
+        "ready"
+    }
+}
+
+fn row(component: &Installed) -> [String; 5] {
+    let ready = component.objects.iter().filter(|o| o.state == State::Ready);
+    let (state, style) = match state(component) {
+        state @ "ready" => (state, GREEN),
+        state @ "failed" => (state, RED),
+        state => (state, YELLOW),
+    };
+    [
+        clean(&component.name),
+        format!("{style}{state}{style:#}"),
+        format!("{}/{}", ready.count(), component.objects.len()),
+        component.revision.map_or("-".to_owned(), |n| n.to_string()),
+        component.time.clone().unwrap_or("-".to_owned()),
+    ]
+}
+
+fn problem(object: &InstalledObject) -> Option<[String; 3]> {
+    let state = match object.state {
+        State::Ready => return None,
+        State::Absent => "absent",
+        State::Waiting => "waiting",
+        State::Failed => "failed",
+        State::Unknown => "unknown",
+    };
+    Some([state, &object.object.to_string(), &object.reason].map(clean))
+}
+
+impl Report for Status {
+    fn text(&self) -> String {
+        let head = ["COMPONENT", "STATE", "OBJECTS", "REVISION", "SINCE"].map(str::to_owned);
+        let mut text = terminal::columns("", [head].into_iter().chain(self.0.iter().map(row)));
+        for component in &self.0 {
+            let problems = terminal::columns("  ", component.objects.iter().filter_map(problem));
+            if !problems.is_empty() {
+                text += &format!("\n{BOLD}{}{BOLD:#}\n{problems}", clean(&component.name));
+            }
+        }
+        format!("{text}\n{}\n", self.summary())
+    }
+
+    fn json(&self) -> Value {
+        let entry = |component| {
+            let mut entry = json!(component);
+            entry["state"] = state(component).into();
+            entry
+        };
+        json!({"components": self.0.iter().map(entry).collect::<Vec<_>>()})
+    }
+
+    fn summary(&self) -> String {
+        let ready = self.0.iter().filter(|component| state(component) == "ready");
+        let enabled = self.0.iter().filter(|component| component.enabled);
+        format!("{} of {} ready.", ready.count(), count(enabled.count(), "component"))
+    }
+}
