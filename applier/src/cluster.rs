@@ -88,7 +88,9 @@ impl Cluster {
     }
 
     fn remembered(&self) -> MutexGuard<'_, Option<Arc<Discovery>>> {
-        self.discovery.lock().unwrap_or_else(PoisonError::into_inner)
+        self.discovery
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Needs a tokio runtime.

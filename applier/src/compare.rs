@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{Contents, GroupKind, Metadata, ObjectId, Record, sha256, split_api_version};
+use secateur_inventory::{
+    Contents, GroupKind, Metadata, ObjectId, Record, sha256, split_api_version,
+};
 
 use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::{self, Desired, History, Output, Seed, Setting, kind_of};
@@ -18,14 +20,21 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
     let (before, after) = std::thread::scope(|scope| {
         let before = scope.spawn(|| render(old, &redactor));
         let after = render(new, &redactor);
-        (before.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), after)
+        (
+            before
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            after,
+        )
     });
     let (before, after) = (before?, after?);
     let (discovery, guessed) = guess_kinds(before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;
     let mut desired = Desired::assemble(new, after, &discovery)?;
     for part in &mut desired.parts {
-        let former = [&part.settings.name].into_iter().chain(&part.settings.previous_names);
+        let former = [&part.settings.name]
+            .into_iter()
+            .chain(&part.settings.previous_names);
         if let Some(old) = former.filter_map(|name| before.part(name)).next() {
             part.facts.install = false;
             part.facts.pending = old.facts.input_digest != part.facts.input_digest;
@@ -59,8 +68,11 @@ pub fn rendered(release: &Release) -> Result<BTreeMap<String, Vec<(Object, serde
     let outputs = render(release, &Redactor::default())?;
     let (discovery, _) = guess_kinds(outputs.iter());
     let desired = Desired::assemble(release, outputs, &discovery)?;
-    let mut components: BTreeMap<_, Vec<_>> =
-        desired.parts.iter().map(|part| (part.name().to_owned(), Vec::new())).collect();
+    let mut components: BTreeMap<_, Vec<_>> = desired
+        .parts
+        .iter()
+        .map(|part| (part.name().to_owned(), Vec::new()))
+        .collect();
     for object in desired.objects_and_hooks() {
         let objects = components.entry(object.component.clone()).or_default();
         objects.push((object.report(), object.body.clone()));
@@ -76,7 +88,10 @@ fn render(release: &Release, redactor: &Redactor) -> Result<Vec<Output>> {
         discovery: None,
         lookup: None,
         redactor,
-        seed: Seed { bytes: sha256(["no cluster"]), is_provisional: true },
+        seed: Seed {
+            bytes: sha256(["no cluster"]),
+            is_provisional: true,
+        },
         now: 0,
         find_unknown: true,
     })
@@ -85,12 +100,18 @@ fn render(release: &Release, redactor: &Redactor) -> Result<Vec<Output>> {
 /// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
 fn guess_kinds<'a>(outputs: impl Iterator<Item = &'a Output>) -> (Discovery, BTreeSet<GroupKind>) {
     let (mut used, mut namespaced, mut defined) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-    for object in outputs.flat_map(|output| &output.manifests).map(|manifest| &manifest.object) {
+    for object in outputs
+        .flat_map(|output| &output.manifests)
+        .map(|manifest| &manifest.object)
+    {
         let kind = kind_of(object);
         if kind.pair() == kinds::CRD {
             defined.extend(Resource::defined_by(object));
         }
-        if object["metadata"]["namespace"].as_str().is_some_and(|name| !name.is_empty()) {
+        if object["metadata"]["namespace"]
+            .as_str()
+            .is_some_and(|name| !name.is_empty())
+        {
             namespaced.insert(kind.clone());
         }
         let api_version = object["apiVersion"].as_str().unwrap_or_default();
@@ -103,16 +124,26 @@ fn guess_kinds<'a>(outputs: impl Iterator<Item = &'a Output>) -> (Discovery, BTr
             let scope = kinds::is_namespaced(&kind);
             guessed.extend(scope.is_none().then(|| kind.clone()));
             let namespaced = scope.unwrap_or(namespaced.contains(&kind));
-            Resource { namespaced, has_status: true, ..Resource::known(kind.pair(), "") }
+            Resource {
+                namespaced,
+                has_status: true,
+                ..Resource::known(kind.pair(), "")
+            }
         });
-        resources.push(Resource { version, ..resource });
+        resources.push(Resource {
+            version,
+            ..resource
+        });
     }
     (known.with(resources), guessed)
 }
 
 fn stand_in(old: &Release, new: &Release, before: &Desired, discovery: &Discovery) -> Observed {
     let record = |part: &desired::Part| Record {
-        metadata: Metadata { name: part.name().to_owned(), ..Metadata::default() },
+        metadata: Metadata {
+            name: part.name().to_owned(),
+            ..Metadata::default()
+        },
         contents: Contents {
             component: part.name().to_owned(),
             entries: part.entries.clone(),
@@ -120,10 +151,15 @@ fn stand_in(old: &Release, new: &Release, before: &Desired, discovery: &Discover
         },
         ..Record::default()
     };
-    let with_hooks = before.parts.iter().filter(|part| part.facts.delete_hooks.is_some());
+    let with_hooks = before
+        .parts
+        .iter()
+        .filter(|part| part.facts.delete_hooks.is_some());
     let stored = Stored {
         records: Records::new(&new.engine.spec, before.parts.iter().map(record)),
-        delete_hooks: with_hooks.map(|part| (part.name().to_owned(), part.hooks.clone())).collect(),
+        delete_hooks: with_hooks
+            .map(|part| (part.name().to_owned(), part.hooks.clone()))
+            .collect(),
         ..Stored::default()
     };
     let tracked = observe::tracked(new, &stored, discovery);
@@ -131,17 +167,39 @@ fn stand_in(old: &Release, new: &Release, before: &Desired, discovery: &Discover
     let mut objects = BTreeMap::new();
     for (id, entry) in &tracked {
         let is_new_in_bridge = entry.origin == Origin::Legacy && !already_bridged.contains_key(id);
-        let labels = new.owner.labels().map(|(key, value)| (key.to_owned(), value.to_owned()));
-        let metadata = Metadata { uid: id.key(), labels: labels.into(), ..Metadata::default() };
+        let labels = new
+            .owner
+            .labels()
+            .map(|(key, value)| (key.to_owned(), value.to_owned()));
+        let metadata = Metadata {
+            uid: id.key(),
+            labels: labels.into(),
+            ..Metadata::default()
+        };
         let resource = Resource::known(id.kind.pair(), "").into();
-        let present = Found::Present(resource, Box::new(Live { metadata, ..Live::default() }));
-        objects.insert(id.clone(), if is_new_in_bridge { present } else { Found::Absent });
+        let present = Found::Present(
+            resource,
+            Box::new(Live {
+                metadata,
+                ..Live::default()
+            }),
+        );
+        objects.insert(
+            id.clone(),
+            if is_new_in_bridge {
+                present
+            } else {
+                Found::Absent
+            },
+        );
     }
     for object in before.objects_and_hooks() {
         let mut body = object.with_hash(&object.hash);
         let texts = |value: &serde_json::Value| {
             let fields = value.as_object().into_iter().flatten();
-            fields.map(|(k, v)| (k.clone(), v.as_str().unwrap_or_default().to_owned())).collect()
+            fields
+                .map(|(k, v)| (k.clone(), v.as_str().unwrap_or_default().to_owned()))
+                .collect()
         };
         let metadata = Metadata {
             uid: object.id.key(),
@@ -149,10 +207,22 @@ fn stand_in(old: &Release, new: &Release, before: &Desired, discovery: &Discover
             annotations: texts(&body["metadata"]["annotations"]),
             ..Metadata::default()
         };
-        let live = Live { metadata, body: body.take() };
-        objects.insert(object.id.clone(), Found::Present(object.resource.clone(), Box::new(live)));
+        let live = Live {
+            metadata,
+            body: body.take(),
+        };
+        objects.insert(
+            object.id.clone(),
+            Found::Present(object.resource.clone(), Box::new(live)),
+        );
     }
-    Observed { stored, tracked, objects, is_offline: true, ..Observed::default() }
+    Observed {
+        stored,
+        tracked,
+        objects,
+        is_offline: true,
+        ..Observed::default()
+    }
 }
 
 fn answer(
@@ -169,7 +239,10 @@ fn answer(
             let differences = sides.map(|(live, object)| {
                 diff::between(&live.body, &yields::manifest(object, &yielded, live))
             });
-            let trial = Trial { differences: differences.unwrap_or_default(), ..Trial::default() };
+            let trial = Trial {
+                differences: differences.unwrap_or_default(),
+                ..Trial::default()
+            };
             observed.answers.trials.insert(id, trial);
         }
         Question::Contents(id) => {
@@ -181,8 +254,12 @@ fn answer(
             let mut contents = observe::Contents::default();
             for inner in before.objects.keys().filter(is_inside) {
                 *contents.counts.entry(inner.kind.kind.clone()).or_default() += 1;
-                let why = observed.live(inner).and_then(|live| keeps::protection(&live.metadata, &new.owner));
-                contents.obstacle = contents.obstacle.or(why.map(|why| format!("contains {inner}, {why}")));
+                let why = observed
+                    .live(inner)
+                    .and_then(|live| keeps::protection(&live.metadata, &new.owner));
+                contents.obstacle = contents
+                    .obstacle
+                    .or(why.map(|why| format!("contains {inner}, {why}")));
             }
             observed.answers.contents.insert(id, contents);
         }
@@ -197,10 +274,15 @@ fn unknowns(releases: [&Desired; 2], guessed: &BTreeSet<GroupKind>) -> Vec<Strin
             .to_owned(),
     ];
     let parts = releases.into_iter().flat_map(|desired| &desired.parts);
-    let looking: BTreeSet<_> = parts.filter(|part| part.used_lookup).map(|part| part.name()).collect();
+    let looking: BTreeSet<_> = parts
+        .filter(|part| part.used_lookup)
+        .map(|part| part.name())
+        .collect();
     if !looking.is_empty() {
         let names = Vec::from_iter(looking).join(", ");
-        notes.push(format!("`lookup` found nothing, so these may render differently on a cluster: {names}."));
+        notes.push(format!(
+            "`lookup` found nothing, so these may render differently on a cluster: {names}."
+        ));
     }
     if !guessed.is_empty() {
         let names: Vec<_> = guessed.iter().map(|kind| kind.kind.as_str()).collect();

@@ -95,7 +95,11 @@ impl Desired {
     }
 
     fn add(&mut self, release: &Release, output: Output, kinds: &mut Kinds) -> Result<()> {
-        let Output { mut part, manifests, mut unknown } = output;
+        let Output {
+            mut part,
+            manifests,
+            mut unknown,
+        } = output;
         let namespace = part.settings.namespace(&release.owner.namespace).to_owned();
         for (index, manifest) in manifests.into_iter().enumerate() {
             if hook::never_runs(&manifest.object) {
@@ -108,7 +112,8 @@ impl Desired {
             }
             object.unknown = unknown.remove(&index).unwrap_or_default();
             if !object.is_blocked {
-                part.entries.insert(object.id.clone(), object.resource.version.clone());
+                part.entries
+                    .insert(object.id.clone(), object.resource.version.clone());
             }
             if object.hook.is_some() {
                 part.hooks.push(object);
@@ -182,11 +187,17 @@ impl Kinds {
     }
 
     /// `Ok(None)` if its group is unreachable. The error is advice.
-    fn resolve(&mut self, kind: &GroupKind, version: &str) -> Result<Option<Arc<Resource>>, String> {
+    fn resolve(
+        &mut self,
+        kind: &GroupKind,
+        version: &str,
+    ) -> Result<Option<Arc<Resource>>, String> {
         match self.discovery.exactly(kind, version) {
             Served::As(resource) => {
                 let shared = self.shared.entry((kind.clone(), version.to_owned()));
-                Ok(Some(shared.or_insert_with(|| resource.clone().into()).clone()))
+                Ok(Some(
+                    shared.or_insert_with(|| resource.clone().into()).clone(),
+                ))
             }
             Served::Unreachable => Ok(None),
             Served::No => match self.discovery.versions(kind).first() {

@@ -22,6 +22,13 @@ pub enum Class {
     Internal,
 }
 
+/// Something that a release expects of the cluster and does not bring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing<'a> {
+    Kind { api_version: &'a str, kind: &'a str },
+    Namespace(&'a str),
+}
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("{0}")]
@@ -48,7 +55,9 @@ pub(crate) enum Fault {
         first: String,
         second: String,
     },
-    #[error("component {component}: {file}: the cluster does not serve {kind} in {api_version}; {advice}")]
+    #[error(
+        "component {component}: {file}: the cluster does not serve {kind} in {api_version}; {advice}"
+    )]
     Unserved {
         component: String,
         file: String,
@@ -140,10 +149,7 @@ pub(crate) enum Fault {
     #[error("other runs keep coming in between; try again when they have ended")]
     Overtaken,
     #[error("{what}:{}\nraise --timeout, or run again to go on", lines(.waiting))]
-    NotReady {
-        what: String,
-        waiting: Vec<String>,
-    },
+    NotReady { what: String, waiting: Vec<String> },
     #[error("{id} of component {component} failed: {reason}")]
     Failed {
         component: String,
@@ -236,6 +242,16 @@ impl Error {
     /// Another run of the engine holds its Lease.
     pub fn is_busy(&self) -> bool {
         matches!(*self.0, Fault::Busy { .. } | Fault::Overtaken)
+    }
+
+    /// What the cluster lacks, if that ended the run. It is found before any write.
+    pub fn missing(&self) -> Option<Missing<'_>> {
+        match &*self.0 {
+            Fault::Several { first, .. } => first.missing(),
+            Fault::Unserved { api_version, kind, .. } => Some(Missing::Kind { api_version, kind }),
+            Fault::NoNamespace { namespace, .. } => Some(Missing::Namespace(namespace)),
+            _ => None,
+        }
     }
 
     pub fn is_stale_digest(&self) -> bool {

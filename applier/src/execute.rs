@@ -87,11 +87,19 @@ impl Executor<'_> {
     async fn run(&self) -> Result<()> {
         self.write_ahead().await?;
         if let Err(error) = self.apply_components().await {
-            return Error::of_all([Some(error), self.finish_releases().await.err()].into_iter().flatten());
+            return Error::of_all(
+                [Some(error), self.finish_releases().await.err()]
+                    .into_iter()
+                    .flatten(),
+            );
         }
         let pruned = self.prune().await;
         let shrunk = self.shrink_records().await;
-        Error::of_all([pruned.err(), shrunk.err(), self.unreachable_orphans().err()].into_iter().flatten())?;
+        Error::of_all(
+            [pruned.err(), shrunk.err(), self.unreachable_orphans().err()]
+                .into_iter()
+                .flatten(),
+        )?;
         self.remove_engine().await
     }
 

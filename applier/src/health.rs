@@ -41,13 +41,20 @@ const NOT_OBSERVED: &str = "its controller has not seen this generation";
 
 /// Whether a status or a condition says that it is about an earlier generation.
 fn is_behind(object: &Value, report: &Value) -> bool {
-    let generations = report["observedGeneration"].as_i64().zip(object["metadata"]["generation"].as_i64());
+    let generations = report["observedGeneration"]
+        .as_i64()
+        .zip(object["metadata"]["generation"].as_i64());
     generations.is_some_and(|(observed, generation)| observed < generation)
 }
 
 fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
-    let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+    let mut conditions = object["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    conditions
+        .find(|condition| condition["type"] == name)
+        .unwrap_or(&Value::Null)
 }
 
 fn is_true(condition: &Value) -> bool {
@@ -58,7 +65,8 @@ fn explain(condition: &Value) -> String {
     let words = ["reason", "message"].map(|key| condition[key].as_str().unwrap_or_default());
     match words {
         ["", ""] => {
-            let [name, status] = ["type", "status"].map(|key| condition[key].as_str().unwrap_or("unknown"));
+            let [name, status] =
+                ["type", "status"].map(|key| condition[key].as_str().unwrap_or("unknown"));
             format!("{name} is {status}")
         }
         [text, ""] | ["", text] => text.to_owned(),

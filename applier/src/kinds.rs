@@ -97,10 +97,19 @@ pub(crate) fn is_namespaced(kind: &GroupKind) -> Option<bool> {
         ("", "Namespace" | "Node" | "PersistentVolume")
             | ("rbac.authorization", "ClusterRole" | "ClusterRoleBinding")
             | ("networking", "IngressClass" | "IPAddress" | "ServiceCIDR")
-            | ("certificates", "CertificateSigningRequest" | "ClusterTrustBundle")
-            | ("resource", "DeviceClass" | "ResourceSlice" | "DeviceTaintRule")
+            | (
+                "certificates",
+                "CertificateSigningRequest" | "ClusterTrustBundle"
+            )
+            | (
+                "resource",
+                "DeviceClass" | "ResourceSlice" | "DeviceTaintRule"
+            )
             | ("policy", "PodSecurityPolicy")
-            | ("admissionregistration" | "apiextensions" | "apiregistration", _)
+            | (
+                "admissionregistration" | "apiextensions" | "apiregistration",
+                _
+            )
             | ("flowcontrol.apiserver" | "node" | "scheduling", _)
     ) || (group == "storage" && kind.kind != "CSIStorageCapacity");
     is_built_in(kind).then_some(!cluster_scoped)

@@ -22,7 +22,7 @@ mod status;
 
 pub use cluster::{Cluster, Target};
 pub use compare::{compare, rendered};
-pub use error::{Class, Error};
+pub use error::{Class, Error, Missing};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Untracked, UntrackedObject, orphans};
 pub use release::Release;

@@ -74,7 +74,11 @@ impl Stored {
             helm::releases(client, release, &records, &ground.discovery, adopt),
             records.delete_hooks(client, release, &ground.discovery),
         )?;
-        Ok(Self { records, helm, delete_hooks })
+        Ok(Self {
+            records,
+            helm,
+            delete_hooks,
+        })
     }
 
     pub(crate) fn history(&self, release: &Release) -> History {

@@ -40,9 +40,17 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     let owner = &release.owner;
     let ground = Ground::read(cluster, &client, owner).await?;
     let records = Records::read(&client, &release, &ground, true).await?;
-    let entries = records.iter().flat_map(|(_, records)| records).flat_map(|r| &r.contents.entries);
+    let entries = records
+        .iter()
+        .flat_map(|(_, records)| records)
+        .flat_map(|r| &r.contents.entries);
     let tracked: BTreeSet<_> = entries.map(|(id, _)| id).collect();
-    let resources = Vec::from_iter(ground.discovery.stored().filter(|r| r.kind.pair() != kinds::RECORD));
+    let resources = Vec::from_iter(
+        ground
+            .discovery
+            .stored()
+            .filter(|r| r.kind.pair() != kinds::RECORD),
+    );
     let mut lists = Vec::new();
     for resource in &resources {
         lists.push(labelled(&client, owner, resource));
@@ -50,11 +58,19 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     let (mut untracked, mut found) = (Untracked::default(), Vec::new());
     for (resource, listed) in resources.iter().zip(join_all(lists).await) {
         let (lives, gap) = listed?;
-        untracked.unlisted.extend(gap.map(|gap| format!("{}: {gap}", resource.kind)));
-        found.extend(lives.into_iter().map(|live| (*resource, live.id(resource), live.metadata)));
+        untracked
+            .unlisted
+            .extend(gap.map(|gap| format!("{}: {gap}", resource.kind)));
+        found.extend(
+            lives
+                .into_iter()
+                .map(|live| (*resource, live.id(resource), live.metadata)),
+        );
     }
     let unreachable = ground.discovery.unreachable_groups().into_iter();
-    untracked.unlisted.extend(unreachable.map(|group| format!("{group}: the API group is unreachable")));
+    untracked
+        .unlisted
+        .extend(unreachable.map(|group| format!("{group}: the API group is unreachable")));
     // Rule 1: one object can be served by two groups.
     let is_tracked = |id: &ObjectId| tracked.contains(id);
     let known = found.iter().filter(|(_, id, _)| is_tracked(id));
@@ -74,7 +90,10 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
 
 /// Endpoints get their Service's labels, and no ownerReference.
 fn mirrors_service(id: &ObjectId, tracked: &BTreeSet<&ObjectId>) -> bool {
-    let service = ObjectId { kind: kinds::kind(("", "Service")), ..id.clone() };
+    let service = ObjectId {
+        kind: kinds::kind(("", "Service")),
+        ..id.clone()
+    };
     id.kind.pair() == ("", "Endpoints") && tracked.contains(&service)
 }
 
@@ -90,9 +109,17 @@ async fn labelled(
         listed => return Ok((listed?, None)),
     }
     if resource.namespaced {
-        match client.list(resource, Some(&owner.namespace), &ours, Form::Metadata).await {
+        match client
+            .list(resource, Some(&owner.namespace), &ours, Form::Metadata)
+            .await
+        {
             Err(failure) if failure.is_forbidden() => {}
-            listed => return Ok((listed?, Some(format!("not allowed outside {}", owner.namespace)))),
+            listed => {
+                return Ok((
+                    listed?,
+                    Some(format!("not allowed outside {}", owner.namespace)),
+                ));
+            }
         }
     }
     Ok((Vec::new(), Some("not allowed".to_owned())))

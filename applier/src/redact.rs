@@ -22,21 +22,30 @@ impl Redactor {
         let escaped = &quoted[1..quoted.len() - 1];
         let encoded = STANDARD.encode(value);
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= 16);
-        let forms = [value, value.trim(), escaped, &encoded].into_iter().chain(lines);
+        let forms = [value, value.trim(), escaped, &encoded]
+            .into_iter()
+            .chain(lines);
         let mut known = self.forms.write().unwrap_or_else(PoisonError::into_inner);
         known.extend(forms.filter(|form| !form.is_empty()).map(str::to_owned));
     }
 
     /// Learns the values of a Secret, or of a list of them.
     pub(crate) fn learn_secret(&self, secret: &Value) {
-        let values = |key| secret[key].as_object().into_iter().flat_map(|map| map.values());
+        let values = |key| {
+            secret[key]
+                .as_object()
+                .into_iter()
+                .flat_map(|map| map.values())
+        };
         for encoded in values("data").filter_map(Value::as_str) {
             match STANDARD.decode(encoded).map(String::from_utf8) {
                 Ok(Ok(text)) => self.learn(&text),
                 _ => self.learn(encoded),
             }
         }
-        values("stringData").filter_map(Value::as_str).for_each(|text| self.learn(text));
+        values("stringData")
+            .filter_map(Value::as_str)
+            .for_each(|text| self.learn(text));
         for item in secret["items"].as_array().into_iter().flatten() {
             self.learn_secret(item);
         }
@@ -92,13 +101,17 @@ mod tests {
     #[test]
     fn rule_16_every_form_of_a_secret_value_is_hidden() {
         let redactor = Redactor::default();
-        redactor.learn_secret(&json!({"data": {"a": "aHVudGVyMg=="}, "stringData": {"b": "x\"y\"z"}}));
+        redactor
+            .learn_secret(&json!({"data": {"a": "aHVudGVyMg=="}, "stringData": {"b": "x\"y\"z"}}));
         redactor.learn("ter2-more");
         redactor.learn("ab");
         for (text, expected) in [
             ("got hunter2.", "got (hidden)."),
             ("got aHVudGVyMg==", "got (hidden)"),
-            (r#"Invalid value: "x\"y\"z""#, r#"Invalid value: "(hidden)""#),
+            (
+                r#"Invalid value: "x\"y\"z""#,
+                r#"Invalid value: "(hidden)""#,
+            ),
             ("hunter2-more overlaps", "(hidden) overlaps"),
             (r#"a table has "ab""#, r#"a table has "(hidden)""#),
         ] {

@@ -188,7 +188,9 @@ impl Basis {
             return vec!["the charts, values or Engine have changed".to_owned()];
         }
         let keys: BTreeSet<_> = self.objects.keys().chain(now.objects.keys()).collect();
-        let changed = keys.into_iter().filter(|key| self.objects.get(*key) != now.objects.get(*key));
+        let changed = keys
+            .into_iter()
+            .filter(|key| self.objects.get(*key) != now.objects.get(*key));
         let describe = |key: &String| match key.splitn(4, '/').collect::<Vec<_>>()[..] {
             [_, kind, "", name] => format!("{kind} {name} has changed"),
             [_, kind, namespace, name] => format!("{kind} {namespace}/{name} has changed"),

@@ -22,7 +22,13 @@ const GRACE: Duration = Duration::from_secs(3);
 /// What `apply` would do. It takes no Lease, and sends nothing but reads and dry runs.
 pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Result<Plan> {
     let client = cluster.session();
-    let run = Run { cluster, client: &client, release, options, diffs: true };
+    let run = Run {
+        cluster,
+        client: &client,
+        release,
+        options,
+        diffs: true,
+    };
     let ground = Ground::read(cluster, &client, &release.owner).await?;
     let planned = run.plan(ground).await?;
     Ok(planned.report(&run))
@@ -35,7 +41,13 @@ pub async fn apply(
     observer: &dyn Observer,
 ) -> Outcome {
     let client = cluster.session();
-    let run = Run { cluster, client: &client, release, options, diffs: options.diffs };
+    let run = Run {
+        cluster,
+        client: &client,
+        release,
+        options,
+        diffs: options.diffs,
+    };
     let lock = Lock::new(&client, &release.owner);
     let mut work = pin!(run.apply(&lock, observer));
     let mut outcome = tokio::select! {
@@ -88,7 +100,12 @@ impl Planned {
     }
 
     fn report(&self, run: &Run) -> Plan {
-        plan::report::plan(self.inputs(run), &self.schedule, run.client.redactor(), self.now)
+        plan::report::plan(
+            self.inputs(run),
+            &self.schedule,
+            run.client.redactor(),
+            self.now,
+        )
     }
 
     /// Plans until the planner has no more questions.
@@ -100,13 +117,21 @@ impl Planned {
                 return Ok(());
             }
             let (owner, discovery) = (&run.release.owner, &self.ground.discovery);
-            self.observed.answers.ask(run.client, owner, discovery, &self.desired, questions).await?;
+            self.observed
+                .answers
+                .ask(run.client, owner, discovery, &self.desired, questions)
+                .await?;
         }
     }
 
     /// Whether it would let go of an object, or of what is in one, on discovery's word.
     fn trusts_discovery(&self) -> bool {
-        let is_missing = |id| matches!(self.observed.objects.get(id), Some(Found::Unserved | Found::Unreachable));
+        let is_missing = |id| {
+            matches!(
+                self.observed.objects.get(id),
+                Some(Found::Unserved | Found::Unreachable)
+            )
+        };
         let mut tracked = self.observed.tracked.iter();
         tracked.any(|(id, tracked)| tracked.origin == Origin::Record && is_missing(id))
             || !self.observed.answers.contents.is_empty()
@@ -130,14 +155,25 @@ impl Run<'_> {
         }
         drop(planned);
         self.cluster.forget_discovery();
-        self.plan_on(Ground::read(self.cluster, self.client, &self.release.owner).await?).await
+        self.plan_on(Ground::read(self.cluster, self.client, &self.release.owner).await?)
+            .await
     }
 
     async fn plan_on(&self, ground: Ground) -> Result<Planned> {
         let (client, release, options) = (self.client, self.release, self.options);
-        let stored = Stored::read(client, release, &ground, self.adopts(), options.separate_install).await?;
+        let stored = Stored::read(
+            client,
+            release,
+            &ground,
+            self.adopts(),
+            options.separate_install,
+        )
+        .await?;
         let seed = ground.seed(&release.owner)?;
-        let now = options.expected.as_ref().map_or(client.now().as_second(), |basis| basis.time);
+        let now = options
+            .expected
+            .as_ref()
+            .map_or(client.now().as_second(), |basis| basis.time);
         let desired = self.render(&ground, &stored, seed, now).await?;
         if let Err(failure) = &ground.stored_seed
             && desired.parts.iter().any(|part| part.used_seed)
@@ -146,7 +182,15 @@ impl Run<'_> {
         }
         let observed = Observed::read(client, release, &ground.discovery, stored, &desired).await?;
         let (approval, schedule) = (options.approval.clone(), Schedule::default());
-        let mut planned = Planned { ground, seed, now, desired, observed, approval, schedule };
+        let mut planned = Planned {
+            ground,
+            seed,
+            now,
+            desired,
+            observed,
+            approval,
+            schedule,
+        };
         planned.settle(self).await?;
         match &options.approval {
             Approval::Digest(digest) if *digest != planned.schedule.digest => {
@@ -156,7 +200,13 @@ impl Run<'_> {
         }
     }
 
-    async fn render(&self, ground: &Ground, stored: &Stored, seed: Seed, now: i64) -> Result<Desired> {
+    async fn render(
+        &self,
+        ground: &Ground,
+        stored: &Stored,
+        seed: Seed,
+        now: i64,
+    ) -> Result<Desired> {
         let (client, release) = (self.client.clone(), self.release.clone());
         let (discovery, history) = (Arc::clone(&ground.discovery), stored.history(self.release));
         let lookups = Lookups::new(client.clone(), discovery.clone());
@@ -173,9 +223,13 @@ impl Run<'_> {
                 find_unknown,
             })?;
             let desired = Desired::assemble(&release, outputs, &discovery)?;
-            Ok(Desired { looked_up: lookups.found(), ..desired })
+            Ok(Desired {
+                looked_up: lookups.found(),
+                ..desired
+            })
         });
-        work.await.map_err(|_| Fault::Internal("rendering ended abruptly".to_owned()))?
+        work.await
+            .map_err(|_| Fault::Internal("rendering ended abruptly".to_owned()))?
     }
 
     async fn apply(&self, lock: &Lock, observer: &dyn Observer) -> Outcome {
@@ -183,9 +237,19 @@ impl Run<'_> {
         for attempt in 0..ATTEMPTS {
             let mut plan = None;
             let ended = self.attempt(lock, observer, attempt > 0, &mut plan).await;
-            let failed = |error| Outcome { error: Some(error), ..Outcome::default() };
-            outcome = Outcome { plan, ..ended.unwrap_or_else(failed) };
-            if !outcome.error.as_ref().is_some_and(|error| error.is_overtaken()) {
+            let failed = |error| Outcome {
+                error: Some(error),
+                ..Outcome::default()
+            };
+            outcome = Outcome {
+                plan,
+                ..ended.unwrap_or_else(failed)
+            };
+            if !outcome
+                .error
+                .as_ref()
+                .is_some_and(|error| error.is_overtaken())
+            {
                 break;
             }
         }
@@ -212,7 +276,10 @@ impl Run<'_> {
         let mut planned = self.plan(ground).await?;
         let plan = shown.insert(planned.report(self));
         self.refuse_conflicts(plan)?;
-        let changes = options.expected.as_ref().map(|basis| basis.changes_until(&plan.basis));
+        let changes = options
+            .expected
+            .as_ref()
+            .map(|basis| basis.changes_until(&plan.basis));
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             return Err(Fault::StalePlan(changes).into());
         }
@@ -246,8 +313,13 @@ impl Run<'_> {
 
     /// Rule 4.
     fn refuse_conflicts(&self, plan: &Plan) -> Result<()> {
-        let conflicts = plan.changes.iter().filter(|change| change.action == Action::Conflict);
-        let objects: Vec<_> = conflicts.map(|change| format!("{} {}", change.object, change.reason)).collect();
+        let conflicts = plan
+            .changes
+            .iter()
+            .filter(|change| change.action == Action::Conflict);
+        let objects: Vec<_> = conflicts
+            .map(|change| format!("{} {}", change.object, change.reason))
+            .collect();
         let advice = match self.adopts() {
             _ if objects.is_empty() => return Ok(()),
             true => "nothing was written; an engine that still exists has to drop them first",

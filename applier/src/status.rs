@@ -56,8 +56,13 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
     let ground = Ground::read(cluster, &client, &release.owner).await?;
     let records = Records::read(&client, &release, &ground, true).await?;
-    let entries = records.iter().flat_map(|(_, records)| records).flat_map(|r| &r.contents.entries);
-    let wanted = entries.map(|(id, version)| (id, version.as_str())).collect();
+    let entries = records
+        .iter()
+        .flat_map(|(_, records)| records)
+        .flat_map(|r| &r.contents.entries);
+    let wanted = entries
+        .map(|(id, version)| (id, version.as_str()))
+        .collect();
     // Secrets are read so that a status that quotes one can be told.
     let form = |kind: &GroupKind| match kind.pair() {
         kinds::CRD | ("", "ConfigMap") => Form::Metadata,
@@ -73,7 +78,9 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         let checks = component.map_or(&[][..], |component| &component.health_checks);
         let object = |(id, version): (ObjectId, String)| {
             let (state, reason) = match found.get(&id) {
-                Some(Found::Present(_, live)) if !live.body.is_null() && health::has_status(&id, checks) => {
+                Some(Found::Present(_, live))
+                    if !live.body.is_null() && health::has_status(&id, checks) =>
+                {
                     match health::of(&id, &live.body, checks) {
                         Health::Ready => (State::Ready, String::new()),
                         Health::Waiting(why) => (State::Waiting, why),
@@ -85,9 +92,15 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
                 }
                 Some(Found::Present(..)) => (State::Ready, String::new()),
                 Some(Found::Absent | Found::Unserved) => (State::Absent, String::new()),
-                Some(Found::Unreachable) | None => (State::Unknown, "its kind cannot be reached".to_owned()),
+                Some(Found::Unreachable) | None => {
+                    (State::Unknown, "its kind cannot be reached".to_owned())
+                }
             };
-            InstalledObject { object: Object::of(&id, &version), state, reason: client.redactor().text(&reason) }
+            InstalledObject {
+                object: Object::of(&id, &version),
+                state,
+                reason: client.redactor().text(&reason),
+            }
         };
         let facts = records.facts(name).filter(|facts| facts.revision > 0);
         let time = facts.and_then(|facts| jiff::Timestamp::from_second(facts.time).ok());

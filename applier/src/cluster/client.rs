@@ -207,7 +207,11 @@ impl Client {
         }
         let seconds = text_of(response.headers(), header::RETRY_AFTER).and_then(|s| s.parse().ok());
         *retry_after = seconds.map(|seconds| Duration::from_secs(seconds).min(LONGEST_PAUSE));
-        let body = response.into_body().collect_bytes().await.unwrap_or_default();
+        let body = response
+            .into_body()
+            .collect_bytes()
+            .await
+            .unwrap_or_default();
         let refusal = Refusal::parse(status.as_u16(), &body, self.redactor(), call.sends_secret);
         Err(call.failure(Cause::Refused(Box::new(refusal))))
     }
@@ -217,7 +221,10 @@ impl Client {
             .method(&call.method)
             .uri(&call.path)
             .header(header::ACCEPT, call.accept)
-            .header(header::USER_AGENT, concat!("secateur/", env!("CARGO_PKG_VERSION")));
+            .header(
+                header::USER_AGENT,
+                concat!("secateur/", env!("CARGO_PKG_VERSION")),
+            );
         if let Some(user) = &self.user {
             request = request.header("Impersonate-User", &**user);
         }
@@ -269,7 +276,10 @@ pub(super) async fn within_deadline<T>(
 
 /// Says where and not what, since the parser's message can quote a value.
 pub(super) fn unreadable(call: &Call, error: &serde_json::Error) -> Failure {
-    call.failure(Cause::Unreadable(format!("bad JSON at column {}", error.column())))
+    call.failure(Cause::Unreadable(format!(
+        "bad JSON at column {}",
+        error.column()
+    )))
 }
 
 fn text_of(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {

@@ -36,7 +36,10 @@ async fn configuration(target: &Target) -> Result<kube::Config, Fault> {
         file,
         Err(KubeconfigError::ReadConfig(..) | KubeconfigError::FindPath)
     );
-    if is_default && is_absent && let Ok(config) = kube::Config::incluster() {
+    if is_default
+        && is_absent
+        && let Ok(config) = kube::Config::incluster()
+    {
         return Ok(config);
     }
     let file = file.map_err(|error| explain(error, &[]))?;
@@ -57,7 +60,10 @@ fn explain(error: KubeconfigError, contexts: &[String]) -> Fault {
     };
     Fault::Kubeconfig(match error {
         KubeconfigError::ReadConfig(cause, path) => {
-            format!("cannot read the kubeconfig {}: {cause}; {ADVICE}", path.display())
+            format!(
+                "cannot read the kubeconfig {}: {cause}; {ADVICE}",
+                path.display()
+            )
         }
         KubeconfigError::FindPath => format!("there is no kubeconfig; {ADVICE}"),
         // The parser's own message quotes the file, credentials and all.

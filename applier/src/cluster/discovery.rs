@@ -96,7 +96,11 @@ impl Discovery {
             git_version: String,
         }
         let call = |path: &str, accept| Call::get(path.into(), accept, "list its APIs".into());
-        let calls = [call("/version", JSON), call("/api", AGGREGATED), call("/apis", AGGREGATED)];
+        let calls = [
+            call("/version", JSON),
+            call("/api", AGGREGATED),
+            call("/apis", AGGREGATED),
+        ];
         let (about, core, others) = futures::try_join!(
             client.json::<About>(&calls[0]),
             client.json::<Root>(&calls[1]),
@@ -107,11 +111,17 @@ impl Discovery {
             ..Self::default()
         };
         for root in [core, others] {
-            let mut older: Vec<_> = root.versions.into_iter().map(|v| (String::new(), v)).collect();
+            let mut older: Vec<_> = root
+                .versions
+                .into_iter()
+                .map(|v| (String::new(), v))
+                .collect();
             for OlderGroup { name, versions } in root.groups {
                 older.extend(versions.into_iter().map(|v| (name.clone(), v.version)));
             }
-            let asked = older.iter().map(|(group, version)| ask(client, group, version));
+            let asked = older
+                .iter()
+                .map(|(group, version)| ask(client, group, version));
             for ((group, _), version) in older.iter().zip(join_all(asked).await) {
                 discovery.add(group, version);
             }
@@ -126,7 +136,10 @@ impl Discovery {
 
     /// Knows only the two kinds that values come from, which every cluster serves.
     pub(super) fn of_values() -> Self {
-        Self::default().with([Resource::secrets(), Resource::known(("", "ConfigMap"), "configmaps")])
+        Self::default().with([
+            Resource::secrets(),
+            Resource::known(("", "ConfigMap"), "configmaps"),
+        ])
     }
 
     fn add(&mut self, group: &str, version: Version) {
@@ -134,12 +147,20 @@ impl Discovery {
             self.unreachable.insert((group.to_owned(), version.version));
             return;
         }
-        for entry in version.resources.iter().filter(|entry| !entry.resource.contains('/')) {
+        for entry in version
+            .resources
+            .iter()
+            .filter(|entry| !entry.resource.contains('/'))
+        {
             let status = format!("{}/status", entry.resource);
             let can = |verb| entry.verbs.iter().flatten().any(|known| known == verb);
             let kind = GroupKind {
                 group: group.to_owned(),
-                kind: entry.response_kind.as_ref().map_or(&entry.kind, |k| &k.kind).clone(),
+                kind: entry
+                    .response_kind
+                    .as_ref()
+                    .map_or(&entry.kind, |k| &k.kind)
+                    .clone(),
             };
             self.kinds.entry(kind.clone()).or_default().push(Resource {
                 kind,
@@ -147,7 +168,10 @@ impl Discovery {
                 plural: entry.resource.clone(),
                 namespaced: entry.namespaced || entry.scope == "Namespaced",
                 has_status: entry.subresources.iter().any(|s| s.subresource == "status")
-                    || version.resources.iter().any(|other| other.resource == status),
+                    || version
+                        .resources
+                        .iter()
+                        .any(|other| other.resource == status),
                 is_stored: can("list") && can("delete"),
             });
         }
@@ -157,7 +181,10 @@ impl Discovery {
     pub(crate) fn with(mut self, resources: impl IntoIterator<Item = Resource>) -> Self {
         for resource in resources {
             let versions = self.kinds.entry(resource.kind.clone()).or_default();
-            match versions.iter_mut().find(|known| known.version == resource.version) {
+            match versions
+                .iter_mut()
+                .find(|known| known.version == resource.version)
+            {
                 Some(known) => *known = resource,
                 None => versions.push(resource),
             }
@@ -171,7 +198,10 @@ impl Discovery {
 
     /// In exactly this version.
     pub(crate) fn exactly(&self, kind: &GroupKind, version: &str) -> Served<'_> {
-        let found = self.versions(kind).iter().find(|known| known.version == version);
+        let found = self
+            .versions(kind)
+            .iter()
+            .find(|known| known.version == version);
         let key = || (kind.group.clone(), version.to_owned());
         match found {
             Some(resource) => Served::As(resource),
@@ -203,7 +233,10 @@ impl Discovery {
     }
 
     pub(crate) fn unreachable_groups(&self) -> BTreeSet<&str> {
-        self.unreachable.iter().map(|(group, _)| group.as_str()).collect()
+        self.unreachable
+            .iter()
+            .map(|(group, _)| group.as_str())
+            .collect()
     }
 
     /// A group that is down still counts, or a chart would drop the objects that need it.
@@ -214,7 +247,11 @@ impl Discovery {
             names.insert(format!("{api_version}/{}", resource.kind.kind));
             names.insert(api_version);
         }
-        names.extend(self.unreachable.iter().map(|(group, version)| format!("{group}/{version}")));
+        names.extend(
+            self.unreachable
+                .iter()
+                .map(|(group, version)| format!("{group}/{version}")),
+        );
         Capabilities::new(&self.git_version, names)
     }
 }

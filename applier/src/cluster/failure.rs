@@ -161,7 +161,8 @@ impl Failure {
 
     /// The object does not exist. A 404 that names none is about the path, and proves nothing.
     pub(crate) fn is_gone(&self) -> bool {
-        self.refusal().is_some_and(|r| r.code == 404 && r.names_object)
+        self.refusal()
+            .is_some_and(|r| r.code == 404 && r.names_object)
     }
 
     pub(crate) fn is_unknown_path(&self) -> bool {
@@ -223,7 +224,11 @@ impl fmt::Display for Failure {
         let attempt = &self.attempt;
         match &self.cause {
             Cause::Refused(refusal) => {
-                write!(f, "cannot {attempt}: {} ({})", refusal.message, refusal.code)?;
+                write!(
+                    f,
+                    "cannot {attempt}: {} ({})",
+                    refusal.message, refusal.code
+                )?;
                 match refusal.code {
                     401 => f.write_str("; log in again, or check the kubeconfig's credentials"),
                     403 if refusal.message.contains(" cannot ") => {
@@ -239,10 +244,16 @@ impl fmt::Display for Failure {
             ),
             Cause::Credentials(problem) => write!(f, "cannot log in to {attempt}: {problem}"),
             Cause::Deadline(seconds) => {
-                write!(f, "cannot {attempt}: the cluster gave no answer in {seconds} s")
+                write!(
+                    f,
+                    "cannot {attempt}: the cluster gave no answer in {seconds} s"
+                )
             }
             Cause::Unreadable(problem) => {
-                write!(f, "cannot {attempt}: the answer is not a Kubernetes API's ({problem})")
+                write!(
+                    f,
+                    "cannot {attempt}: the answer is not a Kubernetes API's ({problem})"
+                )
             }
             Cause::LeaseLost => f.write_str(
                 "this run lost its Lease, so it stopped writing; run again to go on from here",
@@ -272,9 +283,17 @@ mod tests {
         const FROZEN: &str = r#"Invalid value: {"a":"b"}: field is immutable"#;
         for (code, causes, expected) in [
             (422, &[FROZEN][..], true),
-            (422, &["Forbidden: updates to parameters are forbidden."], true),
+            (
+                422,
+                &["Forbidden: updates to parameters are forbidden."],
+                true,
+            ),
             (422, &[FROZEN, "Required value"], false),
-            (422, &[r#"Invalid value: "is immutable": must be a number"#], false),
+            (
+                422,
+                &[r#"Invalid value: "is immutable": must be a number"#],
+                false,
+            ),
             (422, &[], false),
             (409, &[FROZEN], false),
         ] {
@@ -286,6 +305,9 @@ mod tests {
     #[test]
     fn rule_16_the_servers_words_about_a_secret_are_withheld() {
         let text = failure(422, &["Invalid value: []byte{0x68, 0x75}"], true).to_string();
-        assert!(text.contains("spec.x is invalid") && !text.contains("0x68"), "{text}");
+        assert!(
+            text.contains("spec.x is invalid") && !text.contains("0x68"),
+            "{text}"
+        );
     }
 }

@@ -105,7 +105,8 @@ impl Feeder {
     async fn list(&self) -> Result<String, Failure> {
         let (resource, namespace) = (&self.resource, self.namespace.as_deref());
         let listing =
-            self.client.list_up_to(usize::MAX, resource, namespace, &self.selector, Form::Whole);
+            self.client
+                .list_up_to(usize::MAX, resource, namespace, &self.selector, Form::Whole);
         let listing = listing.await?;
         self.view.send_modify(|view| {
             let named = |live: Live| (live.metadata.name.clone(), trimmed(live));

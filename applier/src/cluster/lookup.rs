@@ -53,7 +53,14 @@ impl secateur_renderer::Lookup for Lookups {
             return Ok(answer.clone());
         }
         let kind = GroupKind::of(api_version, kind);
-        let request = find(&self.client, &self.discovery, &kind, api_version, namespace, name);
+        let request = find(
+            &self.client,
+            &self.discovery,
+            &kind,
+            api_version,
+            namespace,
+            name,
+        );
         let answer = self.runtime.block_on(request)?;
         Ok(answers().entry(question).or_insert(answer).clone())
     }
@@ -79,16 +86,22 @@ pub(super) async fn find(
         if resource.namespaced && namespace.is_empty() {
             return Ok(None);
         }
-        let live = client.get(resource, &resource.id(namespace, name), Form::Whole).await?;
+        let live = client
+            .get(resource, &resource.id(namespace, name), Form::Whole)
+            .await?;
         return Ok(live.map(|live| live.body));
     }
     let namespace = Some(namespace).filter(|name| resource.namespaced && !name.is_empty());
-    let listed = client.list(resource, namespace, &Selector::All, Form::Whole).await?;
+    let listed = client
+        .list(resource, namespace, &Selector::All, Form::Whole)
+        .await?;
     let mut items: Vec<_> = listed.into_iter().map(|live| live.body).collect();
     for item in &mut items {
         item["apiVersion"] = api_version.into();
         item["kind"] = kind.kind.as_str().into();
     }
     let kind = format!("{}List", kind.kind);
-    Ok(Some(json!({"apiVersion": api_version, "kind": kind, "metadata": {}, "items": items})))
+    Ok(Some(
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {}, "items": items}),
+    ))
 }

@@ -102,7 +102,10 @@ impl Selector {
             Self::All => String::new(),
             Self::Labels(labels) => format!("&labelSelector={}", encode(labels)),
             Self::Name(name) => {
-                let name = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+                let name = name
+                    .replace('\\', "\\\\")
+                    .replace(',', "\\,")
+                    .replace('=', "\\=");
                 format!("&fieldSelector=metadata.name%3D{}", encode(&name))
             }
         }
@@ -137,10 +140,16 @@ impl Client {
         form: Form,
     ) -> Result<Live, Failure> {
         let json = self.send(call).await?;
-        self.read_object(&json, resource, form).map_err(|error| unreadable(call, &error))
+        self.read_object(&json, resource, form)
+            .map_err(|error| unreadable(call, &error))
     }
 
-    fn read_object(&self, json: &[u8], resource: &Resource, form: Form) -> serde_json::Result<Live> {
+    fn read_object(
+        &self,
+        json: &[u8],
+        resource: &Resource,
+        form: Form,
+    ) -> serde_json::Result<Live> {
         let live = Live::parse(json, form)?;
         if resource.kind.pair() == kinds::SECRET {
             self.redactor().learn_secret(&live.body);
@@ -167,7 +176,11 @@ impl Client {
         selector: &Selector,
         form: Form,
     ) -> Result<Listing, Failure> {
-        let accept = if form == Form::Whole { JSON } else { METADATA_LIST };
+        let accept = if form == Form::Whole {
+            JSON
+        } else {
+            METADATA_LIST
+        };
         let (path, query) = (resource.collection(namespace), selector.query());
         let (mut listing, mut token, mut restarts) = (Listing::default(), String::new(), 0);
         loop {
@@ -188,7 +201,9 @@ impl Client {
             let page: Page = serde_json::from_slice(&json).map_err(|e| unreadable(&call, &e))?;
             for item in page.items.unwrap_or_default() {
                 let live = self.read_object(item.get().as_bytes(), resource, form);
-                listing.items.push(live.map_err(|error| unreadable(&call, &error))?);
+                listing
+                    .items
+                    .push(live.map_err(|error| unreadable(&call, &error))?);
             }
             listing.resource_version = page.metadata.resource_version;
             token = page.metadata.r#continue;

@@ -27,7 +27,11 @@ pub(crate) enum Deleted {
 }
 
 fn call(verb: &str, resource: &Resource, id: &ObjectId, mode: Mode) -> Call {
-    let dry_run = if mode == Mode::DryRun { "&dryRun=All" } else { "" };
+    let dry_run = if mode == Mode::DryRun {
+        "&dryRun=All"
+    } else {
+        ""
+    };
     let path = match verb {
         "create" => resource.collection(id.namespace.as_deref()),
         "update the status of" => resource.path(id) + "/status",
@@ -46,7 +50,12 @@ fn call(verb: &str, resource: &Resource, id: &ObjectId, mode: Mode) -> Call {
 
 /// The server reads an apply as YAML, which forbids or folds some letters that JSON leaves bare.
 fn as_yaml(manifest: &Value) -> Bytes {
-    let is_special = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let is_special = |c| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
     let json = manifest.to_string();
     if !json.contains(is_special) {
         return json.into();

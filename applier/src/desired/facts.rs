@@ -21,7 +21,9 @@ pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
     let mut facts = past.cloned().unwrap_or_default();
     if facts.input_digest == input_digest {
         // A removal may have begun and been called off.
-        facts.hooks_done.retain(|done| !Phase::DELETE.iter().any(|p| done.starts_with(p.name())));
+        facts
+            .hooks_done
+            .retain(|done| !Phase::DELETE.iter().any(|p| done.starts_with(p.name())));
         return facts;
     }
     Facts {
@@ -37,7 +39,10 @@ pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
 
 /// Adds what is known only once the component is rendered.
 pub(super) fn settle(part: &mut Part) {
-    let has_hooks = part.hooks.iter().any(|hook| part.phases().iter().any(|p| hook.runs_in(*p)));
+    let has_hooks = part
+        .hooks
+        .iter()
+        .any(|hook| part.phases().iter().any(|p| hook.runs_in(*p)));
     let facts = &mut part.facts;
     facts.pending &= facts.install || has_hooks;
     facts.delete_hooks = stored::digest(&part.hooks);
@@ -59,7 +64,11 @@ mod tests {
         let mut first = next(None, "a".into(), 10);
         assert_eq!(summary(&first), (1, true, 10));
         let retried = next(Some(&first), "b".into(), 20);
-        assert_eq!(summary(&retried), (2, true, 20), "an install that never finished");
+        assert_eq!(
+            summary(&retried),
+            (2, true, 20),
+            "an install that never finished"
+        );
         first.pending = false;
         assert_eq!(next(Some(&first), "a".into(), 20), first);
         assert_eq!(summary(&next(Some(&first), "b".into(), 20)), (2, false, 20));

@@ -57,7 +57,9 @@ impl Hook {
     pub(super) fn of(manifest: &Value) -> Option<Self> {
         let annotation = |key: &str| manifest["metadata"]["annotations"][key].as_str();
         let words = |text: &str| -> Vec<String> {
-            text.split(',').map(|word| word.trim().to_lowercase()).collect()
+            text.split(',')
+                .map(|word| word.trim().to_lowercase())
+                .collect()
         };
         let names = words(annotation("helm.sh/hook")?);
         let policy = annotation("helm.sh/hook-delete-policy");
@@ -65,7 +67,10 @@ impl Hook {
         let has = |list: &[String], word: &str| list.iter().any(|item| item == word);
         let weight = annotation("helm.sh/hook-weight").and_then(|text| text.parse().ok());
         Some(Self {
-            phases: Phase::ALL.into_iter().filter(|phase| has(&names, phase.name())).collect(),
+            phases: Phase::ALL
+                .into_iter()
+                .filter(|phase| has(&names, phase.name()))
+                .collect(),
             weight: weight.unwrap_or(0),
             delete_before: has(&policy, "before-hook-creation"),
             delete_on_success: has(&policy, "hook-succeeded"),

@@ -19,9 +19,11 @@ pub(crate) fn flatten(manifests: Vec<Manifest>) -> Vec<Manifest> {
     let mut stack: Vec<_> = manifests.into_iter().rev().collect();
     while let Some(Manifest { source, mut object }) = stack.pop() {
         let kind = object["kind"].as_str().unwrap_or_default();
-        let Some(item_kind) = kind.strip_suffix("List").map(str::to_owned).filter(|item_kind| {
-            item_kind.is_empty() || object["items"].is_array()
-        }) else {
+        let Some(item_kind) = kind
+            .strip_suffix("List")
+            .map(str::to_owned)
+            .filter(|item_kind| item_kind.is_empty() || object["items"].is_array())
+        else {
             flat.extend((!object.is_null()).then_some(Manifest { source, object }));
             continue;
         };
@@ -34,7 +36,10 @@ pub(crate) fn flatten(manifests: Vec<Manifest>) -> Vec<Manifest> {
                 item["kind"] = item_kind.as_str().into();
                 item["apiVersion"] = object["apiVersion"].clone();
             }
-            stack.push(Manifest { source: source.clone(), object: item });
+            stack.push(Manifest {
+                source: source.clone(),
+                object: item,
+            });
         }
     }
     flat
@@ -76,7 +81,9 @@ fn require_text(field: &str, value: &Value) -> Result<(), String> {
         Value::Array(_) => "a list",
         Value::Object(_) => "a map",
     };
-    Err(format!("`{field}` must be text, and YAML reads it as {found}; put it in quotes"))
+    Err(format!(
+        "`{field}` must be text, and YAML reads it as {found}; put it in quotes"
+    ))
 }
 
 fn require_texts(field: &str, map: &Value) -> Result<(), String> {
@@ -113,7 +120,9 @@ pub(super) fn normalise(object: &mut Value, has_status: bool) -> Result<(), Stri
         ("rbac.authorization.k8s.io", "ClusterRole") if object["aggregationRule"].is_object() => {
             remove(object, "rules");
         }
-        kinds::CRD => drop_empty_bundle(object.pointer_mut("/spec/conversion/webhook/clientConfig")),
+        kinds::CRD => {
+            drop_empty_bundle(object.pointer_mut("/spec/conversion/webhook/clientConfig"))
+        }
         kinds::API_SERVICE => drop_empty_bundle(object.get_mut("spec")),
         ("admissionregistration.k8s.io", _) => {
             let webhooks = object.get_mut("webhooks").and_then(Value::as_array_mut);
@@ -151,12 +160,17 @@ fn fold_string_data(secret: &mut Value) -> Result<(), String> {
         let encoded = value.as_str().unwrap_or_default().replace(['\r', '\n'], "");
         let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '+' || c == '/';
         if encoded.len() % 4 != 0 || !encoded.trim_end_matches('=').chars().all(is_letter) {
-            return Err(format!("`data.{key}` is not base64; encode it, or use `stringData`"));
+            return Err(format!(
+                "`data.{key}` is not base64; encode it, or use `stringData`"
+            ));
         }
         *value = encoded.into();
     }
     for (key, text) in texts {
-        data.insert(key, STANDARD.encode(text.as_str().unwrap_or_default()).into());
+        data.insert(
+            key,
+            STANDARD.encode(text.as_str().unwrap_or_default()).into(),
+        );
     }
     if !data.is_empty() {
         secret["data"] = data.into();
@@ -174,9 +188,15 @@ mod tests {
         let typed = json!({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"a": 2}]});
         let object = json!({"kind": "List", "items": [{"kind": "Pod"}, typed, {"kind": "List"}]});
         let allow_list = json!({"kind": "AllowList", "spec": {}});
-        let manifest = |object| Manifest { source: String::new(), object };
+        let manifest = |object| Manifest {
+            source: String::new(),
+            object,
+        };
         let flat = flatten(vec![manifest(object), manifest(allow_list)]);
-        let kinds: Vec<_> = flat.iter().map(|manifest| &manifest.object["kind"]).collect();
+        let kinds: Vec<_> = flat
+            .iter()
+            .map(|manifest| &manifest.object["kind"])
+            .collect();
         assert_eq!(kinds, ["Pod", "ConfigMap", "AllowList"]);
     }
 
@@ -200,7 +220,10 @@ mod tests {
             (of(json!({})), "no `metadata.name`"),
             (of(json!({"name": true})), "reads it as a boolean"),
             (of(json!({"name": "../a"})), "may not be"),
-            (of(json!({"name": "a", "labels": {"v": 1.1}})), "`metadata.labels.v` must be text"),
+            (
+                of(json!({"name": "a", "labels": {"v": 1.1}})),
+                "`metadata.labels.v` must be text",
+            ),
         ] {
             let problem = check(&manifest).expect_err("refused");
             assert!(problem.contains(expected), "{problem}");

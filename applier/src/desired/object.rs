@@ -47,7 +47,10 @@ impl Object {
         kinds: &mut Kinds,
     ) -> Result<Self> {
         let is_static_crd = is_static_crd(&manifest);
-        let Manifest { source, object: mut body } = manifest;
+        let Manifest {
+            source,
+            object: mut body,
+        } = manifest;
         let invalid = |problem| Fault::Manifest {
             component: component.to_owned(),
             file: source.clone(),
@@ -57,20 +60,27 @@ impl Object {
         let kind = manifest::kind_of(&body);
         let api_version = body["apiVersion"].as_str().unwrap_or_default();
         let version = split_api_version(api_version).1;
-        let served = kinds.resolve(&kind, version).map_err(|advice| Fault::Unserved {
-            component: component.to_owned(),
-            file: source.clone(),
-            kind: kind.kind.clone(),
-            api_version: api_version.to_owned(),
-            advice,
-        })?;
+        let served = kinds
+            .resolve(&kind, version)
+            .map_err(|advice| Fault::Unserved {
+                component: component.to_owned(),
+                file: source.clone(),
+                kind: kind.kind.clone(),
+                api_version: api_version.to_owned(),
+                advice,
+            })?;
         let is_blocked = served.is_none();
         let resource = served.unwrap_or_else(|| {
             let version = version.to_owned();
-            Arc::new(Resource { version, ..Resource::known(kind.pair(), "") })
+            Arc::new(Resource {
+                version,
+                ..Resource::known(kind.pair(), "")
+            })
         });
         let metadata = &body["metadata"];
-        let namespace = metadata["namespace"].as_str().filter(|name| !name.is_empty());
+        let namespace = metadata["namespace"]
+            .as_str()
+            .filter(|name| !name.is_empty());
         let name = metadata["name"].as_str().unwrap_or_default();
         let id = resource.id(namespace.unwrap_or(default_namespace), name);
         manifest::normalise(&mut body, resource.has_status).map_err(invalid)?;
@@ -95,7 +105,9 @@ impl Object {
     }
 
     pub(crate) fn runs_in(&self, phase: Phase) -> bool {
-        self.hook.as_ref().is_some_and(|hook| hook.phases.contains(&phase))
+        self.hook
+            .as_ref()
+            .is_some_and(|hook| hook.phases.contains(&phase))
     }
 
     pub(crate) fn stage(&self) -> Stage {
@@ -107,7 +119,8 @@ impl Object {
     }
 
     pub(crate) fn is_job_with_ttl(&self) -> bool {
-        self.id.kind.pair() == kinds::JOB && self.body["spec"]["ttlSecondsAfterFinished"].is_number()
+        self.id.kind.pair() == kinds::JOB
+            && self.body["spec"]["ttlSecondsAfterFinished"].is_number()
     }
 
     pub(crate) fn with_hash(&self, hash: &str) -> Value {
@@ -141,7 +154,12 @@ fn mark(metadata: &mut Value, id: &ObjectId, owner: &Owner) {
 pub(crate) fn hash(body: &Value, yielded: &[String]) -> String {
     let mut text = Vec::with_capacity(1024);
     write_sorted(&mut text, body);
-    text.extend(yielded.iter().flat_map(|path| ["\n", path]).flat_map(str::bytes));
+    text.extend(
+        yielded
+            .iter()
+            .flat_map(|path| ["\n", path])
+            .flat_map(str::bytes),
+    );
     hex(&Sha256::digest(text))
 }
 

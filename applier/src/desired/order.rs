@@ -7,8 +7,9 @@ pub(crate) fn in_dependency_order(spec: &EngineSpec) -> Result<Vec<&Component>> 
     let mut waiting: Vec<_> = spec.enabled_components().collect();
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
-        let (free, blocked): (Vec<_>, Vec<_>) =
-            waiting.iter().partition(|component| blocker(component, &waiting).is_none());
+        let (free, blocked): (Vec<_>, Vec<_>) = waiting
+            .iter()
+            .partition(|component| blocker(component, &waiting).is_none());
         if free.is_empty() {
             return Err(Fault::Cycle(cycle(&blocked)).into());
         }
@@ -52,7 +53,10 @@ mod tests {
             components: components.iter().map(component).collect(),
             ..EngineSpec::default()
         };
-        Ok(in_dependency_order(&spec)?.iter().map(|c| c.name.clone()).collect())
+        Ok(in_dependency_order(&spec)?
+            .iter()
+            .map(|c| c.name.clone())
+            .collect())
     }
 
     #[test]

@@ -48,7 +48,9 @@ pub(crate) struct Output {
 
 pub(crate) fn render(setting: &Setting) -> Result<Vec<Output>> {
     let packages = setting.release.packages.values();
-    packages.flat_map(|package| &package.secrets).for_each(|value| setting.redactor.learn(value));
+    packages
+        .flat_map(|package| &package.secrets)
+        .for_each(|value| setting.redactor.learn(value));
     let Some(discovery) = setting.discovery else {
         return render_all(setting, &Capabilities::default());
     };
@@ -78,7 +80,12 @@ fn render_all(setting: &Setting, capabilities: &Capabilities) -> Result<Vec<Outp
             let Some(component) = components.get(index) else {
                 return;
             };
-            let output = Job { setting, capabilities, component }.run();
+            let output = Job {
+                setting,
+                capabilities,
+                component,
+            }
+            .run();
             if let Ok(mut results) = results.lock() {
                 results.insert(index, output);
             }
@@ -86,7 +93,11 @@ fn render_all(setting: &Setting, capabilities: &Capabilities) -> Result<Vec<Outp
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
-        let start = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let start = |_| {
+            std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, work)
+        };
         let threads: Vec<_> = (0..cores.min(components.len())).flat_map(start).collect();
         // A thread that panicked leaves a result missing, which is reported below.
         threads.into_iter().for_each(|thread| drop(thread.join()));
@@ -141,11 +152,16 @@ impl Job<'_> {
             has_secret_values: !package.secrets.is_empty(),
             ..Part::default()
         };
-        Ok(Output { part, manifests: rendered.manifests, unknown })
+        Ok(Output {
+            part,
+            manifests: rendered.manifests,
+            unknown,
+        })
     }
 
     fn namespace(&self) -> &str {
-        self.component.namespace(&self.setting.release.owner.namespace)
+        self.component
+            .namespace(&self.setting.release.owner.namespace)
     }
 
     fn render(&self, package: &Package, facts: &Facts, seed: &[u8]) -> Result<Rendered> {
@@ -161,11 +177,18 @@ impl Job<'_> {
         };
         let mut rendered = package.render(&context).map_err(|error| {
             let cause = std::error::Error::source(&error).and_then(|e| e.downcast_ref::<Error>());
-            self.failed(error.to_string(), cause.map_or(Class::Invalid, Error::class))
+            self.failed(
+                error.to_string(),
+                cause.map_or(Class::Invalid, Error::class),
+            )
         })?;
         rendered.manifests = manifest::flatten(std::mem::take(&mut rendered.manifests));
-        patches::apply(&self.component.patches, &mut rendered.manifests, self.namespace())
-            .map_err(|error| self.invalid(error.to_string()))?;
+        patches::apply(
+            &self.component.patches,
+            &mut rendered.manifests,
+            self.namespace(),
+        )
+        .map_err(|error| self.invalid(error.to_string()))?;
         Ok(rendered)
     }
 
@@ -188,7 +211,9 @@ impl Job<'_> {
         let twin = self.render(package, facts, &sha256([setting.seed.bytes]))?;
         let paths = |(one, other): (&Manifest, &Manifest)| {
             let changes = diff::between(&one.object, &other.object).into_iter();
-            changes.map(|change| change.path.replacen("stringData", "data", 1)).collect()
+            changes
+                .map(|change| change.path.replacen("stringData", "data", 1))
+                .collect()
         };
         let pairs = rendered.manifests.iter().zip(&twin.manifests);
         Ok(pairs.map(paths).enumerate().collect())

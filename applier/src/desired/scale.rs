@@ -18,14 +18,22 @@ pub(crate) struct Scaling {
 }
 
 impl Scaling {
-    pub(super) fn find(scale: &Scale, manifests: &[Manifest], namespace: &str) -> Result<Self, String> {
+    pub(super) fn find(
+        scale: &Scale,
+        manifests: &[Manifest],
+        namespace: &str,
+    ) -> Result<Self, String> {
         let (kind, name) = (scale.workload.kind.as_str(), scale.workload.name.as_str());
         let mut objects = manifests.iter().map(|manifest| &manifest.object);
         let workload = objects
             .find(|object| object["kind"] == kind && object["metadata"]["name"] == name)
             .ok_or_else(|| format!("`scale.workload` is {kind} {name}, which is not rendered"))?;
-        let namespace = workload["metadata"]["namespace"].as_str().unwrap_or(namespace);
-        let replicas = workload["spec"]["replicas"].as_i64().and_then(|n| n.try_into().ok());
+        let namespace = workload["metadata"]["namespace"]
+            .as_str()
+            .unwrap_or(namespace);
+        let replicas = workload["spec"]["replicas"]
+            .as_i64()
+            .and_then(|n| n.try_into().ok());
         Ok(Self {
             workload: kind_of(workload).object(Some(namespace), name),
             source_replicas: replicas.unwrap_or(1),
@@ -52,17 +60,31 @@ pub(super) fn set_replicas(values: &mut Map<String, Value>, path: &str, replicas
 
 /// A label selector as text, which is how `/scale` gives it.
 fn selector(selector: &Value) -> Option<String> {
-    let is_plain = selector.get("matchLabels").or(selector.get("matchExpressions")).is_none();
-    let labels = if is_plain { selector } else { &selector["matchLabels"] };
+    let is_plain = selector
+        .get("matchLabels")
+        .or(selector.get("matchExpressions"))
+        .is_none();
+    let labels = if is_plain {
+        selector
+    } else {
+        &selector["matchLabels"]
+    };
     let mut terms = Vec::new();
     for (key, value) in labels.as_object().into_iter().flatten() {
         terms.push(format!("{key}={}", value.as_str()?));
     }
     terms.sort();
-    for expression in selector["matchExpressions"].as_array().into_iter().flatten() {
+    for expression in selector["matchExpressions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+    {
         let key = expression["key"].as_str()?;
         let values = expression["values"].as_array().into_iter().flatten();
-        let values = values.filter_map(Value::as_str).collect::<Vec<_>>().join(",");
+        let values = values
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join(",");
         terms.push(match expression["operator"].as_str()? {
             "In" => format!("{key} in ({values})"),
             "NotIn" => format!("{key} notin ({values})"),
@@ -85,7 +107,10 @@ mod tests {
             {"key": "old", "operator": "DoesNotExist"},
         ]);
         let full = json!({"matchLabels": {"app": "web"}, "matchExpressions": expressions});
-        assert_eq!(selector(&full).as_deref(), Some("app=web,tier in (a,b),!old"));
+        assert_eq!(
+            selector(&full).as_deref(),
+            Some("app=web,tier in (a,b),!old")
+        );
         assert_eq!(selector(&json!({"app": "web"})).as_deref(), Some("app=web"));
         assert_eq!(selector(&Value::Null), None);
     }

@@ -32,13 +32,20 @@ impl Executor<'_> {
         for object in desired.objects.values() {
             match shared.contains(&object.id) {
                 true => early.push(object),
-                false => own.entry(object.component.as_str()).or_default().push(object),
+                false => own
+                    .entry(object.component.as_str())
+                    .or_default()
+                    .push(object),
             }
         }
         self.apply_stage(early).await?;
         let (ended, mut components) = (Ended::default(), Vec::new());
         for part in &desired.parts {
-            components.push(self.run_component(part, own.remove(part.name()).unwrap_or_default(), &ended));
+            components.push(self.run_component(
+                part,
+                own.remove(part.name()).unwrap_or_default(),
+                &ended,
+            ));
         }
         all(components).await
     }
@@ -49,23 +56,36 @@ impl Executor<'_> {
         let (namespaces, crds) = (Resource::namespaces(), Resource::crds());
         let mut shared = BTreeSet::new();
         for object in desired.objects_and_hooks() {
-            let namespace = object.id.namespace.as_ref().map(|name| namespaces.id("", name));
+            let namespace = object
+                .id
+                .namespace
+                .as_ref()
+                .map(|name| namespaces.id("", name));
             let is_custom = !kinds::is_built_in(&object.id.kind);
             let crd = is_custom.then(|| crds.id("", &object.resource.crd_name()));
             let is_anothers = |id: &ObjectId| {
-                desired.objects.get(id).is_some_and(|needed| needed.component != object.component)
+                desired
+                    .objects
+                    .get(id)
+                    .is_some_and(|needed| needed.component != object.component)
             };
             shared.extend([namespace, crd].into_iter().flatten().filter(is_anothers));
         }
         shared
     }
 
-    async fn run_component<'p>(&self, part: &'p Part, objects: Vec<&Object>, ended: &Ended<'p>) -> Result<()> {
+    async fn run_component<'p>(
+        &self,
+        part: &'p Part,
+        objects: Vec<&Object>,
+        ended: &Ended<'p>,
+    ) -> Result<()> {
         let result = match self.await_dependencies(part, ended).await {
             Ok(()) => self.apply_component(part, objects).await,
             blocked => blocked,
         };
-        let is_failure = |error: &Error| !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. });
+        let is_failure =
+            |error: &Error| !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. });
         if result.as_ref().is_err_and(is_failure) {
             self.failure.stop();
         }
@@ -84,13 +104,23 @@ impl Executor<'_> {
                 continue;
             }
             let on = [format!("component {name}: it is not ready")];
-            self.task.observer.event(Event::Waiting { subject, on: &on });
-            let has_ended = ended.wait_for(|ended| ended.contains_key(name.as_str())).await;
+            self.task
+                .observer
+                .event(Event::Waiting { subject, on: &on });
+            let has_ended = ended
+                .wait_for(|ended| ended.contains_key(name.as_str()))
+                .await;
             let is_ready = has_ended.is_ok_and(|ended| ended.get(name.as_str()) == Some(&true));
-            self.task.observer.event(Event::Waiting { subject, on: &[] });
+            self.task
+                .observer
+                .event(Event::Waiting { subject, on: &[] });
             if !is_ready {
                 let what = format!("component {subject} was not applied");
-                return Err(Fault::NotReady { what, waiting: on.into() }.into());
+                return Err(Fault::NotReady {
+                    what,
+                    waiting: on.into(),
+                }
+                .into());
             }
         }
         Ok(())
@@ -114,7 +144,11 @@ impl Executor<'_> {
             stages.sort_by_key(|stage| *stage == Stage::Webhooks);
         }
         for stage in stages {
-            let of_stage = rest.iter().copied().filter(|object| object.stage() == stage).collect();
+            let of_stage = rest
+                .iter()
+                .copied()
+                .filter(|object| object.stage() == stage)
+                .collect();
             self.apply_stage(of_stage).await?;
         }
         self.note_started_jobs(&home, &objects).await?;
@@ -122,7 +156,9 @@ impl Executor<'_> {
         refuse_blocked(&objects)?;
         if self.task.options.wait == Wait::Ready {
             let checks = &part.settings.health_checks;
-            let awaited = objects.iter().filter(|object| object.id.kind.pair() != kinds::CRD);
+            let awaited = objects
+                .iter()
+                .filter(|object| object.id.kind.pair() != kinds::CRD);
             let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
             let targets = awaited.filter_map(|object| self.target(object)).collect();
             self.wait(part.name(), targets, Goal::Ready(checks)).await?;
@@ -136,7 +172,9 @@ impl Executor<'_> {
     async fn apply_stage(&self, objects: Vec<&Object>) -> Result<()> {
         let (mut next, mut running, mut errors) = (0, FuturesUnordered::new(), Vec::new());
         loop {
-            while running.len() < AT_ONCE && let Some(object) = objects.get(next) {
+            while running.len() < AT_ONCE
+                && let Some(object) = objects.get(next)
+            {
                 running.push(self.apply_object(object));
                 next += 1;
             }
@@ -148,13 +186,21 @@ impl Executor<'_> {
     }
 
     async fn apply_object(&self, object: &Object) -> Result<()> {
-        let Some(step) = self.task.schedule.steps.get(&object.id).filter(|_| !object.is_blocked) else {
+        let Some(step) = self
+            .task
+            .schedule
+            .steps
+            .get(&object.id)
+            .filter(|_| !object.is_blocked)
+        else {
             return Ok(());
         };
         if step.writes {
             let seen = self.task.inputs.observed.live(&object.id).cloned();
             let written = self.put(object, step, seen).await?;
-            self.progress().written.insert(object.id.clone(), (written.uid, written.generation));
+            self.progress()
+                .written
+                .insert(object.id.clone(), (written.uid, written.generation));
         } else {
             self.untie(&object.id).await?;
         }
@@ -170,28 +216,46 @@ impl Executor<'_> {
             return Ok(());
         }
         let discovery = self.task.inputs.discovery;
-        let is_served = |new: &Resource| matches!(discovery.exactly(&new.kind, &new.version), Served::As(_));
+        let is_served =
+            |new: &Resource| matches!(discovery.exactly(&new.kind, &new.version), Served::As(_));
         let existed = self.task.inputs.observed.live(&object.id).is_some();
         if existed && Resource::defined_by(&object.body).iter().all(is_served) {
             return Ok(());
         }
-        let established = self.wait(&object.component, target.into_iter().collect(), Goal::Established).await;
+        let established = self
+            .wait(
+                &object.component,
+                target.into_iter().collect(),
+                Goal::Established,
+            )
+            .await;
         self.task.cluster.forget_discovery();
         established
     }
 
     fn target(&self, object: &Object) -> Option<Target> {
-        let seen = self.task.inputs.observed.live(&object.id).map(|live| &live.metadata);
+        let seen = self
+            .task
+            .inputs
+            .observed
+            .live(&object.id)
+            .map(|live| &live.metadata);
         let seen = seen.map(|seen| (seen.uid.clone(), seen.generation));
         let (uid, generation) = self.progress().written.get(&object.id).cloned().or(seen)?;
-        Some(Target { id: object.id.clone(), resource: object.resource.clone(), uid, generation })
+        Some(Target {
+            id: object.id.clone(),
+            resource: object.resource.clone(),
+            uid,
+            generation,
+        })
     }
 
     /// Rule 15: once its TTL has removed a Job, only the record knows that it ran.
     async fn note_started_jobs(&self, home: &str, objects: &[&Object]) -> Result<()> {
         let jobs = objects.iter().filter(|object| object.is_job_with_ttl());
         let jobs: BTreeMap<_, _> = jobs.map(|job| (job.id.key(), job.hash.clone())).collect();
-        self.update_facts(home, |facts| facts.started_jobs = jobs).await
+        self.update_facts(home, |facts| facts.started_jobs = jobs)
+            .await
     }
 
     async fn publish_scale(&self, home: &str, part: &Part) -> Result<()> {
@@ -202,10 +266,17 @@ impl Executor<'_> {
             Some(workload) if !workload.is_blocked => self.read(workload).await?,
             _ => None,
         };
-        let status = live.map(|live| live.body["status"].clone()).unwrap_or_default();
+        let status = live
+            .map(|live| live.body["status"].clone())
+            .unwrap_or_default();
         let selector = scaling.selector.as_deref().or(status["selector"].as_str());
         let status = RecordStatus {
-            replicas: Some(status["replicas"].as_i64().and_then(|n| n.try_into().ok()).unwrap_or(0)),
+            replicas: Some(
+                status["replicas"]
+                    .as_i64()
+                    .and_then(|n| n.try_into().ok())
+                    .unwrap_or(0),
+            ),
             selector: selector.map(str::to_owned),
         };
         self.publish_status(home, json!(status)).await

@@ -22,7 +22,12 @@ fn has_an_end(hook: &Object) -> bool {
 }
 
 impl Executor<'_> {
-    pub(super) async fn run_hooks(&self, record: &str, hooks: &[Object], phase: Phase) -> Result<()> {
+    pub(super) async fn run_hooks(
+        &self,
+        record: &str,
+        hooks: &[Object],
+        phase: Phase,
+    ) -> Result<()> {
         let facts = self.ledger.facts(record).await.unwrap_or_default();
         let hooks: Vec<_> = hooks.iter().filter(|hook| hook.runs_in(phase)).collect();
         if hooks.is_empty() || facts.hooks_done.contains(phase.name()) {
@@ -30,56 +35,99 @@ impl Executor<'_> {
         }
         for hook in &hooks {
             let mut planned = self.task.schedule.hooks.iter();
-            let is_this = |run: &&HookRun| run.id == hook.id && run.phase == phase && run.component == hook.component;
+            let is_this = |run: &&HookRun| {
+                run.id == hook.id && run.phase == phase && run.component == hook.component
+            };
             if let Some(run) = planned.find(is_this) {
                 self.run_hook(record, hook, run, &facts).await?;
                 self.done(report::of_hook(run));
             }
         }
         for hook in hooks.iter().rev() {
-            if hook.hook.as_ref().is_some_and(|policy| policy.delete_on_success) {
+            if hook
+                .hook
+                .as_ref()
+                .is_some_and(|policy| policy.delete_on_success)
+            {
                 self.delete_hook(hook, None).await?;
             }
         }
         let finish = |facts: &mut Facts| {
-            facts.hooks_done.retain(|done| !done.starts_with(phase.name()));
+            facts
+                .hooks_done
+                .retain(|done| !done.starts_with(phase.name()));
             facts.hooks_done.insert(phase.name().to_owned());
         };
         self.update_facts(record, finish).await
     }
 
-    async fn run_hook(&self, record: &str, hook: &Object, run: &HookRun, facts: &Facts) -> Result<()> {
+    async fn run_hook(
+        &self,
+        record: &str,
+        hook: &Object,
+        run: &HookRun,
+        facts: &Facts,
+    ) -> Result<()> {
         if hook.is_blocked {
             return super::summary::unreachable([&hook.id].into_iter());
         }
         let started = self.start_hook(hook, run, facts).await?;
         let target = Target::new(&hook.id, &hook.resource, &started);
         if !has_an_end(hook) {
-            self.progress().written.insert(hook.id.clone(), (started.uid, started.generation));
+            self.progress()
+                .written
+                .insert(hook.id.clone(), (started.uid, started.generation));
             return self.establish(hook, Some(target)).await;
         }
         if self.task.options.wait != Wait::NoPods
-            && let Err(error) = self.wait(&hook.component, vec![target], Goal::Finished).await
+            && let Err(error) = self
+                .wait(&hook.component, vec![target], Goal::Finished)
+                .await
         {
-            let Fault::Failed { component, id, reason } = *error.0 else {
+            let Fault::Failed {
+                component,
+                id,
+                reason,
+            } = *error.0
+            else {
                 return Err(error);
             };
-            self.update_facts(record, |facts| facts.failed_hook = Some(started.uid)).await?;
-            if hook.hook.as_ref().is_some_and(|policy| policy.delete_on_failure) {
+            self.update_facts(record, |facts| facts.failed_hook = Some(started.uid))
+                .await?;
+            if hook
+                .hook
+                .as_ref()
+                .is_some_and(|policy| policy.delete_on_failure)
+            {
                 self.delete_hook(hook, None).await?;
             }
-            return Err(Fault::HookFailed { component, phase: run.phase.name(), id, reason }.into());
+            return Err(Fault::HookFailed {
+                component,
+                phase: run.phase.name(),
+                id,
+                reason,
+            }
+            .into());
         }
-        self.update_facts(record, |facts| drop(facts.hooks_done.insert(run.phase.mark(hook)))).await
+        self.update_facts(record, |facts| {
+            drop(facts.hooks_done.insert(run.phase.mark(hook)))
+        })
+        .await
     }
 
     async fn start_hook(&self, hook: &Object, run: &HookRun, facts: &Facts) -> Result<Metadata> {
-        let mark = format!("{} {} {:.12}", run.phase.name(), facts.revision, facts.input_digest);
+        let mark = format!(
+            "{} {} {:.12}",
+            run.phase.name(),
+            facts.revision,
+            facts.input_digest
+        );
         let mut live = self.read(hook).await?;
         if let Some(Live { metadata, .. }) = &live {
             let has_failed = facts.failed_hook.as_ref() == Some(&metadata.uid);
             let is_started = metadata.annotation(RUN_ANNOTATION) == Some(&mark);
-            if is_started && !has_failed && !metadata.is_terminating() && self.owner.owns(metadata) {
+            if is_started && !has_failed && !metadata.is_terminating() && self.owner.owns(metadata)
+            {
                 return Ok(metadata.clone());
             }
             // Applying over a Job that has ended would not run it again.
@@ -87,7 +135,8 @@ impl Executor<'_> {
             if has_an_end(hook) || policy.is_some_and(|policy| policy.delete_before) {
                 let planned = self.task.inputs.observed.live(&hook.id);
                 let adoptee = planned.filter(|_| run.step.action == Action::Adopt);
-                self.delete_hook(hook, adoptee.map(|live| live.metadata.uid.as_str())).await?;
+                self.delete_hook(hook, adoptee.map(|live| live.metadata.uid.as_str()))
+                    .await?;
                 live = self.read(hook).await?;
             }
         }
@@ -114,7 +163,12 @@ impl Executor<'_> {
             if !is_ours || is_kept || metadata.is_terminating() {
                 return Ok(());
             }
-            match self.writer().await?.delete(&hook.resource, &hook.id, &metadata).await {
+            match self
+                .writer()
+                .await?
+                .delete(&hook.resource, &hook.id, &metadata)
+                .await
+            {
                 Ok(_) => return Ok(()),
                 Err(failure) if failure.is_conflict() => {}
                 Err(failure) => return Err(failure.into()),

@@ -52,7 +52,9 @@ impl Drop for Renewer {
 }
 
 fn holder_of(lease: &Live) -> Option<&str> {
-    lease.body["spec"]["holderIdentity"].as_str().filter(|holder| !holder.is_empty())
+    lease.body["spec"]["holderIdentity"]
+        .as_str()
+        .filter(|holder| !holder.is_empty())
 }
 
 impl Lock {
@@ -82,7 +84,9 @@ impl Lock {
     pub(crate) async fn look(&self) -> Result<bool> {
         let mut seen = self.lease.seen.lock().await;
         *seen = self.lease.read().await?;
-        Ok(seen.as_ref().is_some_and(|seen| self.lease.rival(seen).is_some()))
+        Ok(seen
+            .as_ref()
+            .is_some_and(|seen| self.lease.rival(seen).is_some()))
     }
 
     /// Takes the Lease if it is still as it was seen.
@@ -113,22 +117,42 @@ impl Lock {
                 (version, changed_at) = (seen.metadata.resource_version.clone(), Instant::now());
                 renewals += 1;
             }
-            match self.lease.rival(&seen).filter(|_| changed_at.elapsed() < EXPIRY) {
+            match self
+                .lease
+                .rival(&seen)
+                .filter(|_| changed_at.elapsed() < EXPIRY)
+            {
                 None => match self.take().await {
-                    Err(error) if error.is_overtaken() && deadline.is_some_and(|d| Instant::now() < d) => {}
+                    Err(error)
+                        if error.is_overtaken() && deadline.is_some_and(|d| Instant::now() < d) => {
+                    }
                     taken => {
-                        observer.event(Event::Waiting { subject: "lease", on: &[] });
+                        observer.event(Event::Waiting {
+                            subject: "lease",
+                            on: &[],
+                        });
                         return taken;
                     }
                 },
                 Some(holder) if deadline.is_none_or(|d| renewals > 1 && Instant::now() >= d) => {
                     let id = &self.lease.id;
-                    let lease = format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name);
-                    return Err(Fault::Busy { lease, holder: holder.to_owned() }.into());
+                    let lease = format!(
+                        "{}/{}",
+                        id.namespace.as_deref().unwrap_or_default(),
+                        id.name
+                    );
+                    return Err(Fault::Busy {
+                        lease,
+                        holder: holder.to_owned(),
+                    }
+                    .into());
                 }
                 Some(holder) if renewals == 1 && changed_at.elapsed() < LOOK_AGAIN => {
                     let on = [format!("another run ({holder}) holds it")];
-                    observer.event(Event::Waiting { subject: "lease", on: &on });
+                    observer.event(Event::Waiting {
+                        subject: "lease",
+                        on: &on,
+                    });
                 }
                 Some(_) => {}
             }
@@ -160,7 +184,10 @@ impl Lock {
     pub(super) async fn delete(&self) -> Result<()> {
         if let Some(seen) = self.let_go().await {
             let lease = &self.lease;
-            lease.client.delete(&Resource::leases(), &lease.id, &seen.metadata).await?;
+            lease
+                .client
+                .delete(&Resource::leases(), &lease.id, &seen.metadata)
+                .await?;
         }
         Ok(())
     }
@@ -181,12 +208,16 @@ impl Lock {
 
 impl Lease {
     async fn read(&self) -> Result<Option<Live>, Failure> {
-        self.client.get(&Resource::leases(), &self.id, Form::Whole).await
+        self.client
+            .get(&Resource::leases(), &self.id, Form::Whole)
+            .await
     }
 
     async fn patch(&self, seen: &Live, patch: Value) -> Result<Live, Failure> {
         let version = &seen.metadata.resource_version;
-        self.client.patch(&Resource::leases(), &self.id, version, patch).await
+        self.client
+            .patch(&Resource::leases(), &self.id, version, patch)
+            .await
     }
 
     fn is_ours(&self, lease: &Option<Live>) -> bool {
@@ -195,7 +226,9 @@ impl Lease {
 
     /// Another holder, unless its time is up by the server's clock.
     fn rival<'a>(&self, lease: &'a Live) -> Option<&'a str> {
-        let renewed = lease.body["spec"]["renewTime"].as_str().and_then(|t| t.parse::<Timestamp>().ok());
+        let renewed = lease.body["spec"]["renewTime"]
+            .as_str()
+            .and_then(|t| t.parse::<Timestamp>().ok());
         let expires = renewed.and_then(|renewed| renewed.checked_add(EXPIRY + CLOCK_DOUBT).ok());
         let is_current = expires.is_none_or(|expires| self.client.now() < expires);
         holder_of(lease).filter(|holder| is_current && *holder != self.holder)
@@ -204,7 +237,10 @@ impl Lease {
     /// Takes or renews it. `false` if someone else has written it since it was seen.
     async fn claim(&self) -> Result<bool, Failure> {
         let mut seen = self.seen.lock().await;
-        let (started, now) = (std::time::Instant::now(), format!("{:.6}", self.client.now()));
+        let (started, now) = (
+            std::time::Instant::now(),
+            format!("{:.6}", self.client.now()),
+        );
         let mut lease = json!({
             "apiVersion": "coordination.k8s.io/v1",
             "kind": "Lease",
@@ -220,7 +256,11 @@ impl Lease {
         }
         let written = match &*seen {
             Some(seen) => self.patch(seen, lease).await,
-            None => self.client.create(&Resource::leases(), &self.id, &lease).await,
+            None => {
+                self.client
+                    .create(&Resource::leases(), &self.id, &lease)
+                    .await
+            }
         };
         *seen = match written {
             // Our own write may have landed with its reply lost.

@@ -27,10 +27,18 @@ pub(super) struct Draft {
 
 impl Ledger {
     pub(super) fn new(records: &Records, schedule: &Schedule) -> Self {
-        let planned = schedule.ahead.iter().map(|ahead| (ahead.name.clone(), None));
+        let planned = schedule
+            .ahead
+            .iter()
+            .map(|ahead| (ahead.name.clone(), None));
         let existing = records.iter().flat_map(|(_, records)| records);
         let existing = existing.map(|record| (record.metadata.name.clone(), Some(record.clone())));
-        Self(planned.chain(existing).map(|(name, record)| (name, Mutex::new(record))).collect())
+        Self(
+            planned
+                .chain(existing)
+                .map(|(name, record)| (name, Mutex::new(record)))
+                .collect(),
+        )
     }
 
     fn slot(&self, name: &str) -> Result<&Mutex<Option<Record>>> {
@@ -43,9 +51,15 @@ impl Ledger {
     }
 
     pub(super) async fn facts(&self, name: &str) -> Option<Facts> {
-        self.0.get(name)?.lock().await.as_ref()?.contents.facts.clone()
+        self.0
+            .get(name)?
+            .lock()
+            .await
+            .as_ref()?
+            .contents
+            .facts
+            .clone()
     }
-
 }
 
 fn parse(live: Live) -> Result<Record> {
@@ -57,33 +71,55 @@ impl Executor<'_> {
         Resource::records().id(&self.owner.namespace, name)
     }
 
-    pub(super) async fn update_facts(&self, name: &str, change: impl FnOnce(&mut Facts)) -> Result<()> {
-        self.update_record(name, |draft| change(draft.contents.facts.get_or_insert_default())).await
+    pub(super) async fn update_facts(
+        &self,
+        name: &str,
+        change: impl FnOnce(&mut Facts),
+    ) -> Result<()> {
+        self.update_record(name, |draft| {
+            change(draft.contents.facts.get_or_insert_default())
+        })
+        .await
     }
 
-    pub(super) async fn update_record(&self, name: &str, change: impl FnOnce(&mut Draft)) -> Result<()> {
+    pub(super) async fn update_record(
+        &self,
+        name: &str,
+        change: impl FnOnce(&mut Draft),
+    ) -> Result<()> {
         let mut known = self.ledger.slot(name)?.lock().await;
         let mut draft = Draft {
-            contents: known.as_ref().map(|record| record.contents.clone()).unwrap_or_default(),
+            contents: known
+                .as_ref()
+                .map(|record| record.contents.clone())
+                .unwrap_or_default(),
             replicas: None,
             has_finalizer: known.as_ref().is_some_and(Record::has_our_finalizer),
         };
         change(&mut draft);
         // What an autoscaler sets meanwhile is not put back.
-        draft.replicas.take_if(|replicas| known.as_ref().and_then(|r| r.replicas) == Some(*replicas));
+        draft
+            .replicas
+            .take_if(|replicas| known.as_ref().and_then(|r| r.replicas) == Some(*replicas));
         for _ in 0..ATTEMPTS {
-            if known.as_ref().is_some_and(|record| self.says(record, &draft)) {
+            if known
+                .as_ref()
+                .is_some_and(|record| self.says(record, &draft))
+            {
                 return Ok(());
             }
             match self.send_record(name, known.as_ref(), &draft).await? {
                 Some(live) => {
-                    let is_gone = live.metadata.is_terminating() && live.metadata.finalizers.is_empty();
+                    let is_gone =
+                        live.metadata.is_terminating() && live.metadata.finalizers.is_empty();
                     *known = Some(parse(live)?).filter(|_| !is_gone);
                     return Ok(());
                 }
                 None => {
                     let was_dying = known.as_ref().is_some_and(|r| r.metadata.is_terminating());
-                    *known = self.read_again(name, known.as_ref(), Some(&draft.contents)).await?;
+                    *known = self
+                        .read_again(name, known.as_ref(), Some(&draft.contents))
+                        .await?;
                     if known.is_none() && was_dying && draft.contents.entries.is_empty() {
                         return Ok(());
                     }
@@ -95,14 +131,25 @@ impl Executor<'_> {
 
     fn says(&self, record: &Record, draft: &Draft) -> bool {
         record.contents == draft.contents
-            && draft.replicas.is_none_or(|replicas| record.replicas == Some(replicas))
+            && draft
+                .replicas
+                .is_none_or(|replicas| record.replicas == Some(replicas))
             && record.has_our_finalizer() == draft.has_finalizer
             && record.is_marked(self.owner)
     }
 
     /// `None` if the record is no longer as it is known.
-    async fn send_record(&self, name: &str, known: Option<&Record>, draft: &Draft) -> Result<Option<Live>> {
-        let (client, records, id) = (self.writer().await?, Resource::records(), self.record_id(name));
+    async fn send_record(
+        &self,
+        name: &str,
+        known: Option<&Record>,
+        draft: &Draft,
+    ) -> Result<Option<Live>> {
+        let (client, records, id) = (
+            self.writer().await?,
+            Resource::records(),
+            self.record_id(name),
+        );
         let mut object = draft.contents.to_object(name, self.owner);
         if let Some(replicas) = draft.replicas {
             object["spec"]["replicas"] = replicas.into();
@@ -118,12 +165,16 @@ impl Executor<'_> {
                     object["metadata"]["ownerReferences"] =
                         json!(self.owner.references_without_operator(metadata));
                 }
-                client.patch(&records, &id, &metadata.resource_version, object).await
+                client
+                    .patch(&records, &id, &metadata.resource_version, object)
+                    .await
             }
             None => {
                 // Unlike a POST, an apply is not delayed while the CRD is new.
                 object["metadata"]["resourceVersion"] = NO_SUCH_VERSION.into();
-                client.apply(&records, &id, &object, Mode::Write, Form::Whole).await
+                client
+                    .apply(&records, &id, &object, Mode::Write, Form::Whole)
+                    .await
             }
         };
         match sent {
@@ -139,11 +190,17 @@ impl Executor<'_> {
         known: Option<&Record>,
         sent: Option<&Contents>,
     ) -> Result<Option<Record>> {
-        let Some(live) = self.client.get(&Resource::records(), &self.record_id(name), Form::Whole).await?
+        let Some(live) = self
+            .client
+            .get(&Resource::records(), &self.record_id(name), Form::Whole)
+            .await?
         else {
             return Ok(None);
         };
-        let is_ours = matches!(Keeper::of(&live.metadata, self.owner), Keeper::Us | Keeper::Operator);
+        let is_ours = matches!(
+            Keeper::of(&live.metadata, self.owner),
+            Keeper::Us | Keeper::Operator
+        );
         let mut record = parse(live)?;
         Records::normalise(&mut record, self.owner, self.task.inputs.discovery);
         let expected = [known.map(|known| &known.contents), sent];
@@ -163,14 +220,22 @@ impl Executor<'_> {
     pub(super) async fn delete_record(&self, name: &str, spares_operand: bool) -> Result<()> {
         let mut known = self.ledger.slot(name)?.lock().await;
         for _ in 0..ATTEMPTS {
-            let Some(record) = known.as_ref().filter(|record| !record.metadata.is_terminating()) else {
+            let Some(record) = known
+                .as_ref()
+                .filter(|record| !record.metadata.is_terminating())
+            else {
                 return Ok(());
             };
             if spares_operand && !record.foreign_finalizers().is_empty() {
                 break;
             }
             let (records, id) = (Resource::records(), self.record_id(name));
-            *known = match self.writer().await?.delete(&records, &id, &record.metadata).await {
+            *known = match self
+                .writer()
+                .await?
+                .delete(&records, &id, &record.metadata)
+                .await
+            {
                 Ok(Deleted::Gone) => None,
                 Err(failure) if !failure.is_conflict() => return Err(failure.into()),
                 _ => self.read_again(name, Some(record), None).await?,
@@ -182,16 +247,27 @@ impl Executor<'_> {
     /// A status is no one's source of truth, so it is written without the Lease.
     pub(super) async fn publish_status(&self, name: &str, status: Value) -> Result<()> {
         let mut known = self.ledger.slot(name)?.lock().await;
-        if known.as_ref().is_none_or(|record| json!(record.status) == status) {
+        if known
+            .as_ref()
+            .is_none_or(|record| json!(record.status) == status)
+        {
             return Ok(());
         }
         let (records, id) = (Resource::records(), self.record_id(name));
-        match self.client.unfenced().patch_status(&records, &id, status).await {
+        match self
+            .client
+            .unfenced()
+            .patch_status(&records, &id, status)
+            .await
+        {
             Err(failure) if failure.is_conflict() => self.progress().status_conflicts += 1,
             Err(failure) => return Err(failure.into()),
             Ok(live) => {
                 let written = parse(live)?;
-                known.iter_mut().filter(|k| k.contents == written.contents).for_each(|k| *k = written.clone());
+                known
+                    .iter_mut()
+                    .filter(|k| k.contents == written.contents)
+                    .for_each(|k| *k = written.clone());
             }
         }
         Ok(())

@@ -29,7 +29,11 @@ impl Executor<'_> {
     pub(super) async fn prune(&self) -> Result<()> {
         let schedule = self.task.schedule;
         let mut releases = Vec::new();
-        for (id, orphan) in schedule.orphans.iter().filter(|(_, orphan)| orphan.fate != Fate::Prune) {
+        for (id, orphan) in schedule
+            .orphans
+            .iter()
+            .filter(|(_, orphan)| orphan.fate != Fate::Prune)
+        {
             releases.push(self.leave(id, orphan));
         }
         all(releases).await?;
@@ -46,7 +50,10 @@ impl Executor<'_> {
         }
         self.begin_removals().await?;
         for stage in Stage::ALL.into_iter().rev() {
-            let of_stage = doomed.iter().filter(|(of, ..)| *of == stage).map(|(_, id, o)| (*id, *o));
+            let of_stage = doomed
+                .iter()
+                .filter(|(of, ..)| *of == stage)
+                .map(|(_, id, o)| (*id, *o));
             let is_last = doomed.iter().all(|(of, ..)| *of >= stage);
             let needs_controller = stage == Stage::CustomResources && !is_last;
             let waits = needs_controller || self.task.options.wait != Wait::OnlyForOrder;
@@ -75,7 +82,9 @@ impl Executor<'_> {
             deletes.push(self.prune_orphan(id, orphan, &terminating));
         }
         all(deletes).await?;
-        let terminating = terminating.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let terminating = terminating
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         match waits {
             true => self.await_gone(terminating).await,
             false => Ok(()),
@@ -84,25 +93,44 @@ impl Executor<'_> {
 
     pub(super) async fn await_gone(&self, targets: Vec<Target>) -> Result<()> {
         let settle = |id: &ObjectId| drop(self.progress().settled.insert(id.clone()));
-        self.wait_and_tell("prune", targets, Goal::Gone, &settle).await
+        self.wait_and_tell("prune", targets, Goal::Gone, &settle)
+            .await
     }
 
-    async fn prune_orphan(&self, id: &ObjectId, orphan: &Orphan, terminating: &Mutex<Vec<Target>>) -> Result<()> {
+    async fn prune_orphan(
+        &self,
+        id: &ObjectId,
+        orphan: &Orphan,
+        terminating: &Mutex<Vec<Target>>,
+    ) -> Result<()> {
         let Some(Found::Present(resource, live)) = self.task.inputs.observed.objects.get(id) else {
             return Ok(());
         };
         let change = report::of_orphan(self.task.inputs, id, orphan);
         let helm_release = self.task.inputs.helm_release(&orphan.tracked.component);
-        match self.delete(id, resource, live.metadata.clone(), helm_release).await? {
+        match self
+            .delete(id, resource, live.metadata.clone(), helm_release)
+            .await?
+        {
             Pruned::Gone => self.settle(id, change),
             Pruned::Kept(keep) => {
-                self.settle(id, Change { action: Action::Keep, reason: keep.to_string(), ..change });
+                self.settle(
+                    id,
+                    Change {
+                        action: Action::Keep,
+                        reason: keep.to_string(),
+                        ..change
+                    },
+                );
             }
             Pruned::Terminating(target) => {
                 if !orphan.is_terminating {
                     self.done(change);
                 }
-                terminating.lock().unwrap_or_else(PoisonError::into_inner).push(target);
+                terminating
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(target);
             }
             Pruned::Held => {}
         }

@@ -36,20 +36,34 @@ impl Executor<'_> {
     async fn move_in(&self, part: &Part) -> Result<()> {
         let home = self.home(part.name());
         let digest = &part.facts.delete_hooks;
-        if self.ledger.facts(&home).await.is_some_and(|facts| facts.delete_hooks != *digest) {
+        if self
+            .ledger
+            .facts(&home)
+            .await
+            .is_some_and(|facts| facts.delete_hooks != *digest)
+        {
             match digest {
                 Some(_) => self.store_delete_hooks(part).await?,
-                None => self.delete_own_secret(&stored::id(self.owner, part.name())).await?,
+                None => {
+                    self.delete_own_secret(&stored::id(self.owner, part.name()))
+                        .await?
+                }
             }
-            self.update_facts(&home, |facts| facts.delete_hooks = digest.clone()).await?;
+            self.update_facts(&home, |facts| facts.delete_hooks = digest.clone())
+                .await?;
         }
         // It is there for a removal, which has been called off.
-        self.update_record(&home, |draft| draft.has_finalizer = false).await?;
+        self.update_record(&home, |draft| draft.has_finalizer = false)
+            .await?;
         let records = self.task.inputs.observed.stored.records.of(part.name());
         for former in records.iter().filter(|record| record.metadata.name != home) {
-            let Contents { component, facts, .. } = &former.contents;
-            if component != part.name() && facts.as_ref().is_some_and(|f| f.delete_hooks.is_some()) {
-                self.delete_own_secret(&stored::id(self.owner, component)).await?;
+            let Contents {
+                component, facts, ..
+            } = &former.contents;
+            if component != part.name() && facts.as_ref().is_some_and(|f| f.delete_hooks.is_some())
+            {
+                self.delete_own_secret(&stored::id(self.owner, component))
+                    .await?;
             }
             self.retire(&former.metadata.name, part.name()).await?;
         }
@@ -83,7 +97,10 @@ impl Executor<'_> {
         let secret = stored::to_secret(self.owner, part.name(), &part.hooks);
         let secret = secret.map_err(|error| Fault::Internal(error.to_string()))?;
         let (secrets, id) = (Resource::secrets(), stored::id(self.owner, part.name()));
-        self.writer().await?.apply(&secrets, &id, &secret, Mode::Write, Form::Metadata).await?;
+        self.writer()
+            .await?
+            .apply(&secrets, &id, &secret, Mode::Write, Form::Metadata)
+            .await?;
         Ok(())
     }
 
@@ -93,7 +110,10 @@ impl Executor<'_> {
         if let Some(live) = self.client.get(&secrets, id, Form::Metadata).await?
             && live.metadata.label(secateur_inventory::ENGINE_LABEL) == Some(&self.owner.name)
         {
-            self.writer().await?.delete(&secrets, id, &live.metadata).await?;
+            self.writer()
+                .await?
+                .delete(&secrets, id, &live.metadata)
+                .await?;
         }
         Ok(())
     }
@@ -101,7 +121,10 @@ impl Executor<'_> {
     /// After a failure: notes which releases are finished, and drops no entry.
     pub(super) async fn finish_releases(&self) -> Result<()> {
         let completed = self.progress().completed.clone();
-        let homes: Vec<_> = completed.iter().map(|component| self.home(component)).collect();
+        let homes: Vec<_> = completed
+            .iter()
+            .map(|component| self.home(component))
+            .collect();
         let mut writes = Vec::new();
         for home in &homes {
             writes.push(self.update_facts(home, finish));
@@ -123,7 +146,9 @@ impl Executor<'_> {
 
     async fn shrink(&self, part: &Part) -> Result<()> {
         let shrink = |Draft { contents, .. }: &mut Draft| {
-            contents.entries.retain(|id, _| part.entries.contains_key(id) || self.is_pending(id));
+            contents
+                .entries
+                .retain(|id, _| part.entries.contains_key(id) || self.is_pending(id));
             let facts = contents.facts.get_or_insert_default();
             finish(facts);
             if contents.entries.len() == part.entries.len() {

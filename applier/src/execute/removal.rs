@@ -17,24 +17,46 @@ use crate::{Wait, kinds};
 
 impl<'a> Executor<'a> {
     fn permitted_removals(&self) -> impl Iterator<Item = &'a Removal> + use<'a> {
-        self.task.schedule.removals.iter().filter(|removal| removal.may_clean_up)
+        self.task
+            .schedule
+            .removals
+            .iter()
+            .filter(|removal| removal.may_clean_up)
     }
 
     fn delete_hooks(&self, removal: &Removal) -> &'a [Object] {
         let stored = &self.task.inputs.observed.stored;
-        stored.delete_hooks.get(&removal.component).map_or(&[], Vec::as_slice)
+        stored
+            .delete_hooks
+            .get(&removal.component)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn due_delete_hooks(&self) -> impl Iterator<Item = &'a Object> {
-        self.permitted_removals().flat_map(|removal| self.delete_hooks(removal))
+        self.permitted_removals()
+            .flat_map(|removal| self.delete_hooks(removal))
     }
 
     /// Those that it had, and the spare that may have been written ahead.
     fn record_names(&self, removal: &Removal) -> Vec<String> {
-        let records = self.task.inputs.observed.stored.records.of(&removal.component);
-        let mut names: Vec<_> = records.iter().map(|record| record.metadata.name.clone()).collect();
+        let records = self
+            .task
+            .inputs
+            .observed
+            .stored
+            .records
+            .of(&removal.component);
+        let mut names: Vec<_> = records
+            .iter()
+            .map(|record| record.metadata.name.clone())
+            .collect();
         let home = self.home(&removal.component);
-        let is_planned = self.task.schedule.ahead.iter().any(|ahead| ahead.name == home);
+        let is_planned = self
+            .task
+            .schedule
+            .ahead
+            .iter()
+            .any(|ahead| ahead.name == home);
         if is_planned && home != removal.component && !names.contains(&home) {
             names.push(home);
         }
@@ -43,9 +65,19 @@ impl<'a> Executor<'a> {
 
     /// The record that notes which delete hooks have run.
     fn facts_record(&self, removal: &Removal) -> String {
-        let latest = self.task.inputs.observed.stored.records.latest(&removal.component);
-        let lasting = latest.filter(|record| !record.metadata.is_terminating() || record.has_our_finalizer());
-        lasting.map_or_else(|| self.home(&removal.component), |record| record.metadata.name.clone())
+        let latest = self
+            .task
+            .inputs
+            .observed
+            .stored
+            .records
+            .latest(&removal.component);
+        let lasting =
+            latest.filter(|record| !record.metadata.is_terminating() || record.has_our_finalizer());
+        lasting.map_or_else(
+            || self.home(&removal.component),
+            |record| record.metadata.name.clone(),
+        )
     }
 
     pub(super) async fn begin_removals(&self) -> Result<()> {
@@ -59,7 +91,8 @@ impl<'a> Executor<'a> {
     async fn begin_removal(&self, removal: &Removal) -> Result<()> {
         let result = async {
             let hooks = self.delete_hooks(removal);
-            self.run_hooks(&self.facts_record(removal), hooks, Phase::PreDelete).await?;
+            self.run_hooks(&self.facts_record(removal), hooks, Phase::PreDelete)
+                .await?;
             for name in self.record_names(removal) {
                 self.shake_hands(&name, removal).await?;
             }
@@ -72,7 +105,11 @@ impl<'a> Executor<'a> {
 
     /// Tells an operand to clean up by deleting the record, which our finalizer keeps meanwhile.
     async fn shake_hands(&self, name: &str, removal: &Removal) -> Result<()> {
-        let was_planned = self.ledger.get(name).await.is_some_and(|r| !r.foreign_finalizers().is_empty());
+        let was_planned = self
+            .ledger
+            .get(name)
+            .await
+            .is_some_and(|r| !r.foreign_finalizers().is_empty());
         let record = self.refresh_record(name).await?;
         let Some(record) = record.filter(|record| !record.foreign_finalizers().is_empty()) else {
             return Ok(());
@@ -81,11 +118,17 @@ impl<'a> Executor<'a> {
             return Err(self.record_changed(name).into());
         }
         if !record.metadata.is_terminating() {
-            self.update_record(name, |draft| draft.has_finalizer = true).await?;
+            self.update_record(name, |draft| draft.has_finalizer = true)
+                .await?;
             self.delete_record(name, false).await?;
         }
-        let target = Target::new(&self.record_id(name), &Arc::new(Resource::records()), &record.metadata);
-        self.wait(&removal.component, vec![target], Goal::CleanedUp).await?;
+        let target = Target::new(
+            &self.record_id(name),
+            &Arc::new(Resource::records()),
+            &record.metadata,
+        );
+        self.wait(&removal.component, vec![target], Goal::CleanedUp)
+            .await?;
         self.refresh_record(name).await.map(drop)
     }
 
@@ -123,7 +166,10 @@ impl<'a> Executor<'a> {
             || (!matches!(orphan.fate, Fate::Hold(_)) && !kinds::holds_data(&hook.id.kind));
         let pruned = match self.read(hook).await? {
             None => Pruned::Gone,
-            Some(live) if may_delete => self.delete(&hook.id, &hook.resource, live.metadata, None).await?,
+            Some(live) if may_delete => {
+                self.delete(&hook.id, &hook.resource, live.metadata, None)
+                    .await?
+            }
             Some(_) if matches!(orphan.fate, Fate::Keep(_)) => Pruned::Gone,
             Some(_) => Pruned::Held,
         };
@@ -141,33 +187,48 @@ impl<'a> Executor<'a> {
     /// Shrinks the component's records, and deletes those that have nothing left to remember.
     pub(super) async fn close_removal(&self, removal: &Removal) -> Result<()> {
         let schedule = self.task.schedule;
-        let mut own = schedule.orphans.values().filter(|o| o.tracked.component == removal.component);
+        let mut own = schedule
+            .orphans
+            .values()
+            .filter(|o| o.tracked.component == removal.component);
         let is_over = match removal.may_clean_up {
             true => self.progress().completed.contains(&removal.component),
             false => !own.any(|orphan| orphan.is_pending()),
         };
         let is_hook = |id: &_| self.delete_hooks(removal).iter().any(|hook| hook.id == *id);
         for name in self.record_names(removal) {
-            let Some(mut contents) = self.ledger.get(&name).await.map(|record| record.contents) else {
+            let Some(mut contents) = self.ledger.get(&name).await.map(|record| record.contents)
+            else {
                 continue;
             };
             // Until the removal is over, a delete hook may yet make its object.
-            contents.entries.retain(|id, _| self.is_pending(id) || (!is_over && is_hook(id)));
+            contents
+                .entries
+                .retain(|id, _| self.is_pending(id) || (!is_over && is_hook(id)));
             if is_over && let Some(facts) = &mut contents.facts {
                 if facts.delete_hooks.is_some() {
-                    self.delete_own_secret(&stored::id(self.owner, &contents.component)).await?;
+                    self.delete_own_secret(&stored::id(self.owner, &contents.component))
+                        .await?;
                 }
                 // Enabled again, it is installed anew.
-                *facts = Facts { helm_release: facts.helm_release.take(), ..Facts::default() };
+                *facts = Facts {
+                    helm_release: facts.helm_release.take(),
+                    ..Facts::default()
+                };
             }
             if is_over && contents.entries.is_empty() {
                 self.retire(&name, &removal.component).await?;
                 let id = self.record_id(&name);
-                if let Some(orphan) = schedule.orphans.get(&id).filter(|orphan| orphan.is_pending()) {
+                if let Some(orphan) = schedule
+                    .orphans
+                    .get(&id)
+                    .filter(|orphan| orphan.is_pending())
+                {
                     self.settle(&id, report::of_orphan(self.task.inputs, &id, orphan));
                 }
             } else {
-                self.update_record(&name, |draft: &mut Draft| draft.contents = contents).await?;
+                self.update_record(&name, |draft: &mut Draft| draft.contents = contents)
+                    .await?;
             }
         }
         Ok(())
@@ -176,7 +237,9 @@ impl<'a> Executor<'a> {
     /// Once a deleted engine has nothing left, its seed and its Lease go too.
     pub(super) async fn remove_engine(&self) -> Result<()> {
         let task = &self.task;
-        if !task.inputs.release.is_removal || task.schedule.orphans.keys().any(|id| self.is_pending(id)) {
+        if !task.inputs.release.is_removal
+            || task.schedule.orphans.keys().any(|id| self.is_pending(id))
+        {
             return Ok(());
         }
         if matches!(task.ground.stored_seed, Ok(Some(_))) {

@@ -40,7 +40,8 @@ impl Executor<'_> {
 
     /// Whether there is something to set up even if no object or record changes.
     pub(super) fn needs_setup(&self) -> bool {
-        self.needs_seed() || (self.needs_records() && self.task.ground.record_crd == RecordCrd::Narrow)
+        self.needs_seed()
+            || (self.needs_records() && self.task.ground.record_crd == RecordCrd::Narrow)
     }
 
     fn needs_seed(&self) -> bool {
@@ -70,8 +71,15 @@ impl Executor<'_> {
     async fn create_namespace(&self) -> Result<()> {
         let (client, namespaces) = (self.client.unfenced(), Resource::namespaces());
         let id = namespaces.id("", &self.owner.namespace);
-        let mut namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}});
-        if self.task.inputs.desired.objects_and_hooks().any(|object| object.id == id) {
+        let mut namespace =
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}});
+        if self
+            .task
+            .inputs
+            .desired
+            .objects_and_hooks()
+            .any(|object| object.id == id)
+        {
             for (key, value) in self.owner.labels() {
                 namespace["metadata"]["labels"][key] = value.into();
             }
@@ -87,11 +95,22 @@ impl Executor<'_> {
             RecordCrd::Wide => return Ok(()),
             RecordCrd::Hidden => 1,
             RecordCrd::Absent | RecordCrd::Narrow => {
-                let documents = secateur_renderer::yaml::documents("CRD", secateur_crds::RECORD_CRD.as_bytes());
-                let crd = documents.map_err(|error| Fault::Internal(error.to_string()))?.pop();
+                let documents =
+                    secateur_renderer::yaml::documents("CRD", secateur_crds::RECORD_CRD.as_bytes());
+                let crd = documents
+                    .map_err(|error| Fault::Internal(error.to_string()))?
+                    .pop();
                 let crds = Resource::crds();
                 let id = crds.id("", kinds::RECORD_CRD);
-                self.client.apply(&crds, &id, &crd.unwrap_or_default(), Mode::Write, Form::Metadata).await?;
+                self.client
+                    .apply(
+                        &crds,
+                        &id,
+                        &crd.unwrap_or_default(),
+                        Mode::Write,
+                        Form::Metadata,
+                    )
+                    .await?;
                 self.task.cluster.forget_discovery();
                 PROBES
             }
@@ -110,9 +129,15 @@ impl Executor<'_> {
         let records = Resource::records();
         let id = records.id(&self.owner.namespace, "secateur.probe");
         let probe = Contents::default().to_object(&id.name, self.owner);
-        match self.client.apply(&records, &id, &probe, Mode::DryRun, Form::Whole).await {
+        match self
+            .client
+            .apply(&records, &id, &probe, Mode::DryRun, Form::Whole)
+            .await
+        {
             Ok(answer) => Ok(answer.body["spec"]["managedResources"].is_array()),
-            Err(failure) if matches!(failure.class(), Class::NotFound | Class::Invalid) => Ok(false),
+            Err(failure) if matches!(failure.class(), Class::NotFound | Class::Invalid) => {
+                Ok(false)
+            }
             Err(failure) => Err(failure.into()),
         }
     }

@@ -18,20 +18,34 @@ const MOST_WAITS: usize = 20;
 pub(super) fn unreachable<'a>(ids: impl Iterator<Item = &'a ObjectId>) -> Result<()> {
     let mut by_group = BTreeMap::<_, Vec<_>>::new();
     for id in ids {
-        by_group.entry(id.kind.group.clone()).or_default().push(id.to_string());
+        by_group
+            .entry(id.kind.group.clone())
+            .or_default()
+            .push(id.to_string());
     }
-    let errors = by_group.into_iter().map(|(group, objects)| Fault::Unreachable { group, objects });
+    let errors = by_group
+        .into_iter()
+        .map(|(group, objects)| Fault::Unreachable { group, objects });
     Error::of_all(errors.map(Error::from))
 }
 
 fn status(name: &str, state: ComponentState) -> ComponentStatus {
-    ComponentStatus { name: name.to_owned(), state, waiting_for: Vec::new(), message: None }
+    ComponentStatus {
+        name: name.to_owned(),
+        state,
+        waiting_for: Vec::new(),
+        message: None,
+    }
 }
 
 impl Executor<'_> {
     pub(super) fn unreachable_orphans(&self) -> Result<()> {
         let orphans = self.task.schedule.orphans.iter();
-        unreachable(orphans.filter(|(_, o)| o.fate == Fate::Hold(Hold::Unreachable)).map(|(id, _)| id))
+        unreachable(
+            orphans
+                .filter(|(_, o)| o.fate == Fate::Hold(Hold::Unreachable))
+                .map(|(id, _)| id),
+        )
     }
 
     pub(super) fn note_status(&self, name: &str, result: &Result<()>) {
@@ -50,7 +64,10 @@ impl Executor<'_> {
                     false => ComponentState::Progressing,
                 };
                 let waiting_for = waiting.iter().take(MOST_WAITS).cloned().collect();
-                ComponentStatus { waiting_for, ..status(name, state) }
+                ComponentStatus {
+                    waiting_for,
+                    ..status(name, state)
+                }
             }
         };
         self.progress().statuses.insert(name.to_owned(), status);
@@ -58,14 +75,24 @@ impl Executor<'_> {
 
     pub(super) fn summary(&self, result: Result<()>) -> Outcome {
         let (inputs, schedule) = (self.task.inputs, self.task.schedule);
-        let is_pending = |(id, orphan): &(_, &plan::Orphan)| orphan.is_pending() && self.is_pending(id);
-        let pending: Vec<_> = schedule.orphans.iter().filter(|(id, o)| is_pending(&(*id, *o))).collect();
+        let orphans = schedule.orphans.iter();
+        let pending: Vec<_> = orphans
+            .filter(|(id, o)| o.is_pending() && self.is_pending(id))
+            .collect();
         let mut progress = std::mem::take(&mut *self.progress());
         let mut outcome = Outcome {
             done: progress.done,
-            pending_prune: pending.iter().map(|(id, o)| plan::report::of_orphan(inputs, id, o)).collect(),
-            prune_digest: (!pending.is_empty()).then(|| plan::digest(self.owner, pending.iter().copied())),
-            approved: pending.iter().filter(|(_, o)| o.is_approved).map(|(id, _)| id.key()).collect(),
+            pending_prune: pending
+                .iter()
+                .map(|(id, o)| plan::report::of_orphan(inputs, id, o))
+                .collect(),
+            prune_digest: (!pending.is_empty())
+                .then(|| plan::digest(self.owner, pending.iter().copied())),
+            approved: pending
+                .iter()
+                .filter(|(_, o)| o.is_approved)
+                .map(|(id, _)| id.key())
+                .collect(),
             status_conflicts: progress.status_conflicts,
             error: result.err(),
             ..Outcome::default()
@@ -75,28 +102,50 @@ impl Executor<'_> {
         for part in &inputs.desired.parts {
             let name = part.name();
             let noted = progress.statuses.remove(name);
-            outcome.components.push(noted.unwrap_or_else(|| status(name, ComponentState::Pending)));
+            outcome
+                .components
+                .push(noted.unwrap_or_else(|| status(name, ComponentState::Pending)));
             let has_changed = outcome.done.iter().any(|change| change.component == name);
-            if let Some(notes) = part.notes.as_ref().filter(|_| has_changed && progress.completed.contains(name)) {
-                outcome.release_notes.insert(name.to_owned(), self.client.redactor().text(notes));
+            if let Some(notes) = part
+                .notes
+                .as_ref()
+                .filter(|_| has_changed && progress.completed.contains(name))
+            {
+                outcome
+                    .release_notes
+                    .insert(name.to_owned(), self.client.redactor().text(notes));
             }
         }
         for name in schedule.removals.iter().map(|removal| &removal.component) {
-            if pending.iter().any(|(_, orphan)| orphan.tracked.component == *name) {
+            if pending
+                .iter()
+                .any(|(_, orphan)| orphan.tracked.component == *name)
+            {
                 let noted = progress.statuses.remove(name);
-                outcome.components.push(noted.unwrap_or_else(|| status(name, ComponentState::Removing)));
+                outcome
+                    .components
+                    .push(noted.unwrap_or_else(|| status(name, ComponentState::Removing)));
             }
         }
-        let rendered = inputs.desired.objects_and_hooks().filter(|object| !object.is_blocked);
+        let rendered = inputs
+            .desired
+            .objects_and_hooks()
+            .filter(|object| !object.is_blocked);
         let hooks = self.due_delete_hooks();
-        let mut resources: Vec<_> = rendered.chain(hooks).map(|object| &object.resource).collect();
+        let mut resources: Vec<_> = rendered
+            .chain(hooks)
+            .map(|object| &object.resource)
+            .collect();
         for (id, _) in &pending {
             if let Some(Found::Present(resource, _)) = inputs.observed.objects.get(id) {
                 resources.push(resource);
             }
         }
         resources.dedup();
-        outcome.kinds = resources.into_iter().map(|resource| resource.to_served_kind()).collect();
+        outcome.kinds = resources
+            .into_iter()
+            .map(|resource| resource.to_served_kind())
+            .collect();
         outcome
     }
 }

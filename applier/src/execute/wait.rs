@@ -61,12 +61,20 @@ impl Target {
     /// `None` if the view cannot tell.
     fn in_view(&self, view: &View, goal: Goal) -> Option<Health> {
         // Leaving a view proves nothing by itself: the label may have been removed.
-        if let Some(last) = view.deleted.get(&self.uid).filter(|_| self.id.kind.pair() == kinds::JOB) {
+        if let Some(last) = view
+            .deleted
+            .get(&self.uid)
+            .filter(|_| self.id.kind.pair() == kinds::JOB)
+        {
             let health = goal.of(self, Some(last));
             return (!matches!(health, Health::Waiting(_))).then_some(health);
         }
-        let live = view.objects.get(&self.id.name).filter(|_| view.failure.is_none())?;
-        let is_current = live.metadata.uid == self.uid && live.metadata.generation >= self.generation;
+        let live = view
+            .objects
+            .get(&self.id.name)
+            .filter(|_| view.failure.is_none())?;
+        let is_current =
+            live.metadata.uid == self.uid && live.metadata.generation >= self.generation;
         is_current.then(|| goal.of(self, Some(live)))
     }
 }
@@ -78,7 +86,13 @@ impl Goal<'_> {
         match (self, live) {
             (Self::Gone, _) => same.map_or(Health::Ready, |live| finalizers(live, "")),
             (Self::CleanedUp, _) => match same {
-                Some(live) if live.metadata.finalizers.iter().any(|name| name != FINALIZER) => {
+                Some(live)
+                    if live
+                        .metadata
+                        .finalizers
+                        .iter()
+                        .any(|name| name != FINALIZER) =>
+                {
                     finalizers(live, FINALIZER)
                 }
                 _ => Health::Ready,
@@ -88,7 +102,10 @@ impl Goal<'_> {
             (_, None) => Health::Failed("it was deleted during the wait".to_owned()),
             (Self::Ready(checks), Some(live)) => health::of(id, &live.body, checks),
             (Self::Finished, Some(live)) if id.kind.pair() == kinds::POD => {
-                match (live.body["status"]["phase"].as_str(), health::of(id, &live.body, &[])) {
+                match (
+                    live.body["status"]["phase"].as_str(),
+                    health::of(id, &live.body, &[]),
+                ) {
                     (Some("Succeeded" | "Failed"), health) => health,
                     _ => Health::Waiting("it has not ended".to_owned()),
                 }
@@ -108,9 +125,17 @@ impl Goal<'_> {
 }
 
 fn finalizers(live: &Live, except: &str) -> Health {
-    let mut names: Vec<_> = live.metadata.finalizers.iter().map(String::as_str).collect();
+    let mut names: Vec<_> = live
+        .metadata
+        .finalizers
+        .iter()
+        .map(String::as_str)
+        .collect();
     // A Namespace has its own in its spec.
-    let in_spec = live.body["spec"]["finalizers"].as_array().into_iter().flatten();
+    let in_spec = live.body["spec"]["finalizers"]
+        .as_array()
+        .into_iter()
+        .flatten();
     names.extend(in_spec.filter_map(|name| name.as_str()));
     names.retain(|name| *name != except);
     Health::Waiting(match names[..] {
@@ -127,7 +152,12 @@ struct Awaited {
 
 impl Executor<'_> {
     /// Until every target has reached the goal, one has failed, or the time is up.
-    pub(super) async fn wait(&self, subject: &str, targets: Vec<Target>, goal: Goal<'_>) -> Result<()> {
+    pub(super) async fn wait(
+        &self,
+        subject: &str,
+        targets: Vec<Target>,
+        goal: Goal<'_>,
+    ) -> Result<()> {
         self.wait_and_tell(subject, targets, goal, &|_| ()).await
     }
 
@@ -138,10 +168,15 @@ impl Executor<'_> {
         goal: Goal<'_>,
         reached: &(dyn Fn(&ObjectId) + Sync),
     ) -> Result<()> {
-        let mut awaited: Vec<_> = targets.into_iter().map(|target| self.follow(target, goal)).collect();
+        let mut awaited: Vec<_> = targets
+            .into_iter()
+            .map(|target| self.follow(target, goal))
+            .collect();
         for Awaited { view, .. } in &mut awaited {
             // If the feed has ended, the object is read instead.
-            let _ = view.wait_for(|view| view.is_listed || view.failure.is_some()).await;
+            let _ = view
+                .wait_for(|view| view.is_listed || view.failure.is_some())
+                .await;
         }
         let deadline = match goal {
             Goal::Established => self.task.deadline.max(Instant::now() + CRD_PATIENCE),
@@ -153,25 +188,41 @@ impl Executor<'_> {
             if may_poll {
                 next_poll = Instant::now() + POLL;
             }
-            if let Err(error) = self.look(subject, &mut awaited, goal, may_poll, reached).await {
+            if let Err(error) = self
+                .look(subject, &mut awaited, goal, may_poll, reached)
+                .await
+            {
                 break Err(error);
             }
-            let waiting: Vec<_> = awaited.iter().map(|a| format!("{}: {}", a.target.id, a.why)).collect();
+            let waiting: Vec<_> = awaited
+                .iter()
+                .map(|a| format!("{}: {}", a.target.id, a.why))
+                .collect();
             let is_cut_short = self.failure.is_stopped() || self.task.options.stop.is_stopped();
             if waiting.is_empty() {
                 break Ok(());
             } else if Instant::now() >= deadline || is_cut_short {
-                break Err(Fault::NotReady { what: goal.timed_out(subject), waiting }.into());
+                break Err(Fault::NotReady {
+                    what: goal.timed_out(subject),
+                    waiting,
+                }
+                .into());
             } else if waiting != shown {
-                self.task.observer.event(Event::Waiting { subject, on: &waiting });
+                self.task.observer.event(Event::Waiting {
+                    subject,
+                    on: &waiting,
+                });
                 shown = waiting;
             }
-            self.next_change(&mut awaited, next_poll.min(deadline)).await;
+            self.next_change(&mut awaited, next_poll.min(deadline))
+                .await;
         };
         if shown.is_empty() {
             return result;
         }
-        self.task.observer.event(Event::Waiting { subject, on: &[] });
+        self.task
+            .observer
+            .event(Event::Waiting { subject, on: &[] });
         result?;
         self.task.lock.confirm().await
     }
@@ -183,12 +234,27 @@ impl Executor<'_> {
             Goal::CleanedUp => Selector::Name(target.id.name.clone()),
             _ => Selector::Labels(self.owner.selector()),
         };
-        let key = (target.resource.clone(), target.id.namespace.clone(), selector);
+        let key = (
+            target.resource.clone(),
+            target.id.namespace.clone(),
+            selector,
+        );
         let mut feeds = self.feeds.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let feed = feeds.entry(key).or_insert_with_key(|(resource, namespace, selector)| {
-            Feed::start(&self.client, resource, namespace.as_deref(), selector.clone())
-        });
-        Awaited { target, view: feed.view.clone(), why: "it has not been seen yet".to_owned() }
+        let feed = feeds
+            .entry(key)
+            .or_insert_with_key(|(resource, namespace, selector)| {
+                Feed::start(
+                    &self.client,
+                    resource,
+                    namespace.as_deref(),
+                    selector.clone(),
+                )
+            });
+        Awaited {
+            target,
+            view: feed.view.clone(),
+            why: "it has not been seen yet".to_owned(),
+        }
     }
 
     /// Drops from `awaited` what has reached the goal.
@@ -214,8 +280,14 @@ impl Executor<'_> {
                     continue;
                 }
                 Some(Health::Failed(reason)) => {
-                    let (component, reason) = (subject.to_owned(), self.client.redactor().text(&reason));
-                    return Err(Fault::Failed { component, id: item.target.id, reason }.into());
+                    let (component, reason) =
+                        (subject.to_owned(), self.client.redactor().text(&reason));
+                    return Err(Fault::Failed {
+                        component,
+                        id: item.target.id,
+                        reason,
+                    }
+                    .into());
                 }
                 Some(Health::Waiting(why)) => item.why = self.client.redactor().text(&why),
                 None => {}
@@ -235,7 +307,10 @@ impl Executor<'_> {
         if in_view.is_some() || !may_read {
             return Ok(in_view);
         }
-        let live = self.client.get(&target.resource, &target.id, Form::Whole).await?;
+        let live = self
+            .client
+            .get(&target.resource, &target.id, Form::Whole)
+            .await?;
         Ok(Some(goal.of(target, live.as_ref())))
     }
 

@@ -31,7 +31,12 @@ enum Next {
 
 impl Executor<'_> {
     /// `seen` is the object as it was planned for.
-    pub(super) async fn put(&self, object: &Object, step: &Step, seen: Option<Live>) -> Result<Metadata> {
+    pub(super) async fn put(
+        &self,
+        object: &Object,
+        step: &Step,
+        seen: Option<Live>,
+    ) -> Result<Metadata> {
         self.writer().await?;
         let adoptee = seen.as_ref().filter(|_| step.action == Action::Adopt);
         let adoptee = adoptee.map(|live| live.metadata.uid.clone());
@@ -41,7 +46,10 @@ impl Executor<'_> {
             live = self.read(object).await?;
         }
         while attempts < ATTEMPTS {
-            match self.try_put(object, step, live.as_ref(), adoptee.as_deref(), started).await? {
+            match self
+                .try_put(object, step, live.as_ref(), adoptee.as_deref(), started)
+                .await?
+            {
                 Next::Done(metadata) => return Ok(*metadata),
                 Next::Pause(pause) => sleep(pause).await,
                 Next::ReadAgain => {
@@ -54,7 +62,10 @@ impl Executor<'_> {
     }
 
     pub(super) async fn read(&self, object: &Object) -> Result<Option<Live>> {
-        Ok(self.client.get(&object.resource, &object.id, Form::Whole).await?)
+        Ok(self
+            .client
+            .get(&object.resource, &object.id, Form::Whole)
+            .await?)
     }
 
     async fn try_put(
@@ -68,7 +79,8 @@ impl Executor<'_> {
         if let Some(Live { metadata, .. }) = live {
             if metadata.is_terminating() {
                 let target = Target::new(&object.id, &object.resource, metadata);
-                self.wait(&object.component, vec![target], Goal::Gone).await?;
+                self.wait(&object.component, vec![target], Goal::Gone)
+                    .await?;
                 return Ok(Next::ReadAgain);
             }
             if is_create_only(object.annotation(CREATE_ONLY)) {
@@ -81,11 +93,16 @@ impl Executor<'_> {
                 return self.make_way(object, metadata, patch).await;
             }
         }
-        let mut manifest = yields::manifest(object, &step.yielded, live.unwrap_or(&Live::default()));
+        let mut manifest =
+            yields::manifest(object, &step.yielded, live.unwrap_or(&Live::default()));
         let version = live.map_or(NO_SUCH_VERSION, |live| &live.metadata.resource_version);
         manifest["metadata"]["resourceVersion"] = version.into();
         let (resource, id) = (&object.resource, &object.id);
-        match self.client.apply(resource, id, &manifest, Mode::Write, Form::Metadata).await {
+        match self
+            .client
+            .apply(resource, id, &manifest, Mode::Write, Form::Metadata)
+            .await
+        {
             Ok(written) => Ok(Next::Done(Box::new(written.metadata))),
             Err(failure) => self.recover(object, step, live, failure, started).await,
         }
@@ -97,7 +114,11 @@ impl Executor<'_> {
             Ownership::Ours => Ok(()),
             other => {
                 let objects = vec![format!("{id} {}", plan::conflict(&other))];
-                Err(Fault::Conflicts { objects, advice: "this changed during the run; plan again" }.into())
+                Err(Fault::Conflicts {
+                    objects,
+                    advice: "this changed during the run; plan again",
+                }
+                .into())
             }
         }
     }
@@ -124,12 +145,22 @@ impl Executor<'_> {
         let mut live = Some(live.metadata.clone());
         for _ in 0..ATTEMPTS {
             let ours = live.as_ref().filter(|live| self.owner.owns(live));
-            let Some((live_now, patch)) = ours.and_then(|live| Some((live, self.untying(live)?))) else {
+            let Some((live_now, patch)) = ours.and_then(|live| Some((live, self.untying(live)?)))
+            else {
                 return Ok(());
             };
-            match self.writer().await?.patch(resource, id, &live_now.resource_version, patch).await {
+            match self
+                .writer()
+                .await?
+                .patch(resource, id, &live_now.resource_version, patch)
+                .await
+            {
                 Err(failure) if failure.is_conflict() || failure.is_gone() => {
-                    live = self.client.get(resource, id, Form::Metadata).await?.map(|live| live.metadata);
+                    live = self
+                        .client
+                        .get(resource, id, Form::Metadata)
+                        .await?
+                        .map(|live| live.metadata);
                 }
                 patched => return Ok(patched.map(drop)?),
             }
@@ -138,7 +169,11 @@ impl Executor<'_> {
     }
 
     async fn make_way(&self, object: &Object, live: &Metadata, patch: Value) -> Result<Next> {
-        match self.client.patch(&object.resource, &object.id, &live.resource_version, patch).await {
+        match self
+            .client
+            .patch(&object.resource, &object.id, &live.resource_version, patch)
+            .await
+        {
             Err(failure) if !failure.is_conflict() && !failure.is_gone() => Err(failure.into()),
             _ => Ok(Next::ReadAgain),
         }
@@ -167,7 +202,10 @@ impl Executor<'_> {
         }
         if failure.is_webhook_down() && self.can_await_webhook() {
             let on = [format!("{}: {failure}", object.id)];
-            self.task.observer.event(Event::Waiting { subject: &object.component, on: &on });
+            self.task.observer.event(Event::Waiting {
+                subject: &object.component,
+                on: &on,
+            });
             return Ok(Next::Pause(Duration::from_secs(1)));
         }
         let may_be_early = failure.is_unknown_path() || failure.class() == Class::Invalid;
@@ -191,7 +229,13 @@ impl Executor<'_> {
     }
 
     /// Rule 13: only what the plan showed as a `replace`.
-    async fn replace(&self, object: &Object, step: &Step, live: &Metadata, fields: String) -> Result<Next> {
+    async fn replace(
+        &self,
+        object: &Object,
+        step: &Step,
+        live: &Metadata,
+        fields: String,
+    ) -> Result<Next> {
         if step.action != Action::Replace || keep_if_marked(live).is_some() {
             return Err(plan::immutable(object, fields).into());
         }
@@ -202,12 +246,20 @@ impl Executor<'_> {
     }
 
     /// Rule 15: the server cannot read a `managedFields` entry in a version that it has dropped.
-    fn with_served_versions(&self, object: &Object, live: &Metadata, failure: &Failure) -> Option<Value> {
+    fn with_served_versions(
+        &self,
+        object: &Object,
+        live: &Metadata,
+        failure: &Failure,
+    ) -> Option<Value> {
         let current = object.resource.api_version();
         let mut entries = live.managed_fields.clone();
         let is_stale = entries.iter().any(|entry| entry.api_version != current);
-        entries.iter_mut().for_each(|entry| entry.api_version = current.clone());
-        (failure.is_stale_fields_version() && is_stale).then(|| json!({"metadata": {"managedFields": entries}}))
+        entries
+            .iter_mut()
+            .for_each(|entry| entry.api_version = current.clone());
+        (failure.is_stale_fields_version() && is_stale)
+            .then(|| json!({"metadata": {"managedFields": entries}}))
     }
 }
 
@@ -215,8 +267,11 @@ impl Executor<'_> {
 fn without_rolling_update(object: &Object, failure: &Failure) -> Option<Value> {
     ["strategy", "updateStrategy"].into_iter().find_map(|key| {
         let strategy = &object.body["spec"][key];
-        let is_refused = failure.fields().contains(&format!("spec.{key}.rollingUpdate"));
+        let is_refused = failure
+            .fields()
+            .contains(&format!("spec.{key}.rollingUpdate"));
         let is_cure = strategy["type"].is_string() && strategy["rollingUpdate"].is_null();
-        (is_refused && is_cure).then(|| json!({"spec": {key: {"type": strategy["type"], "rollingUpdate": null}}}))
+        (is_refused && is_cure)
+            .then(|| json!({"spec": {key: {"type": strategy["type"], "rollingUpdate": null}}}))
     })
 }

@@ -51,8 +51,15 @@ fn deployment(object: &Value) -> Health {
     // With the largest deadline, the controller reports no progress at all.
     let has_rolled_out = progress["reason"] == "NewReplicaSetAvailable"
         || object["spec"]["progressDeadlineSeconds"] == i32::MAX;
-    let short = short_of(object, replicas(object), &[UPDATED, AVAILABLE, READY, CREATED]);
-    match short.map(|short| replica_failure(object).unwrap_or(short)).or(surplus(object)) {
+    let short = short_of(
+        object,
+        replicas(object),
+        &[UPDATED, AVAILABLE, READY, CREATED],
+    );
+    match short
+        .map(|short| replica_failure(object).unwrap_or(short))
+        .or(surplus(object))
+    {
         Some(health) => health,
         None if !has_rolled_out => waiting("its rollout has not finished"),
         None if !is_true(condition(object, "Available")) => waiting("it is not available"),
@@ -71,7 +78,11 @@ fn stateful_set(object: &Value) -> Health {
         None if status["currentRevision"] != status["updateRevision"] => {
             Some(waiting("its rollout has not finished"))
         }
-        None => short_of(object, wanted, &[("currentReplicas", "replicas are current")]),
+        None => short_of(
+            object,
+            wanted,
+            &[("currentReplicas", "replicas are current")],
+        ),
     };
     let short = short_of(object, wanted, &[READY, CREATED]).or(surplus(object));
     short.or_else(rollout).unwrap_or(Health::Ready)
@@ -85,7 +96,10 @@ fn daemon_set(object: &Value) -> Health {
         ("numberReady", "pods are ready"),
     ];
     let status = &object["status"];
-    match status["observedGeneration"].as_i64().and(status["desiredNumberScheduled"].as_i64()) {
+    match status["observedGeneration"]
+        .as_i64()
+        .and(status["desiredNumberScheduled"].as_i64())
+    {
         Some(wanted) => short_of(object, wanted, &COUNTS).unwrap_or(Health::Ready),
         None => waiting(NOT_OBSERVED),
     }

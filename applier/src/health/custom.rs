@@ -9,7 +9,10 @@ use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_
 pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
     let matching = checks.iter().filter(|check| {
         check.kind == id.kind.kind
-            && check.group.as_ref().is_none_or(|group| *group == id.kind.group)
+            && check
+                .group
+                .as_ref()
+                .is_none_or(|group| *group == id.kind.group)
             && check.name.as_ref().is_none_or(|name| *name == id.name)
     });
     // A rule for one object wins over one for its kind.
@@ -33,9 +36,11 @@ fn holds(object: &Value, test: &HealthTest) -> bool {
     }
     let at = |path: &Option<String>| object.pointer(path.as_deref()?);
     let expected = test.equals.as_ref().or(at(&test.equals_path));
-    at(&test.path).zip(expected).is_some_and(|(found, expected)| {
-        found == expected || (found.is_number() && found.as_f64() == expected.as_f64())
-    })
+    at(&test.path)
+        .zip(expected)
+        .is_some_and(|(found, expected)| {
+            found == expected || (found.is_number() && found.as_f64() == expected.as_f64())
+        })
 }
 
 fn describe(object: &Value, test: &HealthTest) -> String {
@@ -56,7 +61,8 @@ pub(super) fn by_convention(id: &ObjectId, object: &Value) -> Health {
     if id.kind.group == "grove.io" && id.kind.kind.starts_with("Pod") {
         return grove(id, object);
     }
-    let [stalled, reconciling, ready] = ["Stalled", "Reconciling", "Ready"].map(|c| condition(object, c));
+    let [stalled, reconciling, ready] =
+        ["Stalled", "Reconciling", "Ready"].map(|c| condition(object, c));
     if is_true(stalled) && !is_behind(object, stalled) {
         Health::Failed(explain(stalled))
     } else if is_true(reconciling) {
@@ -79,5 +85,10 @@ fn grove(id: &ObjectId, object: &Value) -> Health {
         _ => ("availableReplicas", "replicas are available"),
     };
     let wanted = object["spec"]["replicas"].as_i64().unwrap_or(0);
-    short_of(object, wanted, &[("updatedReplicas", "replicas are updated"), up]).unwrap_or(Health::Ready)
+    short_of(
+        object,
+        wanted,
+        &[("updatedReplicas", "replicas are updated"), up],
+    )
+    .unwrap_or(Health::Ready)
 }

@@ -34,35 +34,93 @@ fn counts(changes: Value) -> Value {
 
 #[test]
 fn rule_18_each_kind_is_ready_by_its_own_rule() {
-    let late = json!([{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]);
-    let stale = json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
+    let late =
+        json!([{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]);
+    let stale =
+        json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
     for (kind, status, expected) in [
         ("apps/v1 Deployment", counts(json!({})), "ready"),
         ("apps/v1 Deployment", json!({}), "waiting"),
-        ("apps/v1 Deployment", counts(json!({"observedGeneration": 1})), "waiting"),
-        ("apps/v1 Deployment", counts(json!({"replicas": 3})), "waiting"),
-        ("apps/v1 Deployment", counts(json!({"conditions": late})), "failed"),
-        ("apps/v1 Deployment", counts(json!({"conditions": late, "observedGeneration": 1})), "waiting"),
+        (
+            "apps/v1 Deployment",
+            counts(json!({"observedGeneration": 1})),
+            "waiting",
+        ),
+        (
+            "apps/v1 Deployment",
+            counts(json!({"replicas": 3})),
+            "waiting",
+        ),
+        (
+            "apps/v1 Deployment",
+            counts(json!({"conditions": late})),
+            "failed",
+        ),
+        (
+            "apps/v1 Deployment",
+            counts(json!({"conditions": late, "observedGeneration": 1})),
+            "waiting",
+        ),
         ("apps/v1 StatefulSet", counts(json!({})), "ready"),
-        ("apps/v1 StatefulSet", counts(json!({"updateRevision": "new"})), "waiting"),
-        ("apps/v1 DaemonSet", json!({"desiredNumberScheduled": 0}), "waiting"),
-        ("apps/v1 DaemonSet", json!({"desiredNumberScheduled": 0, "observedGeneration": 2}), "ready"),
-        ("batch/v1 Job", json!({"active": 1, "startTime": "x"}), "waiting"),
+        (
+            "apps/v1 StatefulSet",
+            counts(json!({"updateRevision": "new"})),
+            "waiting",
+        ),
+        (
+            "apps/v1 DaemonSet",
+            json!({"desiredNumberScheduled": 0}),
+            "waiting",
+        ),
+        (
+            "apps/v1 DaemonSet",
+            json!({"desiredNumberScheduled": 0, "observedGeneration": 2}),
+            "ready",
+        ),
+        (
+            "batch/v1 Job",
+            json!({"active": 1, "startTime": "x"}),
+            "waiting",
+        ),
         ("batch/v1 Job", with("Complete", "True"), "ready"),
         ("batch/v1 Job", with("Failed", "True"), "failed"),
-        ("v1 PersistentVolumeClaim", json!({"phase": "Pending"}), "waiting"),
+        (
+            "v1 PersistentVolumeClaim",
+            json!({"phase": "Pending"}),
+            "waiting",
+        ),
         ("v1 Pod", with("Ready", "True"), "ready"),
         ("a.example.com/v1 Widget", Value::Null, "ready"),
         ("a.example.com/v1 Widget", with("Ready", "False"), "waiting"),
         ("a.example.com/v1 Widget", stale, "waiting"),
         ("a.example.com/v1 Widget", with("Stalled", "True"), "failed"),
         ("a.example.com/v1 Deployment", json!({}), "ready"),
-        ("grove.io/v1alpha1 PodCliqueSet", counts(json!({"readyReplicas": 0})), "ready"),
-        ("grove.io/v1alpha1 PodCliqueSet", counts(json!({"observedGeneration": null})), "waiting"),
-        ("grove.io/v1alpha1 PodClique", counts(json!({"readyReplicas": 1})), "waiting"),
-        ("grove.io/v1alpha1 PodCliqueScalingGroup", counts(json!({"updatedReplicas": 1})), "waiting"),
+        (
+            "grove.io/v1alpha1 PodCliqueSet",
+            counts(json!({"readyReplicas": 0})),
+            "ready",
+        ),
+        (
+            "grove.io/v1alpha1 PodCliqueSet",
+            counts(json!({"observedGeneration": null})),
+            "waiting",
+        ),
+        (
+            "grove.io/v1alpha1 PodClique",
+            counts(json!({"readyReplicas": 1})),
+            "waiting",
+        ),
+        (
+            "grove.io/v1alpha1 PodCliqueScalingGroup",
+            counts(json!({"updatedReplicas": 1})),
+            "waiting",
+        ),
     ] {
-        assert_eq!(verdict(kind, status.clone(), json!([])), expected, "{kind} {status}");
+        assert_eq!(
+            verdict(kind, status.clone(), json!([])),
+            expected,
+            "{kind} {status}"
+        );
     }
 }
 
@@ -78,6 +136,9 @@ fn rule_18_a_health_check_wins_over_the_ready_condition() {
         (with("Ready", "True"), "waiting"),
         (with("Broken", "True"), "failed"),
     ] {
-        assert_eq!(verdict("a.example.com/v1 Widget", status, checks.clone()), expected);
+        assert_eq!(
+            verdict("a.example.com/v1 Widget", status, checks.clone()),
+            expected
+        );
     }
 }

@@ -67,10 +67,17 @@ impl Answers {
         desired: &Desired,
         questions: BTreeSet<Question>,
     ) -> Result<(), Failure> {
-        let asker = Asker { client, owner, discovery, desired };
+        let asker = Asker {
+            client,
+            owner,
+            discovery,
+            desired,
+        };
         let (mut questions, mut asked) = (questions.into_iter(), FuturesUnordered::new());
         loop {
-            while asked.len() < AT_ONCE && let Some(question) = questions.next() {
+            while asked.len() < AT_ONCE
+                && let Some(question) = questions.next()
+            {
                 asked.push(asker.answer(question));
             }
             match asked.next().await.transpose()? {
@@ -113,27 +120,38 @@ impl Asker<'_> {
         let live = match client.get(resource, id, Form::Whole).await {
             // The release's own CRD brings this version.
             Err(failure) if failure.is_unknown_path() => {
-                return Ok(Trial { refusal: Some(failure), ..Trial::default() });
+                return Ok(Trial {
+                    refusal: Some(failure),
+                    ..Trial::default()
+                });
             }
             live => live?.unwrap_or_default(),
         };
         let manifest = yields::manifest(object, yielded, &live);
-        Ok(match client.apply(resource, id, &manifest, Mode::DryRun, Form::Whole).await {
-            Ok(after) => Trial {
-                differences: diff::between(&live.body, &after.body),
-                ..Trial::default()
+        Ok(
+            match client
+                .apply(resource, id, &manifest, Mode::DryRun, Form::Whole)
+                .await
+            {
+                Ok(after) => Trial {
+                    differences: diff::between(&live.body, &after.body),
+                    ..Trial::default()
+                },
+                Err(failure) if failure.code().is_some() => Trial {
+                    differences: diff::set_by(&live.body, &manifest),
+                    immutable: failure.immutable_fields(),
+                    refusal: Some(failure),
+                },
+                Err(failure) => return Err(failure),
             },
-            Err(failure) if failure.code().is_some() => Trial {
-                differences: diff::set_by(&live.body, &manifest),
-                immutable: failure.immutable_fields(),
-                refusal: Some(failure),
-            },
-            Err(failure) => return Err(failure),
-        })
+        )
     }
 
     async fn engine_exists(&self, name: &str) -> Result<bool, Failure> {
-        for kind in [("secateur.dev", "Engine"), ("multicluster.openshift.io", "MultiClusterEngine")] {
+        for kind in [
+            ("secateur.dev", "Engine"),
+            ("multicluster.openshift.io", "MultiClusterEngine"),
+        ] {
             if let Some(resource) = self.discovery.versions(&kinds::kind(kind)).first()
                 && self.has(resource, name).await?
             {
@@ -148,12 +166,23 @@ impl Asker<'_> {
             return Ok(false);
         }
         let id = resource.id("", name);
-        Ok(self.client.get(resource, &id, Form::Metadata).await?.is_some())
+        Ok(self
+            .client
+            .get(resource, &id, Form::Metadata)
+            .await?
+            .is_some())
     }
 
     async fn has_records(&self, label: &str, value: &str) -> Result<bool, Failure> {
-        let (records, selector) = (Resource::records(), Selector::Labels(format!("{label}={value}")));
-        match self.client.list_up_to(1, &records, None, &selector, Form::Metadata).await {
+        let (records, selector) = (
+            Resource::records(),
+            Selector::Labels(format!("{label}={value}")),
+        );
+        match self
+            .client
+            .list_up_to(1, &records, None, &selector, Form::Metadata)
+            .await
+        {
             Err(failure) if failure.is_unknown_path() => Ok(false),
             listing => Ok(!listing?.items.is_empty()),
         }

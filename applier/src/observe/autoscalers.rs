@@ -10,8 +10,10 @@ use crate::cluster::{Client, Discovery, Failure, Form, Selector};
 use crate::desired::{Desired, Object};
 use crate::kinds;
 
-const KINDS: [(&str, &str); 2] =
-    [("autoscaling", "HorizontalPodAutoscaler"), ("keda.sh", "ScaledObject")];
+const KINDS: [(&str, &str); 2] = [
+    ("autoscaling", "HorizontalPodAutoscaler"),
+    ("keda.sh", "ScaledObject"),
+];
 
 #[derive(Debug, Default)]
 pub(crate) struct Autoscalers {
@@ -32,8 +34,10 @@ pub(crate) fn target_of(id: &ObjectId, autoscaler: &Value) -> Option<ObjectId> {
 }
 
 fn can_be_scaled(object: &&Object) -> bool {
-    matches!(object.id.kind.pair(), ("apps", "Deployment" | "StatefulSet" | "ReplicaSet"))
-        || !object.body["spec"]["replicas"].is_null()
+    matches!(
+        object.id.kind.pair(),
+        ("apps", "Deployment" | "StatefulSet" | "ReplicaSet")
+    ) || !object.body["spec"]["replicas"].is_null()
 }
 
 impl Autoscalers {
@@ -50,12 +54,20 @@ impl Autoscalers {
             let Some(resource) = discovery.versions(&kinds::kind(kind)).first() else {
                 continue;
             };
-            let listed = list_in(client, resource, namespaces.clone(), &Selector::All, Form::Whole);
+            let listed = list_in(
+                client,
+                resource,
+                namespaces.clone(),
+                &Selector::All,
+                Form::Whole,
+            );
             let listed = listed.await?;
             found.are_hidden |= listed.is_none();
             for live in listed.unwrap_or_default() {
                 let id = live.id(resource);
-                found.targets.extend(target_of(&id, &live.body).map(|target| (id, target)));
+                found
+                    .targets
+                    .extend(target_of(&id, &live.body).map(|target| (id, target)));
             }
         }
         Ok(found)

@@ -26,7 +26,10 @@ pub(crate) async fn contents(
     let mut contents = Contents::default();
     let is_namespace = container.kind.pair() == kinds::NAMESPACE;
     let resources: Vec<_> = match is_namespace {
-        true => discovery.stored().filter(|resource| resource.namespaced).collect(),
+        true => discovery
+            .stored()
+            .filter(|resource| resource.namespaced)
+            .collect(),
         false => discovery.of_crd(&container.name).into_iter().collect(),
     };
     let namespace = is_namespace.then_some(container.name.as_str());
@@ -44,7 +47,10 @@ pub(crate) async fn contents(
             listed => listed?,
         };
         for live in lives {
-            *contents.counts.entry(resource.kind.kind.clone()).or_default() += 1;
+            *contents
+                .counts
+                .entry(resource.kind.kind.clone())
+                .or_default() += 1;
             if contents.obstacle.is_none() {
                 let why = keeps::protection(&live.metadata, owner);
                 contents.obstacle = why.map(|why| format!("contains {}, {why}", live.id(resource)));
@@ -54,7 +60,8 @@ pub(crate) async fn contents(
     // Only the metrics groups are known to store nothing.
     let mut unreachable = discovery.unreachable_groups().into_iter();
     let unreachable = unreachable.find(|group| is_namespace && !group.ends_with("metrics.k8s.io"));
-    let unlisted = unlisted.or(unreachable.map(|group| format!("the API group {group} is unreachable")));
+    let unlisted =
+        unlisted.or(unreachable.map(|group| format!("the API group {group} is unreachable")));
     let unknown = unlisted.map(|why| format!("what it contains is unknown: {why}"));
     contents.obstacle = contents.obstacle.or(unknown);
     Ok(contents)

@@ -42,9 +42,16 @@ pub(crate) fn seed_id(owner: &Owner) -> ObjectId {
 
 impl Ground {
     pub(crate) async fn read(cluster: &Cluster, client: &Client, owner: &Owner) -> Result<Self> {
-        let (namespaces, crds, secrets) =
-            (Resource::namespaces(), Resource::crds(), Resource::secrets());
-        let ids = (namespaces.id("", &owner.namespace), crds.id("", kinds::RECORD_CRD), seed_id(owner));
+        let (namespaces, crds, secrets) = (
+            Resource::namespaces(),
+            Resource::crds(),
+            Resource::secrets(),
+        );
+        let ids = (
+            namespaces.id("", &owner.namespace),
+            crds.id("", kinds::RECORD_CRD),
+            seed_id(owner),
+        );
         let (discovery, namespace, crd, stored_seed) = futures::join!(
             cluster.discovery(client),
             client.get(&namespaces, &ids.0, Form::Metadata),
@@ -75,12 +82,27 @@ impl Ground {
         let Ok(Some(secret)) = &self.stored_seed else {
             getrandom::fill(&mut bytes)
                 .map_err(|error| Fault::Internal(format!("cannot draw a seed: {error}")))?;
-            return Ok(Seed { bytes, is_provisional: true });
+            return Ok(Seed {
+                bytes,
+                is_provisional: true,
+            });
         };
-        let decoded = secret.body["data"]["seed"].as_str().and_then(|text| STANDARD.decode(text).ok());
-        let damaged = || Fault::Damaged(format!("{}/{}", owner.namespace, seed_id(owner).name), "a seed");
-        bytes = decoded.and_then(|bytes| bytes.try_into().ok()).ok_or_else(damaged)?;
-        Ok(Seed { bytes, is_provisional: false })
+        let decoded = secret.body["data"]["seed"]
+            .as_str()
+            .and_then(|text| STANDARD.decode(text).ok());
+        let damaged = || {
+            Fault::Damaged(
+                format!("{}/{}", owner.namespace, seed_id(owner).name),
+                "a seed",
+            )
+        };
+        bytes = decoded
+            .and_then(|bytes| bytes.try_into().ok())
+            .ok_or_else(damaged)?;
+        Ok(Seed {
+            bytes,
+            is_provisional: false,
+        })
     }
 }
 
@@ -93,7 +115,8 @@ fn width(crd: &Value) -> RecordCrd {
             && spec["replicas"].is_object()
             && version["subresources"]["scale"].is_object()
     });
-    let is_guarded = crd["metadata"]["annotations"]["multiclusterengine.openshift.io/ignore"].is_string();
+    let is_guarded =
+        crd["metadata"]["annotations"]["multiclusterengine.openshift.io/ignore"].is_string();
     match is_wide && is_guarded {
         true => RecordCrd::Wide,
         false => RecordCrd::Narrow,

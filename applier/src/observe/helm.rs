@@ -38,7 +38,11 @@ pub(super) async fn releases(
             reads.push(read(client, component, &release.owner.namespace, discovery));
         }
     }
-    Ok(futures::future::try_join_all(reads).await?.into_iter().flatten().collect())
+    Ok(futures::future::try_join_all(reads)
+        .await?
+        .into_iter()
+        .flatten()
+        .collect())
 }
 
 async fn read(
@@ -47,12 +51,26 @@ async fn read(
     target_namespace: &str,
     discovery: &Discovery,
 ) -> Result<Option<(String, HelmRelease)>> {
-    let (namespace, name) = (component.namespace(target_namespace), component.release_name());
-    let (secrets, selector) = (Resource::secrets(), Selector::Labels(format!("owner=helm,name={name}")));
-    let mut revisions = client.list(&secrets, Some(namespace), &selector, Form::Metadata).await?;
-    let number = |live: &Live| live.metadata.label("version").and_then(|n| n.parse::<u32>().ok());
+    let (namespace, name) = (
+        component.namespace(target_namespace),
+        component.release_name(),
+    );
+    let (secrets, selector) = (
+        Resource::secrets(),
+        Selector::Labels(format!("owner=helm,name={name}")),
+    );
+    let mut revisions = client
+        .list(&secrets, Some(namespace), &selector, Form::Metadata)
+        .await?;
+    let number = |live: &Live| {
+        live.metadata
+            .label("version")
+            .and_then(|n| n.parse::<u32>().ok())
+    };
     revisions.sort_by_key(|live| std::cmp::Reverse(number(live)));
-    let Some(latest) = revisions.first().filter(|l| l.metadata.label("status") != Some("uninstalled"))
+    let Some(latest) = revisions
+        .first()
+        .filter(|l| l.metadata.label("status") != Some("uninstalled"))
     else {
         return Ok(None);
     };
@@ -63,18 +81,26 @@ async fn read(
     };
     // A failed upgrade may have made objects too, so read back to the last one that succeeded.
     for revision in &revisions {
-        if let Some(secret) = client.get(&secrets, &revision.id(&secrets), Form::Whole).await? {
+        if let Some(secret) = client
+            .get(&secrets, &revision.id(&secrets), Form::Whole)
+            .await?
+        {
             let place = format!("{namespace}/{}", secret.metadata.name);
-            let manifests = manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
+            let manifests =
+                manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
             for Manifest { object, .. } in manifests {
-                let text = |value: &Value| value.as_str().filter(|t| !t.is_empty()).map(str::to_owned);
+                let text =
+                    |value: &Value| value.as_str().filter(|t| !t.is_empty()).map(str::to_owned);
                 let Some(name) = text(&object["metadata"]["name"]) else {
                     continue;
                 };
-                let id = kind_of(&object).object(text(&object["metadata"]["namespace"]).as_deref(), &name);
+                let id = kind_of(&object)
+                    .object(text(&object["metadata"]["namespace"]).as_deref(), &name);
                 let api_version = text(&object["apiVersion"]).unwrap_or_default();
                 let version = split_api_version(&api_version).1.to_owned();
-                helm.entries.entry(normalise(id, namespace, discovery)).or_insert(version);
+                helm.entries
+                    .entry(normalise(id, namespace, discovery))
+                    .or_insert(version);
             }
         }
         if revision.metadata.label("status") == Some("deployed") {
@@ -91,6 +117,9 @@ fn manifests(secret: &Value) -> Option<Vec<Manifest>> {
     let release: Value = serde_json::from_slice(&stored::unpack(&packed).unwrap_or(packed)).ok()?;
     let text = release["manifest"].as_str().unwrap_or_default();
     let documents = yaml::documents("the Helm release", text.as_bytes()).ok()?;
-    let manifest = |object| Manifest { source: String::new(), object };
+    let manifest = |object| Manifest {
+        source: String::new(),
+        object,
+    };
     Some(flatten(documents.into_iter().map(manifest).collect()))
 }

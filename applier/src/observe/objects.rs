@@ -25,18 +25,38 @@ pub(super) async fn read(
     desired: &Desired,
     tracked: &BTreeMap<ObjectId, Tracked>,
 ) -> Result<BTreeMap<ObjectId, Found>, Failure> {
-    let mut wanted: BTreeMap<_, _> = tracked.iter().map(|(id, t)| (id, t.version.as_str())).collect();
-    wanted.extend(desired.objects_and_hooks().map(|o| (&o.id, o.resource.version.as_str())));
+    let mut wanted: BTreeMap<_, _> = tracked
+        .iter()
+        .map(|(id, t)| (id, t.version.as_str()))
+        .collect();
+    wanted.extend(
+        desired
+            .objects_and_hooks()
+            .map(|o| (&o.id, o.resource.version.as_str())),
+    );
     // Whether a custom resource has drifted can show only in its values.
-    let form = |kind: &GroupKind| if kinds::is_built_in(kind) { Form::Metadata } else { Form::Whole };
+    let form = |kind: &GroupKind| {
+        if kinds::is_built_in(kind) {
+            Form::Metadata
+        } else {
+            Form::Whole
+        }
+    };
     let mut found = find(client, owner, discovery, wanted, form).await?;
-    let is_recorded = |id| tracked.get(id).is_some_and(|entry| entry.origin == Origin::Record);
+    let is_recorded = |id| {
+        tracked
+            .get(id)
+            .is_some_and(|entry| entry.origin == Origin::Record)
+    };
     let unserved = found.iter().filter(|(id, found)| {
         matches!(found, Found::Unserved) && is_recorded(*id) && !desired.objects.contains_key(id)
     });
     let kinds = unserved.map(|(id, _)| id.kind.clone()).collect();
     let defined = still_defined(client, discovery, kinds).await?;
-    for (_, found) in found.iter_mut().filter(|(id, _)| defined.contains(&id.kind)) {
+    for (_, found) in found
+        .iter_mut()
+        .filter(|(id, _)| defined.contains(&id.kind))
+    {
         *found = Found::Unreachable;
     }
     Ok(found)
@@ -65,7 +85,13 @@ pub(crate) async fn find(
     }
     let mut reads = Vec::new();
     for (resource, ids) in &groups {
-        reads.push(find_of_kind(client, owner, resource, ids, form(&resource.kind)));
+        reads.push(find_of_kind(
+            client,
+            owner,
+            resource,
+            ids,
+            form(&resource.kind),
+        ));
     }
     for (resource, lives) in groups.keys().zip(try_join_all(reads).await?) {
         let resource = Arc::new((*resource).clone());
@@ -87,7 +113,10 @@ async fn find_of_kind(
     if ids.len() > FEW {
         let ours = Selector::Labels(owner.selector());
         let namespaces = ids.iter().map(|id| id.namespace.as_deref()).collect();
-        for live in list_in(client, resource, namespaces, &ours, form).await?.unwrap_or_default() {
+        for live in list_in(client, resource, namespaces, &ours, form)
+            .await?
+            .unwrap_or_default()
+        {
             let id = live.id(resource);
             if missing.remove(&id) {
                 lives.insert(id, live);
@@ -131,7 +160,10 @@ pub(super) async fn find_unlabelled(
 ) -> Result<Lives, Failure> {
     let mut by_namespace = BTreeMap::<_, BTreeSet<_>>::new();
     for id in ids {
-        by_namespace.entry(id.namespace.as_deref()).or_default().insert(id);
+        by_namespace
+            .entry(id.namespace.as_deref())
+            .or_default()
+            .insert(id);
     }
     let mut reads = Vec::new();
     for (namespace, ids) in by_namespace {
@@ -150,11 +182,17 @@ async fn find_in_namespace(
     let mut lives = Lives::new();
     if ids.len() > FEW {
         let most = 50 + 4 * ids.len();
-        match client.list_up_to(most, resource, namespace, &Selector::All, form).await {
+        match client
+            .list_up_to(most, resource, namespace, &Selector::All, form)
+            .await
+        {
             Err(failure) if failure.is_forbidden() => {}
             listing => {
                 let listing = listing?;
-                let listed = listing.items.into_iter().map(|live| (live.id(resource), live));
+                let listed = listing
+                    .items
+                    .into_iter()
+                    .map(|live| (live.id(resource), live));
                 lives.extend(listed.filter(|(id, _)| ids.remove(id)));
                 if !listing.is_partial {
                     return Ok(lives);

@@ -46,7 +46,9 @@ impl Records {
 
     pub(crate) fn entries(&self, component: &str) -> Entries {
         let records = self.of(component).iter();
-        records.flat_map(|record| record.contents.entries.clone()).collect()
+        records
+            .flat_map(|record| record.contents.entries.clone())
+            .collect()
     }
 
     /// The record with the component's latest facts.
@@ -65,7 +67,10 @@ impl Records {
     pub(crate) fn past(&self, component: &str) -> Option<Past> {
         let record = self.latest(component)?;
         // A record without facts is the operator's, which has installed the component.
-        let installed = || Facts { revision: 1, ..Facts::default() };
+        let installed = || Facts {
+            revision: 1,
+            ..Facts::default()
+        };
         Some(Past {
             facts: record.contents.facts.clone().unwrap_or_else(installed),
             replicas: record.replicas,
@@ -96,11 +101,20 @@ impl Records {
                 Keeper::Us | Keeper::Operator => {}
                 Keeper::UsUnder(label) => {
                     let how = format!("with ownerLabel {label}");
-                    return Err(Fault::Stranded { record: name, how, can_be_separate: false }.into());
+                    return Err(Fault::Stranded {
+                        record: name,
+                        how,
+                        can_be_separate: false,
+                    }
+                    .into());
                 }
                 Keeper::OtherEngine(engine) => {
                     if spec.enabled_components().any(|c| c.name == metadata.name) {
-                        return Err(Fault::ForeignRecord { record: name, engine }.into());
+                        return Err(Fault::ForeignRecord {
+                            record: name,
+                            engine,
+                        }
+                        .into());
                     }
                     continue;
                 }
@@ -119,11 +133,19 @@ impl Records {
         discovery: &Discovery,
     ) -> Result<BTreeMap<String, Vec<Object>>> {
         let mut hooks = BTreeMap::new();
-        for name in self.by_component.keys().filter(|name| release.removes(name)) {
+        for name in self
+            .by_component
+            .keys()
+            .filter(|name| release.removes(name))
+        {
             let Some(contents) = self.latest(name).map(|record| &record.contents) else {
                 continue;
             };
-            if contents.facts.as_ref().is_none_or(|facts| facts.delete_hooks.is_none()) {
+            if contents
+                .facts
+                .as_ref()
+                .is_none_or(|facts| facts.delete_hooks.is_none())
+            {
                 continue;
             }
             let id = stored::id(&release.owner, &contents.component);
@@ -131,7 +153,9 @@ impl Records {
                 let read = stored::from_secret(&secret.body, &release.owner, name, discovery);
                 let place = format!("{}/{}", release.owner.namespace, id.name);
                 let objects = read.ok_or(Fault::Damaged(place, "delete hooks"))?;
-                let secrets = objects.iter().filter(|o| o.id.kind.pair() == crate::kinds::SECRET);
+                let secrets = objects
+                    .iter()
+                    .filter(|o| o.id.kind.pair() == crate::kinds::SECRET);
                 secrets.for_each(|secret| client.redactor().learn_secret(&secret.body));
                 hooks.insert(name.clone(), objects);
             }
@@ -143,10 +167,17 @@ impl Records {
 /// Rule 7: a record follows its component through a rename.
 fn component_of<'a>(record: &'a Record, spec: &'a EngineSpec) -> &'a str {
     let (name, stored) = (&record.metadata.name, &record.contents.component);
-    let present = || spec.components.iter().filter(|c| c.enabled() || c.externally_managed());
+    let present = || {
+        spec.components
+            .iter()
+            .filter(|c| c.enabled() || c.externally_managed())
+    };
     let named = |name: &String| present().find(|component| component.name == *name);
     let renamed = |name| present().find(|component| component.previous_names.contains(name));
-    let component = named(name).or(named(stored)).or(renamed(stored)).or(renamed(name));
+    let component = named(name)
+        .or(named(stored))
+        .or(renamed(stored))
+        .or(renamed(name));
     component.map_or(stored, |component| &component.name)
 }
 
@@ -158,7 +189,10 @@ async fn fetch(
     separate_install: bool,
 ) -> Result<Vec<Live>> {
     let resource = Resource::records();
-    let (ours, here) = (Selector::Labels(owner.selector()), Some(owner.namespace.as_str()));
+    let (ours, here) = (
+        Selector::Labels(owner.selector()),
+        Some(owner.namespace.as_str()),
+    );
     let (mut records, of_this_name) = futures::try_join!(
         client.list(&resource, here, &ours, Form::Whole),
         of_this_name(client, owner, separate_install),
@@ -171,16 +205,30 @@ async fn fetch(
         } else if records.is_empty() {
             let record = format!("{namespace}/{}", metadata.name);
             let how = format!("with targetNamespace {namespace}");
-            return Err(Fault::Stranded { record, how, can_be_separate: true }.into());
+            return Err(Fault::Stranded {
+                record,
+                how,
+                can_be_separate: true,
+            }
+            .into());
         }
     }
     for component in &spec.components {
-        names.extend(component.previous_names.iter().chain([&component.name]).cloned());
+        names.extend(
+            component
+                .previous_names
+                .iter()
+                .chain([&component.name])
+                .cloned(),
+        );
     }
     for record in &records {
         names.remove(&record.metadata.name);
     }
-    let ids: Vec<_> = names.iter().map(|name| resource.id(&owner.namespace, name)).collect();
+    let ids: Vec<_> = names
+        .iter()
+        .map(|name| resource.id(&owner.namespace, name))
+        .collect();
     let others = objects::find_unlabelled(client, &resource, ids.iter().collect(), Form::Whole);
     records.extend(others.await?.into_values());
     Ok(records)
@@ -195,10 +243,15 @@ async fn of_this_name(
     let resource = Resource::records();
     let selector = Selector::Labels(format!("{ENGINE_LABEL}={}", owner.name));
     if !separate_install {
-        match client.list(&resource, None, &selector, Form::Metadata).await {
+        match client
+            .list(&resource, None, &selector, Form::Metadata)
+            .await
+        {
             Err(failure) if failure.is_forbidden() => {}
             result => return result,
         }
     }
-    client.list(&resource, Some(&owner.namespace), &selector, Form::Metadata).await
+    client
+        .list(&resource, Some(&owner.namespace), &selector, Form::Metadata)
+        .await
 }

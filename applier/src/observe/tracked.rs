@@ -26,7 +26,10 @@ pub(crate) enum Origin {
 /// Rule 1, for an entry that someone else wrote.
 pub(crate) fn normalise(id: ObjectId, default_namespace: &str, discovery: &Discovery) -> ObjectId {
     match discovery.versions(&id.kind).first() {
-        Some(resource) => resource.id(id.namespace.as_deref().unwrap_or(default_namespace), &id.name),
+        Some(resource) => resource.id(
+            id.namespace.as_deref().unwrap_or(default_namespace),
+            &id.name,
+        ),
         None => id,
     }
 }
@@ -61,7 +64,12 @@ pub(crate) fn tracked(
             let namespace = entry.namespace.as_deref().filter(|name| !name.is_empty());
             let id = GroupKind::of(&entry.api_version, &entry.kind).object(namespace, &entry.name);
             let id = normalise(id, component.namespace(&release.owner.namespace), discovery);
-            add(id, split_api_version(&entry.api_version).1, &component.name, Origin::Legacy);
+            add(
+                id,
+                split_api_version(&entry.api_version).1,
+                &component.name,
+                Origin::Legacy,
+            );
         }
     }
     all

@@ -55,8 +55,8 @@ impl Requirement {
     }
 
     fn new(key: &str, values: Option<Vec<String>>, negated: bool) -> Option<Self> {
-        let mut words = values.iter().flatten().map(String::as_str).chain([key]);
-        let valid = !key.is_empty() && words.all(|word| word.chars().all(is_word));
+        let words = values.iter().flatten().map(String::as_str).chain([key]);
+        let valid = !key.is_empty() && words.flat_map(str::chars).all(is_word);
         valid.then(|| Self {
             key: key.to_owned(),
             values,

@@ -12,12 +12,19 @@ pub(crate) fn is_our_apply(entry: &ManagedFields) -> bool {
 }
 
 pub(crate) fn fields(entry: &ManagedFields) -> Value {
-    let parsed = entry.fields_v1.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
+    let parsed = entry
+        .fields_v1
+        .as_ref()
+        .and_then(|raw| serde_json::from_str(raw.get()).ok());
     parsed.unwrap_or_default()
 }
 
 pub(super) fn our_fields(live: &Metadata) -> Value {
-    live.managed_fields.iter().find(|entry| is_our_apply(entry)).map(fields).unwrap_or_default()
+    live.managed_fields
+        .iter()
+        .find(|entry| is_our_apply(entry))
+        .map(fields)
+        .unwrap_or_default()
 }
 
 /// Whether any field of the manifest may no longer have its value. A dry run then tells.
@@ -27,9 +34,14 @@ pub(super) fn is_in_doubt(object: &Object, yielded: &[String], live: &Live) -> b
         return true;
     };
     let ours = our_fields(&live.metadata);
-    let check = Check { live: &live.metadata };
+    let check = Check {
+        live: &live.metadata,
+    };
     let is_identity = |path: &[&str]| {
-        matches!(path, ["apiVersion" | "kind"] | ["metadata", "name" | "namespace"])
+        matches!(
+            path,
+            ["apiVersion" | "kind"] | ["metadata", "name" | "namespace"]
+        )
     };
     !check.map(manifest, &ours, &live.body, &mut Vec::new(), &is_identity)
 }
@@ -55,7 +67,9 @@ impl Check<'_> {
             Value::Null => true,
             _ if exempt(path) => true,
             // In a custom resource a map stays ours as a leaf after all of its fields are taken.
-            Value::Object(_) | Value::Array(_) if is_leaf => live.is_null() || is_within(wanted, live),
+            Value::Object(_) | Value::Array(_) if is_leaf => {
+                live.is_null() || is_within(wanted, live)
+            }
             Value::Object(map) if !map.is_empty() => self.map(map, owned, live, path, exempt),
             Value::Array(items) if !items.is_empty() => self.list(items, owned, live, path),
             Value::Object(_) => true,
@@ -81,34 +95,59 @@ impl Check<'_> {
         })
     }
 
-    fn list<'v>(&self, wanted: &'v [Value], owned: &Value, live: &Value, path: &mut Vec<&'v str>) -> bool {
-        let parse = |(key, fields): (&'_ String, _)| {
-            let (tag, json) = key.split_at_checked(2)?;
-            Some((key.as_str(), tag == "v:", serde_json::from_str::<Value>(json).ok()?, fields))
-        };
-        let members: Vec<_> = owned.as_object().into_iter().flatten().filter_map(parse).collect();
+    fn list<'v>(
+        &self,
+        wanted: &'v [Value],
+        owned: &Value,
+        live: &Value,
+        path: &mut Vec<&'v str>,
+    ) -> bool {
+        let members = owned
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, fields)| {
+                let (tag, json) = key.split_at_checked(2)?;
+                Some((
+                    key.as_str(),
+                    tag == "v:",
+                    serde_json::from_str::<Value>(json).ok()?,
+                    fields,
+                ))
+            });
+        let members: Vec<_> = members.collect();
         let covered = |item: &'v Value| {
-            members.iter().any(|(name, is_value, key, fields): &(_, _, _, &Value)| {
-                if *is_value {
-                    return key == item;
-                }
-                let mut lives = live.as_array().into_iter().flatten();
-                let live = lives.find(|live| has_key(live, key)).unwrap_or(&Value::Null);
-                let mut inner: Vec<&str> = path.iter().copied().chain([*name]).collect();
-                has_key(item, key) && self.covers(item, fields, live, &mut inner, &|_| false)
-            })
+            members
+                .iter()
+                .any(|(name, is_value, key, fields): &(_, _, _, &Value)| {
+                    if *is_value {
+                        return key == item;
+                    }
+                    let mut lives = live.as_array().into_iter().flatten();
+                    let live = lives
+                        .find(|live| has_key(live, key))
+                        .unwrap_or(&Value::Null);
+                    let mut inner: Vec<&str> = path.iter().copied().chain([*name]).collect();
+                    has_key(item, key) && self.covers(item, fields, live, &mut inner, &|_| false)
+                })
         };
         members.len() >= wanted.len() && wanted.iter().all(covered)
     }
 
     fn is_anothers_leaf(&self, path: &[&str]) -> bool {
-        let mut others = self.live.managed_fields.iter().filter(|entry| !is_our_apply(entry));
+        let mut others = self
+            .live
+            .managed_fields
+            .iter()
+            .filter(|entry| !is_our_apply(entry));
         others.any(|entry| {
             let fields = fields(entry);
-            let at = path.iter().fold(&fields, |fields, step| match step.starts_with("k:{") {
-                true => &fields[step],
-                false => &fields[format!("f:{step}")],
-            });
+            let at = path
+                .iter()
+                .fold(&fields, |fields, step| match step.starts_with("k:{") {
+                    true => &fields[step],
+                    false => &fields[format!("f:{step}")],
+                });
             at.as_object().is_some_and(Map::is_empty)
         })
     }
@@ -145,16 +184,66 @@ mod tests {
         let none = Value::Null;
         for (case, wanted, owned, live, expected) in [
             ("listed", json!({"a": 1}), json!({"f:a": {}}), &none, true),
-            ("taken", json!({"a": 1, "b": 2}), json!({"f:a": {}}), &none, false),
-            ("null and empty", json!({"a": 1, "b": null, "c": [], "d": {}}), json!({"f:a": {}}), &none, true),
-            ("atomic", json!({"a": [1, 2]}), json!({"f:a": {}}), &none, true),
-            ("defaulted key", json!({"ports": [{"port": 53, "name": "x"}]}), ports.clone(), &none, true),
-            ("item taken", json!({"ports": [{"port": 54}]}), ports.clone(), &none, false),
-            ("item's field taken", json!({"ports": [{"port": 53, "x": 1}]}), ports, &none, false),
-            ("set", json!({"a": ["x"]}), json!({"f:a": {"v:\"x\"": {}}}), &none, true),
-            ("emptied map", json!({"a": {"b": 1}}), json!({"f:a": {}}), &json!({"a": {"b": 2}}), false),
+            (
+                "taken",
+                json!({"a": 1, "b": 2}),
+                json!({"f:a": {}}),
+                &none,
+                false,
+            ),
+            (
+                "null and empty",
+                json!({"a": 1, "b": null, "c": [], "d": {}}),
+                json!({"f:a": {}}),
+                &none,
+                true,
+            ),
+            (
+                "atomic",
+                json!({"a": [1, 2]}),
+                json!({"f:a": {}}),
+                &none,
+                true,
+            ),
+            (
+                "defaulted key",
+                json!({"ports": [{"port": 53, "name": "x"}]}),
+                ports.clone(),
+                &none,
+                true,
+            ),
+            (
+                "item taken",
+                json!({"ports": [{"port": 54}]}),
+                ports.clone(),
+                &none,
+                false,
+            ),
+            (
+                "item's field taken",
+                json!({"ports": [{"port": 53, "x": 1}]}),
+                ports,
+                &none,
+                false,
+            ),
+            (
+                "set",
+                json!({"a": ["x"]}),
+                json!({"f:a": {"v:\"x\"": {}}}),
+                &none,
+                true,
+            ),
+            (
+                "emptied map",
+                json!({"a": {"b": 1}}),
+                json!({"f:a": {}}),
+                &json!({"a": {"b": 2}}),
+                false,
+            ),
         ] {
-            let check = Check { live: &Metadata::default() };
+            let check = Check {
+                live: &Metadata::default(),
+            };
             let covered = check.covers(&wanted, &owned, live, &mut Vec::new(), &|_| false);
             assert_eq!(covered, expected, "{case}");
         }

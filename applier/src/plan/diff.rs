@@ -13,8 +13,13 @@ pub(crate) struct Difference {
 }
 
 /// What the server changes by itself.
-const BOOKKEEPING: [&str; 5] =
-    ["apiVersion", "metadata.generation", "metadata.managedFields", "metadata.resourceVersion", "status"];
+const BOOKKEEPING: [&str; 5] = [
+    "apiVersion",
+    "metadata.generation",
+    "metadata.managedFields",
+    "metadata.resourceVersion",
+    "status",
+];
 
 pub(crate) fn between(before: &Value, after: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
@@ -26,7 +31,11 @@ pub(crate) fn between(before: &Value, after: &Value) -> Vec<Difference> {
 pub(crate) fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
     let is_empty = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
     let mut found = between(live, manifest);
-    found.retain(|d| d.after.as_ref().is_some_and(|after| d.before.is_some() || !is_empty(after)));
+    found.retain(|d| {
+        d.after
+            .as_ref()
+            .is_some_and(|after| d.before.is_some() || !is_empty(after))
+    });
     found
 }
 
@@ -43,11 +52,16 @@ fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>
         }
         (Value::Array(old), Value::Array(new)) if let Some(names) = common_order(old, new) => {
             for name in names {
-                let [old, new] = [old, new].map(|items| items.iter().find(|item| item["name"] == name));
+                let [old, new] =
+                    [old, new].map(|items| items.iter().find(|item| item["name"] == name));
                 let path = format!("{path}[name={name}]");
                 match old.zip(new) {
                     Some((old, new)) => walk(path, old, new, found),
-                    None => found.push(Difference { path, before: old.cloned(), after: new.cloned() }),
+                    None => found.push(Difference {
+                        path,
+                        before: old.cloned(),
+                        after: new.cloned(),
+                    }),
                 }
             }
         }
@@ -58,13 +72,19 @@ fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>
         }
         _ => {
             let side = |value: &Value| (!value.is_null()).then(|| value.clone());
-            found.push(Difference { path, before: side(before), after: side(after) });
+            found.push(Difference {
+                path,
+                before: side(before),
+                after: side(after),
+            });
         }
     }
 }
 
 fn field(path: &str, key: &str) -> String {
-    let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    let is_plain = key
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
     match (path, is_plain && !key.is_empty()) {
         ("", true) => key.to_owned(),
         (_, true) => format!("{path}.{key}"),
@@ -75,7 +95,10 @@ fn field(path: &str, key: &str) -> String {
 /// The names of both lists' items, if each has its own and the shared ones are in the same order.
 fn common_order<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Vec<&'a str>> {
     let names = |items: &'a [Value]| {
-        let names: Vec<_> = items.iter().map(|item| item["name"].as_str()).collect::<Option<_>>()?;
+        let names: Vec<_> = items
+            .iter()
+            .map(|item| item["name"].as_str())
+            .collect::<Option<_>>()?;
         (names.iter().collect::<BTreeSet<_>>().len() == names.len()).then_some(names)
     };
     let (old, new) = (names(old)?, names(new)?);
@@ -94,13 +117,28 @@ mod tests {
         let (a, b) = (json!({"name": "a", "v": 1}), json!({"name": "b", "v": 1}));
         for (before, after, expected) in [
             (json!({"x": {"y": 1}}), json!({"x": {"y": 2}}), &["x.y"][..]),
-            (json!({}), json!({"data": {"a.b": 1, "c": 2}}), &[r#"data["a.b"]"#, "data.c"]),
-            (json!({"l": [a]}), json!({"l": [b, {"name": "a", "v": 2}]}), &["l[name=a].v", "l[name=b]"]),
-            (json!({"l": [a, b]}), json!({"l": [b, a]}), &["l[0].name", "l[1].name"]),
+            (
+                json!({}),
+                json!({"data": {"a.b": 1, "c": 2}}),
+                &[r#"data["a.b"]"#, "data.c"],
+            ),
+            (
+                json!({"l": [a]}),
+                json!({"l": [b, {"name": "a", "v": 2}]}),
+                &["l[name=a].v", "l[name=b]"],
+            ),
+            (
+                json!({"l": [a, b]}),
+                json!({"l": [b, a]}),
+                &["l[0].name", "l[1].name"],
+            ),
             (json!({"l": [1]}), json!({"l": [1, 2]}), &["l"]),
             (json!({"status": 1, "x": {}}), json!({"status": 2}), &[]),
         ] {
-            let paths: Vec<_> = between(&before, &after).into_iter().map(|d| d.path).collect();
+            let paths: Vec<_> = between(&before, &after)
+                .into_iter()
+                .map(|d| d.path)
+                .collect();
             assert_eq!(paths, expected);
         }
     }

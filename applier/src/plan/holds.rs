@@ -49,7 +49,10 @@ impl fmt::Display for Hold {
 pub(super) fn place(inputs: Inputs, orphans: &mut Orphans, questions: &mut BTreeSet<Question>) {
     // A terminating object is past holding.
     let is_candidate = |orphan: &Orphan| orphan.fate == Fate::Prune && !orphan.is_terminating;
-    let candidates: Vec<_> = orphans.iter().filter(|(_, orphan)| is_candidate(orphan)).collect();
+    let candidates: Vec<_> = orphans
+        .iter()
+        .filter(|(_, orphan)| is_candidate(orphan))
+        .collect();
     if candidates.is_empty() {
         return;
     }
@@ -62,7 +65,13 @@ pub(super) fn place(inputs: Inputs, orphans: &mut Orphans, questions: &mut BTree
             .or(protection)
             .or_else(|| hold_for_its_kind(inputs, id))
             .or_else(|| everything.clone())
-            .or_else(|| inputs.desired.looked_up.contains(id).then_some(Hold::LookedUp));
+            .or_else(|| {
+                inputs
+                    .desired
+                    .looked_up
+                    .contains(id)
+                    .then_some(Hold::LookedUp)
+            });
         holds.extend(hold.map(|hold| (id.clone(), hold)));
     }
     hold(orphans, holds);
@@ -70,7 +79,9 @@ pub(super) fn place(inputs: Inputs, orphans: &mut Orphans, questions: &mut BTree
 
 fn hold(orphans: &mut Orphans, holds: Vec<(ObjectId, Hold)>) {
     for (id, hold) in holds {
-        orphans.entry(id).and_modify(|orphan| orphan.fate = Fate::Hold(hold));
+        orphans
+            .entry(id)
+            .and_modify(|orphan| orphan.fate = Fate::Hold(hold));
     }
 }
 
@@ -79,16 +90,27 @@ fn hold_if_never(inputs: Inputs) -> Option<Hold> {
 }
 
 fn hold_for_its_kind(inputs: Inputs, id: &ObjectId) -> Option<Hold> {
-    let is_allowed = inputs.release.engine.spec.prune_allow_kinds().contains(&id.kind.kind);
+    let is_allowed = inputs
+        .release
+        .engine
+        .spec
+        .prune_allow_kinds()
+        .contains(&id.kind.kind);
     (kinds::holds_data(&id.kind) && !is_allowed).then_some(Hold::Kind)
 }
 
 fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Option<Hold> {
     let (spec, count) = (&inputs.release.engine.spec, candidates.len());
-    let mut emptied = inputs.desired.parts.iter().filter(|part| !part.renders_objects);
+    let mut emptied = inputs
+        .desired
+        .parts
+        .iter()
+        .filter(|part| !part.renders_objects);
     // A component of nothing but CRDs may drop one of them like any other.
     let emptied = emptied.find(|part| {
-        let mut own = candidates.iter().filter(|(_, orphan)| orphan.tracked.component == part.name());
+        let mut own = candidates
+            .iter()
+            .filter(|(_, orphan)| orphan.tracked.component == part.name());
         own.any(|(id, orphan)| {
             orphan.tracked.origin != crate::observe::Origin::Legacy
                 && (part.entries.is_empty() || id.kind.pair() != kinds::CRD)
@@ -119,17 +141,32 @@ impl<'a> Survivors<'a> {
     fn of(inputs: Inputs<'a>, orphans: &'a Orphans) -> Self {
         let wanted = inputs.wanted().into_iter();
         let mut objects: Vec<_> = wanted.map(|id| (id, "still rendered")).collect();
-        objects.extend(orphans.iter().filter_map(|(id, orphan)| match &orphan.fate {
-            Fate::Keep(Keep::Child(_)) => None,
-            Fate::Keep(_) => Some((id, "kept")),
-            _ => None,
-        }));
+        objects.extend(
+            orphans
+                .iter()
+                .filter_map(|(id, orphan)| match &orphan.fate {
+                    Fate::Keep(Keep::Child(_)) => None,
+                    Fate::Keep(_) => Some((id, "kept")),
+                    _ => None,
+                }),
+        );
         let mut dependants = BTreeMap::new();
         for &(id, why) in &objects {
-            let owners = inputs.observed.live(id).map(|live| &live.metadata.owner_references);
-            dependants.extend(owners.into_iter().flatten().map(|o| (o.uid.as_str(), (id, why))));
+            let owners = inputs
+                .observed
+                .live(id)
+                .map(|live| &live.metadata.owner_references);
+            dependants.extend(
+                owners
+                    .into_iter()
+                    .flatten()
+                    .map(|o| (o.uid.as_str(), (id, why))),
+            );
         }
-        Self { objects, dependants }
+        Self {
+            objects,
+            dependants,
+        }
     }
 }
 
@@ -146,7 +183,10 @@ fn hold_if_protected(
     if kinds::is_our_crd(id) {
         return protected("secateur itself needs it".to_owned());
     }
-    let uid = inputs.observed.live(id).map(|live| live.metadata.uid.as_str());
+    let uid = inputs
+        .observed
+        .live(id)
+        .map(|live| live.metadata.uid.as_str());
     if let Some((dependant, why)) = uid.and_then(|uid| survivors.dependants.get(uid)) {
         return protected(format!("owns {dependant}, which is {why}"));
     }
@@ -182,7 +222,9 @@ pub(crate) fn digest<'a>(
     owner: &Owner,
     orphans: impl IntoIterator<Item = (&'a ObjectId, &'a Orphan)>,
 ) -> String {
-    let pending = orphans.into_iter().filter(|(_, orphan)| orphan.is_pending());
+    let pending = orphans
+        .into_iter()
+        .filter(|(_, orphan)| orphan.is_pending());
     let parts = std::iter::once(owner.id.clone()).chain(pending.map(|(id, _)| id.key()));
     hex(&sha256(parts)[..16])
 }
@@ -212,17 +254,23 @@ pub(super) fn release(orphans: &mut Orphans) {
 
 /// Extends a hold to what would destroy the held object anyway.
 pub(super) fn spread(inputs: Inputs, orphans: &mut Orphans) {
-    let stays = |orphan: &Orphan| matches!(orphan.fate, Fate::Hold(_) | Fate::Keep(Keep::Released(_)));
+    let stays =
+        |orphan: &Orphan| matches!(orphan.fate, Fate::Hold(_) | Fate::Keep(Keep::Released(_)));
     let staying: Vec<_> = orphans.iter().filter(|(_, orphan)| stays(orphan)).collect();
-    let doomed = orphans.iter().filter(|(_, o)| o.fate == Fate::Prune && !o.is_terminating);
+    let doomed = orphans
+        .iter()
+        .filter(|(_, o)| o.fate == Fate::Prune && !o.is_terminating);
     let mut holds = Vec::new();
     for (id, _) in doomed.filter(|(id, _)| is_container(id)) {
         let contains = container(inputs, id);
         if let Some((inner, orphan)) = staying.iter().find(|(inner, _)| contains(inner)) {
-            holds.push((id.clone(), match &orphan.fate {
-                Fate::Hold(hold) if hold.is_approvable() => Hold::With(inner.to_string()),
-                _ => Hold::Protected(format!("contains {inner}, which stays")),
-            }));
+            holds.push((
+                id.clone(),
+                match &orphan.fate {
+                    Fate::Hold(hold) if hold.is_approvable() => Hold::With(inner.to_string()),
+                    _ => Hold::Protected(format!("contains {inner}, which stays")),
+                },
+            ));
         }
     }
     hold(orphans, holds);
@@ -241,10 +289,15 @@ fn hold_components_that_clean_up(inputs: Inputs, orphans: &mut Orphans) {
             && inputs.release.removes(component)
             && inputs.has_operand_cleanup(component)
         {
-            awaited.entry(component.clone()).or_insert_with(|| id.to_string());
+            awaited
+                .entry(component.clone())
+                .or_insert_with(|| id.to_string());
         }
     }
-    for orphan in orphans.values_mut().filter(|o| o.fate == Fate::Prune && !o.is_terminating) {
+    for orphan in orphans
+        .values_mut()
+        .filter(|o| o.fate == Fate::Prune && !o.is_terminating)
+    {
         if let Some(other) = awaited.get(&orphan.tracked.component) {
             orphan.fate = Fate::Hold(Hold::With(other.clone()));
         }

@@ -60,10 +60,17 @@ pub(crate) fn keep_if_marked(live: &Metadata) -> Option<Keep> {
         ("kapp.k14s.io/delete-strategy", "orphan"),
     ];
     let has = |(key, word): &(&str, &str)| {
-        let values = [live.annotation(key), live.label(key)].into_iter().flatten();
-        values.flat_map(|value| value.split(',')).any(|v| v.trim().eq_ignore_ascii_case(word))
+        let values = [live.annotation(key), live.label(key)]
+            .into_iter()
+            .flatten();
+        values
+            .flat_map(|value| value.split(','))
+            .any(|v| v.trim().eq_ignore_ascii_case(word))
     };
-    let mark = MARKS.into_iter().find(has).map(|(key, word)| Keep::Marked(key, word));
+    let mark = MARKS
+        .into_iter()
+        .find(has)
+        .map(|(key, word)| Keep::Marked(key, word));
     mark.or(is_create_only(live.annotation(CREATE_ONLY)).then_some(Keep::CreateOnly))
 }
 
@@ -122,10 +129,17 @@ mod tests {
             (json!({"owner": "mce", ID: "a1"}), None),
             (json!({"owner": "mce"}), None),
             (json!({ID: "a1"}), Some(Keep::NotLabelled)),
-            (json!({"owner": "hub"}), Some(Keep::OtherEngine("hub".into()))),
+            (
+                json!({"owner": "hub"}),
+                Some(Keep::OtherEngine("hub".into())),
+            ),
             (json!({"owner": "mce", ID: "b2"}), Some(Keep::OtherInstall)),
         ] {
-            assert_eq!(verdict(json!({"labels": labels}), None), expected, "{labels}");
+            assert_eq!(
+                verdict(json!({"labels": labels}), None),
+                expected,
+                "{labels}"
+            );
         }
     }
 
@@ -136,7 +150,10 @@ mod tests {
             "annotations": {"meta.helm.sh/release-namespace": "a", "meta.helm.sh/release-name": "web"},
         });
         assert_eq!(verdict(live.clone(), Some("a/web")), None);
-        assert_eq!(verdict(live.clone(), Some("b/web")), Some(Keep::NotLabelled));
+        assert_eq!(
+            verdict(live.clone(), Some("b/web")),
+            Some(Keep::NotLabelled)
+        );
         assert_eq!(verdict(live, None), Some(Keep::NotLabelled));
         assert_eq!(verdict(json!({}), Some("a/web")), Some(Keep::NotLabelled));
     }
@@ -148,7 +165,11 @@ mod tests {
             ("helm.sh/resource-policy", "delete", false),
             ("kustomize.toolkit.fluxcd.io/prune", "disabled", true),
             ("kustomize.toolkit.fluxcd.io/prune", "enabled", false),
-            ("argocd.argoproj.io/sync-options", "Replace=true, Prune=false", true),
+            (
+                "argocd.argoproj.io/sync-options",
+                "Replace=true, Prune=false",
+                true,
+            ),
             ("argocd.argoproj.io/sync-options", "PruneLast=false", false),
             ("kapp.k14s.io/delete-strategy", "orphan", true),
             (CREATE_ONLY, "true", true),
@@ -166,11 +187,22 @@ mod tests {
             ("apps/v1", "Deployment", "web", false, false),
             ("secateur.dev/v1alpha1", "Engine", "mce", true, false),
             ("other.example.com/v1", "Engine", "mce", true, true),
-            ("multicluster.openshift.io/v1", "MultiClusterEngine", "mce", true, false),
-            ("multicluster.openshift.io/v1", "MultiClusterEngine", "hub", true, true),
+            (
+                "multicluster.openshift.io/v1",
+                "MultiClusterEngine",
+                "mce",
+                true,
+                false,
+            ),
+            (
+                "multicluster.openshift.io/v1",
+                "MultiClusterEngine",
+                "hub",
+                true,
+                true,
+            ),
         ] {
-            let parent =
-                json!({"apiVersion": api_version, "kind": kind, "name": name, "controller": controller});
+            let parent = json!({"apiVersion": api_version, "kind": kind, "name": name, "controller": controller});
             let live = json!({"labels": {"owner": "mce"}, "ownerReferences": [parent]});
             assert_eq!(verdict(live, None).is_some(), expected, "{parent}");
         }

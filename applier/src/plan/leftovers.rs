@@ -11,11 +11,16 @@ const OPERATOR: &str = "backplane-operator";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub(super) fn is_operators(live: &Metadata) -> bool {
-    live.managed_fields.iter().any(|entry| entry.manager == OPERATOR)
+    live.managed_fields
+        .iter()
+        .any(|entry| entry.manager == OPERATOR)
 }
 
 pub(super) fn former_manager(live: &Metadata) -> Option<&str> {
-    let entry = live.managed_fields.iter().find(|entry| is_leftover(entry, live));
+    let entry = live
+        .managed_fields
+        .iter()
+        .find(|entry| is_leftover(entry, live));
     entry.map(|entry| entry.manager.as_str())
 }
 
@@ -34,7 +39,10 @@ fn is_leftover(entry: &ManagedFields, live: &Metadata) -> bool {
 
 /// The object's `managedFields` with the leftovers merged into our entry, if there are any.
 pub(crate) fn merged(live: &Metadata) -> Option<Vec<Value>> {
-    let first = live.managed_fields.iter().find(|entry| is_leftover(entry, live))?;
+    let first = live
+        .managed_fields
+        .iter()
+        .find(|entry| is_leftover(entry, live))?;
     let (mut entries, mut ours) = (Vec::new(), Value::Null);
     for entry in &live.managed_fields {
         if is_our_apply(entry) {
@@ -63,7 +71,9 @@ fn without_what_no_chart_sets(mut fields: Value) -> Value {
     if let Some(Value::Object(metadata)) = fields.get_mut("f:metadata") {
         metadata.remove("f:finalizers");
         metadata.remove("f:ownerReferences");
-        if metadata.is_empty() && let Some(fields) = fields.as_object_mut() {
+        if metadata.is_empty()
+            && let Some(fields) = fields.as_object_mut()
+        {
             fields.remove("f:metadata");
         }
     }

@@ -32,7 +32,10 @@ pub(crate) enum Fate {
 impl Orphan {
     pub(super) fn new(tracked: Tracked, fate: Fate, inputs: Inputs) -> Self {
         let release = inputs.release;
-        let cause = match (tracked.origin, release.engine.spec.component(&tracked.component)) {
+        let cause = match (
+            tracked.origin,
+            release.engine.spec.component(&tracked.component),
+        ) {
             (Origin::Legacy, _) => "listed in legacyResources",
             (Origin::Helm, _) => "in the Helm release, and no longer rendered",
             _ if release.is_removal => "the engine is deleted",
@@ -61,7 +64,9 @@ impl<'a> Inputs<'a> {
     pub(super) fn wanted(self) -> BTreeSet<&'a ObjectId> {
         let records = self.observed.stored.records.iter();
         let left_alone = records.filter(|(component, _)| self.release.leaves_alone(component));
-        let entries = left_alone.flat_map(|(_, records)| records).map(|r| &r.contents.entries);
+        let entries = left_alone
+            .flat_map(|(_, records)| records)
+            .map(|r| &r.contents.entries);
         let rendered = self.desired.objects_and_hooks().map(|object| &object.id);
         rendered.chain(entries.flat_map(BTreeMap::keys)).collect()
     }
@@ -80,7 +85,11 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
     let with_uid = |id| Some((observed.live(id)?.metadata.uid.as_str(), id));
     let by_uid: BTreeMap<_, _> = wanted.iter().copied().filter_map(with_uid).collect();
     let mut orphans = BTreeMap::new();
-    for (id, tracked) in observed.tracked.iter().filter(|(id, _)| !wanted.contains(id)) {
+    for (id, tracked) in observed
+        .tracked
+        .iter()
+        .filter(|(id, _)| !wanted.contains(id))
+    {
         let fate = match (observed.objects.get(id), tracked.origin) {
             (Some(Found::Present(_, live)), _) => judge(&live.metadata, tracked, &by_uid, inputs),
             (Some(Found::Unreachable) | None, _) => Fate::Hold(Hold::Unreachable),
@@ -89,7 +98,9 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
             (Some(Found::Absent | Found::Unserved), Origin::Legacy | Origin::Helm) => continue,
         };
         let orphan = Orphan {
-            is_terminating: observed.live(id).is_some_and(|live| live.metadata.is_terminating()),
+            is_terminating: observed
+                .live(id)
+                .is_some_and(|live| live.metadata.is_terminating()),
             ..Orphan::new(tracked.clone(), fate, inputs)
         };
         orphans.insert(id.clone(), orphan);

@@ -46,7 +46,9 @@ impl<'a> Inputs<'a> {
 /// A cleanup can destroy data even where there is no object to prune, so it can be held too.
 pub(super) fn add_bare_records(inputs: Inputs, orphans: &mut BTreeMap<ObjectId, Orphan>) {
     let pending = orphans.values().filter(|orphan| orphan.is_pending());
-    let busy: BTreeSet<_> = pending.map(|orphan| orphan.tracked.component.clone()).collect();
+    let busy: BTreeSet<_> = pending
+        .map(|orphan| orphan.tracked.component.clone())
+        .collect();
     for (component, records) in inputs.removed().filter(|(name, _)| !busy.contains(*name)) {
         let has_hooks = inputs.observed.stored.delete_hooks.contains_key(component);
         let cleans_up = |record: &&Record| has_hooks || !record.foreign_finalizers().is_empty();
@@ -72,7 +74,9 @@ pub(super) fn removals(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> 
     let is_never = inputs.release.engine.spec.prune_mode() == PruneMode::Never;
     let removal = |(component, _): (&String, _)| {
         let has_operand = inputs.has_operand_cleanup(component);
-        let mut own = orphans.values().filter(|orphan| orphan.tracked.component == *component);
+        let mut own = orphans
+            .values()
+            .filter(|orphan| orphan.tracked.component == *component);
         let is_held = own.any(|orphan| match &orphan.fate {
             Fate::Hold(Hold::Everything(_)) => true,
             Fate::Hold(hold) => has_operand && hold.is_approvable(),
@@ -91,9 +95,16 @@ pub(super) fn ahead(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Res
     let records = &inputs.observed.stored.records;
     let mut unrecorded = BTreeMap::<_, Entries>::new();
     for (id, orphan) in orphans {
-        let Tracked { component, version, origin } = &orphan.tracked;
+        let Tracked {
+            component,
+            version,
+            origin,
+        } = &orphan.tracked;
         if orphan.is_pending() && *origin != Origin::Record {
-            unrecorded.entry(component.as_str()).or_default().insert(id.clone(), version.clone());
+            unrecorded
+                .entry(component.as_str())
+                .or_default()
+                .insert(id.clone(), version.clone());
         }
     }
     let mut ahead = Vec::new();
@@ -108,18 +119,33 @@ pub(super) fn ahead(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Res
         let mut extra = unrecorded.remove(component.as_str()).unwrap_or_default();
         // Someone deleted it, and it will go when their finalizer does.
         let is_doomed = |r: &&Record| r.metadata.is_terminating() && !r.has_our_finalizer();
-        extra.extend(own.iter().filter(is_doomed).flat_map(|r| r.contents.entries.clone()));
+        extra.extend(
+            own.iter()
+                .filter(is_doomed)
+                .flat_map(|r| r.contents.entries.clone()),
+        );
         let first = ahead.len();
-        ahead.extend(own.iter().filter(|record| !is_doomed(record)).map(|record| Ahead {
-            name: record.metadata.name.clone(),
-            contents: record.contents.clone(),
-            replicas: None,
-        }));
+        ahead.extend(
+            own.iter()
+                .filter(|record| !is_doomed(record))
+                .map(|record| Ahead {
+                    name: record.metadata.name.clone(),
+                    contents: record.contents.clone(),
+                    replicas: None,
+                }),
+        );
         if let Some(lasting) = ahead.get_mut(first) {
             lasting.contents.entries.extend(extra);
         } else if let Some(latest) = records.latest(component).filter(|_| !extra.is_empty()) {
-            let contents = Contents { entries: extra, ..latest.contents.clone() };
-            ahead.push(Ahead { name: records.home(component), contents, replicas: None });
+            let contents = Contents {
+                entries: extra,
+                ..latest.contents.clone()
+            };
+            ahead.push(Ahead {
+                name: records.home(component),
+                contents,
+                replicas: None,
+            });
         }
     }
     Ok(ahead)
@@ -157,5 +183,11 @@ fn check_size(component: &str, entries: &Entries) -> Result<()> {
         return Ok(());
     }
     let (component, count) = (component.to_owned(), entries.len());
-    Err(Fault::RecordTooLarge { component, count, kib, limit: RECORD_KIB }.into())
+    Err(Fault::RecordTooLarge {
+        component,
+        count,
+        kib,
+        limit: RECORD_KIB,
+    }
+    .into())
 }

@@ -41,23 +41,46 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
 pub(crate) fn of_step(object: &Object, step: &Step) -> Change {
     Change {
         repairs_drift: step.repairs_drift,
-        ..Change::new(&object.component, step.action, step.reason.clone(), object.report())
+        ..Change::new(
+            &object.component,
+            step.action,
+            step.reason.clone(),
+            object.report(),
+        )
     }
 }
 
 pub(crate) fn of_hook(hook: &HookRun) -> Change {
     let phase = hook.phase.name();
     let (action, reason) = match hook.step.action {
-        Action::Conflict => (Action::Conflict, format!("{phase} hook; {}", hook.step.reason)),
-        Action::Adopt => (Action::Run, format!("{phase} hook; takes over the existing object")),
+        Action::Conflict => (
+            Action::Conflict,
+            format!("{phase} hook; {}", hook.step.reason),
+        ),
+        Action::Adopt => (
+            Action::Run,
+            format!("{phase} hook; takes over the existing object"),
+        ),
         _ => (Action::Run, format!("{phase} hook")),
     };
-    Change::new(&hook.component, action, reason, crate::Object::of(&hook.id, &hook.version))
+    Change::new(
+        &hook.component,
+        action,
+        reason,
+        crate::Object::of(&hook.id, &hook.version),
+    )
 }
 
 pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Change {
-    let contents = inputs.observed.answers.contents.get(id).filter(|_| orphan.is_pending());
-    let takes = contents.map(|contents| contents.counts.clone()).unwrap_or_default();
+    let contents = inputs
+        .observed
+        .answers
+        .contents
+        .get(id)
+        .filter(|_| orphan.is_pending());
+    let takes = contents
+        .map(|contents| contents.counts.clone())
+        .unwrap_or_default();
     let (action, mut reason) = match &orphan.fate {
         Fate::Prune if orphan.is_terminating => (Action::Prune, terminating(inputs, id)),
         Fate::Prune => (Action::Prune, orphan.cause.to_owned()),
@@ -79,15 +102,26 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
 }
 
 fn terminating(inputs: Inputs, id: &ObjectId) -> String {
-    match inputs.observed.live(id).map(|live| live.metadata.finalizers.join(", ")) {
+    match inputs
+        .observed
+        .live(id)
+        .map(|live| live.metadata.finalizers.join(", "))
+    {
         Some(names) if !names.is_empty() => format!("being deleted; finalizers: {names}"),
         _ => "being deleted".to_owned(),
     }
 }
 
 fn counted(takes: &BTreeMap<String, usize>) -> String {
-    let kinds: Vec<_> = takes.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-    let plural = if takes.values().sum::<usize>() == 1 { "" } else { "s" };
+    let kinds: Vec<_> = takes
+        .iter()
+        .map(|(kind, count)| format!("{count} {kind}"))
+        .collect();
+    let plural = if takes.values().sum::<usize>() == 1 {
+        ""
+    } else {
+        "s"
+    };
     format!("{} object{plural}", kinds.join(", "))
 }
 
@@ -105,19 +139,36 @@ fn diff(inputs: Inputs, object: &Object, step: &Step, redactor: &Redactor) -> Ve
     };
     let part = inputs.desired.part(&object.component);
     let had_secrets = part.is_some_and(|part| part.has_secret_values || part.used_lookup);
-    let shown = trial.differences.iter().filter(|d| !d.path.contains(HASH_ANNOTATION));
-    shown.map(|difference| show(object, difference, redactor, had_secrets)).collect()
+    let shown = trial
+        .differences
+        .iter()
+        .filter(|d| !d.path.contains(HASH_ANNOTATION));
+    shown
+        .map(|difference| show(object, difference, redactor, had_secrets))
+        .collect()
 }
 
-fn show(object: &Object, change: &Difference, redactor: &Redactor, had_secrets: bool) -> FieldChange {
-    let Difference { path, before, after } = change;
+fn show(
+    object: &Object,
+    change: &Difference,
+    redactor: &Redactor,
+    had_secrets: bool,
+) -> FieldChange {
+    let Difference {
+        path,
+        before,
+        after,
+    } = change;
     let is_public = path == "type" || path == "immutable" || path.starts_with("metadata");
     let is_secret = (object.id.kind.pair() == kinds::SECRET && !is_public)
         || path.contains("last-applied-configuration")
         || [before, after].into_iter().flatten().any(|value| redactor.finds(value))
         // What is removed may be an earlier secret value, which this run has not seen.
         || (had_secrets && after.is_none());
-    let is_unknown = object.unknown.iter().any(|unknown| unknown.starts_with(path.as_str()));
+    let is_unknown = object
+        .unknown
+        .iter()
+        .any(|unknown| unknown.starts_with(path.as_str()));
     let side = |value: &Value| match is_secret || is_unknown {
         true => Shown::Hidden,
         false => Shown::Value(value.clone()),
@@ -125,16 +176,29 @@ fn show(object: &Object, change: &Difference, redactor: &Redactor, had_secrets: 
     FieldChange {
         path: path.clone(),
         before: before.as_ref().map(side),
-        after: if is_unknown { Some(Shown::KnownAtApply) } else { after.as_ref().map(side) },
+        after: if is_unknown {
+            Some(Shown::KnownAtApply)
+        } else {
+            after.as_ref().map(side)
+        },
     }
 }
 
 fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
     let (mut notes, observed) = (Vec::new(), inputs.observed);
-    let refusals = observed.answers.trials.values().filter(|trial| trial.immutable.is_none());
-    let (invalid, unasked): (Vec<_>, Vec<_>) = (refusals.filter_map(|trial| trial.refusal.as_ref()))
-        .partition(|refusal| refusal.class() == Class::Invalid);
-    notes.extend(invalid.iter().map(|refusal| format!("A dry run was refused: {refusal}")));
+    let refusals = observed
+        .answers
+        .trials
+        .values()
+        .filter(|trial| trial.immutable.is_none());
+    let (invalid, unasked): (Vec<_>, Vec<_>) = (refusals
+        .filter_map(|trial| trial.refusal.as_ref()))
+    .partition(|refusal| refusal.class() == Class::Invalid);
+    notes.extend(
+        invalid
+            .iter()
+            .map(|refusal| format!("A dry run was refused: {refusal}")),
+    );
     if !unasked.is_empty() {
         notes.push(format!(
             "The server gave no dry run for {} of the changes, so their diffs lack removed fields.",
@@ -149,7 +213,11 @@ fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
              kubectl delete secret -n {namespace} -l owner=helm,name={name}"
         ));
     }
-    for removal in schedule.removals.iter().filter(|removal| removal.may_clean_up) {
+    for removal in schedule
+        .removals
+        .iter()
+        .filter(|removal| removal.may_clean_up)
+    {
         if inputs.has_operand_cleanup(&removal.component) {
             notes.push(format!(
                 "The record of {} has an operand's finalizer. Its cleanup runs before the prune, \
@@ -162,31 +230,64 @@ fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
 }
 
 fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
-    let mut source = vec![inputs.release.owner.id.clone(), json!(inputs.release.engine.spec.prune).to_string()];
+    let mut source = vec![
+        inputs.release.owner.id.clone(),
+        json!(inputs.release.engine.spec.prune).to_string(),
+    ];
     source.extend(inputs.desired.parts.iter().map(|part| {
         let settings = &part.settings;
-        json!([settings.name, part.facts.input_digest, settings.patches, settings.ignore_fields]).to_string()
+        json!([
+            settings.name,
+            part.facts.input_digest,
+            settings.patches,
+            settings.ignore_fields
+        ])
+        .to_string()
     }));
     let mut objects = BTreeMap::new();
     let mut add = |id: &ObjectId, intent: &str, hash: &str| {
         // A controller's status writes move the resourceVersion, but not the generation.
-        let state = inputs.observed.live(id).map(|live| &live.metadata).map(|live| match live.generation {
-            0 => format!("{} {}", live.uid, live.resource_version),
-            generation => format!("{} {generation}", live.uid),
-        });
+        let state = inputs
+            .observed
+            .live(id)
+            .map(|live| &live.metadata)
+            .map(|live| match live.generation {
+                0 => format!("{} {}", live.uid, live.resource_version),
+                generation => format!("{} {generation}", live.uid),
+            });
         let digest = sha256([intent, hash, &state.unwrap_or_default()]);
         objects.insert(id.key(), hex(&digest[..16]));
     };
     for (object, step) in inputs.desired.objects.values().zip(schedule.steps.values()) {
         if step.action != Action::Unchanged {
-            add(&object.id, step.action.as_str(), if object.unknown.is_empty() { &object.hash } else { "" });
+            add(
+                &object.id,
+                step.action.as_str(),
+                if object.unknown.is_empty() {
+                    &object.hash
+                } else {
+                    ""
+                },
+            );
         }
     }
     for hook in &schedule.hooks {
         add(&hook.id, hook.phase.name(), "");
     }
     for (id, orphan) in &schedule.orphans {
-        add(id, if orphan.is_pending() { "prune" } else { "release" }, "");
+        add(
+            id,
+            if orphan.is_pending() {
+                "prune"
+            } else {
+                "release"
+            },
+            "",
+        );
     }
-    Basis { source: hex(&sha256(source)), time, objects }
+    Basis {
+        source: hex(&sha256(source)),
+        time,
+        objects,
+    }
 }

@@ -59,20 +59,40 @@ pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
         autoscaled: autoscaled(inputs, schedule),
         questions: &mut schedule.questions,
     };
-    let parts: BTreeMap<_, _> = inputs.desired.parts.iter().map(|part| (part.name(), part)).collect();
+    let parts: BTreeMap<_, _> = inputs
+        .desired
+        .parts
+        .iter()
+        .map(|part| (part.name(), part))
+        .collect();
     for (id, object) in &inputs.desired.objects {
         if let Some(part) = parts.get(object.component.as_str()) {
-            schedule.steps.insert(id.clone(), decider.step(part, object)?);
+            schedule
+                .steps
+                .insert(id.clone(), decider.step(part, object)?);
         }
     }
-    for part in inputs.desired.parts.iter().filter(|part| part.facts.pending) {
-        schedule.hooks.extend(decider.hooks(&part.hooks, part.phases(), &part.facts)?);
+    for part in inputs
+        .desired
+        .parts
+        .iter()
+        .filter(|part| part.facts.pending)
+    {
+        schedule
+            .hooks
+            .extend(decider.hooks(&part.hooks, part.phases(), &part.facts)?);
     }
     let stored = &inputs.observed.stored;
-    for removal in schedule.removals.iter().filter(|removal| removal.may_clean_up) {
+    for removal in schedule
+        .removals
+        .iter()
+        .filter(|removal| removal.may_clean_up)
+    {
         let hooks = stored.delete_hooks.get(&removal.component);
         if let Some((hooks, facts)) = hooks.zip(stored.records.facts(&removal.component)) {
-            schedule.hooks.extend(decider.hooks(hooks, Phase::DELETE, facts)?);
+            schedule
+                .hooks
+                .extend(decider.hooks(hooks, Phase::DELETE, facts)?);
         }
     }
     Ok(())
@@ -82,12 +102,24 @@ pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
 fn autoscaled(inputs: Inputs, schedule: &Schedule) -> BTreeSet<ObjectId> {
     let rendered = &inputs.desired.objects;
     let stays = |id: &ObjectId| {
-        let is_pruned = schedule.orphans.get(id).is_some_and(|orphan| orphan.fate == Fate::Prune);
+        let is_pruned = schedule
+            .orphans
+            .get(id)
+            .is_some_and(|orphan| orphan.fate == Fate::Prune);
         !is_pruned && !rendered.contains_key(id)
     };
-    let live = inputs.observed.autoscalers.targets.iter().filter(|(id, _)| stays(id));
-    let rendered = rendered.values().filter_map(|object| target_of(&object.id, &object.body));
-    live.map(|(_, target)| target.clone()).chain(rendered).collect()
+    let live = inputs
+        .observed
+        .autoscalers
+        .targets
+        .iter()
+        .filter(|(id, _)| stays(id));
+    let rendered = rendered
+        .values()
+        .filter_map(|object| target_of(&object.id, &object.body));
+    live.map(|(_, target)| target.clone())
+        .chain(rendered)
+        .collect()
 }
 
 /// Why an object that is not ours stands in the way.
@@ -103,7 +135,10 @@ impl<'a> Decider<'a> {
     fn step(&mut self, part: &Part, object: &Object) -> Result<Step> {
         if object.is_blocked {
             let step = Step::new(Action::Update, "blocked: its API group is unreachable");
-            return Ok(Step { writes: false, ..step });
+            return Ok(Step {
+                writes: false,
+                ..step
+            });
         }
         let mut step = match self.inputs.observed.live(&object.id) {
             None => self.absent(part, object)?,
@@ -122,24 +157,45 @@ impl<'a> Decider<'a> {
 
     fn absent(&mut self, part: &Part, object: &Object) -> Result<Step> {
         // Rule 15.
-        if object.is_job_with_ttl() && part.facts.started_jobs.get(&object.id.key()) == Some(&object.hash) {
-            return Ok(Step::new(Action::Unchanged, "finished, and removed by its TTL"));
+        if object.is_job_with_ttl()
+            && part.facts.started_jobs.get(&object.id.key()) == Some(&object.hash)
+        {
+            return Ok(Step::new(
+                Action::Unchanged,
+                "finished, and removed by its TTL",
+            ));
         }
         self.require_namespace(object)?;
         let observed = self.inputs.observed;
         let repairs_drift = observed.tracked.contains_key(&object.id)
-            && observed.stored.records.facts(part.name()).is_some_and(|f| !f.pending && *f == part.facts);
-        let reason = if repairs_drift { "missing from the cluster" } else { "new" };
-        Ok(Step { repairs_drift, ..Step::new(Action::Create, reason) })
+            && observed
+                .stored
+                .records
+                .facts(part.name())
+                .is_some_and(|f| !f.pending && *f == part.facts);
+        let reason = if repairs_drift {
+            "missing from the cluster"
+        } else {
+            "new"
+        };
+        Ok(Step {
+            repairs_drift,
+            ..Step::new(Action::Create, reason)
+        })
     }
 
     fn present(&mut self, part: &Part, object: &Object, live: &Live) -> Result<Step> {
         let metadata = &live.metadata;
         let ownership = self.inputs.release.owner.ownership(metadata);
         // A person's mark counts only on what is ours; the chart's yields to anyone's object.
-        let live_mark = metadata.annotation(CREATE_ONLY).filter(|_| ownership == Ownership::Ours);
+        let live_mark = metadata
+            .annotation(CREATE_ONLY)
+            .filter(|_| ownership == Ownership::Ours);
         if is_create_only(object.annotation(CREATE_ONLY)) || is_create_only(live_mark) {
-            return Ok(Step::new(Action::Unchanged, "created once, then left alone"));
+            return Ok(Step::new(
+                Action::Unchanged,
+                "created once, then left alone",
+            ));
         }
         let is_hidden = self.inputs.observed.autoscalers.are_hidden;
         let is_autoscaled =
@@ -151,7 +207,8 @@ impl<'a> Decider<'a> {
         };
         let step = Step { yielded, ..step };
         let needs_trial = self.inputs.diffs || object.annotation(RECREATE) == Some("true");
-        let trial = (step.writes && (needs_trial || step.repairs_drift)).then(|| self.trial(object, &step.yielded));
+        let trial = (step.writes && (needs_trial || step.repairs_drift))
+            .then(|| self.trial(object, &step.yielded));
         match trial.flatten().and_then(|trial| trial.immutable.as_ref()) {
             Some(fields) => replace(object, metadata, step, fields),
             None => Ok(step),
@@ -171,9 +228,14 @@ impl<'a> Decider<'a> {
             Step::new(Action::Update, "its manifest changed")
         } else if !self.inputs.observed.is_offline
             && coverage::is_in_doubt(object, yielded, live)
-            && self.trial(object, yielded).is_some_and(|trial| !trial.differences.is_empty())
+            && self
+                .trial(object, yielded)
+                .is_some_and(|trial| !trial.differences.is_empty())
         {
-            Step { repairs_drift: true, ..Step::new(Action::Update, "edited on the cluster") }
+            Step {
+                repairs_drift: true,
+                ..Step::new(Action::Update, "edited on the cluster")
+            }
         } else {
             Step::new(Action::Unchanged, "")
         }
@@ -193,17 +255,41 @@ impl<'a> Decider<'a> {
             None => self.inputs.adopt || is_operators_crd,
             Some(question) => self.inputs.adopt && !self.exists(question),
         };
-        Step::new(if may_adopt { Action::Adopt } else { Action::Conflict }, reason)
+        Step::new(
+            if may_adopt {
+                Action::Adopt
+            } else {
+                Action::Conflict
+            },
+            reason,
+        )
     }
 
-    fn hooks(&mut self, hooks: &[Object], phases: [Phase; 2], facts: &Facts) -> Result<Vec<HookRun>> {
+    fn hooks(
+        &mut self,
+        hooks: &[Object],
+        phases: [Phase; 2],
+        facts: &Facts,
+    ) -> Result<Vec<HookRun>> {
         let mut runs = Vec::new();
-        for phase in phases.into_iter().filter(|phase| !facts.hooks_done.contains(phase.name())) {
-            let is_due = |hook: &&Object| hook.runs_in(phase) && !facts.hooks_done.contains(&phase.mark(hook));
+        for phase in phases
+            .into_iter()
+            .filter(|phase| !facts.hooks_done.contains(phase.name()))
+        {
+            let is_due = |hook: &&Object| {
+                hook.runs_in(phase) && !facts.hooks_done.contains(&phase.mark(hook))
+            };
             for hook in hooks.iter().filter(is_due) {
-                let live = self.inputs.observed.live(&hook.id).map(|live| &live.metadata);
-                let step = match live.map(|live| (live, self.inputs.release.owner.ownership(live))) {
-                    Some((live, other)) if other != Ownership::Ours => self.foreign(hook, live, &other),
+                let live = self
+                    .inputs
+                    .observed
+                    .live(&hook.id)
+                    .map(|live| &live.metadata);
+                let step = match live.map(|live| (live, self.inputs.release.owner.ownership(live)))
+                {
+                    Some((live, other)) if other != Ownership::Ours => {
+                        self.foreign(hook, live, &other)
+                    }
                     _ => Step::new(Action::Run, ""),
                 };
                 if live.is_none() && !Phase::DELETE.contains(&phase) {
@@ -243,12 +329,22 @@ impl<'a> Decider<'a> {
             return Ok(());
         }
         let id = Resource::namespaces().id("", namespace);
-        let is_rendered = self.inputs.desired.parts.iter().any(|part| part.entries.contains_key(&id));
+        let is_rendered = self
+            .inputs
+            .desired
+            .parts
+            .iter()
+            .any(|part| part.entries.contains_key(&id));
         if is_rendered || self.exists(Question::NamespaceExists(namespace.clone())) {
             return Ok(());
         }
         let (component, id) = (object.component.clone(), object.id.clone());
-        Err(Fault::NoNamespace { component, id, namespace: namespace.clone() }.into())
+        Err(Fault::NoNamespace {
+            component,
+            id,
+            namespace: namespace.clone(),
+        }
+        .into())
     }
 
     /// Yes, until it is answered.
@@ -261,7 +357,8 @@ impl<'a> Decider<'a> {
     fn trial(&mut self, object: &Object, yielded: &[String]) -> Option<&'a Trial> {
         let trial = self.inputs.observed.answers.trials.get(&object.id);
         if trial.is_none() {
-            self.questions.insert(Question::Trial(object.id.clone(), yielded.to_vec()));
+            self.questions
+                .insert(Question::Trial(object.id.clone(), yielded.to_vec()));
         }
         trial
     }
@@ -277,7 +374,11 @@ fn replace(object: &Object, live: &Metadata, step: Step, fields: &str) -> Result
         return Err(immutable(object, fields.to_owned()).into());
     }
     let reason = format!("{fields} cannot change");
-    Ok(Step { action: Action::Replace, reason, ..step })
+    Ok(Step {
+        action: Action::Replace,
+        reason,
+        ..step
+    })
 }
 
 pub(crate) fn immutable(object: &Object, fields: String) -> Fault {
@@ -288,5 +389,9 @@ pub(crate) fn immutable(object: &Object, fields: String) -> Fault {
     } else {
         "undo that change, or annotate it `secateur.dev/recreate: \"true\"` to have it replaced"
     };
-    Fault::Immutable { id: object.id.clone(), fields, advice }
+    Fault::Immutable {
+        id: object.id.clone(),
+        fields,
+        advice,
+    }
 }

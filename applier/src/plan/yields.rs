@@ -11,7 +11,10 @@ use crate::desired::{self, Object};
 pub(super) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {
     let matches = |rule: &&FieldRule| {
         rule.kind == id.kind.kind
-            && rule.group.as_ref().is_none_or(|group| *group == id.kind.group)
+            && rule
+                .group
+                .as_ref()
+                .is_none_or(|group| *group == id.kind.group)
             && rule.name.as_ref().is_none_or(|name| *name == id.name)
             && (rule.namespace.is_none() || rule.namespace == id.namespace)
     };
@@ -26,7 +29,9 @@ pub(super) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -
 /// For a user who may not list autoscalers: the controller manager has set the replicas.
 pub(super) fn was_autoscaled(live: &Metadata) -> bool {
     let mut entries = live.managed_fields.iter();
-    entries.any(|e| e.manager == "kube-controller-manager" && e.subresource.as_deref() == Some("scale"))
+    entries.any(|e| {
+        e.manager == "kube-controller-manager" && e.subresource.as_deref() == Some("scale")
+    })
 }
 
 /// It stays the same when the chart changes a yielded field, and changes when yielding ends.
@@ -51,7 +56,10 @@ pub(crate) fn manifest(object: &Object, yielded: &[String], live: &Live) -> Valu
     let (mut body, ours) = (object.body.clone(), coverage::our_fields(&live.metadata));
     for path in yielded {
         // The server would reset a field of ours that we left out, so that one is sent as it is.
-        let value = live.body.pointer(path).filter(|_| could_be_reset(&ours, &live.body, path));
+        let value = live
+            .body
+            .pointer(path)
+            .filter(|_| could_be_reset(&ours, &live.body, path));
         set(&mut body, path, value.cloned());
     }
     keep_identity(&mut body, object);
@@ -78,7 +86,10 @@ fn keep_identity(body: &mut Value, object: &Object) {
 }
 
 fn steps(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
+    pointer
+        .split('/')
+        .skip(1)
+        .map(|step| step.replace("~1", "/").replace("~0", "~"))
 }
 
 fn could_be_reset(ours: &Value, live: &Value, pointer: &str) -> bool {
@@ -101,7 +112,11 @@ fn set(body: &mut Value, pointer: &str, value: Option<Value>) {
         (Some(Value::Object(map)), Some(value)) => drop(map.insert(key, value)),
         (Some(Value::Object(map)), None) => drop(map.remove(&key)),
         (Some(Value::Array(items)), Some(value)) => {
-            if let Some(item) = key.parse().ok().and_then(|index: usize| items.get_mut(index)) {
+            if let Some(item) = key
+                .parse()
+                .ok()
+                .and_then(|index: usize| items.get_mut(index))
+            {
                 *item = value;
             }
         }

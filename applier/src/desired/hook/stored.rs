@@ -25,7 +25,9 @@ pub(crate) fn id(owner: &Owner, component: &str) -> ObjectId {
 }
 
 fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
-    hooks.iter().filter(|hook| Phase::DELETE.iter().any(|phase| hook.runs_in(*phase)))
+    hooks
+        .iter()
+        .filter(|hook| Phase::DELETE.iter().any(|phase| hook.runs_in(*phase)))
 }
 
 pub(crate) fn digest(hooks: &[Object]) -> Option<String> {
@@ -33,7 +35,11 @@ pub(crate) fn digest(hooks: &[Object]) -> Option<String> {
     (!hashes.is_empty()).then(|| hex(&sha256(hashes)[..16]))
 }
 
-pub(crate) fn to_secret(owner: &Owner, component: &str, hooks: &[Object]) -> std::io::Result<Value> {
+pub(crate) fn to_secret(
+    owner: &Owner,
+    component: &str,
+    hooks: &[Object],
+) -> std::io::Result<Value> {
     let entry = |hook: &Object| json!({"source": hook.source, "object": hook.body});
     let list: Value = delete_hooks(hooks).map(entry).collect();
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
@@ -74,6 +80,9 @@ pub(crate) fn from_secret(
 /// Gunzips, up to a size that no Secret of a release reaches.
 pub(crate) fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     let mut text = Vec::new();
-    GzDecoder::new(packed).take(MOST_BYTES).read_to_end(&mut text).ok()?;
+    GzDecoder::new(packed)
+        .take(MOST_BYTES)
+        .read_to_end(&mut text)
+        .ok()?;
     Some(text)
 }
