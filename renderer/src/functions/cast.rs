@@ -128,7 +128,8 @@ fn parse_float(text: &str) -> Option<f64> {
     }
     let number: f64 = without_underscores(text, 10)?.parse().ok()?;
     let overflowed = number.is_infinite() && !unsigned.starts_with(['i', 'I']);
-    (!overflowed && !(number.is_nan() && unsigned != text)).then_some(number)
+    let is_signed_nan = number.is_nan() && unsigned != text;
+    (!overflowed && !is_signed_nan).then_some(number)
 }
 
 fn parse_hexadecimal(text: &str) -> Option<f64> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use secateur_gotemplate::Param::{Any, Int};
-use secateur_gotemplate::{Blob, Budget, Call, Failure, Function, List, Type, Value};
+use secateur_gotemplate::{Blob, Budget, Call, Failure, Function, List, Str, Type, Value};
 
 use super::cast::{to_int, to_string, to_strings};
 use super::reflection::deep_equal;
@@ -171,7 +171,7 @@ fn slice(call: &Call) -> Outcome {
     }
     let range = start as usize..end as usize;
     Ok(match call.arg(0) {
-        Value::Bytes(bytes) => Blob::new(bytes[range].to_vec()).into(),
+        Value::Bytes(bytes) => Blob::new(Str::from(&bytes[range])).into(),
         _ => List::typed(list.go_type(), list[range].to_vec()).into(),
     })
 }

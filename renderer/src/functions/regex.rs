@@ -14,10 +14,12 @@ use secateur_gotemplate::{Budget, Call, Failure, Function, List, Value};
 
 use super::Outcome;
 
-const LARGEST_PROGRAM: usize = 2 << 20;
-const LARGEST_CACHE: usize = 4 << 20;
+const LARGEST_PROGRAM: usize = 8 << 20;
+const LARGEST_CACHE: usize = 16 << 20;
 /// For shorter texts, building the fast engines takes longer than the search does without them.
 const LONG_TEXT: usize = 512;
+/// To ignore case, the parser visits every character of a class.
+const STEPS_PER_FOLDED_CLASS: usize = 100_000;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("regexMatch", &[Text, Text], |call| match is_match(call) {
@@ -63,6 +65,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
 struct Pattern {
     regex: Regex,
     size: usize,
+    /// The engine keeps a copy of every group for every state.
+    scratch: usize,
     /// Whether a search may read to the end of the text before it settles for an earlier match.
     is_unbounded: bool,
 }
@@ -92,13 +96,12 @@ impl Pattern {
                 *cache = Cache::default();
             }
             // The scratch space of its searches stays with it.
-            cache.size += pattern.size + key.0.len() + if key.1 { 256 << 10 } else { 32 << 10 };
+            cache.size += pattern.size + pattern.scratch + if key.1 { 256 << 10 } else { 32 << 10 };
             cache.patterns.insert(key, pattern.clone());
             Ok(pattern)
         })?;
-        // Paid whether it was cached or not, so that earlier renders do not decide whether this one fits.
         call.budget()
-            .step(pattern.size / 16 + length.saturating_mul(pattern.size) / 4096)?;
+            .step(length.saturating_mul(pattern.size) / 4096)?;
         Ok(pattern)
     }
 
@@ -110,7 +113,10 @@ impl Pattern {
             ))
         };
         budget.fits(source.len().saturating_mul(4096))?;
-        let tree = syntax::parse(source).map_err(|error| invalid(&error))?;
+        budget.step(source.len() * 32)?;
+        let respelled = syntax::respell(source).map_err(|error| invalid(&error))?;
+        budget.step(respelled.folded_classes * STEPS_PER_FOLDED_CLASS)?;
+        let tree = respelled.parse().map_err(|error| invalid(&error))?;
         let config = meta::Config::new()
             .nfa_size_limit(Some(LARGEST_PROGRAM))
             .hybrid_cache_capacity(128 << 10)
@@ -126,8 +132,12 @@ impl Pattern {
                 budget.step(LARGEST_PROGRAM / 16)?;
                 Err(invalid(&error))
             })?;
+        let size = regex.memory_usage();
+        let scratch = size.saturating_mul(2 * regex.captures_len());
+        budget.reserve(scratch)?;
         Ok(Self {
-            size: regex.memory_usage(),
+            size,
+            scratch,
             regex,
             is_unbounded: tree.properties().maximum_len().is_none(),
         })
@@ -244,12 +254,9 @@ fn replace(call: &Call) -> Outcome {
     }
     let pattern = Pattern::of(call)?;
     let mut groups = pattern.regex.create_captures();
-    // The engine keeps a copy of every group for every state.
-    let scratch = pattern.size.saturating_mul(groups.group_len());
-    call.budget().fits(scratch)?;
     replace_with(call, &pattern, |out, found| {
         call.budget()
-            .step(found.len().saturating_mul(scratch) / 16384)?;
+            .step(found.len().saturating_mul(pattern.scratch) / 32768)?;
         let input = Input::new(call.bytes(1))
             .span(found)
             .anchored(regex_automata::Anchored::Yes);

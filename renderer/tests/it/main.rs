@@ -1,9 +1,12 @@
 mod cases;
+mod certificates;
 mod charts;
 mod errors;
 mod fixture;
+mod functions;
 mod fuzz;
 mod generated;
+mod generated_calls;
 mod limits;
 mod loading;
 mod package;

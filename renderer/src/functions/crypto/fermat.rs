@@ -1,7 +1,7 @@
 //! Fermat's test with small bases, where nearly all the time of making an RSA key goes.
 //!
 //! A small base needs squarings only, and limbs of 60 bits let a whole column of products be summed
-//! without a carry. That makes this several times faster than a general modular power.
+//! without a carry. That makes this twice as fast as a general modular power.
 
 use num_bigint::BigUint;
 

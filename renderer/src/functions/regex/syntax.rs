@@ -28,18 +28,32 @@ pub(super) enum SyntaxError {
 
 use SyntaxError::{Encoding, Escape, Group, NestedRepeat, OpenClass, Other, Range, RepeatCount};
 
-pub(super) fn parse(source: &[u8]) -> Result<Hir, SyntaxError> {
+pub(super) struct Respelled {
+    text: String,
+    /// How many classes beyond ASCII there are, if the pattern ignores case anywhere.
+    pub(super) folded_classes: usize,
+}
+
+pub(super) fn respell(source: &[u8]) -> Result<Respelled, SyntaxError> {
     let mut speller = Speller {
         rest: str::from_utf8(source).map_err(|_| Encoding)?,
-        out: String::new(),
-        names: Vec::new(),
+        ..Speller::default()
     };
     speller.pattern()?;
-    regex_syntax::parse(&speller.out).map_err(|error| match error {
-        regex_syntax::Error::Parse(error) => Other(error.kind().to_string()),
-        regex_syntax::Error::Translate(error) => Other(error.kind().to_string()),
-        other => Other(other.to_string()),
+    Ok(Respelled {
+        text: speller.out,
+        folded_classes: speller.wide_classes * usize::from(speller.ignores_case),
     })
+}
+
+impl Respelled {
+    pub(super) fn parse(&self) -> Result<Hir, SyntaxError> {
+        regex_syntax::parse(&self.text).map_err(|error| match error {
+            regex_syntax::Error::Parse(error) => Other(error.kind().to_string()),
+            regex_syntax::Error::Translate(error) => Other(error.kind().to_string()),
+            other => Other(other.to_string()),
+        })
+    }
 }
 
 /// Go lets a name start with a digit.
@@ -47,10 +61,13 @@ pub(super) fn group_name(name: &str) -> String {
     format!("_{name}")
 }
 
+#[derive(Default)]
 struct Speller<'a> {
     rest: &'a str,
     out: String,
     names: Vec<&'a str>,
+    ignores_case: bool,
+    wide_classes: usize,
 }
 
 impl<'a> Speller<'a> {
@@ -138,6 +155,7 @@ impl<'a> Speller<'a> {
                 .find(|rune| !"imsU-".contains(rune))
                 .ok_or(Group)?,
         );
+        self.ignores_case |= flags.contains('i');
         match self.next() {
             Some(')') if flags.is_empty() => {}
             Some(end @ (':' | ')')) => self.out += &format!("(?{flags}{end}"),
@@ -177,6 +195,7 @@ impl<'a> Speller<'a> {
         };
         self.next();
         let mut is_negated = letter.is_ascii_uppercase();
+        self.wide_classes += usize::from(matches!(letter, 'p' | 'P'));
         let members = match letter.to_ascii_lowercase() {
             'd' => "0-9".into(),
             'w' => "0-9A-Za-z_".into(),
@@ -263,6 +282,7 @@ impl<'a> Speller<'a> {
         if !self.rest.starts_with("-]") && self.eat("-") {
             self.out.push('-');
             self.class_rune()?;
+            self.wide_classes += usize::from(self.out.ends_with(|end| end > '\u{ff}'));
         }
         Ok(())
     }
