@@ -15,10 +15,10 @@ const NAMES: &str = "
     decryptAES deepCopy deepEqual default derivePassword dict dig dir div divf duration
     durationRound empty encryptAES eq ext fail first float64 floor fromJson fromJsonArray
     fromToml fromYaml fromYamlArray ge genCA genCAWithKey genPrivateKey genSelfSignedCert
-    genSelfSignedCertWithKey genSignedCert genSignedCertWithKey get getHostByName gt gte has
+    genSelfSignedCertWithKey genSignedCert genSignedCertWithKey get getHostByName gt has
     hasKey hasPrefix hasSuffix hello html htmlDate htmlDateInZone htpasswd include indent index
     initial initials int int64 isAbs join js kebabcase keys kindIs kindOf last le len list
-    lookup lower lt lte max maxf merge mergeOverwrite min minf mod mul mulf must_date_modify
+    lookup lower lt max maxf merge mergeOverwrite min minf mod mul mulf must_date_modify
     mustAppend mustChunk mustCompact mustDateModify mustDeepCopy mustFirst mustFromJson mustHas
     mustInitial mustLast mustMerge mustMergeOverwrite mustPrepend mustPush mustRegexFind
     mustRegexFindAll mustRegexMatch mustRegexReplaceAll mustRegexReplaceAllLiteral
