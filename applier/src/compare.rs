@@ -263,7 +263,7 @@ fn answer(
             }
             observed.answers.contents.insert(id, contents);
         }
-        other => drop(observed.answers.exists.insert(other, true)),
+        other => _ = observed.answers.exists.insert(other, true),
     }
 }
 

@@ -248,7 +248,9 @@ impl Error {
     pub fn missing(&self) -> Option<Missing<'_>> {
         match &*self.0 {
             Fault::Several { first, .. } => first.missing(),
-            Fault::Unserved { api_version, kind, .. } => Some(Missing::Kind { api_version, kind }),
+            Fault::Unserved {
+                api_version, kind, ..
+            } => Some(Missing::Kind { api_version, kind }),
             Fault::NoNamespace { namespace, .. } => Some(Missing::Namespace(namespace)),
             _ => None,
         }

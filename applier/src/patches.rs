@@ -14,7 +14,7 @@ use target::{Identity, Target};
 /// A patch that could not be applied. It names fields and objects, never their values.
 #[derive(Debug, thiserror::Error)]
 #[error("patches[{index}] {problem}")]
-pub struct Error {
+pub(crate) struct Error {
     index: usize,
     problem: Problem,
 }

@@ -9,6 +9,8 @@ mod orphans;
 mod records;
 pub(crate) mod report;
 mod steps;
+#[cfg(test)]
+mod tests;
 pub(crate) mod yields;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,8 +54,10 @@ pub(crate) struct Schedule {
 }
 
 pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
-    let mut schedule = Schedule::default();
-    schedule.orphans = orphans::find(inputs);
+    let mut schedule = Schedule {
+        orphans: orphans::find(inputs),
+        ..Schedule::default()
+    };
     records::add_bare_records(inputs, &mut schedule.orphans);
     holds::place(inputs, &mut schedule.orphans, &mut schedule.questions);
     schedule.digest = digest(&inputs.release.owner, &schedule.orphans);

@@ -328,3 +328,10 @@ impl Run<'_> {
         Err(Fault::Conflicts { objects, advice }.into())
     }
 }
+
+/// The controller spawns these, and a closure in the wrong place makes them not `Send`.
+const _: fn(&Cluster, &Release, &Options) = |cluster, release, options| {
+    fn is_send(_: impl Send) {}
+    is_send(apply(cluster, release, options, &()));
+    is_send(plan(cluster, release, options));
+};

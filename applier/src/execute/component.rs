@@ -93,7 +93,7 @@ impl Executor<'_> {
         if result.is_ok() {
             self.progress().completed.insert(part.name().to_owned());
         }
-        ended.send_modify(|ended| drop(ended.insert(part.name(), result.is_ok())));
+        ended.send_modify(|ended| _ = ended.insert(part.name(), result.is_ok()));
         result
     }
 

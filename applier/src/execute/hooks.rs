@@ -110,7 +110,7 @@ impl Executor<'_> {
             .into());
         }
         self.update_facts(record, |facts| {
-            drop(facts.hooks_done.insert(run.phase.mark(hook)))
+            _ = facts.hooks_done.insert(run.phase.mark(hook))
         })
         .await
     }

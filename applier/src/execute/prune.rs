@@ -92,7 +92,7 @@ impl Executor<'_> {
     }
 
     pub(super) async fn await_gone(&self, targets: Vec<Target>) -> Result<()> {
-        let settle = |id: &ObjectId| drop(self.progress().settled.insert(id.clone()));
+        let settle = |id: &ObjectId| _ = self.progress().settled.insert(id.clone());
         self.wait_and_tell("prune", targets, Goal::Gone, &settle)
             .await
     }

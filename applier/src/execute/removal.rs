@@ -178,7 +178,7 @@ impl<'a> Executor<'a> {
         }
         match pruned {
             Pruned::Terminating(target) => return Ok(Some(target)),
-            Pruned::Gone | Pruned::Kept(_) => drop(self.progress().settled.insert(hook.id.clone())),
+            Pruned::Gone | Pruned::Kept(_) => _ = self.progress().settled.insert(hook.id.clone()),
             Pruned::Held => {}
         }
         Ok(None)

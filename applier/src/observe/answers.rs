@@ -81,9 +81,9 @@ impl Answers {
                 asked.push(asker.answer(question));
             }
             match asked.next().await.transpose()? {
-                Some(Answer::Trial(id, trial)) => drop(self.trials.insert(id, *trial)),
-                Some(Answer::Contents(id, contents)) => drop(self.contents.insert(id, contents)),
-                Some(Answer::Exists(question, yes)) => drop(self.exists.insert(question, yes)),
+                Some(Answer::Trial(id, trial)) => _ = self.trials.insert(id, *trial),
+                Some(Answer::Contents(id, contents)) => _ = self.contents.insert(id, contents),
+                Some(Answer::Exists(question, yes)) => _ = self.exists.insert(question, yes),
                 None => return Ok(()),
             }
         }

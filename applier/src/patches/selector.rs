@@ -55,8 +55,9 @@ impl Requirement {
     }
 
     fn new(key: &str, values: Option<Vec<String>>, negated: bool) -> Option<Self> {
-        let words = values.iter().flatten().map(String::as_str).chain([key]);
-        let valid = !key.is_empty() && words.flat_map(str::chars).all(is_word);
+        let is_valid = |word: &str| word.chars().all(is_word);
+        let valid =
+            !key.is_empty() && is_valid(key) && values.iter().flatten().all(|v| is_valid(v));
         valid.then(|| Self {
             key: key.to_owned(),
             values,

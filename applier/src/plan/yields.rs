@@ -109,8 +109,8 @@ fn set(body: &mut Value, pointer: &str, value: Option<Value>) {
         return;
     };
     match (body.pointer_mut(parent), value) {
-        (Some(Value::Object(map)), Some(value)) => drop(map.insert(key, value)),
-        (Some(Value::Object(map)), None) => drop(map.remove(&key)),
+        (Some(Value::Object(map)), Some(value)) => _ = map.insert(key, value),
+        (Some(Value::Object(map)), None) => _ = map.remove(&key),
         (Some(Value::Array(items)), Some(value)) => {
             if let Some(item) = key
                 .parse()
