@@ -10,6 +10,7 @@ use secateur_engine::Request;
 use serde::{Deserialize, Serialize};
 
 use crate::output::terminal::shell_word;
+use crate::runtime::STOP;
 
 #[derive(Args, Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct EngineArgs {
@@ -49,9 +50,9 @@ impl EngineArgs {
             ("context", target.context.clone()),
             ("as", target.user.clone()),
         ];
-        let given = flags.into_iter().filter_map(|(flag, value)| {
-            Some(format!(" --{flag} {}", shell_word(&value?)))
-        });
+        let given = flags
+            .into_iter()
+            .filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?))));
         let flags: String = given.collect();
         format!("secateur {verb} {}{flags}", shell_word(&shown(&self.file)))
     }
@@ -109,6 +110,7 @@ pub(crate) struct OwnershipArgs {
 impl OwnershipArgs {
     pub(crate) fn options(self) -> Options {
         let mut options = Options::default();
+        options.stop = STOP.clone();
         options.adopt = self.adopt;
         options.separate_install = self.separate_install;
         options
@@ -116,8 +118,14 @@ impl OwnershipArgs {
 
     /// As they would be typed, each after a space.
     pub(crate) fn flags(self) -> String {
-        let flags = [(self.adopt, " --adopt"), (self.separate_install, " --separate-install")];
-        flags.into_iter().filter_map(|(given, flag)| given.then_some(flag)).collect()
+        let flags = [
+            (self.adopt, " --adopt"),
+            (self.separate_install, " --separate-install"),
+        ];
+        flags
+            .into_iter()
+            .filter_map(|(given, flag)| given.then_some(flag))
+            .collect()
     }
 }
 
@@ -141,7 +149,10 @@ impl RunArgs {
     pub(crate) fn options(&self, ownership: OwnershipArgs) -> Options {
         let mut options = ownership.options();
         options.timeout = self.timeout;
-        options.approval = self.approve.clone().map_or(Approval::None, Approval::Digest);
+        options.approval = self
+            .approve
+            .clone()
+            .map_or(Approval::None, Approval::Digest);
         if self.no_wait {
             options.wait = Wait::OnlyForOrder;
         }

@@ -18,12 +18,17 @@ use crate::template;
 const NAME: &str = env!("CARGO_PKG_NAME");
 
 #[derive(Parser)]
-#[command(version, about, max_term_width = 100, after_help = "\
+#[command(
+    version,
+    about,
+    max_term_width = 100,
+    after_help = "\
 Examples:
   secateur init charts/                             write an Engine for a folder of charts
   secateur plan engine.yaml --from origin/main      see what a branch would delete, with no cluster
   secateur rehearse engine.yaml --from v1.0.0       try the upgrade on a throwaway API server
-  secateur apply engine.yaml                        upgrade the cluster")]
+  secateur apply engine.yaml                        upgrade the cluster"
+)]
 pub(crate) enum Command {
     /// Show what `apply` would do, and write nothing
     Plan(plan::Args),
@@ -47,7 +52,9 @@ pub(crate) enum Command {
     /// Run a throwaway API server
     Sandbox(sandbox::Args),
     /// Print the CustomResourceDefinitions
-    #[command(after_help = "Examples:\n  secateur crds | kubectl apply --server-side --force-conflicts -f -")]
+    #[command(
+        after_help = "Examples:\n  secateur crds | kubectl apply --server-side --force-conflicts -f -"
+    )]
     Crds,
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(secateur completions bash)")]
@@ -57,7 +64,9 @@ pub(crate) enum Command {
     },
     /// Write the man pages into a folder
     #[command(hide = true)]
-    Man { folder: std::path::PathBuf },
+    Man {
+        folder: std::path::PathBuf,
+    },
 }
 
 pub(crate) fn parse() -> Result<Command, clap::Error> {
@@ -82,7 +91,9 @@ impl Command {
             Self::Bridge(args) => interruptible(bridge::run(args))?,
             Self::Init(args) => interruptible(init::run(args))?,
             Self::Template(args) => template::run(args).map_err(Error::Template)?,
-            Self::Crds => terminal::print_bytes(format!("{ENGINE_CRD}---\n{RECORD_CRD}").as_bytes())?,
+            Self::Crds => {
+                terminal::print_bytes(format!("{ENGINE_CRD}---\n{RECORD_CRD}").as_bytes())?
+            }
             Self::Completions { shell } => {
                 // The generator panics on a closed pipe, so it gets a buffer.
                 let mut script = Vec::new();
@@ -90,7 +101,8 @@ impl Command {
                 terminal::print_bytes(&script)?;
             }
             Self::Man { folder } => {
-                clap_mangen::generate_to(Self::command(), &folder).map_err(Error::file("write to", &folder))?;
+                clap_mangen::generate_to(Self::command(), &folder)
+                    .map_err(Error::file("write to", &folder))?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -104,7 +116,10 @@ mod tests {
     #[test]
     fn every_command_is_consistent_and_shows_examples() {
         Command::command().debug_assert();
-        for command in Command::command().get_subcommands().filter(|c| !c.is_hide_set()) {
+        for command in Command::command()
+            .get_subcommands()
+            .filter(|c| !c.is_hide_set())
+        {
             let help = command.clone().render_long_help().to_string();
             assert!(help.contains("Example"), "{}", command.get_name());
         }

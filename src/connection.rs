@@ -68,7 +68,12 @@ impl Connection {
 
 impl secateur_engine::Cluster for Connection {
     fn get<'a>(&'a self, object: &'a ObjectRef) -> ClusterRead<'a> {
-        let ObjectRef { api_version, kind, namespace, name } = object;
+        let ObjectRef {
+            api_version,
+            kind,
+            namespace,
+            name,
+        } = object;
         Box::pin(async move { Ok(self.cluster.get(api_version, kind, namespace, name).await?) })
     }
 }

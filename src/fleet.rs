@@ -34,15 +34,22 @@ impl<T: Report> Fleet<T> {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let runs = clusters.targets().into_iter().enumerate().map(|(index, target)| {
-            let context = target.context.clone().unwrap_or_default();
-            let run = each(target);
-            async move {
-                let result = tokio::spawn(run).await.unwrap_or_else(|e| Err(e.into()));
-                (index, Member { context, result })
-            }
-        });
-        let mut members: Vec<_> = stream::iter(runs).buffer_unordered(clusters.parallel.into()).collect().await;
+        let runs = clusters
+            .targets()
+            .into_iter()
+            .enumerate()
+            .map(|(index, target)| {
+                let context = target.context.clone().unwrap_or_default();
+                let run = each(target);
+                async move {
+                    let result = tokio::spawn(run).await.unwrap_or_else(|e| Err(e.into()));
+                    (index, Member { context, result })
+                }
+            });
+        let mut members: Vec<_> = stream::iter(runs)
+            .buffer_unordered(clusters.parallel.into())
+            .collect()
+            .await;
         members.sort_by_key(|(index, _)| *index);
         Self(members.into_iter().map(|(_, member)| member).collect())
     }
@@ -56,14 +63,30 @@ impl<T: Report> Fleet<T> {
     }
 
     pub(crate) fn reports(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().filter_map(|member| member.result.as_ref().ok())
+        self.0
+            .iter()
+            .filter_map(|member| member.result.as_ref().ok())
     }
 
     pub(crate) fn print(&self, format: Format) -> Result<()> {
         match (self.0.as_slice(), format) {
             ([Member { result: Err(_), .. }], _) => Ok(()),
-            ([Member { result: Ok(report), .. }], Format::Text) => terminal::print(&report.text()),
-            ([Member { result: Ok(report), .. }], Format::Json) => terminal::print_json(&report.json()),
+            (
+                [
+                    Member {
+                        result: Ok(report), ..
+                    },
+                ],
+                Format::Text,
+            ) => terminal::print(&report.text()),
+            (
+                [
+                    Member {
+                        result: Ok(report), ..
+                    },
+                ],
+                Format::Json,
+            ) => terminal::print_json(&report.json()),
             (_, Format::Text) => terminal::print(&self.text()),
             (members, Format::Json) => {
                 let clusters: Vec<Value> = members.iter().map(Member::json).collect();
@@ -74,7 +97,10 @@ impl<T: Report> Fleet<T> {
 
     /// An error if the run failed on any cluster.
     pub(crate) fn verdict(&self) -> Result<()> {
-        let failures = self.0.iter().filter_map(|m| Some((&m.context, m.failure()?)));
+        let failures = self
+            .0
+            .iter()
+            .filter_map(|m| Some((&m.context, m.failure()?)));
         let mut failures: Vec<_> = failures.collect();
         if failures.is_empty() {
             return Ok(());
@@ -93,7 +119,11 @@ impl<T: Report> Fleet<T> {
         let mut text = String::new();
         for Member { context, result } in &self.0 {
             if let Ok(report) = result {
-                text += &format!("{BOLD}== {} =={BOLD:#}\n{}\n", clean(context), report.text());
+                text += &format!(
+                    "{BOLD}== {} =={BOLD:#}\n{}\n",
+                    clean(context),
+                    report.text()
+                );
             }
         }
         text += &format!("{BOLD}== {} clusters =={BOLD:#}\n", self.0.len());
@@ -114,7 +144,10 @@ impl<T: Report> Member<T> {
     }
 
     fn json(&self) -> Value {
-        let mut entry = self.result.as_ref().map_or_else(|_| json!({}), Report::json);
+        let mut entry = self
+            .result
+            .as_ref()
+            .map_or_else(|_| json!({}), Report::json);
         entry["context"] = self.context.as_str().into();
         if let Some(failure) = self.failure() {
             entry["error"] = failure.into();

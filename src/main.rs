@@ -1,33 +1,33 @@
-//! The `secateur` command.
+//! The `secateur` binary: arguments, output and progress.
 
+mod arguments;
+mod cli;
+mod commands;
+mod connection;
+mod error;
+mod fleet;
+mod output;
+mod progress;
+mod runtime;
+mod saved_plan;
 mod template;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[derive(Parser)]
-#[command(version, about)]
-enum Command {
-    Template(template::Args),
-}
-
 fn main() -> ExitCode {
-    let result = match Command::try_parse() {
-        Ok(Command::Template(args)) => template::run(args),
+    let command = match cli::parse() {
+        Ok(command) => command,
+        // clap would exit with 2, which `plan --detailed-exitcode` gives another meaning.
         Err(usage) => {
             let _ = usage.print();
-            return ExitCode::from(u8::from(usage.use_stderr()));
+            return u8::from(usage.use_stderr()).into();
         }
     };
-    result.map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    command.run().unwrap_or_else(|error| {
+        output::terminal::say_error(&error);
+        ExitCode::FAILURE
+    })
 }

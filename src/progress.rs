@@ -10,6 +10,7 @@ use secateur_applier::{Action, Change, Event, Observer, Plan, Review};
 
 use crate::output::changes;
 use crate::output::terminal::{self, clean, count};
+use crate::runtime;
 
 /// The clusters of a fleet share the screen, one line each.
 static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -50,7 +51,8 @@ impl Progress {
         if !plan.has_changes() || SCREEN.is_hidden() {
             return;
         }
-        let style = ProgressStyle::with_template(TEMPLATE).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let style =
+            ProgressStyle::with_template(TEMPLATE).unwrap_or_else(|_| ProgressStyle::default_bar());
         self.bar.set_style(style);
         self.bar.set_prefix(self.prefix.clone());
         self.bar.set_length((plan.changes.len() - idle) as u64);
@@ -62,14 +64,23 @@ impl Progress {
         if doomed == 0 || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
             return Review::Proceed;
         }
-        let held = plan.changes.iter().filter(|change| change.approvable).count();
+        let held = plan
+            .changes
+            .iter()
+            .filter(|change| change.approvable)
+            .count();
         let choices = match held {
             0 => "[y/N]".to_owned(),
             _ => format!("[y/N, or `all` for the {held} held too]"),
         };
-        let matters = |c: &&Change| matches!(c.action, Action::Prune | Action::Replace | Action::Hold);
+        let matters =
+            |c: &&Change| matches!(c.action, Action::Prune | Action::Replace | Action::Hold);
         let list = changes::by_component(plan.changes.iter().filter(matters));
-        let question = format!("{list}{}Delete {}? {choices} ", self.prefix, count(doomed, "object"));
+        let question = format!(
+            "{list}{}Delete {}? {choices} ",
+            self.prefix,
+            count(doomed, "object")
+        );
         let _turn = lock(&KEYBOARD);
         let answer = SCREEN.suspend(|| {
             terminal::say(&question);
@@ -98,7 +109,8 @@ impl Progress {
                 }
             }
         }
-        self.bar.set_message(waits.values().next().cloned().unwrap_or_default());
+        self.bar
+            .set_message(waits.values().next().cloned().unwrap_or_default());
     }
 }
 
@@ -111,6 +123,7 @@ impl Observer for Progress {
             Consent::GivenForHolds => Review::Approve,
         };
         if review != Review::Abort {
+            runtime::begin_writing();
             self.start(plan);
         }
         review

@@ -45,6 +45,8 @@ impl SavedPlan {
             None => "is not a saved plan".to_owned(),
         };
         let path = path.display();
-        Err(Error::Message(format!("{path} {problem}; make one with `secateur plan --out`")))
+        Err(Error::Message(format!(
+            "{path} {problem}; make one with `secateur plan --out`"
+        )))
     }
 }

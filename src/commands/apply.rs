@@ -75,9 +75,13 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
     let connection = Connection::open(&target).await?;
     let mut resolved = connection.loader().load(&engine.request()).await?;
     if let Some(planned_on) = saved.as_ref().and_then(|saved| saved.cluster.as_ref())
-        && connection.identity().await.is_some_and(|here| here != *planned_on)
+        && connection
+            .identity()
+            .await
+            .is_some_and(|here| here != *planned_on)
     {
-        let advice = "the saved plan is for another cluster, so nothing was written; check --context";
+        let advice =
+            "the saved plan is for another cluster, so nothing was written; check --context";
         return Err(Error::Message(advice.to_owned()));
     }
     let mut options = args.run.options(args.ownership);

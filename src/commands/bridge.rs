@@ -70,11 +70,15 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 fn objects(release: &Release) -> Result<BTreeMap<Identity, Object>> {
     let rendered = secateur_applier::rendered(release)?.into_values().flatten();
-    Ok(rendered.map(|(object, _)| (identity(&object), object)).collect())
+    Ok(rendered
+        .map(|(object, _)| (identity(&object), object))
+        .collect())
 }
 
 fn namespace_of<'a>(spec: &'a EngineSpec, component: &str) -> &'a str {
-    let own = spec.component(component).and_then(|c| c.namespace.as_deref());
+    let own = spec
+        .component(component)
+        .and_then(|c| c.namespace.as_deref());
     own.unwrap_or(&spec.target_namespace)
 }
 
@@ -94,7 +98,10 @@ fn is_among(id: &Identity, all: &BTreeSet<Identity>) -> bool {
 /// One component on its own, so that a broken one hides nothing of the others.
 fn alone(engine: &Engine, name: &str, package: Package) -> Release {
     let mut engine = engine.clone();
-    engine.spec.components.retain(|component| component.name == name);
+    engine
+        .spec
+        .components
+        .retain(|component| component.name == name);
     for component in &mut engine.spec.components {
         component.depends_on.clear();
     }
@@ -108,17 +115,20 @@ impl Bridge {
             let Some(engine) = &past.engine else { continue };
             match objects(&alone(engine, &name, package)) {
                 Ok(objects) => {
-                    let dropped = objects.into_iter().filter(|(id, _)| !is_among(id, &self.current));
+                    let dropped = objects
+                        .into_iter()
+                        .filter(|(id, _)| !is_among(id, &self.current));
                     (self.dropped).extend(dropped.map(|(id, object)| (id, (name.clone(), object))));
                 }
                 Err(error) => errors.push(error.to_string()),
             }
         }
-        self.unrendered.extend(errors.into_iter().map(|error| Unrendered {
-            commit: past.commit.id.clone(),
-            subject: past.commit.subject.clone(),
-            error,
-        }));
+        self.unrendered
+            .extend(errors.into_iter().map(|error| Unrendered {
+                commit: past.commit.id.clone(),
+                subject: past.commit.subject.clone(),
+                error,
+            }));
     }
 
     /// A component that no longer exists comes back disabled, to carry its list.
@@ -133,7 +143,8 @@ impl Bridge {
                 enabled: heir.is_none().then_some(false),
                 ..Component::default()
             });
-            let is_default = ["", namespace_of(&self.spec, name)].contains(&object.namespace.as_str());
+            let is_default =
+                ["", namespace_of(&self.spec, name)].contains(&object.namespace.as_str());
             component.legacy_resources.push(LegacyResource {
                 api_version: object.api_version.clone(),
                 kind: object.kind.clone(),
@@ -147,14 +158,30 @@ impl Bridge {
     fn print(&self, format: Format) -> Result<()> {
         let components = self.components();
         if format == Format::Json {
-            return terminal::print_json(&json!({"components": components, "unrendered": self.unrendered}));
+            return terminal::print_json(
+                &json!({"components": components, "unrendered": self.unrendered}),
+            );
         }
-        for Unrendered { commit, subject, error } in &self.unrendered {
-            let (id, error) = (commit.get(..SHORT_ID).unwrap_or(commit), error.lines().next());
-            terminal::say_line(&format!("warning: cannot render {id} ({subject}): {}", error.unwrap_or_default()));
+        for Unrendered {
+            commit,
+            subject,
+            error,
+        } in &self.unrendered
+        {
+            let (id, error) = (
+                commit.get(..SHORT_ID).unwrap_or(commit),
+                error.lines().next(),
+            );
+            terminal::say_line(&format!(
+                "warning: cannot render {id} ({subject}): {}",
+                error.unwrap_or_default()
+            ));
         }
         terminal::print_bytes(yaml::legacy_resources(&components).as_bytes())?;
-        terminal::say_line(&format!("Old commits rendered {} that this release does not.", count(self.dropped.len(), "object")));
+        terminal::say_line(&format!(
+            "Old commits rendered {} that this release does not.",
+            count(self.dropped.len(), "object")
+        ));
         Ok(())
     }
 }

@@ -60,7 +60,10 @@ async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
 
 async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
     let connection = Connection::open(target).await?;
-    let (engine, preconditions) = connection.loader().engine_to_delete(&args.engine.request()).await?;
+    let (engine, preconditions) = connection
+        .loader()
+        .engine_to_delete(&args.engine.request())
+        .await?;
     let ownership = OwnershipArgs {
         adopt: false,
         separate_install: args.separate_install,

@@ -30,7 +30,12 @@ pub(super) struct Executed {
 }
 
 impl Execution {
-    pub(super) async fn run(self, connection: &Connection, target: &Target, run: &RunArgs) -> Result<Executed> {
+    pub(super) async fn run(
+        self,
+        connection: &Connection,
+        target: &Target,
+        run: &RunArgs,
+    ) -> Result<Executed> {
         let refusals = connection.refusals(&self.preconditions).await?;
         if !refusals.is_empty() {
             return Err(Error::Message(refusals.join("\n")));
@@ -42,7 +47,8 @@ impl Execution {
         };
         let progress = Progress::new(target.context.as_deref(), consent);
         let cluster = connection.cluster_for(self.release.engine());
-        let mut outcome = secateur_applier::apply(&cluster, &self.release, &self.options, &progress).await;
+        let mut outcome =
+            secateur_applier::apply(&cluster, &self.release, &self.options, &progress).await;
         match outcome.error.take_if(|_| !outcome.wrote) {
             Some(error) => Err(error.into()),
             None => Ok(Executed {
@@ -60,7 +66,10 @@ impl Executed {
         let outcome = &self.outcome;
         let is_idle = |change: &&Change| matches!(change.action, Action::Unchanged | Action::Hold);
         let done = outcome.done.iter().filter(|change| !is_idle(change));
-        let held = outcome.pending_prune.iter().filter(|c| c.action == Action::Hold);
+        let held = outcome
+            .pending_prune
+            .iter()
+            .filter(|c| c.action == Action::Hold);
         let planned = outcome.plan.iter().flat_map(|plan| &plan.changes);
         let unchanged = planned.filter(|change| change.action == Action::Unchanged);
         let mut changes: Vec<&Change> = done.chain(held).chain(unchanged).collect();
@@ -75,7 +84,9 @@ impl Executed {
 
     fn still_to_prune(&self) -> Vec<&Change> {
         let pending = self.outcome.pending_prune.iter();
-        pending.filter(|change| change.action != Action::Hold).collect()
+        pending
+            .filter(|change| change.action != Action::Hold)
+            .collect()
     }
 }
 
@@ -83,14 +94,29 @@ impl Report for Executed {
     fn text(&self) -> String {
         let outcome = &self.outcome;
         let mut text = changes::by_component(self.changes());
-        for (component, notes) in outcome.release_notes.iter().filter(|_| io::stdout().is_terminal()) {
-            text += &format!("{BOLD}Notes of {}{BOLD:#}\n{}\n\n", clean(component), clean_lines(notes.trim()));
+        for (component, notes) in outcome
+            .release_notes
+            .iter()
+            .filter(|_| io::stdout().is_terminal())
+        {
+            text += &format!(
+                "{BOLD}Notes of {}{BOLD:#}\n{}\n\n",
+                clean(component),
+                clean_lines(notes.trim())
+            );
         }
         text += &(terminal::notes(&self.all_notes()) + &self.summary() + "\n");
         if let pending @ 1.. = self.still_to_prune().len() {
-            text += &format!("Not gone yet: {}, which the next run sees to.\n", count(pending, "object"));
+            text += &format!(
+                "Not gone yet: {}, which the next run sees to.\n",
+                count(pending, "object")
+            );
         }
-        if let Some(digest) = outcome.prune_digest.as_ref().filter(|_| outcome.error.is_none()) {
+        if let Some(digest) = outcome
+            .prune_digest
+            .as_ref()
+            .filter(|_| outcome.error.is_none())
+        {
             text += &changes::approval_hint(&outcome.pending_prune, &self.command, digest);
         }
         text

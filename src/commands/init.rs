@@ -37,7 +37,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let top = args.folder.canonicalize().map_err(Error::file("read", &args.folder))?;
+    let top = args
+        .folder
+        .canonicalize()
+        .map_err(Error::file("read", &args.folder))?;
     let mut charts = Vec::new();
     find_charts(&top, 0, &mut charts)?;
     if charts.is_empty() {
@@ -58,8 +61,15 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         fs::remove_file(&file).map_err(Error::file("remove", &file))?;
         return Err(error.into());
     }
-    let overrides = SourceArgs { revision: None, source: None };
-    let written = format!("Wrote {} with {}.", file.display(), count(charts.len(), "component"));
+    let overrides = SourceArgs {
+        revision: None,
+        source: None,
+    };
+    let written = format!(
+        "Wrote {} with {}.",
+        file.display(),
+        count(charts.len(), "component")
+    );
     let next = EngineArgs { file, overrides }.command("plan", &Target::default());
     terminal::print(&format!("{}\nNext: {}\n", clean(&written), clean(&next)))
 }
@@ -77,8 +87,14 @@ fn find_charts(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<
     }
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
     let entries: BTreeSet<PathBuf> = entries.map_err(Error::file("read", folder))?;
-    let is_hidden = |path: &Path| path.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"."));
-    for path in entries.iter().filter(|p| depth < DEPTH && p.is_dir() && !is_hidden(p)) {
+    let is_hidden = |path: &Path| {
+        path.file_name()
+            .is_some_and(|n| n.as_encoded_bytes().starts_with(b"."))
+    };
+    for path in entries
+        .iter()
+        .filter(|p| depth < DEPTH && p.is_dir() && !is_hidden(p))
+    {
         find_charts(path, depth + 1, found)?;
     }
     Ok(())
@@ -108,8 +124,14 @@ fn components(top: &Path, charts: &[PathBuf]) -> Vec<Component> {
 
 /// The folder's name, as Kubernetes allows it.
 fn name_of(folder: &Path) -> String {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+    let name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let words = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|w| !w.is_empty());
     let mut name = words.collect::<Vec<_>>().join("-");
     name.truncate(NAME_CHARS);
     match name.trim_end_matches('-') {

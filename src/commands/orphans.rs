@@ -27,7 +27,11 @@ async fn find(engine: EngineArgs, target: Target) -> Result<Untracked> {
 impl Report for Untracked {
     fn text(&self) -> String {
         let rows = self.orphans.iter().map(|orphan| {
-            [&orphan.object.to_string(), orphan.kept.as_deref().unwrap_or_default()].map(clean)
+            [
+                &orphan.object.to_string(),
+                orphan.kept.as_deref().unwrap_or_default(),
+            ]
+            .map(clean)
         });
         let mut text = terminal::columns("", rows);
         if !self.unlisted.is_empty() {

@@ -79,13 +79,17 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     }
     fleet.verdict()?;
     let any = |test: fn(&Plan) -> bool| fleet.reports().any(|planned| test(&planned.plan));
-    Ok(if args.fail_on_prune && any(|plan| plan.count(Action::Prune) + plan.count(Action::Hold) > 0) {
-        EXIT_PRUNES.into()
-    } else if args.detailed_exitcode && any(Plan::has_changes) {
-        EXIT_CHANGES.into()
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(
+        if args.fail_on_prune
+            && any(|plan| plan.count(Action::Prune) + plan.count(Action::Hold) > 0)
+        {
+            EXIT_PRUNES.into()
+        } else if args.detailed_exitcode && any(Plan::has_changes) {
+            EXIT_CHANGES.into()
+        } else {
+            ExitCode::SUCCESS
+        },
+    )
 }
 
 async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
@@ -96,7 +100,10 @@ async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
     let notes = std::mem::take(&mut new.notes);
     let mut plan = block_in_place(|| secateur_applier::compare(&release(old), &release(new)))?;
     plan.notes.extend(notes);
-    Ok(Planned { plan, command: None })
+    Ok(Planned {
+        plan,
+        command: None,
+    })
 }
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
@@ -104,7 +111,11 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     let mut resolved = connection.loader().load(&args.engine.request()).await?;
     let mut notes = std::mem::take(&mut resolved.notes);
     let refusals = connection.refusals(&resolved.preconditions).await?;
-    notes.extend(refusals.iter().map(|reason| format!("apply would refuse: {reason}")));
+    notes.extend(
+        refusals
+            .iter()
+            .map(|reason| format!("apply would refuse: {reason}")),
+    );
     let cluster = connection.cluster_for(&resolved.engine);
     let options = args.ownership.options();
     let mut plan = secateur_applier::plan(&cluster, &release(resolved), &options).await?;
@@ -120,7 +131,10 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     }
     let mut command = args.engine.command("apply", &target) + &args.ownership.flags();
     if let Some(path) = &args.out {
-        command += &format!(" --plan {}", terminal::shell_word(&path.display().to_string()));
+        command += &format!(
+            " --plan {}",
+            terminal::shell_word(&path.display().to_string())
+        );
     }
     let command = Some(command);
     Ok(Planned { plan, command })
@@ -129,7 +143,10 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
 fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
     let sections = fleet.0.iter().map(|Member { context, result }| Section {
         context,
-        plan: result.as_ref().map(|planned| &planned.plan).map_err(Error::to_string),
+        plan: result
+            .as_ref()
+            .map(|planned| &planned.plan)
+            .map_err(Error::to_string),
     });
     let comment = markdown::comment(&sections.collect::<Vec<_>>());
     if comment.len() > markdown::COMMENT_BYTES {

@@ -3,10 +3,10 @@ use std::process::ExitCode;
 
 use secateur_sandbox::{Options, Sandbox};
 use tokio::process::Command;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::error::{Error, Result};
 use crate::output::terminal::{self, shell_word};
+use crate::runtime::{EXIT_TERMINATED, Signals};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -41,26 +41,29 @@ impl ServerArgs {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let listen = |kind| signal(kind).map_err(Error::system("listen for signals"));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut signals = Signals::listen()?;
     let sandbox = tokio::select! {
         sandbox = args.server.start(Vec::new()) => sandbox?,
-        _ = interrupt.recv() => return Ok(crate::runtime::EXIT_INTERRUPTED.into()),
-        _ = terminate.recv() => return Ok(ExitCode::FAILURE),
+        code = signals.next() => return Ok(code.into()),
     };
     let Some((program, arguments)) = args.command.split_first() else {
         let path = shell_word(&sandbox.kubeconfig().display().to_string());
         terminal::print(&format!("export KUBECONFIG={path}\n"))?;
         terminal::say_line("The sandbox is ready. No pod runs in it. Ctrl-C removes it.");
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        signals.next().await;
         return Ok(ExitCode::SUCCESS);
     };
     let mut command = Command::new(program);
-    command.args(arguments).env("KUBECONFIG", sandbox.kubeconfig()).kill_on_drop(true);
+    command
+        .args(arguments)
+        .env("KUBECONFIG", sandbox.kubeconfig())
+        .kill_on_drop(true);
     // Ctrl-C reaches the command too, and it decides: a shell goes on.
     let status = tokio::select! {
         status = command.status() => status.map_err(Error::file("run", program))?,
-        _ = terminate.recv() => return Ok(ExitCode::FAILURE),
+        () = async { while signals.next().await != EXIT_TERMINATED {} } => {
+            return Ok(EXIT_TERMINATED.into());
+        }
     };
     let code = status.code().and_then(|code| u8::try_from(code).ok());
     Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))

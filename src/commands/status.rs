@@ -95,8 +95,15 @@ impl Report for Status {
     }
 
     fn summary(&self) -> String {
-        let ready = self.0.iter().filter(|component| state(component) == "ready");
+        let ready = self
+            .0
+            .iter()
+            .filter(|component| state(component) == "ready");
         let enabled = self.0.iter().filter(|component| component.enabled);
-        format!("{} of {} ready.", ready.count(), count(enabled.count(), "component"))
+        format!(
+            "{} of {} ready.",
+            ready.count(),
+            count(enabled.count(), "component")
+        )
     }
 }

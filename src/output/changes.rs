@@ -30,7 +30,9 @@ const WORDS: [(Action, &str, &str); 12] = [
 
 /// Every change but `unchanged`, under its component. Ends with an empty line unless it is empty.
 pub(crate) fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
-    let shown = changes.into_iter().filter(|c| c.action != Action::Unchanged);
+    let shown = changes
+        .into_iter()
+        .filter(|c| c.action != Action::Unchanged);
     let mut shown: Vec<&Change> = shown.collect();
     shown.sort_by_key(|change| (&change.component, change.action, &change.object));
     let mut text = String::new();
@@ -45,13 +47,21 @@ pub(crate) fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) ->
 pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
     let rows = changes.iter().map(|change| {
         let (action, style) = (change.action, style(change.action));
-        [format!("{style}{action:6}{style:#}"), clean(&change.object.to_string()), reason(change)]
+        [
+            format!("{style}{action:6}{style:#}"),
+            clean(&change.object.to_string()),
+            reason(change),
+        ]
     });
     let with_diff = |(row, change): (String, &&Change)| {
         let lines = change.diff.iter().flat_map(diff::lines);
         lines.fold(row, |entry, line| format!("{entry}            {line}\n"))
     };
-    terminal::aligned("  ", rows).into_iter().zip(changes).map(with_diff).collect()
+    terminal::aligned("  ", rows)
+        .into_iter()
+        .zip(changes)
+        .map(with_diff)
+        .collect()
 }
 
 pub(super) fn reason(change: &Change) -> String {
@@ -59,10 +69,21 @@ pub(super) fn reason(change: &Change) -> String {
 }
 
 /// Such as `1 to update, 1 held, 212 unchanged.`
-pub(crate) fn summary<'a>(changes: impl IntoIterator<Item = &'a Change> + Clone, tense: Tense) -> String {
+pub(crate) fn summary<'a>(
+    changes: impl IntoIterator<Item = &'a Change> + Clone,
+    tense: Tense,
+) -> String {
     let counts = WORDS.iter().filter_map(|(action, planned, done)| {
-        let count = changes.clone().into_iter().filter(|c| c.action == *action).count();
-        let word = if tense == Tense::Planned { planned } else { done };
+        let count = changes
+            .clone()
+            .into_iter()
+            .filter(|c| c.action == *action)
+            .count();
+        let word = if tense == Tense::Planned {
+            planned
+        } else {
+            done
+        };
         (count > 0).then(|| format!("{count} {word}"))
     });
     match counts.collect::<Vec<_>>().join(", ") {
@@ -73,12 +94,19 @@ pub(crate) fn summary<'a>(changes: impl IntoIterator<Item = &'a Change> + Clone,
 
 /// How to delete what is held, if an approval can free any of it.
 pub(crate) fn approval_hint(changes: &[Change], command: &str, digest: &str) -> String {
-    let objects = match changes.iter().filter(|c| c.action == Action::Hold && c.approvable).count() {
+    let objects = match changes
+        .iter()
+        .filter(|c| c.action == Action::Hold && c.approvable)
+        .count()
+    {
         0 => return String::new(),
         1 => "object",
         _ => "objects",
     };
-    format!("To delete the held {objects} too: {} --approve {digest}\n", clean(command))
+    format!(
+        "To delete the held {objects} too: {} --approve {digest}\n",
+        clean(command)
+    )
 }
 
 fn style(action: Action) -> Style {

@@ -16,15 +16,21 @@ pub(super) fn lines(field: &FieldChange) -> Vec<String> {
     let path = clean(&field.path);
     let [before, after] = [&field.before, &field.after].map(|side| side.as_ref().map(text));
     let both = before.iter().chain(&after);
-    if both.clone().map(String::len).sum::<usize>() <= INLINE_CHARS && !both.clone().any(|t| t.contains('\n')) {
+    if both.clone().map(String::len).sum::<usize>() <= INLINE_CHARS
+        && !both.clone().any(|t| t.contains('\n'))
+    {
         let shown = |side: &Option<String>| side.as_deref().map_or("(unset)".to_owned(), clean);
         let (before, after) = (shown(&before), shown(&after));
-        return vec![format!("{path}: {RED}{before}{RED:#} -> {GREEN}{after}{GREEN:#}")];
+        return vec![format!(
+            "{path}: {RED}{before}{RED:#} -> {GREEN}{after}{GREEN:#}"
+        )];
     }
     let mut lines = line_diff(&before.unwrap_or_default(), &after.unwrap_or_default());
     if lines.len() > LINES_PER_FIELD {
         let more = lines.split_off(LINES_PER_FIELD).len();
-        lines.push(format!("{DIM}  and {more} more lines, which `-o json` has{DIM:#}"));
+        lines.push(format!(
+            "{DIM}  and {more} more lines, which `-o json` has{DIM:#}"
+        ));
     }
     lines.insert(0, format!("{path}:"));
     lines

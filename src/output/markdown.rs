@@ -30,8 +30,18 @@ enum Density {
 
 /// Deletions and holds are never cut, even when they alone pass [`COMMENT_BYTES`].
 pub(crate) fn comment(sections: &[Section<'_>]) -> String {
-    let heads = |density| sections.iter().map(|s| head(s, density)).collect::<Vec<_>>();
-    let size = |heads: &[String]| heads.iter().map(|head| head.len() + FRAME_BYTES).sum::<usize>();
+    let heads = |density| {
+        sections
+            .iter()
+            .map(|s| head(s, density))
+            .collect::<Vec<_>>()
+    };
+    let size = |heads: &[String]| {
+        heads
+            .iter()
+            .map(|head| head.len() + FRAME_BYTES)
+            .sum::<usize>()
+    };
     let mut chosen = heads(Density::Full);
     if size(&chosen) > COMMENT_BYTES {
         chosen = heads(Density::Names);
@@ -51,10 +61,18 @@ fn head(section: &Section<'_>, density: Density) -> String {
     };
     let plan = match &section.plan {
         Ok(plan) => plan,
-        Err(error) => return format!("## No plan{place}\n\n{}", block("text", &(clean_lines(error) + "\n"))),
+        Err(error) => {
+            return format!(
+                "## No plan{place}\n\n{}",
+                block("text", &(clean_lines(error) + "\n"))
+            );
+        }
     };
     let summary = changes::summary(&plan.changes, Tense::Planned);
-    let mut text = format!("## Plan for {}{place}\n\n**{summary}**\n\n", code(&plan.engine));
+    let mut text = format!(
+        "## Plan for {}{place}\n\n**{summary}**\n\n",
+        code(&plan.engine)
+    );
     for (action, title, sign) in [
         (Action::Prune, "Will be deleted", '-'),
         (Action::Replace, "Will be deleted and made again", '-'),
@@ -71,34 +89,54 @@ fn head(section: &Section<'_>, density: Density) -> String {
         }
     }
     if plan.changes.iter().any(|change| change.approvable) {
-        text += &format!("Approve the holds with {}.\n\n", code(&format!("--approve {}", plan.prune_digest)));
+        text += &format!(
+            "Approve the holds with {}.\n\n",
+            code(&format!("--approve {}", plan.prune_digest))
+        );
     }
     if !plan.notes.is_empty() {
-        text += &format!("### Notes\n\n{}", block("text", &(clean_lines(&plan.notes.join("\n")) + "\n")));
+        text += &format!(
+            "### Notes\n\n{}",
+            block("text", &(clean_lines(&plan.notes.join("\n")) + "\n"))
+        );
     }
     text
 }
 
 fn full_line(sign: char, change: &Change) -> String {
     let (object, component) = (clean(&change.object.to_string()), clean(&change.component));
-    format!("{sign} {object}  ({component}: {})\n", changes::reason(change))
+    format!(
+        "{sign} {object}  ({component}: {})\n",
+        changes::reason(change)
+    )
 }
 
 fn names(sign: char, changes: &[&Change]) -> String {
     let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for Change { object, .. } in changes {
-        groups.entry((&object.kind, &object.namespace)).or_default().push(&object.name);
+        groups
+            .entry((&object.kind, &object.namespace))
+            .or_default()
+            .push(&object.name);
     }
     let line = |((kind, namespace), names): ((&String, &String), Vec<&str>)| {
         let place = if namespace.is_empty() { "" } else { " in " };
-        clean(&format!("{sign} {kind}{place}{namespace}: {}", names.join(" "))) + "\n"
+        clean(&format!(
+            "{sign} {kind}{place}{namespace}: {}",
+            names.join(" ")
+        )) + "\n"
     };
     groups.into_iter().map(line).collect()
 }
 
 /// The other changes, one folded block for each component, as far as `room` allows.
 fn folded(plan: &Plan, mut room: usize) -> String {
-    let is_listed = |c: &&Change| matches!(c.action, Action::Prune | Action::Hold | Action::Conflict | Action::Unchanged);
+    let is_listed = |c: &&Change| {
+        matches!(
+            c.action,
+            Action::Prune | Action::Hold | Action::Conflict | Action::Unchanged
+        )
+    };
     let others: Vec<&Change> = plan.changes.iter().filter(|c| !is_listed(c)).collect();
     let (mut text, mut left_out) = (String::new(), 0);
     for group in others.chunk_by(|a, b| a.component == b.component) {
@@ -114,13 +152,19 @@ fn folded(plan: &Plan, mut room: usize) -> String {
         if !body.is_empty() {
             let summary = changes::summary(group.iter().copied(), Tense::Planned);
             let title = format!("<code>{}</code>: {summary}", html(&group[0].component));
-            let details = format!("<details><summary>{title}</summary>\n\n{}</details>\n\n", block("text", &body));
+            let details = format!(
+                "<details><summary>{title}</summary>\n\n{}</details>\n\n",
+                block("text", &body)
+            );
             room = room.saturating_sub(details.len());
             text += &details;
         }
     }
     if left_out > 0 {
-        text += &format!("Left out to fit a comment: {}. `-o json` has all.\n\n", count(left_out, "other change"));
+        text += &format!(
+            "Left out to fit a comment: {}. `-o json` has all.\n\n",
+            count(left_out, "other change")
+        );
     }
     text
 }
@@ -141,5 +185,8 @@ fn code(text: &str) -> String {
 }
 
 fn html(text: &str) -> String {
-    clean(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    clean(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }

@@ -47,7 +47,10 @@ pub(crate) fn say_line(text: &str) {
 
 pub(crate) fn say_error(error: &dyn std::error::Error) {
     let style = RED.bold();
-    say(&format!("{style}error:{style:#} {}\n", clean_lines(&error.to_string())));
+    say(&format!(
+        "{style}error:{style:#} {}\n",
+        clean_lines(&error.to_string())
+    ));
 }
 
 pub(crate) fn notes(notes: &[String]) -> String {
@@ -80,20 +83,31 @@ pub(crate) fn unstyled(text: &str) -> String {
 const WIDEST_COLUMN: usize = 72;
 
 /// Aligned rows, each after `indent`.
-pub(crate) fn columns<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(crate) fn columns<const N: usize>(
+    indent: &str,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     aligned(indent, rows).concat()
 }
 
 /// The same, as one line for each row.
-pub(crate) fn aligned<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+pub(crate) fn aligned<const N: usize>(
+    indent: &str,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Vec<String> {
     let rows: Vec<_> = rows.into_iter().collect();
     let width = |cell: &String| unstyled(cell).chars().count();
     let widths: [usize; N] = std::array::from_fn(|column| {
         let widths = rows.iter().map(|row| width(&row[column]));
-        widths.filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0)
+        widths
+            .filter(|width| *width <= WIDEST_COLUMN)
+            .max()
+            .unwrap_or(0)
     });
     let line = |row: &[String; N]| {
-        let pad = |(cell, full): (&String, usize)| cell.clone() + &" ".repeat(full.saturating_sub(width(cell)) + 2);
+        let pad = |(cell, full): (&String, usize)| {
+            cell.clone() + &" ".repeat(full.saturating_sub(width(cell)) + 2)
+        };
         let line: String = row.iter().zip(widths).map(pad).collect();
         format!("{indent}{}\n", line.trim_end())
     };
@@ -131,7 +145,10 @@ mod tests {
 
     #[test]
     fn styles_take_no_room_in_a_column() {
-        let rows = [[format!("{RED}a{RED:#}"), "x".into()], ["bbb".into(), "y".into()]];
+        let rows = [
+            [format!("{RED}a{RED:#}"), "x".into()],
+            ["bbb".into(), "y".into()],
+        ];
         assert_eq!(unstyled(&columns(" ", rows)), " a    x\n bbb  y\n");
     }
 }

@@ -46,13 +46,17 @@ fn legacy_resource(resource: &LegacyResource) -> String {
         ("name", Some(&resource.name)),
         ("namespace", resource.namespace.as_ref()),
     ];
-    let given = fields.into_iter().filter_map(|(key, value)| Some(format!("{key}: {}", scalar(value?))));
+    let given = fields
+        .into_iter()
+        .filter_map(|(key, value)| Some(format!("{key}: {}", scalar(value?))));
     format!("{{{}}}", given.collect::<Vec<_>>().join(", "))
 }
 
 /// Quotes unless the reader of Engines gives back the same text. YAML 1.1 reads `no` as a boolean.
 fn scalar(text: &str) -> String {
-    let is_simple = text.chars().all(|c| c.is_ascii_alphanumeric() || "-./".contains(c));
+    let is_simple = text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-./".contains(c));
     let reads_back = || yaml::documents("", text.as_bytes()).is_ok_and(|read| read == [text]);
     match is_simple && reads_back() {
         true => text.to_owned(),

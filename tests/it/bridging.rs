@@ -6,12 +6,18 @@ use crate::support::{Api, Project, assert_says, config_map, named};
 fn bridge_lists_what_any_old_commit_rendered_and_names_broken_ones() {
     let project = Project::offline();
     let keep = || config_map("kept", "a");
-    for (tag, other) in [("v1", config_map("first", "a")), ("typo", "{{ oops".into()), ("v2", config_map("'no'", "a"))] {
+    for (tag, other) in [
+        ("v1", config_map("first", "a")),
+        ("typo", "{{ oops".into()),
+        ("v2", config_map("'no'", "a")),
+    ] {
         project.release(&[keep(), other]);
         project.commit(tag);
     }
     project.release(&[keep()]);
-    let found = project.succeeds("bridge engine.yaml --since v1 -o json").json();
+    let found = project
+        .succeeds("bridge engine.yaml --since v1 -o json")
+        .json();
     let entry = |name| json!({"apiVersion": "v1", "kind": "ConfigMap", "name": name});
     let expected = json!([{"name": "web", "legacyResources": [entry("first"), entry("no")]}]);
     assert_eq!(found["components"], expected);
@@ -30,13 +36,26 @@ fn bridge_prunes_what_a_removed_component_left_untracked() {
     project.engine(json!({"components": [{"name": "old", "chart": "old"}]}));
     project.commit("v1");
     project.succeeds("apply engine.yaml");
-    api.call("DELETE", &project.record("old"), "application/json", String::new());
+    api.call(
+        "DELETE",
+        &project.record("old"),
+        "application/json",
+        String::new(),
+    );
     project.release(&[config_map("new", "a")]);
 
-    let mut found = project.succeeds("bridge engine.yaml --since v1 -o json").json();
+    let mut found = project
+        .succeeds("bridge engine.yaml --since v1 -o json")
+        .json();
     let components: &mut Vec<Value> = found["components"].as_array_mut().unwrap();
     components.push(json!({"name": "web", "chart": "charts/web"}));
     project.engine(json!({"components": components}));
-    assert_eq!(named(&project.succeeds("apply engine.yaml -o json").json(), "prune"), ["left"]);
+    assert_eq!(
+        named(
+            &project.succeeds("apply engine.yaml -o json").json(),
+            "prune"
+        ),
+        ["left"]
+    );
     assert!(api.get(&project.object("configmaps", "left")).is_none());
 }

@@ -23,26 +23,52 @@ fn upgrade(old: &[String], new: &[String]) -> Project {
 }
 
 fn small_upgrade() -> Project {
-    let old = [config_map("one", "a"), config_map("two", "a"), config_map("same", "a"), namespace("data")];
+    let old = [
+        config_map("one", "a"),
+        config_map("two", "a"),
+        config_map("same", "a"),
+        namespace("data"),
+    ];
     upgrade(&old, &[config_map("one", "b"), config_map("same", "a")])
 }
 
 #[test]
 fn two_revisions_are_compared_with_no_cluster() {
     let project = small_upgrade();
-    let plan = project.succeeds("plan engine.yaml --from v1 -o json").json();
-    assert_eq!(["update", "prune", "hold"].map(|action| named(&plan, action)), [["one"], ["two"], ["data"]]);
+    let plan = project
+        .succeeds("plan engine.yaml --from v1 -o json")
+        .json();
+    assert_eq!(
+        ["update", "prune", "hold"].map(|action| named(&plan, action)),
+        [["one"], ["two"], ["data"]]
+    );
     assert_fits_the_schema(&plan);
-    project.run("plan engine.yaml --from v1 --fail-on-prune --detailed-exitcode").exits(3);
-    project.run("plan engine.yaml --from v1 --detailed-exitcode").exits(2);
-    project.run("plan engine.yaml --from v1 --revision v1 --fail-on-prune --detailed-exitcode").exits(0);
-    assert_says(&project.fails("plan engine.yaml --from v0"), &["no branch, tag or commit `v0`"]);
+    project
+        .run("plan engine.yaml --from v1 --fail-on-prune --detailed-exitcode")
+        .exits(3);
+    project
+        .run("plan engine.yaml --from v1 --detailed-exitcode")
+        .exits(2);
+    project
+        .run("plan engine.yaml --from v1 --revision v1 --fail-on-prune --detailed-exitcode")
+        .exits(0);
+    assert_says(
+        &project.fails("plan engine.yaml --from v0"),
+        &["no branch, tag or commit `v0`"],
+    );
 }
 
 #[test]
 fn markdown_puts_deletions_first() {
-    let text = small_upgrade().succeeds("plan engine.yaml --from v1 -o markdown").stdout;
-    let parts = ["- ConfigMap shop/two", "! Namespace data", "<details>", "data.key"];
+    let text = small_upgrade()
+        .succeeds("plan engine.yaml --from v1 -o markdown")
+        .stdout;
+    let parts = [
+        "- ConfigMap shop/two",
+        "! Namespace data",
+        "<details>",
+        "data.key",
+    ];
     assert_says(&text, &parts);
     assert!(parts.map(|part| text.find(part)).is_sorted(), "{text}");
 }
@@ -50,10 +76,19 @@ fn markdown_puts_deletions_first() {
 #[test]
 fn names_and_values_stay_text() {
     let odd = json!("````\n</details><b>@all</b>\u{1b}[2J\n").to_string();
-    let role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: '```<b>|'}";
-    let project = upgrade(&[config_map("one", "a"), role.to_owned()], &[config_map("one", &odd)]);
-    let text = project.succeeds("plan engine.yaml --from v1 -o markdown").stdout;
-    assert!(text.contains("@all") && text.contains("<b>|") && !text.contains('\u{1b}'), "{text}");
+    let role =
+        "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: '```<b>|'}";
+    let project = upgrade(
+        &[config_map("one", "a"), role.to_owned()],
+        &[config_map("one", &odd)],
+    );
+    let text = project
+        .succeeds("plan engine.yaml --from v1 -o markdown")
+        .stdout;
+    assert!(
+        text.contains("@all") && text.contains("<b>|") && !text.contains('\u{1b}'),
+        "{text}"
+    );
     let mut fence = None;
     for line in text.lines() {
         let ticks = line.trim_start().chars().take_while(|c| *c == '`').count();
@@ -67,7 +102,10 @@ fn names_and_values_stay_text() {
     assert_eq!(fence, None);
     let mut coloured = project.command("plan engine.yaml --from v1");
     let coloured = crate::support::Run::of(coloured.env("CLICOLOR_FORCE", "1")).stdout;
-    assert!(coloured.contains("\u{1b}[31m") && !coloured.contains("\u{1b}[2J"), "{coloured}");
+    assert!(
+        coloured.contains("\u{1b}[31m") && !coloured.contains("\u{1b}[2J"),
+        "{coloured}"
+    );
 }
 
 #[test]
@@ -76,9 +114,14 @@ fn long_markdown_fits_a_comment_and_keeps_every_deletion() {
         let objects = (0..count).map(|index| config_map(&format!("{prefix}-{index}-x"), value));
         objects.collect::<Vec<_>>().join("---\n")
     };
-    let old = [many("dropped", 1500, "a"), many("changed", 400, &"a".repeat(200))];
+    let old = [
+        many("dropped", 1500, "a"),
+        many("changed", 400, &"a".repeat(200)),
+    ];
     let project = upgrade(&old, &[many("changed", 400, &"b".repeat(200))]);
-    let text = project.succeeds("plan engine.yaml --from v1 -o markdown").stdout;
+    let text = project
+        .succeeds("plan engine.yaml --from v1 -o markdown")
+        .stdout;
     assert!(text.len() <= 65_536, "{}", text.len());
     assert!((0..1500).all(|index| text.contains(&format!("dropped-{index}-x"))));
     assert_says(&text, &["changed-0-x", "Left out to fit a comment"]);

@@ -6,8 +6,13 @@ use crate::support::{Api, Project, Run, assert_says, config_map};
 
 fn jobs() -> Vec<Value> {
     let page = std::fs::read_to_string(Project::shipped("docs/pipelines.md")).unwrap();
-    let blocks = page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.map(|block| serde_yaml::from_str(block).unwrap()).collect()
+    let blocks = page
+        .split("```yaml\n")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap());
+    blocks
+        .map(|block| serde_yaml::from_str(block).unwrap())
+        .collect()
 }
 
 /// Installed from `origin/main`, with a commit on top that drops `two`.
@@ -26,11 +31,18 @@ fn merge_request(name: &str) -> Project {
 fn run<'a>(project: &Project, lines: impl Iterator<Item = &'a Value>) -> Vec<Option<i32>> {
     let folder = Project::binary().parent().unwrap().display();
     let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
-    let ours = lines.filter_map(Value::as_str).filter(|line| line.starts_with("secateur "));
+    let ours = lines
+        .filter_map(Value::as_str)
+        .filter(|line| line.starts_with("secateur "));
     let code = |line| {
         let mut shell = project.program("sh");
         shell.env("PATH", &path).env("GITHUB_BASE_REF", "main");
-        Run::of(shell.env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "v1").args(["-ec", line])).code
+        Run::of(
+            shell
+                .env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "v1")
+                .args(["-ec", line]),
+        )
+        .code
     };
     ours.map(code).collect()
 }
@@ -38,7 +50,10 @@ fn run<'a>(project: &Project, lines: impl Iterator<Item = &'a Value>) -> Vec<Opt
 fn assert_previews_then_applies(project: &Project, preview: &[&Value], deploy: &[&Value]) {
     let two = project.object("configmaps", "two");
     assert_eq!(run(project, preview.iter().copied()), [Some(0), Some(3)]);
-    assert_says(&project.read("plan.md"), &[&format!("- ConfigMap {}/two", project.name)]);
+    assert_says(
+        &project.read("plan.md"),
+        &[&format!("- ConfigMap {}/two", project.name)],
+    );
     assert!(Api::shared().uid(&two).is_some());
     assert_eq!(run(project, deploy.iter().copied()), [Some(0), Some(0)]);
     assert!(Api::shared().uid(&two).is_none());
@@ -51,13 +66,18 @@ fn github_jobs_preview_then_apply() {
         let steps = workflow["jobs"][job]["steps"].as_array().unwrap();
         steps.iter().map(|step| &step["run"]).collect()
     };
-    assert_previews_then_applies(&merge_request("github"), &lines("preview"), &lines("deploy"));
+    assert_previews_then_applies(
+        &merge_request("github"),
+        &lines("preview"),
+        &lines("deploy"),
+    );
 }
 
 #[test]
 fn gitlab_jobs_preview_then_apply() {
     let pipeline = &jobs()[1];
-    let lines = |job: &str| -> Vec<&Value> { pipeline[job]["script"].as_array().unwrap().iter().collect() };
+    let lines =
+        |job: &str| -> Vec<&Value> { pipeline[job]["script"].as_array().unwrap().iter().collect() };
     let deploy = [lines("plan"), lines("apply")].concat();
     assert_previews_then_applies(&merge_request("gitlab"), &lines("preview"), &deploy);
 }

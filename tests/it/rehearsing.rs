@@ -4,12 +4,21 @@ use crate::support::{Project, Run, assert_says, config_map, deployment, named};
 
 #[test]
 fn example_upgrade_prunes_holds_and_bridges() {
-    let mut command = Project::offline().command("rehearse v2.yaml --from v1.yaml --existing leftover.yaml --strict -o json");
-    let report = Run::of(command.current_dir(Project::shipped("examples/shop"))).exits(0).json();
+    let mut command = Project::offline()
+        .command("rehearse v2.yaml --from v1.yaml --existing leftover.yaml --strict -o json");
+    let report = Run::of(command.current_dir(Project::shipped("examples/shop")))
+        .exits(0)
+        .json();
     assert_eq!(named(&report, "update"), ["storefront"]);
-    assert_eq!(named(&report, "prune"), ["nightly", "storefront-banner", "storefront-metrics"]);
+    assert_eq!(
+        named(&report, "prune"),
+        ["nightly", "storefront-banner", "storefront-metrics"]
+    );
     assert_eq!(named(&report, "hold"), ["shop-reports"]);
-    assert_eq!((&report["leaked"], &report["secondRunQuiet"]), (&json!([]), &json!(true)));
+    assert_eq!(
+        (&report["leaked"], &report["secondRunQuiet"]),
+        (&json!([]), &json!(true))
+    );
 }
 
 #[test]
@@ -25,7 +34,9 @@ fn refusal_of_the_api_server_fails_the_rehearsal() {
 #[test]
 fn untracked_install_leaks_and_missing_kinds_get_stand_ins() {
     let project = Project::offline();
-    let custom = |kind: &str| format!("apiVersion: example.com/v1\nkind: {kind}\nmetadata: {{name: a, namespace: far}}");
+    let custom = |kind: &str| {
+        format!("apiVersion: example.com/v1\nkind: {kind}\nmetadata: {{name: a, namespace: far}}")
+    };
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": "givens.example.com"},
@@ -35,13 +46,22 @@ fn untracked_install_leaks_and_missing_kinds_get_stand_ins() {
         },
     });
     project.write("crds/given.json", crd.to_string());
-    project.release(&[custom("Policy"), custom("Given"), config_map("dropped", "a")]);
+    project.release(&[
+        custom("Policy"),
+        custom("Given"),
+        config_map("dropped", "a"),
+    ]);
     project.commit("v1");
     project.release(&[custom("Policy"), custom("Given")]);
-    let run = project.run("rehearse engine.yaml --from v1 --untracked --crds crds --strict -o json").exits(1);
+    let run = project
+        .run("rehearse engine.yaml --from v1 --untracked --crds crds --strict -o json")
+        .exits(1);
     assert_says(&run.stderr, &["1 object leaked"]);
     assert_eq!(run.json()["leaked"][0]["name"], "dropped");
-    assert_eq!(run.json()["standIns"], json!(["Policy.example.com", "Namespace far"]));
+    assert_eq!(
+        run.json()["standIns"],
+        json!(["Policy.example.com", "Namespace far"])
+    );
 }
 
 #[test]
@@ -49,6 +69,11 @@ fn api_that_kubernetes_removed_gets_no_stand_in() {
     let project = Project::offline();
     project.release(&[config_map("one", "a")]);
     project.commit("v1");
-    project.release(&["apiVersion: networking.k8s.io/v1beta1\nkind: Ingress\nmetadata: {name: a}".into()]);
-    assert_says(&project.fails("rehearse engine.yaml --from v1"), &["does not serve Ingress"]);
+    project.release(&[
+        "apiVersion: networking.k8s.io/v1beta1\nkind: Ingress\nmetadata: {name: a}".into(),
+    ]);
+    assert_says(
+        &project.fails("rehearse engine.yaml --from v1"),
+        &["does not serve Ingress"],
+    );
 }

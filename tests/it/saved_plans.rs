@@ -16,15 +16,25 @@ fn planned(name: &str) -> Project {
 fn assert_refused(project: &Project, part: &str) {
     assert_says(&project.fails("apply --plan plan.json"), &[part]);
     let api = Api::shared();
-    assert_eq!(api.get(&project.object("configmaps", "one")).unwrap()["data"]["key"], "a");
+    assert_eq!(
+        api.get(&project.object("configmaps", "one")).unwrap()["data"]["key"],
+        "a"
+    );
     assert!(api.uid(&project.object("configmaps", "two")).is_some());
 }
 
 #[test]
 fn saved_plan_is_carried_out() {
     let project = planned("saved");
-    assert_says(&project.succeeds("apply --plan plan.json").stdout, &["1 updated, 1 pruned."]);
-    assert!(Api::shared().get(&project.object("configmaps", "two")).is_none());
+    assert_says(
+        &project.succeeds("apply --plan plan.json").stdout,
+        &["1 updated, 1 pruned."],
+    );
+    assert!(
+        Api::shared()
+            .get(&project.object("configmaps", "two"))
+            .is_none()
+    );
 }
 
 #[test]
@@ -37,7 +47,10 @@ fn changed_source_refuses_the_plan() {
 #[test]
 fn changed_object_refuses_the_plan() {
     let project = planned("saved-object");
-    Api::shared().merge(&project.object("configmaps", "two"), &json!({"data": {"key": "precious"}}));
+    Api::shared().merge(
+        &project.object("configmaps", "two"),
+        &json!({"data": {"key": "precious"}}),
+    );
     assert_refused(&project, "out of date");
 }
 

@@ -17,12 +17,26 @@ struct Terminal {
 
 impl Terminal {
     fn start(mut command: Command) -> Self {
-        let keyboard = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
-        let name = ptsname(&keyboard, Vec::new()).unwrap().into_string().unwrap();
+        let keyboard =
+            openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        grantpt(&keyboard)
+            .and_then(|()| unlockpt(&keyboard))
+            .unwrap();
+        let name = ptsname(&keyboard, Vec::new())
+            .unwrap()
+            .into_string()
+            .unwrap();
         let device = || File::options().read(true).write(true).open(&name).unwrap();
-        command.env("TERM", "xterm").stdin(device()).stdout(device()).stderr(device());
-        Self { child: command.spawn().unwrap(), keyboard: keyboard.into(), screen: Vec::new() }
+        command
+            .env("TERM", "xterm")
+            .stdin(device())
+            .stdout(device())
+            .stderr(device());
+        Self {
+            child: command.spawn().unwrap(),
+            keyboard: keyboard.into(),
+            screen: Vec::new(),
+        }
     }
 
     /// Reads until the screen shows `text`, or the program has ended.
@@ -51,7 +65,11 @@ impl Terminal {
 
 fn about_to_prune(name: &str) -> Project {
     let project = Project::on_cluster(name);
-    project.release(&[config_map("one", "a"), config_map("two", "a"), namespace(&format!("{name}-data"))]);
+    project.release(&[
+        config_map("one", "a"),
+        config_map("two", "a"),
+        namespace(&format!("{name}-data")),
+    ]);
     project.succeeds("apply engine.yaml");
     project.release(&[config_map("one", "b")]);
     project
@@ -68,7 +86,10 @@ fn nothing_is_written_until_the_answer_is_yes() {
     let kill = format!("kill -INT {}", interrupted.child.id());
     Run::of(project.program("sh").args(["-c", &kill])).exits(0);
     assert_eq!(interrupted.finish().0, Some(130));
-    assert_eq!(api.get(&project.object("configmaps", "one")).unwrap()["data"]["key"], "a");
+    assert_eq!(
+        api.get(&project.object("configmaps", "one")).unwrap()["data"]["key"],
+        "a"
+    );
 
     assert_eq!(start().answer("y").0, Some(0));
     assert!(api.uid(&project.object("configmaps", "two")).is_none());
@@ -78,9 +99,14 @@ fn nothing_is_written_until_the_answer_is_yes() {
 #[test]
 fn answer_all_approves_the_holds() {
     let project = about_to_prune("all-of-it");
-    let (code, screen) = Terminal::start(project.command("apply engine.yaml --no-wait")).answer("all");
+    let (code, screen) =
+        Terminal::start(project.command("apply engine.yaml --no-wait")).answer("all");
     assert_eq!(code, Some(0), "{screen}");
-    assert!(Api::shared().uid("/api/v1/namespaces/all-of-it-data").is_none());
+    assert!(
+        Api::shared()
+            .uid("/api/v1/namespaces/all-of-it-data")
+            .is_none()
+    );
 }
 
 #[test]

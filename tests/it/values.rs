@@ -6,7 +6,11 @@ const PASSWORD: &str = "correct-horse-battery";
 
 fn project(name: &str, values_from: &serde_json::Value) -> Project {
     let (api, project) = (Api::shared(), Project::on_cluster(name));
-    api.apply(&format!("/api/v1/namespaces/{name}"), "test", namespace(name));
+    api.apply(
+        &format!("/api/v1/namespaces/{name}"),
+        "test",
+        namespace(name),
+    );
     let data = json!({"password": PASSWORD, "broken": format!("a: [{PASSWORD}")});
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "stringData": data});
     api.apply(&project.object("secrets", "login"), "test", secret);
@@ -27,30 +31,54 @@ fn project(name: &str, values_from: &serde_json::Value) -> Project {
 
 #[test]
 fn values_from_the_cluster_are_applied_in_order_and_secrets_stay_hidden() {
-    let project = project("values-from", &json!([
-        {"kind": "ConfigMap", "name": "settings"},
-        {"kind": "Secret", "name": "login", "valuesKey": "password", "targetPath": "db.pass\\.word"},
-        {"kind": "Secret", "name": "absent", "optional": true},
-    ]));
+    let project = project(
+        "values-from",
+        &json!([
+            {"kind": "ConfigMap", "name": "settings"},
+            {"kind": "Secret", "name": "login", "valuesKey": "password", "targetPath": "db.pass\\.word"},
+            {"kind": "Secret", "name": "absent", "optional": true},
+        ]),
+    );
     let (api, out) = (Api::shared(), project.object("configmaps", "out"));
     project.succeeds("apply engine.yaml");
-    assert_eq!(api.get(&out).unwrap()["data"]["key"], format!("map:{PASSWORD}@inline"));
+    assert_eq!(
+        api.get(&out).unwrap()["data"]["key"],
+        format!("map:{PASSWORD}@inline")
+    );
 
-    project.write("engine.yaml", project.read("engine.yaml").replace("inline", "changed"));
+    project.write(
+        "engine.yaml",
+        project.read("engine.yaml").replace("inline", "changed"),
+    );
     for format in ["text", "json", "markdown"] {
         let run = project.succeeds(&format!("plan engine.yaml -o {format} --out plan.json"));
         let said = run.stdout + &run.stderr + &project.read("plan.json");
-        assert!(said.contains("data.key") && !said.contains(PASSWORD), "{said}");
+        assert!(
+            said.contains("data.key") && !said.contains(PASSWORD),
+            "{said}"
+        );
     }
 }
 
 #[test]
 fn unusable_values_are_named_but_not_shown() {
     for (source, part) in [
-        (json!({"kind": "Secret", "name": "absent"}), "Secret unusable/absent does not exist"),
-        (json!({"kind": "Secret", "name": "login"}), "key `values.yaml` of Secret unusable/login"),
-        (json!({"kind": "Secret", "name": "login", "valuesKey": "broken"}), "is not valid YAML"),
-        (json!({"kind": "Secret", "name": "login", "valuesKey": "password"}), "is not a map"),
+        (
+            json!({"kind": "Secret", "name": "absent"}),
+            "Secret unusable/absent does not exist",
+        ),
+        (
+            json!({"kind": "Secret", "name": "login"}),
+            "key `values.yaml` of Secret unusable/login",
+        ),
+        (
+            json!({"kind": "Secret", "name": "login", "valuesKey": "broken"}),
+            "is not valid YAML",
+        ),
+        (
+            json!({"kind": "Secret", "name": "login", "valuesKey": "password"}),
+            "is not a map",
+        ),
     ] {
         let said = project("unusable", &json!([source])).fails("plan engine.yaml");
         assert_says(&said, &[part]);

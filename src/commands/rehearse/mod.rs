@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueHint;
-use secateur_applier::{Options, Outcome, Release, Wait};
+use secateur_applier::{Outcome, Release, Wait};
 use secateur_engine::Resolved;
 
 use super::execution::Executed;
 use super::sandbox::ServerArgs;
-use crate::arguments::{EngineArgs, Format, duration};
+use crate::arguments::{EngineArgs, Format, OwnershipArgs, duration};
 use crate::connection::{offline_loader, release};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
@@ -89,15 +89,20 @@ async fn rehearse(
     let [old, new] = releases.map(release);
     let mut stand_ins = StandIns::new(stage, new.engine()).await?;
     stage.create_all(given).await?;
-    let mut options = Options::default();
+    let mut options = OwnershipArgs::default().options();
     (options.wait, options.timeout) = (Wait::NoPods, args.timeout);
     let mut run = async |step: &str, release: &Release, consent| -> Result<Outcome> {
         terminal::say_line(step);
         // What is missing is found before any write, so trying again costs only a render.
         loop {
             let progress = Progress::new(None, consent);
-            let outcome = secateur_applier::apply(stage.cluster(), release, &options, &progress).await;
-            match outcome.error.as_ref().and_then(secateur_applier::Error::missing) {
+            let outcome =
+                secateur_applier::apply(stage.cluster(), release, &options, &progress).await;
+            match outcome
+                .error
+                .as_ref()
+                .and_then(secateur_applier::Error::missing)
+            {
                 Some(missing) if stand_ins.provide(missing).await? => {}
                 _ => return Ok(outcome),
             }
@@ -106,10 +111,15 @@ async fn rehearse(
 
     let installed = run(&format!("Installing {}", args.from), &old, Consent::Given).await?;
     if let Some(error) = installed.error {
-        return Err(Error::Message(format!("{} does not install: {error}", args.from)));
+        return Err(Error::Message(format!(
+            "{} does not install: {error}",
+            args.from
+        )));
     }
     if args.untracked {
-        stage.drop_records(&old.engine().spec.target_namespace).await?;
+        stage
+            .drop_records(&old.engine().spec.target_namespace)
+            .await?;
     }
     let consent = match args.approve_holds {
         true => Consent::GivenForHolds,
@@ -126,9 +136,15 @@ async fn rehearse(
     };
     let mut leaked = Vec::new();
     if second.is_some() {
-        let found = secateur_applier::orphans(stage.cluster(), new.engine()).await?.orphans;
+        let found = secateur_applier::orphans(stage.cluster(), new.engine())
+            .await?
+            .orphans;
         let unmarked = found.into_iter().filter(|orphan| orphan.kept.is_none());
-        leaked.extend(unmarked.map(|orphan| orphan.object).filter(|o| !stand_ins.made(o)));
+        leaked.extend(
+            unmarked
+                .map(|orphan| orphan.object)
+                .filter(|o| !stand_ins.made(o)),
+        );
     }
     Ok(Rehearsal {
         server: stage.version().await?,

@@ -27,11 +27,17 @@ impl Rehearsal {
 
     fn repeated(&self) -> Vec<&Change> {
         let done = self.second.iter().flat_map(|second| &second.done);
-        done.filter(|change| change.action != Action::Unchanged).collect()
+        done.filter(|change| change.action != Action::Unchanged)
+            .collect()
     }
 
     fn refusal(&self) -> Option<String> {
-        let again = || Some(format!("in the second run, {}", self.second.as_ref()?.error.as_ref()?));
+        let again = || {
+            Some(format!(
+                "in the second run, {}",
+                self.second.as_ref()?.error.as_ref()?
+            ))
+        };
         self.upgrade.failure().or_else(again)
     }
 }
@@ -48,17 +54,55 @@ impl Report for Rehearsal {
             true => vec![word.to_owned()],
             false => lines,
         };
-        add("Installed", vec![format!("{} on Kubernetes {}", count(self.installed, "object"), self.server)]);
+        add(
+            "Installed",
+            vec![format!(
+                "{} on Kubernetes {}",
+                count(self.installed, "object"),
+                self.server
+            )],
+        );
         add("Upgrade", vec![self.summary()]);
-        add("Refused", or_else(self.refusal().iter().flat_map(|r| r.lines()).map(str::to_owned).collect(), "nothing"));
+        add(
+            "Refused",
+            or_else(
+                self.refusal()
+                    .iter()
+                    .flat_map(|r| r.lines())
+                    .map(str::to_owned)
+                    .collect(),
+                "nothing",
+            ),
+        );
         if let Some(is_quiet) = self.is_quiet() {
-            add("Leaked", or_else(self.leaked.iter().map(Object::to_string).collect(), "nothing"));
-            let again = self.repeated().into_iter().map(|c| format!("{} {} again", c.action, c.object));
-            add("Second run", or_else(again.collect(), if is_quiet { "wrote nothing" } else { "was not quiet" }));
+            add(
+                "Leaked",
+                or_else(
+                    self.leaked.iter().map(Object::to_string).collect(),
+                    "nothing",
+                ),
+            );
+            let again = self
+                .repeated()
+                .into_iter()
+                .map(|c| format!("{} {} again", c.action, c.object));
+            add(
+                "Second run",
+                or_else(
+                    again.collect(),
+                    if is_quiet {
+                        "wrote nothing"
+                    } else {
+                        "was not quiet"
+                    },
+                ),
+            );
         }
         add("Stand-ins", self.stand_ins.clone());
         add("Not tried", vec![NOT_TRIED.to_owned()]);
-        changes::by_component(self.upgrade.changes()) + &terminal::notes(&self.upgrade.all_notes()) + &terminal::columns("", rows)
+        changes::by_component(self.upgrade.changes())
+            + &terminal::notes(&self.upgrade.all_notes())
+            + &terminal::columns("", rows)
     }
 
     fn json(&self) -> Value {
@@ -82,10 +126,16 @@ impl Report for Rehearsal {
 
     fn failure(&self) -> Option<String> {
         let failure = match self.refusal() {
-            Some(refusal) => format!("the upgrade failed: {}", refusal.lines().next().unwrap_or_default()),
+            Some(refusal) => format!(
+                "the upgrade failed: {}",
+                refusal.lines().next().unwrap_or_default()
+            ),
             None if !self.is_strict => return None,
             None if !self.leaked.is_empty() => {
-                format!("{} leaked; `secateur bridge` computes what prunes them", count(self.leaked.len(), "object"))
+                format!(
+                    "{} leaked; `secateur bridge` computes what prunes them",
+                    count(self.leaked.len(), "object")
+                )
             }
             None if self.is_quiet() == Some(false) => "a second run wrote again".to_owned(),
             None => return None,

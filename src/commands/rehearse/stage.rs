@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use kube::api::{Api, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, TypeMeta};
+use kube::api::{
+    Api, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, TypeMeta,
+};
 use kube::discovery::{Scope, pinned_kind};
 use secateur_applier::{Cluster, Target};
 use secateur_crds::InternalEngineComponent;
@@ -32,7 +34,10 @@ pub(super) fn read_manifests<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Re
             continue;
         }
         for (name, bytes) in Tree::anywhere(path)?.files(".")? {
-            if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) {
+            if [".yaml", ".yml", ".json"]
+                .iter()
+                .any(|end| name.ends_with(end))
+            {
                 objects.extend(parse(&path.join(name), &bytes)?);
             }
         }
@@ -52,7 +57,11 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Value>> {
         }
     }
     for object in &mut objects {
-        let names = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]];
+        let names = [
+            &object["apiVersion"],
+            &object["kind"],
+            &object["metadata"]["name"],
+        ];
         if !names.iter().all(|name| name.is_string()) {
             let problem = "has a document without apiVersion, kind or metadata.name";
             return Err(Error::Message(format!("{label} {problem}")));
@@ -96,7 +105,10 @@ impl Stage {
             if let Some(name) = object["metadata"]["namespace"].as_str()
                 && self.0.get("v1", "Namespace", "", name).await?.is_none()
             {
-                self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
+                self.apply(
+                    &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+                )
+                .await?;
             }
             self.apply(&object).await?;
         }
@@ -108,22 +120,36 @@ impl Stage {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let (name, kind) = (text(&object["metadata"]["name"]), text(&object["kind"]));
         let what = format!("create {kind} {name}");
-        let types = TypeMeta { api_version: text(&object["apiVersion"]), kind };
+        let types = TypeMeta {
+            api_version: text(&object["apiVersion"]),
+            kind,
+        };
         let kind = GroupVersionKind::try_from(types).map_err(failed(&what))?;
-        let (resource, about) = pinned_kind(&self.0.client(), &kind).await.map_err(failed(&what))?;
-        let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
+        let (resource, about) = pinned_kind(&self.0.client(), &kind)
+            .await
+            .map_err(failed(&what))?;
+        let namespace = object["metadata"]["namespace"]
+            .as_str()
+            .unwrap_or("default");
         let api: Api<DynamicObject> = match about.scope {
             Scope::Namespaced => Api::namespaced_with(self.0.client(), namespace, &resource),
             Scope::Cluster => Api::all_with(self.0.client(), &resource),
         };
         let options = PatchParams::apply(MANAGER).force();
-        api.patch(&name, &options, &Patch::Apply(object)).await.map_err(failed(&what))?;
+        api.patch(&name, &options, &Patch::Apply(object))
+            .await
+            .map_err(failed(&what))?;
         if kind.kind == CRD {
             let spec = &object["spec"];
             let versions = spec["versions"].as_array().into_iter().flatten();
             for version in versions.filter(|version| version["served"] == true) {
                 let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
-                self.await_kind(&GroupVersionKind::gvk(&group, &text(&version["name"]), &kind)).await?;
+                self.await_kind(&GroupVersionKind::gvk(
+                    &group,
+                    &text(&version["name"]),
+                    &kind,
+                ))
+                .await?;
             }
             self.0.forget_discovery();
         }

@@ -56,7 +56,10 @@ impl<'a> StandIns<'a> {
             return Ok(None);
         }
         let (key, name) = ((group.to_owned(), kind.to_owned()), crd_name(group, kind));
-        let real = self.stage.cluster().get("apiextensions.k8s.io/v1", CRD, "", &name);
+        let real = self
+            .stage
+            .cluster()
+            .get("apiextensions.k8s.io/v1", CRD, "", &name);
         if !self.kinds.contains_key(&key) && real.await?.is_some() {
             return Ok(None);
         }
@@ -96,8 +99,14 @@ impl<'a> StandIns<'a> {
     }
 
     pub(super) fn names(&self) -> Vec<String> {
-        let kinds = self.kinds.keys().map(|(group, kind)| format!("{kind}.{group}"));
-        let namespaces = self.namespaces.iter().map(|name| format!("Namespace {name}"));
+        let kinds = self
+            .kinds
+            .keys()
+            .map(|(group, kind)| format!("{kind}.{group}"));
+        let namespaces = self
+            .namespaces
+            .iter()
+            .map(|name| format!("Namespace {name}"));
         kinds.chain(namespaces).collect()
     }
 }

@@ -28,7 +28,9 @@ impl Api {
         let kubeconfig = Kubeconfig::read_from(sandbox.kubeconfig()).unwrap();
         let client = RUNTIME.block_on(async {
             let options = KubeConfigOptions::default();
-            let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await.unwrap();
+            let mut config = Config::from_custom_kubeconfig(kubeconfig, &options)
+                .await
+                .unwrap();
             config.proxy_url = None;
             Client::try_from(config).unwrap()
         });
@@ -53,18 +55,37 @@ impl Api {
     /// Server-side applies YAML or JSON as this field manager.
     pub(crate) fn apply(&self, path: &str, manager: &str, object: impl ToString) -> Value {
         let path = format!("{path}?fieldManager={manager}&force=true");
-        let applied = self.call("PATCH", &path, "application/apply-patch+yaml", object.to_string());
+        let applied = self.call(
+            "PATCH",
+            &path,
+            "application/apply-patch+yaml",
+            object.to_string(),
+        );
         applied.unwrap_or_else(|| panic!("{path} is not served"))
     }
 
     pub(crate) fn merge(&self, path: &str, patch: &Value) -> Value {
-        self.call("PATCH", path, "application/merge-patch+json", patch.to_string()).unwrap()
+        self.call(
+            "PATCH",
+            path,
+            "application/merge-patch+json",
+            patch.to_string(),
+        )
+        .unwrap()
     }
 
     /// `None` on a 404. Any other failure fails the test.
-    pub(crate) fn call(&self, method: &str, path: &str, media: &str, body: String) -> Option<Value> {
+    pub(crate) fn call(
+        &self,
+        method: &str,
+        path: &str,
+        media: &str,
+        body: String,
+    ) -> Option<Value> {
         let request = http::Request::builder().method(method).uri(path);
-        let request = request.header("Content-Type", media).body(body.into_bytes());
+        let request = request
+            .header("Content-Type", media)
+            .body(body.into_bytes());
         match RUNTIME.block_on(self.client.request(request.unwrap())) {
             Ok(object) => Some(object),
             Err(kube::Error::Api(status)) if status.code == 404 => None,

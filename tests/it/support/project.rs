@@ -61,7 +61,10 @@ impl Project {
             fs::remove_dir_all(self.path(path)).unwrap();
         }
         let name = path.rsplit('/').next().unwrap();
-        self.write(&format!("{path}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n"));
+        self.write(
+            &format!("{path}/Chart.yaml"),
+            format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n"),
+        );
         for (index, template) in templates.iter().enumerate() {
             self.write(&format!("{path}/templates/{index:03}.yaml"), template);
         }
@@ -98,8 +101,16 @@ impl Project {
     pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).stdin(Stdio::null());
-        command.env("KUBECONFIG", &self.kubeconfig).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        for variable in ["KUBERNETES_SERVICE_HOST", "NO_COLOR", "CLICOLOR_FORCE", "HTTPS_PROXY", "https_proxy"] {
+        command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null");
+        for variable in [
+            "KUBERNETES_SERVICE_HOST",
+            "NO_COLOR",
+            "CLICOLOR_FORCE",
+            "HTTPS_PROXY",
+            "https_proxy",
+        ] {
             command.env_remove(variable);
         }
         command
@@ -134,7 +145,10 @@ impl Project {
 
     pub(crate) fn record(&self, component: &str) -> String {
         let group = "/apis/multicluster.openshift.io/v1";
-        format!("{group}/namespaces/{}/internalenginecomponents/{component}", self.name)
+        format!(
+            "{group}/namespaces/{}/internalenginecomponents/{component}",
+            self.name
+        )
     }
 
     pub(crate) fn binary() -> &'static Path {

@@ -22,7 +22,8 @@ impl Run {
 
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("no JSON: {}{}", self.stdout, self.stderr))
     }
 }
 
@@ -47,7 +48,9 @@ pub(crate) fn assert_says(text: &str, parts: &[&str]) {
 pub(crate) fn named(report: &Value, action: &str) -> Vec<String> {
     let changes = report["changes"].as_array().unwrap().iter();
     let matching = changes.filter(|change| change["action"] == action);
-    let mut names: Vec<String> = matching.map(|c| c["name"].as_str().unwrap().to_owned()).collect();
+    let mut names: Vec<String> = matching
+        .map(|c| c["name"].as_str().unwrap().to_owned())
+        .collect();
     names.sort();
     names
 }
