@@ -4,7 +4,7 @@ mod chart;
 mod values;
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -13,6 +13,7 @@ use secateur_renderer::{Capabilities, Context, Listing, ListingOptions};
 type Error = Box<dyn std::error::Error + Send + Sync>;
 
 const MAX_RELEASE_NAME: usize = 53;
+const PIPE_BYTES: usize = 64 << 10;
 
 /// Render a chart and print the manifests, as `helm template` does
 #[derive(clap::Args)]
@@ -86,12 +87,15 @@ pub(crate) fn run(args: Args) -> Result<(), Error> {
     };
     let (overrides, chart) = (args.values.read()?, args.chart.load()?);
     let listing = Listing::render(&chart, &overrides, &context, options)?;
-    let text = match &args.output_dir {
-        Some(folder) => write_files(&listing, folder)?.into_bytes(),
-        None if args.show_only.is_empty() => listing.text(),
-        None => listing.text_of(&args.show_only)?,
+    let mut out = io::stdout().lock();
+    let written = match &args.output_dir {
+        Some(folder) => out.write_all(write_files(&listing, folder)?.as_bytes()),
+        None if args.show_only.is_empty() => {
+            listing.write_to(BufWriter::with_capacity(PIPE_BYTES, out))
+        }
+        None => out.write_all(&listing.text_of(&args.show_only)?),
     };
-    match io::stdout().write_all(&text) {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -36,13 +36,23 @@ impl Span {
         self.start
     }
 
-    pub(crate) fn without_first_byte(self) -> Self {
+    pub(crate) fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    /// Takes the first name off `.a.b.c`.
+    #[inline]
+    pub(crate) fn take_field(&mut self, text: &[u8]) -> Self {
+        let start = self.start + 1;
+        let name = self.of(text)[1..].iter().take_while(|&&byte| byte != b'.');
+        self.start = start + name.count() as u32;
         Self {
-            start: self.start + 1,
-            ..self
+            start,
+            end: self.start,
         }
     }
 
+    #[inline]
     pub(crate) fn of(self, text: &[u8]) -> &[u8] {
         &text[self.start as usize..self.end as usize]
     }

@@ -98,8 +98,8 @@ pub(crate) struct Command {
 #[derive(Debug)]
 pub(crate) struct Operand {
     pub(crate) term: Term,
-    /// The names, without their dots.
-    pub(crate) fields: Box<[Span]>,
+    /// All of them as written, each after its dot.
+    pub(crate) fields: Span,
     pub(crate) span: Span,
 }
 

@@ -38,7 +38,9 @@ fn convert(json: &Json, number: fn(&Number) -> Value) -> Value {
 
 fn convert_map(map: &JsonMap, number: fn(&Number) -> Value) -> Map {
     let entry = |(key, value): (&String, _)| (key.as_str().into(), convert(value, number));
-    map.iter().map::<(secateur_gotemplate::Str, _), _>(entry).collect()
+    map.iter()
+        .map::<(secateur_gotemplate::Str, _), _>(entry)
+        .collect()
 }
 
 /// For values that no template has touched yet, which therefore cannot hold themselves.

@@ -36,6 +36,12 @@ impl Glob {
 
     /// Takes time in proportion to the pattern times the path, whatever they hold.
     pub(crate) fn matches(&self, path: &str) -> bool {
+        let fits = |part: Option<&Part>, end: Option<char>| !matches!(part, Some(Part::Literal(c)) if Some(*c) != end);
+        if !fits(self.0.first(), path.chars().next())
+            || !fits(self.0.last(), path.chars().next_back())
+        {
+            return false;
+        }
         let path: Vec<char> = path.chars().collect();
         let mut reached = vec![false; path.len() + 1];
         reached[0] = true;
@@ -142,7 +148,12 @@ mod tests {
             (Files, "{a,b/{c,d}}.*", "b/d.yaml", Some(true)),
             (Files, "[!a]", "a", Some(false)),
             (Files, "\\*", "*", Some(true)),
-            (Files, &"*a".repeat(200), &("a".repeat(400) + "b"), Some(false)),
+            (
+                Files,
+                &"*a".repeat(200),
+                &("a".repeat(400) + "b"),
+                Some(false),
+            ),
             (Files, &"{".repeat(100_000), "a", None),
         ] {
             let matches = Glob::new(pattern, dialect).map(|glob| glob.matches(path));

@@ -86,7 +86,13 @@ pub(crate) fn draw(call: &Call) -> Result<[u8; 32], Failure> {
 
 fn include(call: &Call) -> Result<Value, Failure> {
     let (running, name) = (&call.state::<Host>()?.includes, call.string(0));
-    let nested = || running.borrow().iter().filter(|other| **other == name).count();
+    let nested = || {
+        running
+            .borrow()
+            .iter()
+            .filter(|other| **other == name)
+            .count()
+    };
     if running.borrow().len() > INCLUDE_RECURSION && nested() > INCLUDE_RECURSION {
         return Err(Failure::new(format!(
             "{name:?} includes itself more than {INCLUDE_RECURSION} times, which is the limit"
@@ -106,13 +112,19 @@ fn tpl(call: &Call) -> Result<Value, Failure> {
     let cached = host.tpl_trees.borrow().get(&text).cloned();
     let tree = match cached {
         Some(tree) => tree,
-        None => Rc::new(call.evaluator().parse(TPL_SOURCE, Blob::new(text.clone()))?),
+        None => Rc::new(
+            call.evaluator()
+                .parse(TPL_SOURCE, Blob::new(text.clone()))?,
+        ),
     };
     if host.tpl_bytes.get() + text.len() < CACHED_TPL_BYTES {
-        host.tpl_trees.borrow_mut().entry(text).or_insert_with_key(|text| {
-            host.tpl_bytes.set(host.tpl_bytes.get() + text.len());
-            tree.clone()
-        });
+        host.tpl_trees
+            .borrow_mut()
+            .entry(text)
+            .or_insert_with_key(|text| {
+                host.tpl_bytes.set(host.tpl_bytes.get() + text.len());
+                tree.clone()
+            });
     }
     let output = call.evaluator().run_once(&tree, call.arg(1))?;
     Ok(without_no_value(output).into())
@@ -146,7 +158,10 @@ fn lookup(call: &Call) -> Result<Value, Failure> {
     let query = [0, 1, 2, 3].map(|index| call.text(index).into_owned());
     let answer = call.state::<Host>()?.cluster.ask(query)?;
     let before = call.budget().live_bytes();
-    let object = answer.as_object().map_or_else(Map::new, convert::from_json_map_with_integers);
-    call.budget().reserve(call.budget().live_bytes().saturating_sub(before))?;
+    let object = answer
+        .as_object()
+        .map_or_else(Map::new, convert::from_json_map_with_integers);
+    call.budget()
+        .reserve(call.budget().live_bytes().saturating_sub(before))?;
     Ok(object.into())
 }

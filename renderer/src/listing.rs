@@ -1,6 +1,7 @@
 //! A chart rendered into the text that `helm template` prints.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use crate::glob::{Dialect, Glob};
 use crate::render::{Document, Job, Role, split};
@@ -53,16 +54,22 @@ impl Listing {
     }
 
     /// Everything, as one stream.
-    pub fn text(&self) -> Vec<u8> {
+    pub fn write_to(&self, mut out: impl Write) -> io::Result<()> {
         let is_hook = |document: &Document| matches!(document.role, Role::Hook | Role::Test);
         let (manifests, hooks) = self.0.split_at(self.0.partition_point(|one| !is_hook(one)));
-        let bytes = self.0.iter().map(|one| one.source.len() + one.text.len() + 16);
-        let mut out = Vec::with_capacity(bytes.sum());
-        manifests.iter().for_each(|one| append(&mut out, one));
-        trim_end(&mut out);
-        out.push(b'\n');
-        hooks.iter().for_each(|one| append(&mut out, one));
-        out
+        let (others, last) = manifests.split_at(manifests.len().saturating_sub(1));
+        let mut last = last.iter().flat_map(parts).collect::<Vec<_>>().concat();
+        trim_end(&mut last);
+        let all = others.iter().flat_map(parts).chain([&last[..], b"\n"]);
+        all.chain(hooks.iter().flat_map(parts))
+            .try_for_each(|part| out.write_all(part))?;
+        out.flush()
+    }
+
+    pub fn text(&self) -> Vec<u8> {
+        let mut text = Vec::new();
+        let _cannot_fail = self.write_to(&mut text);
+        text
     }
 
     /// `--show-only`: the documents of the files that each pattern matches, such as `templates/*.yaml`.
@@ -89,18 +96,19 @@ impl Listing {
 
     /// `--output-dir`: the text of each source.
     pub fn files(&self) -> BTreeMap<&str, Vec<u8>> {
-        let mut files = BTreeMap::new();
+        let mut files = BTreeMap::<_, Vec<u8>>::new();
         for document in &self.0 {
-            append(files.entry(&*document.source).or_default(), document);
+            files
+                .entry(&*document.source)
+                .or_default()
+                .extend(parts(document).concat());
         }
         files
     }
 }
 
-fn append(out: &mut Vec<u8>, Document { source, text, .. }: &Document) {
-    for part in [b"---\n", SOURCE_LINE, source.as_bytes(), b"\n", text, b"\n"] {
-        out.extend_from_slice(part);
-    }
+fn parts(Document { source, text, .. }: &Document) -> [&[u8]; 6] {
+    [b"---\n", SOURCE_LINE, source.as_bytes(), b"\n", text, b"\n"]
 }
 
 /// Of Unicode's white space, not only ASCII's.

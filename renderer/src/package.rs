@@ -100,7 +100,9 @@ impl fmt::Debug for Package {
 impl Rendered {
     fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
         let objects = yaml::documents(source, text)?;
-        objects.into_iter().try_for_each(|object| self.add(source, object))
+        objects
+            .into_iter()
+            .try_for_each(|object| self.add(source, object))
     }
 
     fn add_document(&mut self, Document { source, text, role }: &Document) -> Result<(), Error> {
@@ -109,19 +111,33 @@ impl Rendered {
         }
         // Helm sends each document with this line break, which a block scalar at its end keeps.
         let object = yaml::parse(&[text, &b"\n"[..]].concat());
-        self.add(source, object.map_err(|why| Error::Template(why.in_file(source)))?)
+        self.add(
+            source,
+            object.map_err(|why| Error::Template(why.in_file(source)))?,
+        )
     }
 
     /// A `List` stands for its items.
     fn add(&mut self, source: &str, mut object: Value) -> Result<(), Error> {
-        let is_list = object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        let is_list = object["kind"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("List"));
         let problem = match &mut object {
             Value::Null => return Ok(()),
-            Value::Object(map) if map.get("sops").is_some_and(|sops| sops.get("mac").is_some()) => {
+            Value::Object(map)
+                if map
+                    .get("sops")
+                    .is_some_and(|sops| sops.get("mac").is_some()) =>
+            {
                 "is encrypted with SOPS, which secateur does not decrypt; use `valuesFrom` a Secret"
             }
-            Value::Object(map) if is_list && matches!(map.get("items"), Some(Value::Array(_) | Value::Null)) => {
-                let items = map["items"].as_array_mut().into_iter().flat_map(std::mem::take);
+            Value::Object(map)
+                if is_list && matches!(map.get("items"), Some(Value::Array(_) | Value::Null)) =>
+            {
+                let items = map["items"]
+                    .as_array_mut()
+                    .into_iter()
+                    .flat_map(std::mem::take);
                 return { items }.try_for_each(|item| self.add(source, item));
             }
             Value::Object(_) => {

@@ -4,7 +4,7 @@ mod compare;
 mod escape;
 mod index;
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::Param::{Any, String};
 use crate::tree::Callee;

@@ -106,7 +106,9 @@ impl Frame<'_> {
         at: Span,
     ) -> Result<Vec<Value>, Failure> {
         let given = args.len();
-        function.check_count(given).map_err(|failure| self.place(failure, at))?;
+        function
+            .check_count(given)
+            .map_err(|failure| self.place(failure, at))?;
         let mut values = Vec::with_capacity(given);
         for (index, operand) in args.written.iter().enumerate() {
             values.push(self.argument(operand, function.param(index), dot)?);
@@ -127,7 +129,9 @@ impl Frame<'_> {
     }
 
     fn assign(&self, value: Value, param: Param, at: Span) -> Result<Value, Failure> {
-        param.accept(value).map_err(|failure| self.place(failure, at))
+        param
+            .accept(value)
+            .map_err(|failure| self.place(failure, at))
     }
 }
 

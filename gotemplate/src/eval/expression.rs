@@ -35,23 +35,24 @@ impl Frame<'_> {
         args: Arguments,
         dot: &Value,
     ) -> Result<Value, Failure> {
-        self.pay(1 + operand.fields.len(), operand.span)?;
-        let Some((&last, path)) = operand.fields.split_last() else {
+        self.pay(1, operand.span)?;
+        if operand.fields.is_empty() {
             return self.term(operand, args, dot);
-        };
-        let mut parent = Value::Missing;
+        }
         let mut receiver = self.term(operand, Arguments::NONE, dot)?;
-        for (index, &name) in path.iter().enumerate() {
+        let (mut fields, mut parent) = (operand.fields, None);
+        loop {
+            let name = fields.take_field(self.text);
+            self.pay(1 + name.of(self.text).len() / 32, operand.span)?;
             if matches!(receiver, Value::Nil) {
-                return Err(self.nil_receiver(operand, index, &parent));
+                return Err(self.nil_receiver(operand.span, parent, name));
+            }
+            if fields.is_empty() {
+                return self.field(&receiver, name, args, dot);
             }
             let field = self.field(&receiver, name, Arguments::NONE, dot)?;
-            parent = std::mem::replace(&mut receiver, field);
+            parent = Some((std::mem::replace(&mut receiver, field), name));
         }
-        if matches!(receiver, Value::Nil) {
-            return Err(self.nil_receiver(operand, path.len(), &parent));
-        }
-        self.field(&receiver, last, args, dot)
     }
 
     fn term(&mut self, operand: &Operand, args: Arguments, dot: &Value) -> Result<Value, Failure> {
@@ -109,20 +110,20 @@ impl Frame<'_> {
         self.fail(at, format!("`{name}` is no function but has arguments"))
     }
 
-    /// The field at `index` was asked of nil, which came out of `parent`.
+    /// The field `wanted` was asked of nil, which `parent` has under a key.
     #[cold]
-    fn nil_receiver(&self, operand: &Operand, index: usize, parent: &Value) -> Failure {
-        let wanted = self.source.quote(operand.fields[index]);
-        let Some(&key) = operand.fields[..index].last() else {
-            return self.fail(operand.span, format!("nil has no field `{wanted}`"));
+    fn nil_receiver(&self, at: Span, parent: Option<(Value, Span)>, wanted: Span) -> Failure {
+        let wanted = self.source.quote(wanted);
+        let Some((parent, key)) = parent else {
+            return self.fail(at, format!("nil has no field `{wanted}`"));
         };
         let root = self.evaluator.root.borrow();
-        let path = match (root.as_ref()).and_then(|root| missing::path_to(parent, root)) {
+        let path = match (root.as_ref()).and_then(|root| missing::path_to(&parent, root)) {
             Some(path) => format!("{path}.{}", self.source.quote(key)),
-            None => self.source.quote(operand.span.to(key)).into(),
+            None => self.source.quote(at.to(key)).into(),
         };
         let message = format!("{path} is not set, so it has no field `{wanted}`");
-        self.fail(operand.span, message)
+        self.fail(at, message)
     }
 }
 

@@ -8,9 +8,10 @@ mod signature;
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use crate::source::{Source, Span};
 use crate::tree::{Callee, Parsed, Template, Variable};
@@ -50,6 +51,12 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Lets a source's body be run under one more name.
+    pub fn add_alias(&self, name: impl Into<Str>, parsed: &Parsed) {
+        let mut templates = self.templates.borrow_mut();
+        templates.insert(name.into(), parsed.body.clone());
+    }
+
     /// Returns what had the name before.
     fn replace(&self, template: &Rc<Template>) -> Option<Rc<Template>> {
         let mut templates = self.templates.borrow_mut();
@@ -81,12 +88,18 @@ impl<'a> Evaluator<'a> {
 
     /// Calls a function as a template would.
     pub fn call(&self, name: &str, args: &[Value]) -> Result<Value, Failure> {
-        let Some(Callee::Builtin(function) | Callee::Host(function)) = self.functions.find(name.as_bytes()) else {
+        let Some(Callee::Builtin(function) | Callee::Host(function)) =
+            self.functions.find(name.as_bytes())
+        else {
             return Err(Failure::new(format!("function `{name}` is not defined")));
         };
         function.check_count(args.len())?;
         let checked = |(index, value): (_, &Value)| function.param(index).accept(value.clone());
-        let args: Vec<_> = args.iter().enumerate().map(checked).collect::<Result<_, _>>()?;
+        let args: Vec<_> = args
+            .iter()
+            .enumerate()
+            .map(checked)
+            .collect::<Result<_, _>>()?;
         (function.body)(&Call {
             args: &args,
             receiver: &Value::Nil,

@@ -71,4 +71,3 @@ fn type_name(param: Param) -> &'static str {
         Param::Named(name) => name,
     }
 }
-

@@ -47,6 +47,16 @@ pub(super) struct Lexer<'a> {
     action_start: usize,
 }
 
+/// Names are most of a template's tokens, and a table tells their bytes without a branch.
+const IS_NAME: &[bool; 256] = &{
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
@@ -87,6 +97,10 @@ impl<'a> Lexer<'a> {
 
     fn next_open(&self) -> usize {
         let rest = self.rest();
+        // Most actions follow the last one closely, and a vector search is slow to start.
+        if let Some(at) = rest.windows(2).take(16).position(|pair| pair == b"{{") {
+            return self.at + at;
+        }
         let found = memchr::memchr_iter(b'{', rest).find(|at| rest.get(at + 1) == Some(&b'{'));
         self.at + found.unwrap_or(rest.len())
     }
@@ -189,7 +203,7 @@ impl<'a> Lexer<'a> {
 
     fn skip_alphanumerics(&mut self) {
         loop {
-            self.skip(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            self.skip(|byte| IS_NAME[usize::from(byte)]);
             if self.rest().first().is_none_or(u8::is_ascii) {
                 return;
             }
@@ -211,6 +225,7 @@ impl<'a> Lexer<'a> {
         let is_raw = quote == b'`';
         self.at += 1;
         loop {
+            self.skip(|byte| byte != quote && byte != b'\\' && byte != b'\n');
             match self.rest() {
                 [byte, ..] if *byte == quote => break,
                 [b'\\', escaped, ..] if !is_raw && *escaped != b'\n' => self.at += 2,
@@ -248,6 +263,6 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip(&mut self, wanted: impl Fn(u8) -> bool) {
-        while self.accept(&wanted) {}
+        self.at += self.rest().iter().take_while(|&&byte| wanted(byte)).count();
     }
 }

@@ -8,6 +8,9 @@ use crate::{Object, Str, Value};
 pub(super) fn string(literal: &[u8]) -> Option<Str> {
     let mut rest = &literal[1..literal.len() - 1];
     if literal[0] == b'`' {
+        if !rest.contains(&b'\r') {
+            return Some(rest.into());
+        }
         let kept = rest.iter().copied().filter(|&byte| byte != b'\r');
         return Some(kept.collect::<Vec<_>>().into());
     }

@@ -11,7 +11,7 @@ use std::mem;
 use std::rc::Rc;
 
 use crate::source::{Source, Span};
-use crate::tree::{Branch, Choice, Invocation, Node, Parsed, Template};
+use crate::tree::{Branch, Choice, Command, Invocation, Node, Operand, Parsed, Template};
 use crate::value::heap;
 use crate::{Blob, Budget, Failure, Functions, Str};
 use lexer::{Kind, Lexer, Piece, Token};
@@ -43,6 +43,9 @@ pub(crate) fn parse(
         defined: BTreeMap::new(),
         unbooked_bytes: source.text.len(),
         open_blocks: 0,
+        nodes: Vec::new(),
+        commands: Vec::new(),
+        operands: Vec::new(),
     };
     let (nodes, ending) = parser.nodes()?;
     if let Ending::End(span) | Ending::Else(span) = ending {
@@ -65,6 +68,10 @@ struct Parser<'a> {
     /// The size of the nodes that no finished template has been charged for.
     unbooked_bytes: usize,
     open_blocks: usize,
+    // The items of unfinished lists, so that each list is allocated once, at its final size.
+    nodes: Vec<Node>,
+    commands: Vec<Command>,
+    operands: Vec<Operand>,
 }
 
 /// What stopped a list of nodes.
@@ -77,7 +84,7 @@ enum Ending {
 
 impl<'a> Parser<'a> {
     fn nodes(&mut self) -> Result<(Box<[Node]>, Ending), Failure> {
-        let mut nodes = Vec::new();
+        let mark = self.nodes.len();
         let ending = loop {
             let piece = self.lexer.piece();
             let open = match piece.map_err(|(message, span)| self.fail(span, message))? {
@@ -85,7 +92,7 @@ impl<'a> Parser<'a> {
                 Piece::Open(span) => span,
                 Piece::Text(span) => {
                     self.pay(span)?;
-                    nodes.push(Node::Text(span));
+                    self.nodes.push(Node::Text(span));
                     continue;
                 }
             };
@@ -97,10 +104,13 @@ impl<'a> Parser<'a> {
                 }
                 b"else" => break Ending::Else(self.next()?.span),
                 b"define" if self.open_blocks == 0 => self.definition()?,
-                _ => nodes.push(self.action(first)?),
+                _ => {
+                    let node = self.action(first)?;
+                    self.nodes.push(node);
+                }
             }
         };
-        Ok((nodes.into(), ending))
+        Ok((self.nodes.drain(mark..).collect(), ending))
     }
 
     fn action(&mut self, first: Token) -> Result<Node, Failure> {
@@ -250,10 +260,12 @@ impl<'a> Parser<'a> {
         entered.map_err(|failure: Failure| failure.at(self.source.locate(at)))?
     }
 
+    #[inline]
     fn peek(&mut self) -> Result<Token, Failure> {
-        if let Some(token) = self.peeked {
-            return Ok(token);
-        }
+        self.peeked.map_or_else(|| self.read_token(), Ok)
+    }
+
+    fn read_token(&mut self) -> Result<Token, Failure> {
         let token = self.lexer.token();
         let token = token.map_err(|(message, span)| self.fail(span, message))?;
         self.pay(token.span)?;
@@ -261,6 +273,7 @@ impl<'a> Parser<'a> {
         Ok(token)
     }
 
+    #[inline]
     fn next(&mut self) -> Result<Token, Failure> {
         let token = self.peek();
         self.peeked = None;

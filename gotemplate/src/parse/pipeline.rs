@@ -11,14 +11,15 @@ impl Parser<'_> {
     pub(super) fn pipeline(&mut self, max_targets: usize, end: Kind) -> Result<Pipeline, Failure> {
         let start = self.peek()?.span;
         let (targets, assigns) = self.targets(max_targets)?;
-        let mut commands: Vec<Command> = Vec::with_capacity(1);
+        let mark = self.commands.len();
         while self.peek()?.kind != end {
             let command = self.command()?;
-            if !commands.is_empty() && is_literal(&command.head) {
+            if self.commands.len() > mark && is_literal(&command.head) {
                 return Err(self.fail(command.head.span, "only a function can follow `|`"));
             }
-            commands.push(command);
+            self.commands.push(command);
         }
+        let commands: Box<[_]> = self.commands.drain(mark..).collect();
         let end = self.next()?.span;
         let Some(last) = commands.last() else {
             return Err(self.fail(end, "a value is missing here"));
@@ -27,7 +28,7 @@ impl Parser<'_> {
             targets: targets.into(),
             assigns,
             span: start.to(last.args.last().unwrap_or(&last.head).span),
-            commands: commands.into(),
+            commands,
         })
     }
 
@@ -53,7 +54,7 @@ impl Parser<'_> {
 
     fn command(&mut self) -> Result<Command, Failure> {
         let head = self.operand()?;
-        let mut args = Vec::new();
+        let mark = self.operands.len();
         loop {
             let token = self.peek()?;
             match token.kind {
@@ -62,21 +63,25 @@ impl Parser<'_> {
                     self.next()?;
                     break;
                 }
-                _ if token.follows_space => args.push(self.operand()?),
+                _ if token.follows_space => {
+                    let operand = self.operand()?;
+                    self.operands.push(operand);
+                }
                 _ => return Err(self.unexpected(token.span)),
             }
         }
-        let args = args.into();
+        let args = self.operands.drain(mark..).collect();
         Ok(Command { head, args })
     }
 
     fn operand(&mut self) -> Result<Operand, Failure> {
         let first = self.next()?;
         let (term, mut span) = self.term(first)?;
-        let mut fields = Vec::new();
-        if first.kind == Kind::Field {
-            fields.push(span.without_first_byte());
-        }
+        let mut fields = if first.kind == Kind::Field {
+            span
+        } else {
+            Span::default()
+        };
         while let Token {
             kind: Kind::Field,
             follows_space: false,
@@ -88,10 +93,13 @@ impl Parser<'_> {
                 return Err(self.unexpected(field));
             }
             self.next()?;
-            fields.push(field.without_first_byte());
+            fields = if fields.is_empty() {
+                field
+            } else {
+                fields.to(field)
+            };
             span = span.to(field);
         }
-        let fields = fields.into();
         Ok(Operand { term, fields, span })
     }
 

@@ -17,14 +17,17 @@ thread_local! {
     static CYCLE_SUSPECTS: RefCell<Vec<WeakMap>> = const { RefCell::new(Vec::new()) };
 }
 
+#[inline]
 pub(crate) fn live_bytes() -> usize {
     LIVE_BYTES.get()
 }
 
+#[inline]
 pub(crate) fn allocated(bytes: usize) {
     LIVE_BYTES.set(LIVE_BYTES.get() + bytes);
 }
 
+#[inline]
 pub(crate) fn freed(bytes: usize) {
     LIVE_BYTES.set(LIVE_BYTES.get().saturating_sub(bytes));
 }

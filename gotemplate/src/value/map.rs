@@ -85,6 +85,7 @@ impl Map {
         self.len() == 0
     }
 
+    #[inline]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<Value> {
         self.0.entries.borrow().get(key.as_ref()).cloned()
     }
@@ -164,11 +165,8 @@ impl Default for Map {
 
 impl<K: Into<Str>> FromIterator<(K, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
-        let map = Self::new();
-        entries
-            .into_iter()
-            .for_each(|(key, value)| map.insert(key, value));
-        map
+        let entries = entries.into_iter().map(|(key, value)| (key.into(), value));
+        Self::build(Self::ANY, entries.collect(), false)
     }
 }
 

@@ -31,6 +31,7 @@ impl From<&[u8]> for Str {
 }
 
 impl Drop for Str {
+    #[inline]
     fn drop(&mut self) {
         if Rc::strong_count(&self.0) == 1 {
             heap::freed(HEADER + self.0.len());

@@ -13,7 +13,10 @@ pub(super) struct Allowance {
 
 impl Allowance {
     pub(super) fn admit(&mut self, label: &str, path: &str, size: u64) -> Result<(), Error> {
-        self.bytes = self.bytes.saturating_add(size) .saturating_add(path.len() as u64);
+        self.bytes = self
+            .bytes
+            .saturating_add(size)
+            .saturating_add(path.len() as u64);
         self.files += 1;
         let problem = if size > FILE_BYTES as u64 {
             format!("{path} is larger than {} MiB", FILE_BYTES / MIB)
@@ -24,6 +27,8 @@ impl Allowance {
         } else {
             return Ok(());
         };
-        Err(Error::Chart(format!("{label}: {problem}, which is the limit")))
+        Err(Error::Chart(format!(
+            "{label}: {problem}, which is the limit"
+        )))
     }
 }

@@ -11,9 +11,15 @@ use crate::limits::{CHART_BYTES, CHART_FILES};
 /// Bounds what the tar reader takes in by itself, such as an endless file name.
 const STREAM_BYTES: usize = CHART_BYTES + CHART_FILES * 1024;
 
-pub(super) fn read(label: &str, gzip: impl Read, allowance: &mut Allowance) -> Result<Files, Error> {
+pub(super) fn read(
+    label: &str,
+    gzip: impl Read,
+    allowance: &mut Allowance,
+) -> Result<Files, Error> {
     let broken = |error: io::Error| {
-        Error::Chart(format!("{label} is not a chart folder or a .tgz archive: {error}"))
+        Error::Chart(format!(
+            "{label} is not a chart folder or a .tgz archive: {error}"
+        ))
     };
     let mut archive = tar::Archive::new(MultiGzDecoder::new(gzip).take(STREAM_BYTES as u64));
     let mut files = Files::new();
@@ -26,7 +32,9 @@ pub(super) fn read(label: &str, gzip: impl Read, allowance: &mut Allowance) -> R
             continue;
         }
         let path = path_in_chart(&name).ok_or_else(|| {
-            Error::Chart(format!("{label} holds {name:?}, which is outside the chart's folder"))
+            Error::Chart(format!(
+                "{label} holds {name:?}, which is outside the chart's folder"
+            ))
         })?;
         let mut contents = Vec::with_capacity(entry.size() as usize);
         entry.read_to_end(&mut contents).map_err(broken)?;

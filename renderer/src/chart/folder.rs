@@ -48,7 +48,10 @@ impl Walk {
             let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
             let mut kind = entry.file_type().map_err(unreadable(&path))?;
             let is_link = kind.is_symlink();
-            if self.ignore.hides(&name, kind.is_dir() || (is_link && path.is_dir())) {
+            if self
+                .ignore
+                .hides(&name, kind.is_dir() || (is_link && path.is_dir()))
+            {
                 continue;
             }
             let boundaries = self.boundaries.len();
@@ -74,7 +77,10 @@ impl Walk {
         if name.rsplit('/').nth(1) == Some("charts") && target.join("Chart.yaml").is_file() {
             self.boundaries.push(target);
         } else if !self.boundaries.iter().any(|root| target.starts_with(root)) {
-            return Err(self.refuse(name, "is a link that leads out of the chart; copy the file in"));
+            return Err(self.refuse(
+                name,
+                "is a link that leads out of the chart; copy the file in",
+            ));
         }
         Ok(kind)
     }

@@ -27,8 +27,12 @@ impl Ignore {
             }
             bytes += line.len();
             let problem = match Rule::parse(line) {
-                _ if bytes > MAX_RULE_BYTES => "the rules are longer than 16 KiB, which is the limit",
-                _ if line.contains("**") => "`**` is not allowed; a rule without `/` matches anywhere",
+                _ if bytes > MAX_RULE_BYTES => {
+                    "the rules are longer than 16 KiB, which is the limit"
+                }
+                _ if line.contains("**") => {
+                    "`**` is not allowed; a rule without `/` matches anywhere"
+                }
                 None => "a bad pattern; close its `[`, or escape it with `\\`",
                 Some(rule) => {
                     rules.push(rule);
@@ -36,7 +40,9 @@ impl Ignore {
                 }
             };
             let number = index + 1;
-            return Err(Error::Chart(format!("{label}/.helmignore:{number}: {problem}")));
+            return Err(Error::Chart(format!(
+                "{label}/.helmignore:{number}: {problem}"
+            )));
         }
         Ok(Self(rules))
     }

@@ -69,7 +69,9 @@ impl Metadata {
         }
         let mut fields = JsonMap::new();
         for name in ["Chart.yaml", "requirements.yaml"] {
-            let Some(text) = files.get(name) else { continue };
+            let Some(text) = files.get(name) else {
+                continue;
+            };
             let label = format!("{label}/{name}");
             match yaml::parse(text).map_err(|invalid| Error::Chart(invalid.in_file(&label)))? {
                 Value::Object(more) => fields.extend(more),
@@ -126,14 +128,20 @@ impl Metadata {
             let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
             let name = requirement.local_name();
             if !requirement.alias.chars().all(is_allowed) {
-                return Err(format!("the alias {name:?} may hold only letters, digits, _ and -"));
+                return Err(format!(
+                    "the alias {name:?} may hold only letters, digits, _ and -"
+                ));
             }
             if !names.insert(name) {
-                return Err(format!("two dependencies are named {name:?}; give one an alias"));
+                return Err(format!(
+                    "two dependencies are named {name:?}; give one an alias"
+                ));
             }
         }
         if names.len() > SUBCHARTS {
-            return Err(format!("more than {SUBCHARTS} dependencies, which is the limit"));
+            return Err(format!(
+                "more than {SUBCHARTS} dependencies, which is the limit"
+            ));
         }
         Ok(())
     }
@@ -142,7 +150,11 @@ impl Metadata {
 impl Requirement {
     /// The key of its values, and its name in templates.
     pub(crate) fn local_name(&self) -> &str {
-        if self.alias.is_empty() { &self.name } else { &self.alias }
+        if self.alias.is_empty() {
+            &self.name
+        } else {
+            &self.alias
+        }
     }
 }
 
@@ -214,16 +226,20 @@ impl<'a> Fields<'a> {
             _ => Err(format!("`{name}` must be a list of maps")),
         };
         let items = self.list(name)?;
-        items.map(|items| items.iter().map(entry).collect()).transpose()
+        items
+            .map(|items| items.iter().map(entry).collect())
+            .transpose()
     }
 
     fn annotations(self) -> Checked<Option<BTreeMap<String, String>>> {
         let entry = |(key, value): (&String, _)| Some((key.clone(), yaml::as_text(value)?.into()));
         match yaml::field(self.0, "annotations") {
             Value::Null => Ok(None),
-            other => (other.as_object().and_then(|map| map.iter().map(entry).collect()))
-                .map(Some)
-                .ok_or_else(|| "`annotations` must be a map of strings".into()),
+            other => (other
+                .as_object()
+                .and_then(|map| map.iter().map(entry).collect()))
+            .map(Some)
+            .ok_or_else(|| "`annotations` must be a map of strings".into()),
         }
     }
 }
@@ -231,6 +247,8 @@ impl<'a> Fields<'a> {
 /// Helm turns all white space into spaces and drops what cannot be printed.
 fn one_line(value: &Value) -> Option<String> {
     let text = yaml::as_text(value)?;
-    let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    let spaced = text
+        .chars()
+        .map(|c| if c.is_whitespace() { ' ' } else { c });
     Some(spaced.filter(|&c| is_print(c)).collect())
 }

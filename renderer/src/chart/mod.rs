@@ -215,7 +215,10 @@ fn strip_byte_order_mark(contents: &mut Bytes) {
 fn take_subcharts(files: &mut Files) -> BTreeMap<String, Files> {
     let mut subcharts = BTreeMap::<String, Files>::new();
     files.retain(|path, contents| {
-        let Some(inside) = path.strip_prefix("charts/").filter(|_| !path.ends_with(".prov")) else {
+        let Some(inside) = path
+            .strip_prefix("charts/")
+            .filter(|_| !path.ends_with(".prov"))
+        else {
             return true;
         };
         let (name, path) = inside.split_once('/').unwrap_or((inside, ""));

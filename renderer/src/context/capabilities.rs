@@ -11,7 +11,11 @@ const DEFAULT_API_VERSIONS: &str = include_str!("default-api-versions.txt");
 /// The field, its name in JSON, and its value.
 const HELM_VERSION: [(&str, &str, &str); 5] = [
     ("Version", "version", "v4.2.0"),
-    ("GitCommit", "git_commit", "06468084e85c244c712834933d25ea232a4c2093"),
+    (
+        "GitCommit",
+        "git_commit",
+        "06468084e85c244c712834933d25ea232a4c2093",
+    ),
     ("GitTreeState", "git_tree_state", "clean"),
     ("GoVersion", "go_version", "go1.26.3"),
     ("KubeClientVersion", "kube_client_version", "v1.36"),
@@ -37,9 +41,11 @@ impl Capabilities {
     pub fn with_kube_version(mut self, version: &str) -> Result<Self, Error> {
         self.kube_version = KubeVersion::new(version);
         let numbers = &self.kube_version.numbers;
-        let is_padded = version.trim_start_matches(['v', ' ']).starts_with('0') && numbers.first() != Some(&0);
+        let is_padded =
+            version.trim_start_matches(['v', ' ']).starts_with('0') && numbers.first() != Some(&0);
         if numbers.len() < 2 || is_padded {
-            let problem = format!("{version:?} is not a Kubernetes version such as 1.34 or v1.34.3");
+            let problem =
+                format!("{version:?} is not a Kubernetes version such as 1.34 or v1.34.3");
             return Err(Error::Values(problem));
         }
         Ok(self)
@@ -60,7 +66,10 @@ impl Capabilities {
         let served = self.api_versions.iter().map(|name| name.as_str().into());
         Value::object(Fields(vec![
             ("KubeVersion", Value::object(self.kube_version.clone())),
-            ("APIVersions", List::typed(&VERSION_SET, served.collect()).into()),
+            (
+                "APIVersions",
+                List::typed(&VERSION_SET, served.collect()).into(),
+            ),
             ("HelmVersion", Value::object(HelmVersion)),
         ]))
     }
@@ -68,7 +77,10 @@ impl Capabilities {
 
 impl Default for Capabilities {
     fn default() -> Self {
-        Self::new(DEFAULT_KUBE_VERSION, DEFAULT_API_VERSIONS.lines().map(String::from))
+        Self::new(
+            DEFAULT_KUBE_VERSION,
+            DEFAULT_API_VERSIONS.lines().map(String::from),
+        )
     }
 }
 
@@ -125,7 +137,11 @@ impl KubeVersion {
     }
 
     fn number(&self, index: usize) -> Value {
-        self.numbers.get(index).map(u64::to_string).unwrap_or_default().into()
+        self.numbers
+            .get(index)
+            .map(u64::to_string)
+            .unwrap_or_default()
+            .into()
     }
 }
 
@@ -160,7 +176,11 @@ impl Object for KubeVersion {
 
     fn marshal(&self) -> Value {
         let public = ["Version", "Major", "Minor"].into_iter();
-        Value::Map(public.filter_map(|name| Some((name, self.field(name)?))).collect())
+        Value::Map(
+            public
+                .filter_map(|name| Some((name, self.field(name)?)))
+                .collect(),
+        )
     }
 }
 
@@ -173,7 +193,9 @@ impl Object for HelmVersion {
     }
 
     fn fields(&self) -> Vec<(&'static str, Value)> {
-        HELM_VERSION.map(|(field, _, value)| (field, value.into())).into()
+        HELM_VERSION
+            .map(|(field, _, value)| (field, value.into()))
+            .into()
     }
 
     fn marshal(&self) -> Value {

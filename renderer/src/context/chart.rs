@@ -43,7 +43,8 @@ fn maintainer(maintainer: &Maintainer) -> Value {
 }
 
 fn dependency(requirement: &Requirement) -> Value {
-    let import = |Import { child, parent }: &Import| string_map([("child", child), ("parent", parent)]);
+    let import =
+        |Import { child, parent }: &Import| string_map([("child", child), ("parent", parent)]);
     Value::Map(Map::from_iter([
         ("Alias", text(&requirement.alias)),
         ("Condition", text(&requirement.condition)),

@@ -11,8 +11,12 @@ static FILES: Type = Type {
     name: "engine.files",
     zero: || Blob::new([]).into(),
     methods: &[
-        Function::new("Get", PATH, |call| Ok(contents(call).as_deref().unwrap_or_default().into())),
-        Function::new("GetBytes", PATH, |call| Ok(contents(call).map_or_else(FILES.zero, Value::from))),
+        Function::new("Get", PATH, |call| {
+            Ok(contents(call).as_deref().unwrap_or_default().into())
+        }),
+        Function::new("GetBytes", PATH, |call| {
+            Ok(contents(call).map_or_else(FILES.zero, Value::from))
+        }),
         Function::new("Lines", PATH, lines),
         Function::new("Glob", PATH, glob),
         Function::new("AsConfig", &[], |call| as_yaml(call, |bytes| bytes.into())),
@@ -59,7 +63,10 @@ fn glob(call: &Call) -> Result<Value, Failure> {
     let (glob, matching) = (Glob::new(&pattern, Dialect::Files), Map::typed(&FILES));
     for (path, contents) in entries(call) {
         call.budget().step(1 + pattern.len() * path.len() / 32)?;
-        if glob.as_ref().is_none_or(|glob| glob.matches(&path.to_text())) {
+        if glob
+            .as_ref()
+            .is_none_or(|glob| glob.matches(&path.to_text()))
+        {
             matching.insert(path, contents);
         }
     }

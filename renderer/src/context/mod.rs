@@ -53,7 +53,11 @@ pub(crate) struct Scope<'a> {
 }
 
 /// Parents come before their subcharts.
-pub(crate) fn scopes<'a>(root: &'a Instance<'a>, values: &Map, context: &Context) -> Vec<Scope<'a>> {
+pub(crate) fn scopes<'a>(
+    root: &'a Instance<'a>,
+    values: &Map,
+    context: &Context,
+) -> Vec<Scope<'a>> {
     let release = Map::from_iter([
         ("Name", context.release_name.into()),
         ("Namespace", context.namespace.into()),

@@ -13,7 +13,9 @@ pub(crate) static VALUES: Type = Type {
             _ => Err(Failure::new(format!("{:?} is not a map", call.text(0)))),
         }),
         Function::new("PathValue", &[Param::String], |call| match at_path(call) {
-            Some(Value::Map(_)) | None => Err(Failure::new(format!("{:?} is not a value", call.text(0)))),
+            Some(Value::Map(_)) | None => {
+                Err(Failure::new(format!("{:?} is not a value", call.text(0))))
+            }
             Some(value) => Ok(value),
         }),
     ],
@@ -25,7 +27,9 @@ fn as_map(call: &Call) -> Map {
 }
 
 fn yaml(call: &Call) -> Result<Value, Failure> {
-    let text = call.evaluator().call("mustToYaml", &[call.this().clone()])?;
+    let text = call
+        .evaluator()
+        .call("mustToYaml", &[call.this().clone()])?;
     let text = text.as_string().map_or(&[][..], |text| text);
     Ok([text, b"\n"].concat().into())
 }

@@ -3,37 +3,30 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Sender, channel};
 
 use secateur_gotemplate::Failure;
 use serde_json::Value;
 
+use super::Event;
 use crate::Lookup;
 use crate::limits::{LOOKUP_BYTES, LOOKUPS, MIB};
 
 /// The API version, kind, namespace and name.
 type Query = [String; 4];
 type LookupError = Box<dyn std::error::Error + Send + Sync>;
-type Request = (Query, Sender<Result<Option<Value>, LookupError>>);
 
-pub(super) fn connect() -> (Sender<Request>, Server) {
-    let (sender, receiver) = channel();
-    (sender, Server(receiver))
-}
+pub(super) struct Request(Query, Sender<Result<Option<Value>, LookupError>>);
 
-pub(super) struct Server(Receiver<Request>);
-
-impl Server {
-    /// Returns once the render has ended.
-    pub(super) fn serve(self, lookup: &dyn Lookup) {
-        for ([api_version, kind, namespace, name], reply) in self.0 {
-            let _ = reply.send(lookup.lookup(&api_version, &kind, &namespace, &name));
-        }
+impl Request {
+    pub(super) fn answer(self, lookup: &dyn Lookup) {
+        let Self([api_version, kind, namespace, name], reply) = self;
+        let _ = reply.send(lookup.lookup(&api_version, &kind, &namespace, &name));
     }
 }
 
 pub(crate) struct Cluster {
-    requests: Option<Sender<Request>>,
+    requests: Option<Sender<Event>>,
     /// Each question is asked once, so one render sees one state of each object.
     answers: RefCell<HashMap<Query, Rc<Value>>>,
     answer_bytes: Cell<usize>,
@@ -42,7 +35,7 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub(super) fn new(requests: Option<Sender<Request>>) -> Self {
+    pub(super) fn new(requests: Option<Sender<Event>>) -> Self {
         Self {
             requests,
             answers: RefCell::default(),
@@ -69,7 +62,7 @@ impl Cluster {
             )));
         }
         let (reply, answer) = channel();
-        let _ = requests.send((query.clone(), reply));
+        let _ = requests.send(Event::Lookup(Request(query.clone(), reply)));
         let answer = answer.recv().map_err(Failure::new)?.map_err(|error| {
             let failure = Failure::new(&error);
             self.error.set(Some(error));

@@ -10,9 +10,49 @@ use crate::context::Scope;
 use crate::limits::DOCUMENTS;
 use crate::{Error, yaml};
 
+/// The document, its metadata and its annotations.
+const HEAD_LEVELS: usize = 3;
+
 /// Any other kind follows these, in alphabetical order.
 const INSTALL_ORDER: &[&str] = &[
-    "PriorityClass", "Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodSecurityPolicy", "PodDisruptionBudget", "ServiceAccount", "Secret", "SecretList", "ConfigMap", "StorageClass", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition", "ClusterRole", "ClusterRoleList", "ClusterRoleBinding", "ClusterRoleBindingList", "Role", "RoleList", "RoleBinding", "RoleBindingList", "Service", "DaemonSet", "Pod", "ReplicationController", "ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob", "IngressClass", "Ingress", "APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+    "PriorityClass",
+    "Namespace",
+    "NetworkPolicy",
+    "ResourceQuota",
+    "LimitRange",
+    "PodSecurityPolicy",
+    "PodDisruptionBudget",
+    "ServiceAccount",
+    "Secret",
+    "SecretList",
+    "ConfigMap",
+    "StorageClass",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "ClusterRoleList",
+    "ClusterRoleBinding",
+    "ClusterRoleBindingList",
+    "Role",
+    "RoleList",
+    "RoleBinding",
+    "RoleBindingList",
+    "Service",
+    "DaemonSet",
+    "Pod",
+    "ReplicationController",
+    "ReplicaSet",
+    "Deployment",
+    "HorizontalPodAutoscaler",
+    "StatefulSet",
+    "Job",
+    "CronJob",
+    "IngressClass",
+    "Ingress",
+    "APIService",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,44 +84,65 @@ pub(super) fn crds(scopes: &[Scope]) -> Vec<Document> {
     scopes.iter().flat_map(of_chart).collect()
 }
 
-/// Manifests before hooks; then by kind, file and place in the file.
-pub(super) fn sorted(
-    mut texts: Vec<(String, Vec<u8>)>,
-    reporter: &Reporter,
-) -> Result<Vec<Document>, Error> {
-    texts.sort();
-    let mut ranked = Vec::new();
-    for (source, text) in texts {
+/// Whether it is a hook, and its kind's place in [`INSTALL_ORDER`] or else its name.
+type Rank = (bool, Result<usize, String>);
+
+/// The documents of the files that have run so far.
+#[derive(Default)]
+pub(super) struct Documents(Vec<(Rank, Document)>);
+
+impl Documents {
+    pub(super) fn add(
+        &mut self,
+        source: &str,
+        text: Vec<u8>,
+        reporter: &Reporter,
+    ) -> Result<(), Error> {
         let whole = Bytes::from(text);
         for piece in split(&whole) {
-            if ranked.len() == DOCUMENTS {
+            if self.0.len() == DOCUMENTS {
                 let problem = format!("more than {DOCUMENTS} documents, which is the limit");
                 return Err(Error::Template(format!("{source}: {problem}")));
             }
-            let object = yaml::parse(piece);
-            let object = object.map_err(|why| reporter.invalid_output(&source, piece, &why))?;
+            let object = yaml::parse_top(piece, HEAD_LEVELS);
+            let object = object.map_err(|why| reporter.invalid_output(source, piece, &why))?;
             let (kind, role) = head(&object).map_err(|problem| {
-                Error::Template(format!("{source} writes a document in which {problem}"))
+                Error::Template(
+                    reporter.redact(&format!("{source} writes a document in which {problem}")),
+                )
             })?;
             let Some(role) = role else { continue };
             let known = INSTALL_ORDER.iter().position(|known| *known == kind);
-            let rank = (role != Role::Manifest, known.ok_or_else(|| kind.into_owned()));
-            let (source, text) = (source.clone(), whole.slice_ref(piece));
-            ranked.push((rank, Document { source, text, role }));
+            let rank = (
+                role != Role::Manifest,
+                known.ok_or_else(|| kind.into_owned()),
+            );
+            let (source, text) = (source.to_owned(), whole.slice_ref(piece));
+            self.0.push((rank, Document { source, text, role }));
         }
+        Ok(())
     }
-    ranked.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(ranked.into_iter().map(|(_, document)| document).collect())
+
+    /// Manifests before hooks; then by kind, file and place in the file.
+    pub(super) fn sorted(mut self) -> impl Iterator<Item = Document> {
+        self.0
+            .sort_by(|a, b| (&a.0, &a.1.source).cmp(&(&b.0, &b.1.source)));
+        self.0.into_iter().map(|(_, document)| document)
+    }
 }
 
 /// Cuts at each `---` that starts a line, whatever follows it. The white space around it goes too,
 /// so of two in a row only the first is a cut.
 pub(crate) fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let text = trim_start(text);
-    let mut rest = Some(text.strip_prefix(b"---").map_or(text, <[u8]>::trim_ascii_start));
+    let mut rest = Some(
+        text.strip_prefix(b"---")
+            .map_or(text, <[u8]>::trim_ascii_start),
+    );
+    let cut = memchr::memmem::Finder::new(b"\n---");
     let pieces = std::iter::from_fn(move || {
         let text = rest.take()?;
-        let Some(at) = memchr::memmem::find(text, b"\n---") else {
+        let Some(at) = cut.find(text) else {
             return Some(text);
         };
         rest = Some(text[at + 4..].trim_ascii_start());
@@ -135,7 +196,11 @@ fn field<'a>(parent: &'a Value, name: &str) -> Option<&'a Value> {
 fn hook_role(events: &str) -> Option<Role> {
     let mut role = Role::Hook;
     for event in events.to_lowercase().split(',') {
-        match event.trim().split_once('-').unwrap_or((event.trim(), "success")) {
+        match event
+            .trim()
+            .split_once('-')
+            .unwrap_or((event.trim(), "success"))
+        {
             ("pre" | "post", "install" | "upgrade" | "rollback" | "delete") => {}
             ("test", "success") => role = Role::Test,
             _ => return None,

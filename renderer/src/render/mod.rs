@@ -3,18 +3,21 @@
 mod cluster;
 mod documents;
 mod report;
+mod templates;
 mod tera;
 
-use std::thread;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
-use secateur_gotemplate::{Blob, Budget, Evaluator, Failure, Functions, Map};
+use secateur_gotemplate::{Budget, Failure, Map};
 
-use crate::context::{self, Scope};
-use crate::host::{self, Host};
-use crate::limits::{MIB, OUTPUT_BYTES, TEMPLATES, THREAD_STACK};
+use crate::host::Host;
+use crate::limits::{TEMPLATES, THREAD_STACK};
+use crate::values::schema::Checks;
 use crate::values::{self, Instance};
-use crate::{Chart, Context, Error, VersionRange};
+use crate::{Chart, Context, Error, VersionRange, context};
 pub(crate) use cluster::Cluster;
+use documents::Documents;
 pub(crate) use documents::{Document, Role, split};
 use report::Reporter;
 
@@ -36,54 +39,48 @@ pub(crate) struct Output {
     pub(crate) used_lookup: bool,
 }
 
-/// A template file in its place in the tree of charts.
-struct File<'a> {
-    /// Such as `parent/charts/child/templates/service.yaml`.
-    name: String,
-    text: &'a bytes::Bytes,
-    scope: &'a Scope<'a>,
-}
-
-impl File<'_> {
-    fn is_partial(&self) -> bool {
-        self.name.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
-    }
-
-    fn is_tera(&self) -> bool {
-        self.name.ends_with(".tera")
-    }
+/// What the thread that runs the templates leaves to the thread that asked for the render.
+enum Event {
+    Lookup(cluster::Request),
+    /// A file's name and what it wrote.
+    Text(String, Vec<u8>),
 }
 
 impl Job<'_> {
-    /// Renders on a thread of its own, which has a stack of known size and its own memory account.
+    /// The templates run on a thread of their own, which has a stack of known size and its own
+    /// memory account. Meanwhile this one checks what they write.
     pub(crate) fn run(&self) -> Result<Output, Error> {
         self.check_chart()?;
-        let (requests, server) = cluster::connect();
-        let requests = self.context.lookup.map(|_| requests);
-        thread::scope(|scope| {
-            let worker = thread::Builder::new().name("render".into()).stack_size(THREAD_STACK);
-            let worker = worker.spawn_scoped(scope, || {
-                let output = self.render(&Host::new(self.context, Cluster::new(requests)));
+        let (reporter, (events, received)) = (Reporter::new(self.secrets), channel());
+        thread::scope(|threads| {
+            let worker = spawn(threads, || {
+                let events = events;
+                let output = self.render(&events, &reporter);
                 Map::break_cycles();
                 output
-            });
-            let worker = worker.map_err(|why| Error::Chart(format!("cannot start a thread: {why}")))?;
-            if let Some(lookup) = self.context.lookup {
-                server.serve(lookup);
-            }
-            let bug = |_| Err(Error::Template("rendering panicked; this is a bug in secateur".into()));
-            worker.join().unwrap_or_else(bug)
+            })?;
+            let collected = self.collect(received, &reporter);
+            let (mut output, (documents, notes)) = (join(worker)?, collected?);
+            output.documents.extend(documents.sorted());
+            Ok(Output { notes, ..output })
         })
     }
 
     fn check_chart(&self) -> Result<(), Error> {
         let (name, metadata) = (self.chart.name(), &self.chart.0.metadata);
-        let (wanted, actual) = (&metadata.kube_version, self.context.capabilities.kube_release());
-        let is_compatible = || VersionRange::parse(wanted).is_ok_and(|range| range.matches(&actual));
+        let (wanted, actual) = (
+            &metadata.kube_version,
+            self.context.capabilities.kube_release(),
+        );
+        let is_compatible =
+            || VersionRange::parse(wanted).is_ok_and(|range| range.matches(&actual));
         let problem = if metadata.is_library() {
             "is a library chart, which only other charts can use".into()
         } else if let Some(missing) = self.chart.missing_dependencies().first() {
-            format!("depends on `{}`, which is not in its charts/ folder", missing.name)
+            format!(
+                "depends on `{}`, which is not in its charts/ folder",
+                missing.name
+            )
         } else if !wanted.is_empty() && !is_compatible() {
             format!("needs Kubernetes {wanted} (its `kubeVersion`), not {actual}")
         } else {
@@ -92,92 +89,89 @@ impl Job<'_> {
         Err(Error::Chart(format!("{name} {problem}")))
     }
 
-    fn render(&self, host: &Host) -> Result<Output, Error> {
+    /// The output holds only the CRDs; the rest goes out as events.
+    fn render(&self, events: &Sender<Event>, reporter: &Reporter) -> Result<Output, Error> {
         let (budget, given) = (Budget::new(TEMPLATES), (self.values)());
-        let unusable = |failure: Failure| Error::Values(format!("{}: {failure}", self.chart.name()));
+        let unusable =
+            |failure: Failure| Error::Values(format!("{}: {failure}", self.chart.name()));
         let root = Instance::resolve(self.chart, &given, &budget).map_err(unusable)?;
         let values = values::final_values(&root, &given, &budget).map_err(unusable)?;
-        if self.checks_schema {
-            values::schema::check(&root, &values)?;
-        }
         let scopes = context::scopes(&root, &values, self.context);
-        let reporter = Reporter::new(self.secrets);
-        let mut texts = run_templates(&files(&scopes), host, &budget, &reporter)?;
-
-        let own_notes = format!("{}/templates/NOTES.txt", root.name);
-        let notes = texts.extract_if(.., |(name, _)| without_tera(name).ends_with("NOTES.txt"));
-        let notes = notes.filter(|(name, _)| without_tera(name) == own_notes).last();
-        let mut documents = if self.chart.0.omits_crds { Vec::new() } else { documents::crds(&scopes) };
-        documents.extend(documents::sorted(texts, &reporter)?);
+        let cluster = Cluster::new(self.context.lookup.map(|_| events.clone()));
+        let host = Host::new(self.context, cluster);
+        thread::scope(|threads| {
+            let checks = self
+                .checks_schema
+                .then(|| Checks::of(&root, &values))
+                .flatten();
+            let checker = checks
+                .map(|checks| spawn(threads, || checks.run()))
+                .transpose()?;
+            let emit = |name: &str, text| drop(events.send(Event::Text(name.to_owned(), text)));
+            let ran = templates::run(&scopes, &host, &budget, reporter, emit);
+            // Values that fail the schema explain a template's failure better than it does itself.
+            checker.map_or(Ok(()), join).and(ran)
+        })?;
         Ok(Output {
-            documents,
-            notes: notes.map(|(_, text)| String::from_utf8_lossy(&text).into()),
+            documents: if self.chart.0.omits_crds {
+                Vec::new()
+            } else {
+                documents::crds(&scopes)
+            },
+            notes: None,
             used_seed: host.used_seed.get(),
             used_lookup: host.cluster.was_asked.get(),
         })
     }
-}
 
-fn without_tera(name: &str) -> &str {
-    name.strip_suffix(".tera").unwrap_or(name)
-}
-
-/// In Helm's order, deepest first, which lets a parent's `define` win over its subcharts'.
-fn files<'a>(scopes: &'a [Scope<'a>]) -> Vec<File<'a>> {
-    let mut files = Vec::new();
-    for scope in scopes {
-        let chart = scope.instance.chart;
-        let own = chart.templates().map(|(path, text)| File {
-            name: format!("{}/{path}", scope.path),
-            text,
-            scope,
-        });
-        files.extend(own.filter(|file| file.is_partial() || !chart.0.metadata.is_library()));
-    }
-    files.sort_by_cached_key(|file| (file.name.matches('/').count(), file.name.clone()));
-    files.reverse();
-    files.dedup_by(|a, b| a.name == b.name);
-    files
-}
-
-fn functions() -> Functions {
-    Functions::new(crate::functions::all().chain(host::FUNCTIONS))
-}
-
-/// The name and the output of each file that is not a partial.
-fn run_templates(
-    files: &[File],
-    host: &Host,
-    budget: &Budget,
-    reporter: &Reporter,
-) -> Result<Vec<(String, Vec<u8>)>, Error> {
-    let mut texts = tera::run(files, reporter)?;
-    let functions = functions();
-    let evaluator = Evaluator::new(&functions, budget, host);
-    let failed = |failure: Failure| match (reporter.failure(&failure), host.cluster.error.take()) {
-        (message, Some(source)) => Error::Lookup { message, source },
-        (message, None) => Error::Template(message),
-    };
-    let go_files = files.iter().filter(|file| !file.is_tera());
-    for file in go_files.clone() {
-        let parsed = evaluator.parse(file.name.as_str(), Blob::new(file.text.clone()));
-        evaluator.add(&parsed.map_err(failed)?);
-    }
-    let mut bytes: usize = texts.iter().map(|(_, text)| text.len()).sum();
-    for file in go_files.filter(|file| !file.is_partial()) {
-        host.start_file(&file.name);
-        let text = evaluator.run(file.name.as_bytes(), &file.scope.enter(&file.name));
-        let text = host::without_no_value(text.map_err(failed)?);
-        bytes += text.len();
-        if bytes > OUTPUT_BYTES {
-            return Err(Error::Template(format!("{}: {}", file.name, too_much_output())));
+    /// The documents and the notes. It goes on after a fault, since the templates may wait for it.
+    fn collect(
+        &self,
+        events: Receiver<Event>,
+        reporter: &Reporter,
+    ) -> Result<(Documents, Option<String>), Error> {
+        let own_notes = format!("{}/templates/NOTES.txt", self.chart.name());
+        let (mut documents, mut notes, mut checked) = (Documents::default(), None, Ok(()));
+        for event in events {
+            match event {
+                Event::Lookup(request) => {
+                    if let Some(lookup) = self.context.lookup {
+                        request.answer(lookup);
+                    }
+                }
+                Event::Text(source, text) => {
+                    match source.strip_suffix(".tera").unwrap_or(&source) {
+                        name if name == own_notes => {
+                            notes = Some(String::from_utf8_lossy(&text).into())
+                        }
+                        name if name.ends_with("NOTES.txt") => {}
+                        _ => {
+                            checked = checked.and_then(|()| documents.add(&source, text, reporter))
+                        }
+                    }
+                }
+            }
         }
-        texts.push((file.name.clone(), text));
+        checked.map(|()| (documents, notes))
     }
-    Ok(texts)
 }
 
-fn too_much_output() -> String {
-    let limit = OUTPUT_BYTES / MIB;
-    format!("the templates write more than {limit} MiB, which is the limit")
+fn spawn<'scope, T: Send + 'scope>(
+    threads: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> Result<ScopedJoinHandle<'scope, T>, Error> {
+    let builder = thread::Builder::new()
+        .name("render".into())
+        .stack_size(THREAD_STACK);
+    let spawned = builder.spawn_scoped(threads, work);
+    spawned.map_err(|why| Error::Chart(format!("cannot start a thread: {why}")))
+}
+
+fn join<T>(thread: ScopedJoinHandle<Result<T, Error>>) -> Result<T, Error> {
+    let bug = |_| {
+        Err(Error::Template(
+            "rendering panicked; this is a bug in secateur".into(),
+        ))
+    };
+    thread.join().unwrap_or_else(bug)
 }

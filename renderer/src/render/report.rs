@@ -21,8 +21,13 @@ pub(super) struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub(super) fn new(secrets: &'a [String]) -> Self {
-        let lines = secrets.iter().flat_map(|secret| secret.lines()).map(str::trim);
-        let mut secrets: Vec<_> = lines.filter(|line| line.len() >= MIN_SECRET_BYTES).collect();
+        let lines = secrets
+            .iter()
+            .flat_map(|secret| secret.lines())
+            .map(str::trim);
+        let mut secrets: Vec<_> = lines
+            .filter(|line| line.len() >= MIN_SECRET_BYTES)
+            .collect();
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self { secrets }
     }
@@ -62,12 +67,18 @@ impl<'a> Reporter<'a> {
     pub(super) fn invalid_output(&self, source: &str, text: &[u8], why: &yaml::Invalid) -> Error {
         let mut message = format!("{source} writes invalid YAML: {}", why.problem);
         let text = String::from_utf8_lossy(text);
-        for (number, line) in (1..=why.line).zip(text.lines()).skip(why.line.saturating_sub(3)) {
+        for (number, line) in (1..=why.line)
+            .zip(text.lines())
+            .skip(why.line.saturating_sub(3))
+        {
             let shown: String = self.redact(&outline(line)).chars().take(CONTEXT).collect();
             let _ = write!(message, "\n{number:>5} | {shown}");
         }
         let (line, column) = (why.line, why.column);
-        let _ = write!(message, "\n  at line {line}, column {column} of the document; values are not shown");
+        let _ = write!(
+            message,
+            "\n  at line {line}, column {column} of the document; values are not shown"
+        );
         Error::Template(message)
     }
 }
@@ -75,7 +86,9 @@ impl<'a> Reporter<'a> {
 fn excerpt(place: &Location) -> String {
     let skipped = (place.column - 1).saturating_sub(CONTEXT);
     let shown = place.text.chars().skip(skipped).take(2 * CONTEXT);
-    let line: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let line: String = shown
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect();
     let number = place.line.to_string();
     let gutter = " ".repeat(number.len());
     let lead = " ".repeat(place.column - 1 - skipped);
@@ -85,9 +98,14 @@ fn excerpt(place: &Location) -> String {
 
 fn outline(line: &str) -> String {
     let content = line.trim_start_matches([' ', '\t', '-']);
-    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+    let is_key = |key: &str| {
+        key.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+    };
     let key = match content.split_once(':') {
-        Some((key, rest)) if is_key(key) && (rest.is_empty() || rest.starts_with(' ')) => key.len() + 1,
+        Some((key, rest)) if is_key(key) && (rest.is_empty() || rest.starts_with(' ')) => {
+            key.len() + 1
+        }
         _ => 0,
     };
     let (shown, hidden) = line.split_at(line.len() - content.len() + key);

@@ -8,7 +8,8 @@ use ::tera::{Kwargs, State, Tera, TeraResult};
 use secateur_gotemplate::{Budget, Evaluator, Value};
 use serde_json::Value as Json;
 
-use super::{File, Reporter, functions, too_much_output};
+use super::Reporter;
+use super::templates::{File, functions, too_much_output};
 use crate::context::Scope;
 use crate::limits::{OUTPUT_BYTES, TEMPLATES, TERA_RANGE_ITEMS};
 use crate::{Error, convert};
@@ -38,7 +39,7 @@ const FILTERS: &[(&str, &str, &[&str])] = &[
 /// template, so they see the values as they were given.
 pub(super) fn run(files: &[File], reporter: &Reporter) -> Result<Vec<(String, Vec<u8>)>, Error> {
     let mut by_chart = BTreeMap::<_, Vec<_>>::new();
-    for file in files.iter().filter(|file| file.is_tera()) {
+    for file in files {
         by_chart.entry(&file.scope.path).or_default().push(file);
     }
     let (mut texts, mut room) = (Vec::new(), OUTPUT_BYTES);
@@ -51,7 +52,8 @@ pub(super) fn run(files: &[File], reporter: &Reporter) -> Result<Vec<(String, Ve
             let template = BTreeMap::from([("Name", &file.name), ("BasePath", &base_path)]);
             context.insert("Template", &template);
             let mut out = Bounded(Vec::new(), room);
-            tera.render_to(&file.name, &context, &mut out).map_err(failed)?;
+            tera.render_to(&file.name, &context, &mut out)
+                .map_err(failed)?;
             room -= out.0.len();
             texts.push((file.name.clone(), out.0));
         }
@@ -64,13 +66,20 @@ fn compile(scope: &Scope, files: &[&File]) -> TeraResult<Tera> {
     tera.autoescape_on([""; 0]);
     tera.set_fallback_prefixes([format!("{}/templates/", scope.path)])?;
     for &(filter, function, parameters) in FILTERS {
-        tera.register_filter(filter, move |value: ::tera::Value, named: Kwargs, _: &State| {
-            call(function, parameters, &named, &value)
-        });
+        tera.register_filter(
+            filter,
+            move |value: ::tera::Value, named: Kwargs, _: &State| {
+                call(function, parameters, &named, &value)
+            },
+        );
     }
     let produced = AtomicUsize::new(0);
-    tera.register_function("range", move |named: Kwargs, _: &State| range(&named, &produced));
-    let sources = files.iter().map(|file| (&file.name, String::from_utf8_lossy(file.text)));
+    tera.register_function("range", move |named: Kwargs, _: &State| {
+        range(&named, &produced)
+    });
+    let sources = files
+        .iter()
+        .map(|file| (&file.name, String::from_utf8_lossy(file.text)));
     tera.add_raw_templates(sources)?;
     Ok(tera)
 }
@@ -78,7 +87,10 @@ fn compile(scope: &Scope, files: &[&File]) -> TeraResult<Tera> {
 fn context(scope: &Scope) -> ::tera::Context {
     let mut context = ::tera::Context::new();
     for name in ["Values", "Release", "Chart", "Capabilities", "Files"] {
-        context.insert(name, &convert::to_json(&scope.top.get(name).unwrap_or_default()));
+        context.insert(
+            name,
+            &convert::to_json(&scope.top.get(name).unwrap_or_default()),
+        );
     }
     context
 }
@@ -101,21 +113,27 @@ fn call(
 }
 
 fn to_go(value: &::tera::Value) -> TeraResult<Value> {
-    Ok(match serde_json::to_value(value).map_err(::tera::Error::message)? {
-        Json::Number(number) if let Some(whole) = number.as_i64() => Value::Int(whole),
-        json => convert::from_json(&json),
-    })
+    Ok(
+        match serde_json::to_value(value).map_err(::tera::Error::message)? {
+            Json::Number(number) if let Some(whole) = number.as_i64() => Value::Int(whole),
+            json => convert::from_json(&json),
+        },
+    )
 }
 
 /// Tera's own limits one call only, which loops within loops multiply.
 fn range(named: &Kwargs, produced: &AtomicUsize) -> TeraResult<Vec<i64>> {
     let start = named.get::<i64>("start")?.unwrap_or(0);
-    let (end, step) = (named.must_get::<i64>("end")?, named.get::<i64>("step_by")?.unwrap_or(1));
+    let (end, step) = (
+        named.must_get::<i64>("end")?,
+        named.get::<i64>("step_by")?.unwrap_or(1),
+    );
     let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
     let numbers = numbers.take_while(|&number| if step < 0 { number > end } else { number < end });
     let numbers: Vec<_> = numbers.take(TERA_RANGE_ITEMS + 1).collect();
     if produced.fetch_add(numbers.len(), Ordering::Relaxed) + numbers.len() > TERA_RANGE_ITEMS {
-        let problem = format!("`range` gives more than {TERA_RANGE_ITEMS} numbers, which is the limit");
+        let problem =
+            format!("`range` gives more than {TERA_RANGE_ITEMS} numbers, which is the limit");
         return Err(::tera::Error::message(problem));
     }
     Ok(numbers)

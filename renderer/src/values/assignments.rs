@@ -108,7 +108,9 @@ impl Input<'_> {
                 _ => return Err("expected key=value; write a comma in a value as \\,".into()),
             }
         }
-        Err(format!("a key may have {MAX_DOTS} dots and {MAX_STEPS} parts"))
+        Err(format!(
+            "a key may have {MAX_DOTS} dots and {MAX_STEPS} parts"
+        ))
     }
 
     fn index(&mut self) -> Parsed<usize> {
@@ -142,7 +144,9 @@ impl Input<'_> {
         if !self.rest.is_empty() && !self.rest.starts_with(',') {
             let mut stream = serde_json::Deserializer::from_str(self.rest).into_iter();
             let first = stream.next().transpose();
-            value = first.map_err(|error| error.to_string())?.unwrap_or_default();
+            value = first
+                .map_err(|error| error.to_string())?
+                .unwrap_or_default();
             self.rest = self.rest[stream.byte_offset()..].trim_start();
         }
         self.accept(',');

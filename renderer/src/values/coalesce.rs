@@ -31,7 +31,12 @@ pub(super) fn over_defaults(
     Ok(values)
 }
 
-fn fill_chart(values: &Map, chart: &Instance, nulls: Nulls, budget: &Budget) -> Result<(), Failure> {
+fn fill_chart(
+    values: &Map,
+    chart: &Instance,
+    nulls: Nulls,
+    budget: &Budget,
+) -> Result<(), Failure> {
     for (key, default) in chart.defaults.entries() {
         match (values.get(&key), &default) {
             (None, Value::Nil) if nulls == Nulls::Remove => {}
@@ -39,7 +44,10 @@ fn fill_chart(values: &Map, chart: &Instance, nulls: Nulls, budget: &Budget) -> 
             (Some(Value::Nil), _) if nulls == Nulls::Remove => drop(values.remove(&key)),
             (Some(Value::Map(given)), Value::Map(default)) => {
                 // A null meant for a subchart has to last until that chart's defaults are laid under it.
-                let is_subchart = chart.subcharts.iter().any(|sub| sub.name.as_bytes() == &*key);
+                let is_subchart = chart
+                    .subcharts
+                    .iter()
+                    .any(|sub| sub.name.as_bytes() == &*key);
                 let nulls = if is_subchart { Nulls::Keep } else { nulls };
                 fill(&given, &copy_map(default, nulls, budget)?, nulls, budget)?;
             }
@@ -61,7 +69,12 @@ fn fill_chart(values: &Map, chart: &Instance, nulls: Nulls, budget: &Budget) -> 
 }
 
 /// Adds to `values` what only `defaults` has, at any depth.
-pub(super) fn fill(values: &Map, defaults: &Map, nulls: Nulls, budget: &Budget) -> Result<(), Failure> {
+pub(super) fn fill(
+    values: &Map,
+    defaults: &Map,
+    nulls: Nulls,
+    budget: &Budget,
+) -> Result<(), Failure> {
     budget.step(values.len() + defaults.len())?;
     for (key, default) in defaults.entries() {
         match (values.get(&key), default) {
@@ -106,7 +119,9 @@ fn copy(value: &Value, nulls: Nulls, budget: &Budget) -> Result<Value, Failure> 
         Value::List(list) => {
             budget.step(list.len())?;
             let items = list.iter().map(|item| copy(item, Nulls::Keep, budget));
-            budget.descend(|| items.collect::<Result<List, _>>())?.into()
+            budget
+                .descend(|| items.collect::<Result<List, _>>())?
+                .into()
         }
         scalar => scalar.clone(),
     })

@@ -25,7 +25,11 @@ impl Overrides {
     }
 
     pub fn set_string(&mut self, text: &str) -> Result<(), Error> {
-        self.assign("--set-string", text, Syntax::Text(&mut |text| Ok(text.into())))
+        self.assign(
+            "--set-string",
+            text,
+            Syntax::Text(&mut |text| Ok(text.into())),
+        )
     }
 
     /// `read` gives the contents of each file that is named.
@@ -56,7 +60,9 @@ impl Overrides {
     }
 
     fn merge(&mut self, mut values: JsonMap) {
-        values.values_mut().for_each(assignments::make_numbers_floats);
+        values
+            .values_mut()
+            .for_each(assignments::make_numbers_floats);
         super::merge(&mut self.0, values);
     }
 

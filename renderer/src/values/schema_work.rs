@@ -31,7 +31,10 @@ struct Walk<'a> {
 }
 
 fn last_part(uri: &str) -> &str {
-    uri.trim_end_matches('#').rsplit(['/', '#']).next().unwrap_or(uri)
+    uri.trim_end_matches('#')
+        .rsplit(['/', '#'])
+        .next()
+        .unwrap_or(uri)
 }
 
 impl<'a> Walk<'a> {
@@ -56,9 +59,15 @@ impl<'a> Walk<'a> {
             Some((_, pointer)) if pointer.starts_with(['/', '%']) => {
                 let pointer = percent_encoding::percent_decode_str(pointer).decode_utf8_lossy();
                 let documents = self.documents.iter();
-                documents.filter_map(|document| document.pointer(&pointer)).collect()
+                documents
+                    .filter_map(|document| document.pointer(&pointer))
+                    .collect()
             }
-            _ => self.names.get(last_part(reference)).cloned().unwrap_or_else(|| self.documents.clone()),
+            _ => self
+                .names
+                .get(last_part(reference))
+                .cloned()
+                .unwrap_or_else(|| self.documents.clone()),
         }
     }
 
@@ -68,7 +77,9 @@ impl<'a> Walk<'a> {
             return None;
         }
         match schema {
-            Value::Array(schemas) => schemas.iter().try_for_each(|one| self.visit(one, value, depth)),
+            Value::Array(schemas) => schemas
+                .iter()
+                .try_for_each(|one| self.visit(one, value, depth)),
             Value::Object(keywords) => self.keywords(keywords, value, depth + 1),
             _ => Some(()),
         }
@@ -78,8 +89,12 @@ impl<'a> Walk<'a> {
         for (keyword, operand) in keywords {
             self.steps += 1;
             match (keyword.as_str(), value) {
-                ("$ref" | "$dynamicRef" | "$recursiveRef", _) if let Some(uri) = operand.as_str() => {
-                    self.targets(uri).into_iter().try_for_each(|one| self.visit(one, value, depth))?;
+                ("$ref" | "$dynamicRef" | "$recursiveRef", _)
+                    if let Some(uri) = operand.as_str() =>
+                {
+                    self.targets(uri)
+                        .into_iter()
+                        .try_for_each(|one| self.visit(one, value, depth))?;
                 }
                 ("allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else", _) => {
                     self.visit(operand, value, depth)?;
@@ -94,14 +109,19 @@ impl<'a> Walk<'a> {
                 }
                 ("patternProperties", Value::Object(map)) => {
                     for one in children(operand) {
-                        map.values().try_for_each(|inner| self.visit(one, inner, depth))?;
+                        map.values()
+                            .try_for_each(|inner| self.visit(one, inner, depth))?;
                     }
                 }
                 ("propertyNames", Value::Object(map)) => {
-                    map.keys().try_for_each(|_| self.visit(operand, &Value::Null, depth))?;
+                    map.keys()
+                        .try_for_each(|_| self.visit(operand, &Value::Null, depth))?;
                 }
                 ("additionalProperties" | "unevaluatedProperties", Value::Object(_))
-                | ("items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains", Value::Array(_)) => {
+                | (
+                    "items" | "prefixItems" | "additionalItems" | "unevaluatedItems" | "contains",
+                    Value::Array(_),
+                ) => {
                     children(value).try_for_each(|inner| self.visit(operand, inner, depth))?;
                 }
                 _ => {}

@@ -69,7 +69,12 @@ impl<'a> Instance<'a> {
             }
         }
         for subchart in &mut self.subcharts {
-            subchart.select(&values, &format!("{prefix}{}.", subchart.name), count, budget)?;
+            subchart.select(
+                &values,
+                &format!("{prefix}{}.", subchart.name),
+                count,
+                budget,
+            )?;
         }
         requirements.retain(|requirement| requirement.enabled);
         self.requirements = Some(requirements).filter(|kept| !kept.is_empty());
@@ -77,7 +82,11 @@ impl<'a> Instance<'a> {
     }
 
     /// A subchart that no requirement asks for stays, under its own name.
-    fn apply_aliases(&mut self, wanted: &mut [Requirement], count: &mut usize) -> Result<(), Failure> {
+    fn apply_aliases(
+        &mut self,
+        wanted: &mut [Requirement],
+        count: &mut usize,
+    ) -> Result<(), Failure> {
         let (asked_for, others): (Vec<_>, _) = (self.subcharts.drain(..))
             .partition(|subchart| wanted.iter().any(|one| subchart.satisfies(one)));
         self.subcharts = others;
@@ -90,7 +99,10 @@ impl<'a> Instance<'a> {
                     return Err(Failure::new(too_many_subcharts(&self.name)));
                 }
                 let name = name.clone();
-                self.subcharts.push(Self { name, ..found.clone() });
+                self.subcharts.push(Self {
+                    name,
+                    ..found.clone()
+                });
             }
             requirement.name = name;
         }
@@ -111,7 +123,12 @@ impl<'a> Instance<'a> {
             for import in &requirement.imports {
                 let path = format!("{}.{}", requirement.name, import.child);
                 if let Some(Value::Map(table)) = at_path(&defaults, &path) {
-                    fill(&imported, &wrap(table, &import.parent)?, Nulls::Keep, budget)?;
+                    fill(
+                        &imported,
+                        &wrap(table, &import.parent)?,
+                        Nulls::Keep,
+                        budget,
+                    )?;
                 }
             }
         }
@@ -131,7 +148,8 @@ fn is_enabled(requirement: &Requirement, values: &Map, prefix: &str) -> bool {
         _ => None,
     };
     let mut conditions = requirement.condition.trim().split(',');
-    let by_condition = conditions.find_map(|path| boolean(at_path(values, &format!("{prefix}{path}"))));
+    let by_condition =
+        conditions.find_map(|path| boolean(at_path(values, &format!("{prefix}{path}"))));
     let by_tags = || {
         let tags = values.get("tags")?;
         let set = requirement.tags.iter();

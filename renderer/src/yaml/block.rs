@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::builder::{Collection, Node};
+use super::builder::Node;
 use super::cursor::{Read, is_blank};
 use super::reader::{Content, Properties, Reader};
 use super::scalar::Scalar;
@@ -25,7 +25,9 @@ impl Reader<'_> {
             let is_list = self.cursor.at_indicator(b'-');
             if is_list || self.cursor.at_indicator(b'?') {
                 if !may_start_entry {
-                    return Err(self.cursor.fail("this entry must start on a line of its own"));
+                    return Err(self
+                        .cursor
+                        .fail("this entry must start on a line of its own"));
                 }
                 break Content::Collection(match is_list {
                     true => self.nested(false, |this| this.list(column, column == indent))?,
@@ -56,9 +58,8 @@ impl Reader<'_> {
 
     fn at_child(&self, indent: isize, in_map: bool) -> bool {
         let cursor = &self.cursor;
-        let may_align = || {
-            matches!(cursor.byte(), b'|' | b'>') || (in_map && cursor.at_indicator(b'-'))
-        };
+        let may_align =
+            || matches!(cursor.byte(), b'|' | b'>') || (in_map && cursor.at_indicator(b'-'));
         !cursor.at_document_end()
             && (cursor.column() > indent || (cursor.column() == indent && may_align()))
     }
@@ -79,10 +80,14 @@ impl Reader<'_> {
             return Ok(false);
         }
         if !self.cursor.may_start_entry {
-            return Err(self.cursor.fail("more follows the end of a value; quote all of it"));
+            return Err(self
+                .cursor
+                .fail("more follows the end of a value; quote all of it"));
         }
         if self.cursor.column() > column {
-            return Err(self.cursor.fail("this line is not lined up with an entry above it"));
+            return Err(self
+                .cursor
+                .fail("this line is not lined up with an entry above it"));
         }
         Ok(true)
     }
@@ -95,7 +100,7 @@ impl Reader<'_> {
     }
 
     fn list(&mut self, column: isize, aligns_with_map: bool) -> Read<Node> {
-        let mut list = Collection::<Vec<Value>>::default();
+        let mut list = self.collection::<Vec<Value>>();
         loop {
             let start = self.cursor.at;
             let item = self.after_indicator(column, false)?;
@@ -112,7 +117,7 @@ impl Reader<'_> {
 
     /// `first_key` has been read up to its `:`.
     fn map(&mut self, column: isize, mut first_key: Option<Node>) -> Read<Node> {
-        let mut map = Collection::<JsonMap>::default();
+        let mut map = self.collection::<JsonMap>();
         loop {
             let start = self.cursor.at;
             let (key, value) = if first_key.is_none() && self.cursor.at_indicator(b'?') {
@@ -132,12 +137,16 @@ impl Reader<'_> {
     fn key(&mut self, column: isize) -> Read<Node> {
         let start = self.cursor.at;
         if self.cursor.at_indicator(b'-') {
-            return Err(self.cursor.fail("a list item among keys; check the indentation"));
+            return Err(self
+                .cursor
+                .fail("a list item among keys; check the indentation"));
         }
         let properties = self.properties()?;
         let content = self.inline(column, properties)?;
         if !self.at_colon() || !self.fits_key(start) {
-            return Err(self.cursor.fail_at(start, "expected a key followed by `: `"));
+            return Err(self
+                .cursor
+                .fail_at(start, "expected a key followed by `: `"));
         }
         self.finish(content, properties)
     }

@@ -31,6 +31,7 @@ enum Content {
 }
 
 impl Node {
+    #[inline]
     pub(super) fn scalar(scalar: Scalar) -> Self {
         let mut bytes = NODE_BYTES;
         let content = match scalar {
@@ -54,6 +55,7 @@ impl Node {
         }
     }
 
+    #[inline]
     pub(super) fn into_value(self) -> Result<Value, Problem> {
         match self.content {
             Content::Json(value) => Ok(value),
@@ -65,11 +67,23 @@ impl Node {
 }
 
 /// A list or a map that is being read.
-#[derive(Default)]
 pub(super) struct Collection<T> {
     items: T,
+    /// If not, each item is checked and dropped.
+    keeps_items: bool,
     bytes: usize,
     depth: usize,
+}
+
+impl<T: Default> Collection<T> {
+    pub(super) fn new(keeps_items: bool) -> Self {
+        Self {
+            items: T::default(),
+            keeps_items,
+            bytes: 0,
+            depth: 0,
+        }
+    }
 }
 
 impl<T: Into<Value>> Collection<T> {
@@ -90,7 +104,10 @@ impl<T: Into<Value>> Collection<T> {
 impl Collection<Vec<Value>> {
     pub(super) fn push(&mut self, item: Node) -> Result<(), Problem> {
         self.count(&item);
-        self.items.push(item.into_value()?);
+        let item = item.into_value()?;
+        if self.keeps_items {
+            self.items.push(item);
+        }
         Ok(())
     }
 }
@@ -109,7 +126,10 @@ impl Collection<JsonMap> {
             Content::Json(Value::Null) => return Err("a key is null; quote it".into()),
             Content::Json(_) => return Err("a key is a list or a map; quote it".into()),
         };
-        self.items.insert(key, value.into_value()?);
+        let value = value.into_value()?;
+        if self.keeps_items {
+            self.items.insert(key, value);
+        }
         Ok(())
     }
 
@@ -143,11 +163,14 @@ impl<'a> Anchors<'a> {
     }
 
     /// Pays for a node that is about to be read.
+    #[inline]
     pub(super) fn count_node(&mut self, is_map: bool) -> Result<(), Problem> {
         self.read_bytes += if is_map { MAP_BYTES } else { NODE_BYTES };
         if self.read_bytes > YAML_BYTES {
             let limit = YAML_BYTES / MIB;
-            return Err(format!("it takes more than {limit} MiB, which is the limit"));
+            return Err(format!(
+                "it takes more than {limit} MiB, which is the limit"
+            ));
         }
         Ok(())
     }
@@ -178,7 +201,9 @@ fn charge(copied_bytes: &mut usize, node: &Node) -> Result<(), Problem> {
     *copied_bytes += node.bytes;
     if *copied_bytes > YAML_ALIAS_BYTES {
         let limit = YAML_ALIAS_BYTES / MIB;
-        return Err(format!("aliases expand to more than {limit} MiB, which is the limit"));
+        return Err(format!(
+            "aliases expand to more than {limit} MiB, which is the limit"
+        ));
     }
     Ok(())
 }

@@ -107,6 +107,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips spaces, comments and line breaks.
+    #[inline]
     pub(super) fn skip_to_token(&mut self) -> Read<()> {
         loop {
             match self.byte() {

@@ -30,15 +30,28 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Invalid> {
 }
 
 fn find_control_character(text: &str) -> Option<usize> {
-    // Without an early exit this compiles to vector instructions, and most text stops here.
-    let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t');
-    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
-        return None;
-    }
-    text.find(|c: char| match c {
+    const CHUNK: usize = 128;
+    let is_plain = |byte: u8| (byte.wrapping_sub(b' ') < 0x5f) | (byte == b'\n');
+    let is_control = |c: char| match c {
         '\n' | '\r' | '\t' | '\u{85}' => false,
         '\u{fffe}' | '\u{ffff}' => true,
         _ => c.is_control(),
+    };
+    let mut chunks = (0..).step_by(CHUNK).zip(text.as_bytes().chunks(CHUNK));
+    chunks.find_map(|(start, chunk)| {
+        // Without an early exit this compiles to vector instructions, and most chunks stop here.
+        if chunk
+            .iter()
+            .fold(0, |any, &byte| any | u8::from(!is_plain(byte)))
+            == 0
+        {
+            return None;
+        }
+        let (start, end) = (
+            text.floor_char_boundary(start),
+            text.ceil_char_boundary(start + chunk.len()),
+        );
+        text[start..end].find(is_control).map(|at| start + at)
     })
 }
 

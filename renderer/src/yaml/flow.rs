@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::builder::{Collection, Node};
+use super::builder::Node;
 use super::cursor::Read;
 use super::reader::{Content, Properties, Reader};
 use super::scalar::Scalar;
@@ -21,13 +21,13 @@ impl Reader<'_> {
     }
 
     fn flow_list(&mut self, indent: isize) -> Read<Node> {
-        let mut list = Collection::<Vec<Value>>::default();
+        let mut list = self.collection::<Vec<Value>>();
         self.flow_entries(b']', indent, |this, item, value| {
             let Some(value) = value else {
                 return this.check(list.push(item));
             };
             let pair = this.nested(true, |this| {
-                let mut pair = Collection::<JsonMap>::default();
+                let mut pair = this.collection::<JsonMap>();
                 this.check(pair.insert(item, value)).map(|()| pair.finish())
             })?;
             this.check(list.push(pair))
@@ -36,7 +36,7 @@ impl Reader<'_> {
     }
 
     fn flow_map(&mut self, indent: isize) -> Read<Node> {
-        let mut map = Collection::<JsonMap>::default();
+        let mut map = self.collection::<JsonMap>();
         self.flow_entries(b'}', indent, |this, key, value| {
             this.check(map.insert(key, value.unwrap_or_else(|| Node::scalar(Scalar::Null))))
         })?;

@@ -12,6 +12,7 @@ mod styles;
 use serde_json::Value;
 
 use crate::Error;
+use crate::limits::YAML_DEPTH;
 pub(crate) use scalar::{as_text, resolves_to_string};
 
 /// It never quotes the text, which may be secret.
@@ -32,7 +33,8 @@ impl Invalid {
 
 /// Every document that is not empty. The file may be UTF-8 or UTF-16; `label` names it in errors.
 pub fn documents(label: &str, bytes: &[u8]) -> Result<Vec<Value>, Error> {
-    let documents = encoding::decode(bytes).and_then(|text| reader::read(&text, usize::MAX));
+    let documents =
+        encoding::decode(bytes).and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH));
     let mut documents = documents.map_err(|invalid| Error::Chart(invalid.in_file(label)))?;
     documents.retain(|document| !document.is_null());
     Ok(documents)
@@ -40,7 +42,12 @@ pub fn documents(label: &str, bytes: &[u8]) -> Result<Vec<Value>, Error> {
 
 /// The first document, or null. What follows it is not read.
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Invalid> {
-    let mut documents = reader::read(&encoding::decode(bytes)?, 1)?;
+    parse_top(bytes, YAML_DEPTH)
+}
+
+/// As [`parse`], and as strict, but lists and maps below this many levels may come back empty.
+pub(crate) fn parse_top(bytes: &[u8], levels: usize) -> Result<Value, Invalid> {
+    let mut documents = reader::read(&encoding::decode(bytes)?, 1, levels)?;
     Ok(documents.pop().unwrap_or_default())
 }
 
@@ -62,10 +69,12 @@ pub(crate) fn values_documents(bytes: &[u8]) -> Result<Vec<Value>, Invalid> {
     let mut documents = Vec::new();
     let mut start = 0;
     for end in marks.chain([text.len()]) {
-        documents.extend(reader::read(&text[start..end], 1).map_err(|mut invalid| {
-            invalid.line += text[..start].matches('\n').count();
-            invalid
-        })?);
+        documents.extend(reader::read(&text[start..end], 1, YAML_DEPTH).map_err(
+            |mut invalid| {
+                invalid.line += text[..start].matches('\n').count();
+                invalid
+            },
+        )?);
         start = end;
     }
     Ok(documents)

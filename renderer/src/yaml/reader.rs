@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Invalid;
-use super::builder::{Anchors, Node, Problem};
+use super::builder::{Anchors, Collection, Node, Problem};
 use super::cursor::{Cursor, Read, ends_token, is_blank};
 use super::scalar::{self, Scalar};
 use crate::limits::YAML_DEPTH;
@@ -19,16 +19,20 @@ const CORE_TAGS: &str = "tag:yaml.org,2002:";
 const MAX_KEY_CHARACTERS: usize = 1024;
 
 /// Reads no further than the end of document number `count`.
-pub(super) fn read(text: &str, count: usize) -> Result<Vec<Value>, Invalid> {
+pub(super) fn read(text: &str, count: usize, kept_levels: usize) -> Result<Vec<Value>, Invalid> {
     let mut text = Cow::Borrowed(text);
     if memchr::memchr(b'\r', text.as_bytes()).is_some() || text.contains('\u{85}') {
-        text = text.replace("\r\n", "\n").replace(['\r', '\u{85}'], "\n").into();
+        text = text
+            .replace("\r\n", "\n")
+            .replace(['\r', '\u{85}'], "\n")
+            .into();
     }
     let mut reader = Reader {
         cursor: Cursor::new(&text),
         anchors: Anchors::default(),
         tag_prefixes: HashMap::new(),
         depth: 0,
+        kept_levels,
     };
     reader.documents(count).map_err(|invalid| *invalid)
 }
@@ -38,6 +42,8 @@ pub(super) struct Reader<'a> {
     anchors: Anchors<'a>,
     tag_prefixes: HashMap<&'a str, &'a str>,
     depth: usize,
+    /// Deeper collections are only checked, until an anchor or a merge could bring them up.
+    kept_levels: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -134,6 +140,7 @@ impl<'a> Reader<'a> {
                 b'&' if properties.anchor.is_none() => {
                     let name = self.anchor_name()?;
                     self.anchors.open(name);
+                    self.kept_levels = YAML_DEPTH;
                     properties.anchor = Some(name);
                 }
                 b'!' if properties.tag.is_none() => properties.tag = Some(self.tag()?),
@@ -175,7 +182,10 @@ impl<'a> Reader<'a> {
             self.expand(written)
         };
         tag.filter(|_| ends_token(self.cursor.byte()))
-            .ok_or_else(|| self.cursor.fail("a bad tag; quote a value that starts with `!`"))
+            .ok_or_else(|| {
+                self.cursor
+                    .fail("a bad tag; quote a value that starts with `!`")
+            })
     }
 
     fn expand(&self, written: &'a str) -> Option<&'a str> {
@@ -194,6 +204,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Content that could be a key: anything but a block collection or a block scalar.
+    #[inline]
     pub(super) fn inline(&mut self, indent: isize, properties: Properties) -> Read<Content<'a>> {
         Ok(match self.cursor.byte() {
             b'"' | b'\'' => Content::Text(self.cursor.quoted()?),
@@ -213,7 +224,11 @@ impl<'a> Reader<'a> {
         self.check_depth(node.depth).map(|()| node)
     }
 
-    pub(super) fn finish(&mut self, content: Content<'a>, properties: Properties<'a>) -> Read<Node> {
+    pub(super) fn finish(
+        &mut self,
+        content: Content<'a>,
+        properties: Properties<'a>,
+    ) -> Read<Node> {
         let counted = self.anchors.count_node(false);
         self.check(counted)?;
         let node = match (content, properties.tag) {
@@ -221,10 +236,11 @@ impl<'a> Reader<'a> {
                 return Err(self.cursor.fail("an alias cannot have an anchor or a tag"));
             }
             (Content::Alias(node) | Content::Collection(node), _) => node,
-            (Content::Plain(text), None) => Node::scalar(scalar::plain(text)),
-            (Content::Text(text), None) => Node::scalar(Scalar::String(text)),
+            (Content::Plain(text), None) => self.scalar(scalar::plain(text)),
+            (Content::Text(text), None) => self.scalar(Scalar::String(text)),
             (Content::Plain(text) | Content::Text(text), Some(tag)) => {
-                Node::scalar(self.check(scalar::tagged(text, tag).map_err(Problem::from))?)
+                let scalar = self.check(scalar::tagged(text, tag).map_err(Problem::from))?;
+                self.scalar(scalar)
             }
         };
         if let Some(anchor) = properties.anchor {
@@ -234,7 +250,28 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
+    #[inline]
+    fn scalar(&mut self, scalar: Scalar) -> Node {
+        match scalar {
+            Scalar::String(_) if !self.keeps_items() => {
+                return Node::scalar(Scalar::String("".into()));
+            }
+            Scalar::Merge => self.kept_levels = YAML_DEPTH,
+            _ => {}
+        }
+        Node::scalar(scalar)
+    }
+
+    fn keeps_items(&self) -> bool {
+        self.depth <= self.kept_levels
+    }
+
+    pub(super) fn collection<T: Default>(&self) -> Collection<T> {
+        Collection::new(self.keeps_items())
+    }
+
     /// Whether what was read since `start` is short enough to be a key without a `?`.
+    #[inline]
     pub(super) fn fits_key(&self, start: usize) -> bool {
         let key = &self.cursor.text[start..self.cursor.at];
         start >= self.cursor.line_start
@@ -263,10 +300,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn check<T>(&self, result: Result<T, Problem>) -> Read<T> {
         self.check_at(self.cursor.at, result)
     }
 
+    #[inline]
     pub(super) fn check_at<T>(&self, at: usize, result: Result<T, Problem>) -> Read<T> {
         result.map_err(|problem| self.cursor.fail_at(at, problem))
     }

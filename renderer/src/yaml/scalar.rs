@@ -43,6 +43,7 @@ pub(super) fn float_text(value: f64) -> String {
     }
 }
 
+#[inline]
 pub(super) fn plain(text: Cow<'_, str>) -> Scalar<'_> {
     match non_string(&text) {
         Some(scalar) => scalar,
@@ -64,7 +65,9 @@ pub(super) fn tagged<'a>(text: Cow<'a, str>, tag: &str) -> Result<Scalar<'a>, &'
         ("binary", _) => {
             let bytes = data_encoding::BASE64.decode(text.replace(['\r', '\n'], "").as_bytes());
             let bytes = bytes.map_err(|_| "a !!binary value is not base64")?;
-            Ok(Scalar::String(String::from_utf8_lossy(&bytes).into_owned().into()))
+            Ok(Scalar::String(
+                String::from_utf8_lossy(&bytes).into_owned().into(),
+            ))
         }
         _ => Ok(Scalar::String(text)),
     }

@@ -102,7 +102,11 @@ impl<'a> Cursor<'a> {
                 }
                 _ => {
                     self.at += 1;
-                    return Ok(if text.is_empty() { run.into() } else { (text + run).into() });
+                    return Ok(if text.is_empty() {
+                        run.into()
+                    } else {
+                        (text + run).into()
+                    });
                 }
             }
         }

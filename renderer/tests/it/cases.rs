@@ -25,10 +25,14 @@ fn one_line_templates_give_helms_answers() {
             let expected = lines.next().and_then(|(_, line)| line.strip_prefix("=> "));
             let expected = expected.unwrap_or_else(|| panic!("{place}: run scripts/record-cases"));
             let actual = answer(template);
-            let panicked = actual.as_ref().is_err_and(|error| error.contains("panicked"));
+            let panicked = actual
+                .as_ref()
+                .is_err_and(|error| error.contains("panicked"));
             if panicked || actual.as_deref().unwrap_or("refused") != expected {
                 let actual = actual.unwrap_or_else(|error| error);
-                differences.push(format!("{place}\n{template}\nhelm: {expected}\nours: {actual}"));
+                differences.push(format!(
+                    "{place}\n{template}\nhelm: {expected}\nours: {actual}"
+                ));
             }
         }
     }

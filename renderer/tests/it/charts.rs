@@ -3,7 +3,9 @@
 //! `=== title` starts a chart and `>>> path` one of its files. `$ flags` starts a run, and the
 //! lines after it are what Helm prints, or `refused`.
 
-use secateur_renderer::{Capabilities, Chart, Context, Error, Files, Listing, ListingOptions, Overrides};
+use secateur_renderer::{
+    Capabilities, Chart, Context, Error, Files, Listing, ListingOptions, Overrides,
+};
 
 use crate::fixture::{chart_files, context, helm, text_files};
 
@@ -14,7 +16,11 @@ fn replay(text: &str, mut answer: impl FnMut(&str, &Files, &[&str], &str) -> Str
     let (mut out, mut title, mut files) = (String::new(), "", Files::new());
     let mut lines = text.split_inclusive('\n').peekable();
     while let Some(heading) = lines.next() {
-        let is_body = |line: &&str| !["=== ", ">>> ", "$"].iter().any(|mark| line.starts_with(mark));
+        let is_body = |line: &&str| {
+            !["=== ", ">>> ", "$"]
+                .iter()
+                .any(|mark| line.starts_with(mark))
+        };
         let mut body: String = std::iter::from_fn(|| lines.next_if(is_body)).collect();
         if let Some(name) = heading.strip_prefix("=== ") {
             (title, files) = (name.trim(), chart_files(&[]));
@@ -31,7 +37,8 @@ fn replay(text: &str, mut answer: impl FnMut(&str, &Files, &[&str], &str) -> Str
 
 pub(crate) fn template(files: &Files, flags: &[&str]) -> Result<String, Error> {
     let (mut overrides, mut options) = (Overrides::default(), ListingOptions::default());
-    let (mut capabilities, mut context, mut shown) = (Capabilities::default(), context(), Vec::new());
+    let (mut capabilities, mut context, mut shown) =
+        (Capabilities::default(), context(), Vec::new());
     for flag in flags {
         match flag.split_once('=').unwrap_or((flag, "")) {
             ("--set", text) => overrides.set(text)?,
@@ -39,7 +46,9 @@ pub(crate) fn template(files: &Files, flags: &[&str]) -> Result<String, Error> {
             ("--set-json", text) => overrides.set_json(text)?,
             ("--set-literal", text) => overrides.set_literal(text)?,
             ("--kube-version", text) => capabilities = capabilities.with_kube_version(text)?,
-            ("--api-versions", text) => capabilities = capabilities.with_api_versions([text.into()]),
+            ("--api-versions", text) => {
+                capabilities = capabilities.with_api_versions([text.into()])
+            }
             ("--show-only", pattern) => shown.push(pattern.to_owned()),
             ("--is-upgrade", _) => context.is_upgrade = true,
             ("--include-crds", _) => options.include_crds = true,
@@ -55,7 +64,11 @@ pub(crate) fn template(files: &Files, flags: &[&str]) -> Result<String, Error> {
         ..context
     };
     let listing = Listing::render(&chart, &overrides, &context, options)?;
-    let text = if shown.is_empty() { listing.text() } else { listing.text_of(&shown)? };
+    let text = if shown.is_empty() {
+        listing.text()
+    } else {
+        listing.text_of(&shown)?
+    };
     Ok(String::from_utf8_lossy(&text).into())
 }
 
@@ -67,7 +80,9 @@ fn charts_render_as_in_helm() {
             let actual = template(files, flags);
             if actual.as_deref().unwrap_or(REFUSED) != expected {
                 let actual = actual.unwrap_or_else(|error| error.to_string());
-                differences.push(format!("{title} {flags:?}\nhelm:\n{expected}ours:\n{actual}"));
+                differences.push(format!(
+                    "{title} {flags:?}\nhelm:\n{expected}ours:\n{actual}"
+                ));
             }
             String::new()
         });
@@ -79,7 +94,9 @@ fn charts_render_as_in_helm() {
 #[ignore = "rewrites the expected output; scripts/record-charts runs it"]
 fn record() {
     for (path, text) in text_files("charts") {
-        let ask = |_: &str, files: &Files, flags: &[&str], _: &str| helm(files, flags).unwrap_or(REFUSED.into());
+        let ask = |_: &str, files: &Files, flags: &[&str], _: &str| {
+            helm(files, flags).unwrap_or(REFUSED.into())
+        };
         std::fs::write(path, replay(&text, ask)).unwrap();
     }
 }

@@ -74,18 +74,33 @@ pub(crate) fn helm(files: &Files, flags: &[&str]) -> Option<String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     write(folder.path(), files);
     let mut command = Command::new("helm");
-    command.args(["template", "cases"]).arg(folder.path()).args(flags);
-    let output = command.env_remove("HELM_NAMESPACE").env("KUBECONFIG", "/dev/null").output();
+    command
+        .args(["template", "cases"])
+        .arg(folder.path())
+        .args(flags);
+    let output = command
+        .env_remove("HELM_NAMESPACE")
+        .env("KUBECONFIG", "/dev/null")
+        .output();
     let output = output.expect("Helm 4.2 should be on PATH; scripts/test puts it there");
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).into())
 }
 
 /// The `.txt` files in a folder of `tests/`, with their contents.
 pub(crate) fn text_files(folder: &str) -> Vec<(PathBuf, String)> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder);
-    let paths = fs::read_dir(folder).expect("the folder").map(|entry| entry.expect("an entry").path());
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests")
+        .join(folder);
+    let paths = fs::read_dir(folder)
+        .expect("the folder")
+        .map(|entry| entry.expect("an entry").path());
     let texts = paths.filter(|path| path.extension().is_some_and(|extension| extension == "txt"));
-    let files: Vec<_> = texts.map(|path| (path.clone(), fs::read_to_string(path).expect("text"))).collect();
+    let files: Vec<_> = texts
+        .map(|path| (path.clone(), fs::read_to_string(path).expect("text")))
+        .collect();
     assert!(!files.is_empty());
     files
 }

@@ -10,7 +10,9 @@ pub(crate) const YAML_PIECES: &str = "a·b: ·c:·- ·- ·\n·\n·\n ·\n  ·\n 
 
 pub(crate) fn noise(rng: &mut Rng, pieces: &str, most: usize) -> String {
     let pieces: Vec<_> = pieces.split('·').collect();
-    (0..rng.usize(1..=most)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
+    (0..rng.usize(1..=most))
+        .map(|_| pieces[rng.usize(..pieces.len())])
+        .collect()
 }
 
 pub(crate) fn rounds(usual: u64) -> std::ops::Range<u64> {
@@ -34,29 +36,45 @@ fn templates() {
     let pieces = "{{·}}·{{- · -}}·}}{{·/*·*/· · ·if ·else ·end·range ·with ·define ·block ·break·$a·$·:=·=·,·|·(·)·.·.a·\"·\"a\"·`·'·\\·\\u·\\x·1·0x·_·e·-·+·i·é·\n·nil·and ·index ·printf ·\"%·[1]·*";
     fuzz(2_000, pieces, |text| {
         let result = render(&[("templates/NOTES.txt", &format!("{{{{{text}}}}}"))]);
-        assert!(!result.as_ref().is_err_and(|error| error.to_string().contains("panicked")));
+        assert!(
+            !result
+                .as_ref()
+                .is_err_and(|error| error.to_string().contains("panicked"))
+        );
         result.is_ok()
     });
 }
 
 #[test]
 fn yaml_documents() {
-    fuzz(30_000, YAML_PIECES, |text| yaml::documents("f", text.as_bytes()).is_ok());
+    fuzz(30_000, YAML_PIECES, |text| {
+        yaml::documents("f", text.as_bytes()).is_ok()
+    });
 }
 
 #[test]
 fn yaml_scalars() {
     let pieces = "0·1·9·99999999999·x·o·b·e·_·.·-·+·:·inf·é·!!int ·!!float ·!!binary ·=·\"·\\u·\\U";
-    fuzz(20_000, pieces, |text| yaml::documents("f", format!("{text}: {text}").as_bytes()).is_ok());
+    fuzz(20_000, pieces, |text| {
+        yaml::documents("f", format!("{text}: {text}").as_bytes()).is_ok()
+    });
 }
 
 #[test]
 fn assignments() {
-    fuzz(20_000, "a·b·=·=·.·,·[·]·[0]·[2]·{·}·\\·1·-·null·é·\"· ", |text| {
-        let mut values = Overrides::default();
-        let results = [values.set(text), values.set_json(text), values.set_literal(text)];
-        results.iter().any(Result::is_ok)
-    });
+    fuzz(
+        20_000,
+        "a·b·=·=·.·,·[·]·[0]·[2]·{·}·\\·1·-·null·é·\"· ",
+        |text| {
+            let mut values = Overrides::default();
+            let results = [
+                values.set(text),
+                values.set_json(text),
+                values.set_literal(text),
+            ];
+            results.iter().any(Result::is_ok)
+        },
+    );
 }
 
 #[test]

@@ -29,12 +29,37 @@ fn map(rng: &mut Rng, depth: usize) -> Value {
 
 fn expression(rng: &mut Rng, depth: usize) -> String {
     if depth == 0 || rng.usize(..4) == 0 {
-        let terms = [".", "$v", "$.Values.a", "$.Values.b", "($.Values.c).a", "0", "2", "1.5", "\"a\"", "true", "list"];
+        let terms = [
+            ".",
+            "$v",
+            "$.Values.a",
+            "$.Values.b",
+            "($.Values.c).a",
+            "0",
+            "2",
+            "1.5",
+            "\"a\"",
+            "true",
+            "list",
+        ];
         return pick(rng, &terms).into();
     }
     let (a, b) = (expression(rng, depth - 1), expression(rng, depth - 1));
-    let unary = ["not", "len", "toJson", "toYaml", "quote", "kindOf", "empty", "int", "toString"];
-    let binary = ["and", "or", "eq", "lt", "index", "list", "default", "print", "printf \"%5v|%d\"", "dict \"a\" 1"];
+    let unary = [
+        "not", "len", "toJson", "toYaml", "quote", "kindOf", "empty", "int", "toString",
+    ];
+    let binary = [
+        "and",
+        "or",
+        "eq",
+        "lt",
+        "index",
+        "list",
+        "default",
+        "print",
+        "printf \"%5v|%d\"",
+        "dict \"a\" 1",
+    ];
     match rng.usize(..3) {
         0 => format!("({a} | {})", pick(rng, &unary)),
         1 => format!("({a} | {} {b})", pick(rng, &binary)),
@@ -50,7 +75,10 @@ fn body(rng: &mut Rng, depth: usize) -> String {
         2 => format!("{open}$v {} {value}{close}", pick(rng, &[":=", "="])),
         3 => body(rng, depth - 1) + "," + &body(rng, depth - 1),
         _ => {
-            let keyword = pick(rng, &["if", "with", "with $v :=", "range", "range $k, $v :="]);
+            let keyword = pick(
+                rng,
+                &["if", "with", "with $v :=", "range", "range $k, $v :="],
+            );
             let (first, second) = (body(rng, depth - 1), body(rng, depth - 1));
             format!("{open}{keyword} {value}{close}{first}{{{{ else }}}}{second}{{{{ end }}}}")
         }
@@ -60,10 +88,16 @@ fn body(rng: &mut Rng, depth: usize) -> String {
 /// Compares line by line, and shows the line of `file` that differs.
 fn assert_same_lines(values: &str, file: &str) {
     let files = chart_files(&[("values.yaml", values), ("templates/a.yaml", file)]);
-    let (ours, helms) = (template(&files, &[]).expect("we render it"), helm(&files, &[]));
+    let (ours, helms) = (
+        template(&files, &[]).expect("we render it"),
+        helm(&files, &[]),
+    );
     let helms = helms.unwrap_or_else(|| panic!("Helm refuses {values}\n{file}"));
     let lines = file.lines().zip(helms.lines().zip(ours.lines()).skip(2));
-    let differences: Vec<_> = lines.filter(|(_, (helm, ours))| helm != ours).map(|(line, (helm, ours))| format!("{line}\nhelm: {helm}\nours: {ours}")).collect();
+    let differences: Vec<_> = lines
+        .filter(|(_, (helm, ours))| helm != ours)
+        .map(|(line, (helm, ours))| format!("{line}\nhelm: {helm}\nours: {ours}"))
+        .collect();
     assert!(ours == helms, "{values}\n{}", differences.join("\n"));
 }
 
@@ -75,7 +109,8 @@ fn templates_agree_with_helm() {
         let (mut accepted, mut refused) = (String::new(), Vec::new());
         for _ in 0..150 {
             let text = format!("{{{{ $v := 1 }}}}{}", body(rng, 3));
-            let line = format!("# {{{{ tpl `{{{{ with .Values }}}}{text}{{{{ end }}}}` . | quote }}}}\n");
+            let line =
+                format!("# {{{{ tpl `{{{{ with .Values }}}}{text}{{{{ end }}}}` . | quote }}}}\n");
             let files = chart_files(&[("values.yaml", &values), ("templates/a.yaml", &line)]);
             match template(&files, &[]) {
                 Ok(_) => accepted += &line,
@@ -101,18 +136,28 @@ fn values_of_subcharts_agree_with_helm() {
         };
         let (given, top, sub, leaf) = (layer("sub"), layer("sub"), layer("leaf"), layer("a"));
         let listed = "dependencies: [{name: sub, version: '*', condition: a.b, import-values: [{child: a, parent: b}]}]";
-        let chart = format!("apiVersion: v2\nname: top\nversion: 1.0.0\n{}", pick(rng, &["", listed]));
+        let chart = format!(
+            "apiVersion: v2\nname: top\nversion: 1.0.0\n{}",
+            pick(rng, &["", listed])
+        );
         let files = chart_files(&[
             ("Chart.yaml", &chart),
             ("values.yaml", &top),
             ("templates/a.yaml", "# {{ toJson .Values }}"),
             ("charts/sub/Chart.yaml", "{name: sub, version: 1.0.0}"),
             ("charts/sub/values.yaml", &sub),
-            ("charts/sub/charts/leaf/Chart.yaml", "{name: leaf, version: 1.0.0}"),
+            (
+                "charts/sub/charts/leaf/Chart.yaml",
+                "{name: leaf, version: 1.0.0}",
+            ),
             ("charts/sub/charts/leaf/values.yaml", &leaf),
         ]);
         let flag = format!("--set-json={given}");
-        assert_eq!(template(&files, &[&flag]).ok(), helm(&files, &[&flag]), "{flag} {files:#?}");
+        assert_eq!(
+            template(&files, &[&flag]).ok(),
+            helm(&files, &[&flag]),
+            "{flag} {files:#?}"
+        );
     }
 }
 
@@ -121,8 +166,14 @@ fn yaml_agrees_with_helm() {
     for seed in rounds(1) {
         let rng = &mut Rng::with_seed(seed);
         let line = |_| {
-            let text = json!(format!("k:{}{}", pick(rng, &[" ", "\n", "\n  "]), noise(rng, YAML_PIECES, 8)));
-            format!("# {{{{ with fromYaml {text} }}}}{{{{ if .Error }}}}error{{{{ else }}}}{{{{ toJson . }}}}{{{{ end }}}}{{{{ end }}}}\n")
+            let text = json!(format!(
+                "k:{}{}",
+                pick(rng, &[" ", "\n", "\n  "]),
+                noise(rng, YAML_PIECES, 8)
+            ));
+            format!(
+                "# {{{{ with fromYaml {text} }}}}{{{{ if .Error }}}}error{{{{ else }}}}{{{{ toJson . }}}}{{{{ end }}}}{{{{ end }}}}\n"
+            )
         };
         assert_same_lines("", &(0..3_000).map(line).collect::<String>());
     }

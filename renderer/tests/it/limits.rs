@@ -17,19 +17,40 @@ fn endless_or_huge_templates_are_refused() {
         "{{ end }}".repeat(1500)
     );
     for (template, expected) in [
-        (r#"{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}"#, "more than 1000 times"),
-        (r#"{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}"#, "2000 levels"),
-        (r#"{{ tpl "{{ tpl . . }}" "{{ tpl . . }}" }}"#, "2000 levels"),
+        (
+            r#"{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}"#,
+            "more than 1000 times",
+        ),
+        (
+            r#"{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}"#,
+            "2000 levels",
+        ),
+        (
+            r#"{{ tpl "{{ tpl . . }}" "{{ tpl . . }}" }}"#,
+            "2000 levels",
+        ),
         (&parentheses, "2000 levels"),
         (&"{{ if 1 }}".repeat(50_000), "2000 levels"),
         (&deep_and_recursive, "MiB of stack"),
         (r#"{{ $m := dict }}{{ set $m "a" $m }}"#, "2000 levels"),
         (r#"{{ repeat 1000000000000 "a" }}"#, "which is the limit"),
         ("{{ until 2000000000 }}", "which is the limit"),
-        (r#"{{ $s := "ab" }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}"#, "MiB of memory"),
-        (r#"{{ $s := repeat 1000000 "a" }}{{ range 1000 }}{{ $s }}{{ end }}"#, "MiB of memory"),
-        (r#"{{ $s := repeat 1000000 "a" }}{{ range 70 }}{{ $s }}{{ end }}"#, "more than 64 MiB"),
-        (r#"{{ $s := repeat 9000000 "a" }}{{ range 1000000000 }}{{ $_ := empty $s }}{{ end }}"#, "steps"),
+        (
+            r#"{{ $s := "ab" }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}"#,
+            "MiB of memory",
+        ),
+        (
+            r#"{{ $s := repeat 1000000 "a" }}{{ range 1000 }}{{ $s }}{{ end }}"#,
+            "MiB of memory",
+        ),
+        (
+            r#"{{ $s := repeat 1000000 "a" }}{{ range 70 }}{{ $s }}{{ end }}"#,
+            "more than 64 MiB",
+        ),
+        (
+            r#"{{ $s := repeat 9000000 "a" }}{{ range 1000000000 }}{{ $_ := empty $s }}{{ end }}"#,
+            "steps",
+        ),
         (r#"{{ repeat 100001 "a:\n---\n" }}"#, "100000 documents"),
     ] {
         assert_refused(&[("templates/a.yaml", template)], expected);
@@ -61,8 +82,13 @@ fn aliases_cannot_multiply_subcharts_without_bound() {
     let alias = |number| format!("{{name: sub, version: 1.0.0, alias: a{number}}},");
     let aliases: String = (0..10).map(alias).collect();
     let parent = format!("{{name: sub, version: 1.0.0, dependencies: [{aliases}]}}");
-    let paths: Vec<_> = (0..10).map(|depth| "charts/sub/".repeat(depth) + "Chart.yaml").collect();
-    let mut files: Vec<_> = paths.iter().map(|path| (path.as_str(), parent.as_str())).collect();
+    let paths: Vec<_> = (0..10)
+        .map(|depth| "charts/sub/".repeat(depth) + "Chart.yaml")
+        .collect();
+    let mut files: Vec<_> = paths
+        .iter()
+        .map(|path| (path.as_str(), parent.as_str()))
+        .collect();
     files[9].1 = "{name: sub, version: 1.0.0}";
     assert_refused(&files, "1000 subcharts");
 }
@@ -82,5 +108,8 @@ fn schema_references_cannot_multiply_or_loop() {
 
 #[test]
 fn large_file_is_refused() {
-    assert_refused(&[("big", &"a".repeat((5 << 20) + 1))], "big is larger than 5 MiB");
+    assert_refused(
+        &[("big", &"a".repeat((5 << 20) + 1))],
+        "big is larger than 5 MiB",
+    );
 }

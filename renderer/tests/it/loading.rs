@@ -11,7 +11,12 @@ const SHOW_FILES: &str = "# {{ range $path, $_ := .Files }}{{ $path }} {{ end }}
 
 fn text(chart: Result<Chart, Error>) -> String {
     let options = ListingOptions::default();
-    let listing = Listing::render(&chart.expect("a chart"), &Overrides::default(), &context(), options);
+    let listing = Listing::render(
+        &chart.expect("a chart"),
+        &Overrides::default(),
+        &context(),
+        options,
+    );
     String::from_utf8_lossy(&listing.expect("a render").text()).into()
 }
 
@@ -25,23 +30,41 @@ fn archive(entries: &[(&str, &[u8])]) -> Vec<u8> {
         header.set_cksum();
         tar.append(&header, *contents).expect("room in memory");
     }
-    tar.into_inner().and_then(GzEncoder::finish).expect("room in memory")
+    tar.into_inner()
+        .and_then(GzEncoder::finish)
+        .expect("room in memory")
 }
 
 #[test]
 fn archive_with_an_archived_subchart_renders() {
-    let sub = archive(&[("x/Chart.yaml", b"{name: sub, version: 1.0.0}"), ("x/templates/a", b"\xef\xbb\xbfa: 1")]);
-    let top = archive(&[("top/Chart.yaml", CHART_YAML.as_bytes()), ("top/./charts/sub-1.0.0.tgz", &sub)]);
+    let sub = archive(&[
+        ("x/Chart.yaml", b"{name: sub, version: 1.0.0}"),
+        ("x/templates/a", b"\xef\xbb\xbfa: 1"),
+    ]);
+    let top = archive(&[
+        ("top/Chart.yaml", CHART_YAML.as_bytes()),
+        ("top/./charts/sub-1.0.0.tgz", &sub),
+    ]);
     let expected = "---\n# Source: cases/charts/sub/templates/a\na: 1\n";
     assert_eq!(text(Chart::from_archive("top.tgz", &top)), expected);
 }
 
 #[test]
 fn archive_entry_outside_the_chart_is_refused() {
-    for name in ["c/../x", "c/a/../../x", "c//etc/x", "c\\..\\x", "c/C:/x", "Chart.yaml"] {
+    for name in [
+        "c/../x",
+        "c/a/../../x",
+        "c//etc/x",
+        "c\\..\\x",
+        "c/C:/x",
+        "Chart.yaml",
+    ] {
         let bytes = archive(&[("c/Chart.yaml", CHART_YAML.as_bytes()), (name, b"")]);
         let error = refusal(Chart::from_archive("c.tgz", &bytes));
-        assert!(error.contains("outside the chart's folder"), "{name}: {error}");
+        assert!(
+            error.contains("outside the chart's folder"),
+            "{name}: {error}"
+        );
     }
 }
 
@@ -49,10 +72,17 @@ fn archive_entry_outside_the_chart_is_refused() {
 fn archives_within_an_archive_share_one_limit() {
     let zeros = vec![0; 4 << 20];
     let inner = archive(&[("c/Chart.yaml", CHART_YAML.as_bytes()), ("c/zeros", &zeros)]);
-    let names: Vec<_> = (0..30).map(|number| format!("c/charts/{number}.tgz")).collect();
-    let mut entries: Vec<_> = names.iter().map(|name| (name.as_str(), &inner[..])).collect();
+    let names: Vec<_> = (0..30)
+        .map(|number| format!("c/charts/{number}.tgz"))
+        .collect();
+    let mut entries: Vec<_> = names
+        .iter()
+        .map(|name| (name.as_str(), &inner[..]))
+        .collect();
     entries.push(("c/Chart.yaml", CHART_YAML.as_bytes()));
-    assert!(refusal(Chart::from_archive("c.tgz", &archive(&entries))).contains("larger than 100 MiB"));
+    assert!(
+        refusal(Chart::from_archive("c.tgz", &archive(&entries))).contains("larger than 100 MiB")
+    );
 }
 
 #[test]
@@ -66,7 +96,12 @@ fn broken_archive_is_refused() {
 #[test]
 fn folder_honours_helmignore_and_odd_names() {
     let folder = tempfile::tempdir().unwrap();
-    let more = [("templates/a", SHOW_FILES), (".helmignore", "skip/\r\n.*"), ("skip/a", ""), ("é b/c", "")];
+    let more = [
+        ("templates/a", SHOW_FILES),
+        (".helmignore", "skip/\r\n.*"),
+        ("skip/a", ""),
+        ("é b/c", ""),
+    ];
     write(folder.path(), &chart_files(&more));
     assert!(text(Chart::load(folder.path())).ends_with("\n# é b/c\n"));
 }
@@ -75,12 +110,24 @@ fn folder_honours_helmignore_and_odd_names() {
 fn link_may_lead_into_the_chart_or_to_a_subchart_but_not_out() {
     let folder = tempfile::tempdir().unwrap();
     let (chart, sub) = (folder.path().join("chart"), folder.path().join("sub"));
-    write(&chart, &chart_files(&[("templates/a", SHOW_FILES), ("charts/.keep", "")]));
-    write(&sub, &files(&[("Chart.yaml", "{name: sub, version: 1.0.0}"), ("templates/b", "b: 1")]));
+    write(
+        &chart,
+        &chart_files(&[("templates/a", SHOW_FILES), ("charts/.keep", "")]),
+    );
+    write(
+        &sub,
+        &files(&[
+            ("Chart.yaml", "{name: sub, version: 1.0.0}"),
+            ("templates/b", "b: 1"),
+        ]),
+    );
     symlink("Chart.yaml", chart.join("inside")).unwrap();
     symlink(&sub, chart.join("charts/sub")).unwrap();
     let output = text(Chart::load(&chart));
-    assert!(output.contains("# inside") && output.contains("b: 1"), "{output}");
+    assert!(
+        output.contains("# inside") && output.contains("b: 1"),
+        "{output}"
+    );
 
     symlink(sub.join("Chart.yaml"), chart.join("outside")).unwrap();
     assert!(refusal(Chart::load(&chart)).contains("outside is a link that leads out"));

@@ -8,7 +8,12 @@ use crate::fixture::refusal;
 #[test]
 fn every_encoding_gives_the_same_documents() {
     let clean = "a: é\ntext: |\n  one\n  two\n---\nb: [1]\n";
-    let utf16 = |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(unit).collect();
+    let utf16 = |unit: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{clean}")
+            .encode_utf16()
+            .flat_map(unit)
+            .collect()
+    };
     for (case, bytes) in [
         ("clean", Vec::from(clean)),
         ("BOM", format!("\u{feff}{clean}").into()),
@@ -16,8 +21,14 @@ fn every_encoding_gives_the_same_documents() {
         ("UTF-16LE", utf16(u16::to_le_bytes)),
         ("UTF-16BE", utf16(u16::to_be_bytes)),
         ("no final newline", clean.trim_end().into()),
-        ("empty documents", format!("# c\n---\n---\n{clean}...\n---\n# c").into()),
-        ("JSON", "{\n\t\"a\": \"\\u00e9\",\n\t\"text\":\"one\\ntwo\\n\"\n}\n---\n{\"b\":[1]}".into()),
+        (
+            "empty documents",
+            format!("# c\n---\n---\n{clean}...\n---\n# c").into(),
+        ),
+        (
+            "JSON",
+            "{\n\t\"a\": \"\\u00e9\",\n\t\"text\":\"one\\ntwo\\n\"\n}\n---\n{\"b\":[1]}".into(),
+        ),
         ("merge", clean.replace("a: é", "<<: &x {a: é}").into()),
     ] {
         let expected = [json!({"a": "é", "text": "one\ntwo\n"}), json!({"b": [1]})];
