@@ -1,0 +1,145 @@
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use secateur_applier::Class;
+
+/// How long the controller's own requests may take.
+const DEADLINE: Duration = Duration::from_secs(20);
+
+/// Why the controller could not start. Once it runs, it outlasts every error.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    #[error("cannot listen on {address}: {cause}")]
+    Listen {
+        address: SocketAddr,
+        cause: io::Error,
+    },
+    #[error("cannot read the webhook's secret from {}: {cause}", path.display())]
+    WebhookSecret { path: PathBuf, cause: io::Error },
+    #[error("`{0}` cannot name a shard; use up to 63 lower-case letters, digits and inner dashes")]
+    Shard(String),
+    #[error("cannot set up the metrics: {0}")]
+    Metrics(#[from] prometheus::Error),
+}
+
+/// Why work on an Engine failed. Its text holds no Secret value.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Load(#[from] secateur_engine::Error),
+    #[error(transparent)]
+    Apply(#[from] secateur_applier::Error),
+    #[error("cannot {attempt}: {}", describe(.cause))]
+    Request {
+        attempt: &'static str,
+        cause: Box<kube::Error>,
+    },
+    #[error("cannot {0}: the API server did not answer in time")]
+    Deadline(&'static str),
+    #[error("the Engine cannot be read: {0}")]
+    Malformed(String),
+    #[error("this controller acts only as a ServiceAccount; set spec.serviceAccountName")]
+    NoServiceAccount,
+    #[error("Secret {0} does not exist; create it, or remove spec.kubeConfig")]
+    NoKubeconfig(String),
+    #[error("the kubeconfig in Secret {secret} {problem}")]
+    Kubeconfig { secret: String, problem: String },
+    #[error("the run ended abruptly; this is a fault in secateur")]
+    Panicked,
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn class(&self) -> Class {
+        match self {
+            Self::Load(error) => class_of_load(error),
+            Self::Apply(error) => error.class(),
+            Self::Request { cause, .. } => match &**cause {
+                kube::Error::Api(status) => Class::of_status(status.code, &status.reason),
+                _ => Class::Internal,
+            },
+            Self::Deadline(_) => Class::Timeout,
+            Self::Malformed(_) | Self::NoServiceAccount | Self::Kubeconfig { .. } => Class::Invalid,
+            Self::NoKubeconfig(_) => Class::NotFound,
+            Self::Panicked => Class::Internal,
+        }
+    }
+}
+
+fn class_of_load(error: &secateur_engine::Error) -> Class {
+    use secateur_engine::Error::{Cluster, Component};
+    use secateur_source::Class as Source;
+    match error {
+        Component { cause, .. } => class_of_load(cause),
+        Cluster { cause, .. } => cause.downcast_ref().map_or(Class::Internal, Error::class),
+        _ => match error.class() {
+            Source::NotFound => Class::NotFound,
+            Source::Forbidden => Class::Forbidden,
+            Source::Timeout => Class::Timeout,
+            Source::RateLimited => Class::RateLimited,
+            Source::Invalid => Class::Invalid,
+            Source::Unavailable | Source::Internal => Class::Internal,
+        },
+    }
+}
+
+pub(crate) fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// Sends one of the controller's own requests, with a deadline.
+pub(crate) async fn request<T>(
+    attempt: &'static str,
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T> {
+    // Boxed, or every waiting Engine would hold room for a request.
+    let answer = tokio::time::timeout(DEADLINE, Box::pin(call)).await;
+    let failed = |cause| Error::Request {
+        attempt,
+        cause: Box::new(cause),
+    };
+    answer.or(Err(Error::Deadline(attempt)))?.map_err(failed)
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::Status;
+    use secateur_engine::ObjectRef;
+
+    use super::*;
+
+    #[test]
+    fn class_is_found_through_every_wrapper() {
+        for (code, reason, expected) in [
+            (403, "Forbidden", Class::Forbidden),
+            (409, "AlreadyExists", Class::AlreadyExists),
+            (409, "Conflict", Class::Conflict),
+            (429, "TooManyRequests", Class::RateLimited),
+        ] {
+            let status = Status::failure("refused", reason).with_code(code);
+            let refusal = Error::Request {
+                attempt: "read",
+                cause: Box::new(kube::Error::Api(status.boxed())),
+            };
+            let object = ObjectRef {
+                api_version: "v1".into(),
+                kind: "Secret".into(),
+                namespace: "shop".into(),
+                name: "values".into(),
+            };
+            let cause = Box::new(refusal);
+            let wrapped = Error::Load(secateur_engine::Error::Component {
+                name: "web".into(),
+                cause: Box::new(secateur_engine::Error::Cluster { object, cause }),
+            });
+            assert_eq!(wrapped.class(), expected, "{reason}");
+        }
+    }
+}

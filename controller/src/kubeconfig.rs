@@ -1,0 +1,70 @@
+//! A tenant's kubeconfig, which must not run the controller's programs or read its files.
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use secateur_applier::Cluster;
+
+/// Sends nothing. The error goes on from "the kubeconfig", and quotes none of it.
+pub(crate) async fn open(text: &str) -> Result<Cluster, String> {
+    let kubeconfig = Kubeconfig::from_yaml(text).or(Err("is not valid YAML for a kubeconfig"))?;
+    if let Some(field) = forbidden_field(&kubeconfig) {
+        return Err(format!(
+            "sets `{field}`, which would run a program or read a file of the controller; \
+             put a token or certificate into the kubeconfig itself"
+        ));
+    }
+    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
+        .await
+        .or(Err("needs a current-context whose cluster has a valid server and certificate"))?;
+    Ok(Cluster::from_config(config).or(Err("has a credential or proxy that cannot be used"))?)
+}
+
+fn forbidden_field(kubeconfig: &Kubeconfig) -> Option<&'static str> {
+    let users = kubeconfig.auth_infos.iter().flat_map(|it| &it.auth_info);
+    let of_users = users.flat_map(|user| {
+        [
+            ("exec", user.exec.is_some()),
+            ("auth-provider", user.auth_provider.is_some()),
+            ("tokenFile", user.token_file.is_some()),
+            ("client-certificate", user.client_certificate.is_some()),
+            ("client-key", user.client_key.is_some()),
+        ]
+    });
+    let clusters = kubeconfig.clusters.iter().flat_map(|it| &it.cluster);
+    let of_clusters =
+        clusters.map(|it| ("certificate-authority", it.certificate_authority.is_some()));
+    let mut fields = of_users.chain(of_clusters);
+    fields.find_map(|(field, is_set)| is_set.then_some(field))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kubeconfig(user: &str, cluster: &str) -> String {
+        format!("users: [{{name: u, user: {{{user}}}}}]\nclusters: [{{name: c, cluster: {{{cluster}}}}}]")
+    }
+
+    #[test]
+    fn programs_and_files_are_refused() {
+        for (user, cluster, expected) in [
+            ("token: t", "certificate-authority-data: eA==", None),
+            ("exec: {command: plugin}", "", Some("exec")),
+            ("auth-provider: {name: gcp}", "", Some("auth-provider")),
+            ("tokenFile: token", "", Some("tokenFile")),
+            ("client-certificate: tls.crt", "", Some("client-certificate")),
+            ("client-key: tls.key", "", Some("client-key")),
+            ("", "certificate-authority: ca.crt", Some("certificate-authority")),
+        ] {
+            let parsed = Kubeconfig::from_yaml(&kubeconfig(user, cluster)).unwrap();
+            assert_eq!(forbidden_field(&parsed), expected, "{user}{cluster}");
+        }
+    }
+
+    #[tokio::test]
+    async fn errors_quote_nothing() {
+        for text in ["users: hunter2", "hunter2: [", "current-context: hunter2"] {
+            let problem = open(text).await.err().unwrap();
+            assert!(!problem.contains("hunter2"), "{problem}");
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Keeps a cluster at what its Engines say, with the planner and executor that the CLI uses.
+//!
+//! All that the controller remembers is a cache: after a restart it finds the same from the cluster.
+
+mod backoff;
+mod connection;
+mod error;
+mod events;
+mod kubeconfig;
+mod lanes;
+mod leader;
+mod metrics;
+mod options;
+mod reconcile;
+mod role;
+mod server;
+mod service;
+mod term;
+mod watch;
+mod webhook;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use error::StartError;
+pub use options::{Options, Webhook};
+pub use role::rules_yaml;
+pub use service::run;
+
+/// What is behind these locks stays valid if a holder panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

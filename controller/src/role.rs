@@ -1,0 +1,79 @@
+//! The controller's own rights. What Engines install is done with the rights of their accounts.
+
+struct Rule {
+    scope: &'static str,
+    why: &'static str,
+    group: &'static str,
+    resources: &'static [&'static str],
+    verbs: &'static [&'static str],
+}
+
+const CLUSTER: &str = "cluster";
+const OWN_NAMESPACE: &str = "namespace";
+
+const RULES: [Rule; 7] = [
+    Rule {
+        scope: CLUSTER,
+        why: "Watch Engines, and the metadata of whichever kinds they install or read.",
+        group: "*",
+        resources: &["*"],
+        verbs: &["list", "watch"],
+    },
+    Rule {
+        scope: CLUSTER,
+        why: "Add and remove the finalizer, and remove a used approval.",
+        group: "secateur.dev",
+        resources: &["engines"],
+        verbs: &["patch"],
+    },
+    Rule {
+        scope: CLUSTER,
+        why: "Report.",
+        group: "secateur.dev",
+        resources: &["engines/status"],
+        verbs: &["update"],
+    },
+    Rule {
+        scope: CLUSTER,
+        why: "Report.",
+        group: "events.k8s.io",
+        resources: &["events"],
+        verbs: &["create"],
+    },
+    Rule {
+        scope: CLUSTER,
+        why: "Act as each Engine's serviceAccountName.",
+        group: "",
+        resources: &["serviceaccounts"],
+        verbs: &["impersonate"],
+    },
+    Rule {
+        scope: CLUSTER,
+        why: "Read the kubeconfig, credentials and values of an Engine that names no account.",
+        group: "",
+        resources: &["configmaps", "secrets"],
+        verbs: &["get"],
+    },
+    Rule {
+        scope: OWN_NAMESPACE,
+        why: "Elect a leader, and pass a push on to it.",
+        group: "coordination.k8s.io",
+        resources: &["leases"],
+        verbs: &["get", "create", "update", "patch"],
+    },
+];
+
+/// The RBAC rules of the controller, under `cluster` and `namespace`, as the install chart has them.
+pub fn rules_yaml() -> String {
+    let mut yaml = String::from("# Generated from controller/src/role.rs. Do not edit.\n");
+    for scope in [CLUSTER, OWN_NAMESPACE] {
+        yaml += &format!("{scope}:\n");
+        for rule in RULES.iter().filter(|rule| rule.scope == scope) {
+            yaml += &format!(
+                "# {}\n- apiGroups: [{:?}]\n  resources: {:?}\n  verbs: {:?}\n",
+                rule.why, rule.group, rule.resources, rule.verbs
+            );
+        }
+    }
+    yaml
+}

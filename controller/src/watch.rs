@@ -1,0 +1,86 @@
+//! Watches that all Engines on a cluster share.
+//!
+//! They ask for metadata only and keep nothing. An event just wakes an Engine, which then reads
+//! with its own rights, so no watch can show one tenant another's objects.
+
+mod inbox;
+mod routes;
+mod stream;
+mod subject;
+
+use std::sync::{Arc, Mutex};
+
+use futures::StreamExt;
+use kube::Api;
+use kube::core::{DynamicObject, PartialObjectMeta};
+use kube::runtime::watcher::Event;
+use secateur_applier::Cluster;
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
+
+pub(crate) use inbox::{Inbox, Mail, Notice, Version};
+pub(crate) use routes::{Address, Route, Routes};
+pub(crate) use stream::follow;
+pub(crate) use subject::Subject;
+
+use crate::lock;
+use crate::metrics::{Metrics, Share};
+
+/// It ends when dropped.
+pub(crate) struct Watch {
+    task: AbortHandle,
+    listed: Arc<Mutex<Option<Instant>>>,
+    _open: Share,
+}
+
+impl Watch {
+    pub(crate) fn start(
+        subject: Subject,
+        cluster: Cluster,
+        routes: Routes,
+        metrics: &Metrics,
+    ) -> Self {
+        let api = Api::<PartialObjectMeta<DynamicObject>>::all_with(
+            cluster.client(),
+            &subject.resource(),
+        );
+        let mut events = Box::pin(follow(api, subject.config(), metrics));
+        let listed = Arc::<Mutex<Option<Instant>>>::default();
+        let (state, mut is_first) = (listed.clone(), true);
+        let task = tokio::spawn(async move {
+            while let Some(event) = events.next().await {
+                match event {
+                    Ok(Event::Apply(object)) => {
+                        let notice = Notice::Changed(Version::of(&object.metadata));
+                        subject.deliver(&object.metadata, notice, &cluster, &routes);
+                    }
+                    Ok(Event::Delete(object)) => {
+                        subject.deliver(&object.metadata, Notice::Stale, &cluster, &routes);
+                    }
+                    Ok(Event::Init | Event::InitApply(_)) => {}
+                    Ok(Event::InitDone) => {
+                        *lock(&state) = Some(Instant::now());
+                        subject.note_list(std::mem::take(&mut is_first), &cluster, &routes);
+                    }
+                    Err(stream::Broken) => *lock(&state) = None,
+                }
+            }
+        });
+        Self {
+            task: task.abort_handle(),
+            listed,
+            _open: Share::of(&metrics.watches, 1),
+        }
+    }
+
+    /// Since when it has missed nothing. `None` before it has begun, and while it is broken.
+    pub(crate) fn since(&self) -> Option<Instant> {
+        *lock(&self.listed)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}

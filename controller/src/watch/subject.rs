@@ -1,0 +1,136 @@
+//! What is watched, and whom its events concern.
+
+use kube::core::{ApiResource, ObjectMeta};
+use kube::runtime::watcher::Config;
+use secateur_applier::{Cluster, ServedKind};
+use secateur_crds::ValuesKind;
+use secateur_inventory::{GroupKind, OWNER_ID_LABEL, split_api_version};
+
+use super::{Address, Notice, Routes};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Subject {
+    /// The objects of one kind that have our mark.
+    Objects(ServedKind),
+    Records,
+    /// Every ConfigMap or Secret, since those that an Engine names have no mark.
+    Inputs(ValuesKind),
+    Crds,
+    ApiServices,
+}
+
+impl Subject {
+    pub(super) fn resource(&self) -> ApiResource {
+        let (group, version, kind, plural) = match self {
+            Self::Objects(it) => (&*it.group, &*it.version, &*it.kind, &*it.plural),
+            Self::Records => (
+                "multicluster.openshift.io",
+                "v1",
+                "InternalEngineComponent",
+                "internalenginecomponents",
+            ),
+            Self::Inputs(ValuesKind::ConfigMap) => ("", "v1", "ConfigMap", "configmaps"),
+            Self::Inputs(ValuesKind::Secret) => ("", "v1", "Secret", "secrets"),
+            Self::Crds => (
+                "apiextensions.k8s.io",
+                "v1",
+                "CustomResourceDefinition",
+                "customresourcedefinitions",
+            ),
+            Self::ApiServices => ("apiregistration.k8s.io", "v1", "APIService", "apiservices"),
+        };
+        let group_kind = GroupKind {
+            group: group.into(),
+            kind: kind.into(),
+        };
+        ApiResource {
+            api_version: group_kind.api_version(version),
+            group: group_kind.group,
+            kind: group_kind.kind,
+            version: version.into(),
+            plural: plural.into(),
+        }
+    }
+
+    pub(super) fn config(&self) -> Config {
+        match self {
+            Self::Objects(_) | Self::Records => Config::default().labels(OWNER_ID_LABEL),
+            Self::Inputs(_) | Self::Crds | Self::ApiServices => Config::default(),
+        }
+    }
+
+    pub(crate) fn is_of_kinds(&self) -> bool {
+        matches!(self, Self::Crds | Self::ApiServices)
+    }
+
+    pub(super) fn deliver(
+        &self,
+        object: &ObjectMeta,
+        notice: Notice,
+        cluster: &Cluster,
+        routes: &Routes,
+    ) {
+        match self {
+            Self::Objects(_) | Self::Records => {
+                owners(object).for_each(|owner| routes.send(owner, notice));
+            }
+            Self::Inputs(kind) => {
+                let namespace = object.namespace.clone().unwrap_or_default();
+                let name = object.name.clone().unwrap_or_default();
+                // Even our own write changes what the next run reads.
+                routes.send(Address::Input(*kind, namespace, name), Notice::Stale);
+            }
+            Self::Crds | Self::ApiServices => self.note_list(false, cluster, routes),
+        }
+    }
+
+    /// Anything may have changed while the watch was not running.
+    pub(super) fn note_list(&self, is_first: bool, cluster: &Cluster, routes: &Routes) {
+        let watchers = Address::Watchers(self.clone());
+        if !self.is_of_kinds() {
+            return routes.send(watchers, Notice::Stale);
+        }
+        cluster.forget_discovery();
+        if !is_first {
+            routes.send(watchers, Notice::KindsChanged);
+        }
+    }
+}
+
+/// By our mark, and by a controller reference to an Engine of our group.
+fn owners(object: &ObjectMeta) -> impl Iterator<Item = Address> {
+    let id = object.labels.as_ref().and_then(|l| l.get(OWNER_ID_LABEL));
+    let references = object.owner_references.iter().flatten();
+    let engines = references.filter(|reference| {
+        reference.controller == Some(true)
+            && reference.kind == "Engine"
+            && split_api_version(&reference.api_version).0 == "secateur.dev"
+    });
+    let ids = id.into_iter().chain(engines.map(|engine| &engine.uid));
+    ids.cloned().map(Address::Owner)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn event_reaches_an_engine_only_by_mark_or_controller_reference() {
+        for (api_version, kind, controller, expected) in [
+            ("secateur.dev/v1alpha1", "Engine", true, &["mark", "uid"][..]),
+            ("secateur.dev/v1alpha1", "Engine", false, &["mark"]),
+            ("storage.example.com/v1", "Engine", true, &["mark"]),
+            ("secateur.dev/v1alpha1", "Other", true, &["mark"]),
+        ] {
+            let object = json!({"labels": {OWNER_ID_LABEL: "mark"}, "ownerReferences": [{
+                "apiVersion": api_version, "kind": kind, "controller": controller,
+                "name": "shop", "uid": "uid",
+            }]});
+            let found: Vec<_> = owners(&serde_json::from_value(object).unwrap()).collect();
+            let expected = expected.iter().map(|id| Address::Owner(id.to_string()));
+            assert_eq!(found, Vec::from_iter(expected), "{api_version} {kind}");
+        }
+    }
+}

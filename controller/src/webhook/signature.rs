@@ -1,0 +1,50 @@
+use axum::http::HeaderMap;
+use data_encoding::HEXLOWER_PERMISSIVE;
+use ring::hmac;
+
+/// Headers with the hex HMAC-SHA256 of the body, and what comes before it.
+const SIGNATURES: [(&str, &str); 3] = [
+    ("x-hub-signature-256", "sha256="),
+    ("x-hub-signature", "sha256="),
+    ("x-gitea-signature", ""),
+];
+/// GitLab sends the secret itself.
+const TOKEN: &str = "x-gitlab-token";
+
+/// Whether the sender knows the secret. Comparisons take constant time.
+pub(super) fn is_genuine(secret: &[u8], headers: &HeaderMap, body: &[u8]) -> bool {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, secret);
+    let mut signatures = SIGNATURES.iter().filter_map(|(header, prefix)| {
+        let digits = headers.get(*header)?.as_bytes().strip_prefix(prefix.as_bytes())?;
+        HEXLOWER_PERMISSIVE.decode(digits).ok()
+    });
+    let is_secret = |token| hmac::verify(&key, token, hmac::sign(&key, secret).as_ref()).is_ok();
+    signatures.any(|signature| hmac::verify(&key, body, &signature).is_ok())
+        || headers.get(TOKEN).is_some_and(|token| is_secret(token.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_right_signature_or_token_passes() {
+        // printf '{}' | openssl dgst -sha256 -hmac secret
+        let right = "77325902caca812dc259733aacd046b73817372c777b8d95b402647474516e13";
+        for (header, value, body, expected) in [
+            ("x-hub-signature-256", &*format!("sha256={right}"), "{}", true),
+            ("x-hub-signature", &format!("sha256={right}"), "{}", true),
+            ("x-gitea-signature", right, "{}", true),
+            ("x-gitlab-token", "secret", "{}", true),
+            ("x-gitea-signature", right, "{ }", false),
+            ("x-gitea-signature", &right[..32], "{}", false),
+            ("x-hub-signature-256", "sha256=", "{}", false),
+            ("x-gitlab-token", "secre", "{}", false),
+            ("accept", "secret", "{}", false),
+        ] {
+            let headers = HeaderMap::from_iter([(header.parse().unwrap(), value.parse().unwrap())]);
+            let passes = is_genuine(b"secret", &headers, body.as_bytes());
+            assert_eq!(passes, expected, "{header}: {value} {body}");
+        }
+    }
+}
