@@ -9,6 +9,7 @@ mod fleets;
 mod mce;
 mod pipelines;
 mod rehearsing;
+mod safety;
 mod saved_plans;
 mod support;
 mod terminal;

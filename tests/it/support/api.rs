@@ -74,6 +74,20 @@ impl Api {
         .unwrap()
     }
 
+    /// The status code, and the body as it arrives.
+    pub(crate) fn stream(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> (u16, impl Iterator<Item = Vec<u8>> + use<>) {
+        let response = RUNTIME
+            .block_on(self.client.send(request.map(Into::into)))
+            .unwrap();
+        let (code, mut body) = (response.status().as_u16(), response.into_body());
+        let next = move || RUNTIME.block_on(http_body_util::BodyExt::frame(&mut body));
+        let data = std::iter::from_fn(next).map_while(|frame| frame.ok()?.into_data().ok());
+        (code, data.map(Vec::from))
+    }
+
     /// `None` on a 404. Any other failure fails the test.
     pub(crate) fn call(
         &self,
