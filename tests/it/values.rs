@@ -12,10 +12,10 @@ fn project(name: &str, values_from: &serde_json::Value) -> Project {
         namespace(name),
     );
     let data = json!({"password": PASSWORD, "broken": format!("a: [{PASSWORD}")});
-    let secret = json!({"apiVersion": "v1", "kind": "Secret", "stringData": data});
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": data});
     api.apply(&project.object("secrets", "login"), "test", secret);
     let data = json!({"values.yaml": "user: map\nhost: map"});
-    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data});
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": data});
     api.apply(&project.object("configmaps", "settings"), "test", map);
     let url = "{{ .Values.user }}:{{ index .Values.db \"pass.word\" }}@{{ .Values.host }}";
     project.chart("web", &[config_map("out", url)]);
