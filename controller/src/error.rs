@@ -49,6 +49,8 @@ pub(crate) enum Error {
     Kubeconfig { secret: String, problem: String },
     #[error("the run ended abruptly; this is a fault in secateur")]
     Panicked,
+    #[error("the controller is stopping")]
+    Stopped,
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -65,7 +67,7 @@ impl Error {
             Self::Deadline(_) => Class::Timeout,
             Self::Malformed(_) | Self::NoServiceAccount | Self::Kubeconfig { .. } => Class::Invalid,
             Self::NoKubeconfig(_) => Class::NotFound,
-            Self::Panicked => Class::Internal,
+            Self::Panicked | Self::Stopped => Class::Internal,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One spell as leader: the watch on Engines, and kube's controller loop around [`reconcile`].
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -23,7 +23,8 @@ use crate::lock;
 use crate::metrics::Share;
 use crate::reconcile::{Memory, State, reconcile};
 use crate::service::Service;
-use crate::watch::{self, Inbox};
+use crate::watch::{self, Address, Inbox, Notice};
+use crate::webhook::repository_key;
 
 const SHARD_LABEL: &str = "secateur.dev/shard";
 /// How long stopped runs get to release their Leases.
@@ -98,12 +99,23 @@ impl Term {
     pub(crate) fn memory(&self, engine: &Stored) -> Option<SharedMemory> {
         let mut memories = lock(&self.memories);
         // Checked under the lock, or a memory could be made just after its Engine was forgotten.
-        self.latest(engine)?;
+        let latest = self.latest(engine)?;
         let memory = memories.entry(engine.uid()?).or_insert_with(|| {
             let inbox = Inbox::new(ObjectRef::from_obj(engine), self.waker.clone());
-            Arc::new(Memory::new(inbox).into())
+            Arc::new(Memory::new(inbox, latest).into())
         });
         Some(memory.clone())
+    }
+
+    /// Makes the next load from this repository ask the server, and has its Engines poll.
+    pub(crate) fn note_push(&self, repository: String) {
+        let engines = self.store.state();
+        let sources = engines.iter().filter_map(|it| it.0.as_ref().ok()?.spec.source.as_ref());
+        let urls: BTreeSet<_> = sources.map(|source| &source.git.url).collect();
+        for url in urls.iter().filter(|url| repository_key(url) == repository) {
+            self.service.fetcher.invalidate(url);
+        }
+        (self.local.routes).send(Address::Repository(repository), Notice::Pushed);
     }
 
     /// Keeps the store, and yields each Engine that changes.

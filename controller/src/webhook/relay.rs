@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::error::{Result, request};
 use crate::term::Term;
-use crate::watch::{self, Address, Notice};
+use crate::watch;
 
 const LEASE: &str = "secateur.pushes";
 const REPOSITORIES: &str = "secateur.dev/repositories";
@@ -62,7 +62,6 @@ fn deliver(lease: &Lease, term: &Term) {
     let repositories = list.and_then(|list| serde_json::from_str::<Vec<String>>(list).ok());
     for repository in repositories.unwrap_or_default() {
         tracing::info!(repository, "pushed");
-        term.note_push(&repository);
-        (term.local.routes).send(Address::Repository(repository), Notice::Pushed);
+        term.note_push(repository);
     }
 }

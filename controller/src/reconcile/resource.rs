@@ -1,0 +1,114 @@
+//! The Engine on the cluster, and the controller's writes to it. Each is refused if the Engine has
+//! changed since it was read.
+
+use std::sync::Arc;
+
+use kube::api::{Patch, PatchParams, PostParams};
+use kube::{Api, Resource as _, ResourceExt};
+use secateur_crds::{Engine, EngineStatus};
+use secateur_inventory::FINALIZER;
+use serde_json::{Value, json};
+
+use super::approval::APPROVE;
+use super::report::Report;
+use crate::error::{Result, request};
+use crate::term::{Stored, slim};
+
+pub(super) struct Resource {
+    stored: Arc<Stored>,
+    /// The versions that our writes replaced, which the watch may still be showing.
+    replaced: Vec<Option<String>>,
+    /// Stands in for the status of an Engine that cannot be read.
+    published: Option<Box<EngineStatus>>,
+}
+
+impl Resource {
+    pub(super) fn new(stored: Arc<Stored>) -> Self {
+        Self {
+            stored,
+            replaced: Vec::new(),
+            published: None,
+        }
+    }
+
+    pub(super) fn stored(&self) -> &Arc<Stored> {
+        &self.stored
+    }
+
+    pub(super) fn refresh(&mut self, watched: Arc<Stored>) {
+        if !self.replaced.contains(&watched.meta().resource_version) {
+            (self.stored, self.replaced) = (watched, Vec::new());
+        }
+    }
+
+    pub(super) fn status(&self) -> Option<&EngineStatus> {
+        match &self.stored.0 {
+            Ok(engine) => engine.status.as_ref(),
+            Err(_) => self.published.as_deref(),
+        }
+    }
+
+    pub(super) fn has_finalizer(&self) -> bool {
+        self.stored.finalizers().iter().any(|f| f == FINALIZER)
+    }
+
+    pub(super) async fn add_finalizer(&mut self, api: &Api<Stored>) -> Result<()> {
+        if self.has_finalizer() {
+            return Ok(());
+        }
+        let finalizers = [self.stored.finalizers(), &[FINALIZER.to_owned()]].concat();
+        self.patch(api, "add the finalizer", json!({"finalizers": finalizers})).await
+    }
+
+    pub(super) async fn remove_finalizer(&mut self, api: &Api<Stored>) -> Result<()> {
+        let others: Vec<_> = self.stored.finalizers().iter().filter(|f| *f != FINALIZER).collect();
+        self.patch(api, "remove the finalizer", json!({"finalizers": others})).await
+    }
+
+    pub(super) async fn remove_approval(&mut self, api: &Api<Stored>) -> Result<()> {
+        self.patch(api, "remove the approval", json!({"annotations": {APPROVE: null}})).await
+    }
+
+    /// Writes nothing if the status says this already.
+    pub(super) async fn publish(&mut self, api: &Api<Stored>, report: &Report) -> Result<()> {
+        let status = report.status(self.status());
+        if self.status() == Some(&status) {
+            return Ok(());
+        }
+        let name = self.stored.name_any();
+        let engine = json!({
+            "apiVersion": Engine::api_version(&()),
+            "kind": Engine::kind(&()),
+            "metadata": {"name": name, "resourceVersion": self.stored.resource_version()},
+            "status": status,
+        });
+        let options = PostParams {
+            field_manager: Some(MANAGER.to_owned()),
+            dry_run: false,
+        };
+        let write = api.replace_subresource("status", &name, &options, &engine);
+        self.accept(request("write the Engine's status", write).await?);
+        self.published = self.stored.0.is_err().then(|| Box::new(status));
+        Ok(())
+    }
+
+    async fn patch(&mut self, api: &Api<Stored>, attempt: &'static str, mut metadata: Value) -> Result<()> {
+        metadata["resourceVersion"] = self.stored.resource_version().into();
+        let (name, patch) = (self.stored.name_any(), Patch::Merge(json!({"metadata": metadata})));
+        let options = PatchParams {
+            field_manager: Some(MANAGER.to_owned()),
+            ..PatchParams::default()
+        };
+        self.accept(request(attempt, api.patch(&name, &options, &patch)).await?);
+        Ok(())
+    }
+
+    fn accept(&mut self, mut written: Stored) {
+        slim(&mut written);
+        self.replaced.push(self.stored.resource_version());
+        self.stored = Arc::new(written);
+    }
+}
+
+/// Not the applier's, so that an Engine which another Engine installs shows no drift.
+const MANAGER: &str = "secateur-controller";
