@@ -12,5 +12,6 @@ mod rehearsing;
 mod safety;
 mod saved_plans;
 mod support;
+mod templating;
 mod terminal;
 mod values;

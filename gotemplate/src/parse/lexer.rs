@@ -124,6 +124,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes `}}`, or ` -}}` and the space after it.
+    #[inline(always)]
     fn close(&mut self) -> Option<Span> {
         let (length, trims) = match self.rest() {
             [b'}', b'}', ..] => (2, false),
@@ -139,6 +140,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The next token of the open action.
+    #[inline(always)]
     pub(super) fn token(&mut self) -> Lexed<Token> {
         let mut follows_space = false;
         let (kind, span) = loop {
@@ -158,6 +160,7 @@ impl<'a> Lexer<'a> {
         })
     }
 
+    #[inline(always)]
     fn scan(&mut self) -> Lexed<Kind> {
         let (kind, length) = match self.rest() {
             [] => return Err(("unclosed action", self.opening())),
@@ -186,6 +189,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes letters, digits and underscores, and says whether there were any.
+    #[inline(always)]
     fn name(&mut self) -> Lexed<bool> {
         let start = self.at;
         self.skip_alphanumerics();
@@ -201,6 +205,7 @@ impl<'a> Lexer<'a> {
         Ok(self.at > start)
     }
 
+    #[inline(always)]
     fn skip_alphanumerics(&mut self) {
         loop {
             self.skip(|byte| IS_NAME[usize::from(byte)]);
@@ -214,6 +219,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[cold]
     fn bad_character(&self) -> (&'static str, Span) {
         let length = decode_rune(self.rest()).map_or(0, |(_, length)| length);
         let span = Span::new(self.at, self.at + length);
@@ -225,7 +231,8 @@ impl<'a> Lexer<'a> {
         let is_raw = quote == b'`';
         self.at += 1;
         loop {
-            self.skip(|byte| byte != quote && byte != b'\\' && byte != b'\n');
+            let stop = memchr::memchr3(quote, b'\\', b'\n', self.rest());
+            self.at += stop.unwrap_or(self.rest().len());
             match self.rest() {
                 [byte, ..] if *byte == quote => break,
                 [b'\\', escaped, ..] if !is_raw && *escaped != b'\n' => self.at += 2,

@@ -20,6 +20,7 @@ use scope::Scope;
 /// About what a token becomes in the tree.
 const BYTES_PER_TOKEN: usize = 64;
 const STEPS_PER_TOKEN: usize = 4;
+const TOKENS_PER_CHECK: usize = 16;
 
 pub(crate) fn parse(
     name: Str,
@@ -42,6 +43,7 @@ pub(crate) fn parse(
         scope: Scope::new(),
         defined: BTreeMap::new(),
         unbooked_bytes: source.text.len(),
+        tokens: 0,
         open_blocks: 0,
         nodes: Vec::new(),
         commands: Vec::new(),
@@ -67,6 +69,7 @@ struct Parser<'a> {
     defined: BTreeMap<Str, Rc<Template>>,
     /// The size of the nodes that no finished template has been charged for.
     unbooked_bytes: usize,
+    tokens: usize,
     open_blocks: usize,
     // The items of unfinished lists, so that each list is allocated once, at its final size.
     nodes: Vec<Node>,
@@ -260,11 +263,15 @@ impl<'a> Parser<'a> {
         entered.map_err(|failure: Failure| failure.at(self.source.locate(at)))?
     }
 
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Result<Token, Failure> {
-        self.peeked.map_or_else(|| self.read_token(), Ok)
+        match self.peeked {
+            Some(token) => Ok(token),
+            None => self.read_token(),
+        }
     }
 
+    #[inline(never)]
     fn read_token(&mut self) -> Result<Token, Failure> {
         let token = self.lexer.token();
         let token = token.map_err(|(message, span)| self.fail(span, message))?;
@@ -288,9 +295,14 @@ impl<'a> Parser<'a> {
         Ok(token.span)
     }
 
+    #[inline]
     fn pay(&mut self, span: Span) -> Result<(), Failure> {
         self.unbooked_bytes += BYTES_PER_TOKEN;
-        let paid = self.budget.step(STEPS_PER_TOKEN);
+        self.tokens += 1;
+        if !self.tokens.is_multiple_of(TOKENS_PER_CHECK) {
+            return Ok(());
+        }
+        let paid = self.budget.step(STEPS_PER_TOKEN * TOKENS_PER_CHECK);
         paid.and_then(|()| self.budget.fits(self.unbooked_bytes))
             .map_err(|failure| failure.at(self.source.locate(span)))
     }
