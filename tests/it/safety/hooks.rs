@@ -127,6 +127,7 @@ fn a_helm_release_is_taken_over_as_an_upgrade() {
     let installing = hook(config("installing"), "pre-install");
     rig.set(web(&[&facts, &config("dropped"), &config("reassigned")]));
     let mut helm = rig.program("helm");
+    helm.env("KUBECONFIG", rig.api.kubeconfig());
     crate::support::Run::of(helm.args(["install", "web", "charts/web", "-n", &rig.name])).exits(0);
     rig.edit(
         &config("reassigned"),

@@ -44,7 +44,7 @@ fn rule_06_the_record_grows_first_and_shrinks_last() {
 fn rule_08_a_custom_resource_is_gone_before_its_controller_is_pruned() {
     let rig = Rig::new("reverse");
     let crd = widget_crd("reverse.example.com", &["v1"]);
-    let widget = object("reverse.example.com/v1", "Widget", "one", json!({}));
+    let widget = object("reverse.example.com/v1", "Widget", "first", json!({}));
     rig.apply(web(&[
         &crd,
         &widget,
@@ -55,7 +55,7 @@ fn rule_08_a_custom_resource_is_gone_before_its_controller_is_pruned() {
     rig.set(web(&[&crd, &config("one")]));
     assert_says(
         &rig.fails("apply engine.yaml --no-wait --timeout 1s"),
-        &["Widget reverse/one", OPERAND],
+        &["Widget reverse/first", OPERAND],
     );
     assert!(rig.uid(&deployment("operator")).is_some() && rig.entries("web").len() == 4);
     let run = rig.start(APPLY);

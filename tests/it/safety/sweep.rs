@@ -26,7 +26,7 @@ fn old() -> Value {
         {"name": "a", "renders": [config("stays"), config("changes"), config("moves"), config("dropped"), kept]},
         {"name": "b", "renders": [config("b")]},
         {"name": "preview", "renders": [config("follows"), config("left-behind")]},
-        {"name": "off", "renders": [config("off")]},
+        {"name": "extra", "renders": [config("extra")]},
     ])
 }
 
@@ -36,7 +36,7 @@ fn new() -> Value {
         {"name": "a", "renders": [config("stays"), changed, config("created")]},
         {"name": "b", "renders": [config("b"), config("moves")]},
         {"name": "final", "previousNames": ["preview"], "renders": [config("follows")]},
-        {"name": "off", "enabled": false, "renders": [config("off")]},
+        {"name": "extra", "enabled": false, "renders": [config("extra")]},
     ])
 }
 
