@@ -1,8 +1,8 @@
 //! Following a run on stderr, and asking before it deletes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -19,6 +19,7 @@ static KEYBOARD: Mutex<()> = Mutex::new(());
 
 const TEMPLATE: &str = "{spinner} {prefix}{bar:24} {pos}/{len} {elapsed} {wide_msg}";
 const TICK: Duration = Duration::from_millis(100);
+const LOG_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Consent {
@@ -28,21 +29,29 @@ pub(crate) enum Consent {
     GivenForHolds,
 }
 
+/// A line for each subject that waits.
+type Waits = Mutex<BTreeMap<String, String>>;
+
 pub(crate) struct Progress {
     /// Names the cluster, in a fleet.
     prefix: String,
     consent: Consent,
     bar: ProgressBar,
-    waits: Mutex<BTreeMap<String, String>>,
+    waits: Arc<Waits>,
 }
 
 impl Progress {
     pub(crate) fn new(context: Option<&str>, consent: Consent) -> Self {
+        let prefix = context.map_or_else(String::new, |name| format!("{}: ", clean(name)));
+        let waits = Arc::default();
+        if SCREEN.is_hidden() {
+            tokio::spawn(log_waits(prefix.clone(), Arc::downgrade(&waits)));
+        }
         Self {
-            prefix: context.map_or_else(String::new, |name| format!("{}: ", clean(name))),
+            prefix,
             consent,
             bar: ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden()),
-            waits: Mutex::default(),
+            waits,
         }
     }
 
@@ -102,15 +111,31 @@ impl Progress {
                     0 => String::new(),
                     more => format!(" and {more} more"),
                 };
-                let line = clean(&format!("{subject} waits for {first}{more}"));
-                let is_new = waits.insert(subject.to_owned(), line.clone()).as_ref() != Some(&line);
-                if is_new && SCREEN.is_hidden() {
-                    terminal::say(&format!("{}{line}\n", self.prefix));
-                }
+                waits.insert(
+                    subject.to_owned(),
+                    clean(&format!("{subject} waits for {first}{more}")),
+                );
             }
         }
         self.bar
             .set_message(waits.values().next().cloned().unwrap_or_default());
+    }
+}
+
+/// Without a terminal, logs each wait that has lasted from one look to the next, once.
+async fn log_waits(prefix: String, waits: Weak<Waits>) {
+    let (mut before, mut logged) = (BTreeMap::new(), BTreeSet::new());
+    loop {
+        tokio::time::sleep(LOG_INTERVAL).await;
+        let Some(now) = waits.upgrade().map(|waits| lock(&waits).clone()) else {
+            return;
+        };
+        for (subject, line) in &now {
+            if before.get(subject) == Some(line) && logged.insert(line.clone()) {
+                terminal::say(&format!("{prefix}{line}\n"));
+            }
+        }
+        before = now;
     }
 }
 

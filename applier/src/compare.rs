@@ -28,7 +28,7 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
         )
     });
     let (before, after) = (before?, after?);
-    let (discovery, guessed) = guess_kinds(before.iter().chain(&after));
+    let (discovery, guessed) = guess_kinds(new, before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;
     let mut desired = Desired::assemble(new, after, &discovery)?;
     for part in &mut desired.parts {
@@ -66,7 +66,7 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
 /// The objects of each component, hooks included, as rendered with no cluster. It blocks.
 pub fn rendered(release: &Release) -> Result<BTreeMap<String, Vec<(Object, serde_json::Value)>>> {
     let outputs = render(release, &Redactor::default())?;
-    let (discovery, _) = guess_kinds(outputs.iter());
+    let (discovery, _) = guess_kinds(release, outputs.iter());
     let desired = Desired::assemble(release, outputs, &discovery)?;
     let mut components: BTreeMap<_, Vec<_>> = desired
         .parts
@@ -98,7 +98,10 @@ fn render(release: &Release, redactor: &Redactor) -> Result<Vec<Output>> {
 }
 
 /// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
-fn guess_kinds<'a>(outputs: impl Iterator<Item = &'a Output>) -> (Discovery, BTreeSet<GroupKind>) {
+fn guess_kinds<'a>(
+    release: &Release,
+    outputs: impl Iterator<Item = &'a Output>,
+) -> (Discovery, BTreeSet<GroupKind>) {
     let (mut used, mut namespaced, mut defined) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     for object in outputs
         .flat_map(|output| &output.manifests)
@@ -116,6 +119,12 @@ fn guess_kinds<'a>(outputs: impl Iterator<Item = &'a Output>) -> (Discovery, BTr
         }
         let api_version = object["apiVersion"].as_str().unwrap_or_default();
         used.insert((kind, split_api_version(api_version).1.to_owned()));
+    }
+    let components = release.engine.spec.components.iter();
+    for entry in components.flat_map(|component| &component.legacy_resources) {
+        let kind = GroupKind::of(&entry.api_version, &entry.kind);
+        namespaced.extend(entry.namespace.is_some().then(|| kind.clone()));
+        used.insert((kind, split_api_version(&entry.api_version).1.to_owned()));
     }
     let known = Discovery::default().with(defined);
     let (mut guessed, mut resources) = (BTreeSet::new(), Vec::new());

@@ -125,7 +125,7 @@ fn unread_values(job: &Job, engine: &Engine) -> Option<String> {
     unread.dedup();
     (job.reader.is_none() && !unread.is_empty()).then(|| {
         format!(
-            "valuesFrom needs the cluster, so these were left out: {}",
+            "valuesFrom needs the cluster, so these were left out: {}.",
             unread.join(", ")
         )
     })

@@ -56,13 +56,15 @@ pub(crate) fn one(
     shared: &Layers,
     component: &Component,
 ) -> Result<Package, Error> {
-    let mut chart = match &component.chart {
-        Some(chart) => charts::load(inputs, chart)?,
-        None => Chart::from_files(&component.name, Files::new())?,
+    let provided = draft
+        .adapter
+        .as_ref()
+        .and_then(|adapter| adapter.chart(component));
+    let chart = match (provided, &component.chart) {
+        (Some(chart), _) => chart?,
+        (None, Some(chart)) => charts::load(inputs, chart)?,
+        (None, None) => Chart::from_files(&component.name, Files::new())?,
     };
-    if (draft.adapter.as_ref()).is_some_and(|adapter| adapter.provides(component)) {
-        chart = chart.templates_only();
-    }
     let mut layers = shared.clone();
     let (files, objects) = (&component.values_files, &component.values_from);
     layers.add(inputs, files, objects, &component.values)?;

@@ -34,6 +34,9 @@ pub(crate) struct Args {
     /// The form of the output
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     output: PlanFormat,
+    /// Leave out the field diffs
+    #[arg(long)]
+    no_diff: bool,
     /// Save the plan for `apply --plan`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     out: Option<PathBuf>,
@@ -68,10 +71,16 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         return Err(Error::Message(advice.to_owned()));
     }
     let args = Arc::new(args);
-    let fleet = match &args.from {
+    let mut fleet = match &args.from {
         Some(from) => Fleet::of_one(compare(&args.engine, from).await?),
         None => Fleet::run(&args.clusters, |target| on_cluster(args.clone(), target)).await,
     };
+    if args.no_diff {
+        let plans = fleet.0.iter_mut().flat_map(|member| &mut member.result);
+        plans
+            .flat_map(|planned| &mut planned.plan.changes)
+            .for_each(|change| change.diff.clear());
+    }
     match args.output {
         PlanFormat::Text => fleet.print(Format::Text)?,
         PlanFormat::Json => fleet.print(Format::Json)?,
@@ -114,7 +123,7 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     notes.extend(
         refusals
             .iter()
-            .map(|reason| format!("apply would refuse: {reason}")),
+            .map(|reason| format!("`apply` would refuse: {reason}")),
     );
     let cluster = connection.cluster_for(&resolved.engine);
     let options = args.ownership.options();

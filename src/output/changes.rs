@@ -50,11 +50,11 @@ pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
         [
             format!("{style}{action:6}{style:#}"),
             clean(&change.object.to_string()),
-            reason(change),
+            clean(&change.reason),
         ]
     });
     let with_diff = |(row, change): (String, &&Change)| {
-        let lines = change.diff.iter().flat_map(diff::lines);
+        let lines = diff::lines(&change.diff).into_iter();
         lines.fold(row, |entry, line| format!("{entry}            {line}\n"))
     };
     terminal::aligned("  ", rows)
@@ -62,10 +62,6 @@ pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
         .zip(changes)
         .map(with_diff)
         .collect()
-}
-
-pub(super) fn reason(change: &Change) -> String {
-    clean(&change.reason)
 }
 
 /// Such as `1 to update, 1 held, 212 unchanged.`

@@ -4,15 +4,24 @@ use secateur_applier::{FieldChange, Shown};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::terminal::{DIM, GREEN, RED, clean};
+use super::terminal::{DIM, GREEN, RED, clean, count};
 
 /// Values that are longer together go on lines of their own.
 const INLINE_CHARS: usize = 100;
-const LINES_PER_FIELD: usize = 60;
+const LINES_PER_OBJECT: usize = 40;
 const CHARS_PER_LINE: usize = 240;
 const CONTEXT_LINES: usize = 2;
 
-pub(super) fn lines(field: &FieldChange) -> Vec<String> {
+pub(super) fn lines(fields: &[FieldChange]) -> Vec<String> {
+    let mut lines: Vec<String> = fields.iter().flat_map(field_lines).collect();
+    if lines.len() > LINES_PER_OBJECT {
+        let more = count(lines.split_off(LINES_PER_OBJECT).len(), "more line");
+        lines.push(format!("{DIM}and {more}, which `-o json` has{DIM:#}"));
+    }
+    lines
+}
+
+fn field_lines(field: &FieldChange) -> Vec<String> {
     let path = clean(&field.path);
     let [before, after] = [&field.before, &field.after].map(|side| side.as_ref().map(text));
     let both = before.iter().chain(&after);
@@ -26,12 +35,6 @@ pub(super) fn lines(field: &FieldChange) -> Vec<String> {
         )];
     }
     let mut lines = line_diff(&before.unwrap_or_default(), &after.unwrap_or_default());
-    if lines.len() > LINES_PER_FIELD {
-        let more = lines.split_off(LINES_PER_FIELD).len();
-        lines.push(format!(
-            "{DIM}  and {more} more lines, which `-o json` has{DIM:#}"
-        ));
-    }
     lines.insert(0, format!("{path}:"));
     lines
 }

@@ -107,7 +107,7 @@ fn full_line(sign: char, change: &Change) -> String {
     let (object, component) = (clean(&change.object.to_string()), clean(&change.component));
     format!(
         "{sign} {object}  ({component}: {})\n",
-        changes::reason(change)
+        clean(&change.reason)
     )
 }
 

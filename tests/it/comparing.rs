@@ -126,3 +126,36 @@ fn long_markdown_fits_a_comment_and_keeps_every_deletion() {
     assert!((0..1500).all(|index| text.contains(&format!("dropped-{index}-x"))));
     assert_says(&text, &["changed-0-x", "Left out to fit a comment"]);
 }
+
+#[test]
+fn legacy_resource_of_a_kind_that_nothing_renders_has_its_namespace() {
+    let project = upgrade(&[config_map("one", "a")], &[config_map("one", "a")]);
+    let legacy = json!([{"apiVersion": "v1", "kind": "Service", "name": "old"}]);
+    project.engine(
+        json!({"components": [{"name": "web", "chart": "charts/web", "legacyResources": legacy}]}),
+    );
+    assert_says(
+        &project.succeeds("plan engine.yaml --from v1").stdout,
+        &["Service shop/old"],
+    );
+}
+
+#[test]
+fn long_diffs_are_cut_in_text_and_can_be_left_out() {
+    let wide = |value: &str| {
+        (0..100).fold(config_map("one", value), |map, key| {
+            format!("{map}  k{key}: {value}\n")
+        })
+    };
+    let project = upgrade(&[wide("a")], &[wide("b")]);
+    assert_says(
+        &project.succeeds("plan engine.yaml --from v1").stdout,
+        &["data.k0", "and 61 more lines"],
+    );
+    assert!(
+        !project
+            .succeeds("plan engine.yaml --from v1 --no-diff")
+            .stdout
+            .contains("data.k")
+    );
+}

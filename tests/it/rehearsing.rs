@@ -77,3 +77,17 @@ fn api_that_kubernetes_removed_gets_no_stand_in() {
         &["does not serve Ingress"],
     );
 }
+
+#[test]
+fn api_service_with_no_pod_does_not_block_an_approved_namespace() {
+    let project = Project::offline();
+    let service = "apiVersion: apiregistration.k8s.io/v1\nkind: APIService\nmetadata: {name: v1.example.com}
+spec: {group: example.com, version: v1, groupPriorityMinimum: 9, versionPriority: 9, service: {name: a, namespace: shop}}";
+    project.release(&[service.to_owned(), crate::support::namespace("data")]);
+    project.commit("v1");
+    project.release(&[service.to_owned()]);
+    let report = project
+        .succeeds("rehearse engine.yaml --from v1 --approve-holds --strict --timeout 1m -o json")
+        .json();
+    assert_eq!(named(&report, "prune"), ["data"]);
+}

@@ -57,7 +57,7 @@ impl Layout {
         };
         let unknown = self.toggles.iter().filter(move |folder| !is_known(folder));
         unknown.map(|folder| {
-            format!("the chart `{folder}` is newer than this secateur, and is not installed")
+            format!("The chart `{folder}` is unknown to this secateur, and is not installed.")
         })
     }
 

@@ -13,7 +13,7 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::{ChartRef, Component, Engine, EngineSpec, Values};
-use secateur_renderer::Package;
+use secateur_renderer::{Chart, Package};
 use secateur_source::{Kind, Mode, Tree};
 
 use crate::cluster::Reader;
@@ -111,9 +111,12 @@ impl MultiClusterEngine {
 }
 
 impl Adapter {
-    /// Whether this is one of the operator's charts, whose own values.yaml it never reads.
-    pub(crate) fn provides(&self, component: &Component) -> bool {
-        operator_chart(component).is_some()
+    /// One of the operator's charts, read as it reads them: with no values.yaml and no dependencies.
+    pub(crate) fn chart(&self, component: &Component) -> Option<Result<Chart, Error>> {
+        operator_chart(component).map(|path| {
+            let chart = Chart::from_files(&self.tree.label(path), self.tree.files(path)?)?;
+            Ok(chart.templates_only())
+        })
     }
 
     /// The operator never labelled its CRDs, so none can be pruned through the bridge.
@@ -152,9 +155,10 @@ impl Adapter {
         let name = resolved.engine.metadata.name.as_deref().unwrap_or_default();
         resolved.preconditions.push(operator_is_paused(name));
         if !missing.is_empty() {
-            resolved
-                .notes
-                .push(format!("{} images are placeholders", missing.len()));
+            resolved.notes.push(format!(
+                "Images that nobody gave are placeholders ({}).",
+                missing.len()
+            ));
             resolved.preconditions.push(images::refusal(&missing));
         }
         Ok(())

@@ -29,8 +29,8 @@ pub(super) fn build(
     match live {
         Some(live) => set(&mut values, from_cluster(live, tree)?),
         None => notes.push(
-            "with no cluster, the operator's settings are assumed: OpenShift, no proxy, and no \
-             override ConfigMaps"
+            "With no cluster, the operator's settings are assumed: OpenShift, no proxy, and no \
+             override ConfigMaps."
                 .to_owned(),
         ),
     }
@@ -38,7 +38,7 @@ pub(super) fn build(
         && minors_ahead(tree, installed)?.is_some_and(|ahead| ahead != 0)
     {
         notes.push(format!(
-            "images that you did not give are those of the installed operator, {installed}"
+            "Images that you did not give are those of the installed operator, {installed}."
         ));
     }
     // The overlay is applied again later, but the choice of charts depends on these.

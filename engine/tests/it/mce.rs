@@ -62,7 +62,7 @@ async fn defaults_are_the_operators() {
         images["openshift_hive"],
         "placeholder.invalid/openshift_hive:unknown"
     );
-    assert_says(&resolved.notes.concat(), &["1 images are placeholders"]);
+    assert_says(&resolved.notes.concat(), &["placeholders (1)"]);
 }
 
 #[tokio::test]
@@ -184,5 +184,18 @@ async fn overlay_annotation_adds_settings_but_no_rights() {
     assert_says(
         &folder.refusal(&request).await,
         &["cannot set serviceAccountName"],
+    );
+}
+
+#[tokio::test]
+async fn dependency_that_the_operator_never_reads_may_be_missing() {
+    let (folder, request) = platform("", "");
+    let dependency = "{name: common, version: 1.0.0, repository: 'file://../common'}";
+    let about =
+        format!("apiVersion: v2\nname: console\nversion: 1.0.0\ndependencies: [{dependency}]");
+    folder.write(&format!("{TOGGLE}/console-mce/Chart.yaml"), about);
+    assert_eq!(
+        names(&folder.load(&request).await.packages["console-mce"]),
+        ["console-mce"]
     );
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clap::ValueHint;
 use secateur_applier::{Outcome, Release, Wait};
+use secateur_crds::{Patch, PatchTarget};
 use secateur_engine::Resolved;
 
 use super::execution::Executed;
@@ -79,6 +80,22 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     fleet.verdict()
 }
 
+/// An APIService with no pod behind it would keep every Namespace from being listed or deleted.
+fn without_api_backends(mut resolved: Resolved) -> Resolved {
+    let local = Patch {
+        patch: "spec: {service: null, caBundle: null, insecureSkipTLSVerify: null}".to_owned(),
+        target: Some(PatchTarget {
+            group: Some("apiregistration.k8s.io".to_owned()),
+            ..PatchTarget::default()
+        }),
+        optional: Some(true),
+    };
+    for component in &mut resolved.engine.spec.components {
+        component.patches.push(local.clone());
+    }
+    resolved
+}
+
 async fn rehearse(
     args: &Args,
     stage: &Stage,
@@ -86,7 +103,7 @@ async fn rehearse(
     releases: [Resolved; 2],
     notes: Vec<String>,
 ) -> Result<Rehearsal> {
-    let [old, new] = releases.map(release);
+    let [old, new] = releases.map(without_api_backends).map(release);
     let mut stand_ins = StandIns::new(stage, new.engine()).await?;
     stage.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();

@@ -6,7 +6,8 @@ use crate::fleet::Report;
 use crate::output::changes;
 use crate::output::terminal::{self, clean, count};
 
-const NOT_TRIED: &str = "readiness, hook Jobs and webhooks, because no pod runs in the sandbox";
+const NOT_TRIED: &str =
+    "readiness, hook Jobs, webhooks and aggregated APIs, because no pod runs in the sandbox";
 
 pub(super) struct Rehearsal {
     pub(super) server: String,
