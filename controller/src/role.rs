@@ -10,8 +10,10 @@ struct Rule {
 
 const CLUSTER: &str = "cluster";
 const OWN_NAMESPACE: &str = "namespace";
+/// Not the controller's: what an Engine's account needs in its `targetNamespace` to keep track.
+const ENGINE: &str = "engine";
 
-const RULES: [Rule; 7] = [
+const RULES: [Rule; 11] = [
     Rule {
         scope: CLUSTER,
         why: "Watch Engines, and the metadata of whichever kinds they install or read.",
@@ -61,12 +63,40 @@ const RULES: [Rule; 7] = [
         resources: &["leases"],
         verbs: &["get", "create", "update", "patch"],
     },
+    Rule {
+        scope: ENGINE,
+        why: "Keep the records.",
+        group: "multicluster.openshift.io",
+        resources: &["internalenginecomponents"],
+        verbs: &["get", "list", "watch", "create", "patch", "delete"],
+    },
+    Rule {
+        scope: ENGINE,
+        why: "Publish the replicas and the selector for /scale.",
+        group: "multicluster.openshift.io",
+        resources: &["internalenginecomponents/status"],
+        verbs: &["patch"],
+    },
+    Rule {
+        scope: ENGINE,
+        why: "Lock the engine.",
+        group: "coordination.k8s.io",
+        resources: &["leases"],
+        verbs: &["get", "create", "patch", "delete"],
+    },
+    Rule {
+        scope: ENGINE,
+        why: "Keep the seed and the delete hooks, and read credentials and values.",
+        group: "",
+        resources: &["secrets"],
+        verbs: &["get", "list", "create", "patch", "delete"],
+    },
 ];
 
-/// The RBAC rules of the controller, under `cluster` and `namespace`, as the install chart has them.
+/// The RBAC rules by scope, as the install chart has them.
 pub fn rules_yaml() -> String {
     let mut yaml = String::from("# Generated from controller/src/role.rs. Do not edit.\n");
-    for scope in [CLUSTER, OWN_NAMESPACE] {
+    for scope in [CLUSTER, OWN_NAMESPACE, ENGINE] {
         yaml += &format!("{scope}:\n");
         for rule in RULES.iter().filter(|rule| rule.scope == scope) {
             yaml += &format!(

@@ -1,6 +1,5 @@
 //! The life of a replica: serve, stand by, lead, resign.
 
-use std::pin::pin;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -77,7 +76,7 @@ async fn take_turns(
     mut election: Election,
     shutdown: impl Future<Output = ()>,
 ) {
-    let shutdown = pin!(shutdown).shared();
+    let shutdown = shutdown.shared();
     loop {
         tokio::select! {
             biased;

@@ -1,6 +1,6 @@
 //! What the status of an Engine is to say.
 
-use jiff::Timestamp;
+use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use secateur_applier::{Action, Change, Class, Outcome};
 use secateur_crds::{EngineStatus, PendingPrune};
