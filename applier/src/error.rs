@@ -231,7 +231,8 @@ impl Error {
         self.waiting().is_some()
     }
 
-    pub(crate) fn waiting(&self) -> Option<&[String]> {
+    /// What was awaited, each with the reason.
+    pub fn waiting(&self) -> Option<&[String]> {
         match &*self.0 {
             Fault::Several { first, .. } => first.waiting(),
             Fault::NotReady { waiting, .. } => Some(waiting),

@@ -35,11 +35,11 @@ impl Stop {
         self.0.send_replace(true);
     }
 
-    pub(crate) fn is_stopped(&self) -> bool {
+    pub fn is_stopped(&self) -> bool {
         *self.0.borrow()
     }
 
-    pub(crate) async fn stopped(&self) {
+    pub async fn stopped(&self) {
         // The sender is in `self`, so the channel cannot close.
         let _ = self.0.subscribe().wait_for(|stopped| *stopped).await;
     }

@@ -232,6 +232,8 @@ pub struct Outcome {
     pub kinds: BTreeSet<ServedKind>,
     /// Whether the run wrote anything.
     pub wrote: bool,
+    /// The UID and `resourceVersion` that each write left, to tell its watch event from others'.
+    pub versions: Vec<(String, String)>,
     /// Writes of a record's status that met a conflict. The next run makes up for them.
     pub status_conflicts: usize,
     pub error: Option<Error>,

@@ -65,6 +65,7 @@ pub async fn apply(
     };
     lock.release().await;
     outcome.wrote = client.has_written();
+    outcome.versions = std::mem::take(&mut client.versions());
     outcome
 }
 

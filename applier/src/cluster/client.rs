@@ -1,7 +1,7 @@
 //! Sends one request: with a deadline, bounded retries, and never a write without the Lease.
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -94,6 +94,7 @@ struct Shared {
     /// Seconds that the server's clock is ahead of ours.
     skew: AtomicI64,
     wrote: AtomicBool,
+    versions: Mutex<Vec<(String, String)>>,
 }
 
 impl Client {
@@ -138,6 +139,11 @@ impl Client {
 
     pub(crate) fn has_written(&self) -> bool {
         self.shared.wrote.load(Ordering::Relaxed)
+    }
+
+    /// The UID and `resourceVersion` that each write has left.
+    pub(crate) fn versions(&self) -> MutexGuard<'_, Vec<(String, String)>> {
+        (self.shared.versions.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The server's time, to within two seconds. Runs on different machines compare by it.

@@ -140,8 +140,14 @@ impl Client {
         form: Form,
     ) -> Result<Live, Failure> {
         let json = self.send(call).await?;
-        self.read_object(&json, resource, form)
-            .map_err(|error| unreadable(call, &error))
+        let live = self
+            .read_object(&json, resource, form)
+            .map_err(|error| unreadable(call, &error))?;
+        if call.is_write {
+            let (uid, version) = (&live.metadata.uid, &live.metadata.resource_version);
+            self.versions().push((uid.clone(), version.clone()));
+        }
+        Ok(live)
     }
 
     fn read_object(
