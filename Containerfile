@@ -1,7 +1,8 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --bin secateur
+# The final image has no zlib.
+RUN LIBZ_SYS_STATIC=1 cargo build --release --locked --bin secateur
 
 # It has the C library and the certificate authorities, and no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot

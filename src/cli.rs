@@ -13,7 +13,7 @@ use crate::commands::{apply, bridge, delete, init, orphans, plan, rehearse, sand
 use crate::error::{Error, Result};
 use crate::output::terminal;
 use crate::runtime::{self, interruptible};
-use crate::template;
+use crate::{controller, template};
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 
@@ -49,6 +49,8 @@ pub(crate) enum Command {
     Template(template::Args),
     /// Write an Engine for a folder of charts
     Init(init::Args),
+    /// Keep a cluster at what its Engines say
+    Controller(controller::Args),
     /// Run a throwaway API server
     Sandbox(sandbox::Args),
     /// Print the CustomResourceDefinitions
@@ -83,6 +85,7 @@ impl Command {
         match self {
             Self::Plan(args) => return interruptible(plan::run(args)),
             Self::Sandbox(args) => return runtime::run(sandbox::run(args)),
+            Self::Controller(args) => runtime::run(controller::run(args))?,
             Self::Apply(args) => interruptible(apply::run(args))?,
             Self::Status(args) => interruptible(status::run(args))?,
             Self::Delete(args) => interruptible(delete::run(args))?,

@@ -4,6 +4,7 @@ mod arguments;
 mod cli;
 mod commands;
 mod connection;
+mod controller;
 mod error;
 mod fleet;
 mod output;
