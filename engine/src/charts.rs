@@ -71,10 +71,7 @@ fn from_tree(inputs: &Inputs<'_>, tree: &Tree, path: &str, depth: usize) -> Resu
         .into_iter()
         .find_map(|name| Some((format!("{label}/{name}"), files.get(name)?.clone())));
     let mut chart = Chart::from_files(&label, files)?;
-    let mut missing = chart.missing_dependencies();
-    // Aliases of one chart need it only once.
-    missing.dedup();
-    for dependency in missing {
+    for dependency in chart.missing_dependencies() {
         let version = match &lock {
             Some((label, bytes)) => locked_version(label, bytes, &dependency)?,
             None => dependency.version.clone(),
@@ -84,12 +81,12 @@ fn from_tree(inputs: &Inputs<'_>, tree: &Tree, path: &str, depth: usize) -> Resu
         } = &dependency;
         let found = if let Some(relative) = repository.strip_prefix("file://") {
             from_tree(inputs, &tree.subtree(path)?, relative, depth + 1)?
-        } else if repository.contains("://") {
+        } else if !repository.is_empty() {
             from_repository(inputs, repository, None, name, &version)?
         } else {
             return Err(Error::Invalid(format!(
                 "{label} depends on `{name}`, which is not in its charts/ folder; \
-                 put it there, or give its repository as a URL"
+                 put it there, or give its repository"
             )));
         };
         chart = chart.with_dependency(found);
@@ -102,8 +99,11 @@ fn locked_version(label: &str, lock: &[u8], wanted: &Dependency) -> Result<Strin
     let range = parse_range(&wanted.version)?;
     let fits = |entry: &&Value| {
         let repository = entry["repository"].as_str().unwrap_or_default();
+        // The lock has the URL that an alias such as `@stable` stood for.
+        let is_alias = !wanted.repository.contains("://");
         entry["name"] == *wanted.name
-            && repository.trim_end_matches('/') == wanted.repository.trim_end_matches('/')
+            && (is_alias
+                || repository.trim_end_matches('/') == wanted.repository.trim_end_matches('/'))
     };
     let entries = documents.iter().flat_map(|d| d["dependencies"].as_array());
     let mut versions = (entries.flatten().filter(fits)).filter_map(|e| e["version"].as_str());
@@ -135,10 +135,7 @@ fn unpack(archive: &Archive) -> Result<Chart, Error> {
 
 /// A full version is asked for exactly, so that the cache can answer with no network.
 fn with_version<T>(text: &str, fetch: impl FnOnce(Version<'_>) -> T) -> Result<T, Error> {
-    let core = text.trim_start_matches('v').split(['-', '+']).next();
-    let numbers: Vec<&str> = core.unwrap_or_default().split('.').collect();
-    let is_full = numbers.len() == 3 && numbers.iter().all(|n| n.parse::<u64>().is_ok());
-    if is_full && !text.contains([' ', ',', '|']) {
+    if VersionRange::is_one_version(text) {
         return Ok(fetch(Version::Exact(text)));
     }
     with_range(text, |range| fetch(Version::Range(range)))

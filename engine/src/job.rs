@@ -83,16 +83,18 @@ impl Job {
         }
     }
 
-    /// The Engine alone. Its source is fetched only for an `include`.
+    /// The Engine alone. Its source is read only where it decides which components there are.
     pub(crate) fn engine(&self) -> Result<(Engine, Vec<Precondition>), Error> {
         let top = self.top()?;
         let reads_history = self.request.revision.is_some();
         let (engine, is_mce) = match &top.definition {
-            Definition::MultiClusterEngine(mce) => (mce.engine(), true),
+            Definition::MultiClusterEngine(mce) if self.request.source.is_none() => {
+                (mce.engine(), true)
+            }
             Definition::Engine(engine) if engine.spec.include.is_none() && !reads_history => {
                 (self.compose(&top, None)?.engine, false)
             }
-            Definition::Engine(_) => {
+            _ => {
                 let draft = self.draft()?;
                 (draft.engine, draft.adapter.is_some())
             }

@@ -154,3 +154,28 @@ fn ctrl_c_removes_the_sandbox() {
     assert!(sandbox.wait().unwrap().success() && existed);
     eventually("its folder is gone", || !kubeconfig.exists());
 }
+
+#[test]
+fn release_archive_works_with_no_other_program() {
+    let project = Project::offline();
+    let mut pack = project.program(Project::shipped("scripts/release-archive"));
+    let archive = Run::of(pack.arg("dist").arg(Project::binary()))
+        .exits(0)
+        .stdout;
+    Run::of(
+        project
+            .program("tar")
+            .args(["--strip-components=1", "-xf", archive.trim()]),
+    )
+    .exits(0);
+    assert!(project.path("share/man/man1/secateur-apply.1").exists());
+    project.release(&[config_map("one", "a")]);
+    project.git(&["init"]);
+    project.git(&["add", "engine.yaml", "charts"]);
+    project.git(&["commit", "-m", "first"]);
+    project.release(&[config_map("two", "a")]);
+    let mut plan = project.program(project.path("bin/kubectl-secateur"));
+    plan.env("PATH", "")
+        .args(["plan", "engine.yaml", "--from", "HEAD", "-o", "json"]);
+    assert_eq!(named(&Run::of(&mut plan).exits(0).json(), "prune"), ["one"]);
+}

@@ -24,6 +24,7 @@ pub(super) struct Catalog {
     pub(super) crds: String,
     pub(super) kubernetes_suffix: String,
     pub(super) always: String,
+    pub(super) known_always: Vec<String>,
     pub(super) toggles: String,
     pub(super) shared_crds: SharedCrds,
     pub(super) components: Vec<Entry>,

@@ -9,6 +9,8 @@ crds: pkg/templates/crds
 kubernetesSuffix: -k8s
 # Every chart in this folder is a component that cannot be disabled.
 always: always
+# Its charts, for commands that have no source to look in.
+knownAlways: [rbac-aggregates]
 toggles: toggle
 
 # The operator installs most CRDs whether or not their component is on, so they form a component of

@@ -43,8 +43,12 @@ impl Layout {
         Self {
             open_shift: true,
             toggles: folders.collect(),
-            always: Vec::new(),
-            crds: Vec::new(),
+            always: CATALOG.known_always.clone(),
+            crds: CATALOG
+                .components
+                .iter()
+                .map(|e| e.crd_folder().to_owned())
+                .collect(),
         }
     }
 

@@ -3,6 +3,7 @@
 //! The facts about that operator are in `catalog.yaml`. Nothing outside this module knows them.
 
 mod catalog;
+mod chart;
 mod components;
 mod images;
 mod live;
@@ -111,12 +112,9 @@ impl MultiClusterEngine {
 }
 
 impl Adapter {
-    /// One of the operator's charts, read as it reads them: with no values.yaml and no dependencies.
+    /// `None` unless the component has one of the operator's charts.
     pub(crate) fn chart(&self, component: &Component) -> Option<Result<Chart, Error>> {
-        operator_chart(component).map(|path| {
-            let chart = Chart::from_files(&self.tree.label(path), self.tree.files(path)?)?;
-            Ok(chart.templates_only())
-        })
+        operator_chart(component).map(|path| chart::load(&self.tree, path))
     }
 
     /// The operator never labelled its CRDs, so none can be pruned through the bridge.

@@ -5,5 +5,6 @@ mod folder;
 mod including;
 mod mce;
 mod reading;
+mod repositories;
 mod revisions;
 mod validating;

@@ -169,7 +169,9 @@ async fn mistakes_are_named() {
     let request = Request::file(folder.write("elsewhere/mce.yaml", text));
     assert_says(&folder.refusal(&request).await, &["give --source"]);
     let engine = folder.loader().engine(&request).await.unwrap();
-    assert!(engine.spec.component("hive").is_some());
+    for name in ["hive", "crds", "rbac-aggregates"] {
+        assert!(engine.spec.component(name).unwrap().enabled());
+    }
 }
 
 #[tokio::test]
@@ -197,5 +199,23 @@ async fn dependency_that_the_operator_never_reads_may_be_missing() {
     assert_eq!(
         names(&folder.load(&request).await.packages["console-mce"]),
         ["console-mce"]
+    );
+}
+
+#[tokio::test]
+async fn values_of_the_chart_itself_are_not_read() {
+    let (folder, request) = platform("", "");
+    folder.write(
+        &format!("{TOGGLE}/console-mce/values.yaml"),
+        "name: from-the-chart",
+    );
+    let template = config_map("{{ .Values.name | default \"unset\" }}");
+    folder.write(
+        &format!("{TOGGLE}/console-mce/templates/map.yaml"),
+        template,
+    );
+    assert_eq!(
+        names(&folder.load(&request).await.packages["console-mce"]),
+        ["unset"]
     );
 }
