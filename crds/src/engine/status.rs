@@ -13,6 +13,9 @@ pub struct EngineStatus {
     /// The generation of the spec that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// The value of the `secateur.dev/reconcile` annotation that this status answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_handled_reconcile: Option<String>,
     /// The revision of the source that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
