@@ -68,14 +68,16 @@ fn parts(pattern: &mut Pattern, dialect: Dialect, depth: usize) -> Option<Vec<Pa
 }
 
 fn either(pattern: &mut Pattern, depth: usize) -> Option<Part> {
+    if depth > MAX_BRACE_DEPTH {
+        return None;
+    }
     let mut choices = Vec::new();
-    while depth <= MAX_BRACE_DEPTH {
+    loop {
         choices.push(parts(pattern, Dialect::Files, depth)?);
         if pattern.next() != Some(',') {
             return Some(Part::Either(choices));
         }
     }
-    None
 }
 
 fn class(pattern: &mut Pattern, negation: char) -> Option<Part> {

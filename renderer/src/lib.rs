@@ -6,14 +6,14 @@ mod convert;
 mod error;
 mod functions;
 mod glob;
+mod host;
 mod limits;
 mod listing;
 mod package;
 mod render;
 mod values;
-pub mod yaml;
-mod host;
 mod version;
+pub mod yaml;
 
 pub use chart::{Chart, Dependency, Files};
 pub use context::{Capabilities, Context, Lookup};

@@ -14,9 +14,9 @@ pub(crate) const SUBCHART_DEPTH: usize = 16;
 pub(crate) const SUBCHARTS: usize = 1_000;
 
 pub(crate) const YAML_DEPTH: usize = 200;
-/// What YAML may take once it is read and its aliases are expanded.
-pub(crate) const YAML_BYTES: usize = 256 * MIB;
-/// The part of that which aliases may add.
+/// What the YAML of one chart, or of its output, may take once it is read.
+pub(crate) const YAML_BYTES: usize = 512 * MIB;
+/// What aliases may add to that.
 pub(crate) const YAML_ALIAS_BYTES: usize = 32 * MIB;
 
 pub(crate) const SCHEMA_STEPS: usize = 5_000_000;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::render::{Document, Job, Role};
+use crate::render::{Document, Job, Output, Role};
 use crate::{Chart, Context, Error, Files, convert, yaml};
 
 /// What a component is made from.
@@ -56,18 +56,10 @@ impl Package {
 
     /// The same package, context and answers to `lookup` always give the same manifests.
     pub fn render(&self, context: &Context) -> Result<Rendered, Error> {
-        let mut rendered = Rendered {
-            manifests: Vec::new(),
-            notes: None,
-            used_seed: false,
-            used_lookup: false,
-        };
+        let mut objects = Objects::default();
         let plain = self.chart.0.is_plain.then_some(&self.chart.0.files);
         for (path, text) in self.crds.iter().chain(plain.into_iter().flatten()) {
-            rendered.add_file(path, text)?;
-        }
-        if plain.is_some() {
-            return Ok(rendered);
+            objects.add_file(path, text)?;
         }
         let job = Job {
             chart: &self.chart,
@@ -76,15 +68,19 @@ impl Package {
             secrets: &self.secrets,
             checks_schema: true,
         };
-        let output = job.run()?;
+        let output = if plain.is_some() {
+            Output::default()
+        } else {
+            job.run()?
+        };
         for document in &output.documents {
-            rendered.add_document(document)?;
+            objects.add_document(document)?;
         }
         Ok(Rendered {
             notes: output.notes,
             used_seed: output.used_seed,
             used_lookup: output.used_lookup,
-            ..rendered
+            manifests: objects.manifests,
         })
     }
 }
@@ -97,9 +93,15 @@ impl fmt::Debug for Package {
     }
 }
 
-impl Rendered {
+#[derive(Default)]
+struct Objects {
+    manifests: Vec<Manifest>,
+    usage: yaml::Usage,
+}
+
+impl Objects {
     fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
-        let objects = yaml::documents(source, text)?;
+        let objects = yaml::documents_within(source, text, &mut self.usage)?;
         objects
             .into_iter()
             .try_for_each(|object| self.add(source, object))
@@ -110,7 +112,7 @@ impl Rendered {
             return self.add_file(source, text);
         }
         // Helm sends each document with this line break, which a block scalar at its end keeps.
-        let object = yaml::parse(&[text, &b"\n"[..]].concat());
+        let object = yaml::parse(&[text, &b"\n"[..]].concat(), &mut self.usage);
         self.add(
             source,
             object.map_err(|why| Error::Template(why.in_file(source)))?,

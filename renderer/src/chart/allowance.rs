@@ -9,6 +9,7 @@ pub(super) struct Allowance {
     bytes: u64,
     files: usize,
     pub(super) charts: usize,
+    pub(super) yaml: crate::yaml::Usage,
 }
 
 impl Allowance {

@@ -63,7 +63,7 @@ pub(crate) struct Import {
 type Checked<T> = Result<T, String>;
 
 impl Metadata {
-    pub(super) fn read(label: &str, files: &Files) -> Result<Self, Error> {
+    pub(super) fn read(label: &str, files: &Files, usage: &mut yaml::Usage) -> Result<Self, Error> {
         if !files.contains_key("Chart.yaml") {
             return Err(Error::Chart(format!("{label} has no Chart.yaml")));
         }
@@ -73,7 +73,9 @@ impl Metadata {
                 continue;
             };
             let label = format!("{label}/{name}");
-            match yaml::parse(text).map_err(|invalid| Error::Chart(invalid.in_file(&label)))? {
+            match yaml::parse(text, usage)
+                .map_err(|invalid| Error::Chart(invalid.in_file(&label)))?
+            {
                 Value::Object(more) => fields.extend(more),
                 Value::Null => {}
                 _ => return Err(Error::Chart(format!("{label} is not a map"))),

@@ -167,9 +167,9 @@ impl Chart {
             return Err(too_many_subcharts(label));
         }
         files.values_mut().for_each(strip_byte_order_mark);
-        let metadata = Metadata::read(label, &files)?;
+        let metadata = Metadata::read(label, &files, &mut allowance.yaml)?;
         let values = match files.get("values.yaml") {
-            Some(text) => values::read(&format!("{label}/values.yaml"), text)?,
+            Some(text) => values::read(&format!("{label}/values.yaml"), text, &mut allowance.yaml)?,
             None => JsonMap::new(),
         };
         let mut subcharts = Vec::new();

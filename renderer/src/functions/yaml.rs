@@ -48,10 +48,12 @@ fn decode(call: &Call, shape: Shape) -> Outcome {
     call.budget().step(text.len())?;
     call.budget()
         .fits(text.len().saturating_mul(TREE_BYTES_PER_BYTE))?;
-    let value = crate::yaml::parse(text)
+    let mut usage = crate::yaml::Usage::default();
+    let tree = crate::yaml::parse(text, &mut usage);
+    call.budget().reserve(usage.bytes())?;
+    let value = tree
         .map_err(|error| Failure::new(format!("error converting YAML to JSON: {error}")))
         .and_then(|tree| {
-            call.budget().reserve(weight(&tree))?;
             // Unlike in `fromJson`, null leaves an empty map or list that can be added to.
             let value = match (crate::convert::from_json(&tree), shape) {
                 (Value::Nil, Shape::Map) => Map::new().into(),
@@ -65,17 +67,4 @@ fn decode(call: &Call, shape: Shape) -> Outcome {
             })
         });
     decoded::or_error(value, shape)
-}
-
-/// About how many bytes the tree takes, which aliases can make far more than its text does.
-fn weight(tree: &serde_json::Value) -> usize {
-    64 + match tree {
-        serde_json::Value::String(text) => text.len(),
-        serde_json::Value::Array(items) => items.iter().map(weight).sum(),
-        serde_json::Value::Object(map) => map
-            .iter()
-            .map(|(key, value)| key.len() + weight(value))
-            .sum(),
-        _ => 0,
-    }
 }

@@ -89,7 +89,10 @@ type Rank = (bool, Result<usize, String>);
 
 /// The documents of the files that have run so far.
 #[derive(Default)]
-pub(super) struct Documents(Vec<(Rank, Document)>);
+pub(super) struct Documents {
+    ranked: Vec<(Rank, Document)>,
+    usage: yaml::Usage,
+}
 
 impl Documents {
     pub(super) fn add(
@@ -100,11 +103,11 @@ impl Documents {
     ) -> Result<(), Error> {
         let whole = Bytes::from(text);
         for piece in split(&whole) {
-            if self.0.len() == DOCUMENTS {
+            if self.ranked.len() == DOCUMENTS {
                 let problem = format!("more than {DOCUMENTS} documents, which is the limit");
                 return Err(Error::Template(format!("{source}: {problem}")));
             }
-            let object = yaml::parse_top(piece, HEAD_LEVELS);
+            let object = yaml::parse_top(piece, HEAD_LEVELS, &mut self.usage);
             let object = object.map_err(|why| reporter.invalid_output(source, piece, &why))?;
             let (kind, role) = head(&object).map_err(|problem| {
                 Error::Template(
@@ -118,16 +121,16 @@ impl Documents {
                 known.ok_or_else(|| kind.into_owned()),
             );
             let (source, text) = (source.to_owned(), whole.slice_ref(piece));
-            self.0.push((rank, Document { source, text, role }));
+            self.ranked.push((rank, Document { source, text, role }));
         }
         Ok(())
     }
 
     /// Manifests before hooks; then by kind, file and place in the file.
     pub(super) fn sorted(mut self) -> impl Iterator<Item = Document> {
-        self.0
+        self.ranked
             .sort_by(|a, b| (&a.0, &a.1.source).cmp(&(&b.0, &b.1.source)));
-        self.0.into_iter().map(|(_, document)| document)
+        self.ranked.into_iter().map(|(_, document)| document)
     }
 }
 

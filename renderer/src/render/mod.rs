@@ -31,6 +31,7 @@ pub(crate) struct Job<'a> {
     pub(crate) checks_schema: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Output {
     /// The CRDs, then the manifests, then the hooks, each in Helm's order.
     pub(crate) documents: Vec<Document>,

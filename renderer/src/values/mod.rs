@@ -16,8 +16,8 @@ pub use overrides::Overrides;
 pub(crate) use subcharts::Instance;
 
 /// Reads a values file. Its later documents override the earlier.
-pub(crate) fn read(label: &str, bytes: &[u8]) -> Result<JsonMap, Error> {
-    let documents = yaml::values_documents(bytes);
+pub(crate) fn read(label: &str, bytes: &[u8], usage: &mut yaml::Usage) -> Result<JsonMap, Error> {
+    let documents = yaml::values_documents(bytes, usage);
     let mut values = JsonMap::new();
     for document in documents.map_err(|invalid| Error::Values(invalid.in_file(label)))? {
         match document {

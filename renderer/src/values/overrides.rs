@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::assignments::{self, Syntax};
 use crate::Error;
 use crate::convert::JsonMap;
+use crate::yaml::Usage;
 
 /// Each method is one of Helm's flags, and overrides what came before it.
 ///
@@ -15,7 +16,7 @@ pub struct Overrides(pub(crate) JsonMap);
 impl Overrides {
     /// `--values`. `label` names the file in errors.
     pub fn merge_file(&mut self, label: &str, bytes: &[u8]) -> Result<(), Error> {
-        self.merge(super::read(label, bytes)?);
+        self.merge(super::read(label, bytes, &mut Usage::default())?);
         Ok(())
     }
 

@@ -1,16 +1,16 @@
-//! Puts a document together from its nodes: keys, anchors, merges and the limits on them.
+//! Puts a document together from its nodes: keys, anchors and merges.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::Usage;
 use super::scalar::{Scalar, float_text};
 use crate::convert::{JsonMap, json_number};
-use crate::limits::{MIB, YAML_ALIAS_BYTES, YAML_BYTES};
 
 /// About what a node takes in a list or a map, and what the first entry of a map takes.
-const NODE_BYTES: usize = 48;
-const MAP_BYTES: usize = 640;
+pub(super) const NODE_BYTES: usize = 48;
+pub(super) const MAP_BYTES: usize = 640;
 
 pub(super) type Problem = String;
 
@@ -148,62 +148,37 @@ impl Collection<JsonMap> {
     }
 }
 
-/// The anchors of a document, and what a whole file has taken so far.
+/// The anchors of one document.
 #[derive(Default)]
 pub(super) struct Anchors<'a> {
     /// `None` while the node is still being read.
     nodes: HashMap<&'a str, Option<Node>>,
-    copied_bytes: usize,
-    read_bytes: usize,
 }
 
 impl<'a> Anchors<'a> {
-    pub(super) fn start_document(&mut self) {
-        self.nodes = HashMap::new();
-    }
-
-    /// Pays for a node that is about to be read.
-    #[inline]
-    pub(super) fn count_node(&mut self, is_map: bool) -> Result<(), Problem> {
-        self.read_bytes += if is_map { MAP_BYTES } else { NODE_BYTES };
-        if self.read_bytes > YAML_BYTES {
-            let limit = YAML_BYTES / MIB;
-            return Err(format!(
-                "it takes more than {limit} MiB, which is the limit"
-            ));
-        }
-        Ok(())
-    }
-
     pub(super) fn open(&mut self, name: &'a str) {
         self.nodes.insert(name, None);
     }
 
-    pub(super) fn close(&mut self, name: &'a str, node: &Node) -> Result<(), Problem> {
+    pub(super) fn close(
+        &mut self,
+        name: &'a str,
+        node: &Node,
+        usage: &mut Usage,
+    ) -> Result<(), Problem> {
         // An anchor of the same name inside the node came later, so that one stands.
         if let Some(None) = self.nodes.get(name) {
-            charge(&mut self.copied_bytes, node)?;
+            usage.add_copied(node.bytes)?;
             self.nodes.insert(name, Some(node.clone()));
         }
         Ok(())
     }
 
-    pub(super) fn alias(&mut self, name: &str) -> Result<Node, Problem> {
+    pub(super) fn alias(&self, name: &str, usage: &mut Usage) -> Result<Node, Problem> {
         match self.nodes.get(name) {
-            Some(Some(node)) => charge(&mut self.copied_bytes, node).map(|()| node.clone()),
+            Some(Some(node)) => usage.add_copied(node.bytes).map(|()| node.clone()),
             Some(None) => Err("an alias is inside its own anchor".into()),
             None => Err("an alias has no anchor; quote a value that starts with `*`".into()),
         }
     }
-}
-
-fn charge(copied_bytes: &mut usize, node: &Node) -> Result<(), Problem> {
-    *copied_bytes += node.bytes;
-    if *copied_bytes > YAML_ALIAS_BYTES {
-        let limit = YAML_ALIAS_BYTES / MIB;
-        return Err(format!(
-            "aliases expand to more than {limit} MiB, which is the limit"
-        ));
-    }
-    Ok(())
 }

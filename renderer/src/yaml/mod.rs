@@ -8,12 +8,14 @@ mod flow;
 mod reader;
 mod scalar;
 mod styles;
+mod usage;
 
 use serde_json::Value;
 
 use crate::Error;
 use crate::limits::YAML_DEPTH;
 pub(crate) use scalar::{as_text, resolves_to_string};
+pub(crate) use usage::Usage;
 
 /// It never quotes the text, which may be secret.
 #[derive(Debug, thiserror::Error)]
@@ -33,21 +35,29 @@ impl Invalid {
 
 /// Every document that is not empty. The file may be UTF-8 or UTF-16; `label` names it in errors.
 pub fn documents(label: &str, bytes: &[u8]) -> Result<Vec<Value>, Error> {
+    documents_within(label, bytes, &mut Usage::default())
+}
+
+pub(crate) fn documents_within(
+    label: &str,
+    bytes: &[u8],
+    usage: &mut Usage,
+) -> Result<Vec<Value>, Error> {
     let documents =
-        encoding::decode(bytes).and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH));
+        encoding::decode(bytes).and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH, usage));
     let mut documents = documents.map_err(|invalid| Error::Chart(invalid.in_file(label)))?;
     documents.retain(|document| !document.is_null());
     Ok(documents)
 }
 
 /// The first document, or null. What follows it is not read.
-pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Invalid> {
-    parse_top(bytes, YAML_DEPTH)
+pub(crate) fn parse(bytes: &[u8], usage: &mut Usage) -> Result<Value, Invalid> {
+    parse_top(bytes, YAML_DEPTH, usage)
 }
 
 /// As [`parse`], and as strict, but lists and maps below this many levels may come back empty.
-pub(crate) fn parse_top(bytes: &[u8], levels: usize) -> Result<Value, Invalid> {
-    let mut documents = reader::read(&encoding::decode(bytes)?, 1, levels)?;
+pub(crate) fn parse_top(bytes: &[u8], levels: usize, usage: &mut Usage) -> Result<Value, Invalid> {
+    let mut documents = reader::read(&encoding::decode(bytes)?, 1, levels, usage)?;
     Ok(documents.pop().unwrap_or_default())
 }
 
@@ -60,7 +70,7 @@ pub(crate) fn field<'a>(map: &'a serde_json::Map<String, Value>, name: &str) -> 
 
 /// The documents of a values file. Helm cuts it at each `---` line and reads the pieces alone, each
 /// with a final line break.
-pub(crate) fn values_documents(bytes: &[u8]) -> Result<Vec<Value>, Invalid> {
+pub(crate) fn values_documents(bytes: &[u8], usage: &mut Usage) -> Result<Vec<Value>, Invalid> {
     let mut text = encoding::decode(bytes)?;
     if !text.ends_with('\n') {
         text.to_mut().push('\n');
@@ -69,12 +79,12 @@ pub(crate) fn values_documents(bytes: &[u8]) -> Result<Vec<Value>, Invalid> {
     let mut documents = Vec::new();
     let mut start = 0;
     for end in marks.chain([text.len()]) {
-        documents.extend(reader::read(&text[start..end], 1, YAML_DEPTH).map_err(
-            |mut invalid| {
+        documents.extend(
+            reader::read(&text[start..end], 1, YAML_DEPTH, usage).map_err(|mut invalid| {
                 invalid.line += text[..start].matches('\n').count();
                 invalid
-            },
-        )?);
+            })?,
+        );
         start = end;
     }
     Ok(documents)

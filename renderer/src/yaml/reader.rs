@@ -8,10 +8,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Invalid;
-use super::builder::{Anchors, Collection, Node, Problem};
+use super::builder::{Anchors, Collection, MAP_BYTES, NODE_BYTES, Node, Problem};
 use super::cursor::{Cursor, Read, ends_token, is_blank};
 use super::scalar::{self, Scalar};
+use super::{Invalid, Usage};
 use crate::limits::YAML_DEPTH;
 
 const CORE_TAGS: &str = "tag:yaml.org,2002:";
@@ -19,7 +19,12 @@ const CORE_TAGS: &str = "tag:yaml.org,2002:";
 const MAX_KEY_CHARACTERS: usize = 1024;
 
 /// Reads no further than the end of document number `count`.
-pub(super) fn read(text: &str, count: usize, kept_levels: usize) -> Result<Vec<Value>, Invalid> {
+pub(super) fn read(
+    text: &str,
+    count: usize,
+    kept_levels: usize,
+    usage: &mut Usage,
+) -> Result<Vec<Value>, Invalid> {
     let mut text = Cow::Borrowed(text);
     if memchr::memchr(b'\r', text.as_bytes()).is_some() || text.contains('\u{85}') {
         text = text
@@ -30,6 +35,7 @@ pub(super) fn read(text: &str, count: usize, kept_levels: usize) -> Result<Vec<V
     let mut reader = Reader {
         cursor: Cursor::new(&text),
         anchors: Anchors::default(),
+        usage,
         tag_prefixes: HashMap::new(),
         depth: 0,
         kept_levels,
@@ -40,6 +46,7 @@ pub(super) fn read(text: &str, count: usize, kept_levels: usize) -> Result<Vec<V
 pub(super) struct Reader<'a> {
     pub(super) cursor: Cursor<'a>,
     anchors: Anchors<'a>,
+    usage: &'a mut Usage,
     tag_prefixes: HashMap<&'a str, &'a str>,
     depth: usize,
     /// Deeper collections are only checked, until an anchor or a merge could bring them up.
@@ -85,8 +92,7 @@ impl<'a> Reader<'a> {
         loop {
             self.cursor.skip_to_token()?;
             if self.cursor.byte() == 0 || documents.len() == count {
-                // A stray `%` must not pass for the end of the document.
-                return self.directives().map(|_| documents);
+                return self.check_unread().map(|()| documents);
             }
             if !documents.is_empty() && self.accept_marker("...") {
                 continue;
@@ -97,10 +103,31 @@ impl<'a> Reader<'a> {
                 let problem = "this is outside the document; check its indentation, or add `---`";
                 return Err(self.cursor.fail(problem));
             }
-            self.anchors.start_document();
+            self.anchors = Anchors::default();
             let root = self.block(-1, false)?;
             documents.push(self.check(root.into_value())?);
         }
+    }
+
+    /// Go's library ignores what follows the document that it was asked for, once it has seen that
+    /// this starts with a token.
+    fn check_unread(&self) -> Read<()> {
+        let cursor = &self.cursor;
+        let is_token = match cursor.byte() {
+            b'%' => {
+                cursor.at_directive()
+                    && ["%YAML ", "%TAG "]
+                        .iter()
+                        .any(|name| cursor.rest().starts_with(name))
+            }
+            b'@' | b'`' => false,
+            byte @ (b'-' | b'?' | b':') => cursor.may_start_entry || !cursor.at_indicator(byte),
+            _ => true,
+        };
+        if !is_token {
+            return Err(cursor.fail("a value cannot start like this; quote it"));
+        }
+        Ok(())
     }
 
     fn accept_marker(&mut self, marker: &str) -> bool {
@@ -120,7 +147,9 @@ impl<'a> Reader<'a> {
             let words = self.cursor.take_line().split_ascii_whitespace();
             let words: Vec<_> = words.take_while(|word| !word.starts_with('#')).collect();
             match words[..] {
-                ["%YAML", "1.1"] if !has_version => has_version = true,
+                ["%YAML", version] if !has_version && version.split('#').next() == Some("1.1") => {
+                    has_version = true
+                }
                 ["%TAG", handle, prefix] if self.tag_prefixes.insert(handle, prefix).is_none() => {}
                 _ => {
                     let problem = "the only directives are `%YAML 1.1` and `%TAG`, each once";
@@ -219,7 +248,7 @@ impl<'a> Reader<'a> {
     fn alias(&mut self) -> Read<Node> {
         let name = self.anchor_name()?;
         self.cursor.may_start_entry = false;
-        let node = self.anchors.alias(name);
+        let node = self.anchors.alias(name, self.usage);
         let node = self.check(node)?;
         self.check_depth(node.depth).map(|()| node)
     }
@@ -229,7 +258,7 @@ impl<'a> Reader<'a> {
         content: Content<'a>,
         properties: Properties<'a>,
     ) -> Read<Node> {
-        let counted = self.anchors.count_node(false);
+        let counted = self.usage.add_written(NODE_BYTES);
         self.check(counted)?;
         let node = match (content, properties.tag) {
             (Content::Alias(_), _) if !properties.is_empty() => {
@@ -244,7 +273,7 @@ impl<'a> Reader<'a> {
             }
         };
         if let Some(anchor) = properties.anchor {
-            let closed = self.anchors.close(anchor, &node);
+            let closed = self.anchors.close(anchor, &node, self.usage);
             self.check(closed)?;
         }
         Ok(node)
@@ -283,7 +312,9 @@ impl<'a> Reader<'a> {
         is_map: bool,
         collection: impl FnOnce(&mut Self) -> Read<Node>,
     ) -> Read<Node> {
-        let counted = self.anchors.count_node(is_map);
+        let counted = self
+            .usage
+            .add_written(if is_map { MAP_BYTES } else { NODE_BYTES });
         self.check(counted)?;
         self.check_depth(1)?;
         self.depth += 1;

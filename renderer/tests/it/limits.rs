@@ -78,6 +78,27 @@ fn yaml_bombs_are_refused() {
 }
 
 #[test]
+fn small_yaml_bombs_add_up() {
+    let bomb = format!(
+        "a: &a {}\nb: [{}]\n",
+        "x".repeat(10_000),
+        "*a,".repeat(1_000)
+    );
+    let documents = format!("{bomb}---\n").repeat(10);
+    assert_refused(&[("values.yaml", &documents)], "aliases expand");
+    assert_refused(&[("templates/a.yaml", &documents)], "aliases expand");
+
+    let paths = |at| ["Chart", "values"].map(|name| format!("charts/{at}/{name}.yaml"));
+    let paths: Vec<_> = (0..10).flat_map(paths).collect();
+    let texts = ["{name: sub, version: 1.0.0}", &bomb].into_iter().cycle();
+    let files: Vec<_> = paths.iter().map(String::as_str).zip(texts).collect();
+    assert_refused(&files, "aliases expand");
+
+    let repeated = r#"{{ range 1000 }}{{ $_ := fromYaml ($.Files.Get "bomb") }}{{ end }}"#;
+    assert_refused(&[("bomb", &bomb), ("templates/a.yaml", repeated)], "steps");
+}
+
+#[test]
 fn aliases_cannot_multiply_subcharts_without_bound() {
     let alias = |number| format!("{{name: sub, version: 1.0.0, alias: a{number}}},");
     let aliases: String = (0..10).map(alias).collect();
