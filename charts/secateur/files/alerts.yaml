@@ -17,7 +17,7 @@ groups:
     annotations:
       summary: "{{ $value }} Engines are {{ $labels.state }}. `kubectl get engines` says why."
   - alert: SecateurEnginesNotReady
-    expr: min_over_time(secateur_engines{state="progressing"}[1h]) > 0
+    expr: sum(secateur_engines{state="progressing"}) > 0
     for: 1h
     labels: {severity: info}
     annotations:

@@ -1,0 +1,10 @@
+//! `secateur controller`, installed from its chart and run with that chart's role alone.
+
+mod availability;
+mod chart;
+mod failing;
+mod following;
+mod pruning;
+mod rig;
+mod scaling;
+mod tenancy;

@@ -1,0 +1,27 @@
+rule_files: [alerts.yaml]
+tests:
+- name: a healthy pair raises nothing
+  interval: 1m
+  input_series:
+  - {series: 'secateur_leader{pod="a"}', values: 1x30}
+  - {series: 'secateur_leader{pod="b"}', values: 0x30}
+  - {series: 'secateur_engines{state="ready"}', values: 9x30}
+  - {series: 'secateur_engines{state="failing"}', values: 0x30}
+  promql_expr_test:
+  - {expr: ALERTS, eval_time: 30m, exp_samples: []}
+- name: trouble that lasts is raised
+  interval: 1m
+  input_series:
+  - {series: 'secateur_leader{shard="east"}', values: 0x30}
+  - {series: 'secateur_leader{shard="west"}', values: 1x30}
+  - {series: 'secateur_engines{state="stalled"}', values: 2x30}
+  - {series: secateur_drift_repairs_total, values: 0+60x30}
+  - {series: secateur_watch_errors_total, values: 0+2x30}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 30m
+    exp_samples:
+    - {labels: '{alertname="SecateurHasNoLeader"}', value: 1}
+    - {labels: '{alertname="SecateurEnginesFailing"}', value: 1}
+    - {labels: '{alertname="SecateurDriftKeepsReturning"}', value: 1}
+    - {labels: '{alertname="SecateurWatchesFailing"}', value: 1}
