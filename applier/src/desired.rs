@@ -5,6 +5,7 @@ mod hook;
 mod manifest;
 mod object;
 mod order;
+mod read_back;
 mod render;
 mod scale;
 

@@ -9,6 +9,7 @@ use secateur_crds::Component;
 use secateur_inventory::{Facts, hex, sha256};
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
 
+use super::read_back::{self, ReadBack};
 use super::{History, Part, Scaling, facts, in_dependency_order, manifest, object, scale};
 use crate::cluster::{Discovery, Resource, Served};
 use crate::error::{Fault, Result};
@@ -165,13 +166,33 @@ impl Job<'_> {
     }
 
     fn render(&self, package: &Package, facts: &Facts, seed: &[u8]) -> Result<Rendered> {
+        let Some(mut lookup) = self.setting.lookup.map(ReadBack::new) else {
+            return self.render_once(package, facts, seed, None);
+        };
+        let mut rendered = self.render_once(package, facts, seed, Some(&lookup))?;
+        if lookup.foresee(&rendered.manifests, self.namespace())
+            && let Ok(again) = self.render_once(package, facts, seed, Some(&lookup))
+            && read_back::is_same_release(&rendered.manifests, &again.manifests)
+        {
+            rendered.manifests = again.manifests;
+        }
+        Ok(rendered)
+    }
+
+    fn render_once(
+        &self,
+        package: &Package,
+        facts: &Facts,
+        seed: &[u8],
+        lookup: Option<&dyn Lookup>,
+    ) -> Result<Rendered> {
         let context = Context {
             release_name: self.component.release_name(),
             namespace: self.namespace(),
             revision: facts.revision,
             is_upgrade: !facts.install,
             capabilities: self.capabilities,
-            lookup: self.setting.lookup,
+            lookup,
             now: UNIX_EPOCH + Duration::from_secs(facts.time.try_into().unwrap_or(0)),
             seed: sha256([seed, facts.input_digest.as_bytes()]),
         };

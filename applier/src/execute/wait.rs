@@ -148,6 +148,8 @@ struct Awaited {
     target: Target,
     view: Receiver<View>,
     why: String,
+    /// Kept so that thousands of reasons are not searched for secrets at every event.
+    unredacted: String,
 }
 
 impl Executor<'_> {
@@ -254,6 +256,7 @@ impl Executor<'_> {
             target,
             view: feed.view.clone(),
             why: "it has not been seen yet".to_owned(),
+            unredacted: String::new(),
         }
     }
 
@@ -289,8 +292,11 @@ impl Executor<'_> {
                     }
                     .into());
                 }
-                Some(Health::Waiting(why)) => item.why = self.client.redactor().text(&why),
-                None => {}
+                Some(Health::Waiting(why)) if why != item.unredacted => {
+                    item.why = self.client.redactor().text(&why);
+                    item.unredacted = why;
+                }
+                Some(Health::Waiting(_)) | None => {}
             }
             awaited.push(item);
         }

@@ -260,3 +260,22 @@ fn random_values_stay_until_the_inputs_change() {
     );
     assert!(rig.api.get(&rig.lease()).is_none());
 }
+
+#[test]
+fn a_chart_that_reads_its_secret_back_keeps_its_password_and_its_checksum() {
+    let rig = Rig::new("read-back");
+    let login = json!(
+        "{{ $old := lookup \"v1\" \"Secret\" .Release.Namespace \"login\" }}\napiVersion: v1\nkind: Secret\n\
+         metadata: {name: login}\ndata:\n  key: {{ dig \"data\" \"key\" (randAlpha 9 | b64enc) $old }}"
+    );
+    let app = json!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app\n  annotations:\n    \
+         checksum: x{{ include (print .Template.BasePath \"/000.yaml\") . | sha256sum }}"
+    );
+    let password = || rig.live(&object("v1", "Secret", "login", json!({})))["data"].take();
+    rig.apply(web(&[&login, &app]));
+    let first = password();
+    rig.assert_quiet();
+    rig.apply(web(&[&login, &app, &config("one")]));
+    assert_eq!(password(), first);
+}
