@@ -79,7 +79,10 @@ async fn main() -> Result<()> {
     let args = Args::parse();
     for &count in &args.engines {
         let load = fs::read_to_string("/proc/loadavg")?;
-        println!("{count} Engines, load average {}", load.split(' ').next().unwrap_or_default());
+        println!(
+            "{count} Engines, load average {}",
+            load.split(' ').next().unwrap_or_default()
+        );
         let bench = Bench::start(count).await?;
         bench.install(&args.interval).await?;
         bench.upgrade().await?;
@@ -106,25 +109,56 @@ impl Bench {
     async fn start(count: usize) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let home = folder.path();
-        let sandbox = Sandbox::start(Options { controllers: Controllers::None, ..Options::default() })?;
+        let sandbox = Sandbox::start(Options {
+            controllers: Controllers::None,
+            ..Options::default()
+        })?;
         install_role(&sandbox, home)?;
         commit(home, 1)?;
         let (url, connections) = serve_git(home)?;
-        let free = || TcpListener::bind("127.0.0.1:0")?.local_addr().map(|it| it.to_string());
+        let free = || {
+            TcpListener::bind("127.0.0.1:0")?
+                .local_addr()
+                .map(|it| it.to_string())
+        };
         let (metrics, webhook) = (free()?, free()?);
         fs::write(home.join("secret"), "secret")?;
         let controller = tokio::process::Command::new(BINARY)
-            .args(["controller", "--leader-elect", "--log-level=warn", "--kubeconfig=kubeconfig"])
-            .args(["--metrics-addr", &metrics, "--webhook-addr", &webhook, "--webhook-secret-file=secret"])
+            .args([
+                "controller",
+                "--leader-elect",
+                "--log-level=warn",
+                "--kubeconfig=kubeconfig",
+            ])
+            .args([
+                "--metrics-addr",
+                &metrics,
+                "--webhook-addr",
+                &webhook,
+                "--webhook-secret-file=secret",
+            ])
             .current_dir(home)
             .env("XDG_CACHE_HOME", home)
             .kill_on_drop(true)
             .spawn()?;
-        let target = Target { kubeconfig: Some(sandbox.kubeconfig().into()), ..Target::default() };
+        let target = Target {
+            kubeconfig: Some(sandbox.kubeconfig().into()),
+            ..Target::default()
+        };
         let client = Cluster::connect(&target).await?.client();
         // For five seconds the server delays each POST to a new CRD.
         sleep(Duration::from_secs(6)).await;
-        Ok(Self { controller, count, client, url, connections, metrics, webhook, folder, _sandbox: sandbox })
+        Ok(Self {
+            controller,
+            count,
+            client,
+            url,
+            connections,
+            metrics,
+            webhook,
+            folder,
+            _sandbox: sandbox,
+        })
     }
 
     async fn install(&self, interval: &str) -> Result<()> {
@@ -137,17 +171,29 @@ impl Bench {
                 "source": {"git": {"url": self.url, "branch": "main"}},
                 "components": [{"name": "web", "chart": "chart"}],
             });
-            engines.create(&PostParams::default(), &Engine::new(&name, serde_json::from_value(spec)?)).await?;
+            engines
+                .create(
+                    &PostParams::default(),
+                    &Engine::new(&name, serde_json::from_value(spec)?),
+                )
+                .await?;
             Result::Ok(())
         };
-        stream::iter(0..self.count).map(create).buffer_unordered(4).try_collect::<()>().await?;
+        stream::iter(0..self.count)
+            .map(create)
+            .buffer_unordered(4)
+            .try_collect::<()>()
+            .await?;
         self.await_commit(5 * self.count).await?;
         self.print("all ready", start)
     }
 
     async fn upgrade(&self) -> Result<()> {
         commit(self.folder.path(), 2)?;
-        let (start, body) = (self.mark()?, json!({"repository": {"git_url": self.url}}).to_string());
+        let (start, body) = (
+            self.mark()?,
+            json!({"repository": {"git_url": self.url}}).to_string(),
+        );
         http(&self.webhook, "POST /hooks/git", &body)?;
         self.await_commit(6 * self.count).await?;
         self.print("new commit", start)
@@ -155,18 +201,27 @@ impl Bench {
 
     /// Listing every Engine is dear, so that waits until the controller has applied enough.
     async fn await_commit(&self, applied: usize) -> Result<()> {
-        let head = run(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(self.folder.path().join("repo")))?;
+        let head = run(Command::new("git")
+            .args(["rev-parse", "HEAD"])
+            .current_dir(self.folder.path().join("repo")))?;
         let is_done = |engine: &Engine| {
             engine.status.as_ref().is_some_and(|status| {
                 let mut conditions = status.conditions.iter();
-                status.revision.as_deref() == Some(head.trim()) && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
+                status.revision.as_deref() == Some(head.trim())
+                    && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
             })
         };
         let engines = Api::<Engine>::all(self.client.clone());
         until(Duration::from_millis(100), async || {
             let metrics = series(&http(&self.metrics, "GET /metrics", "")?);
-            Ok(metrics.get("secateur_objects_applied_total") >= Some(&applied)
-                && engines.list(&ListParams::default()).await?.iter().all(is_done))
+            Ok(
+                metrics.get("secateur_objects_applied_total") >= Some(&applied)
+                    && engines
+                        .list(&ListParams::default())
+                        .await?
+                        .iter()
+                        .all(is_done),
+            )
         })
         .await
     }
@@ -175,14 +230,21 @@ impl Bench {
         let mut times = Vec::new();
         for index in (0..self.count).cycle().step_by(7).take(REPAIRS) {
             let maps = Api::<ConfigMap>::namespaced(self.client.clone(), &format!("shop-{index}"));
-            let (edit, start) = (Patch::Merge(json!({"data": {"version": "edited"}})), Instant::now());
+            let (edit, start) = (
+                Patch::Merge(json!({"data": {"version": "edited"}})),
+                Instant::now(),
+            );
             maps.patch("web", &PatchParams::default(), &edit).await?;
             let is_repaired = async || Ok(json!(maps.get("web").await?.data)["version"] == "2");
             until(Duration::from_millis(5), is_repaired).await?;
             times.push(start.elapsed().as_millis());
         }
         times.sort_unstable();
-        println!("  edit to repair   {} ms median, {} ms longest of {REPAIRS}", times[REPAIRS / 2], times[REPAIRS - 1]);
+        println!(
+            "  edit to repair   {} ms median, {} ms longest of {REPAIRS}",
+            times[REPAIRS / 2],
+            times[REPAIRS - 1]
+        );
         Ok(())
     }
 
@@ -201,7 +263,10 @@ impl Bench {
     }
 
     async fn requests(&self) -> Result<BTreeMap<String, usize>> {
-        let text = self.client.request_text(http::Request::get("/metrics").body(Vec::new())?).await?;
+        let text = self
+            .client
+            .request_text(http::Request::get("/metrics").body(Vec::new())?)
+            .await?;
         let mut requests = BTreeMap::new();
         for (name, count) in series(&text) {
             let label = |key| name.split_once(&format!(",{key}=\""))?.1.split('"').next();
@@ -218,21 +283,41 @@ impl Bench {
     /// The time, the controller's CPU time in hundredths of a second, and the connections to git.
     fn mark(&self) -> Result<(Instant, u32, usize)> {
         let stat = self.process("stat")?;
-        let ticks = stat.split(' ').skip(13).take(2).flat_map(str::parse::<u32>).sum();
-        Ok((Instant::now(), ticks, self.connections.load(Ordering::Relaxed)))
+        let ticks = stat
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .flat_map(str::parse::<u32>)
+            .sum();
+        Ok((
+            Instant::now(),
+            ticks,
+            self.connections.load(Ordering::Relaxed),
+        ))
     }
 
     fn print(&self, what: &str, start: (Instant, u32, usize)) -> Result<()> {
         let end = self.mark()?;
-        let (seconds, cpu) = ((end.0 - start.0).as_secs_f64(), f64::from(end.1 - start.1) / 100.0);
-        println!("  {what:16} {seconds:.1} s, controller CPU {cpu:.1} s, connections to git: {}", end.2 - start.2);
+        let (seconds, cpu) = (
+            (end.0 - start.0).as_secs_f64(),
+            f64::from(end.1 - start.1) / 100.0,
+        );
+        println!(
+            "  {what:16} {seconds:.1} s, controller CPU {cpu:.1} s, connections to git: {}",
+            end.2 - start.2
+        );
         Ok(())
     }
 
     fn peak_memory(&self) -> Result<usize> {
         let status = self.process("status")?;
         let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        Ok(line.ok_or("no VmHWM")?.trim_end_matches("kB").trim().parse::<usize>()? / 1024)
+        Ok(line
+            .ok_or("no VmHWM")?
+            .trim_end_matches("kB")
+            .trim()
+            .parse::<usize>()?
+            / 1024)
     }
 
     fn process(&self, file: &str) -> Result<String> {
@@ -254,47 +339,85 @@ fn install_role(sandbox: &Sandbox, home: &Path) -> Result<()> {
     fs::write(home.join("engine.yaml"), engine.to_string())?;
     fs::copy(sandbox.kubeconfig(), home.join("kubeconfig"))?;
     let tool = |program, line: &str| {
-        run(Command::new(program).args(line.split(' ')).current_dir(home).env("KUBECONFIG", "kubeconfig"))
+        run(Command::new(program)
+            .args(line.split(' '))
+            .current_dir(home)
+            .env("KUBECONFIG", "kubeconfig"))
     };
     tool(BINARY, "apply engine.yaml --no-wait")?;
     let token = tool("kubectl", "create token secateur --namespace secateur")?;
-    tool("kubectl", &format!("config set-credentials controller --token {}", token.trim()))?;
-    tool("kubectl", "config set-context --current --user controller --namespace secateur")?;
+    tool(
+        "kubectl",
+        &format!("config set-credentials controller --token {}", token.trim()),
+    )?;
+    tool(
+        "kubectl",
+        "config set-context --current --user controller --namespace secateur",
+    )?;
     Ok(())
 }
 
 fn commit(home: &Path, version: u32) -> Result<()> {
     let chart = home.join("repo/chart");
     fs::create_dir_all(chart.join("templates"))?;
-    fs::write(chart.join("Chart.yaml"), "apiVersion: v2\nname: web\nversion: 1.0.0\n")?;
+    fs::write(
+        chart.join("Chart.yaml"),
+        "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+    )?;
     fs::write(chart.join("values.yaml"), format!("version: {version}\n"))?;
     fs::write(chart.join("templates/all.yaml"), TEMPLATE)?;
-    for line in ["init -b main", "add .", "-c user.name=bench -c user.email=bench@example.com commit -m release"] {
-        run(Command::new("git").args(line.split(' ')).current_dir(home.join("repo")))?;
+    for line in [
+        "init -b main",
+        "add .",
+        "-c user.name=bench -c user.email=bench@example.com commit -m release",
+    ] {
+        run(Command::new("git")
+            .args(line.split(' '))
+            .current_dir(home.join("repo")))?;
     }
     Ok(())
 }
 
 /// The repository's URL, and how many connections have been made to it.
 fn serve_git(home: &Path) -> Result<(String, Arc<AtomicUsize>)> {
-    let (listener, count) = (TcpListener::bind("127.0.0.1:0")?, Arc::<AtomicUsize>::default());
-    let answer = (format!("git://{}/repo", listener.local_addr()?), count.clone());
+    let (listener, count) = (
+        TcpListener::bind("127.0.0.1:0")?,
+        Arc::<AtomicUsize>::default(),
+    );
+    let answer = (
+        format!("git://{}/repo", listener.local_addr()?),
+        count.clone(),
+    );
     let base = format!("--base-path={}", home.display());
     std::thread::spawn(move || -> Result<()> {
         loop {
             let socket = OwnedFd::from(listener.accept()?.0);
             count.fetch_add(1, Ordering::Relaxed);
             let mut daemon = Command::new("git");
-            daemon.args(["daemon", "--inetd", "--export-all", "--log-destination=none", &base]);
-            daemon.stdin(socket.try_clone()?).stdout(socket).stderr(Stdio::null()).status()?;
+            daemon.args([
+                "daemon",
+                "--inetd",
+                "--export-all",
+                "--log-destination=none",
+                &base,
+            ]);
+            daemon
+                .stdin(socket.try_clone()?)
+                .stdout(socket)
+                .stderr(Stdio::null())
+                .status()?;
         }
     });
     Ok(answer)
 }
 
 fn http(address: &str, line: &str, body: &str) -> Result<String> {
-    let (mut stream, mut answer, length) = (TcpStream::connect(address)?, String::new(), body.len());
-    write!(stream, "{line} HTTP/1.0\r\nX-Gitlab-Token: secret\r\nContent-Length: {length}\r\n\r\n{body}")?;
+    let (mut stream, mut answer, length) =
+        (TcpStream::connect(address)?, String::new(), body.len());
+    write!(
+        stream,
+        "{line} HTTP/1.0\r\nX-Gitlab-Token: secret\r\nContent-Length: {length}\r\n\r\n{body}"
+    )?;
     stream.read_to_string(&mut answer)?;
     Ok(answer)
 }
@@ -302,7 +425,9 @@ fn http(address: &str, line: &str, body: &str) -> Result<String> {
 /// The whole-numbered samples of Prometheus's text format.
 fn series(text: &str) -> BTreeMap<String, usize> {
     let samples = text.lines().filter_map(|line| line.rsplit_once(' '));
-    samples.filter_map(|(name, value)| Some((name.to_owned(), value.parse().ok()?))).collect()
+    samples
+        .filter_map(|(name, value)| Some((name.to_owned(), value.parse().ok()?)))
+        .collect()
 }
 
 async fn until(pause: Duration, holds: impl AsyncFn() -> Result<bool>) -> Result<()> {

@@ -81,7 +81,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let webhook = args.webhook_addr.zip(args.webhook_secret_file);
     let options = Options {
         metrics_address: args.metrics_addr,
-        webhook: webhook.map(|(address, secret_file)| Webhook { address, secret_file }),
+        webhook: webhook.map(|(address, secret_file)| Webhook {
+            address,
+            secret_file,
+        }),
         leader_elect: args.leader_elect,
         namespace: args.namespace,
         shard: args.shard,
@@ -96,7 +99,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 fn start_log(format: LogFormat, level: Level) {
     // Libraries stay silent at every level: they quote the bodies of requests, Secrets included.
     let ours = Targets::new().with_target("secateur_controller", level);
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false);
     let lines = match format {
         LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),

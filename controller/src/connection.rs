@@ -34,7 +34,12 @@ impl Connection {
             return watch;
         }
         let (cluster, routes) = (self.cluster.clone(), self.routes.clone());
-        let watch = Arc::new(Watch::start(subject.clone(), cluster, routes, &self.metrics));
+        let watch = Arc::new(Watch::start(
+            subject.clone(),
+            cluster,
+            routes,
+            &self.metrics,
+        ));
         watches.retain(|_, watch| watch.strong_count() > 0);
         watches.insert(subject.clone(), Arc::downgrade(&watch));
         watch

@@ -42,7 +42,12 @@ impl News {
 pub(crate) struct Journal(Vec<(News, Instant)>);
 
 impl Journal {
-    pub(crate) async fn tell(&mut self, news: News, engine: &Stored, service: &Service) -> Result<()> {
+    pub(crate) async fn tell(
+        &mut self,
+        news: News,
+        engine: &Stored,
+        service: &Service,
+    ) -> Result<()> {
         let (name, reason) = (engine.meta().name.as_deref(), news.reason);
         match news.kind {
             EventType::Normal => tracing::info!(engine = name, reason, "{}", news.note),
@@ -66,7 +71,11 @@ impl Journal {
         };
         // A recorder that is kept folds Events of one reason into the first, and drops their notes.
         let recorder = Recorder::new(service.cluster.client(), reporter);
-        request("record an Event", recorder.publish(&event, &engine.object_ref(&()))).await
+        request(
+            "record an Event",
+            recorder.publish(&event, &engine.object_ref(&())),
+        )
+        .await
     }
 }
 

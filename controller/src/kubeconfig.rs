@@ -14,7 +14,9 @@ pub(crate) async fn open(text: &str) -> Result<Cluster, String> {
     }
     let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
         .await
-        .or(Err("needs a current-context whose cluster has a valid server and certificate"))?;
+        .or(Err(
+            "needs a current-context whose cluster has a valid server and certificate",
+        ))?;
     Ok(Cluster::from_config(config).or(Err("has a credential or proxy that cannot be used"))?)
 }
 
@@ -41,7 +43,9 @@ mod tests {
     use super::*;
 
     fn kubeconfig(user: &str, cluster: &str) -> String {
-        format!("users: [{{name: u, user: {{{user}}}}}]\nclusters: [{{name: c, cluster: {{{cluster}}}}}]")
+        format!(
+            "users: [{{name: u, user: {{{user}}}}}]\nclusters: [{{name: c, cluster: {{{cluster}}}}}]"
+        )
     }
 
     #[test]
@@ -51,9 +55,17 @@ mod tests {
             ("exec: {command: plugin}", "", Some("exec")),
             ("auth-provider: {name: gcp}", "", Some("auth-provider")),
             ("tokenFile: token", "", Some("tokenFile")),
-            ("client-certificate: tls.crt", "", Some("client-certificate")),
+            (
+                "client-certificate: tls.crt",
+                "",
+                Some("client-certificate"),
+            ),
             ("client-key: tls.key", "", Some("client-key")),
-            ("", "certificate-authority: ca.crt", Some("certificate-authority")),
+            (
+                "",
+                "certificate-authority: ca.crt",
+                Some("certificate-authority"),
+            ),
         ] {
             let parsed = Kubeconfig::from_yaml(&kubeconfig(user, cluster)).unwrap();
             assert_eq!(forbidden_field(&parsed), expected, "{user}{cluster}");

@@ -6,9 +6,9 @@
 
 use std::time::Duration;
 
-use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use k8s_openapi::jiff::Timestamp;
 use kube::api::PostParams;
 use kube::{Api, ResourceExt};
 use secateur_applier::Class;
@@ -123,7 +123,8 @@ impl Election {
         if !is_ours {
             spec.holder_identity = Some(self.identity.clone());
             spec.acquire_time.clone_from(&spec.renew_time);
-            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
+            spec.lease_transitions =
+                Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
         }
         self.write(&lease).await?;
         self.renewed = started;

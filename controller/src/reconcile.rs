@@ -86,7 +86,11 @@ pub(crate) async fn reconcile(engine: Arc<Stored>, term: Arc<Term>) -> Result<Ac
         visit.publish_if_due().await;
     }
     let republish = memory.unpublished.map(|(_, at)| at);
-    let next = memory.schedule.next(memory.inbox.peek()).into_iter().chain(republish);
+    let next = memory
+        .schedule
+        .next(memory.inbox.peek())
+        .into_iter()
+        .chain(republish);
     let until = |at: Instant| Action::requeue(at.saturating_duration_since(Instant::now()));
     Ok(next.min().map_or_else(Action::await_change, until))
 }

@@ -25,7 +25,10 @@ impl Readiness {
     fn answer(&self) -> (StatusCode, &'static str) {
         match self.0.load(Ordering::Relaxed) {
             true => (StatusCode::OK, "ok\n"),
-            false => (StatusCode::SERVICE_UNAVAILABLE, "waiting for the API server\n"),
+            false => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "waiting for the API server\n",
+            ),
         }
     }
 }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use futures::channel::mpsc;
 use futures::{Stream, StreamExt, future};
 use kube::core::DeserializeGuard;
+use kube::runtime::Controller;
 use kube::runtime::controller::Action;
 use kube::runtime::reflector::{self, ObjectRef, Store, store::Writer};
 use kube::runtime::watcher::{self, Event};
-use kube::runtime::Controller;
 use kube::{Api, Resource, ResourceExt};
 use secateur_applier::Stop;
 use secateur_crds::Engine;
@@ -110,7 +110,9 @@ impl Term {
     /// Makes the next load from this repository ask the server, and has its Engines poll.
     pub(crate) fn note_push(&self, repository: String) {
         let engines = self.store.state();
-        let sources = engines.iter().filter_map(|it| it.0.as_ref().ok()?.spec.source.as_ref());
+        let sources = engines
+            .iter()
+            .filter_map(|it| it.0.as_ref().ok()?.spec.source.as_ref());
         let urls: BTreeSet<_> = sources.map(|source| &source.git.url).collect();
         for url in urls.iter().filter(|url| repository_key(url) == repository) {
             self.service.fetcher.invalidate(url);

@@ -38,7 +38,12 @@ enum Answer {
 }
 
 impl Answer {
-    const ALL: [Self; 4] = [Self::Accepted, Self::Unauthorized, Self::Invalid, Self::Failed];
+    const ALL: [Self; 4] = [
+        Self::Accepted,
+        Self::Unauthorized,
+        Self::Invalid,
+        Self::Failed,
+    ];
 
     fn label(self) -> &'static str {
         match self {
@@ -52,8 +57,14 @@ impl Answer {
     fn response(self) -> (StatusCode, &'static str) {
         match self {
             Self::Accepted => (StatusCode::ACCEPTED, "accepted\n"),
-            Self::Unauthorized => (StatusCode::UNAUTHORIZED, "the signature is wrong or absent\n"),
-            Self::Invalid => (StatusCode::BAD_REQUEST, "send JSON of up to 5 MiB that names a repository\n"),
+            Self::Unauthorized => (
+                StatusCode::UNAUTHORIZED,
+                "the signature is wrong or absent\n",
+            ),
+            Self::Invalid => (
+                StatusCode::BAD_REQUEST,
+                "send JSON of up to 5 MiB that names a repository\n",
+            ),
             Self::Failed => (StatusCode::SERVICE_UNAVAILABLE, "try again\n"),
         }
     }
@@ -66,11 +77,18 @@ struct Receiver {
     requests: IntCounterVec,
 }
 
-pub(crate) fn routes(hook: &Webhook, relay: Relay, metrics: &Metrics) -> Result<Router, StartError> {
+pub(crate) fn routes(
+    hook: &Webhook,
+    relay: Relay,
+    metrics: &Metrics,
+) -> Result<Router, StartError> {
     let path = hook.secret_file.clone();
     read_secret(&path).map_err(|cause| StartError::WebhookSecret { path, cause })?;
     for answer in Answer::ALL {
-        metrics.webhooks.with_label_values(&[answer.label()]).reset();
+        metrics
+            .webhooks
+            .with_label_values(&[answer.label()])
+            .reset();
     }
     let receiver = Arc::new(Receiver {
         secret_file: hook.secret_file.clone(),

@@ -5,6 +5,7 @@ mod applying;
 mod bridging;
 mod command_line;
 mod comparing;
+mod controller;
 mod fleets;
 mod mce;
 mod pipelines;

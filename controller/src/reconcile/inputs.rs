@@ -72,12 +72,17 @@ impl Access {
         }))
     }
 
-    pub(super) fn take_copies(&self) -> Copies {
-        std::mem::take(&mut lock(&self.home.copies))
+    pub(super) fn copies(&self) -> Copies {
+        lock(&self.home.copies).clone()
     }
 
     async fn read(&self, object: &ObjectRef) -> Result<Option<Value>> {
-        let ObjectRef { api_version, kind, namespace, name } = object;
+        let ObjectRef {
+            api_version,
+            kind,
+            namespace,
+            name,
+        } = object;
         let is_at_home = api_version == "v1" && *namespace == self.home.namespace;
         match kind.as_str() {
             "ConfigMap" if is_at_home => self.home.read(ValuesKind::ConfigMap, name).await,
@@ -98,12 +103,16 @@ impl Home {
         // Before the read, so that no change falls in between.
         let address = Address::Input(kind, self.namespace.clone(), name.to_owned());
         self.interests.listen(&self.connection, address);
-        self.interests.watch(&self.connection, Subject::Inputs(kind));
+        self.interests
+            .watch(&self.connection, Subject::Inputs(kind));
         let key = (kind, name.to_owned());
         if let Some(copy) = lock(&self.copies).get(&key) {
             return Ok(copy.clone());
         }
-        let object = self.cluster.get("v1", kind.as_str(), &self.namespace, name).await?;
+        let object = self
+            .cluster
+            .get("v1", kind.as_str(), &self.namespace, name)
+            .await?;
         let copy = object.map(|it| json!({"data": it["data"], "binaryData": it["binaryData"]}));
         lock(&self.copies).insert(key, copy.clone());
         Ok(copy)

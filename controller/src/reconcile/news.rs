@@ -29,10 +29,14 @@ pub(super) fn of_changes(done: &[Change]) -> Vec<News> {
 pub(super) fn of_holds(outcome: &Outcome) -> Option<String> {
     let count = Some(held(outcome).count()).filter(|count| *count > 0)?;
     let digest = outcome.prune_digest.as_ref();
-    Some(match digest.filter(|_| held(outcome).any(|change| change.approvable)) {
-        Some(digest) => format!("{count} held until the Engine is annotated {APPROVE}={digest}"),
-        None => format!("{count} held"),
-    })
+    Some(
+        match digest.filter(|_| held(outcome).any(|change| change.approvable)) {
+            Some(digest) => {
+                format!("{count} held until the Engine is annotated {APPROVE}={digest}")
+            }
+            None => format!("{count} held"),
+        },
+    )
 }
 
 pub(super) fn listed(items: &[String]) -> String {

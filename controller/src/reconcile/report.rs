@@ -1,7 +1,7 @@
 //! What the status of an Engine is to say.
 
-use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::jiff::Timestamp;
 use secateur_applier::{Action, Change, Class, Outcome};
 use secateur_crds::{EngineStatus, PendingPrune};
 
@@ -100,7 +100,12 @@ pub(super) fn facts(outcome: &Outcome, revision: Option<String>) -> EngineStatus
     EngineStatus {
         revision,
         components,
-        pending_prune: outcome.pending_prune.iter().take(MOST_PENDING).map(pending).collect(),
+        pending_prune: outcome
+            .pending_prune
+            .iter()
+            .take(MOST_PENDING)
+            .map(pending)
+            .collect(),
         prune_digest: outcome.prune_digest.clone(),
         ..EngineStatus::default()
     }
@@ -139,27 +144,34 @@ impl Report {
     }
 
     pub(super) fn tallies(&self, held: usize, metrics: &Metrics) -> Vec<Share> {
-        let engines = metrics.engines.with_label_values(&[self.verdict.state.label()]);
+        let engines = metrics
+            .engines
+            .with_label_values(&[self.verdict.state.label()]);
         vec![Share::of(&engines, 1), Share::of(&metrics.held, held)]
     }
 
     /// A condition that has not turned keeps its time, so an unchanged status is equal to `stored`.
     pub(super) fn status(&self, stored: Option<&EngineStatus>) -> EngineStatus {
         let kinds = ["Ready", "Reconciling", "Stalled"].into_iter();
-        let conditions = kinds.zip(self.verdict.state.conditions()).map(|(kind, status)| {
-            let mut earlier = stored.into_iter().flat_map(|stored| &stored.conditions);
-            let same = earlier.find(|earlier| earlier.type_ == kind && earlier.status == status);
-            let since = same.map(|same| same.last_transition_time.clone());
-            let says_why = kind == "Ready" || status == "True";
-            Condition {
-                type_: kind.to_owned(),
-                status: status.to_owned(),
-                reason: self.verdict.reason.to_owned(),
-                message: says_why.then(|| self.verdict.message.clone()).unwrap_or_default(),
-                observed_generation: self.facts.observed_generation,
-                last_transition_time: since.unwrap_or_else(|| Time(Timestamp::now())),
-            }
-        });
+        let conditions = kinds
+            .zip(self.verdict.state.conditions())
+            .map(|(kind, status)| {
+                let mut earlier = stored.into_iter().flat_map(|stored| &stored.conditions);
+                let same =
+                    earlier.find(|earlier| earlier.type_ == kind && earlier.status == status);
+                let since = same.map(|same| same.last_transition_time.clone());
+                let says_why = kind == "Ready" || status == "True";
+                Condition {
+                    type_: kind.to_owned(),
+                    status: status.to_owned(),
+                    reason: self.verdict.reason.to_owned(),
+                    message: says_why
+                        .then(|| self.verdict.message.clone())
+                        .unwrap_or_default(),
+                    observed_generation: self.facts.observed_generation,
+                    last_transition_time: since.unwrap_or_else(|| Time(Timestamp::now())),
+                }
+            });
         EngineStatus {
             conditions: conditions.collect(),
             ..self.facts.clone()

@@ -57,16 +57,28 @@ impl Resource {
             return Ok(());
         }
         let finalizers = [self.stored.finalizers(), &[FINALIZER.to_owned()]].concat();
-        self.patch(api, "add the finalizer", json!({"finalizers": finalizers})).await
+        self.patch(api, "add the finalizer", json!({"finalizers": finalizers}))
+            .await
     }
 
     pub(super) async fn remove_finalizer(&mut self, api: &Api<Stored>) -> Result<()> {
-        let others: Vec<_> = self.stored.finalizers().iter().filter(|f| *f != FINALIZER).collect();
-        self.patch(api, "remove the finalizer", json!({"finalizers": others})).await
+        let others: Vec<_> = self
+            .stored
+            .finalizers()
+            .iter()
+            .filter(|f| *f != FINALIZER)
+            .collect();
+        self.patch(api, "remove the finalizer", json!({"finalizers": others}))
+            .await
     }
 
     pub(super) async fn remove_approval(&mut self, api: &Api<Stored>) -> Result<()> {
-        self.patch(api, "remove the approval", json!({"annotations": {APPROVE: null}})).await
+        self.patch(
+            api,
+            "remove the approval",
+            json!({"annotations": {APPROVE: null}}),
+        )
+        .await
     }
 
     /// Writes nothing if the status says this already.
@@ -92,9 +104,17 @@ impl Resource {
         Ok(())
     }
 
-    async fn patch(&mut self, api: &Api<Stored>, attempt: &'static str, mut metadata: Value) -> Result<()> {
+    async fn patch(
+        &mut self,
+        api: &Api<Stored>,
+        attempt: &'static str,
+        mut metadata: Value,
+    ) -> Result<()> {
         metadata["resourceVersion"] = self.stored.resource_version().into();
-        let (name, patch) = (self.stored.name_any(), Patch::Merge(json!({"metadata": metadata})));
+        let (name, patch) = (
+            self.stored.name_any(),
+            Patch::Merge(json!({"metadata": metadata})),
+        );
         let options = PatchParams {
             field_manager: Some(MANAGER.to_owned()),
             ..PatchParams::default()

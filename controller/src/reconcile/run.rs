@@ -8,7 +8,7 @@ use std::time::Duration;
 use kube::ResourceExt;
 use secateur_applier::{Approval, Options, Outcome, Release};
 use secateur_crds::{Engine, EngineSpec, GitSource};
-use secateur_engine::{Loader, Precondition, Request, Resolved};
+use secateur_engine::{Error as LoadError, Loader, Precondition, Request, Resolved};
 use secateur_inventory::{Owner, sha256};
 use serde_json::json;
 
@@ -33,6 +33,7 @@ pub(super) struct Seen {
 #[derive(PartialEq)]
 struct Applied {
     generation: Option<i64>,
+    source: Option<Address>,
     revision: String,
     /// Covers what can move without a commit: remote charts, and values from the cluster.
     digest: [u8; 32],
@@ -43,6 +44,8 @@ pub(super) struct Run<'a> {
     memory: &'a mut Memory,
     turn: Turn,
     interests: Arc<Interests>,
+    /// The revision, once the source has given one.
+    loaded: Option<String>,
     outcome: Option<Outcome>,
     news: Vec<News>,
     /// Those that did not end the run.
@@ -68,6 +71,7 @@ impl<'a> Run<'a> {
             term,
             memory,
             turn,
+            loaded: None,
             outcome: None,
             news: Vec::new(),
             errors: Vec::new(),
@@ -122,76 +126,97 @@ impl<'a> Run<'a> {
         loader.with_cluster(access.clone()).with_max_age(max_age)
     }
 
+    /// While the source is down or its latest commit is refused, drift is still repaired, from the
+    /// commit that was last applied.
     async fn release(&mut self, engine: &Engine) -> Result<Ended> {
         let access = self.open(engine).await?;
-        let resolved = self.load(engine, &access).await?;
-        self.memory.seen.copies = access.take_copies();
+        let mut request = Request::resource(engine.clone());
+        let latest = self.deliver(&request, self.turn.max_age, &access).await;
+        let Some(revision) = self.fallback(&latest) else {
+            return latest;
+        };
+        let of_outcome = self.outcome.take().and_then(|outcome| outcome.error);
+        self.errors
+            .extend(latest.err().or(of_outcome.map(Error::from)));
+        request.revision = Some(revision);
+        self.deliver(&request, ANY_AGE, &access).await
+    }
+
+    /// The commit to repair from, if the latest was refused before any write.
+    fn fallback(&self, latest: &Result<Ended>) -> Option<String> {
+        let is_refused = latest.is_err() || self.outcome.as_ref().is_some_and(was_refused);
+        let applied = self.memory.seen.applied.as_ref()?;
+        let would_help = self.turn.mail.is_stale
+            && applied.source.is_some()
+            && applied.generation == self.turn.request.generation
+            && self.loaded.as_ref() != Some(&applied.revision);
+        (is_refused && would_help).then(|| applied.revision.clone())
+    }
+
+    async fn deliver(
+        &mut self,
+        request: &Request,
+        max_age: Duration,
+        access: &Arc<Access>,
+    ) -> Result<Ended> {
+        let resolved = self
+            .unless_stopped(self.loader(access, max_age).load(request))
+            .await?;
+        self.loaded = Some(resolved.revision.clone());
+        self.memory.seen.copies = access.copies();
         self.keep_interval(&resolved.engine.spec);
         if resolved.engine.spec.suspend() {
             self.memory.seen.applied = None;
             return Ok(Ended::SuspendedInSource);
         }
         let applied = Applied::of(&resolved, self.turn.request.generation);
-        if !self.turn.must_apply && self.memory.seen.applied.as_ref() == Some(&applied) {
+        let is_new = self.memory.seen.applied.as_ref() != Some(&applied);
+        if !is_new && !self.turn.must_apply {
             return Ok(Ended::Unchanged);
         }
-        self.spread(engine, &applied);
-        check(&resolved.preconditions, &access).await?;
+        check(&resolved.preconditions, access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
-        self.memory.resource.add_finalizer(&self.term.engines).await?;
-        if self.memory.seen.applied.replace(applied) != self.memory.seen.applied {
-            let notes = resolved.notes.into_iter();
-            self.news.extend(notes.map(|note| News::normal("Note", note)));
-        }
+        self.memory
+            .resource
+            .add_finalizer(&self.term.engines)
+            .await?;
         let release = Release::new(resolved.engine, resolved.revision, resolved.packages);
-        self.apply(&access, &release).await;
+        let outcome = self.apply(access, &release).await;
+        if is_new && (was_executed(outcome) || outcome.wrote) {
+            self.spread(&applied);
+            self.memory.seen.applied = Some(applied);
+            let notes = resolved.notes.join("; ");
+            self.news
+                .extend((!notes.is_empty()).then(|| News::normal("Note", notes)));
+        }
         Ok(Ended::Ran)
     }
 
-    /// While the source is down or its latest commit is broken, drift is still repaired, from the
-    /// commit that was last applied.
-    async fn load(&mut self, engine: &Engine, access: &Arc<Access>) -> Result<Resolved> {
-        let mut request = Request::resource(engine.clone());
-        let loader = self.loader(access, self.turn.max_age);
-        let latest = tokio::select! {
-            () = self.term.stop.stopped() => return Err(Error::Stopped),
-            latest = loader.load(&request) => latest,
-        };
-        let applied = self.memory.seen.applied.as_ref().filter(|applied| {
-            applied.generation == self.turn.request.generation && self.turn.mail.is_stale
-        });
-        let (Err(_), Some(applied)) = (&latest, applied) else {
-            return Ok(latest?);
-        };
-        request.revision = Some(applied.revision.clone()).filter(|_| engine.spec.source.is_some());
-        match self.loader(access, ANY_AGE).load(&request).await {
-            Ok(earlier) => {
-                self.errors.extend(latest.err().map(Error::from));
-                Ok(earlier)
-            }
-            Err(_) => Ok(latest?),
+    /// A fetch can take minutes, and writes nothing to the cluster.
+    async fn unless_stopped<T>(
+        &self,
+        load: impl Future<Output = Result<T, LoadError>>,
+    ) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.term.stop.stopped() => Err(Error::Stopped),
+            loaded = load => Ok(loaded?),
         }
     }
 
-    /// The first Engine to find a new commit tells the others that follow the same reference.
-    fn spread(&self, engine: &Engine, now: &Applied) {
+    /// The first Engine to apply a new commit tells the others that follow the same reference.
+    fn spread(&self, now: &Applied) {
         let before = self.memory.seen.applied.as_ref();
-        if let Some(source) = engine.spec.source.as_ref().filter(|_| !self.turn.mail.was_pushed)
-            && before.is_some_and(|it| it.generation == now.generation && it.revision != now.revision)
+        if let Some(source) = now.source.as_ref().filter(|_| !self.turn.mail.was_pushed)
+            && before.is_some_and(|it| it.source == now.source && it.revision != now.revision)
         {
-            (self.term.local.routes).send(reference(&source.git), Notice::Pushed);
+            self.term.local.routes.send(source.clone(), Notice::Pushed);
         }
     }
 
     async fn remove(&mut self, engine: &Engine) -> Result<Ended> {
         let access = self.open(engine).await?;
-        // The included Engine has a say in what may be pruned. A cached copy of it will do.
-        let request = Request::resource(engine.clone());
-        let (engine, preconditions) =
-            match self.loader(&access, self.turn.max_age).engine_to_delete(&request).await {
-                Ok(latest) => latest,
-                Err(_) => self.load_last_to_delete(request, &access).await?,
-            };
+        let (engine, preconditions) = self.load_to_delete(engine, &access).await?;
         if engine.spec.suspend() {
             return self.abandon().await;
         }
@@ -200,21 +225,37 @@ impl<'a> Run<'a> {
         if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
             return Ok(Ended::Ran);
         }
-        self.memory.resource.remove_finalizer(&self.term.engines).await?;
+        self.memory
+            .resource
+            .remove_finalizer(&self.term.engines)
+            .await?;
         Ok(Ended::Released)
     }
 
-    async fn load_last_to_delete(
+    /// The included Engine has a say in what may be pruned. The one that was last applied will do.
+    async fn load_to_delete(
         &self,
-        mut request: Request,
+        engine: &Engine,
         access: &Arc<Access>,
     ) -> Result<(Engine, Vec<Precondition>)> {
-        request.revision = self.memory.seen.applied.as_ref().map(|it| it.revision.clone());
-        Ok(self.loader(access, ANY_AGE).engine_to_delete(&request).await?)
+        let mut request = Request::resource(engine.clone());
+        let loader = self.loader(access, self.turn.max_age);
+        let latest = self.unless_stopped(loader.engine_to_delete(&request)).await;
+        let (Err(_), Some(applied)) = (&latest, &self.memory.seen.applied) else {
+            return latest;
+        };
+        request.revision = Some(applied.revision.clone());
+        let loader = self.loader(access, ANY_AGE);
+        self.unless_stopped(loader.engine_to_delete(&request))
+            .await
+            .or(latest)
     }
 
     async fn abandon(&mut self) -> Result<Ended> {
-        self.memory.resource.remove_finalizer(&self.term.engines).await?;
+        self.memory
+            .resource
+            .remove_finalizer(&self.term.engines)
+            .await?;
         let note = "deleted while suspended, so its objects and records stay";
         self.news.push(News::normal("Kept", note.to_owned()));
         Ok(Ended::Released)
@@ -228,20 +269,31 @@ impl<'a> Run<'a> {
         options.approval = self.memory.approvals.of(digest.as_deref());
         let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
         if let Some(digest) = digest {
-            if outcome.error.as_ref().is_some_and(|error| error.is_stale_digest()) {
-                let note = format!("{digest} is not the digest of what is pending, so it was ignored");
+            if outcome
+                .error
+                .as_ref()
+                .is_some_and(|error| error.is_stale_digest())
+            {
+                let note =
+                    format!("{digest} is not the digest of what is pending, so it was ignored");
                 self.news.push(News::warning("StaleApproval", note));
                 self.memory.approvals.leave(&digest, [].into());
                 options.approval = Approval::None;
                 outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
             } else if was_executed(&outcome) {
-                self.memory.approvals.leave(&digest, outcome.approved.clone());
+                self.memory
+                    .approvals
+                    .leave(&digest, outcome.approved.clone());
             }
         }
-        let written = outcome.versions.iter().map(|(uid, at)| Version::new(uid, at));
+        let written = outcome
+            .versions
+            .iter()
+            .map(|(uid, at)| Version::new(uid, at));
         self.memory.inbox.discount(written.collect());
         for kind in &outcome.kinds {
-            self.interests.watch(&access.target, Subject::Objects(kind.clone()));
+            self.interests
+                .watch(&access.target, Subject::Objects(kind.clone()));
         }
         if self.memory.approvals.is_spent() && !self.term.stop.is_stopped() {
             self.remove_approval().await;
@@ -250,7 +302,12 @@ impl<'a> Run<'a> {
     }
 
     async fn remove_approval(&mut self) {
-        match self.memory.resource.remove_approval(&self.term.engines).await {
+        match self
+            .memory
+            .resource
+            .remove_approval(&self.term.engines)
+            .await
+        {
             Ok(()) => {
                 self.memory.approvals.clear();
                 self.memory.schedule.forget_approval();
@@ -267,6 +324,12 @@ impl Applied {
         let spec = json!(resolved.engine.spec).to_string().into_bytes();
         Self {
             generation,
+            source: resolved
+                .engine
+                .spec
+                .source
+                .as_ref()
+                .map(|it| reference(&it.git)),
             revision: resolved.revision.clone(),
             digest: sha256(digests.chain([spec])),
         }
@@ -276,6 +339,11 @@ impl Applied {
 /// Whether the run got past planning, so that its outcome describes the whole engine.
 fn was_executed(outcome: &Outcome) -> bool {
     outcome.error.is_none() || !outcome.components.is_empty() || !outcome.pending_prune.is_empty()
+}
+
+fn was_refused(outcome: &Outcome) -> bool {
+    let has_failed = outcome.error.as_ref().is_some_and(|error| !error.is_busy());
+    has_failed && !outcome.wrote && !was_executed(outcome)
 }
 
 async fn check(preconditions: &[Precondition], access: &Access) -> Result<()> {

@@ -124,7 +124,11 @@ impl Schedule {
 
     /// When something will be due, unless more happens.
     pub(super) fn next(&self, mail: Mail) -> Option<Instant> {
-        let poll_after = if mail.was_pushed { Duration::ZERO } else { self.poll_after };
+        let poll_after = if mail.was_pushed {
+            Duration::ZERO
+        } else {
+            self.poll_after
+        };
         let affordable = self.paid_at.checked_sub(BURST).unwrap_or(self.polled);
         let times = [
             Some(self.polled + poll_after),
@@ -141,12 +145,20 @@ impl Schedule {
     }
 
     /// `noticed` is when the Engine began to queue, and `began` when this replica began to lead.
-    pub(super) fn begin(&mut self, request: Request, mail: Mail, noticed: Instant, began: Instant) -> Turn {
+    pub(super) fn begin(
+        &mut self,
+        request: Request,
+        mail: Mail,
+        noticed: Instant,
+        began: Instant,
+    ) -> Turn {
         let now = Instant::now();
         let is_poll = mail.was_pushed || self.polled + self.poll_after <= now;
         let max_age = match &self.handled {
             None => AGE_FOR_NEW.min(now - began),
-            Some(old) if (old.generation, &old.reconcile) != (request.generation, &request.reconcile) => {
+            Some(old)
+                if (old.generation, &old.reconcile) != (request.generation, &request.reconcile) =>
+            {
                 self.streak = 0;
                 now - noticed
             }
@@ -171,7 +183,9 @@ impl Schedule {
 
     fn event_cost(&self) -> Duration {
         match self.pace {
-            Pace::Failed => FAILED.after(self.streak).clamp(EVENT_COST, HIGHEST_EVENT_COST),
+            Pace::Failed => FAILED
+                .after(self.streak)
+                .clamp(EVENT_COST, HIGHEST_EVENT_COST),
             _ => EVENT_COST,
         }
     }
@@ -222,8 +236,14 @@ mod tests {
     #[test]
     fn what_is_due_depends_on_how_the_last_turn_ended() {
         let quiet = Mail::default();
-        let kinds = Mail { kinds_changed: true, ..quiet };
-        let pushed = Mail { was_pushed: true, ..quiet };
+        let kinds = Mail {
+            kinds_changed: true,
+            ..quiet
+        };
+        let pushed = Mail {
+            was_pushed: true,
+            ..quiet
+        };
         for (pace, mail, seconds, expected) in [
             (Pace::Settled, quiet, 0, None),
             (Pace::Settled, quiet, 300, Some(Lane::Release)),
@@ -246,9 +266,15 @@ mod tests {
     fn repair_does_not_ask_the_source_and_poll_does_not_apply() {
         let repair = turn(&mut after(Pace::Settled), STALE, Pace::Settled);
         assert_eq!((repair.must_apply, repair.max_age), (true, ANY_AGE));
-        let pushed = Mail { was_pushed: true, ..Mail::default() };
+        let pushed = Mail {
+            was_pushed: true,
+            ..Mail::default()
+        };
         let poll = turn(&mut after(Pace::Settled), pushed, Pace::Settled);
-        assert_eq!((poll.must_apply, poll.max_age), (false, DEFAULT_INTERVAL / 2));
+        assert_eq!(
+            (poll.must_apply, poll.max_age),
+            (false, DEFAULT_INTERVAL / 2)
+        );
     }
 
     #[test]
@@ -258,7 +284,10 @@ mod tests {
             turn(&mut schedule, STALE, Pace::Settled);
         }
         assert_eq!(schedule.lane(&Request::default(), STALE, now), None);
-        let asked = Request { reconcile: Some("now".into()), ..Request::default() };
+        let asked = Request {
+            reconcile: Some("now".into()),
+            ..Request::default()
+        };
         assert_eq!(schedule.lane(&asked, STALE, now), Some(Lane::Release));
     }
 }

@@ -130,7 +130,10 @@ mod tests {
 
     #[test]
     fn own_writes_are_discounted_whether_their_events_come_early_or_late() {
-        let inbox = Inbox::new(ObjectRef::new("shop"), futures::channel::mpsc::unbounded().0);
+        let inbox = Inbox::new(
+            ObjectRef::new("shop"),
+            futures::channel::mpsc::unbounded().0,
+        );
         let [early, late, foreign] = ["1", "2", "3"].map(|version| Version::new("uid", version));
         inbox.put(Notice::Changed(early));
         inbox.discount([early, late].into());

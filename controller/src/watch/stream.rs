@@ -53,7 +53,10 @@ where
             streak.pause(code)
         });
         let events = watcher(api.clone(), config.clone());
-        stream::once(sleep(pause)).filter_map(async |()| None).chain(events).boxed()
+        stream::once(sleep(pause))
+            .filter_map(async |()| None)
+            .chain(events)
+            .boxed()
     };
     stream::unfold((next(None), next), |(mut events, mut next)| async move {
         let event = events.next().await?.map_err(|error| {

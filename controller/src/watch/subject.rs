@@ -119,7 +119,12 @@ mod tests {
     #[test]
     fn event_reaches_an_engine_only_by_mark_or_controller_reference() {
         for (api_version, kind, controller, expected) in [
-            ("secateur.dev/v1alpha1", "Engine", true, &["mark", "uid"][..]),
+            (
+                "secateur.dev/v1alpha1",
+                "Engine",
+                true,
+                &["mark", "uid"][..],
+            ),
             ("secateur.dev/v1alpha1", "Engine", false, &["mark"]),
             ("storage.example.com/v1", "Engine", true, &["mark"]),
             ("secateur.dev/v1alpha1", "Other", true, &["mark"]),

@@ -19,7 +19,9 @@ const LONGEST_URL: usize = 2048;
 pub(super) fn repositories(body: &[u8]) -> BTreeSet<String> {
     let payload: Value = serde_json::from_slice(body).unwrap_or_default();
     let urls = URLS.iter().filter_map(|at| payload.pointer(at)?.as_str());
-    urls.filter(|url| url.len() <= LONGEST_URL).map(repository_key).collect()
+    urls.filter(|url| url.len() <= LONGEST_URL)
+        .map(repository_key)
+        .collect()
 }
 
 /// The host and path, which are the same through every transport. It holds no credential.

@@ -15,12 +15,17 @@ const TOKEN: &str = "x-gitlab-token";
 pub(super) fn is_genuine(secret: &[u8], headers: &HeaderMap, body: &[u8]) -> bool {
     let key = hmac::Key::new(hmac::HMAC_SHA256, secret);
     let mut signatures = SIGNATURES.iter().filter_map(|(header, prefix)| {
-        let digits = headers.get(*header)?.as_bytes().strip_prefix(prefix.as_bytes())?;
+        let digits = headers
+            .get(*header)?
+            .as_bytes()
+            .strip_prefix(prefix.as_bytes())?;
         HEXLOWER_PERMISSIVE.decode(digits).ok()
     });
     let is_secret = |token| hmac::verify(&key, token, hmac::sign(&key, secret).as_ref()).is_ok();
     signatures.any(|signature| hmac::verify(&key, body, &signature).is_ok())
-        || headers.get(TOKEN).is_some_and(|token| is_secret(token.as_bytes()))
+        || headers
+            .get(TOKEN)
+            .is_some_and(|token| is_secret(token.as_bytes()))
 }
 
 #[cfg(test)]
@@ -32,7 +37,12 @@ mod tests {
         // printf '{}' | openssl dgst -sha256 -hmac secret
         let right = "77325902caca812dc259733aacd046b73817372c777b8d95b402647474516e13";
         for (header, value, body, expected) in [
-            ("x-hub-signature-256", &*format!("sha256={right}"), "{}", true),
+            (
+                "x-hub-signature-256",
+                &*format!("sha256={right}"),
+                "{}",
+                true,
+            ),
             ("x-hub-signature", &format!("sha256={right}"), "{}", true),
             ("x-gitea-signature", right, "{}", true),
             ("x-gitlab-token", "secret", "{}", true),

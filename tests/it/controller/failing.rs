@@ -9,17 +9,30 @@ fn slow_or_malformed_engine_delays_no_other() {
     shop.publish("v1", &[config_map("web", "one")]);
     let silent = GitServer::of(&shop.path(""));
     silent.hang();
-    shop.declare_as("isolated-slow", json!({"source": {"git": {"url": silent.url}}}));
+    shop.declare_as(
+        "isolated-slow",
+        json!({"source": {"git": {"url": silent.url}}}),
+    );
     // The schema cannot tell a chart's two forms apart, so the server lets this through.
-    shop.declare_as("isolated-malformed", json!({"components": [{"name": "web", "chart": {"nome": "web"}}]}));
+    shop.declare_as(
+        "isolated-malformed",
+        json!({"components": [{"name": "web", "chart": {"nome": "web"}}]}),
+    );
     let mut controller = shop.controller("--concurrency 1");
     eventually("the slow one has the only place", || silent.waiting() == 1);
     shop.declare(json!({}));
     shop.becomes("Applied");
     assert_eq!(silent.connections(), 1);
 
-    let malformed = || shop.api.get(&format!("{}-malformed", shop.resource)).unwrap()["status"]["conditions"][2].take();
-    eventually("the malformed one is stalled", || malformed()["status"] == "True");
+    let malformed = || {
+        shop.api
+            .get(&format!("{}-malformed", shop.resource))
+            .unwrap()["status"]["conditions"][2]
+            .take()
+    };
+    eventually("the malformed one is stalled", || {
+        malformed()["status"] == "True"
+    });
     assert_says(&malformed().to_string(), &["Stalled", "nome"]);
     assert_eq!(controller.metric("reconcile_errors_total", "invalid"), 1);
     assert!(controller.terminate().success());
@@ -32,7 +45,10 @@ fn drift_is_repaired_from_the_last_commit_while_the_latest_is_broken() {
     let _controller = shop.controller("");
     shop.declare(json!({}));
     shop.becomes("Applied");
-    for (tag, file, text) in [("v2", "web/Chart.yaml", "["), ("v3", "web/templates/000.yaml", "{{ end }}")] {
+    for (tag, file, text) in [
+        ("v2", "web/Chart.yaml", "["),
+        ("v3", "web/templates/000.yaml", "{{ end }}"),
+    ] {
         shop.chart("web", &[config_map("web", "two")]);
         shop.write(file, text);
         shop.commit(tag);
@@ -62,11 +78,16 @@ fn conflicting_or_lost_status_is_written_again_and_reruns_nothing() {
     eventually("the run is under way", || shop.server.waiting() == 1);
     shop.annotate("other", "writer");
     shop.server.resume();
-    eventually("the status is written", || shop.status()["lastHandledReconcile"] == "now");
+    eventually("the status is written", || {
+        shop.status()["lastHandledReconcile"] == "now"
+    });
     assert!(controller.metric("status_update_conflict_total", "\"Engine\"") >= 1);
     assert!(controller.metric("reconcile_errors_total", "conflict") >= 1);
 
-    shop.api.merge(&format!("{}/status", shop.resource), &json!({"status": null}));
+    shop.api.merge(
+        &format!("{}/status", shop.resource),
+        &json!({"status": null}),
+    );
     shop.becomes("Applied");
     assert_eq!(shop.api.get(&shop.object("configmaps", "web")), installed);
     assert_eq!(controller.metric("objects_applied_total", ""), 1);

@@ -6,12 +6,22 @@ use crate::support::{Run, assert_says, config_map, eventually};
 #[test]
 fn engine_follows_its_branch_and_repairs_edits_and_deletions() {
     let shop = Tenant::new("follows");
-    shop.publish("v1", &[config_map("kept", "one"), config_map("dropped", "one")]);
+    shop.publish(
+        "v1",
+        &[config_map("kept", "one"), config_map("dropped", "one")],
+    );
     let controller = shop.controller("");
     shop.declare(json!({}));
-    let kubectl = |line: &str| Run::of(shop.program("kubectl").args(line.split(' '))).exits(0).stdout;
+    let kubectl = |line: &str| {
+        Run::of(shop.program("kubectl").args(line.split(' ')))
+            .exits(0)
+            .stdout
+    };
     kubectl("wait engine/follows --for=condition=Ready --timeout=120s");
-    assert_says(&kubectl("get engine follows"), &["READY", "True", "1 component applied"]);
+    assert_says(
+        &kubectl("get engine follows"),
+        &["READY", "True", "1 component applied"],
+    );
 
     let fetches = shop.server.connections();
     shop.edit("kept");
@@ -19,12 +29,21 @@ fn engine_follows_its_branch_and_repairs_edits_and_deletions() {
     shop.delete(&shop.object("configmaps", "dropped"));
     shop.gets("dropped", "one");
     shop.delete(&shop.record("web"));
-    eventually("the record is back", || shop.api.uid(&shop.record("web")).is_some());
-    assert_eq!(shop.server.connections(), fetches, "a repair needs no source");
+    eventually("the record is back", || {
+        shop.api.uid(&shop.record("web")).is_some()
+    });
+    assert_eq!(
+        shop.server.connections(),
+        fetches,
+        "a repair needs no source"
+    );
 
     shop.publish("v2", &[config_map("kept", "two")]);
     shop.reconcile("v2");
-    assert_eq!((shop.value("kept").as_deref(), shop.value("dropped")), (Some("two"), None));
+    assert_eq!(
+        (shop.value("kept").as_deref(), shop.value("dropped")),
+        (Some("two"), None)
+    );
     let head = Run::of(shop.program("git").args(["rev-parse", "HEAD"])).stdout;
     assert_eq!(shop.status()["revision"], head.trim());
     shop.hears("Pruned: pruned ConfigMap follows/dropped");
@@ -45,7 +64,11 @@ fn polls_and_own_writes_cause_no_requests() {
         let target = shop.server.connections() + count;
         eventually("it polls", || shop.server.connections() >= target);
     };
-    let runs = || shop.hub.requests("/namespaces/rests/secrets/secateur-seed").len();
+    let runs = || {
+        shop.hub
+            .requests("/namespaces/rests/secrets/secateur-seed")
+            .len()
+    };
     shop.becomes("Applied");
     // Other tests add kinds, which makes one poll look at the cluster. Some poll must not.
     eventually("polls send nothing", || {
@@ -59,7 +82,9 @@ fn polls_and_own_writes_cause_no_requests() {
     eventually("a repair is one run", || {
         let (before, repairs) = (runs(), controller.metric("drift_repairs_total", ""));
         shop.edit("web");
-        eventually("it is repaired", || controller.metric("drift_repairs_total", "") > repairs);
+        eventually("it is repaired", || {
+            controller.metric("drift_repairs_total", "") > repairs
+        });
         polls(2);
         runs() == before + 1
     });
@@ -78,17 +103,29 @@ fn change_to_values_from_is_applied_and_no_secret_is_shown() {
         shop.gets("web", word);
         shop.becomes("Applied");
     }
-    shop.secret("values", json!({"values.yaml": "{word: third-password, fail: true}"}));
+    shop.secret(
+        "values",
+        json!({"values.yaml": "{word: third-password, fail: true}"}),
+    );
     shop.becomes("Invalid");
     shop.hears("Invalid: ");
-    let shown = [controller.log(), controller.metrics(), shop.events(), shop.status().to_string()].concat();
+    let shown = [
+        controller.log(),
+        controller.metrics(),
+        shop.events(),
+        shop.status().to_string(),
+    ]
+    .concat();
     assert!(!shown.contains("-password"), "{shown}");
 }
 
 #[test]
 fn kind_that_arrives_later_is_applied_and_watched() {
     let shop = Tenant::new("later");
-    shop.publish("v1", &["{apiVersion: example.com/v1, kind: Oven, metadata: {name: big}, spec: {}}".into()]);
+    shop.publish(
+        "v1",
+        &["{apiVersion: example.com/v1, kind: Oven, metadata: {name: big}, spec: {}}".into()],
+    );
     let _controller = shop.controller("");
     shop.declare(json!({}));
     assert_says(&shop.becomes("NotFound"), &["Oven"]);
@@ -97,12 +134,22 @@ fn kind_that_arrives_later_is_applied_and_watched() {
         "group": "example.com", "scope": "Namespaced", "names": {"kind": "Oven", "plural": "ovens"},
         "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
     }});
-    shop.api.apply("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ovens.example.com", "test", crd);
+    shop.api.apply(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ovens.example.com",
+        "test",
+        crd,
+    );
     let oven = "/apis/example.com/v1/namespaces/later/ovens/big";
     eventually("the oven exists", || shop.api.uid(oven).is_some());
-    for (ready, reason) in [("True", "Applied"), ("False", "Progressing"), ("True", "Applied")] {
-        let status = json!({"observedGeneration": 1, "conditions": [{"type": "Ready", "status": ready}]});
-        shop.api.merge(&format!("{oven}/status"), &json!({"status": status}));
+    for (ready, reason) in [
+        ("True", "Applied"),
+        ("False", "Progressing"),
+        ("True", "Applied"),
+    ] {
+        let status =
+            json!({"observedGeneration": 1, "conditions": [{"type": "Ready", "status": ready}]});
+        shop.api
+            .merge(&format!("{oven}/status"), &json!({"status": status}));
         shop.becomes(reason);
         let waits = shop.status()["components"][0]["waitingFor"].to_string();
         assert_eq!(waits.contains("big"), ready == "False", "{waits}");
@@ -118,7 +165,10 @@ fn signed_push_to_a_standby_reaches_every_engine_with_one_fetch() {
     let (_leader, standby) = (shop.controller(&flags), shop.controller(&flags));
     let names = ["pushed-a", "pushed-b", "pushed-c"];
     for name in names {
-        shop.declare_as(name, json!({"components": [{"name": name, "chart": "web"}]}));
+        shop.declare_as(
+            name,
+            json!({"components": [{"name": name, "chart": "web"}]}),
+        );
     }
     names.iter().for_each(|name| shop.gets(name, "one"));
     assert_eq!(shop.server.connections(), 1);
@@ -127,7 +177,8 @@ fn signed_push_to_a_standby_reaches_every_engine_with_one_fetch() {
     let body = json!({"repository": {"git_url": shop.server.url}}).to_string();
     let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, b"secret");
     let signed = |body: &str| {
-        let signature = data_encoding::HEXLOWER.encode(ring::hmac::sign(&key, body.as_bytes()).as_ref());
+        let signature =
+            data_encoding::HEXLOWER.encode(ring::hmac::sign(&key, body.as_bytes()).as_ref());
         format!("X-Hub-Signature-256: sha256={signature}")
     };
     assert_eq!(standby.push("Accept: */*", &body), 401);
@@ -147,7 +198,10 @@ fn commit_that_one_engine_finds_reaches_the_others() {
     shop.publish("v1", &release("one"));
     let _controller = shop.controller("");
     shop.declare(json!({}));
-    shop.declare_as("spread-other", json!({"components": [{"name": "other", "chart": "web"}]}));
+    shop.declare_as(
+        "spread-other",
+        json!({"components": [{"name": "other", "chart": "web"}]}),
+    );
     shop.becomes("Applied");
     shop.gets("other", "one");
     shop.publish("v2", &release("two"));

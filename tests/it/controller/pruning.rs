@@ -9,13 +9,18 @@ fn is_gone(shop: &Tenant, path: &str) {
 
 fn approval_is_removed(shop: &Tenant) {
     let engine = || shop.api.get(&shop.resource).unwrap();
-    eventually("the approval is removed", || engine()["metadata"]["annotations"]["secateur.dev/approve"].is_null());
+    eventually("the approval is removed", || {
+        engine()["metadata"]["annotations"]["secateur.dev/approve"].is_null()
+    });
 }
 
 #[test]
 fn held_objects_wait_for_their_digest_and_a_stale_one_blocks_nothing() {
     let shop = Tenant::new("approves");
-    shop.publish("v1", &["kept", "quick", "slow"].map(|name| config_map(name, "one")));
+    shop.publish(
+        "v1",
+        &["kept", "quick", "slow"].map(|name| config_map(name, "one")),
+    );
     let controller = shop.controller("");
     shop.declare(json!({"prune": {"mode": "Approve"}}));
     shop.becomes("Applied");
@@ -29,18 +34,28 @@ fn held_objects_wait_for_their_digest_and_a_stale_one_blocks_nothing() {
     let status = shop.status();
     let digest = status["pruneDigest"].as_str().unwrap();
     assert_says(&message, &["2 held", digest]);
-    assert_says(&status["pendingPrune"].to_string(), &["hold", "quick", "slow"]);
+    assert_says(
+        &status["pendingPrune"].to_string(),
+        &["hold", "quick", "slow"],
+    );
     assert_eq!(controller.metric("objects_held", ""), 2);
-    assert_eq!([shop.value("kept").unwrap(), shop.value("quick").unwrap()], ["two", "one"]);
+    assert_eq!(
+        [shop.value("kept").unwrap(), shop.value("quick").unwrap()],
+        ["two", "one"]
+    );
 
     // Once `quick` is gone the digest is another, and the approval has to outlast that.
     let slow = shop.object("configmaps", "slow");
-    shop.api.merge(&slow, &json!({"metadata": {"finalizers": ["example.com/wait"]}}));
+    shop.api.merge(
+        &slow,
+        &json!({"metadata": {"finalizers": ["example.com/wait"]}}),
+    );
     shop.annotate("approve", digest);
     is_gone(&shop, &shop.object("configmaps", "quick"));
     assert_says(&shop.becomes("Progressing"), &["slow", "example.com/wait"]);
     shop.reconcile("again");
-    shop.api.merge(&slow, &json!({"metadata": {"finalizers": null}}));
+    shop.api
+        .merge(&slow, &json!({"metadata": {"finalizers": null}}));
     shop.becomes("Applied");
     approval_is_removed(&shop);
     assert_eq!(shop.events().matches("StaleApproval").count(), 1);
@@ -50,7 +65,10 @@ fn held_objects_wait_for_their_digest_and_a_stale_one_blocks_nothing() {
 #[test]
 fn deletion_prunes_under_the_included_rules_even_with_a_broken_source() {
     let shop = Tenant::new("deletes");
-    let kept = config_map("kept", "one").replace("data:\n  key", "  annotations: {helm.sh/resource-policy: keep}\ndata:\n  key");
+    let kept = config_map("kept", "one").replace(
+        "data:\n  key",
+        "  annotations: {helm.sh/resource-policy: keep}\ndata:\n  key",
+    );
     shop.engine(json!({"prune": {"mode": "Approve"}}));
     shop.publish("v1", &[config_map("web", "one"), kept]);
     let controller = shop.controller("");
@@ -64,9 +82,14 @@ fn deletion_prunes_under_the_included_rules_even_with_a_broken_source() {
     assert!(shop.value("web").is_some());
     shop.annotate("approve", shop.status()["pruneDigest"].as_str().unwrap());
     is_gone(&shop, &shop.resource);
-    assert_eq!((shop.value("web"), shop.api.get(&shop.record("web"))), (None, None));
+    assert_eq!(
+        (shop.value("web"), shop.api.get(&shop.record("web"))),
+        (None, None)
+    );
     assert!(shop.value("kept").is_some());
-    eventually("nothing is kept for it", || controller.metric("engines", "") + controller.metric("watches", "") == 0);
+    eventually("nothing is kept for it", || {
+        controller.metric("engines", "") + controller.metric("watches", "") == 0
+    });
 }
 
 #[test]
@@ -107,7 +130,10 @@ fn finalizer_stays_while_the_removal_fails() {
     shop.becomes("Forbidden");
     assert!(controller.metric("reconcile_errors_total", "forbidden") > before);
     assert!(shop.value("web").is_some());
-    shop.api.merge(&shop.resource, &json!({"spec": {"serviceAccountName": "deployer"}}));
+    shop.api.merge(
+        &shop.resource,
+        &json!({"spec": {"serviceAccountName": "deployer"}}),
+    );
     is_gone(&shop, &shop.resource);
     assert_eq!(shop.value("web"), None);
 }

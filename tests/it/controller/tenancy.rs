@@ -10,7 +10,10 @@ fn every_read_and_write_of_a_tenant_is_made_as_its_account() {
     let (shop, bank) = (Tenant::new("tenant"), Tenant::new("neighbour"));
     bank.secret("vault", json!({"key": "gold"}));
     shop.secret("values", json!({"values.yaml": "word: own"}));
-    let own = config_map("web", "'{{ .Values.word }}-{{ (lookup \"v1\" \"Secret\" \"tenant\" \"values\").kind }}'");
+    let own = config_map(
+        "web",
+        "'{{ .Values.word }}-{{ (lookup \"v1\" \"Secret\" \"tenant\" \"values\").kind }}'",
+    );
     shop.publish("v1", std::slice::from_ref(&own));
     let controller = shop.controller("--require-service-account");
     let values = json!([{"kind": "Secret", "name": "values"}]);
@@ -22,20 +25,34 @@ fn every_read_and_write_of_a_tenant_is_made_as_its_account() {
     shop.declare(json!({"valuesFrom": values}));
     shop.gets("web", "own-Secret");
 
-    let reads = config_map("web", "'{{ (lookup \"v1\" \"Secret\" \"neighbour\" \"vault\").data.key }}'");
+    let reads = config_map(
+        "web",
+        "'{{ (lookup \"v1\" \"Secret\" \"neighbour\" \"vault\").data.key }}'",
+    );
     let writes = config_map("foreign\n  namespace: neighbour", "one");
     for (tag, templates) in [("reads", vec![reads]), ("writes", vec![own, writes])] {
         shop.publish(tag, &templates);
         shop.reconcile(tag);
         assert_says(&shop.becomes("Forbidden"), &["neighbour", "deployer"]);
     }
-    assert_eq!((shop.value("web").unwrap().as_str(), bank.value("foreign")), ("own-Secret", None));
+    assert_eq!(
+        (shop.value("web").unwrap().as_str(), bank.value("foreign")),
+        ("own-Secret", None)
+    );
     assert!(controller.metric("reconcile_errors_total", "forbidden") >= 3);
-    let requests = [shop.hub.requests("/namespaces/tenant"), shop.hub.requests("/namespaces/neighbour")];
+    let requests = [
+        shop.hub.requests("/namespaces/tenant"),
+        shop.hub.requests("/namespaces/neighbour"),
+    ];
     assert!(requests.iter().all(|requests| !requests.is_empty()));
     for request in requests.concat() {
-        let user = request["impersonatedUser"]["username"].as_str().unwrap_or_default();
-        assert!(user.starts_with("system:serviceaccount:tenant:"), "{request}");
+        let user = request["impersonatedUser"]["username"]
+            .as_str()
+            .unwrap_or_default();
+        assert!(
+            user.starts_with("system:serviceaccount:tenant:"),
+            "{request}"
+        );
     }
 }
 
@@ -56,11 +73,19 @@ fn engine_cannot_name_the_controllers_files() {
             let engine = shop.api.get(&shop.resource).unwrap();
             engine["status"]["observedGeneration"] == engine["metadata"]["generation"]
         });
-        assert_eq!(shop.status()["conditions"][0]["status"], "False", "{fields}");
+        assert_eq!(
+            shop.status()["conditions"][0]["status"],
+            "False",
+            "{fields}"
+        );
         assert_eq!(shop.value("web"), None, "{fields}");
     }
     shop.delete(&shop.resource);
-    assert_eq!(shop.api.get(&shop.resource), None, "it never had a finalizer");
+    assert_eq!(
+        shop.api.get(&shop.resource),
+        None,
+        "it never had a finalizer"
+    );
 }
 
 #[test]
@@ -68,8 +93,11 @@ fn remote_cluster_is_installed_and_watched_but_no_plugin_or_file_is_used() {
     let (shop, remote) = (Tenant::new("remote"), Api::shared());
     shop.publish("v1", &[config_map("web", "one")]);
     let _controller = shop.controller("");
-    let kubeconfig: Value = serde_yaml::from_slice(&fs::read(remote.kubeconfig()).unwrap()).unwrap();
-    shop.declare(json!({"serviceAccountName": null, "kubeConfig": {"secretRef": {"name": "cluster"}}}));
+    let kubeconfig: Value =
+        serde_yaml::from_slice(&fs::read(remote.kubeconfig()).unwrap()).unwrap();
+    shop.declare(
+        json!({"serviceAccountName": null, "kubeConfig": {"secretRef": {"name": "cluster"}}}),
+    );
     shop.becomes("NotFound");
     let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "touch", "args": [shop.path("ran")]});
     for (field, value) in [("exec", plugin), ("tokenFile", json!(shop.path("token")))] {
@@ -83,9 +111,14 @@ fn remote_cluster_is_installed_and_watched_but_no_plugin_or_file_is_used() {
     shop.secret("cluster", json!({"value": kubeconfig.to_string()}));
     shop.becomes("Applied");
     let web = shop.object("configmaps", "web");
-    assert_eq!((shop.value("web"), shop.api.get(&shop.record("web"))), (None, None));
+    assert_eq!(
+        (shop.value("web"), shop.api.get(&shop.record("web"))),
+        (None, None)
+    );
     remote.merge(&web, &json!({"data": {"key": "edited"}}));
-    eventually("it is repaired", || remote.get(&web).unwrap()["data"]["key"] == "one");
+    eventually("it is repaired", || {
+        remote.get(&web).unwrap()["data"]["key"] == "one"
+    });
     shop.delete(&shop.resource);
     eventually("it is pruned", || remote.get(&web).is_none());
 }

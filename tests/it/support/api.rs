@@ -37,6 +37,10 @@ impl Api {
         Self { sandbox, client }
     }
 
+    pub(crate) fn sandbox(&mut self) -> &mut Sandbox {
+        &mut self.sandbox
+    }
+
     pub(crate) fn kubeconfig(&self) -> &Path {
         self.sandbox.kubeconfig()
     }

@@ -13,7 +13,10 @@ use crate::reconcile::schedule::Pace;
 
 impl Run<'_> {
     /// Leaves the report in the Engine's memory, and returns what is still to be told and counted.
-    pub(in crate::reconcile) fn conclude(mut self, ended: Result<Ended>) -> (Vec<News>, Vec<Error>) {
+    pub(in crate::reconcile) fn conclude(
+        mut self,
+        ended: Result<Ended>,
+    ) -> (Vec<News>, Vec<Error>) {
         let mut outcome = self.outcome.take();
         let is_whole = outcome.as_ref().is_some_and(was_executed);
         let facts = outcome.as_ref().and_then(|outcome| self.note(outcome));
@@ -28,16 +31,23 @@ impl Run<'_> {
         };
         if let Some(error) = self.errors.first() {
             let failure = Verdict::of_error(error);
-            self.news.push(News::warning(failure.reason, failure.message.clone()));
+            self.news
+                .push(News::warning(failure.reason, failure.message.clone()));
             let can_mend = !matches!(error, Error::Malformed(_) | Error::NoServiceAccount);
-            pace = if can_mend { Pace::Failed } else { Pace::Dormant };
+            pace = if can_mend {
+                Pace::Failed
+            } else {
+                Pace::Dormant
+            };
             verdict = Some(failure);
         }
         self.keep_interests(pace, is_whole);
         self.memory.schedule.end(pace);
         match verdict {
             Some(verdict) => self.report(verdict, facts),
-            None if pace == Pace::Dormant => (self.memory.report, self.memory.tallies) = (None, Vec::new()),
+            None if pace == Pace::Dormant => {
+                (self.memory.report, self.memory.tallies) = (None, Vec::new())
+            }
             None => {}
         }
         (self.news, self.errors)
@@ -47,32 +57,42 @@ impl Run<'_> {
     fn note(&mut self, outcome: &Outcome) -> Option<EngineStatus> {
         let (metrics, seen) = (&self.term.service.metrics, &mut self.memory.seen);
         metrics.count_changes(&outcome.done);
-        metrics.record_status_conflicts.inc_by(outcome.status_conflicts as u64);
+        metrics
+            .record_status_conflicts
+            .inc_by(outcome.status_conflicts as u64);
         self.news.extend(news::of_changes(&outcome.done));
         was_executed(outcome).then(|| {
             seen.held = report::held(outcome).count();
-            report::facts(outcome, seen.applied.as_ref().map(|it| it.revision.clone()))
+            report::facts(outcome, self.loaded.clone())
         })
     }
 
     fn fail(&mut self, error: Error) -> (Pace, Option<Verdict>) {
-        self.errors.insert(0, error);
+        self.errors.push(error);
         (Pace::Failed, None)
     }
 
     fn judge(&mut self, mut outcome: Outcome) -> (Pace, Option<Verdict>) {
         let is_deletion = self.turn.request.is_deletion;
         let progress = |message: String| {
-            let reason = if is_deletion { "Deleting" } else { "Progressing" };
+            let reason = if is_deletion {
+                "Deleting"
+            } else {
+                "Progressing"
+            };
             Some(Verdict::new(State::Progressing, reason, message))
         };
         match outcome.error.take() {
             None => (Pace::Settled, Some(self.settled(&outcome))),
-            Some(error) if error.is_busy() => {
-                (Pace::Busy, progress("waiting for another run of this engine".to_owned()))
-            }
+            Some(error) if error.is_busy() => (
+                Pace::Busy,
+                progress("waiting for another run of this engine".to_owned()),
+            ),
             Some(error) => match error.waiting() {
-                Some(on) => (Pace::Waiting, progress(format!("waiting for {}", listed(on)))),
+                Some(on) => (
+                    Pace::Waiting,
+                    progress(format!("waiting for {}", listed(on))),
+                ),
                 None => self.fail(error.into()),
             },
         }
@@ -82,16 +102,21 @@ impl Run<'_> {
         let holds = news::of_holds(outcome);
         let stored = self.memory.resource.status();
         if stored.is_none_or(|stored| stored.prune_digest != outcome.prune_digest) {
-            self.news.extend(holds.clone().map(|note| News::warning("Held", note)));
+            self.news
+                .extend(holds.clone().map(|note| News::warning("Held", note)));
         }
         let ready = match outcome.components.len() {
             1 => "1 component".to_owned(),
             count => format!("{count} components"),
         };
         match (holds, self.turn.request.is_deletion) {
-            (Some(holds), true) => Verdict::new(State::Stalled, "Held", format!("deleting: {holds}")),
+            (Some(holds), true) => {
+                Verdict::new(State::Stalled, "Held", format!("deleting: {holds}"))
+            }
             (None, true) => Verdict::new(State::Progressing, "Deleting", "deleting"),
-            (Some(holds), false) => Verdict::new(State::Ready, "Held", format!("{ready} applied; {holds}")),
+            (Some(holds), false) => {
+                Verdict::new(State::Ready, "Held", format!("{ready} applied; {holds}"))
+            }
             (None, false) => Verdict::new(State::Ready, "Applied", format!("{ready} applied")),
         }
     }

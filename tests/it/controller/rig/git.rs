@@ -51,7 +51,12 @@ impl GitServer {
     }
 
     pub(crate) fn waiting(&self) -> usize {
-        self.door.lock().unwrap().waiting.as_ref().map_or(0, Vec::len)
+        self.door
+            .lock()
+            .unwrap()
+            .waiting
+            .as_ref()
+            .map_or(0, Vec::len)
     }
 
     pub(crate) fn resume(&self) {
@@ -63,8 +68,16 @@ impl GitServer {
 
 fn answer(folder: &Path, stream: TcpStream) {
     let (socket, mut daemon) = (OwnedFd::from(stream), Command::new("git"));
-    daemon.args(["daemon", "--inetd", "--export-all", "--log-destination=none"]);
+    daemon.args([
+        "daemon",
+        "--inetd",
+        "--export-all",
+        "--log-destination=none",
+    ]);
     daemon.arg(format!("--base-path={}", folder.display()));
-    daemon.stdin(socket.try_clone().unwrap()).stdout(socket).stderr(Stdio::null());
+    daemon
+        .stdin(socket.try_clone().unwrap())
+        .stdout(socket)
+        .stderr(Stdio::null());
     thread::spawn(move || daemon.status());
 }

@@ -33,7 +33,8 @@ impl Hub {
 
     pub(crate) fn start(controllers: Controllers) -> Self {
         let mut project = Project::offline();
-        let rule = json!({"level": "Metadata", "users": [ACCOUNT], "omitStages": ["RequestReceived"]});
+        let rule =
+            json!({"level": "Metadata", "users": [ACCOUNT], "omitStages": ["RequestReceived"]});
         let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]});
         project.write("policy", policy.to_string());
         let api = Api::start(Options {
@@ -51,9 +52,15 @@ impl Hub {
         project.succeeds("apply engine.yaml --no-wait");
         let path = project.object("serviceaccounts", "secateur/token");
         let request = json!({"spec": {"expirationSeconds": 7200}}).to_string();
-        let answer = api.call("POST", &path, "application/json", request).unwrap();
+        let answer = api
+            .call("POST", &path, "application/json", request)
+            .unwrap();
         let kubeconfig = with_token(api.kubeconfig(), &answer["status"]["token"]);
-        Self { api, kubeconfig, project }
+        Self {
+            api,
+            kubeconfig,
+            project,
+        }
     }
 
     /// The audit records of the controllers' requests whose path has this in it.
@@ -61,7 +68,9 @@ impl Hub {
         let log = self.project.read("audit");
         let lines = log.lines().filter(|line| line.contains(part));
         let records = lines.filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        records.filter(|it| it["requestURI"].as_str().unwrap().contains(part)).collect()
+        records
+            .filter(|it| it["requestURI"].as_str().unwrap().contains(part))
+            .collect()
     }
 }
 

@@ -28,9 +28,14 @@ impl Replica {
             "controller --metrics-addr 127.0.0.1:0 --log-format json --log-level trace --shard {shard} {flags}"
         ));
         command.env("XDG_CACHE_HOME", home.path("cache"));
-        let process = command.stderr(File::create(home.path("log")).unwrap()).spawn().unwrap();
+        let process = command
+            .stderr(File::create(home.path("log")).unwrap())
+            .spawn()
+            .unwrap();
         let replica = Self { process, home };
-        eventually("the controller is ready", || replica.probe("/readyz") == 200);
+        eventually("the controller is ready", || {
+            replica.probe("/readyz") == 200
+        });
         replica
     }
 
@@ -49,8 +54,12 @@ impl Replica {
     /// The sum of the series that start with `secateur_` and this name, and have this label.
     pub(crate) fn metric(&self, name: &str, label: &str) -> usize {
         let (text, name) = (self.metrics(), format!("secateur_{name}"));
-        let lines = text.lines().filter(|line| line.starts_with(&name) && line.contains(label));
-        let values: Vec<usize> = lines.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
+        let lines = text
+            .lines()
+            .filter(|line| line.starts_with(&name) && line.contains(label));
+        let values: Vec<usize> = lines
+            .map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
+            .collect();
         assert!(!values.is_empty(), "no {name} with {label} in:\n{text}");
         values.iter().sum()
     }
@@ -61,12 +70,19 @@ impl Replica {
     }
 
     pub(crate) fn push(&self, header: &str, body: &str) -> u16 {
-        self.send("webhooks", &format!("POST /hooks/git HTTP/1.0\r\n{header}"), body).0
+        self.send(
+            "webhooks",
+            &format!("POST /hooks/git HTTP/1.0\r\n{header}"),
+            body,
+        )
+        .0
     }
 
     pub(crate) fn terminate(&mut self) -> ExitStatus {
         kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
-        eventually("the controller ends", || self.process.try_wait().unwrap().is_some());
+        eventually("the controller ends", || {
+            self.process.try_wait().unwrap().is_some()
+        });
         self.process.wait().unwrap()
     }
 
@@ -77,7 +93,10 @@ impl Replica {
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
         let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-        (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
+        (
+            head.split(' ').nth(1).unwrap().parse().unwrap(),
+            body.to_owned(),
+        )
     }
 
     /// The kernel chooses the port, and the log tells it.
@@ -85,7 +104,9 @@ impl Replica {
         let mut found = None;
         eventually("the controller listens", || {
             let log = self.log();
-            let mut lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            let mut lines = log
+                .lines()
+                .filter_map(|line| serde_json::from_str::<Value>(line).ok());
             found = lines.find(|line| line["message"] == format!("serving {server}"));
             found.is_some()
         });

@@ -40,7 +40,11 @@ impl<'a> Tenant<'a> {
             resource: format!("/apis/secateur.dev/v1alpha1/engines/{name}"),
             project,
         };
-        tenant.api.apply(&format!("/api/v1/namespaces/{name}"), "test", namespace(name));
+        tenant.api.apply(
+            &format!("/api/v1/namespaces/{name}"),
+            "test",
+            namespace(name),
+        );
         tenant.grant();
         tenant.bind("ClusterRole", "secateur-engine");
         tenant
@@ -54,7 +58,11 @@ impl<'a> Tenant<'a> {
             {"apiGroups": ["autoscaling"], "resources": ["*"], "verbs": ["list"]},
         ]);
         let role = json!({"apiVersion": format!("{RBAC}/v1"), "kind": "Role", "rules": rules});
-        self.api.apply(&format!("/apis/{RBAC}/v1/namespaces/{}/roles/charts", self.name), "test", role);
+        self.api.apply(
+            &format!("/apis/{RBAC}/v1/namespaces/{}/roles/charts", self.name),
+            "test",
+            role,
+        );
         self.bind("Role", "charts");
     }
 
@@ -65,7 +73,14 @@ impl<'a> Tenant<'a> {
             "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role},
             "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": self.name}],
         });
-        self.api.apply(&format!("/apis/{RBAC}/v1/namespaces/{}/rolebindings/{role}", self.name), "test", binding);
+        self.api.apply(
+            &format!(
+                "/apis/{RBAC}/v1/namespaces/{}/rolebindings/{role}",
+                self.name
+            ),
+            "test",
+            binding,
+        );
     }
 
     pub(crate) fn controller(&self, flags: &str) -> Replica {
@@ -96,22 +111,33 @@ impl<'a> Tenant<'a> {
         all.retain(|_, value| !value.is_null());
         let metadata = json!({"labels": {"secateur.dev/shard": self.name}});
         let engine = json!({"apiVersion": "secateur.dev/v1alpha1", "kind": "Engine", "metadata": metadata, "spec": spec});
-        self.api.apply(&format!("/apis/secateur.dev/v1alpha1/engines/{name}"), "test", engine);
+        self.api.apply(
+            &format!("/apis/secateur.dev/v1alpha1/engines/{name}"),
+            "test",
+            engine,
+        );
     }
 
     pub(crate) fn annotate(&self, key: &str, value: &str) {
         let annotations = json!({format!("secateur.dev/{key}"): value});
-        self.api.merge(&self.resource, &json!({"metadata": {"annotations": annotations}}));
+        self.api.merge(
+            &self.resource,
+            &json!({"metadata": {"annotations": annotations}}),
+        );
     }
 
     /// Asks for a run, and waits for its status.
     pub(crate) fn reconcile(&self, token: &str) {
         self.annotate("reconcile", token);
-        eventually("the request is handled", || self.status()["lastHandledReconcile"] == token);
+        eventually("the request is handled", || {
+            self.status()["lastHandledReconcile"] == token
+        });
     }
 
     pub(crate) fn delete(&self, path: &str) {
-        self.api.call("DELETE", path, "application/json", String::new()).unwrap();
+        self.api
+            .call("DELETE", path, "application/json", String::new())
+            .unwrap();
     }
 
     pub(crate) fn status(&self) -> Value {
@@ -124,21 +150,33 @@ impl<'a> Tenant<'a> {
         eventually(&format!("the Engine's reason is {reason}"), || {
             let mut engine = self.api.get(&self.resource).unwrap();
             ready = engine["status"]["conditions"][0].take();
-            ready["reason"] == reason && ready["observedGeneration"] == engine["metadata"]["generation"]
+            ready["reason"] == reason
+                && ready["observedGeneration"] == engine["metadata"]["generation"]
         });
         ready["message"].as_str().unwrap().to_owned()
     }
 
     /// Each Event about the Engine, as `reason: note`.
     pub(crate) fn events(&self) -> String {
-        let path = format!("/apis/events.k8s.io/v1/events?fieldSelector=regarding.name={}", self.name);
+        let path = format!(
+            "/apis/events.k8s.io/v1/events?fieldSelector=regarding.name={}",
+            self.name
+        );
         let list = self.api.get(&path).unwrap();
-        let line = |it: &Value| format!("{}: {}\n", it["reason"].as_str().unwrap(), it["note"].as_str().unwrap());
+        let line = |it: &Value| {
+            format!(
+                "{}: {}\n",
+                it["reason"].as_str().unwrap(),
+                it["note"].as_str().unwrap()
+            )
+        };
         list["items"].as_array().unwrap().iter().map(line).collect()
     }
 
     pub(crate) fn hears(&self, event: &str) {
-        eventually(&format!("an Event says {event}"), || self.events().contains(event));
+        eventually(&format!("an Event says {event}"), || {
+            self.events().contains(event)
+        });
     }
 
     /// Of a ConfigMap made by [`config_map`](crate::support::config_map).
@@ -148,15 +186,21 @@ impl<'a> Tenant<'a> {
     }
 
     pub(crate) fn gets(&self, name: &str, value: &str) {
-        eventually(&format!("{name} is {value}"), || self.value(name).as_deref() == Some(value));
+        eventually(&format!("{name} is {value}"), || {
+            self.value(name).as_deref() == Some(value)
+        });
     }
 
     pub(crate) fn edit(&self, name: &str) {
-        self.api.merge(&self.object("configmaps", name), &json!({"data": {"key": "edited"}}));
+        self.api.merge(
+            &self.object("configmaps", name),
+            &json!({"data": {"key": "edited"}}),
+        );
     }
 
     pub(crate) fn secret(&self, name: &str, data: Value) {
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "stringData": data});
-        self.api.apply(&self.object("secrets", name), "test", secret);
+        self.api
+            .apply(&self.object("secrets", name), "test", secret);
     }
 }

@@ -1,0 +1,682 @@
+# Generated from the Rust types by `REFRESH=1 cargo test -p secateur-crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: engines.secateur.dev
+spec:
+  group: secateur.dev
+  names:
+    kind: Engine
+    plural: engines
+    singular: engine
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.revision
+      name: Revision
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .status.pruneDigest
+      name: Prune digest
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A platform of charts, upgraded as one. What a new release drops is deleted.
+        properties:
+          spec:
+            description: What to install, from where, and what may be deleted.
+            properties:
+              adopt:
+                description: 'Takes over existing objects that no other engine owns. Default: `false`.'
+                nullable: true
+                type: boolean
+              components:
+                description: The parts of the platform, one chart each.
+                items:
+                  description: One chart of the platform, with a record of its own.
+                  properties:
+                    chart:
+                      description: A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
+                      x-kubernetes-preserve-unknown-fields: true
+                    crds:
+                      description: Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
+                      items:
+                        type: string
+                      type: array
+                    dependsOn:
+                      description: Components that must be ready, at this revision, before this one is applied.
+                      items:
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      type: array
+                    enabled:
+                      description: 'A disabled component is pruned like a removed one. Default: `true`.'
+                      nullable: true
+                      type: boolean
+                    externallyManaged:
+                      description: 'Leaves the component to someone else: nothing of it is applied or pruned, and its record stays as it is. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                    healthChecks:
+                      description: Readiness rules for custom kinds.
+                      items:
+                        description: When objects of one kind are ready, and when they have failed.
+                        properties:
+                          failed:
+                            description: An object has failed, and the wait ends at once, when any of these holds.
+                            items:
+                              description: A `condition` with its `status`, or a `path` with `equals` or `equalsPath`.
+                              oneOf:
+                              - required:
+                                - condition
+                              - required:
+                                - equals
+                                - path
+                              - required:
+                                - equalsPath
+                                - path
+                              properties:
+                                condition:
+                                  description: The type of an entry in `status.conditions`.
+                                  nullable: true
+                                  type: string
+                                equals:
+                                  description: The value that `path` must have.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                equalsPath:
+                                  description: A JSON pointer to the value that `path` must have.
+                                  nullable: true
+                                  pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                path:
+                                  description: A JSON pointer into the object, such as `/status/phase`.
+                                  nullable: true
+                                  pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                status:
+                                  description: 'The status of that condition. Default: `"True"`.'
+                                  nullable: true
+                                  pattern: ^(True|False|Unknown)$
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: give condition and status, or path with equals or equalsPath
+                                rule: 'has(self.condition) ? !has(self.path) && !has(self.equalsPath) : !has(self.status)'
+                            type: array
+                          group:
+                            description: 'Their API group. Default: any.'
+                            nullable: true
+                            type: string
+                          kind:
+                            description: The kind of the objects.
+                            type: string
+                          name:
+                            description: 'Their name. Default: any.'
+                            nullable: true
+                            type: string
+                          ready:
+                            description: An object is ready when all of these hold.
+                            items:
+                              description: A `condition` with its `status`, or a `path` with `equals` or `equalsPath`.
+                              oneOf:
+                              - required:
+                                - condition
+                              - required:
+                                - equals
+                                - path
+                              - required:
+                                - equalsPath
+                                - path
+                              properties:
+                                condition:
+                                  description: The type of an entry in `status.conditions`.
+                                  nullable: true
+                                  type: string
+                                equals:
+                                  description: The value that `path` must have.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                equalsPath:
+                                  description: A JSON pointer to the value that `path` must have.
+                                  nullable: true
+                                  pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                path:
+                                  description: A JSON pointer into the object, such as `/status/phase`.
+                                  nullable: true
+                                  pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                status:
+                                  description: 'The status of that condition. Default: `"True"`.'
+                                  nullable: true
+                                  pattern: ^(True|False|Unknown)$
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: give condition and status, or path with equals or equalsPath
+                                rule: 'has(self.condition) ? !has(self.path) && !has(self.equalsPath) : !has(self.status)'
+                            type: array
+                        required:
+                        - kind
+                        type: object
+                      type: array
+                    ignoreFields:
+                      description: Fields that are left to whoever else sets them.
+                      items:
+                        description: Fields of some objects.
+                        properties:
+                          group:
+                            description: 'Their API group; `""` is the core group. Default: any.'
+                            nullable: true
+                            type: string
+                          kind:
+                            description: The kind of the objects.
+                            type: string
+                          name:
+                            description: 'Their name. Default: any.'
+                            nullable: true
+                            type: string
+                          namespace:
+                            description: 'Their namespace. Default: any.'
+                            nullable: true
+                            type: string
+                          paths:
+                            description: JSON pointers, such as `/spec/replicas`.
+                            items:
+                              pattern: ^(/([^/~]|~[01])*)+$
+                              type: string
+                            minItems: 1
+                            type: array
+                        required:
+                        - kind
+                        - paths
+                        type: object
+                      type: array
+                    legacyResources:
+                      description: Objects of releases that predate the records. Each is pruned if it carries the owner label and no component renders it.
+                      items:
+                        description: An object that an untracked release may have left.
+                        properties:
+                          apiVersion:
+                            description: Its API group and version, such as `apps/v1`.
+                            type: string
+                          kind:
+                            description: Its kind.
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          namespace:
+                            description: 'Its namespace, if the kind has them. Default: the component''s.'
+                            nullable: true
+                            type: string
+                        required:
+                        - apiVersion
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                    name:
+                      description: The name of the component and of its record.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    namespace:
+                      description: 'The namespace of the release. Default: `targetNamespace`.'
+                      maxLength: 63
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    patches:
+                      description: Changes to the rendered objects, applied in order.
+                      items:
+                        description: A change to rendered objects.
+                        properties:
+                          optional:
+                            description: 'Whether it may match no object. Default: `false`.'
+                            nullable: true
+                            type: boolean
+                          patch:
+                            description: 'YAML text: a list of JSON 6902 operations, or a strategic merge patch.'
+                            type: string
+                          target:
+                            description: The objects to change. A strategic merge patch without it changes the object that it names.
+                            nullable: true
+                            properties:
+                              annotationSelector:
+                                description: The same, for annotations.
+                                nullable: true
+                                type: string
+                              group:
+                                description: A regular expression for the whole API group.
+                                nullable: true
+                                type: string
+                              kind:
+                                description: A regular expression for the whole kind.
+                                nullable: true
+                                type: string
+                              labelSelector:
+                                description: A label selector, as `kubectl --selector` takes it.
+                                nullable: true
+                                type: string
+                              name:
+                                description: A regular expression for the whole name.
+                                nullable: true
+                                type: string
+                              namespace:
+                                description: A regular expression for the whole namespace.
+                                nullable: true
+                                type: string
+                              version:
+                                description: A regular expression for the whole API version, without its group.
+                                nullable: true
+                                type: string
+                            type: object
+                        required:
+                        - patch
+                        type: object
+                      type: array
+                    previousNames:
+                      description: Names that this component had before. It takes over their records and objects.
+                      items:
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      type: array
+                    releaseName:
+                      description: '`Release.Name` in templates. Default: the component''s name.'
+                      maxLength: 53
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    scale:
+                      description: Makes the component's record a target for an autoscaler.
+                      nullable: true
+                      properties:
+                        valuesPath:
+                          description: The dotted path of the value that sets the replicas, such as `web.replicas`.
+                          pattern: ^[^.]+(\.[^.]+)*$
+                          type: string
+                        workload:
+                          description: The rendered workload whose pods the autoscaler measures.
+                          properties:
+                            kind:
+                              description: Its kind, such as `Deployment`.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                      required:
+                      - valuesPath
+                      - workload
+                      type: object
+                    values:
+                      description: Values that win over all others.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    valuesFiles:
+                      description: Paths of values files. They win over all of the engine's values, and a later one wins.
+                      items:
+                        type: string
+                      type: array
+                    valuesFrom:
+                      description: Values from ConfigMaps and Secrets. They win over `valuesFiles`.
+                      items:
+                        description: Values from one key of a ConfigMap or Secret in `targetNamespace`.
+                        properties:
+                          kind:
+                            description: '`ConfigMap` or `Secret`.'
+                            enum:
+                            - ConfigMap
+                            - Secret
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          optional:
+                            description: 'Whether the object or the key may be absent. Default: `false`.'
+                            nullable: true
+                            type: boolean
+                          targetPath:
+                            description: A dotted path, such as `auth.password`, at which the key's text is set as one string. Without it the text is read as a values file.
+                            nullable: true
+                            type: string
+                          valuesKey:
+                            description: 'The key to read. Default: `values.yaml`.'
+                            nullable: true
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              include:
+                description: The path of an Engine or MultiClusterEngine in the source. This spec overlays it.
+                nullable: true
+                type: string
+              interval:
+                description: 'How often the controller polls the source, such as `30s` or `1h30m`. Default: `5m`.'
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$
+                type: string
+              kubeConfig:
+                description: A remote cluster for the controller to install on.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: The Secret that holds the kubeconfig, in `targetNamespace` of the controller's cluster.
+                    properties:
+                      key:
+                        description: 'The key of the kubeconfig. Default: `value`, else `value.yaml`.'
+                        nullable: true
+                        type: string
+                      name:
+                        description: The name of the Secret.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              ownerLabel:
+                description: 'The label whose value names this engine on each of its objects. Immutable. Default: `backplaneconfig.name`.'
+                maxLength: 317
+                nullable: true
+                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                type: string
+              prune:
+                description: What may be deleted without approval.
+                nullable: true
+                properties:
+                  allowKinds:
+                    description: Which of `Namespace`, `CustomResourceDefinition`, `PersistentVolume` and `PersistentVolumeClaim` are deleted like any other kind instead of being held.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  limit:
+                    description: 'Holds every orphan for approval when there are more than this. Default: no limit.'
+                    format: int32
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  mode:
+                    description: '`Automatic` deletes orphans, `Approve` holds them until their digest is approved, and `Never` only keeps them in the record. Default: `Automatic`.'
+                    enum:
+                    - Automatic
+                    - Approve
+                    - Never
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+              serviceAccountName:
+                description: A ServiceAccount in `targetNamespace`, impersonated for every read and write of components.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              source:
+                description: Where paths point. Without it they are relative to the Engine's own file.
+                nullable: true
+                properties:
+                  git:
+                    description: A git repository.
+                    properties:
+                      branch:
+                        description: A branch to follow.
+                        nullable: true
+                        type: string
+                      commit:
+                        description: A commit id.
+                        nullable: true
+                        pattern: ^[0-9a-fA-F]{7,64}$
+                        type: string
+                      path:
+                        description: 'The folder of the repository that paths start from. Default: its root.'
+                        nullable: true
+                        type: string
+                      secretRef:
+                        description: Credentials for the repository.
+                        nullable: true
+                        properties:
+                          name:
+                            description: The name of the Secret.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      semver:
+                        description: A version range, such as `^2.1`. The highest tag in it is taken.
+                        nullable: true
+                        type: string
+                      tag:
+                        description: A tag.
+                        nullable: true
+                        type: string
+                      url:
+                        description: An `https`, `http`, `ssh`, `git` or `file` URL, or `user@host:path`.
+                        minLength: 1
+                        type: string
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give at most one of branch, tag, commit and semver
+                      rule: '[has(self.branch), has(self.tag), has(self.commit), has(self.semver)].filter(x, x).size() <= 1'
+                required:
+                - git
+                type: object
+              suspend:
+                description: 'Stops the controller from acting on this Engine. Default: `false`.'
+                nullable: true
+                type: boolean
+              targetNamespace:
+                description: The default namespace of the components, and the home of their records. Created if absent. Immutable.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              values:
+                description: Values for every component. They win over `valuesFrom`.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              valuesFiles:
+                description: Paths of values files for every component. A later one wins.
+                items:
+                  type: string
+                type: array
+              valuesFrom:
+                description: Values from ConfigMaps and Secrets for every component. They win over `valuesFiles`.
+                items:
+                  description: Values from one key of a ConfigMap or Secret in `targetNamespace`.
+                  properties:
+                    kind:
+                      description: '`ConfigMap` or `Secret`.'
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    optional:
+                      description: 'Whether the object or the key may be absent. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                    targetPath:
+                      description: A dotted path, such as `auth.password`, at which the key's text is set as one string. Without it the text is read as a values file.
+                      nullable: true
+                      type: string
+                    valuesKey:
+                      description: 'The key to read. Default: `values.yaml`.'
+                      nullable: true
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+            required:
+            - targetNamespace
+            type: object
+            x-kubernetes-validations:
+            - message: targetNamespace is immutable, because the records live there
+              rule: self.targetNamespace == oldSelf.targetNamespace
+            - message: ownerLabel is immutable, because the installed objects carry it
+              rule: '(has(self.ownerLabel) ? self.ownerLabel : ''backplaneconfig.name'') == (has(oldSelf.ownerLabel) ? oldSelf.ownerLabel : ''backplaneconfig.name'')'
+          status:
+            description: What the controller last saw. Nothing is decided from it.
+            nullable: true
+            properties:
+              components:
+                description: The state of each component.
+                items:
+                  properties:
+                    message:
+                      description: Why it failed.
+                      nullable: true
+                      type: string
+                    name:
+                      description: The name of the component.
+                      type: string
+                    state:
+                      description: '`Pending`, `Progressing`, `Ready`, `Failed` or `Removing`.'
+                      enum:
+                      - Pending
+                      - Progressing
+                      - Ready
+                      - Failed
+                      - Removing
+                      type: string
+                    waitingFor:
+                      description: The components and objects that it waits for, each with the reason.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+              conditions:
+                description: '`Ready`, `Reconciling` and `Stalled`.'
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcile:
+                description: The value of the `secateur.dev/reconcile` annotation that this status answers.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              pendingPrune:
+                description: Objects that are held, or still to be pruned.
+                items:
+                  properties:
+                    action:
+                      description: '`prune` or `hold`.'
+                      type: string
+                    apiVersion:
+                      description: The object's API group and version.
+                      type: string
+                    component:
+                      description: The component whose record lists the object.
+                      type: string
+                    kind:
+                      description: Its kind.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace, if the kind has them.
+                      nullable: true
+                      type: string
+                    reason:
+                      description: Why.
+                      type: string
+                  required:
+                  - action
+                  - apiVersion
+                  - component
+                  - kind
+                  - name
+                  - reason
+                  type: object
+                type: array
+              pruneDigest:
+                description: The value of the `secateur.dev/approve` annotation that approves `pendingPrune`.
+                nullable: true
+                type: string
+              revision:
+                description: The revision of the source that this status describes.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: Engine
+        type: object
+        x-kubernetes-validations:
+        - message: the name is a label value, so it has at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
