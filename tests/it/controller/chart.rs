@@ -78,9 +78,7 @@ fn helm_installs_pods_that_the_restricted_standard_admits() {
     let labels = json!({"pod-security.kubernetes.io/warn": "restricted"});
     let namespace =
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"labels": labels}});
-    Hub::shared()
-        .api
-        .apply("/api/v1/namespaces/by-helm", "test", namespace);
+    Hub::shared().put("/api/v1/namespaces/by-helm", namespace);
     let install = |name: &str, values: &str| {
         let mut helm = project.program("helm");
         helm.args([

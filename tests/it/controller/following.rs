@@ -134,9 +134,8 @@ fn kind_that_arrives_later_is_applied_and_watched() {
         "group": "example.com", "scope": "Namespaced", "names": {"kind": "Oven", "plural": "ovens"},
         "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
     }});
-    shop.api.apply(
+    shop.hub.put(
         "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ovens.example.com",
-        "test",
         crd,
     );
     let oven = "/apis/example.com/v1/namespaces/later/ovens/big";

@@ -29,9 +29,8 @@ fn real_autoscaler_scales_a_component_through_its_record() {
         let target = json!({"apiVersion": "multicluster.openshift.io/v1", "kind": "InternalEngineComponent", "name": "web"});
         let spec = json!({"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most});
         let autoscaler = json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "spec": spec});
-        shop.api.apply(
+        shop.hub.put(
             "/apis/autoscaling/v2/namespaces/scales/horizontalpodautoscalers/web",
-            "test",
             autoscaler,
         );
         eventually("the workload follows", || {

@@ -63,6 +63,12 @@ impl Hub {
         }
     }
 
+    /// Applies an object as the administrator. Its name is the end of its path.
+    pub(crate) fn put(&self, path: &str, mut object: Value) {
+        object["metadata"]["name"] = json!(path.rsplit('/').next());
+        self.api.apply(path, "test", object);
+    }
+
     /// The audit records of the controllers' requests whose path has this in it.
     pub(crate) fn requests(&self, part: &str) -> Vec<Value> {
         let log = self.project.read("audit");

@@ -58,9 +58,8 @@ impl<'a> Tenant<'a> {
             {"apiGroups": ["autoscaling"], "resources": ["*"], "verbs": ["list"]},
         ]);
         let role = json!({"apiVersion": format!("{RBAC}/v1"), "kind": "Role", "rules": rules});
-        self.api.apply(
+        self.hub.put(
             &format!("/apis/{RBAC}/v1/namespaces/{}/roles/charts", self.name),
-            "test",
             role,
         );
         self.bind("Role", "charts");
@@ -73,12 +72,11 @@ impl<'a> Tenant<'a> {
             "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role},
             "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": self.name}],
         });
-        self.api.apply(
+        self.hub.put(
             &format!(
                 "/apis/{RBAC}/v1/namespaces/{}/rolebindings/{role}",
                 self.name
             ),
-            "test",
             binding,
         );
     }
@@ -111,9 +109,8 @@ impl<'a> Tenant<'a> {
         all.retain(|_, value| !value.is_null());
         let metadata = json!({"labels": {"secateur.dev/shard": self.name}});
         let engine = json!({"apiVersion": "secateur.dev/v1alpha1", "kind": "Engine", "metadata": metadata, "spec": spec});
-        self.api.apply(
+        self.hub.put(
             &format!("/apis/secateur.dev/v1alpha1/engines/{name}"),
-            "test",
             engine,
         );
     }
@@ -148,8 +145,8 @@ impl<'a> Tenant<'a> {
     pub(crate) fn becomes(&self, reason: &str) -> String {
         let mut ready = Value::Null;
         eventually(&format!("the Engine's reason is {reason}"), || {
-            let mut engine = self.api.get(&self.resource).unwrap();
-            ready = engine["status"]["conditions"][0].take();
+            let engine = self.api.get(&self.resource).unwrap();
+            ready = engine["status"]["conditions"][0].clone();
             ready["reason"] == reason
                 && ready["observedGeneration"] == engine["metadata"]["generation"]
         });
@@ -200,7 +197,6 @@ impl<'a> Tenant<'a> {
 
     pub(crate) fn secret(&self, name: &str, data: Value) {
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "stringData": data});
-        self.api
-            .apply(&self.object("secrets", name), "test", secret);
+        self.hub.put(&self.object("secrets", name), secret);
     }
 }
