@@ -89,18 +89,54 @@ async fn main() -> Result<()> {
         bench.repair().await?;
         bench.rest(Duration::from_secs(args.rest)).await?;
         println!("  peak memory      {} MiB", bench.peak_memory()?);
+        bench.fail_over().await?;
     }
     Ok(())
 }
 
+struct Replica {
+    process: tokio::process::Child,
+    metrics: String,
+    webhook: String,
+}
+
+impl Replica {
+    fn start(home: &Path, cache: &str) -> Result<Self> {
+        let free = || {
+            TcpListener::bind("127.0.0.1:0")?
+                .local_addr()
+                .map(|it| it.to_string())
+        };
+        let (metrics, webhook) = (free()?, free()?);
+        let flags = format!(
+            "controller --leader-elect --log-level warn --kubeconfig kubeconfig \
+             --metrics-addr {metrics} --webhook-addr {webhook} --webhook-secret-file secret"
+        );
+        let process = tokio::process::Command::new(BINARY)
+            .args(flags.split(' '))
+            .current_dir(home)
+            .env("XDG_CACHE_HOME", home.join(cache))
+            .kill_on_drop(true)
+            .spawn()?;
+        Ok(Self {
+            process,
+            metrics,
+            webhook,
+        })
+    }
+
+    fn metric(&self, name: &str) -> Result<usize> {
+        let metrics = series(&http(&self.metrics, "GET /metrics", "")?);
+        Ok(metrics.get(name).copied().unwrap_or_default())
+    }
+}
+
 struct Bench {
-    controller: tokio::process::Child,
+    controller: Replica,
     count: usize,
     client: Client,
     url: String,
     connections: Arc<AtomicUsize>,
-    metrics: String,
-    webhook: String,
     folder: tempfile::TempDir,
     _sandbox: Sandbox,
 }
@@ -116,31 +152,8 @@ impl Bench {
         install_role(&sandbox, home)?;
         commit(home, 1)?;
         let (url, connections) = serve_git(home)?;
-        let free = || {
-            TcpListener::bind("127.0.0.1:0")?
-                .local_addr()
-                .map(|it| it.to_string())
-        };
-        let (metrics, webhook) = (free()?, free()?);
         fs::write(home.join("secret"), "secret")?;
-        let controller = tokio::process::Command::new(BINARY)
-            .args([
-                "controller",
-                "--leader-elect",
-                "--log-level=warn",
-                "--kubeconfig=kubeconfig",
-            ])
-            .args([
-                "--metrics-addr",
-                &metrics,
-                "--webhook-addr",
-                &webhook,
-                "--webhook-secret-file=secret",
-            ])
-            .current_dir(home)
-            .env("XDG_CACHE_HOME", home)
-            .kill_on_drop(true)
-            .spawn()?;
+        let controller = Replica::start(home, "leader")?;
         let target = Target {
             kubeconfig: Some(sandbox.kubeconfig().into()),
             ..Target::default()
@@ -154,8 +167,6 @@ impl Bench {
             client,
             url,
             connections,
-            metrics,
-            webhook,
             folder,
             _sandbox: sandbox,
         })
@@ -194,7 +205,7 @@ impl Bench {
             self.mark()?,
             json!({"repository": {"git_url": self.url}}).to_string(),
         );
-        http(&self.webhook, "POST /hooks/git", &body)?;
+        http(&self.controller.webhook, "POST /hooks/git", &body)?;
         self.await_commit(6 * self.count).await?;
         self.print("new commit", start)
     }
@@ -213,9 +224,8 @@ impl Bench {
         };
         let engines = Api::<Engine>::all(self.client.clone());
         until(Duration::from_millis(100), async || {
-            let metrics = series(&http(&self.metrics, "GET /metrics", "")?);
             Ok(
-                metrics.get("secateur_objects_applied_total") >= Some(&applied)
+                self.controller.metric("secateur_objects_applied_total")? >= applied
                     && engines
                         .list(&ListParams::default())
                         .await?
@@ -259,6 +269,29 @@ impl Bench {
             seen.extend((added > 0).then(|| format!("{added} {request}")));
         }
         println!("  {} s at rest     {}", time.as_secs(), seen.join(", "));
+        Ok(())
+    }
+
+    async fn fail_over(mut self) -> Result<()> {
+        let standby = Replica::start(self.folder.path(), "standby")?;
+        sleep(Duration::from_secs(3)).await;
+        self.controller.process.kill().await?;
+        let (start, mut seconds) = (Instant::now(), Vec::new());
+        for (name, value) in [
+            ("secateur_leader", 1),
+            ("secateur_engines{state=\"ready\"}", self.count),
+        ] {
+            until(Duration::from_millis(100), async || {
+                Ok(standby.metric(name)? == value)
+            })
+            .await?;
+            seconds.push(start.elapsed().as_secs_f64());
+        }
+        let writes = standby.metric("secateur_objects_applied_total")?;
+        println!(
+            "  after a kill     standby leads at {:.1} s, has checked all at {:.1} s, applies {writes}",
+            seconds[0], seconds[1]
+        );
         Ok(())
     }
 
@@ -321,7 +354,11 @@ impl Bench {
     }
 
     fn process(&self, file: &str) -> Result<String> {
-        let id = self.controller.id().ok_or("the controller has ended")?;
+        let id = self
+            .controller
+            .process
+            .id()
+            .ok_or("the controller has ended")?;
         Ok(fs::read_to_string(format!("/proc/{id}/{file}"))?)
     }
 }

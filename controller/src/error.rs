@@ -56,6 +56,11 @@ pub(crate) enum Error {
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// One of the controller's own writes met a newer version.
+    pub(crate) fn is_lost_race(&self) -> bool {
+        matches!(self, Self::Request { .. }) && self.class() == Class::Conflict
+    }
+
     pub(crate) fn class(&self) -> Class {
         match self {
             Self::Load(error) => class_of_load(error),

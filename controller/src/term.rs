@@ -1,7 +1,6 @@
 //! One spell as leader: the watch on Engines, and kube's controller loop around [`reconcile`].
 
 use std::collections::{BTreeSet, HashMap};
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -62,10 +61,15 @@ pub(crate) async fn lead(service: &Arc<Service>, end: impl Future<Output = ()>) 
         .graceful_shutdown_on(async move { stop.stopped().await })
         .run(reconcile, |_, _, _| Action::await_change(), term.clone());
     // A task of its own, so that no flood of events delays the renewal of the Lease.
-    let mut work = pin!(tokio::spawn(controller.for_each(|_| future::ready(()))));
-    tokio::select! { () = end => {}, () = service.relay.follow(&term) => {} }
+    let mut work = tokio::spawn(controller.for_each(|_| future::ready(())));
+    tokio::select! {
+        () = end => {}
+        () = service.relay.follow(&term) => {}
+        // A replica must not go on leading with nothing behind it.
+        _ = &mut work => tracing::error!("the reconcile loop ended abruptly"),
+    }
     term.stop.stop();
-    if timeout(GRACE, &mut work).await.is_err() {
+    if !work.is_finished() && timeout(GRACE, &mut work).await.is_err() {
         work.abort();
     }
     lock(&term.memories).clear();

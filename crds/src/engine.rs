@@ -24,6 +24,10 @@ use crate::{Component, EngineStatus, Source, Values, ValuesFrom};
 pub const DEFAULT_OWNER_LABEL: &str = "backplaneconfig.name";
 
 /// What to install, from where, and what may be deleted.
+#[expect(
+    clippy::duplicated_attributes,
+    reason = "several columns have the same type"
+)]
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(
     group = "secateur.dev",

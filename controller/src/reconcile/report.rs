@@ -165,9 +165,11 @@ impl Report {
                     type_: kind.to_owned(),
                     status: status.to_owned(),
                     reason: self.verdict.reason.to_owned(),
-                    message: says_why
-                        .then(|| self.verdict.message.clone())
-                        .unwrap_or_default(),
+                    message: if says_why {
+                        self.verdict.message.clone()
+                    } else {
+                        String::new()
+                    },
                     observed_generation: self.facts.observed_generation,
                     last_transition_time: since.unwrap_or_else(|| Time(Timestamp::now())),
                 }

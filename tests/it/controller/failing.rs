@@ -92,3 +92,18 @@ fn conflicting_or_lost_status_is_written_again_and_reruns_nothing() {
     assert_eq!(shop.api.get(&shop.object("configmaps", "web")), installed);
     assert_eq!(controller.metric("objects_applied_total", ""), 1);
 }
+
+#[test]
+fn edit_that_overtakes_the_finalizer_is_counted_but_is_no_failure() {
+    let shop = Tenant::new("overtaken");
+    shop.publish("v1", &[config_map("web", "one")]);
+    let controller = shop.controller("");
+    shop.server.hang();
+    shop.declare(json!({}));
+    eventually("the run is under way", || shop.server.waiting() == 1);
+    shop.annotate("other", "writer");
+    shop.server.resume();
+    shop.hears("Applied");
+    assert!(controller.metric("reconcile_errors_total", "conflict") >= 1);
+    assert!(!shop.events().contains("Conflict"), "{}", shop.events());
+}

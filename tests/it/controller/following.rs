@@ -48,6 +48,10 @@ fn engine_follows_its_branch_and_repairs_edits_and_deletions() {
     assert_eq!(shop.status()["revision"], head.trim());
     shop.hears("Pruned: pruned ConfigMap follows/dropped");
     shop.hears("DriftRepaired: restored ConfigMap follows/kept");
+    assert_says(
+        &kubectl("events --for engine/follows -n default"),
+        &["Pruned"],
+    );
     assert_eq!(controller.metric("drift_repairs_total", ""), 2);
     assert_eq!(controller.metric("objects_pruned_total", ""), 1);
     assert_eq!(controller.metric("engines", "ready"), 1);

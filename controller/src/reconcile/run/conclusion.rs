@@ -29,16 +29,17 @@ impl Run<'_> {
             Ok(Ended::Ran) => self.judge(outcome.take().unwrap_or_default()),
             Err(error) => self.fail(error),
         };
-        if let Some(error) = self.errors.first() {
+        if !self.errors.is_empty() {
+            pace = Pace::Failed;
+        }
+        // Losing a race to write the Engine says nothing about its release, and the retry mends it.
+        if let Some(error) = self.errors.iter().find(|error| !error.is_lost_race()) {
             let failure = Verdict::of_error(error);
             self.news
                 .push(News::warning(failure.reason, failure.message.clone()));
-            let can_mend = !matches!(error, Error::Malformed(_) | Error::NoServiceAccount);
-            pace = if can_mend {
-                Pace::Failed
-            } else {
-                Pace::Dormant
-            };
+            if matches!(error, Error::Malformed(_) | Error::NoServiceAccount) {
+                pace = Pace::Dormant;
+            }
             verdict = Some(failure);
         }
         self.keep_interests(pace, is_whole);
