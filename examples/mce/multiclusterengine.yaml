@@ -7,4 +7,4 @@ spec:
     components:
     - {name: cluster-api, enabled: true}
     - {name: cluster-api-provider-aws, enabled: true}
-    - {name: image-based-install-operator, enabled: true}
+    - {name: cluster-api-provider-metal3, enabled: true}
