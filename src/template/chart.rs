@@ -29,7 +29,10 @@ impl Args {
             None if chart.starts_with("oci://") => self.fetch(chart, None),
             None if let Some((repository, name)) = saved_repository(chart) => {
                 let fetched = self.fetch(&format!("@{repository}"), Some(name));
-                fetched.map_err(|error| format!("{chart} is no folder or file, and {error}").into())
+                fetched.map_err(|error| {
+                    format!("the chart {chart} does not exist here, and as REPO/CHART: {error}")
+                        .into()
+                })
             }
             None => Ok(Chart::load(Path::new(chart))?),
         }

@@ -73,6 +73,10 @@ fn bad_input_exits_1_and_prints_nothing() {
     project.write("tabs.yaml", "a:\n\tb: 1\n");
     for (line, part) in [
         ("template shop ./absent", "cannot read the chart ./absent"),
+        (
+            "template shop web/absent",
+            "the chart web/absent does not exist",
+        ),
         ("template Shop web", "lower-case"),
         (
             "template shop web -f absent.yaml",
