@@ -43,7 +43,7 @@ pub struct InstalledObject {
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Ready,
-    /// A hook's object is absent between runs; anything else is made again by the next apply.
+    /// The next apply makes it again.
     Absent,
     Waiting,
     Failed,
@@ -76,6 +76,16 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
     let installed = |name: &String| {
         let component = engine.spec.component(name);
         let checks = component.map_or(&[][..], |component| &component.health_checks);
+        // A hook's object is gone after its run, and a Job's after its TTL.
+        let may_be_absent = |id: &ObjectId| {
+            let (facts, key) = (records.facts(name), id.key());
+            facts.is_some_and(|facts| {
+                facts.hooks.contains(&key) || facts.started_jobs.contains_key(&key)
+            })
+        };
+        let mut entries = records.entries(name);
+        entries
+            .retain(|id, _| !(matches!(found.get(id), Some(Found::Absent)) && may_be_absent(id)));
         let object = |(id, version): (ObjectId, String)| {
             let (state, reason) = match found.get(&id) {
                 Some(Found::Present(_, live))
@@ -110,7 +120,7 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
             revision: facts.map(|facts| facts.revision),
             time: time.map(|time| time.to_string()),
             pending: facts.is_some_and(|facts| facts.pending),
-            objects: records.entries(name).into_iter().map(object).collect(),
+            objects: entries.into_iter().map(object).collect(),
         }
     };
     Ok(names.into_iter().map(installed).collect())

@@ -19,6 +19,9 @@ pub struct Facts {
     /// The release has hooks left to run, or is an install that has not finished.
     #[serde(skip_serializing_if = "is_false")]
     pub pending: bool,
+    /// The entries that are hooks, whose objects may be absent between runs.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub hooks: BTreeSet<String>,
     /// Finished hook phases, and `phase:object` for each Job or Pod of an unfinished one.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub hooks_done: BTreeSet<String>,

@@ -45,6 +45,7 @@ pub(super) fn settle(part: &mut Part) {
         .any(|hook| part.phases().iter().any(|p| hook.runs_in(*p)));
     let facts = &mut part.facts;
     facts.pending &= facts.install || has_hooks;
+    facts.hooks = part.hooks.iter().map(|hook| hook.id.key()).collect();
     facts.delete_hooks = stored::digest(&part.hooks);
     facts.source_replicas = part.scaling.as_ref().map(|scaling| scaling.source_replicas);
     let keys: Vec<_> = match facts.started_jobs.is_empty() {

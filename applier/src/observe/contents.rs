@@ -15,6 +15,8 @@ pub(crate) struct Contents {
     pub(crate) counts: BTreeMap<String, usize>,
     /// Why it may not be deleted, whoever approves.
     pub(crate) obstacle: Option<String>,
+    /// It may contain objects of this group too.
+    pub(crate) unreachable_group: Option<String>,
 }
 
 pub(crate) async fn contents(
@@ -41,7 +43,10 @@ pub(crate) async fn contents(
     for (resource, listed) in resources.iter().zip(join_all(lists).await) {
         let lives = match listed {
             Err(failure) if failure.is_forbidden() => {
-                unlisted = Some(format!("this user may not list its {}", resource.plural));
+                unlisted = Some(format!(
+                    "this user may not list the {} in it",
+                    resource.plural
+                ));
                 continue;
             }
             listed => listed?,
@@ -57,12 +62,10 @@ pub(crate) async fn contents(
             }
         }
     }
+    contents.obstacle = contents.obstacle.or(unlisted);
     // Only the metrics groups are known to store nothing.
     let mut unreachable = discovery.unreachable_groups().into_iter();
     let unreachable = unreachable.find(|group| is_namespace && !group.ends_with("metrics.k8s.io"));
-    let unlisted =
-        unlisted.or(unreachable.map(|group| format!("the API group {group} is unreachable")));
-    let unknown = unlisted.map(|why| format!("what it contains is unknown: {why}"));
-    contents.obstacle = contents.obstacle.or(unknown);
+    contents.unreachable_group = unreachable.map(str::to_owned);
     Ok(contents)
 }

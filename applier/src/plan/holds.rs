@@ -23,6 +23,8 @@ pub(crate) enum Hold {
     Everything(String),
     /// A chart that renders an object only while `lookup` misses it means "create once".
     LookedUp,
+    /// Rule 5: this group could not say what it has in the Namespace, so only a person may decide.
+    PartlyUnknown(String),
     /// Pruning it would defeat the hold on this other object.
     With(String),
 }
@@ -41,6 +43,9 @@ impl fmt::Display for Hold {
             Self::Kind => f.write_str("this kind can hold data"),
             Self::LookedUp => f.write_str("no longer rendered, but a template looks it up"),
             Self::Protected(why) | Self::Everything(why) => f.write_str(why),
+            Self::PartlyUnknown(group) => {
+                write!(f, "it may contain objects of {group}, which is unreachable")
+            }
             Self::With(other) => write!(f, "held with {other}"),
         }
     }
@@ -200,7 +205,10 @@ fn hold_if_protected(
     let contains = container(inputs, id);
     match survivors.objects.iter().find(|(inner, _)| contains(inner)) {
         Some((inner, why)) => protected(format!("contains {inner}, which is {why}")),
-        None => contents?.obstacle.clone().map(Hold::Protected),
+        None => {
+            let obstacle = contents?.obstacle.clone().map(Hold::Protected);
+            obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
+        }
     }
 }
 
@@ -246,7 +254,10 @@ pub(super) fn approve(approval: &Approval, digest: &str, orphans: &mut Orphans) 
 /// An engine that is deleted cannot go on holding what is held for its kind, or for good.
 pub(super) fn release(orphans: &mut Orphans) {
     for orphan in orphans.values_mut() {
-        if let Fate::Hold(hold @ (Hold::Kind | Hold::Never | Hold::Protected(_))) = &orphan.fate {
+        if let Fate::Hold(
+            hold @ (Hold::Kind | Hold::Never | Hold::Protected(_) | Hold::PartlyUnknown(_)),
+        ) = &orphan.fate
+        {
             orphan.fate = Fate::Keep(Keep::Released(hold.to_string()));
         }
     }

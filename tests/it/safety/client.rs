@@ -96,6 +96,19 @@ fn rule_05_a_dead_group_or_an_unserved_crd_blocks_only_its_objects() {
         rig.fails(APPLY).contains("dead.example.com is unreachable")
     });
     assert!(rig.uid(&config("three")).is_some());
+
+    let space = object("v1", "Namespace", "dead-data", json!({}));
+    rig.apply(web(&[&config("one"), &space]));
+    rig.set_spec(
+        json!({"prune": {"allowKinds": ["Namespace"]}, "components": web(&[&config("one")])}),
+    );
+    let plan = rig.plan();
+    assert_eq!(named(&plan, "hold"), ["dead-data"]);
+    rig.succeeds(&format!(
+        "{APPLY} --approve {}",
+        plan["pruneDigest"].as_str().unwrap()
+    ));
+    assert!(rig.uid(&space).is_none());
 }
 
 #[test]

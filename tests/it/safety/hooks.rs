@@ -41,6 +41,11 @@ fn hooks_run_by_weight_around_the_objects_once_for_each_release() {
         expected.map(|write| write.replace(' ', " configmaps/"))
     );
     rig.assert_quiet();
+    let status = rig.succeeds("status engine.yaml -o json").stdout;
+    assert!(
+        status.contains("ready") && !status.contains("absent"),
+        "{status}"
+    );
     rig.apply(web(&[&config("one")]));
     assert!(rig.uid(&config("a")).is_none() && rig.entries("web").len() == 1);
 }
