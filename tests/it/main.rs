@@ -9,6 +9,7 @@ mod controller;
 mod fleets;
 mod mce;
 mod pipelines;
+mod readme;
 mod rehearsing;
 mod safety;
 mod saved_plans;
