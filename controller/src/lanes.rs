@@ -2,6 +2,7 @@
 //! Engines holds up a repair.
 
 use std::num::NonZeroU16;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use prometheus::{Histogram, IntGauge};
@@ -28,6 +29,8 @@ pub(crate) struct Lanes {
     release: Queue,
     retry: Queue,
     slow: Semaphore,
+    /// Few, because when our own API server is the slow one, more runs would only swamp it.
+    slow_here: Semaphore,
 }
 
 struct Queue {
@@ -38,7 +41,7 @@ struct Queue {
 
 pub(crate) struct Place<'a> {
     permit: Option<SemaphorePermit<'a>>,
-    slow: &'a Semaphore,
+    lanes: &'a Lanes,
 }
 
 impl Lanes {
@@ -54,6 +57,7 @@ impl Lanes {
             release: queue("release", all),
             retry: queue("retry", all.div_ceil(2)),
             slow: Semaphore::new(MOST_SLOW_RUNS),
+            slow_here: Semaphore::new(all.div_ceil(2)),
         }
     }
 
@@ -66,16 +70,24 @@ impl Lanes {
         let _waiting = (Share::of(&queue.depth, 1), queue.seconds.start_timer());
         Place {
             permit: queue.places.acquire().await.ok(),
-            slow: &self.slow,
+            lanes: self,
         }
     }
 }
 
 impl Place<'_> {
-    pub(crate) async fn hold_for<F: Future + Unpin>(self, mut work: F) -> F::Output {
+    /// `is_here` is set once the work has turned to the controller's own cluster.
+    pub(crate) async fn hold_for<F: Future + Unpin>(
+        self,
+        mut work: F,
+        is_here: &AtomicBool,
+    ) -> F::Output {
         let step_aside = async {
             tokio::time::sleep(SLOW).await;
-            self.slow.acquire().await
+            match is_here.load(Ordering::Relaxed) {
+                true => self.lanes.slow_here.acquire().await,
+                false => self.lanes.slow.acquire().await,
+            }
         };
         tokio::select! {
             output = &mut work => output,
@@ -83,6 +95,37 @@ impl Place<'_> {
                 drop(self.permit);
                 work.await
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::future::{join_all, pending};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn slow_api_server_is_not_sent_ever_more_runs() {
+        let lanes = Lanes::new(NonZeroU16::new(8).unwrap(), &Metrics::new().unwrap());
+        let is_here = AtomicBool::new(true);
+        let run = async |_| {
+            let place = lanes.enter(Lane::Release).await;
+            place.hold_for(pending::<()>(), &is_here).await;
+        };
+        let some_step_aside = async {
+            while !(1..=100 - 8 - 4).contains(&lanes.release.depth.get()) {
+                tokio::time::sleep(SLOW / 20).await;
+            }
+            (
+                lanes.slow_here.available_permits(),
+                lanes.slow.available_permits(),
+            )
+        };
+        tokio::select! {
+            biased;
+            _ = join_all((0..100).map(run)) => unreachable!(),
+            room = tokio::time::timeout(SLOW * 60, some_step_aside) => assert_eq!(room, Ok((0, MOST_SLOW_RUNS))),
         }
     }
 }

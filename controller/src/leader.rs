@@ -32,6 +32,8 @@ pub(crate) struct Election {
     /// The Lease's `resourceVersion`, and when that was first seen.
     seen: (Option<String>, Instant),
     renewed: Instant,
+    /// As we last wrote it. A renewal starts from this, and so takes one request.
+    written: Option<Lease>,
 }
 
 impl Election {
@@ -44,6 +46,7 @@ impl Election {
             identity,
             seen: (None, Instant::now()),
             renewed: Instant::now(),
+            written: None,
         }
     }
 
@@ -92,7 +95,7 @@ impl Election {
             return Ok(());
         };
         lease.spec.get_or_insert_default().holder_identity = None;
-        self.write(&lease).await
+        self.write(&lease).await.map(drop)
     }
 
     /// Whether the Lease is ours, or `None` if the server did not say.
@@ -107,7 +110,10 @@ impl Election {
 
     async fn claim(&mut self) -> Result<bool> {
         let started = Instant::now();
-        let mut lease = self.read().await?.unwrap_or_default();
+        let mut lease = match self.written.take() {
+            Some(lease) => lease,
+            None => self.read().await?.unwrap_or_default(),
+        };
         if self.seen.0 != lease.resource_version() {
             self.seen = (lease.resource_version(), Instant::now());
         }
@@ -126,7 +132,7 @@ impl Election {
             spec.lease_transitions =
                 Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
         }
-        self.write(&lease).await?;
+        self.written = Some(self.write(&lease).await?);
         self.renewed = started;
         Ok(true)
     }
@@ -139,13 +145,12 @@ impl Election {
         request("read the leader's Lease", self.leases.get_opt(&self.name)).await
     }
 
-    async fn write(&self, lease: &Lease) -> Result<()> {
+    async fn write(&self, lease: &Lease) -> Result<Lease> {
         let (attempt, options) = ("write the leader's Lease", PostParams::default());
         match lease.metadata.resource_version {
-            Some(_) => request(attempt, self.leases.replace(&self.name, &options, lease)).await?,
-            None => request(attempt, self.leases.create(&options, lease)).await?,
-        };
-        Ok(())
+            Some(_) => request(attempt, self.leases.replace(&self.name, &options, lease)).await,
+            None => request(attempt, self.leases.create(&options, lease)).await,
+        }
     }
 }
 

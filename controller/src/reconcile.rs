@@ -12,6 +12,7 @@ mod schedule;
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -122,16 +123,18 @@ impl Visit<'_> {
             () = term.stop.stopped() => return None,
             place = term.lanes.enter(lane) => place,
         };
-        place.hold_for(Box::pin(self.take_turn(noticed))).await
+        let is_here = AtomicBool::new(false);
+        let turn = Box::pin(self.take_turn(noticed, &is_here));
+        place.hold_for(turn, &is_here).await
     }
 
-    async fn take_turn(&mut self, noticed: Instant) -> Option<()> {
+    async fn take_turn(&mut self, noticed: Instant, is_here: &AtomicBool) -> Option<()> {
         let (term, request) = (self.term, self.refresh()?);
         let _timer = term.service.metrics.run_seconds.start_timer();
         let (mail, is_blind) = (self.memory.inbox.take(), self.memory.interests.is_blind());
         let mut turn = (self.memory.schedule).begin(request, mail, noticed, term.began);
         turn.must_apply |= is_blind;
-        let mut run = Run::new(term, self.memory, turn);
+        let mut run = Run::new(term, self.memory, turn, is_here);
         let ended = AssertUnwindSafe(run.perform()).catch_unwind().await;
         if term.stop.is_stopped() {
             return None;

@@ -3,6 +3,7 @@
 mod conclusion;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use kube::ResourceExt;
@@ -43,6 +44,8 @@ pub(super) struct Run<'a> {
     term: &'a Term,
     memory: &'a mut Memory,
     turn: Turn,
+    /// Tells the lanes that the run has got past its source, to the controller's own cluster.
+    is_here: &'a AtomicBool,
     interests: Arc<Interests>,
     /// The revision, once the source has given one.
     loaded: Option<String>,
@@ -65,12 +68,18 @@ pub(super) enum Ended {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(term: &'a Term, memory: &'a mut Memory, turn: Turn) -> Self {
+    pub(super) fn new(
+        term: &'a Term,
+        memory: &'a mut Memory,
+        turn: Turn,
+        is_here: &'a AtomicBool,
+    ) -> Self {
         Self {
             interests: Interests::new(&memory.inbox),
             term,
             memory,
             turn,
+            is_here,
             loaded: None,
             outcome: None,
             news: Vec::new(),
@@ -174,6 +183,7 @@ impl<'a> Run<'a> {
         if !is_new && !self.turn.must_apply {
             return Ok(Ended::Unchanged);
         }
+        self.turn_to(access);
         check(&resolved.preconditions, access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
         self.memory
@@ -190,6 +200,11 @@ impl<'a> Run<'a> {
                 .extend((!notes.is_empty()).then(|| News::normal("Note", notes)));
         }
         Ok(Ended::Ran)
+    }
+
+    fn turn_to(&self, access: &Access) {
+        let is_here = Arc::ptr_eq(&access.target, &self.term.local);
+        self.is_here.store(is_here, Ordering::Relaxed);
     }
 
     /// A fetch can take minutes, and writes nothing to the cluster.
@@ -220,6 +235,7 @@ impl<'a> Run<'a> {
         if engine.spec.suspend() {
             return self.abandon().await;
         }
+        self.turn_to(&access);
         check(&preconditions, &access).await?;
         let outcome = self.apply(&access, &Release::removal(engine)).await;
         if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
@@ -265,6 +281,8 @@ impl<'a> Run<'a> {
         let digest = self.turn.request.approve.clone();
         let mut options = Options::default();
         options.timeout = Duration::ZERO;
+        // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
+        options.separate_install = self.memory.seen.applied.is_some();
         options.stop = self.term.stop.clone();
         options.approval = self.memory.approvals.of(digest.as_deref());
         let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
