@@ -1,6 +1,7 @@
 //! Carries out a schedule: records ahead, components, prune, records again (rule 6).
 
 mod component;
+mod goal;
 mod hooks;
 mod lease;
 mod ledger;

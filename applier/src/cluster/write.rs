@@ -67,6 +67,31 @@ fn as_yaml(manifest: &Value) -> Bytes {
     json.chars().map(escape).collect::<String>().into()
 }
 
+/// A create drops a null that a custom resource's schema does not allow, and an apply refuses it.
+/// Other nulls can mean something, so only those that were refused go. Says whether any did.
+fn drop_refused_nulls(value: &mut Value, path: &str, refused: &[String]) -> bool {
+    let mut dropped = false;
+    match value {
+        Value::Object(fields) => fields.retain(|key, field| {
+            let path = if path.is_empty() {
+                key.clone()
+            } else {
+                format!("{path}.{key}")
+            };
+            let is_refused = field.is_null() && refused.contains(&path);
+            dropped |= is_refused || drop_refused_nulls(field, &path, refused);
+            !is_refused
+        }),
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                dropped |= drop_refused_nulls(item, &format!("{path}[{index}]"), refused);
+            }
+        }
+        _ => {}
+    }
+    dropped
+}
+
 impl Client {
     /// A forced server-side apply.
     pub(crate) async fn apply(
@@ -81,6 +106,15 @@ impl Client {
         call.path += "&force=true";
         call.accept = answer.accept();
         call.body = Some((APPLY, as_yaml(manifest)));
+        let failure = match self.object(&call, resource, answer).await {
+            Err(failure) if failure.code() == Some(422) => failure,
+            applied => return applied,
+        };
+        let mut manifest = manifest.clone();
+        if !drop_refused_nulls(&mut manifest, "", failure.fields()) {
+            return Err(failure);
+        }
+        call.body = Some((APPLY, as_yaml(&manifest)));
         self.object(&call, resource, answer).await
     }
 

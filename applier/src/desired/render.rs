@@ -1,5 +1,6 @@
 //! Renders every enabled component. It blocks, so it runs off the async threads.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -52,27 +53,60 @@ pub(crate) fn render(setting: &Setting) -> Result<Vec<Output>> {
     packages
         .flat_map(|package| &package.secrets)
         .for_each(|value| setting.redactor.learn(value));
+    let now = setting
+        .discovery
+        .map_or_else(Capabilities::default, Discovery::capabilities);
+    let outputs = render_all(setting, &|_| Cow::Borrowed(&now))?;
     let Some(discovery) = setting.discovery else {
-        return render_all(setting, &Capabilities::default());
+        return Ok(outputs);
     };
-    let outputs = render_all(setting, &discovery.capabilities())?;
-    // As under Helm, templates see the kinds of `crds` folders. Else a second run would differ.
-    let manifests = outputs.iter().flat_map(|output| &output.manifests);
-    let crds = manifests.filter(|manifest| object::is_static_crd(manifest));
-    let coming: Vec<_> = crds
-        .flat_map(|crd| Resource::defined_by(&crd.object))
-        .filter(|new| !matches!(discovery.exactly(&new.kind, &new.version), Served::As(_)))
-        .collect();
-    match coming.is_empty() {
-        true => Ok(outputs),
-        false => {
-            drop(outputs);
-            render_all(setting, &discovery.clone().with(coming).capabilities())
-        }
+    let coming = coming_kinds(&outputs, discovery);
+    if coming.is_empty() {
+        return Ok(outputs);
     }
+    drop(outputs);
+    render_all(setting, &|index| {
+        let seen = coming
+            .iter()
+            .filter(|(first_to_see, _)| index >= *first_to_see);
+        let then = discovery
+            .clone()
+            .with(seen.map(|(_, resource)| resource.clone()));
+        Cow::Owned(then.capabilities())
+    })
 }
 
-fn render_all(setting: &Setting, capabilities: &Capabilities) -> Result<Vec<Output>> {
+/// The kinds that this release brings, each with the first component that is to see it. Without
+/// them a second run would render differently. A chart does not see the CRDs in its own templates,
+/// since it may render those only while they are missing.
+fn coming_kinds(outputs: &[Output], discovery: &Discovery) -> Vec<(usize, Resource)> {
+    let mut coming = Vec::new();
+    for (index, output) in outputs.iter().enumerate() {
+        let manifests = output.manifests.iter();
+        for crd in manifests.filter(|m| manifest::kind_of(&m.object).pair() == kinds::CRD) {
+            let first_to_see = if object::is_static_crd(crd) {
+                0
+            } else {
+                index + 1
+            };
+            coming.extend(
+                Resource::defined_by(&crd.object)
+                    .into_iter()
+                    .map(|new| (first_to_see, new)),
+            );
+        }
+    }
+    coming.retain(|(first_to_see, new)| {
+        *first_to_see < outputs.len()
+            && !matches!(discovery.exactly(&new.kind, &new.version), Served::As(_))
+    });
+    coming
+}
+
+fn render_all<'a>(
+    setting: &Setting,
+    capabilities_of: &(dyn Fn(usize) -> Cow<'a, Capabilities> + Sync),
+) -> Result<Vec<Output>> {
     let components = in_dependency_order(&setting.release.engine.spec)?;
     let (next, results) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
     let work = || {
@@ -83,7 +117,7 @@ fn render_all(setting: &Setting, capabilities: &Capabilities) -> Result<Vec<Outp
             };
             let output = Job {
                 setting,
-                capabilities,
+                capabilities: &capabilities_of(index),
                 component,
             }
             .run();

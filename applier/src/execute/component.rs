@@ -9,7 +9,7 @@ use secateur_inventory::ObjectId;
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::wait::{Goal, Target};
+use super::goal::{Goal, Target};
 use super::{Executor, all};
 use crate::cluster::{Resource, Served};
 use crate::desired::{Object, Part};

@@ -3,7 +3,7 @@
 use secateur_inventory::{Facts, Metadata};
 
 use super::Executor;
-use super::wait::{Goal, Target};
+use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use crate::cluster::Live;
 use crate::desired::{Object, Phase};

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use secateur_inventory::{Metadata, ObjectId};
 
-use super::wait::{Goal, Target};
+use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use super::{Executor, all};
 use crate::cluster::{Deleted, Form, Resource};

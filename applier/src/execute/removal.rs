@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use secateur_inventory::Facts;
 
+use super::goal::{Goal, Target};
 use super::ledger::Draft;
 use super::prune::Pruned;
-use super::wait::{Goal, Target};
 use super::{Executor, all};
 use crate::cluster::Resource;
 use crate::desired::{Object, Phase, stored};

@@ -5,15 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::future::{select_all, try_join_all};
-use secateur_crds::HealthCheck;
-use secateur_inventory::{FINALIZER, Metadata, ObjectId};
+use secateur_inventory::ObjectId;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Executor;
-use crate::cluster::{Feed, Form, Live, Resource, Selector, View};
+use super::goal::{Goal, Target};
+use crate::cluster::{Feed, Form, Resource, Selector, View};
 use crate::error::{Fault, Result};
-use crate::health::{self, Health};
+use crate::health::Health;
 use crate::{Event, kinds};
 
 /// How often an object is read that no watch shows, as for a user who may not list it.
@@ -27,122 +27,6 @@ type FeedKey = (Arc<Resource>, Option<String>, Selector);
 
 #[derive(Default)]
 pub(super) struct Feeds(Mutex<BTreeMap<FeedKey, Feed>>);
-
-#[derive(Clone, Debug)]
-pub(super) struct Target {
-    pub(super) id: ObjectId,
-    pub(super) resource: Arc<Resource>,
-    pub(super) uid: String,
-    /// A view of an earlier one lags behind our write.
-    pub(super) generation: i64,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Goal<'a> {
-    Ready(&'a [HealthCheck]),
-    Established,
-    /// A hook's Job or Pod has run to its end.
-    Finished,
-    Gone,
-    /// A deleted record has no finalizer left but ours.
-    CleanedUp,
-}
-
-impl Target {
-    pub(super) fn new(id: &ObjectId, resource: &Arc<Resource>, live: &Metadata) -> Self {
-        Self {
-            id: id.clone(),
-            resource: resource.clone(),
-            uid: live.uid.clone(),
-            generation: live.generation,
-        }
-    }
-
-    /// `None` if the view cannot tell.
-    fn in_view(&self, view: &View, goal: Goal) -> Option<Health> {
-        // Leaving a view proves nothing by itself: the label may have been removed.
-        if let Some(last) = view
-            .deleted
-            .get(&self.uid)
-            .filter(|_| self.id.kind.pair() == kinds::JOB)
-        {
-            let health = goal.of(self, Some(last));
-            return (!matches!(health, Health::Waiting(_))).then_some(health);
-        }
-        let live = view
-            .objects
-            .get(&self.id.name)
-            .filter(|_| view.failure.is_none())?;
-        let is_current =
-            live.metadata.uid == self.uid && live.metadata.generation >= self.generation;
-        is_current.then(|| goal.of(self, Some(live)))
-    }
-}
-
-impl Goal<'_> {
-    fn of(self, target: &Target, live: Option<&Live>) -> Health {
-        let id = &target.id;
-        let same = live.filter(|live| live.metadata.uid == target.uid);
-        match (self, live) {
-            (Self::Gone, _) => same.map_or(Health::Ready, |live| finalizers(live, "")),
-            (Self::CleanedUp, _) => match same {
-                Some(live)
-                    if live
-                        .metadata
-                        .finalizers
-                        .iter()
-                        .any(|name| name != FINALIZER) =>
-                {
-                    finalizers(live, FINALIZER)
-                }
-                _ => Health::Ready,
-            },
-            // Its TTL removed it, which happens only once it has finished.
-            (Self::Ready(_), None) if id.kind.pair() == kinds::JOB => Health::Ready,
-            (_, None) => Health::Failed("it was deleted during the wait".to_owned()),
-            (Self::Ready(checks), Some(live)) => health::of(id, &live.body, checks),
-            (Self::Finished, Some(live)) if id.kind.pair() == kinds::POD => {
-                match (
-                    live.body["status"]["phase"].as_str(),
-                    health::of(id, &live.body, &[]),
-                ) {
-                    (Some("Succeeded" | "Failed"), health) => health,
-                    _ => Health::Waiting("it has not ended".to_owned()),
-                }
-            }
-            (Self::Established | Self::Finished, Some(live)) => health::of(id, &live.body, &[]),
-        }
-    }
-
-    fn timed_out(self, subject: &str) -> String {
-        match self {
-            Self::Gone => "these are still being deleted".to_owned(),
-            Self::CleanedUp => format!("the operand of {subject} has not finished cleaning up"),
-            Self::Finished => format!("a hook of component {subject} has not finished"),
-            Self::Ready(_) | Self::Established => format!("component {subject} is not ready"),
-        }
-    }
-}
-
-fn finalizers(live: &Live, except: &str) -> Health {
-    let mut names: Vec<_> = live
-        .metadata
-        .finalizers
-        .iter()
-        .map(String::as_str)
-        .collect();
-    // A Namespace has its own in its spec.
-    let in_spec = live.body["spec"]["finalizers"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    names.extend(in_spec.filter_map(|name| name.as_str()));
-    names.retain(|name| *name != except);
-    Health::Waiting(match names[..] {
-        [] => "it is terminating".to_owned(),
-        _ => format!("it has the finalizers {}", names.join(", ")),
-    })
-}
 
 struct Awaited {
     target: Target,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::Executor;
-use super::wait::{Goal, Target};
+use super::goal::{Goal, Target};
 use crate::cluster::{Failure, Form, Live, Mode, Resource};
 use crate::desired::Object;
 use crate::error::{Fault, Result};

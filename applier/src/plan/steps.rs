@@ -1,8 +1,12 @@
 //! What to do with each rendered object.
 
+mod hooks;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{Facts, HASH_ANNOTATION, Metadata, ObjectId, Ownership};
+use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership};
+
+pub(crate) use hooks::HookRun;
 
 use super::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
 use super::{Fate, Inputs, Schedule, coverage, leftovers, yields};
@@ -23,16 +27,6 @@ pub(crate) struct Step {
     /// Rule 14: JSON pointers of the fields that are left to others.
     pub(crate) yielded: Vec<String>,
     pub(crate) repairs_drift: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct HookRun {
-    pub(crate) component: String,
-    pub(crate) id: ObjectId,
-    pub(crate) version: String,
-    pub(crate) phase: Phase,
-    /// `Run`, `Conflict`, or `Adopt` for a run that takes someone's object.
-    pub(crate) step: Step,
 }
 
 impl Step {
@@ -263,48 +257,6 @@ impl<'a> Decider<'a> {
             },
             reason,
         )
-    }
-
-    fn hooks(
-        &mut self,
-        hooks: &[Object],
-        phases: [Phase; 2],
-        facts: &Facts,
-    ) -> Result<Vec<HookRun>> {
-        let mut runs = Vec::new();
-        for phase in phases
-            .into_iter()
-            .filter(|phase| !facts.hooks_done.contains(phase.name()))
-        {
-            let is_due = |hook: &&Object| {
-                hook.runs_in(phase) && !facts.hooks_done.contains(&phase.mark(hook))
-            };
-            for hook in hooks.iter().filter(is_due) {
-                let live = self
-                    .inputs
-                    .observed
-                    .live(&hook.id)
-                    .map(|live| &live.metadata);
-                let step = match live.map(|live| (live, self.inputs.release.owner.ownership(live)))
-                {
-                    Some((live, other)) if other != Ownership::Ours => {
-                        self.foreign(hook, live, &other)
-                    }
-                    _ => Step::new(Action::Run, ""),
-                };
-                if live.is_none() && !Phase::DELETE.contains(&phase) {
-                    self.require_namespace(hook)?;
-                }
-                runs.push(HookRun {
-                    component: hook.component.clone(),
-                    id: hook.id.clone(),
-                    version: hook.resource.version.clone(),
-                    phase,
-                    step,
-                });
-            }
-        }
-        Ok(runs)
     }
 
     fn former_component(&self, object: &Object) -> Option<&'a str> {

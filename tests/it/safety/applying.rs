@@ -279,3 +279,34 @@ fn a_chart_that_reads_its_secret_back_keeps_its_password_and_its_checksum() {
     rig.apply(web(&[&login, &app, &config("one")]));
     assert_eq!(password(), first);
 }
+
+#[test]
+fn a_null_that_the_schema_refuses_is_left_out_and_others_are_kept() {
+    let rig = Rig::new("nulls");
+    let mut crd = widget_crd("nulls.example.com", &["v1"]);
+    let free = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let item = json!({"type": "object", "properties": {"name": {"type": "string"}, "env": free}});
+    let properties = json!({"groups": {"type": "array", "items": item}, "values": free});
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
+        json!({"type": "object", "properties": properties});
+    let fields = json!({"groups": [{"name": "a", "env": null}], "values": {"unset": null}});
+    let widget = object("nulls.example.com/v1", "Widget", "one", fields);
+    rig.apply(web(&[&crd, &widget]));
+    let live = rig.live(&widget);
+    assert_eq!(
+        (&live["groups"], &live["values"]),
+        (&json!([{"name": "a"}]), &json!({"unset": null}))
+    );
+    rig.assert_quiet();
+}
+
+#[test]
+fn a_chart_sees_the_kinds_of_its_dependency_from_the_first_run() {
+    let rig = Rig::new("capable");
+    let widget = "{{ if .Capabilities.APIVersions.Has \"capable.example.com/v1/Widget\" }}\n\
+        {apiVersion: capable.example.com/v1, kind: Widget, metadata: {name: one}}\n{{ end }}";
+    let crds = json!({"name": "crds", "renders": [widget_crd("capable.example.com", &["v1"])]});
+    rig.apply(json!([{"name": "web", "dependsOn": ["crds"], "renders": [widget]}, crds]));
+    assert!(rig.entries("web").contains("one"));
+    rig.assert_quiet();
+}
