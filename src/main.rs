@@ -18,7 +18,17 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Makes this process the one that renders another's Tera files.
+const SERVE_TERA: &str = "--serve-tera";
+
 fn main() -> ExitCode {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == SERVE_TERA)
+    {
+        return secateur_renderer::serve_tera();
+    }
+    secateur_renderer::isolate_tera(SERVE_TERA);
     let command = match cli::parse() {
         Ok(command) => command,
         // clap would exit with 2, which `plan --detailed-exitcode` gives another meaning.

@@ -20,5 +20,6 @@ pub use context::{Capabilities, Context, Lookup};
 pub use error::Error;
 pub use listing::{Listing, ListingOptions};
 pub use package::{Manifest, Package, Rendered};
+pub use render::tera::isolation::{isolate_tera, serve_tera};
 pub use values::Overrides;
 pub use version::{VersionError, VersionRange};

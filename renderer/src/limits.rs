@@ -1,4 +1,4 @@
-//! How much one chart may take. docs/rendering.md lists these.
+//! How much one chart may take. docs/limits.md lists these.
 
 use secateur_gotemplate::Limits;
 
@@ -30,6 +30,9 @@ pub(crate) const LOOKUP_BYTES: usize = 64 * MIB;
 pub(crate) const INCLUDE_RECURSION: usize = 1_000;
 /// Numbers that Tera's `range` may produce in one render.
 pub(crate) const TERA_RANGE_ITEMS: usize = 1_000_000;
+/// Of the process that runs one render's Tera files.
+pub(crate) const TERA_MEMORY: usize = 256 * MIB;
+pub(crate) const TERA_SECONDS: u64 = 10;
 
 pub(crate) const TEMPLATES: Limits = Limits {
     steps: 100_000_000,

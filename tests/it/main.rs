@@ -10,6 +10,7 @@ mod fleets;
 mod mce;
 mod pipelines;
 mod readme;
+mod registries;
 mod rehearsing;
 mod safety;
 mod saved_plans;

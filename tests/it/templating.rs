@@ -98,3 +98,16 @@ fn bad_input_exits_1_and_prints_nothing() {
         assert_says(&run.stderr, &[part]);
     }
 }
+
+#[test]
+fn a_tera_file_that_grows_without_bound_is_stopped() {
+    let project = Project::offline();
+    project.chart("web", &[]);
+    let doubling =
+        "{% set a = \"x\" %}{% for n in range(end=40) %}{% set_global a = a ~ a %}{% endfor %}";
+    project.write("web/templates/bomb.yaml.tera", doubling);
+    assert_says(
+        &project.fails("template web"),
+        &["web/templates", "256 MiB, which is the limit"],
+    );
+}

@@ -4,7 +4,7 @@ mod cluster;
 mod documents;
 mod report;
 mod templates;
-mod tera;
+pub(crate) mod tera;
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Scope, ScopedJoinHandle};

@@ -1,16 +1,18 @@
 //! `*.tera` templates.
 
+pub(crate) mod isolation;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ::tera::{Kwargs, State, Tera, TeraResult};
 use secateur_gotemplate::{Budget, Evaluator, Value};
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Reporter;
 use super::templates::{File, functions, too_much_output};
-use crate::context::Scope;
 use crate::limits::{OUTPUT_BYTES, TEMPLATES, TERA_RANGE_ITEMS};
 use crate::{Error, convert};
 
@@ -42,29 +44,80 @@ pub(super) fn run(files: &[File], reporter: &Reporter) -> Result<Vec<(String, Ve
     for file in files {
         by_chart.entry(&file.scope.path).or_default().push(file);
     }
-    let (mut texts, mut room) = (Vec::new(), OUTPUT_BYTES);
-    for files in by_chart.values() {
+    let job: Vec<_> = by_chart.values().map(|files| Chart::of(files)).collect();
+    let texts =
+        isolation::run(&job).map_err(|problem| Error::Template(reporter.redact(&problem)))?;
+    Ok(texts
+        .into_iter()
+        .map(|(name, text)| (name, text.into_bytes()))
+        .collect())
+}
+
+/// All that rendering one chart's Tera files needs, in a form that another process can be sent.
+#[derive(Deserialize, Serialize)]
+struct Chart {
+    base_path: String,
+    context: BTreeMap<String, Json>,
+    /// Names and texts.
+    sources: Vec<(String, String)>,
+    /// The names of those that are not partials.
+    outputs: Vec<String>,
+}
+
+/// The name and output of each file, or what went wrong.
+type Texts = Result<Vec<(String, String)>, String>;
+
+impl Chart {
+    fn of(files: &[&File]) -> Self {
         let scope = files[0].scope;
-        let failed = |error: ::tera::Error| Error::Template(reporter.redact(&describe(&error)));
-        let (tera, mut context) = (compile(scope, files).map_err(failed)?, context(scope));
-        for file in files.iter().filter(|file| !file.is_partial()) {
-            let base_path = format!("{}/templates", scope.path);
-            let template = BTreeMap::from([("Name", &file.name), ("BasePath", &base_path)]);
+        let variable = |name: &str| {
+            (
+                name.to_owned(),
+                convert::to_json(&scope.top.get(name).unwrap_or_default()),
+            )
+        };
+        let source = |file: &&File| {
+            (
+                file.name.clone(),
+                String::from_utf8_lossy(file.text).into_owned(),
+            )
+        };
+        let outputs = files.iter().filter(|file| !file.is_partial());
+        Self {
+            base_path: format!("{}/templates", scope.path),
+            context: ["Values", "Release", "Chart", "Capabilities", "Files"]
+                .map(variable)
+                .into(),
+            sources: files.iter().map(source).collect(),
+            outputs: outputs.map(|file| file.name.clone()).collect(),
+        }
+    }
+}
+
+fn render(charts: &[Chart]) -> Texts {
+    let (mut texts, mut room) = (Vec::new(), OUTPUT_BYTES);
+    for chart in charts {
+        let tera = compile(chart).map_err(describe)?;
+        let mut context = ::tera::Context::new();
+        for (name, value) in &chart.context {
+            context.insert(name.clone(), value);
+        }
+        for name in &chart.outputs {
+            let template = BTreeMap::from([("Name", name), ("BasePath", &chart.base_path)]);
             context.insert("Template", &template);
             let mut out = Bounded(Vec::new(), room);
-            tera.render_to(&file.name, &context, &mut out)
-                .map_err(failed)?;
+            tera.render_to(name, &context, &mut out).map_err(describe)?;
             room -= out.0.len();
-            texts.push((file.name.clone(), out.0));
+            texts.push((name.clone(), String::from_utf8_lossy(&out.0).into_owned()));
         }
     }
     Ok(texts)
 }
 
-fn compile(scope: &Scope, files: &[&File]) -> TeraResult<Tera> {
+fn compile(chart: &Chart) -> TeraResult<Tera> {
     let mut tera = Tera::new();
     tera.autoescape_on([""; 0]);
-    tera.set_fallback_prefixes([format!("{}/templates/", scope.path)])?;
+    tera.set_fallback_prefixes([format!("{}/", chart.base_path)])?;
     for &(filter, function, parameters) in FILTERS {
         tera.register_filter(
             filter,
@@ -77,22 +130,8 @@ fn compile(scope: &Scope, files: &[&File]) -> TeraResult<Tera> {
     tera.register_function("range", move |named: Kwargs, _: &State| {
         range(&named, &produced)
     });
-    let sources = files
-        .iter()
-        .map(|file| (&file.name, String::from_utf8_lossy(file.text)));
-    tera.add_raw_templates(sources)?;
+    tera.add_raw_templates(chart.sources.iter().map(|(name, text)| (name, text)))?;
     Ok(tera)
-}
-
-fn context(scope: &Scope) -> ::tera::Context {
-    let mut context = ::tera::Context::new();
-    for name in ["Values", "Release", "Chart", "Capabilities", "Files"] {
-        context.insert(
-            name,
-            &convert::to_json(&scope.top.get(name).unwrap_or_default()),
-        );
-    }
-    context
 }
 
 fn call(
@@ -139,7 +178,7 @@ fn range(named: &Kwargs, produced: &AtomicUsize) -> TeraResult<Vec<i64>> {
     Ok(numbers)
 }
 
-fn describe(error: &::tera::Error) -> String {
+fn describe(error: ::tera::Error) -> String {
     if matches!(error.kind(), ::tera::ErrorKind::Io(_)) {
         return too_much_output();
     }
