@@ -35,6 +35,9 @@ pub(crate) enum Form {
 pub(crate) enum Selector {
     All,
     Labels(String),
+    /// From the server's cache, which may lag. A current list can make it decode every object of
+    /// the kind, however few match.
+    CachedLabels(String),
     Name(String),
 }
 
@@ -101,6 +104,9 @@ impl Selector {
         match self {
             Self::All => String::new(),
             Self::Labels(labels) => format!("&labelSelector={}", encode(labels)),
+            Self::CachedLabels(labels) => {
+                format!("&labelSelector={}&resourceVersion=0", encode(labels))
+            }
             Self::Name(name) => {
                 let name = name
                     .replace('\\', "\\\\")

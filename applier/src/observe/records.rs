@@ -241,8 +241,9 @@ async fn of_this_name(
     separate_install: bool,
 ) -> Result<Vec<Live>, crate::cluster::Failure> {
     let resource = Resource::records();
-    let selector = Selector::Labels(format!("{ENGINE_LABEL}={}", owner.name));
+    let labels = format!("{ENGINE_LABEL}={}", owner.name);
     if !separate_install {
+        let selector = Selector::CachedLabels(labels.clone());
         match client
             .list(&resource, None, &selector, Form::Metadata)
             .await
@@ -252,6 +253,11 @@ async fn of_this_name(
         }
     }
     client
-        .list(&resource, Some(&owner.namespace), &selector, Form::Metadata)
+        .list(
+            &resource,
+            Some(&owner.namespace),
+            &Selector::Labels(labels),
+            Form::Metadata,
+        )
         .await
 }
