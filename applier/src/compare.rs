@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{
-    Contents, GroupKind, Metadata, ObjectId, Record, sha256, split_api_version,
-};
+use secateur_inventory::{Contents, GroupKind, Metadata, Record, sha256, split_api_version};
 
 use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::{self, Desired, History, Output, Seed, Setting, kind_of};
@@ -255,13 +253,9 @@ fn answer(
             observed.answers.trials.insert(id, trial);
         }
         Question::Contents(id) => {
-            let defined = discovery.of_crd(&id.name).map(|resource| &resource.kind);
-            let is_inside = |inner: &&ObjectId| match id.kind.pair() {
-                kinds::NAMESPACE => inner.namespace.as_ref() == Some(&id.name),
-                _ => Some(&inner.kind) == defined,
-            };
+            let contains = discovery.contained_by(&id);
             let mut contents = observe::Contents::default();
-            for inner in before.objects.keys().filter(is_inside) {
+            for inner in before.objects.keys().filter(|inner| contains(inner)) {
                 *contents.counts.entry(inner.kind.kind.clone()).or_default() += 1;
                 let why = observed
                     .live(inner)
@@ -270,7 +264,7 @@ fn answer(
                     .obstacle
                     .or(why.map(|why| format!("contains {inner}, {why}")));
             }
-            observed.answers.contents.insert(id, contents);
+            observed.answers.contents.insert(id.clone(), contents);
         }
         other => _ = observed.answers.exists.insert(other, true),
     }

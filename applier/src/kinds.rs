@@ -85,6 +85,11 @@ pub(crate) fn holds_data(kind: &GroupKind) -> bool {
     )
 }
 
+/// Deleting one of these deletes the objects in it.
+pub(crate) fn is_container(kind: &GroupKind) -> bool {
+    matches!(kind.pair(), NAMESPACE | CRD)
+}
+
 pub(crate) fn is_our_crd(id: &ObjectId) -> bool {
     id.kind.pair() == CRD && [RECORD_CRD, ENGINE_CRD].contains(&id.name.as_str())
 }

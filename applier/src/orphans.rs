@@ -40,10 +40,7 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     let owner = &release.owner;
     let ground = Ground::read(cluster, &client, owner).await?;
     let records = Records::read(&client, &release, &ground, true).await?;
-    let entries = records
-        .iter()
-        .flat_map(|(_, records)| records)
-        .flat_map(|r| &r.contents.entries);
+    let entries = records.all().flat_map(|r| &r.contents.entries);
     let tracked: BTreeSet<_> = entries.map(|(id, _)| id).collect();
     let resources = Vec::from_iter(
         ground

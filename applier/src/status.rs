@@ -56,10 +56,7 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
     let ground = Ground::read(cluster, &client, &release.owner).await?;
     let records = Records::read(&client, &release, &ground, true).await?;
-    let entries = records
-        .iter()
-        .flat_map(|(_, records)| records)
-        .flat_map(|r| &r.contents.entries);
+    let entries = records.all().flat_map(|r| &r.contents.entries);
     let wanted = entries
         .map(|(id, version)| (id, version.as_str()))
         .collect();

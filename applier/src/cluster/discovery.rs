@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
-use secateur_inventory::GroupKind;
+use secateur_inventory::{GroupKind, ObjectId};
 use secateur_renderer::Capabilities;
 use serde::Deserialize;
 
@@ -11,6 +11,7 @@ use super::client::Call;
 use super::read::JSON;
 use super::resource::encode;
 use super::{Client, Failure, Resource};
+use crate::kinds;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -230,6 +231,16 @@ impl Discovery {
         let (plural, group) = name.split_once('.')?;
         let mut preferred = self.kinds.values().filter_map(|versions| versions.first());
         preferred.find(|resource| resource.plural == plural && resource.kind.group == group)
+    }
+
+    /// Tells whether deleting this Namespace or CRD deletes an object.
+    pub(crate) fn contained_by<'a>(&'a self, id: &'a ObjectId) -> impl Fn(&ObjectId) -> bool + 'a {
+        let is_namespace = id.kind.pair() == kinds::NAMESPACE;
+        let defined = self.of_crd(&id.name).filter(|_| !is_namespace);
+        move |inner| match defined {
+            Some(resource) => inner.kind == resource.kind,
+            None => is_namespace && inner.namespace.as_ref() == Some(&id.name),
+        }
     }
 
     pub(crate) fn unreachable_groups(&self) -> BTreeSet<&str> {

@@ -31,7 +31,7 @@ impl Ledger {
             .ahead
             .iter()
             .map(|ahead| (ahead.name.clone(), None));
-        let existing = records.iter().flat_map(|(_, records)| records);
+        let existing = records.all();
         let existing = existing.map(|record| (record.metadata.name.clone(), Some(record.clone())));
         Self(
             planned

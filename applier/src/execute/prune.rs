@@ -172,7 +172,7 @@ impl Executor<'_> {
 
     /// A precondition covers the Namespace or CRD itself, but not what is in it.
     async fn has_gained_obstacle(&self, id: &ObjectId) -> Result<bool> {
-        if !matches!(id.kind.pair(), kinds::NAMESPACE | kinds::CRD) {
+        if !kinds::is_container(&id.kind) {
             return Ok(false);
         }
         let now = contents(&self.client, self.owner, self.task.inputs.discovery, id).await?;

@@ -31,6 +31,10 @@ impl Records {
         self.by_component.iter()
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Record> {
+        self.by_component.values().flatten()
+    }
+
     pub(crate) fn of(&self, component: &str) -> &[Record] {
         self.by_component.get(component).map_or(&[], Vec::as_slice)
     }

@@ -195,34 +195,20 @@ fn hold_if_protected(
     if let Some((dependant, why)) = uid.and_then(|uid| survivors.dependants.get(uid)) {
         return protected(format!("owns {dependant}, which is {why}"));
     }
-    if !is_container(id) {
+    if !kinds::is_container(&id.kind) {
         return None;
     }
     let contents = inputs.observed.answers.contents.get(id);
     if contents.is_none() {
         questions.insert(Question::Contents(id.clone()));
     }
-    let contains = container(inputs, id);
+    let contains = inputs.discovery.contained_by(id);
     match survivors.objects.iter().find(|(inner, _)| contains(inner)) {
         Some((inner, why)) => protected(format!("contains {inner}, which is {why}")),
         None => {
             let obstacle = contents?.obstacle.clone().map(Hold::Protected);
             obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
         }
-    }
-}
-
-fn is_container(id: &ObjectId) -> bool {
-    matches!(id.kind.pair(), kinds::NAMESPACE | kinds::CRD)
-}
-
-/// Tells whether deleting this Namespace or CRD deletes an object.
-fn container<'a>(inputs: Inputs<'a>, id: &'a ObjectId) -> impl Fn(&ObjectId) -> bool + 'a {
-    let is_namespace = id.kind.pair() == kinds::NAMESPACE;
-    let defined = inputs.discovery.of_crd(&id.name).filter(|_| !is_namespace);
-    move |inner| match defined {
-        Some(resource) => inner.kind == resource.kind,
-        None => is_namespace && inner.namespace.as_ref() == Some(&id.name),
     }
 }
 
@@ -272,8 +258,8 @@ pub(super) fn spread(inputs: Inputs, orphans: &mut Orphans) {
         .iter()
         .filter(|(_, o)| o.fate == Fate::Prune && !o.is_terminating);
     let mut holds = Vec::new();
-    for (id, _) in doomed.filter(|(id, _)| is_container(id)) {
-        let contains = container(inputs, id);
+    for (id, _) in doomed.filter(|(id, _)| kinds::is_container(&id.kind)) {
+        let contains = inputs.discovery.contained_by(id);
         if let Some((inner, orphan)) = staying.iter().find(|(inner, _)| contains(inner)) {
             holds.push((
                 id.clone(),
