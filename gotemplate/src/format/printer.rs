@@ -12,6 +12,23 @@ pub(super) struct Printer<'a> {
 
 type Printed = Result<(), Failure>;
 
+/// Each byte's digits followed by spaces, and the length up to and including the first space.
+static DECIMAL_BYTES: [([u8; 4], usize); 256] = {
+    let (mut table, mut byte) = ([([b' '; 4], 0); 256], 0);
+    while byte < table.len() {
+        let mut digits = 1 + (byte >= 10) as usize + (byte >= 100) as usize;
+        table[byte].1 = digits + 1;
+        let mut rest = byte as u8;
+        while digits > 0 {
+            digits -= 1;
+            table[byte].0[digits] = b'0' + rest % 10;
+            rest /= 10;
+        }
+        byte += 1;
+    }
+    table
+};
+
 impl<'a> Printer<'a> {
     pub(super) fn new(out: &'a mut Vec<u8>, budget: &'a Budget) -> Self {
         Self {
@@ -82,6 +99,11 @@ impl<'a> Printer<'a> {
         if !suits {
             self.wrong_verb(value.type_name(), value, verb)?;
         }
+        self.pay_since(start)
+    }
+
+    /// Pays for what was written from `start` on.
+    pub(super) fn pay_since(&self, start: usize) -> Printed {
         self.budget.reserve(self.out.len() - start)?;
         self.budget.fits(self.out.len())
     }
@@ -108,9 +130,29 @@ impl<'a> Printer<'a> {
         if matches!(verb, 's' | 'q' | 'x' | 'X') {
             return self.value(&bytes.into(), verb);
         }
+        if matches!(verb, 'v' | 'd') && self.spec == Spec::default() {
+            return self.decimal_bytes(bytes);
+        }
         self.sequence("[]byte", ["[", "]"], bytes, |this, &byte| {
             this.value(&Value::Uint8(byte), verb)
         })
+    }
+
+    /// A chart that prints `$`, as `dict` does with a misplaced key, prints every one of its files this way.
+    fn decimal_bytes(&mut self, bytes: &[u8]) -> Printed {
+        let (start, most) = (self.out.len(), 4 * bytes.len() + 2);
+        self.budget.reserve(most)?;
+        self.budget.fits(start + most)?;
+        self.out.resize(start + most, b'[');
+        let mut end = start + 1;
+        for &byte in bytes {
+            let (text, length) = DECIMAL_BYTES[usize::from(byte)];
+            self.out[end..end + 4].copy_from_slice(&text);
+            end += length;
+        }
+        self.out.truncate(end - usize::from(!bytes.is_empty()));
+        self.text("]");
+        Ok(())
     }
 
     fn list(&mut self, list: &List, verb: char) -> Printed {

@@ -16,6 +16,7 @@ pub(super) fn write(printer: Printer, format: &[u8], values: &[Value]) -> Result
         next: 0,
         is_reordered: false,
         index_is_bad: false,
+        lacks_bracket: false,
     };
     while let Some(percent) = memchr::memchr(b'%', printf.rest) {
         printf
@@ -23,7 +24,9 @@ pub(super) fn write(printer: Printer, format: &[u8], values: &[Value]) -> Result
             .out
             .extend_from_slice(&printf.rest[..percent]);
         printf.rest = &printf.rest[percent + 1..];
+        let start = printf.printer.out.len();
         printf.directive()?;
+        printf.printer.pay_since(start)?;
     }
     printf.printer.out.extend_from_slice(printf.rest);
     printf.unused_values()
@@ -34,13 +37,16 @@ struct Printf<'a, 'p> {
     rest: &'a [u8],
     values: &'a [Value],
     next: usize,
+    /// Whether any directive so far had an index.
     is_reordered: bool,
     index_is_bad: bool,
+    /// No `]` is left, so no later `[` need search the rest again.
+    lacks_bracket: bool,
 }
 
 impl Printf<'_, '_> {
     fn directive(&mut self) -> Result<(), Failure> {
-        (self.is_reordered, self.index_is_bad) = (false, false);
+        self.index_is_bad = false;
         let mut spec = self.spec();
         let Some((verb, length)) = decode_rune(self.rest) else {
             self.printer.text("%!(NOVERB)");
@@ -124,8 +130,10 @@ impl Printf<'_, '_> {
             return false;
         }
         self.is_reordered = true;
-        let close = memchr::memchr(b']', self.rest).filter(|_| self.rest.len() > 1);
-        let index = close.and_then(|close| {
+        let searched = if self.lacks_bracket { &[] } else { self.rest };
+        let close = memchr::memchr(b']', searched);
+        self.lacks_bracket = close.is_none();
+        let index = close.filter(|_| searched.len() > 1).and_then(|close| {
             let (number, after) = leading_number(&self.rest[..close]);
             self.rest = &self.rest[close + 1..];
             number.filter(|_| after.is_empty())

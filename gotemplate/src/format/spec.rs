@@ -1,9 +1,11 @@
 //! Scalars under a verb's flags, width and precision.
 
+use std::io::Write;
+
 use super::float::float;
 use super::quote::{can_backquote, is_print, push_char, quote_with, rune_starts};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Spec {
     pub(super) plus: bool,
     pub(super) minus: bool,
@@ -62,6 +64,7 @@ impl Spec {
                 .unwrap_or('\u{fffd}')
         };
         match verb {
+            'v' | 'd' if *self == Self::default() => drop(write!(out, "{value}")),
             'v' | 'd' | 'b' | 'o' | 'O' | 'x' | 'X' => self.digits(out, value, verb),
             'c' => self.pad(out, character().to_string().as_bytes()),
             'q' => self.quoted(out, character().to_string().as_bytes(), '\''),

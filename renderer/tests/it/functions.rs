@@ -72,6 +72,8 @@ fn what_would_grow_without_bound_stops_at_a_limit() {
         "until 9000000000000000000",
         "untilStep -9000000000000000000 9000000000000000000 1",
         "seq 9000000000",
+        r#"printf (repeat 100000 "%1000000[1]T") 1"#,
+        r#"printf (repeat 100000 "%1000000[1]v") nil"#,
         "randAlpha 9000000000",
         "randBytes 9000000000",
         r#"replace "a" $big $big"#,
