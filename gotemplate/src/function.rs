@@ -63,10 +63,6 @@ impl Function {
             body,
         }
     }
-
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
 }
 
 /// One call of a [`Function`].

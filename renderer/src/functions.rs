@@ -1,4 +1,4 @@
-//! The functions that Helm offers to templates, but for those that need the chart or the cluster.
+//! The functions that Helm offers to templates.
 
 mod cast;
 mod crypto;
@@ -8,6 +8,7 @@ mod defaults;
 mod dicts;
 mod encodings;
 mod entropy;
+mod helm;
 mod identifiers;
 mod json;
 mod lists;
@@ -16,7 +17,7 @@ mod paths;
 mod random;
 mod reflection;
 mod regex;
-mod runes;
+
 mod semver;
 mod strings;
 mod time;
@@ -25,18 +26,23 @@ mod urls;
 mod words;
 mod yaml;
 
-use secateur_gotemplate::{Budget, Failure, Function, Value};
+use std::sync::LazyLock;
+
+use secateur_gotemplate::{Budget, Failure, Functions, Value};
+
+pub(crate) use helm::{Nesting, TPL_SOURCE, without_no_value};
 
 type Outcome = Result<Value, Failure>;
 
-pub(crate) fn all() -> impl Iterator<Item = &'static Function> {
-    [
+pub(crate) static ALL: LazyLock<Functions> = LazyLock::new(|| {
+    let tables = [
         cast::FUNCTIONS,
         crypto::FUNCTIONS,
         decimal::FUNCTIONS,
         defaults::FUNCTIONS,
         dicts::FUNCTIONS,
         encodings::FUNCTIONS,
+        helm::FUNCTIONS,
         identifiers::FUNCTIONS,
         json::FUNCTIONS,
         lists::FUNCTIONS,
@@ -52,10 +58,9 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Function> {
         urls::FUNCTIONS,
         words::FUNCTIONS,
         yaml::FUNCTIONS,
-    ]
-    .into_iter()
-    .flatten()
-}
+    ];
+    Functions::new(tables.into_iter().flatten())
+});
 
 fn count(number: i64) -> Result<usize, Failure> {
     usize::try_from(number).map_err(|_| Failure::new(format!("the count {number} is negative")))

@@ -11,6 +11,7 @@ mod limits;
 mod listing;
 mod package;
 mod render;
+mod runes;
 mod values;
 mod version;
 pub mod yaml;

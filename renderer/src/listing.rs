@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use crate::glob::{Dialect, Glob};
 use crate::render::{Document, Job, Role, split};
-use crate::{Chart, Context, Error, Overrides, convert};
+use crate::{Chart, Context, Error, Overrides, convert, runes};
 
 const SOURCE_LINE: &[u8] = b"# Source: ";
 
@@ -58,9 +58,9 @@ impl Listing {
         let is_hook = |document: &Document| matches!(document.role, Role::Hook | Role::Test);
         let (manifests, hooks) = self.0.split_at(self.0.partition_point(|one| !is_hook(one)));
         let (others, last) = manifests.split_at(manifests.len().saturating_sub(1));
-        let mut last = last.iter().flat_map(parts).collect::<Vec<_>>().concat();
-        trim_end(&mut last);
-        let all = others.iter().flat_map(parts).chain([&last[..], b"\n"]);
+        let last = last.iter().flat_map(parts).collect::<Vec<_>>().concat();
+        let last = runes::trim_end(&last, char::is_whitespace);
+        let all = others.iter().flat_map(parts).chain([last, b"\n"]);
         all.chain(hooks.iter().flat_map(parts))
             .try_for_each(|part| out.write_all(part))?;
         out.flush()
@@ -109,18 +109,6 @@ impl Listing {
 
 fn parts(Document { source, text, .. }: &Document) -> [&[u8]; 6] {
     [b"---\n", SOURCE_LINE, source.as_bytes(), b"\n", text, b"\n"]
-}
-
-/// Of Unicode's white space, not only ASCII's.
-fn trim_end(text: &mut Vec<u8>) {
-    let last_space = |text: &[u8]| {
-        let tail = text[text.len().saturating_sub(4)..].utf8_chunks().last()?;
-        let last = tail.valid().chars().next_back()?;
-        (tail.invalid().is_empty() && last.is_whitespace()).then_some(last)
-    };
-    while let Some(space) = last_space(text) {
-        text.truncate(text.len() - space.len_utf8());
-    }
 }
 
 fn path_in_chart(piece: &[u8]) -> Option<&str> {

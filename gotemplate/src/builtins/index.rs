@@ -1,16 +1,6 @@
-//! `len`, `index` and `slice`.
+//! `len` and `index`.
 
-use crate::{Blob, Call, Failure, List, Value};
-
-fn length(value: &Value) -> Option<usize> {
-    match value {
-        Value::String(text) => Some(text.len()),
-        Value::Bytes(bytes) => Some(bytes.len()),
-        Value::List(list) => Some(list.len()),
-        Value::Map(map) => Some(map.len()),
-        _ => None,
-    }
-}
+use crate::{Call, Failure, Value};
 
 fn unsuitable(value: &Value) -> Failure {
     if value.is_nil() {
@@ -35,7 +25,13 @@ fn position(index: &Value, end: usize) -> Result<usize, Failure> {
 }
 
 pub(super) fn len(call: &Call) -> Result<Value, Failure> {
-    let length = length(call.arg(0)).ok_or_else(|| unsuitable(call.arg(0)))?;
+    let length = match call.arg(0) {
+        Value::String(text) => text.len(),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::List(list) => list.len(),
+        Value::Map(map) => map.len(),
+        other => return Err(unsuitable(other)),
+    };
     Ok(Value::Int(length as i64))
 }
 
@@ -61,27 +57,4 @@ pub(super) fn index(call: &Call) -> Result<Value, Failure> {
         };
     }
     Ok(value)
-}
-
-pub(super) fn slice(call: &Call) -> Result<Value, Failure> {
-    let (value, indexes) = (call.arg(0), &call.args()[1..]);
-    let length = length(value).ok_or_else(|| unsuitable(value))?;
-    if indexes.len() > if value.as_string().is_some() { 2 } else { 3 } {
-        return Err(Failure::new("too many indexes"));
-    }
-    let mut bounds = [0, length, length];
-    for (bound, index) in bounds.iter_mut().zip(indexes) {
-        *bound = position(index, length + 1)?;
-    }
-    if !bounds.is_sorted() {
-        return Err(Failure::new("the indexes are not in order"));
-    }
-    let range = bounds[0]..bounds[1];
-    call.budget().step(range.len() / 4)?;
-    match value {
-        Value::String(text) => Ok(text[range].into()),
-        Value::Bytes(bytes) => Ok(Blob::new(Vec::from(&bytes[range])).into()),
-        Value::List(list) => Ok(List::typed(list.go_type(), list[range].to_vec()).into()),
-        _ => Err(Failure::new("a map cannot be sliced")),
-    }
 }

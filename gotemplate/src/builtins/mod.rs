@@ -10,11 +10,11 @@ use crate::Param::{Any, String};
 use crate::tree::Callee;
 use crate::{Call, Failure, Function, Value, format};
 
+/// `slice` is left to the host, since Sprig replaces it.
 static BUILTINS: &[Function] = &[
     Function::new("not", &[Any], |call| Ok((!call.arg(0).is_true()).into())),
     Function::new("len", &[Any], index::len),
     Function::variadic("index", &[Any], Any, index::index),
-    Function::variadic("slice", &[Any], Any, index::slice),
     Function::variadic("eq", &[Any, Any], Any, compare::eq),
     Function::new("ne", &[Any, Any], compare::ne),
     Function::new("lt", &[Any, Any], compare::lt),

@@ -1,13 +1,17 @@
 //! Go's `fmt` and `strconv`, as far as templates can reach them.
 
 mod float;
+mod number;
 mod printer;
 mod printf;
 mod quote;
+mod rune;
 mod spec;
 
 pub use float::float;
-pub use quote::{decode_rune, is_print, quote};
+pub use number::{parse_float, parse_integer};
+pub use quote::quote;
+pub use rune::{decode_rune, is_print, push_rune};
 
 use crate::{Budget, Failure, Str, Value};
 use printer::Printer;
@@ -26,7 +30,7 @@ pub fn to_string(value: &Value, budget: &Budget) -> Result<Str, Failure> {
 }
 
 /// `fmt.Sprint`: a space goes between two values when neither is a string.
-pub fn sprint(values: &[Value], budget: &Budget) -> Result<Vec<u8>, Failure> {
+pub(crate) fn sprint(values: &[Value], budget: &Budget) -> Result<Vec<u8>, Failure> {
     let mut out = Vec::new();
     let mut follows_string = true;
     for value in values {
@@ -41,7 +45,11 @@ pub fn sprint(values: &[Value], budget: &Budget) -> Result<Vec<u8>, Failure> {
 }
 
 /// `fmt.Sprintf`.
-pub fn sprintf(format: &[u8], values: &[Value], budget: &Budget) -> Result<Vec<u8>, Failure> {
+pub(crate) fn sprintf(
+    format: &[u8],
+    values: &[Value],
+    budget: &Budget,
+) -> Result<Vec<u8>, Failure> {
     let mut out = Vec::with_capacity(format.len() + 48);
     printf::write(Printer::new(&mut out, budget), format, values)?;
     Ok(out)

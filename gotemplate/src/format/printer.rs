@@ -1,6 +1,6 @@
 //! One value of any type under one verb.
 
-use super::quote::push_char;
+use super::rune::push_rune;
 use super::spec::Spec;
 use crate::{Budget, Failure, List, Map, Object, Value};
 
@@ -64,7 +64,7 @@ impl<'a> Printer<'a> {
     /// Writes Go's marker for a mistake in the format, such as `%!d(MISSING)`.
     pub(super) fn complain(&mut self, verb: char, complaint: &str) {
         self.text("%!");
-        push_char(self.out, verb);
+        push_rune(self.out, verb);
         self.text(&format!("({complaint})"));
     }
 

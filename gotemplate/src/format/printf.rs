@@ -1,7 +1,7 @@
 //! Reads a format string and hands each verb its argument.
 
 use super::printer::Printer;
-use super::quote::decode_rune;
+use super::rune::decode_rune;
 use super::spec::Spec;
 use crate::{Failure, Value};
 

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use super::float::float;
-use super::quote::{can_backquote, is_print, push_char, quote_with, rune_starts};
+use super::quote::{can_backquote, quote_with};
+use super::rune::{is_print, push_rune, rune_starts};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Spec {
@@ -189,7 +190,7 @@ impl Spec {
             }
             if self.sharp && (self.space || index == 0) {
                 text.push(b'0');
-                push_char(&mut text, verb);
+                push_rune(&mut text, verb);
             }
             text.extend([
                 alphabet[usize::from(byte >> 4)],

@@ -21,7 +21,7 @@ pub(super) fn string(literal: &[u8]) -> Option<Str> {
     while !rest.is_empty() {
         match unit(&mut rest, b'"')? {
             Unit::Byte(byte) => out.push(byte),
-            Unit::Character(c) => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            Unit::Character(c) => format::push_rune(&mut out, c),
         }
     }
     Some(out.into())
@@ -73,7 +73,7 @@ pub(super) fn number(literal: &[u8]) -> Option<Number> {
     if let Some(parts) = text.strip_suffix('i') {
         return complex(parts);
     }
-    if let Some(value) = integer(&text) {
+    if let Some(value) = format::parse_integer(&text) {
         return Some(whole(value));
     }
     let value = float(&text).filter(|_| text.contains(['.', 'e', 'p']))?;
@@ -98,56 +98,8 @@ fn real(value: f64, natural: Value) -> Number {
     }
 }
 
-fn split_sign(text: &str) -> (i8, &str) {
-    match text.strip_prefix('-') {
-        Some(rest) => (-1, rest),
-        None => (1, text.strip_prefix('+').unwrap_or(text)),
-    }
-}
-
-/// An underscore may stand only between two digits, or after a base prefix.
-fn without_underscores(text: &str) -> Option<String> {
-    let radix = if text.starts_with("0x") { 16 } else { 10 };
-    let is_digit = |c: char| c.is_digit(radix);
-    let separates = |(at, _)| {
-        let (before, after): (&str, &str) = (&text[..at], &text[at + 1..]);
-        (before.ends_with(is_digit) || matches!(before, "0x" | "0o" | "0b"))
-            && after.starts_with(is_digit)
-    };
-    let is_valid = text.match_indices('_').all(separates);
-    is_valid.then(|| text.replace('_', ""))
-}
-
-fn integer(text: &str) -> Option<i128> {
-    let (sign, text) = split_sign(text);
-    let text = without_underscores(text).filter(|text| !text.contains('+'))?;
-    let (radix, digits) = match text.as_bytes() {
-        [b'0', b'x', ..] => (16, &text[2..]),
-        [b'0', b'o', ..] => (8, &text[2..]),
-        [b'0', b'b', ..] => (2, &text[2..]),
-        [b'0', ..] => (8, &text[..]),
-        _ => (10, &text[..]),
-    };
-    let value = i128::from(u64::from_str_radix(digits, radix).ok()?) * i128::from(sign);
-    (value >= i64::MIN.into()).then_some(value)
-}
-
 fn float(text: &str) -> Option<f64> {
-    let (sign, text) = split_sign(text);
-    let text = without_underscores(text).filter(|text| !text.starts_with(['+', '-']))?;
-    let value = match text.strip_prefix("0x") {
-        Some(hex) => hex_float(hex)?,
-        None => text.parse().ok()?,
-    };
-    value.is_finite().then(|| value * f64::from(sign))
-}
-
-fn hex_float(text: &str) -> Option<f64> {
-    let (mantissa, exponent) = text.split_once('p')?;
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let digits = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    let exponent = exponent.parse::<f64>().ok()? - 4.0 * fraction.len() as f64;
-    Some(digits as f64 * exponent.exp2())
+    format::parse_float(text).filter(|value| value.is_finite())
 }
 
 fn complex(text: &str) -> Option<Number> {

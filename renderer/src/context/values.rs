@@ -35,6 +35,5 @@ fn yaml(call: &Call) -> Result<Value, Failure> {
 }
 
 fn at_path(call: &Call) -> Option<Value> {
-    let step = |value: Value, key| value.as_map()?.get(key);
-    call.text(0).split('.').try_fold(call.this().clone(), step)
+    crate::values::at_path(call.this().as_map()?, &call.text(0))
 }

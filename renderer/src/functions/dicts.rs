@@ -88,12 +88,10 @@ fn set(call: &Call) -> Outcome {
 }
 
 fn dig(call: &Call) -> Outcome {
-    let [keys @ .., fallback, root] = call.args() else {
-        return Err(Failure::new("dig needs at least three arguments"));
+    let (keys, fallback, root) = match call.args() {
+        [keys @ .., fallback, root] if !keys.is_empty() => (keys, fallback, root),
+        _ => return Err(Failure::new("dig needs at least three arguments")),
     };
-    if keys.is_empty() {
-        return Err(Failure::new("dig needs at least three arguments"));
-    }
     let mismatch = |found: &Value, wanted| {
         Failure::new(format!(
             "interface conversion: interface {{}} is {}, not {wanted}",

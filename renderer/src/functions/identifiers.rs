@@ -4,7 +4,7 @@ use secateur_gotemplate::Param::String as Text;
 use secateur_gotemplate::{Call, Failure, Function};
 
 use super::Outcome;
-use super::runes::{self, is_letter, is_punctuation, is_upper, to_lower, to_upper};
+use crate::runes::{self, is_letter, is_punctuation, is_upper, to_lower, to_upper};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("camelcase", &[Text], camel_case),

@@ -6,8 +6,8 @@ mod write;
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Call, Failure, Function, Value};
 
-pub(crate) use write::{Style, to_json};
-pub(super) use write::{marshal_float, write_string};
+use write::to_json;
+pub(super) use write::{Style, marshal_float, write_string};
 
 use super::decoded::{self, Shape};
 use super::{Outcome, or_empty};

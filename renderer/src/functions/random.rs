@@ -5,7 +5,8 @@ use secateur_gotemplate::Param::{Int, String as Text};
 use secateur_gotemplate::{Call, Failure, Function, Value};
 
 use super::entropy::Entropy;
-use super::{Outcome, count, runes};
+use super::{Outcome, count};
+use crate::runes;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("randAlphaNum", &[Int], |call| {

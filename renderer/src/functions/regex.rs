@@ -13,6 +13,7 @@ use secateur_gotemplate::Param::{Int, String as Text};
 use secateur_gotemplate::{Budget, Call, Failure, Function, List, Value};
 
 use super::Outcome;
+use crate::runes::{is_digit, is_letter, spelled};
 
 const LARGEST_PROGRAM: usize = 8 << 20;
 const LARGEST_CACHE: usize = 16 << 20;
@@ -299,7 +300,6 @@ fn expand(call: &Call, groups: &Captures, out: &mut Vec<u8>) -> Result<(), Failu
 
 /// The name that follows a `$`, and what follows the name.
 fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
-    use super::runes::{is_digit, is_letter, spelled};
     let braced = text.strip_prefix(b"{");
     let text = braced.unwrap_or(text);
     let name =

@@ -5,7 +5,8 @@ use secateur_gotemplate::Param::{Any, Int, String as Text};
 use secateur_gotemplate::{Budget, Call, Failure, Function, List, Map, Str, Value, format};
 
 use super::cast::{to_string, to_strings};
-use super::{Outcome, count, reserve_values, runes};
+use super::{Outcome, count, reserve_values};
+use crate::runes;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("hello", &[], |_| Ok("Hello!".into())),

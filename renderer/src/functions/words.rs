@@ -4,7 +4,7 @@ use secateur_gotemplate::Param::{Int, String as Text};
 use secateur_gotemplate::{Call, Function, Value};
 
 use super::Outcome;
-use super::runes::{
+use crate::runes::{
     self, is_digit, is_letter, is_lower, is_title, is_upper, to_lower, to_title, to_upper,
 };
 
@@ -124,7 +124,7 @@ fn abbreviate(text: &[u8], start: usize, width: usize) -> Value {
     let start = start.min(text.len() - room);
     let parts: &[&[u8]] = if start <= 4 {
         &[&text[..room], ELLIPSIS]
-    } else if start + room < text.len() && text.len() - start > room {
+    } else if start + room < text.len() {
         &[
             ELLIPSIS,
             &text[start..start + room.saturating_sub(ELLIPSIS.len())],

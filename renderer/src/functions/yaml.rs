@@ -9,7 +9,7 @@ mod through_json;
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Call, Failure, Function, List, Map, Value};
 
-pub(crate) use nodes::to_yaml;
+use nodes::to_yaml;
 
 use super::decoded::{self, Shape};
 use super::{Outcome, or_empty};
@@ -32,7 +32,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
+enum Dialect {
     /// `sigs.k8s.io/yaml`: the value goes through JSON, long lines fold, and lists are not indented.
     Kubernetes,
     /// `yaml.v3`, with an indent of two.

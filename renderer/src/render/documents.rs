@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Reporter;
 use crate::context::Scope;
 use crate::limits::DOCUMENTS;
-use crate::{Error, yaml};
+use crate::{Error, runes, yaml};
 
 /// The document, its metadata and its annotations.
 const HEAD_LEVELS: usize = 3;
@@ -137,7 +137,7 @@ impl Documents {
 /// Cuts at each `---` that starts a line, whatever follows it. The white space around it goes too,
 /// so of two in a row only the first is a cut.
 pub(crate) fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let text = trim_start(text);
+    let text = runes::trim_start(text, char::is_whitespace);
     let mut rest = Some(
         text.strip_prefix(b"---")
             .map_or(text, <[u8]>::trim_ascii_start),
@@ -151,17 +151,9 @@ pub(crate) fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         rest = Some(text[at + 4..].trim_ascii_start());
         Some(text[..at].trim_ascii_end())
     });
-    pieces.map(trim_start).filter(|piece| !piece.is_empty())
-}
-
-/// Of Unicode's white space, not only ASCII's.
-fn trim_start(mut text: &[u8]) -> &[u8] {
-    while let Some((first, length)) = secateur_gotemplate::format::decode_rune(text)
-        && first.is_whitespace()
-    {
-        text = &text[length..];
-    }
-    text
+    pieces
+        .map(|piece| runes::trim_start(piece, char::is_whitespace))
+        .filter(|piece| !piece.is_empty())
 }
 
 /// The kind and the role. A hook for an event that Helm does not know has none, and is dropped.

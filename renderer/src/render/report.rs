@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use secateur_gotemplate::{Failure, Location};
 
-use crate::host::TPL_SOURCE;
+use crate::functions::TPL_SOURCE;
 use crate::{Error, yaml};
 
 const MASK: &str = "***";

@@ -1,13 +1,13 @@
 //! Runs the template files of a tree of charts.
 
 use foldhash::HashMap;
-use secateur_gotemplate::{Blob, Budget, Evaluator, Failure, Functions};
+use secateur_gotemplate::{Blob, Budget, Evaluator, Failure};
 
 use super::{Reporter, tera};
-use crate::Error;
 use crate::context::Scope;
-use crate::host::{self, Host};
+use crate::host::Host;
 use crate::limits::{MIB, OUTPUT_BYTES};
+use crate::{Error, functions};
 
 /// A template file in its place in the tree of charts.
 pub(super) struct File<'a> {
@@ -44,8 +44,7 @@ pub(super) fn run(
         room -= text.len();
         emit(&name, text);
     }
-    let functions = functions();
-    let evaluator = Evaluator::new(&functions, budget, host);
+    let evaluator = Evaluator::new(&functions::ALL, budget, host);
     let failed = |failure: Failure| match (reporter.failure(&failure), host.cluster.error.take()) {
         (message, Some(source)) => Error::Lookup { message, source },
         (message, None) => Error::Template(message),
@@ -54,7 +53,7 @@ pub(super) fn run(
     for file in go_files.iter().filter(|file| !file.is_partial()) {
         host.start_file(&file.name);
         let text = evaluator.run(file.name.as_bytes(), &file.scope.enter(&file.name));
-        let text = host::without_no_value(text.map_err(failed)?);
+        let text = functions::without_no_value(text.map_err(failed)?);
         let too_much = || Error::Template(format!("{}: {}", file.name, too_much_output()));
         room = room.checked_sub(text.len()).ok_or_else(too_much)?;
         emit(&file.name, text);
@@ -105,10 +104,6 @@ fn files<'a>(scopes: &'a [Scope<'a>]) -> Vec<File<'a>> {
     files.reverse();
     files.dedup_by(|a, b| a.name == b.name);
     files
-}
-
-pub(super) fn functions() -> Functions {
-    Functions::new(crate::functions::all().chain(host::FUNCTIONS))
 }
 
 pub(super) fn too_much_output() -> String {

@@ -7,6 +7,7 @@ pub(crate) mod schema;
 mod schema_work;
 mod subcharts;
 
+use secateur_gotemplate::Map;
 use serde_json::Value;
 
 use crate::convert::JsonMap;
@@ -27,6 +28,13 @@ pub(crate) fn read(label: &str, bytes: &[u8], usage: &mut yaml::Usage) -> Result
         }
     }
     Ok(values)
+}
+
+/// The value at a dotted path, such as `image.tag`.
+pub(crate) fn at_path(values: &Map, path: &str) -> Option<secateur_gotemplate::Value> {
+    let mut keys = path.split('.');
+    let first = values.get(keys.next()?)?;
+    keys.try_fold(first, |value, key| value.as_map()?.get(key))
 }
 
 fn merge(base: &mut JsonMap, over: JsonMap) {

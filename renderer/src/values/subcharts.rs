@@ -2,6 +2,7 @@
 
 use secateur_gotemplate::{Budget, Failure, Map, Value};
 
+use super::at_path;
 use super::coalesce::{Nulls, copy_map, fill, over_defaults};
 use crate::chart::metadata::Requirement;
 use crate::chart::too_many_subcharts;
@@ -156,11 +157,6 @@ fn is_enabled(requirement: &Requirement, values: &Map, prefix: &str) -> bool {
         set.filter_map(|tag| boolean(tags.as_map()?.get(tag))).max()
     };
     by_condition.or_else(by_tags).unwrap_or(true)
-}
-
-fn at_path(values: &Map, path: &str) -> Option<Value> {
-    let step = |value: Value, key| value.as_map()?.get(key);
-    path.split('.').try_fold(values.clone().into(), step)
 }
 
 /// A map that has `table` at `path`.

@@ -54,15 +54,3 @@ fn find_control_character(text: &str) -> Option<usize> {
         text[start..end].find(is_control).map(|at| start + at)
     })
 }
-
-impl Invalid {
-    /// A problem at the end of `before`.
-    pub(super) fn after(before: &str, problem: impl Into<String>) -> Self {
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        Self {
-            line: before.matches('\n').count() + 1,
-            column: line.chars().count() + 1,
-            problem: problem.into(),
-        }
-    }
-}

@@ -27,6 +27,16 @@ pub(crate) struct Invalid {
 }
 
 impl Invalid {
+    /// A problem at the end of `before`.
+    fn after(before: &str, problem: impl Into<String>) -> Self {
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        Self {
+            line: before.matches('\n').count() + 1,
+            column: line.chars().count() + 1,
+            problem: problem.into(),
+        }
+    }
+
     pub(crate) fn in_file(&self, label: &str) -> String {
         let (line, column, problem) = (self.line, self.column, &self.problem);
         format!("{label}:{line}:{column}: invalid YAML: {problem}")

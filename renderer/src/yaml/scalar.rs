@@ -110,20 +110,7 @@ fn number(text: &str) -> Option<Scalar<'static>> {
     })
 }
 
+/// Go reads an integer beyond `int64` only without a sign.
 fn integer(text: &str) -> Option<i128> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
-        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
-        [b'0', ..] => (8, unsigned),
-        _ => (10, unsigned),
-    };
-    let magnitude = u64::from_str_radix(digits, radix).ok();
-    let magnitude = i128::from(magnitude.filter(|_| !digits.starts_with('+'))?);
-    match text.as_bytes()[0] {
-        b'-' => i64::try_from(-magnitude).ok().map(i128::from),
-        b'+' => i64::try_from(magnitude).ok().map(i128::from),
-        _ => Some(magnitude),
-    }
+    format::parse_integer(text).filter(|&value| value <= i64::MAX.into() || !text.starts_with('+'))
 }

@@ -2,7 +2,8 @@
 
 use secateur_gotemplate::{Budget, Failure, List, Map, Str, Value, format};
 
-use crate::functions::{Outcome, runes};
+use crate::functions::Outcome;
+use crate::runes;
 
 pub(super) fn from_json(text: &[u8], budget: &Budget) -> Outcome {
     budget.step(text.len() / 8)?;
@@ -160,11 +161,11 @@ impl<'a> Reader<'a> {
             let plain = self.take_while(|byte| !matches!(byte, ..b' ' | b'"' | b'\\'));
             match str::from_utf8(plain) {
                 Ok(_) => out.extend_from_slice(plain),
-                Err(_) => runes::runes(plain).for_each(|rune| runes::push(&mut out, rune)),
+                Err(_) => runes::runes(plain).for_each(|rune| format::push_rune(&mut out, rune)),
             }
             match self.eat(b"\"\\") {
                 Some(b'"') => return Ok(out.into()),
-                Some(_) => runes::push(&mut out, self.escape()?),
+                Some(_) => format::push_rune(&mut out, self.escape()?),
                 None => return Err(self.unexpected("in string literal")),
             }
         }

@@ -5,10 +5,10 @@ use std::io::Write;
 use data_encoding::BASE64;
 use secateur_gotemplate::{Budget, Failure, Object, Str, Value, format};
 
-use crate::functions::runes;
+use crate::runes;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Style {
+pub(in crate::functions) enum Style {
     Compact,
     /// Indented by two.
     Pretty,
@@ -16,7 +16,7 @@ pub(crate) enum Style {
     Raw,
 }
 
-pub(crate) fn to_json(value: &Value, style: Style, budget: &Budget) -> Result<Vec<u8>, Failure> {
+pub(super) fn to_json(value: &Value, style: Style, budget: &Budget) -> Result<Vec<u8>, Failure> {
     let mut writer = Writer {
         out: Vec::new(),
         style,

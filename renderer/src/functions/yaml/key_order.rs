@@ -3,7 +3,7 @@
 use secateur_gotemplate::{Budget, Failure, Str, Value};
 
 use super::Dialect;
-use crate::functions::runes::{is_digit, is_letter, runes};
+use crate::runes::{is_digit, is_letter, runes};
 
 type Entry = (Str, Value);
 

@@ -17,7 +17,7 @@ const BINARY_LINE: usize = 70;
 type Written = Result<(), Failure>;
 
 /// The document without its last line break.
-pub(crate) fn to_yaml(value: &Value, dialect: Dialect, budget: &Budget) -> Result<String, Failure> {
+pub(super) fn to_yaml(value: &Value, dialect: Dialect, budget: &Budget) -> Result<String, Failure> {
     let mut emitter = Emitter::new(dialect, budget);
     node(&mut emitter, value, 0)?;
     Ok(emitter.finish())

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use secateur_gotemplate::{Failure, format};
 
 use crate::functions::json::{Style, marshal_float, write_string};
-use crate::functions::runes::runes;
+use crate::runes::runes;
 
 /// The parser looks no further than this for the colon after a key.
 const LONGEST_KEY: usize = 1024;

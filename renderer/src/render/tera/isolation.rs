@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use super::{Chart, Texts, render};
+use super::{Batch, Texts, render};
 use crate::limits::{TERA_MEMORY, TERA_SECONDS, THREAD_STACK};
 
 const EXIT_MEMORY: i32 = 3;
@@ -26,8 +26,8 @@ pub fn serve_tera() -> ExitCode {
     let serve = || -> io::Result<()> {
         let mut job = Vec::new();
         io::stdin().read_to_end(&mut job)?;
-        let charts: Vec<Chart> = serde_json::from_slice(&job)?;
-        io::stdout().write_all(&serde_json::to_vec(&render(&charts))?)?;
+        let batches: Vec<Batch> = serde_json::from_slice(&job)?;
+        io::stdout().write_all(&serde_json::to_vec(&render(&batches))?)?;
         io::stdout().flush()
     };
     thread::spawn(enforce_limits);
@@ -65,11 +65,11 @@ fn resident_bytes() -> Option<usize> {
         .checked_mul(1024)
 }
 
-pub(super) fn run(charts: &[Chart]) -> Texts {
-    match (ARGUMENT.get(), charts.first()) {
+pub(super) fn run(batches: &[Batch]) -> Texts {
+    match (ARGUMENT.get(), batches.first()) {
         (Some(argument), Some(first)) => {
             let failed = |problem| Err(format!("the Tera files in {} {problem}", first.base_path));
-            match run_apart(argument, charts) {
+            match run_apart(argument, batches) {
                 Ok(Ok(texts)) => texts,
                 Ok(Err(Some(EXIT_MEMORY))) => failed(format!(
                     "need more than {} MiB, which is the limit",
@@ -82,12 +82,12 @@ pub(super) fn run(charts: &[Chart]) -> Texts {
                 Err(error) => failed(format!("could not be given a process: {error}")),
             }
         }
-        _ => render(charts),
+        _ => render(batches),
     }
 }
 
 /// The inner error is the exit code.
-fn run_apart(argument: &str, charts: &[Chart]) -> io::Result<Result<Texts, Option<i32>>> {
+fn run_apart(argument: &str, batches: &[Batch]) -> io::Result<Result<Texts, Option<i32>>> {
     // This link still works after the program's file is replaced.
     let running = PathBuf::from("/proc/self/exe");
     let program = if running.exists() {
@@ -95,7 +95,7 @@ fn run_apart(argument: &str, charts: &[Chart]) -> io::Result<Result<Texts, Optio
     } else {
         env::current_exe()?
     };
-    let job = serde_json::to_vec(charts)?;
+    let job = serde_json::to_vec(batches)?;
     let mut command = Command::new(program);
     command
         .arg(argument)

@@ -4,7 +4,7 @@ use secateur_gotemplate::format::decode_rune;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
 /// Each character with the bytes that spell it. A stray byte is one U+FFFD.
-pub(super) fn spelled(mut text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + Clone {
+pub(crate) fn spelled(mut text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + Clone {
     std::iter::from_fn(move || {
         let (rune, length) = match *text.first()? {
             ascii @ ..0x80 => (char::from(ascii), 1),
@@ -14,19 +14,23 @@ pub(super) fn spelled(mut text: &[u8]) -> impl Iterator<Item = (char, &[u8])> + 
     })
 }
 
-pub(super) fn runes(text: &[u8]) -> impl Iterator<Item = char> + Clone {
+pub(crate) fn runes(text: &[u8]) -> impl Iterator<Item = char> + Clone {
     spelled(text).map(|(rune, _)| rune)
 }
 
-pub(super) fn push(out: &mut Vec<u8>, rune: char) {
-    out.extend_from_slice(rune.encode_utf8(&mut [0; 4]).as_bytes());
+/// Removes the characters that `unwanted` picks from both ends.
+pub(crate) fn trim(text: &[u8], unwanted: impl Fn(char) -> bool) -> &[u8] {
+    trim_end(trim_start(text, &unwanted), &unwanted)
 }
 
-/// Removes the characters that `unwanted` picks from both ends.
-pub(super) fn trim(mut text: &[u8], unwanted: impl Fn(char) -> bool) -> &[u8] {
-    while let Some((_, length)) = decode_rune(text).filter(|(rune, _)| unwanted(*rune)) {
-        text = &text[length..];
+pub(crate) fn trim_start(mut text: &[u8], unwanted: impl Fn(char) -> bool) -> &[u8] {
+    while let Some((_, first)) = spelled(text).next().filter(|(rune, _)| unwanted(*rune)) {
+        text = &text[first.len()..];
     }
+    text
+}
+
+pub(crate) fn trim_end(mut text: &[u8], unwanted: impl Fn(char) -> bool) -> &[u8] {
     while let Some((_, last)) = spelled(&text[text.len().saturating_sub(4)..])
         .last()
         .filter(|(rune, _)| unwanted(*rune))
@@ -36,34 +40,34 @@ pub(super) fn trim(mut text: &[u8], unwanted: impl Fn(char) -> bool) -> &[u8] {
     text
 }
 
-pub(super) fn is_letter(rune: char) -> bool {
+pub(crate) fn is_letter(rune: char) -> bool {
     rune.is_ascii_alphabetic()
         || !rune.is_ascii() && rune.general_category_group() == GeneralCategoryGroup::Letter
 }
 
-pub(super) fn is_digit(rune: char) -> bool {
+pub(crate) fn is_digit(rune: char) -> bool {
     rune.is_ascii_digit()
         || !rune.is_ascii() && rune.general_category() == GeneralCategory::DecimalNumber
 }
 
-pub(super) fn is_punctuation(rune: char) -> bool {
+pub(crate) fn is_punctuation(rune: char) -> bool {
     rune.general_category_group() == GeneralCategoryGroup::Punctuation
 }
 
-pub(super) fn is_upper(rune: char) -> bool {
+pub(crate) fn is_upper(rune: char) -> bool {
     rune.general_category() == GeneralCategory::UppercaseLetter
 }
 
-pub(super) fn is_lower(rune: char) -> bool {
+pub(crate) fn is_lower(rune: char) -> bool {
     rune.general_category() == GeneralCategory::LowercaseLetter
 }
 
-pub(super) fn is_title(rune: char) -> bool {
+pub(crate) fn is_title(rune: char) -> bool {
     rune.general_category() == GeneralCategory::TitlecaseLetter
 }
 
 /// Go maps one character to one, so `ß` stays as it is.
-pub(super) fn to_upper(rune: char) -> char {
+pub(crate) fn to_upper(rune: char) -> char {
     let shifted = |by| char::from_u32(u32::from(rune) + by).unwrap_or(rune);
     match rune {
         'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => shifted(8),
@@ -73,11 +77,11 @@ pub(super) fn to_upper(rune: char) -> char {
     }
 }
 
-pub(super) fn to_lower(rune: char) -> char {
+pub(crate) fn to_lower(rune: char) -> char {
     rune.to_lowercase().next().unwrap_or(rune)
 }
 
-pub(super) fn to_title(rune: char) -> char {
+pub(crate) fn to_title(rune: char) -> char {
     match rune {
         'Ǆ'..='ǆ' => 'ǅ',
         'Ǉ'..='ǉ' => 'ǈ',

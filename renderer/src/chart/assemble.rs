@@ -1,0 +1,106 @@
+//! Sorts files into a chart and its subcharts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::{Allowance, Chart, Contents, Files, Metadata, archive, plain};
+use crate::convert::JsonMap;
+use crate::limits::{SUBCHART_DEPTH, SUBCHARTS};
+use crate::{Error, values};
+
+impl Chart {
+    /// The files that `.helmignore` leaves.
+    pub(super) fn from_kept_files(label: &str, files: Files) -> Result<Self, Error> {
+        let mut allowance = Allowance::default();
+        for (path, contents) in &files {
+            allowance.admit(label, path, contents.len() as u64)?;
+        }
+        if files.contains_key("Chart.yaml") {
+            return Self::assemble(label, files, &mut allowance, 0);
+        }
+        Ok(Self(Arc::new(Contents {
+            files: plain::manifests(label, files)?,
+            is_plain: true,
+            ..Contents::default()
+        })))
+    }
+
+    pub(super) fn unpack(
+        label: &str,
+        archive: impl std::io::Read,
+        allowance: &mut Allowance,
+        depth: usize,
+    ) -> Result<Self, Error> {
+        let files = archive::read(label, archive, allowance)?;
+        Self::assemble(label, files, allowance, depth)
+    }
+
+    fn assemble(
+        label: &str,
+        mut files: Files,
+        allowance: &mut Allowance,
+        depth: usize,
+    ) -> Result<Self, Error> {
+        allowance.charts += 1;
+        if depth > SUBCHART_DEPTH || allowance.charts > SUBCHARTS {
+            return Err(too_many_subcharts(label));
+        }
+        files.values_mut().for_each(strip_byte_order_mark);
+        let metadata = Metadata::read(label, &files, &mut allowance.yaml)?;
+        let values = match files.get("values.yaml") {
+            Some(text) => values::read(&format!("{label}/values.yaml"), text, &mut allowance.yaml)?,
+            None => JsonMap::new(),
+        };
+        let mut subcharts = Vec::new();
+        for (name, mut files) in take_subcharts(&mut files) {
+            let label = format!("{label}/charts/{name}");
+            subcharts.push(match files.remove("") {
+                Some(archive) if name.ends_with(".tgz") => {
+                    Self::unpack(&label, &archive[..], allowance, depth + 1)?
+                }
+                _ => Self::assemble(&label, files, allowance, depth + 1)?,
+            });
+        }
+        Ok(Self(Arc::new(Contents {
+            metadata,
+            values,
+            files,
+            subcharts,
+            ..Contents::default()
+        })))
+    }
+}
+
+pub(crate) fn too_many_subcharts(label: &str) -> Error {
+    Error::Chart(format!(
+        "{label}: the limit is {SUBCHARTS} subcharts, {SUBCHART_DEPTH} levels deep"
+    ))
+}
+
+fn strip_byte_order_mark(contents: &mut Bytes) {
+    if contents.starts_with(b"\xef\xbb\xbf") {
+        *contents = contents.slice(3..);
+    }
+}
+
+/// The files under each entry of `charts/`. An entry that is a file has the empty path.
+fn take_subcharts(files: &mut Files) -> BTreeMap<String, Files> {
+    let mut subcharts = BTreeMap::<String, Files>::new();
+    files.retain(|path, contents| {
+        let Some(inside) = path
+            .strip_prefix("charts/")
+            .filter(|_| !path.ends_with(".prov"))
+        else {
+            return true;
+        };
+        let (name, path) = inside.split_once('/').unwrap_or((inside, ""));
+        if !name.starts_with(['_', '.']) {
+            let files = subcharts.entry(name.to_owned()).or_default();
+            files.insert(path.to_owned(), contents.clone());
+        }
+        false
+    });
+    subcharts
+}
