@@ -1,6 +1,9 @@
 //! What went wrong, and where.
 
 use std::fmt;
+use std::rc::Rc;
+
+use crate::source::{Source, Span};
 
 /// Endless recursion would otherwise be reported once for each level.
 const MAX_TRACE: usize = 12;
@@ -13,7 +16,8 @@ pub struct Failure(Box<Cause>);
 struct Cause {
     message: String,
     is_limit: bool,
-    trace: Vec<Location>,
+    /// Not yet located, which takes a pass over the source, since most are dropped on the way up.
+    trace: Vec<(Rc<Source>, Span)>,
 }
 
 /// A piece of a template's source.
@@ -53,14 +57,17 @@ impl Failure {
     }
 
     /// The place of the fault, then the calls that led there. A long trace loses its middle.
-    pub fn trace(&self) -> &[Location] {
-        &self.0.trace
+    pub fn trace(&self) -> Vec<Location> {
+        let places = self.0.trace.iter();
+        places.map(|(source, span)| source.locate(*span)).collect()
     }
 
-    pub(crate) fn at(mut self, location: Location) -> Self {
-        if self.0.trace.last() != Some(&location) {
+    #[cold]
+    pub(crate) fn at(mut self, source: &Rc<Source>, span: Span) -> Self {
+        let is_repeat = |last: &(_, _)| Rc::ptr_eq(&last.0, source) && last.1 == span;
+        if !self.0.trace.last().is_some_and(is_repeat) {
             self.0.trace.truncate(MAX_TRACE - 1);
-            self.0.trace.push(location);
+            self.0.trace.push((source.clone(), span));
         }
         self
     }

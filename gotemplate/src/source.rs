@@ -11,7 +11,7 @@ pub(crate) struct Source {
 }
 
 /// A range of bytes. The parser refuses a source whose offsets do not fit.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Span {
     start: u32,
     end: u32,

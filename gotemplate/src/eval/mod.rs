@@ -155,7 +155,7 @@ impl<'a> Evaluator<'a> {
 struct Frame<'a> {
     evaluator: &'a Evaluator<'a>,
     budget: &'a Budget,
-    source: &'a Source,
+    source: &'a Rc<Source>,
     text: &'a [u8],
     /// `$`, kept apart so that a template without variables allocates nothing for them.
     data: Value,
@@ -186,6 +186,6 @@ impl Frame<'_> {
 
     #[cold]
     fn place(&self, failure: Failure, at: Span) -> Failure {
-        failure.at(self.source.locate(at))
+        failure.at(self.source, at)
     }
 }

@@ -260,7 +260,7 @@ impl<'a> Parser<'a> {
     ) -> Result<T, Failure> {
         let budget = self.budget;
         let entered = budget.descend(|| Ok(level(self)));
-        entered.map_err(|failure: Failure| failure.at(self.source.locate(at)))?
+        entered.map_err(|failure: Failure| failure.at(self.source, at))?
     }
 
     #[inline(always)]
@@ -304,7 +304,7 @@ impl<'a> Parser<'a> {
         }
         let paid = self.budget.step(STEPS_PER_TOKEN * TOKENS_PER_CHECK);
         paid.and_then(|()| self.budget.fits(self.unbooked_bytes))
-            .map_err(|failure| failure.at(self.source.locate(span)))
+            .map_err(|failure| failure.at(self.source, span))
     }
 
     fn unexpected(&self, span: Span) -> Failure {
@@ -313,6 +313,6 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn fail(&self, span: Span, message: impl Display) -> Failure {
-        Failure::new(message).at(self.source.locate(span))
+        Failure::new(message).at(self.source, span)
     }
 }

@@ -26,7 +26,8 @@ pub(super) fn read(
     for entry in archive.entries().map_err(broken)? {
         let mut entry = entry.map_err(broken)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        allowance.admit(label, &name, entry.size())?;
+        let inside = name.split_once('/').map_or(&*name, |(_, inside)| inside);
+        allowance.admit(label, inside, entry.size())?;
         let kind = entry.header().entry_type();
         if kind.is_dir() || kind.is_pax_global_extensions() {
             continue;

@@ -43,8 +43,8 @@ impl Chart {
         allowance: &mut Allowance,
         depth: usize,
     ) -> Result<Self, Error> {
-        allowance.charts += 1;
-        if depth > SUBCHART_DEPTH || allowance.charts > SUBCHARTS {
+        allowance.subcharts += usize::from(depth > 0);
+        if depth > SUBCHART_DEPTH || allowance.subcharts > SUBCHARTS {
             return Err(too_many_subcharts(label));
         }
         files.values_mut().for_each(strip_byte_order_mark);

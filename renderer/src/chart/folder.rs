@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Allowance, Files, Ignore};
 use crate::Error;
-use crate::limits::{FILE_BYTES, FOLDER_DEPTH};
+use crate::limits::FILE_BYTES;
 
 pub(super) fn read(root: &Path) -> Result<Files, Error> {
     let label = root.display().to_string();
@@ -39,9 +39,6 @@ struct Walk {
 
 impl Walk {
     fn folder(&mut self, folder: &Path, prefix: &str) -> Result<(), Error> {
-        if prefix.matches('/').count() > FOLDER_DEPTH {
-            return Err(self.refuse(prefix, &format!("is more than {FOLDER_DEPTH} folders deep")));
-        }
         for entry in fs::read_dir(folder).map_err(unreadable(folder))? {
             let entry = entry.map_err(unreadable(folder))?;
             let path = entry.path();

@@ -20,8 +20,9 @@ impl Ignore {
     pub(super) fn parse(label: &str, text: &[u8]) -> Result<Self, Error> {
         let text = String::from_utf8_lossy(text);
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        let (mut rules, mut bytes) = (Vec::new(), 0);
-        for (index, line) in lines.chain(["templates/.?*"]).enumerate() {
+        // Helm always leaves out hidden templates.
+        let (mut rules, mut bytes) = (Vec::from_iter(Rule::parse("templates/.?*")), 0);
+        for (index, line) in lines.enumerate() {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }

@@ -55,11 +55,10 @@ impl Cluster {
         if let Some(answer) = answers.get(&query) {
             return Ok(answer.clone());
         }
-        if answers.len() == LOOKUPS || self.answer_bytes.get() > LOOKUP_BYTES {
-            let limit = LOOKUP_BYTES / MIB;
-            return Err(Failure::new(format!(
-                "one render may look up {LOOKUPS} objects or lists, {limit} MiB in all"
-            )));
+        if answers.len() == LOOKUPS {
+            let problem =
+                format!("more than {LOOKUPS} objects or lists are asked for, which is the limit");
+            return Err(Failure::new(problem));
         }
         let (reply, answer) = channel();
         let _ = requests.send(Event::Lookup(Request(query.clone(), reply)));
@@ -71,6 +70,12 @@ impl Cluster {
         let answer = Rc::new(answer.unwrap_or_default());
         let bytes = answer.to_string().len() + query.iter().map(String::len).sum::<usize>();
         self.answer_bytes.set(self.answer_bytes.get() + bytes);
+        if self.answer_bytes.get() > LOOKUP_BYTES {
+            let limit = LOOKUP_BYTES / MIB;
+            return Err(Failure::new(format!(
+                "the answers are larger than {limit} MiB, which is the limit"
+            )));
+        }
         answers.insert(query, answer.clone());
         Ok(answer)
     }

@@ -48,7 +48,8 @@ impl<'a> Reporter<'a> {
 
     pub(super) fn failure(&self, failure: &Failure) -> String {
         let mut message = self.redact(&failure.to_string());
-        let Some((place, callers)) = failure.trace().split_first() else {
+        let trace = failure.trace();
+        let Some((place, callers)) = trace.split_first() else {
             return message;
         };
         let is_secret = |secret: &&str| place.text.contains(secret);

@@ -109,7 +109,7 @@ impl Input<'_> {
             }
         }
         Err(format!(
-            "a key may have {MAX_DOTS} dots and {MAX_STEPS} parts"
+            "a key has more than {MAX_DOTS} dots or {MAX_STEPS} parts, which is the limit"
         ))
     }
 

@@ -24,7 +24,7 @@ impl<'a> Instance<'a> {
     /// The tree of the charts that these values enable.
     pub(crate) fn resolve(chart: &'a Chart, given: &Map, budget: &Budget) -> Result<Self, Failure> {
         let mut root = Self::new(chart);
-        let mut count = root.count();
+        let mut count = root.count() - 1;
         root.select(given, "", &mut count, budget)?;
         root.import_values(budget)?;
         Ok(root)
@@ -50,7 +50,7 @@ impl<'a> Instance<'a> {
             && VersionRange::parse(&requirement.version).is_ok_and(|range| range.matches(version))
     }
 
-    /// `prefix` is the path of this chart's values within `given`.
+    /// `prefix` is the path of this chart's values within `given`, and `count` that of all subcharts.
     fn select(
         &mut self,
         given: &Map,

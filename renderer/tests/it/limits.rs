@@ -134,3 +134,44 @@ fn large_file_is_refused() {
         "big is larger than 5 MiB",
     );
 }
+
+#[test]
+fn a_thousand_subcharts_are_the_limit() {
+    let chart = |at| {
+        (
+            format!("charts/{at}/Chart.yaml"),
+            format!("{{name: s{at}, version: 1.0.0}}"),
+        )
+    };
+    let charts: Vec<_> = (0..1001).map(chart).collect();
+    let files: Vec<_> = charts
+        .iter()
+        .map(|(path, text)| (&**path, &**text))
+        .collect();
+    assert_eq!(render(&files[..1000]).unwrap(), "\n");
+    assert_refused(&files, "1000 subcharts");
+}
+
+#[test]
+fn files_from_any_source_may_be_64_folders_deep() {
+    let path = |depth| "d/".repeat(depth) + "file";
+    assert_eq!(render(&[(&path(64), "")]).unwrap(), "\n");
+    assert_refused(&[(&path(65), "")], "64 folders deep");
+}
+
+#[test]
+fn helmignore_may_hold_16_kib_of_rules() {
+    let rules = "a".repeat(16 << 10);
+    assert_eq!(render(&[(".helmignore", &rules)]).unwrap(), "\n");
+    assert_refused(&[(".helmignore", &(rules + "a"))], "16 KiB");
+}
+
+#[test]
+fn printf_reads_a_format_of_open_brackets_once() {
+    let template = r#"n: {{ printf (repeat 500000 "%[d") | len }}"#;
+    assert!(
+        render(&[("templates/a.yaml", template)])
+            .unwrap()
+            .ends_with("n: 6500000\n")
+    );
+}

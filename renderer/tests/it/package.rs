@@ -19,7 +19,7 @@ fn objects(package: &Package, context: &Context) -> Value {
         .collect()
 }
 
-/// Has the Secret `found`, fails for `broken`, and notes what it is asked.
+/// Has the Secrets `found` and `huge`, fails for `broken`, and notes what it is asked.
 #[derive(Default)]
 struct Cluster(Mutex<Vec<String>>);
 
@@ -37,6 +37,7 @@ impl Lookup for Cluster {
             .push(format!("{version} {kind} {namespace}/{name}"));
         match name {
             "found" => Ok(Some(json!({"size": 1_000_000}))),
+            "huge" => Ok(Some(json!({"data": "a".repeat(64 << 20)}))),
             "broken" => Err("no route".into()),
             _ => Ok(None),
         }
@@ -146,6 +147,8 @@ fn failed_or_endless_lookup_fails_the_render() {
     );
     let endless = render(r#"{{ range 2000 }}{{ lookup "v1" "Secret" "ns" (print .) }}{{ end }}"#);
     assert!(refusal(endless).contains("1000 objects"));
+    let huge = render(r#"{{ $_ := lookup "v1" "Secret" "ns" "huge" }}"#);
+    assert!(refusal(huge).contains("larger than 64 MiB"));
 }
 
 #[test]
