@@ -59,30 +59,27 @@ pub(crate) fn api_server(program: &Path, port: u16, extra: &[String]) -> Command
     command
 }
 
-pub(crate) fn controller_manager(options: &Options) -> Option<Vec<String>> {
-    let controllers = match &options.controllers {
-        Controllers::None => return None,
-        Controllers::Deletion => DELETION_CONTROLLERS.to_owned(),
-        Controllers::DeletionAnd(names) => {
-            let append = |list, name| format!("{list},{name}");
-            names.iter().fold(DELETION_CONTROLLERS.to_owned(), append)
-        }
-    };
-    let own = [
+pub(crate) fn controller_manager(program: &Path, options: &Options) -> Command {
+    let mut controllers = vec![DELETION_CONTROLLERS];
+    if let Controllers::DeletionAnd(names) = &options.controllers {
+        controllers.extend(names.iter().map(String::as_str));
+    }
+    let mut command = command(program);
+    command.args([
         &format!("--kubeconfig={KUBECONFIG}"),
-        &format!("--controllers={controllers}"),
+        &format!("--controllers={}", controllers.join(",")),
         "--secure-port=0",
         "--leader-elect=false",
         // The default of 20 a second is most of the time that a delete takes.
         "--kube-api-qps=1000",
         "--kube-api-burst=2000",
-    ];
-    let extra = options.controller_flags.iter().cloned();
-    Some(own.map(str::to_owned).into_iter().chain(extra).collect())
+    ]);
+    command.args(&options.controller_flags);
+    command
 }
 
 /// The program, without the variables that would redirect it.
-pub(crate) fn command(program: &Path) -> Command {
+fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     for (name, _) in env::vars_os() {
         let upper = name.to_string_lossy().to_ascii_uppercase();

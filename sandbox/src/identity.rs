@@ -36,7 +36,7 @@ impl Identity {
         for (name, text) in files {
             write_private(&folder.join(name), &text)?;
         }
-        let token = BASE64_URL_SAFE_NO_PAD.encode(random::<24>()?);
+        let token = BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 24]>());
         let user = format!("{token},admin,admin,system:masters\n");
         write_private(&folder.join(TOKENS), &user)?;
         Ok(Self { token, authority })
@@ -55,13 +55,6 @@ impl Identity {
         });
         write_private(path, &format!("{config:#}\n"))
     }
-}
-
-pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| Error::system("get random bytes", io::Error::other(cause.to_string())))?;
-    Ok(bytes)
 }
 
 type KeyFiles = [(&'static str, String); 4];

@@ -12,5 +12,5 @@ mod sandbox;
 mod supervisor;
 
 pub use error::Error;
-pub use options::{Controllers, DEFAULT_KUBERNETES_VERSION, Options, Progress};
+pub use options::{Controllers, Options};
 pub use sandbox::Sandbox;

@@ -1,8 +1,4 @@
-/// The version installed when none is asked for and none is found.
-pub const DEFAULT_KUBERNETES_VERSION: &str = "1.34.3";
-
-/// Receives a line for the user before each slow step, such as an install.
-pub type Progress = Box<dyn Fn(&str) + Send + Sync>;
+type Progress = Box<dyn Fn(&str) + Send + Sync>;
 
 #[derive(Default)]
 pub struct Options {
@@ -13,6 +9,7 @@ pub struct Options {
     pub api_server_flags: Vec<String>,
     /// Passed to kube-controller-manager after the sandbox's own.
     pub controller_flags: Vec<String>,
+    /// Receives a line for the user before each slow step, such as an install.
     pub progress: Option<Progress>,
 }
 

@@ -73,16 +73,6 @@ impl Sandbox {
         &self.url
     }
 
-    /// The administrator's bearer token.
-    pub fn token(&self) -> &str {
-        &self.identity.token
-    }
-
-    /// The PEM certificate that the server's own is signed with.
-    pub fn certificate_authority(&self) -> &str {
-        &self.identity.authority
-    }
-
     /// Kills the API server, as a crash would. The store stays.
     pub fn stop_api_server(&mut self) {
         self.api_server = None;
@@ -97,11 +87,10 @@ impl Sandbox {
     /// Makes the garbage collector see new CRDs now; by itself it looks every 30 seconds.
     pub fn restart_controllers(&mut self) -> Result<(), Error> {
         self.controller_manager = None;
-        let Some(arguments) = flags::controller_manager(&self.options) else {
+        let Some(program) = &self.programs.controller_manager else {
             return Ok(());
         };
-        let mut command = flags::command(&self.programs.controller_manager);
-        command.args(arguments);
+        let command = flags::controller_manager(program, &self.options);
         let mut process = self.supervisor.spawn(CONTROLLER_MANAGER, command)?;
         let client = Client::new(&self.url, &self.identity);
         wait_for(&mut process, || client.leave_garbage())?;
@@ -170,7 +159,7 @@ fn wait_for(process: &mut Process, is_ready: impl Fn() -> bool) -> Result<(), Er
 }
 
 fn free_port() -> Result<u16, Error> {
-    let first = PORTS.start + u16::from_le_bytes(identity::random()?) % (PORTS.end - PORTS.start);
+    let first = rand::random_range(PORTS);
     let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
     let found = (first..PORTS.end).chain(PORTS.start..first).find(is_free);
     found.ok_or_else(|| Error::system("listen on loopback", std::io::ErrorKind::AddrNotAvailable))

@@ -19,8 +19,8 @@ pub(crate) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 pub(crate) struct Programs {
     pub(crate) etcd: PathBuf,
     pub(crate) api_server: PathBuf,
-    /// Empty when no controller is wanted and the program was not found.
-    pub(crate) controller_manager: PathBuf,
+    /// `None` when no controller is wanted.
+    pub(crate) controller_manager: Option<PathBuf>,
 }
 
 impl Programs {
@@ -39,7 +39,8 @@ impl Programs {
         Ok(Self {
             etcd: folder.join(ETCD),
             api_server: folder.join(API_SERVER),
-            controller_manager: folder.join(CONTROLLER_MANAGER),
+            controller_manager: (options.controllers != Controllers::None)
+                .then(|| folder.join(CONTROLLER_MANAGER)),
         })
     }
 
@@ -50,8 +51,8 @@ impl Programs {
     ) -> Option<Self> {
         let fits = |program: &PathBuf| wanted.is_none_or(|version| version.is_of(program));
         let controller_manager = match controllers {
-            Controllers::None => PathBuf::new(),
-            _ => candidates(folders, CONTROLLER_MANAGER).find(fits)?,
+            Controllers::None => None,
+            _ => Some(candidates(folders, CONTROLLER_MANAGER).find(fits)?),
         };
         Some(Self {
             etcd: candidates(folders, ETCD).next()?,

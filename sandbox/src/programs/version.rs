@@ -2,7 +2,10 @@ use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::{DEFAULT_KUBERNETES_VERSION, Error};
+use crate::Error;
+
+/// Installed when none is asked for and none is found.
+const DEFAULT: &str = "1.34.3";
 
 /// A Kubernetes version without its `v`; the patch number may be left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +40,7 @@ impl Version {
 
 impl Default for Version {
     fn default() -> Self {
-        Self(DEFAULT_KUBERNETES_VERSION.to_owned())
+        Self(DEFAULT.to_owned())
     }
 }
 
