@@ -61,6 +61,11 @@ impl Error {
         Self { message, ..*self }
     }
 
+    pub(crate) fn with_fix(&self, fix: &str) -> Self {
+        let message = format!("{}; {fix}", self.message);
+        Self { message, ..*self }
+    }
+
     /// From a socket, or from a reader that wrapped one of our own errors.
     pub(crate) fn network(error: io::Error) -> Self {
         let error = match error.downcast::<Self>() {
@@ -72,7 +77,7 @@ impl Error {
         // The standard library has no kind for a name that does not resolve.
         let is_unresolved = text.starts_with("failed to lookup address");
         match error.kind() {
-            ErrorKind::TimedOut | ErrorKind::WouldBlock => Self::new(Class::Timeout, "timed out"),
+            ErrorKind::TimedOut => Self::new(Class::Timeout, "timed out"),
             ErrorKind::UnexpectedEof => unavailable("the server hung up before it had finished"),
             ErrorKind::ConnectionRefused
             | ErrorKind::HostUnreachable

@@ -30,7 +30,7 @@ impl<'a> Job<'a> {
         Self {
             fetcher,
             remote,
-            deadline: Deadline::after(fetcher.options().timeout),
+            deadline: Deadline::of(fetcher.options()),
             started,
             oldest: oldest.unwrap_or(SystemTime::UNIX_EPOCH),
         }

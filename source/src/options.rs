@@ -24,6 +24,10 @@ pub struct Options {
     pub cache_bytes: u64,
     /// For one whole fetch.
     pub timeout: Duration,
+    /// For one connection.
+    pub connect_timeout: Duration,
+    /// For a server's next bytes.
+    pub silence_timeout: Duration,
     /// The variables that lead to credentials and proxies.
     pub environment: BTreeMap<String, String>,
 }
@@ -39,6 +43,8 @@ impl Options {
             cache: cache_home().join("secateur/sources"),
             cache_bytes: limits::CACHE_BYTES,
             timeout: limits::FETCH_TIME,
+            connect_timeout: limits::CONNECT_TIME,
+            silence_timeout: limits::SILENCE_TIME,
             environment: variables.collect(),
         }
     }

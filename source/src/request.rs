@@ -4,7 +4,6 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use crate::digest::Digest;
 use crate::error::printable;
 use crate::{Credentials, Error, address};
 
@@ -53,8 +52,6 @@ pub enum Version<'a> {
 pub struct Archive {
     /// The `.tgz`.
     pub bytes: Bytes,
-    /// `sha256:` and the hash of `bytes`.
-    pub digest: String,
     /// How to name it in a message, with the version that was chosen.
     pub label: String,
 }
@@ -101,16 +98,6 @@ impl Version<'_> {
     }
 }
 
-impl Archive {
-    pub(crate) fn new(bytes: Bytes, digest: &Digest, label: &str) -> Self {
-        Self {
-            bytes,
-            digest: digest.to_string(),
-            label: label.to_owned(),
-        }
-    }
-}
-
 /// Whether a name is a whole version such as `v1.2.3-rc.1`.
 pub(crate) fn is_release(name: &str) -> bool {
     let core = without_v(name).split(['-', '+']).next().unwrap_or_default();
@@ -129,6 +116,7 @@ impl fmt::Debug for Remote {
     }
 }
 
+// The cache keys a reference by its `Debug`, so this has to show the whole range.
 impl fmt::Debug for Range<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Range").field(&self.text).finish()

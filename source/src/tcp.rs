@@ -1,20 +1,23 @@
+use std::io::ErrorKind;
 use std::net::{TcpStream, ToSocketAddrs};
 
 use crate::deadline::Deadline;
 use crate::error::Symptom;
-use crate::{Class, Error, limits};
+use crate::{Class, Error};
 
 /// Tries each of the host's addresses in turn.
 pub(crate) fn connect(host: &str, port: u16, deadline: Deadline) -> Result<TcpStream, Error> {
-    let mut reason = "the name does not resolve".to_owned();
+    let offline = |why: &str| Error::new(Class::Unavailable, why).with(Symptom::Offline);
+    let mut failure = offline("the name does not resolve");
     for address in (host, port).to_socket_addrs().into_iter().flatten() {
-        let patience = deadline.left()?.min(limits::CONNECT_TIME);
+        let patience = deadline.left()?.min(deadline.connect);
         let stream = TcpStream::connect_timeout(&address, patience);
-        match stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream)) {
+        failure = match stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream)) {
             Ok(stream) => return Ok(stream),
-            Err(error) => reason = error.to_string(),
-        }
+            Err(error) if error.kind() != ErrorKind::TimedOut => offline(&error.to_string()),
+            Err(_) if patience < deadline.connect => deadline.passed(),
+            Err(_) => deadline.unconnected(),
+        };
     }
-    let message = format!("cannot connect to {host} on port {port}: {reason}");
-    Err(Error::new(Class::Unavailable, message).with(Symptom::Offline))
+    Err(failure.within(&format!("cannot connect to {host} on port {port}")))
 }

@@ -7,7 +7,7 @@ mod eviction;
 mod turns;
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -133,8 +133,7 @@ impl Cache {
         let staged = self.stage()?;
         let draft = staged.path().join("file");
         let is_new = !path.exists();
-        File::create(&draft)
-            .and_then(|mut file| file.write_all(bytes))
+        fs::write(&draft, bytes)
             .and_then(|()| fs::rename(&draft, path))
             .map_err(|error| self.unwritable(&error))?;
         if is_new {
@@ -162,8 +161,10 @@ impl Staged {
 }
 
 fn read(path: &Path) -> Option<Vec<u8>> {
-    mark_used(&File::open(path).ok()?);
-    fs::read(path).ok()
+    let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+    mark_used(&file);
+    file.read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 fn mark_used(entry: &File) {

@@ -7,8 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
-use super::user::read_if_present;
-use super::{Credentials, Login, User};
+use super::{Credentials, Login, User, read_settings};
 use crate::Error;
 
 /// The name under which `docker login` keeps Docker Hub.
@@ -65,8 +64,7 @@ impl User<'_> {
             .or_else(|| self.in_home(".docker"));
         let docker = docker.map(|folder| folder.join("config.json"));
         for path in [helm, docker].into_iter().flatten() {
-            let json = read_if_present(&path)?.unwrap_or_default();
-            let config = DockerConfig::parse(&json, &path.display().to_string())?;
+            let config = DockerConfig::parse(&read_settings(&path)?, &path.display().to_string())?;
             let helped = match config.helper(registry) {
                 Some(helper) => self.ask_docker_helper(helper, registry)?,
                 None => None,
@@ -101,12 +99,12 @@ impl User<'_> {
 }
 
 impl DockerConfig {
-    pub(super) fn parse(json: &[u8], label: &str) -> Result<Self, Error> {
+    pub(super) fn parse(json: &str, label: &str) -> Result<Self, Error> {
         if json.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
         // serde's own message can quote a value.
-        serde_json::from_slice(json).map_err(|error| {
+        serde_json::from_str(json).map_err(|error| {
             let line = error.line();
             Error::invalid(format!(
                 "{label} is not a Docker configuration; see line {line}"
@@ -162,7 +160,7 @@ mod tests {
 
     #[test]
     fn a_login_is_found_under_any_name_of_its_registry_and_no_other() {
-        let json = br#"{"auths": {"https://index.docker.io/v1/": {"auth": "aHViOmE6Yg=="},
+        let json = r#"{"auths": {"https://index.docker.io/v1/": {"auth": "aHViOmE6Yg=="},
             "reg.example:5000": {"username": "me", "password": "pw"}, "ghcr.io": {}}}"#;
         let config = DockerConfig::parse(json, "config").unwrap();
         for (registry, expected) in [

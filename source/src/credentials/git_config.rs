@@ -58,17 +58,25 @@ impl<'a> GitConfig<'a> {
 
     /// The `http` setting whose URL fits most closely.
     pub(crate) fn http(&self, key: &'static str, url: &Url) -> Option<&str> {
-        let fitting = self.settings("http", key);
-        let fitting = fitting.filter(|(scope, _)| scope.is_none_or(|scope| covers(scope, url)));
+        let fitting = self.settings_for("http", key, url);
         let best = fitting.max_by_key(|(scope, _)| scope.map_or(0, str::len));
         best.map(|(_, value)| value)
     }
 
     /// Every `credential` setting that applies, in order.
     pub(super) fn credential(&self, key: &'static str, url: &Url) -> Vec<&str> {
-        let fitting = self.settings("credential", key);
-        let fitting = fitting.filter(|(scope, _)| scope.is_none_or(|scope| covers(scope, url)));
+        let fitting = self.settings_for("credential", key, url);
         fitting.map(|(_, value)| value).collect()
+    }
+
+    fn settings_for(
+        &self,
+        section: &'static str,
+        key: &'static str,
+        url: &Url,
+    ) -> impl Iterator<Item = (Option<&str>, &str)> {
+        let all = self.settings(section, key);
+        all.filter(|(scope, _)| scope.is_none_or(|scope| covers(scope, url)))
     }
 
     fn settings(

@@ -30,7 +30,7 @@ impl GitConfig<'_> {
                 break;
             }
         }
-        Ok(self.user.netrc_login(address::host(url)))
+        self.user.netrc_login(address::host(url))
     }
 
     fn question(&self, url: &Url, username: Option<&str>) -> Result<String, Error> {

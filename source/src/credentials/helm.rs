@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use url::Url;
 
-use super::user::read_if_present;
-use super::{Login, User};
+use super::{Login, User, read_settings};
 use crate::Error;
 use crate::address::Address;
 use crate::http::Tls;
@@ -58,9 +57,9 @@ impl User<'_> {
         let Some(path) = self.helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml") else {
             return Ok(Vec::new());
         };
-        let yaml = read_if_present(&path)?.unwrap_or_default();
+        let yaml = read_settings(&path)?;
         // serde's own message can quote a value.
-        let file: Option<Repositories> = serde_yaml::from_slice(&yaml).map_err(|error| {
+        let file: Option<Repositories> = serde_yaml::from_str(&yaml).map_err(|error| {
             let (path, line) = (path.display(), error.location().map_or(1, |at| at.line()));
             Error::invalid(format!(
                 "{path} is not a list of Helm repositories; see line {line}"

@@ -15,7 +15,7 @@ use base64::prelude::BASE64_STANDARD;
 pub(crate) use docker::RegistryLogin;
 pub(crate) use git_config::GitConfig;
 pub use secret::Credentials;
-pub(crate) use user::User;
+pub(crate) use user::{User, read_settings};
 
 /// Has no `Debug`, so that it cannot be logged.
 #[derive(Clone)]

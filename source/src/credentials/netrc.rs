@@ -1,12 +1,11 @@
 //! Logins in `~/.netrc`.
 
-use std::fs;
-
 use super::{Login, User};
+use crate::Error;
 
 impl User<'_> {
-    pub(super) fn netrc_login(self, host: &str) -> Option<Login> {
-        find(&fs::read_to_string(self.in_home(".netrc")?).ok()?, host)
+    pub(super) fn netrc_login(self, host: &str) -> Result<Option<Login>, Error> {
+        Ok(find(&self.read_in_home(".netrc")?, host))
     }
 }
 

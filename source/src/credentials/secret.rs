@@ -60,7 +60,7 @@ impl Credentials {
         bearer.or_else(|| self.login().map(|login| login.basic()))
     }
 
-    pub(crate) fn login(&self) -> Option<Login> {
+    pub(super) fn login(&self) -> Option<Login> {
         // Beside a key, the password is its passphrase, which is for no server to see.
         if self.0.identity.is_some() {
             return None;
@@ -71,7 +71,7 @@ impl Credentials {
         })
     }
 
-    pub(crate) fn bearer_token(&self) -> Option<&str> {
+    pub(super) fn bearer_token(&self) -> Option<&str> {
         self.0.bearer_token.as_deref()
     }
 
@@ -115,8 +115,7 @@ impl Fields {
             _ => return Err(Error::invalid("the Secret needs both tls.crt and tls.key")),
         }
         let docker = data.get(".dockerconfigjson");
-        let docker = docker
-            .map(|json| DockerConfig::parse(json.as_bytes(), "the Secret's .dockerconfigjson"));
+        let docker = docker.map(|json| DockerConfig::parse(json, "the Secret's .dockerconfigjson"));
         let parts = data.iter().flat_map(|(key, value)| [key, value]);
         Ok(Self {
             username: line("username"),

@@ -28,11 +28,16 @@ impl<'a> User<'a> {
         (!value.is_empty()).then_some(value)
     }
 
-    pub(crate) fn path(self, variable: &str) -> Option<PathBuf> {
+    pub(super) fn path(self, variable: &str) -> Option<PathBuf> {
         self.variable(variable).map(PathBuf::from)
     }
 
-    pub(crate) fn in_home(self, path: &str) -> Option<PathBuf> {
+    pub(crate) fn read_in_home(self, path: &str) -> Result<String, Error> {
+        let path = self.in_home(path);
+        path.map_or(Ok(String::new()), |path| read_settings(&path))
+    }
+
+    pub(super) fn in_home(self, path: &str) -> Option<PathBuf> {
         Some(self.path("HOME")?.join(path))
     }
 
@@ -53,10 +58,14 @@ impl<'a> User<'a> {
     }
 }
 
-pub(super) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+/// One of the user's settings files. Only one that is absent counts as empty.
+pub(crate) fn read_settings(path: &Path) -> Result<String, Error> {
     match fs::read(path) {
-        Ok(bytes) => Ok(Some(bytes)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::io(path, &error)),
+        // A comment in another encoding must not hide the rest.
+        Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Err(error) => match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(String::new()),
+            _ => Err(Error::io(path, &error)),
+        },
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use git2::Oid;
 
+use super::listing::Entry;
 use super::{Repository, submodule};
+use crate::error::printable;
 use crate::tree::{Directory, File, Node};
 use crate::{Error, limits};
 
@@ -44,25 +46,30 @@ impl Folder {
     }
 
     pub(crate) fn names(&self) -> Result<Vec<String>, Error> {
-        self.repository.with(|git| {
-            let tree = git.find_tree(self.id)?;
-            let names = tree.iter().map(|entry| entry.name().map(str::to_owned));
-            names.collect()
-        })
+        let text = |name: &Vec<u8>| {
+            String::from_utf8(name.clone()).map_err(|_| {
+                let label = self.label(&String::from_utf8_lossy(name));
+                Error::invalid(format!("the name {label} is not UTF-8"))
+            })
+        };
+        self.repository.listing(self.id)?.keys().map(text).collect()
     }
 
     pub(crate) fn child(&self, name: &str) -> Result<Option<Node>, Error> {
-        let entry = self.repository.with(|git| {
-            let tree = git.find_tree(self.id)?;
-            let entry = tree.get_name_bytes(name.as_bytes());
-            Ok(entry.map(|entry| (entry.id(), entry.filemode())))
-        })?;
-        entry
-            .map(|(id, mode)| self.node(name, id, mode))
-            .transpose()
+        let entry = self
+            .repository
+            .listing(self.id)?
+            .get(name.as_bytes())
+            .copied();
+        entry.map(|entry| self.node(name, entry)).transpose()
     }
 
-    fn node(&self, name: &str, id: Oid, mode: i32) -> Result<Node, Error> {
+    fn label(&self, name: &str) -> String {
+        let path = printable(&format!("{}{name}", self.path));
+        format!("{path} of {}", self.repository.label())
+    }
+
+    fn node(&self, name: &str, Entry { id, mode }: Entry) -> Result<Node, Error> {
         let repository = self.repository.clone();
         Ok(match mode {
             TREE => Node::Directory(Directory::Git(Self {
@@ -77,7 +84,8 @@ impl Folder {
                 Node::Directory(Directory::Git(Self::top(&module, id)?))
             }
             LINK => {
-                let target = Blob { repository, id }.read(name)?;
+                let label = format!("the symbolic link {}", self.label(name));
+                let target = repository.blob(id, limits::LINK_BYTES, &label)?;
                 Node::Link(String::from_utf8_lossy(&target).into_owned())
             }
             _ => Node::File(File::Git(Blob { repository, id })),
@@ -93,11 +101,8 @@ impl Folder {
         if self.repository.plain_trees().contains(&tree) {
             return Ok(true);
         }
-        let entries: Vec<_> = self.repository.with(|git| {
-            let tree = git.find_tree(tree)?;
-            Ok(tree.iter().map(|e| (e.id(), e.filemode())).collect())
-        })?;
-        for (id, mode) in entries {
+        let entries: Vec<_> = self.repository.listing(tree)?.values().copied().collect();
+        for Entry { id, mode } in entries {
             let plain = match mode {
                 LINK | SUBMODULE => false,
                 TREE => depth < limits::FOLDER_DEPTH && self.holds_only_files(id, depth + 1)?,
@@ -118,13 +123,6 @@ impl Blob {
     }
 
     pub(crate) fn read(&self, label: &str) -> Result<Bytes, Error> {
-        let bytes = self.repository.with(|git| {
-            let objects = git.odb()?;
-            if objects.read_header(self.id)?.0 as u64 > limits::FILE_BYTES {
-                return Ok(None);
-            }
-            Ok(Some(Bytes::copy_from_slice(objects.read(self.id)?.data())))
-        })?;
-        bytes.ok_or_else(|| limits::too_large(label, limits::FILE_BYTES))
+        self.repository.blob(self.id, limits::FILE_BYTES, label)
     }
 }

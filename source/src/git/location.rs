@@ -49,7 +49,8 @@ impl Location {
         match (self, other) {
             (Self::Http(home), Self::Http(other)) => address::same_server(&home.url, &other.url),
             (Self::Ssh { target: home, .. }, Self::Ssh { target, .. }) => {
-                home.host == target.host && home.port.unwrap_or(22) == target.port.unwrap_or(22)
+                let port = |target: &ssh::Target| target.port.unwrap_or(ssh::DEFAULT_PORT);
+                home.host == target.host && port(home) == port(target)
             }
             _ => false,
         }

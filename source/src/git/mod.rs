@@ -2,7 +2,10 @@
 
 mod fetch;
 mod folder;
+mod gitmodules;
+mod listing;
 mod location;
+mod pack;
 mod packet;
 mod refs;
 mod repository;

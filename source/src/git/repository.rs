@@ -6,12 +6,14 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bytes::Bytes;
 use git2::{ErrorCode, Oid, RepositoryOpenFlags, Sort};
 
 use super::Folder;
+use super::listing::{Listing, Listings};
 use super::submodule::Origin;
 use crate::cache::Held;
-use crate::{Class, Error, Tree};
+use crate::{Class, Error, Tree, limits};
 
 /// A git repository on this machine. Clones are cheap and share one handle.
 #[derive(Clone)]
@@ -20,6 +22,7 @@ pub struct Repository(Arc<Shared>);
 struct Shared {
     git: Mutex<git2::Repository>,
     label: String,
+    listings: Mutex<Listings>,
     /// Trees already seen to hold no link and no submodule.
     plain_trees: Mutex<HashSet<Oid>>,
     /// Submodules already opened, by their commit.
@@ -86,6 +89,7 @@ impl Repository {
         Self(Arc::new(Shared {
             git: Mutex::new(git),
             label,
+            listings: Mutex::default(),
             plain_trees: Mutex::default(),
             modules: Mutex::default(),
             origin,
@@ -179,6 +183,31 @@ impl Repository {
 
     pub(super) fn origin(&self) -> Option<&Origin> {
         self.0.origin.as_ref()
+    }
+
+    pub(super) fn listing(&self, tree: Oid) -> Result<Arc<Listing>, Error> {
+        let listing = self.with(|git| {
+            let listings = self.0.listings.lock();
+            listings
+                .unwrap_or_else(PoisonError::into_inner)
+                .get(git, tree)
+        })?;
+        listing.ok_or_else(|| {
+            let (label, limit) = (self.label(), limits::FOLDER_ENTRIES);
+            Error::invalid(format!("a folder of {label} has more than {limit} entries"))
+        })
+    }
+
+    /// Unless it is larger than `limit`, which is known without unpacking it.
+    pub(super) fn blob(&self, id: Oid, limit: u64, label: &str) -> Result<Bytes, Error> {
+        let bytes = self.with(|git| {
+            let objects = git.odb()?;
+            if objects.read_header(id)?.0 as u64 > limit {
+                return Ok(None);
+            }
+            Ok(Some(Bytes::copy_from_slice(objects.read(id)?.data())))
+        })?;
+        bytes.ok_or_else(|| limits::too_large(label, limit))
     }
 
     pub(super) fn modules(&self) -> MutexGuard<'_, HashMap<Oid, Self>> {

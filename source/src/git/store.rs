@@ -2,17 +2,19 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use git2::{Indexer, ObjectType, Oid};
+use git2::{ObjectType, Oid};
 
+use super::pack;
 use super::refs::{Refs, Tip};
 use super::upload_pack::{UploadPack, Wanted};
 use crate::cache::{Held, Staged};
+use crate::deadline::Deadline;
 use crate::digest::Digest;
 use crate::job::Job;
-use crate::{Class, Error, limits};
+use crate::{Error, limits};
 
 /// One commit and its files. It never changes, so each can be evicted on its own.
 pub(super) fn snapshot(
@@ -23,9 +25,8 @@ pub(super) fn snapshot(
 ) -> Result<Held, Error> {
     let staged = empty_repository(job)?;
     receive(job, server, Wanted::Snapshot(tip.object), staged.path())?;
-    let git = git2::Repository::open_bare(staged.path());
-    git.and_then(|git| check_whole(&git, tip.commit))
-        .map_err(damaged)?;
+    let git = git2::Repository::open_bare(staged.path()).map_err(damaged)?;
+    check_whole(&git, tip.commit, job.deadline)?;
     job.cache().discard_folder(key);
     job.cache().keep_folder(key, staged)
 }
@@ -95,34 +96,12 @@ fn receive(
     repository: &Path,
 ) -> Result<(), Error> {
     let staged = job.cache().stage()?;
-    let deadline = job.deadline;
-    let mut indexer = Indexer::new(None, staged.path(), 0, false).map_err(damaged)?;
-    indexer.progress(move |_| deadline.left().is_ok());
-    let failed = |why: &dyn std::fmt::Display| match deadline.left() {
-        Ok(_) => unreadable(why),
-        Err(passed) => passed,
-    };
-    let mut header = Vec::new();
-    server.fetch(wanted, |piece| {
-        check_object_count(&mut header, piece)?;
-        indexer.write_all(piece).map_err(|error| failed(&error))
-    })?;
-    let name = indexer.commit().map_err(|error| failed(&error.message()))?;
+    let pieces = server.fetch(wanted)?;
+    let name = pack::index(pieces, staged.path(), limits::FILE_BYTES, job.deadline)?;
     // A pack is not looked at until its index is beside it.
     for file in ["pack", "idx"].map(|extension| format!("pack-{name}.{extension}")) {
         let to = repository.join("objects/pack").join(&file);
         install(&staged.path().join(file), &to).map_err(|e| job.cache().unwritable(&e))?;
-    }
-    Ok(())
-}
-
-/// libgit2 sets memory aside for as many objects as the pack's header announces.
-fn check_object_count(header: &mut Vec<u8>, piece: &[u8]) -> Result<(), Error> {
-    header.extend(piece.iter().take(12 - header.len()));
-    let count = header.get(8..).and_then(|bytes| bytes.try_into().ok());
-    if count.map(u32::from_be_bytes) > Some(limits::PACK_OBJECTS) {
-        let limit = limits::PACK_OBJECTS;
-        return Err(Error::invalid(format!("it has more than {limit} objects")));
     }
     Ok(())
 }
@@ -133,16 +112,18 @@ fn install(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
-fn check_whole(git: &git2::Repository, commit: Oid) -> Result<(), git2::Error> {
-    let objects = git.odb()?;
-    let (mut trees, mut seen) = (vec![git.find_commit(commit)?.tree_id()], HashSet::new());
+fn check_whole(git: &git2::Repository, commit: Oid, deadline: Deadline) -> Result<(), Error> {
+    let objects = git.odb().map_err(damaged)?;
+    let top = git.find_commit(commit).map_err(damaged)?.tree_id();
+    let (mut trees, mut seen) = (vec![top], HashSet::new());
     while let Some(tree) = trees.pop() {
-        for entry in git.find_tree(tree)?.iter().filter(|e| seen.insert(e.id())) {
+        deadline.left()?;
+        for entry in &git.find_tree(tree).map_err(damaged)? {
             match entry.kind() {
-                Some(ObjectType::Tree) => trees.push(entry.id()),
-                Some(ObjectType::Blob) if !objects.exists(entry.id()) => {
-                    return Err(git2::Error::from_str("a file is missing"));
+                Some(ObjectType::Tree | ObjectType::Blob) if !objects.exists(entry.id()) => {
+                    return Err(pack::unstorable(&"a file or folder is missing"));
                 }
+                Some(ObjectType::Tree) if seen.insert(entry.id()) => trees.push(entry.id()),
                 _ => {}
             }
         }
@@ -151,10 +132,5 @@ fn check_whole(git: &git2::Repository, commit: Oid) -> Result<(), git2::Error> {
 }
 
 fn damaged(error: git2::Error) -> Error {
-    unreadable(&error.message())
-}
-
-fn unreadable(why: &dyn std::fmt::Display) -> Error {
-    let message = format!("what the server sent cannot be stored: {why}");
-    Error::new(Class::Unavailable, message)
+    pack::unstorable(&error.message())
 }

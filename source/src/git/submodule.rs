@@ -1,27 +1,19 @@
 //! Finding the repository that holds a submodule's commit.
 
-use std::path::Path;
 use std::time::Duration;
 
 use git2::Oid;
 
+use super::gitmodules::{self, Declared};
 use super::location::{self, Location};
 use super::{Fetch, Repository};
 use crate::job::Job;
-use crate::{Class, Error, Fetcher, Remote, address};
+use crate::{Class, Error, Fetcher, Remote, address, limits};
 
 /// Where a repository was fetched from.
 pub(super) struct Origin {
     pub(super) fetcher: Fetcher,
     pub(super) remote: Remote,
-}
-
-/// What `.gitmodules` says of one submodule.
-#[derive(Debug, Default, PartialEq)]
-struct Declared {
-    name: String,
-    path: String,
-    url: String,
 }
 
 pub(super) fn open(
@@ -87,70 +79,17 @@ impl Origin {
 }
 
 fn declared(parent: &Repository, top: Oid, path: &str) -> Result<Declared, Error> {
-    let text = parent.with(|git| {
-        let Ok(entry) = git.find_tree(top)?.get_path(Path::new(".gitmodules")) else {
-            return Ok(String::new());
-        };
-        Ok(String::from_utf8_lossy(git.find_blob(entry.id())?.content()).into_owned())
-    })?;
-    let found = parse(&text).into_iter().find(|module| module.path == path);
-    found.ok_or_else(|| {
-        let parent = parent.label();
-        Error::invalid(format!(
-            "submodule {path} of {parent} is not in .gitmodules"
-        ))
-    })
-}
-
-// libgit2 reads configuration only from disk, and would follow `include` lines in it.
-fn parse(text: &str) -> Vec<Declared> {
-    let mut modules = Vec::new();
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
-        if let Some(header) = line.strip_prefix('[') {
-            let name = header.split('"').nth(1).unwrap_or_default().to_owned();
-            modules.push(Declared {
-                name,
-                ..Declared::default()
-            });
-        } else if let (Some(module), Some((key, rest))) = (modules.last_mut(), line.split_once('='))
-        {
-            match key.trim().to_ascii_lowercase().as_str() {
-                "path" => module.path = value(rest).trim_end_matches('/').to_owned(),
-                "url" => module.url = value(rest),
-                _ => {}
-            }
-        }
-    }
-    modules.retain(|module| !module.name.split('/').any(|n| matches!(n, "" | "..")));
+    let label = parent.label();
+    let absent = || Error::invalid(format!("submodule {path} of {label} is not in .gitmodules"));
+    let listing = parent.listing(top)?;
+    let file = listing.get(b".gitmodules".as_slice()).ok_or_else(absent)?;
+    let text = parent.blob(
+        file.id,
+        limits::GITMODULES_BYTES,
+        &format!(".gitmodules of {label}"),
+    )?;
+    let mut modules = gitmodules::parse(&String::from_utf8_lossy(&text)).into_iter();
     modules
-}
-
-fn value(text: &str) -> String {
-    let (mut value, mut quoted, mut characters) = (String::new(), false, text.chars());
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => quoted = !quoted,
-            '\\' => value.extend(characters.next()),
-            '#' | ';' if !quoted => break,
-            _ => value.push(character),
-        }
-    }
-    value.trim().to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn gitmodules_is_read_with_quotes_and_comments() {
-        let text = "# top\n[submodule \"a b\"]\r\n\tPath = \"x;y\" ; why\n\turl=../a.git\n\
-                    [submodule \"../up\"]\npath = up\nurl = u\n[core]\npath = z\n";
-        let expected = Declared {
-            name: "a b".into(),
-            path: "x;y".into(),
-            url: "../a.git".into(),
-        };
-        assert_eq!(parse(text), [expected]);
-    }
+        .find(|module| module.path == path)
+        .ok_or_else(absent)
 }

@@ -4,6 +4,7 @@
 //! TLS library, take no client certificate, and set CAs and timeouts for the whole process.
 
 use std::io::Read;
+use std::iter;
 
 use git2::Oid;
 
@@ -51,26 +52,25 @@ impl UploadPack {
         self.offers("allow-reachable-sha1-in-want")
     }
 
-    /// Gives the pack to `sink`, piece by piece.
+    /// Gives the pack, piece by piece.
     pub(super) fn fetch(
         &mut self,
         wanted: Wanted<'_>,
-        mut sink: impl FnMut(&[u8]) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    ) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
         let request = self.request(wanted)?;
         self.transport.send(request.as_bytes())?;
         let (mut received, mut in_pack) = (0, false);
-        loop {
+        let mut next_piece = move || loop {
             let packet = packet::read(&mut self.transport)?;
             received += 4 + packet.as_ref().map_or(0, Vec::len) as u64;
             if received > limits::PACK_BYTES {
                 return Err(limits::too_large("the repository", limits::PACK_BYTES));
             }
             match packet.as_deref() {
-                None if in_pack => return Ok(()),
+                None if in_pack => return Ok(None),
                 Some([PACK_BAND, piece @ ..]) => {
                     in_pack = true;
-                    sink(piece)?;
+                    return Ok(Some(piece.to_vec()));
                 }
                 Some([ERROR_BAND, reason @ ..]) => {
                     return Err(packet::refusal(Class::Unavailable, reason));
@@ -78,7 +78,8 @@ impl UploadPack {
                 // The request ends with `done`, so acknowledgements and shallow lines change nothing.
                 _ => {}
             }
-        }
+        };
+        Ok(iter::from_fn(move || next_piece().transpose()))
     }
 
     fn request(&self, wanted: Wanted<'_>) -> Result<String, Error> {

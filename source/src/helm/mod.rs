@@ -2,6 +2,7 @@
 
 mod index;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -102,35 +103,33 @@ impl<'a> Repository<'a> {
         }
         let shown = address::shown(&self.url);
         let label = format!("{}/{name}:{}", shown.trim_end_matches('/'), entry.version);
+        let bytes = self.packaged_chart(&url, entry)?;
+        Ok(Archive { bytes, label })
+    }
+
+    fn packaged_chart(&mut self, url: &Url, entry: &Entry) -> Result<Bytes, Error> {
         let listed = Some(entry.digest.as_str()).filter(|digest| !digest.is_empty());
         let listed = listed.map(Digest::parse).transpose()?;
-        let key = self.job.key(&["helm chart", url.as_str()]);
-        let _turn = self.job.take_turn(&key)?;
         let job = self.job;
-        let cached = |digest: Digest| Some(Archive::new(job.content(&digest)?, &digest, &label));
-        if let Some(archive) = listed
-            .clone()
-            .or_else(|| job.fresh_answer(&key))
-            .and_then(cached)
-        {
-            return Ok(archive);
+        let key = job.key(&["helm chart", url.as_str()]);
+        let _turn = job.take_turn(&key)?;
+        let expected = listed.clone().or_else(|| job.fresh_answer(&key));
+        if let Some(bytes) = expected.and_then(|digest| job.content(&digest)) {
+            return Ok(bytes);
         }
-        let downloaded = self.get(&url, &[]).and_then(|response| {
+        let downloaded = self.get(url, &[]).and_then(|response| {
             let bytes = response
                 .success(HOW_TO_LOG_IN)?
                 .bytes(limits::ARCHIVE_BYTES)?;
             match &listed {
-                Some(listed) => listed.verify(&bytes, &address::shown(&url))?,
-                None => expect_gzip(&bytes, &url)?,
+                Some(listed) => listed.verify(&bytes, &address::shown(url))?,
+                None => expect_gzip(&bytes, url)?,
             }
-            let digest = job.keep_content(&bytes)?;
-            job.remember(&key, &digest)?;
-            Ok(Archive::new(bytes.into(), &digest, &label))
+            job.remember(&key, job.keep_content(&bytes)?)?;
+            Ok(bytes.into())
         });
         or_last_known(downloaded, || {
-            job.any_answer(&key)
-                .filter(|_| listed.is_none())
-                .and_then(cached)
+            job.content(&job.any_answer(&key).filter(|_| listed.is_none())?)
         })
     }
 

@@ -90,7 +90,7 @@ impl Client {
             builder = builder.header(name, value);
         }
         let builder = builder.uri(url.as_str());
-        let left = Some(self.deadline.left()?);
+        let (deadline, left) = (self.deadline, Some(self.deadline.left()?));
         let agent = self.agent(url)?;
         let unsendable =
             |_| Error::invalid("the URL or a credential has a character that HTTP forbids");
@@ -104,8 +104,8 @@ impl Client {
                 agent.run(request.timeout_global(left).build())
             }
         };
-        let inner = sent.map_err(|error| response::failure(url, error))?;
-        Ok(Response::new(url.clone(), inner))
+        let inner = sent.map_err(|error| response::failure(url, error, deadline))?;
+        Ok(Response::new(url.clone(), inner, deadline))
     }
 
     fn agent(&mut self, url: &Url) -> Result<&Agent, Error> {
@@ -122,9 +122,9 @@ impl Client {
             .http_status_as_error(false)
             .max_redirects(0)
             .user_agent(USER_AGENT)
-            .timeout_resolve(Some(limits::CONNECT_TIME))
-            .timeout_connect(Some(limits::CONNECT_TIME))
-            .timeout_per_read(Some(limits::SILENCE_TIME))
+            .timeout_resolve(Some(self.deadline.connect))
+            .timeout_connect(Some(self.deadline.connect))
+            .timeout_per_read(Some(self.deadline.silence))
             .proxy(self.proxies.for_url(url)?)
             .tls_config(tls);
         Ok(vacant.insert(config.build().new_agent()))

@@ -7,6 +7,7 @@ use rustls::Error::{InvalidCertificate, InvalidMessage};
 use ureq::{Body, Timeout};
 use url::Url;
 
+use crate::deadline::Deadline;
 use crate::error::{Symptom, printable};
 use crate::{Class, Error, address, limits};
 
@@ -14,11 +15,16 @@ pub(crate) struct Response {
     /// Where the redirects ended.
     pub(crate) url: Url,
     inner: ureq::http::Response<Body>,
+    deadline: Deadline,
 }
 
 impl Response {
-    pub(super) fn new(url: Url, inner: ureq::http::Response<Body>) -> Self {
-        Self { url, inner }
+    pub(super) fn new(url: Url, inner: ureq::http::Response<Body>, deadline: Deadline) -> Self {
+        Self {
+            url,
+            inner,
+            deadline,
+        }
     }
 
     pub(crate) fn status(&self) -> u16 {
@@ -70,6 +76,7 @@ impl Response {
         BodyReader {
             url: self.url,
             body: self.inner.into_body().into_reader(),
+            deadline: self.deadline,
         }
     }
 }
@@ -77,16 +84,17 @@ impl Response {
 struct BodyReader {
     url: Url,
     body: ureq::BodyReader<'static>,
+    deadline: Deadline,
 }
 
 impl Read for BodyReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.body.read(buffer);
-        read.map_err(|error| io::Error::other(failure(&self.url, error.into())))
+        read.map_err(|error| io::Error::other(failure(&self.url, error.into(), self.deadline)))
     }
 }
 
-pub(super) fn failure(url: &Url, error: ureq::Error) -> Error {
+pub(super) fn failure(url: &Url, error: ureq::Error, deadline: Deadline) -> Error {
     let server = address::authority(url);
     let failed = |class, why: &str| Error::new(class, format!("{server}: {why}"));
     if let Some(error) = tls_error(&error) {
@@ -107,9 +115,12 @@ pub(super) fn failure(url: &Url, error: ureq::Error) -> Error {
     match error {
         ureq::Error::Io(error) => Error::network(error).within(&server),
         ureq::Error::Timeout(Timeout::Resolve | Timeout::Connect) => {
-            failed(Class::Timeout, "timed out connecting").with(Symptom::Offline)
+            deadline.unconnected().within(&server)
         }
-        ureq::Error::Timeout(_) => failed(Class::Timeout, "timed out"),
+        ureq::Error::Timeout(Timeout::PerRead) => {
+            deadline.ran_out(deadline.silence).within(&server)
+        }
+        ureq::Error::Timeout(_) => deadline.passed().within(&server),
         ureq::Error::HostNotFound | ureq::Error::ConnectionFailed => {
             failed(Class::Unavailable, &error.to_string()).with(Symptom::Offline)
         }

@@ -104,7 +104,8 @@ impl Challenge {
             body: form.as_deref().map(str::as_bytes),
         };
         let response = client.send(&realm, request)?.success(HOW_TO_LOG_IN)?;
-        let grant = serde_json::from_slice::<Grant>(&response.bytes(limits::MANIFEST_BYTES)?).ok();
+        let grant =
+            serde_json::from_slice::<Grant>(&response.bytes(limits::REGISTRY_ANSWER_BYTES)?).ok();
         let token = grant.and_then(|g| g.token.filter(|t| !t.is_empty()).or(g.access_token));
         token.ok_or_else(|| Error::new(Class::Unavailable, "its token service sent no token"))
     }

@@ -94,21 +94,22 @@ impl Pull<'_> {
 
     fn download(&mut self, pin: &Pin) -> Result<Archive, Error> {
         let layer = manifest::chart_layer(&self.registry.manifest(pin)?)?;
-        let archive = match self.cached(layer.clone(), pin) {
-            Some(archive) => archive,
+        let bytes = match self.job.content(&layer) {
+            Some(bytes) => bytes,
             None => {
                 let bytes = self.registry.blob(&layer)?;
                 self.job.keep_content(&bytes)?;
-                Archive::new(bytes.into(), &layer, &self.name.label(pin))
+                bytes.into()
             }
         };
         self.job.remember(&self.key(pin), &layer)?;
-        Ok(archive)
+        let label = self.name.label(pin);
+        Ok(Archive { bytes, label })
     }
 
     fn cached(&self, layer: Digest, pin: &Pin) -> Option<Archive> {
-        let bytes = self.job.content(&layer)?;
-        Some(Archive::new(bytes, &layer, &self.name.label(pin)))
+        let (bytes, label) = (self.job.content(&layer)?, self.name.label(pin));
+        Some(Archive { bytes, label })
     }
 
     fn key(&self, pin: &Pin) -> Digest {

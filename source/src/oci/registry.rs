@@ -16,6 +16,8 @@ use crate::{Error, limits};
 
 /// Registries that are spoken to without TLS, as `HOST[:PORT]`, separated by commas.
 const PLAIN_HTTP: &str = "SECATEUR_PLAIN_HTTP";
+/// By the distribution specification. A longer one could not be pulled, and would only fill memory.
+const LONGEST_TAG: usize = 128;
 
 pub(super) struct Registry<'a> {
     job: &'a Job<'a>,
@@ -50,7 +52,7 @@ impl<'a> Registry<'a> {
             Pin::Digest(digest) => (format!("manifests/{digest}"), Some(digest)),
         };
         let json = self.get(&path, manifest::MEDIA_TYPES)?;
-        let json = json.bytes(limits::MANIFEST_BYTES)?;
+        let json = json.bytes(limits::REGISTRY_ANSWER_BYTES)?;
         digest.map_or(Ok(()), |digest| digest.verify(&json, "the manifest"))?;
         Ok(json)
     }
@@ -70,11 +72,12 @@ impl<'a> Registry<'a> {
                 .header("link")
                 .and_then(next_query)
                 .map(str::to_owned);
-            let page: TagPage = serde_json::from_slice(&response.bytes(limits::MANIFEST_BYTES)?)
-                .map_err(|_| {
-                    Error::invalid("the server sent no list of tags; is it a registry?")
-                })?;
-            tags.extend(page.tags.unwrap_or_default());
+            let page: TagPage = serde_json::from_slice(
+                &response.bytes(limits::REGISTRY_ANSWER_BYTES)?,
+            )
+            .map_err(|_| Error::invalid("the server sent no list of tags; is it a registry?"))?;
+            let listed = page.tags.into_iter().flatten();
+            tags.extend(listed.filter(|tag| tag.len() <= LONGEST_TAG));
             match next {
                 _ if tags.len() > limits::TAGS => break,
                 Some(next) => query = next,
@@ -94,7 +97,7 @@ impl<'a> Registry<'a> {
             Err(error) if error.shows(Symptom::NoTls) && self.scheme == "https" => {
                 if !address::is_loopback(&url) {
                     let fix = format!("to allow that, set {PLAIN_HTTP}={}", self.name.registry);
-                    return Err(Error::invalid(format!("{error}; {fix}")));
+                    return Err(error.with_fix(&fix));
                 }
                 self.scheme = "http";
                 let url = self.url(path)?;

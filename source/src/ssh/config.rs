@@ -1,13 +1,13 @@
 //! The part of `~/.ssh/config` that says where a host is and which files to use for it.
 
-use std::fs;
 use std::path::PathBuf;
 
-use super::Target;
+use super::{DEFAULT_PORT, Target};
 use crate::credentials::User;
 use crate::{Error, wildcard};
 
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
+const USER_KNOWN_HOSTS: &str = "~/.ssh/known_hosts";
 const SYSTEM_KNOWN_HOSTS: &str = "/etc/ssh/ssh_known_hosts";
 
 pub(super) struct Settings {
@@ -23,12 +23,18 @@ pub(super) struct Settings {
 
 impl Settings {
     pub(super) fn of(target: &Target, user: Option<User<'_>>) -> Result<Self, Error> {
-        let path = user.and_then(|user| user.in_home(".ssh/config"));
-        let text = path.and_then(|path| fs::read_to_string(path).ok());
+        let text = user
+            .map(|user| user.read_in_home(".ssh/config"))
+            .transpose()?;
         let lines = lines_for(text.as_deref().unwrap_or_default(), &target.host);
-        let all = |key| lines.iter().filter(move |(k, _)| k == key).map(|(_, v)| *v);
+        let all = |key| {
+            lines
+                .iter()
+                .filter(move |(k, _)| k == key)
+                .map(|(_, words)| words)
+        };
         // In this file the first value wins.
-        let first = |key| all(key).next();
+        let first = |key| all(key).next()?.first().copied();
         if first("proxyjump")
             .or(first("proxycommand"))
             .is_some_and(|proxy| proxy != "none")
@@ -41,8 +47,9 @@ impl Settings {
             let paths = paths.into_iter();
             paths.filter_map(|path| Some(user?.expand(path))).collect()
         };
-        let chosen_keys = paths(all("identityfile").collect());
-        let known_hosts = first("userknownhostsfile").unwrap_or("~/.ssh/known_hosts");
+        let chosen_keys = paths(all("identityfile").flatten().copied().collect());
+        let known_hosts = all("userknownhostsfile").next();
+        let known_hosts = known_hosts.map_or(&[USER_KNOWN_HOSTS][..], Vec::as_slice);
         let agent = first("identityagent").filter(|agent| *agent != "SSH_AUTH_SOCK");
         let agent = agent.or_else(|| user?.variable("SSH_AUTH_SOCK"));
         let name = target.user.as_deref().or(first("user"));
@@ -51,7 +58,7 @@ impl Settings {
             host: first("hostname")
                 .unwrap_or("%h")
                 .replace("%h", &target.host),
-            port: port.unwrap_or(22),
+            port: port.unwrap_or(DEFAULT_PORT),
             user: name
                 .or_else(|| user?.variable("USER"))
                 .unwrap_or("git")
@@ -64,31 +71,37 @@ impl Settings {
             ),
             chosen_keys,
             agent: paths(agent.into_iter().filter(|agent| *agent != "none").collect()).pop(),
-            known_hosts: paths(
-                known_hosts
-                    .split_whitespace()
-                    .chain([SYSTEM_KNOWN_HOSTS])
-                    .collect(),
-            ),
+            known_hosts: paths([known_hosts, &[SYSTEM_KNOWN_HOSTS]].concat()),
         })
     }
 }
 
-/// Keywords in lower case with their values, from the top and from each `Host` that matches.
-fn lines_for<'a>(text: &'a str, host: &str) -> Vec<(String, &'a str)> {
+/// Keywords in lower case with their words, from the top and from each `Host` that matches.
+fn lines_for<'a>(text: &'a str, host: &str) -> Vec<(String, Vec<&'a str>)> {
     let (mut applies, mut lines) = (true, Vec::new());
     for line in text.lines().map(str::trim) {
         let (key, value) = line.split_once([' ', '\t', '=']).unwrap_or((line, ""));
-        let value = value.split(" #").next().unwrap_or_default();
-        let value = value.trim_matches([' ', '\t', '=', '"']);
+        let words = words(value.trim_start_matches([' ', '\t', '=']));
         match key.to_ascii_lowercase() {
-            key if key == "host" => {
-                applies = wildcard::list_matches(value.split_whitespace(), host)
-            }
-            key if key == "match" => applies = value == "all",
-            key if applies => lines.push((key, value)),
+            key if key == "host" => applies = wildcard::list_matches(words.into_iter(), host),
+            key if key == "match" => applies = words == ["all"],
+            key if applies => lines.push((key, words)),
             _ => {}
         }
     }
     lines
+}
+
+/// Up to a comment. Double quotes keep spaces in a word.
+fn words(mut text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    while !text.is_empty() && !text.starts_with('#') {
+        let (word, rest) = match text.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
+            None => text.split_once([' ', '\t']).unwrap_or((text, "")),
+        };
+        words.push(word);
+        text = rest.trim_start();
+    }
+    words
 }

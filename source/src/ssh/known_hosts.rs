@@ -1,13 +1,13 @@
 //! Checking a server's key against known_hosts, whose format is in sshd(8).
 
-use std::fs;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ring::hmac;
 use russh::keys::{Algorithm, HashAlg, PublicKey, parse_public_key_base64};
 
+use super::DEFAULT_PORT;
 use super::config::Settings;
+use crate::credentials::read_settings;
 use crate::job::Job;
 use crate::{Class, Error, wildcard};
 
@@ -19,18 +19,19 @@ pub(super) struct KnownHosts {
 }
 
 impl KnownHosts {
-    pub(super) fn load(job: &Job<'_>, settings: &Settings) -> Self {
-        let text = job.credentials().known_hosts().map(str::to_owned);
-        let text = text.unwrap_or_else(|| {
-            let files = settings.known_hosts.iter().filter_map(|p| fs::read(p).ok());
-            let texts = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-            texts.collect::<Vec<_>>().join("\n")
-        });
+    pub(super) fn load(job: &Job<'_>, settings: &Settings) -> Result<Self, Error> {
+        let text = match job.credentials().known_hosts() {
+            Some(text) => text.to_owned(),
+            None => {
+                let texts = settings.known_hosts.iter().map(|path| read_settings(path));
+                texts.collect::<Result<Vec<_>, _>>()?.join("\n")
+            }
+        };
         let host = settings.host.to_ascii_lowercase();
-        match settings.port {
-            22 => Self::parse(&text, host),
+        Ok(match settings.port {
+            DEFAULT_PORT => Self::parse(&text, host),
             port => Self::parse(&text, format!("[{host}]:{port}")),
-        }
+        })
     }
 
     fn parse(text: &str, name: String) -> Self {

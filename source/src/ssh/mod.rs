@@ -20,6 +20,7 @@ use crate::{Class, Error, tcp};
 use config::Settings;
 use known_hosts::KnownHosts;
 
+pub(crate) const DEFAULT_PORT: u16 = 22;
 const MOST_STDERR_BYTES: usize = 4096;
 
 /// As a URL gives it, before `~/.ssh/config` has had its say.
@@ -47,7 +48,7 @@ struct Failure(Error);
 impl Command {
     pub(crate) fn start(job: &Job<'_>, target: &Target, command: &str) -> Result<Self, Error> {
         let settings = Settings::of(target, job.user())?;
-        let known_hosts = KnownHosts::load(job, &settings);
+        let known_hosts = KnownHosts::load(job, &settings)?;
         let stream = tcp::connect(&settings.host, settings.port, job.deadline)?;
         stream.set_nonblocking(true).map_err(Error::network)?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
@@ -138,6 +139,6 @@ fn wait<T>(
     let patience = deadline.patience()?;
     match runtime.block_on(async { tokio::time::timeout(patience, work).await }) {
         Ok(outcome) => outcome.map_err(|Failure(error)| error),
-        Err(_) => Err(Error::network(io::ErrorKind::TimedOut.into())),
+        Err(_) => Err(deadline.ran_out(patience)),
     }
 }

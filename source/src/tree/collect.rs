@@ -5,20 +5,25 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::cursor::{Cursor, Found};
+use crate::deadline::Deadline;
 use crate::{Error, limits};
 
-pub(super) fn files(folder: &Cursor) -> Result<BTreeMap<String, Bytes>, Error> {
+/// Links and submodules can make few entries take long, hence the deadline.
+pub(super) fn files(folder: &Cursor, deadline: Deadline) -> Result<BTreeMap<String, Bytes>, Error> {
     let mut collector = Collector {
         label: folder.label("."),
-        ..Collector::default()
+        deadline,
+        files: BTreeMap::new(),
+        entries: 0,
+        bytes: 0,
     };
     collector.visit(folder, "", 0)?;
     Ok(collector.files)
 }
 
-#[derive(Default)]
 struct Collector {
     label: String,
+    deadline: Deadline,
     files: BTreeMap<String, Bytes>,
     entries: usize,
     bytes: u64,
@@ -28,10 +33,16 @@ impl Collector {
     fn visit(&mut self, folder: &Cursor, prefix: &str, depth: usize) -> Result<(), Error> {
         let names = folder.directory().names()?;
         self.admit(names.len(), depth)?;
+        self.spend(names.iter().map(|name| prefix.len() + name.len()).sum())?;
         for name in names {
+            self.deadline.left().map_err(|e| e.within(&self.label))?;
             let (path, label) = (format!("{prefix}{name}"), folder.label(&name));
             match folder.find(&name)? {
-                Some(Found::File(file)) => self.add(path, file.read(&label)?)?,
+                Some(Found::File(file)) => {
+                    let bytes = file.read(&label)?;
+                    self.spend(bytes.len())?;
+                    self.files.insert(path, bytes);
+                }
                 Some(Found::Folder(child)) => self.visit(&child, &(path + "/"), depth + 1)?,
                 None => {
                     let message = format!("{label} is a symbolic link to nothing");
@@ -57,12 +68,28 @@ impl Collector {
         )))
     }
 
-    fn add(&mut self, path: String, bytes: Bytes) -> Result<(), Error> {
-        self.bytes += bytes.len() as u64;
+    fn spend(&mut self, bytes: usize) -> Result<(), Error> {
+        self.bytes += bytes as u64;
         if self.bytes > limits::FOLDER_BYTES {
             return Err(limits::too_large(&self.label, limits::FOLDER_BYTES));
         }
-        self.files.insert(path, bytes);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Tree;
+
+    #[test]
+    fn reading_a_folder_ends_at_its_deadline() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("file"), "").unwrap();
+        let tree = Tree::anywhere(folder.path()).unwrap();
+        let error = files(&tree.cursor, Deadline::after(Duration::ZERO)).unwrap_err();
+        assert_eq!(error.class(), crate::Class::Timeout);
     }
 }

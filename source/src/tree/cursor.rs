@@ -1,6 +1,5 @@
 //! Following a path one name at a time, so that neither `..` nor a link can leave the root.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::{Directory, File, Node};
@@ -17,6 +16,7 @@ pub(super) struct Cursor {
 struct Place {
     directory: Directory,
     parent: Option<Arc<Place>>,
+    depth: usize,
 }
 
 pub(super) enum Found {
@@ -33,6 +33,7 @@ enum Stop {
     Absent,
     Outside,
     Loop,
+    TooDeep,
     Failed(Error),
 }
 
@@ -41,6 +42,7 @@ impl Cursor {
         let place = Arc::new(Place {
             directory,
             parent: None,
+            depth: 0,
         });
         Self { place, prefix }
     }
@@ -72,7 +74,7 @@ impl Cursor {
     }
 
     pub(super) fn find(&self, path: &str) -> Result<Option<Found>, Error> {
-        let refuse = |why| Err(Error::invalid(format!("{} {why}", self.label(path))));
+        let refuse = |why: &str| Err(Error::invalid(format!("{} {why}", self.label(path))));
         let mut links_left = limits::LINKS_PER_PATH;
         match follow(&self.place, path, &mut links_left) {
             Ok(Step::File(file)) => Ok(Some(Found::File(file))),
@@ -84,7 +86,13 @@ impl Cursor {
             Err(Stop::Outside) => {
                 refuse("leads outside the source; keep paths and symbolic links within it")
             }
-            Err(Stop::Loop) => refuse("is a loop of symbolic links"),
+            Err(Stop::Loop) => refuse(&format!(
+                "is a loop of symbolic links, or leads through more than {}",
+                limits::LINKS_PER_PATH
+            )),
+            Err(Stop::TooDeep) => {
+                refuse(&format!("is more than {} folders deep", limits::PATH_DEPTH))
+            }
             Err(Stop::Failed(error)) => Err(error),
         }
     }
@@ -95,10 +103,9 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn follow(from: &Arc<Place>, path: &str, links_left: &mut usize) -> Result<Step, Stop> {
-    let (start, path) = if path.starts_with('/') {
-        from_root(from, path)?
-    } else {
-        (from, path)
+    let start = match path.starts_with('/') {
+        true => root_of_disk(from)?,
+        false => from,
     };
     let mut step = Step::Folder(Arc::clone(start));
     for name in names(path) {
@@ -110,17 +117,15 @@ fn follow(from: &Arc<Place>, path: &str, links_left: &mut usize) -> Result<Step,
     Ok(step)
 }
 
-/// An absolute path is good only on disk, and only under the root.
-fn from_root<'a>(from: &'a Arc<Place>, path: &'a str) -> Result<(&'a Arc<Place>, &'a str), Stop> {
-    let mut root = from;
-    while let Some(parent) = &root.parent {
-        root = parent;
+/// An absolute path means nothing in a commit.
+fn root_of_disk(mut place: &Arc<Place>) -> Result<&Arc<Place>, Stop> {
+    while let Some(parent) = &place.parent {
+        place = parent;
     }
-    let Directory::Disk(real) = &root.directory else {
-        return Err(Stop::Outside);
-    };
-    let inside = Path::new(path).strip_prefix(real).ok();
-    Ok((root, inside.and_then(Path::to_str).ok_or(Stop::Outside)?))
+    match place.directory {
+        Directory::Disk(_) => Ok(place),
+        Directory::Git(_) => Err(Stop::Outside),
+    }
 }
 
 fn descend(place: Arc<Place>, name: &str, links_left: &mut usize) -> Result<Step, Stop> {
@@ -130,8 +135,10 @@ fn descend(place: Arc<Place>, name: &str, links_left: &mut usize) -> Result<Step
     let node = place.directory.child(name).map_err(Stop::Failed)?;
     match node.ok_or(Stop::Absent)? {
         Node::File(file) => Ok(Step::File(file)),
+        Node::Directory(_) if place.depth == limits::PATH_DEPTH => Err(Stop::TooDeep),
         Node::Directory(directory) => Ok(Step::Folder(Arc::new(Place {
             directory,
+            depth: place.depth + 1,
             parent: Some(place),
         }))),
         Node::Link(target) => {

@@ -6,14 +6,15 @@ mod node;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use crate::Error;
+use crate::deadline::Deadline;
 use crate::git::Folder;
+use crate::{Error, limits};
 use cursor::{Cursor, Found};
 pub(crate) use node::{Directory, File, Node};
 
@@ -32,7 +33,8 @@ pub struct ContentId([u8; 32]);
 /// A folder on disk, or one git commit with its submodules, read without a checkout.
 ///
 /// Paths are `/`-separated and relative to the tree's current folder. `..` and symbolic links
-/// are followed as far as the root, and are an error beyond it. Clones are cheap.
+/// are followed as far as the top of the commit or of the disk, and are an error beyond it.
+/// Clones are cheap.
 #[derive(Clone)]
 pub struct Tree {
     cursor: Cursor,
@@ -40,21 +42,15 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// The folder at `root`, and nothing outside it.
-    pub fn folder(root: &Path) -> Result<Self, Error> {
-        let real = real_folder(root)?;
-        let cursor = Cursor::new(Directory::Disk(real), prefix(root));
-        Ok(Self {
-            cursor,
-            commit: None,
-        })
-    }
-
     /// The whole file system, seen from `folder`: for paths that the user typed on this machine.
     pub fn anywhere(folder: &Path) -> Result<Self, Error> {
         let real = real_folder(folder)?;
-        let root = real.ancestors().last().unwrap_or(&real);
-        let mut tree = Self::folder(root)?.subtree(&real.to_string_lossy())?;
+        let real = real.to_str().ok_or_else(|| node::not_text(&real))?;
+        let root = Self {
+            cursor: Cursor::new(Directory::Disk("/".into()), "/".into()),
+            commit: None,
+        };
+        let mut tree = root.subtree(real)?;
         tree.cursor.relabel(prefix(folder));
         Ok(tree)
     }
@@ -102,7 +98,7 @@ impl Tree {
 
     /// Every file under a folder, by its path from that folder. `.git` is left out.
     pub fn files(&self, folder: &str) -> Result<BTreeMap<String, Bytes>, Error> {
-        collect::files(&self.enter(folder)?)
+        collect::files(&self.enter(folder)?, Deadline::after(limits::FETCH_TIME))
     }
 
     /// The same tree with `folder` as its current folder. The root stays, so `..` still leads up.
@@ -153,7 +149,7 @@ fn hash_folder(cursor: &Cursor, hash: &mut Sha256) -> Result<(), Error> {
         hash.update(folder.id());
         return Ok(());
     }
-    for (path, bytes) in collect::files(cursor)? {
+    for (path, bytes) in collect::files(cursor, Deadline::after(limits::FETCH_TIME))? {
         for part in [path.as_bytes(), &bytes] {
             hash.update((part.len() as u64).to_be_bytes());
             hash.update(part);
@@ -166,7 +162,7 @@ fn absent(label: &str) -> Error {
     Error::not_found(format!("{label} does not exist"))
 }
 
-fn real_folder(path: &Path) -> Result<std::path::PathBuf, Error> {
+fn real_folder(path: &Path) -> Result<PathBuf, Error> {
     let path = if path.as_os_str().is_empty() {
         Path::new(".")
     } else {

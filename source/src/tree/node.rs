@@ -73,14 +73,15 @@ fn node_on_disk(path: PathBuf) -> Result<Option<Node>, Error> {
 fn names_on_disk(folder: &Path) -> Result<Vec<String>, Error> {
     let failed = |error| Error::io(folder, &error);
     let name = |entry: fs::DirEntry| {
-        let not_text = |_| {
-            let path = entry.path();
-            Error::invalid(format!("the name {} is not UTF-8", path.display()))
-        };
-        entry.file_name().into_string().map_err(not_text)
+        let name = entry.file_name().into_string();
+        name.map_err(|_| not_text(&entry.path()))
     };
     let entries = fs::read_dir(folder).map_err(failed)?;
     entries.map(|entry| name(entry.map_err(failed)?)).collect()
+}
+
+pub(super) fn not_text(path: &Path) -> Error {
+    Error::invalid(format!("the name {} is not UTF-8", path.display()))
 }
 
 fn read_from_disk(path: &Path, label: &str) -> Result<Bytes, Error> {

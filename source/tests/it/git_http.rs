@@ -97,6 +97,17 @@ fn a_users_own_login_is_found_and_a_tenant_never_gets_it() {
 }
 
 #[test]
+fn netrc_may_hold_a_comment_in_latin_1() {
+    let (host, home) = (Host::new(), Home::new());
+    host.repository("app");
+    let web = private(&host, None);
+    let entry = format!("machine 127.0.0.1 login ada password {PASSWORD}");
+    home.write(".netrc", [b"# caf\xe9\n", entry.as_bytes()].concat());
+    let remote = Remote::new(format!("{}/app", web.url));
+    assert_eq!(file(home.user().git(&remote, DefaultBranch, NOW)), "app");
+}
+
+#[test]
 fn a_password_in_the_url_is_used_and_never_shown_or_stored() {
     let (host, home) = (Host::new(), Home::new());
     host.repository("app");
@@ -195,7 +206,7 @@ fn a_pack_that_is_cut_damaged_or_too_large_is_an_error_and_is_not_kept() {
             Class::Unavailable,
             "cannot be stored",
         ),
-        (announce_many, Class::Invalid, "more than 5000000 objects"),
+        (announce_many, Class::Invalid, "more than 2000000 objects"),
     ];
     for (damage, class, words) in cases {
         let (home, host) = (Home::new(), host.clone());

@@ -158,6 +158,32 @@ fn a_users_key_file_and_hashed_known_hosts_serve_the_user_and_no_tenant() {
 }
 
 #[test]
+fn ssh_config_may_hold_quoted_paths_and_a_comment_in_latin_1() {
+    let (sshd, home) = (Sshd::start(), Home::new());
+    sshd.authorize(&home, "my key", "-t ed25519", "");
+    home.write("hôtes connus", sshd.known("host_ed25519"));
+    let config = "IdentityFile \"~/my key\" # why\nUserKnownHostsFile ~/none \"~/hôtes connus\"\n";
+    home.write(".ssh/config", [b"# caf\xe9\n", config.as_bytes()].concat());
+    let tree = home.user().git(&Remote::new(&sshd.url), DefaultBranch, NOW);
+    assert_eq!(file(tree), "app");
+}
+
+#[test]
+fn settings_that_cannot_be_read_are_not_taken_for_empty() {
+    let server = Server::start(drop);
+    let remote = Remote::new(format!("ssh://127.0.0.1:{}/app", server.port));
+    for path in [".ssh/config", ".ssh/known_hosts"] {
+        let home = Home::new();
+        fs::create_dir_all(home.path(path)).unwrap();
+        assert_fails(
+            home.user().git(&remote, DefaultBranch, NOW),
+            Class::Internal,
+            path,
+        );
+    }
+}
+
+#[test]
 fn the_agent_signs_for_a_host_named_in_ssh_config() {
     let (sshd, mut home) = (Sshd::start(), Home::new());
     let large = sshd.host.repository("large");

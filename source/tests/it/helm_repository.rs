@@ -1,15 +1,14 @@
 //! Helm repositories, and what all fetching over HTTP shares.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::net::TcpStream;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 use std::{fs, thread};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use secateur_source::Version::{Exact, Range};
-use secateur_source::{Archive, Class, Error, Fetcher, Mode, Remote};
+use secateur_source::{Archive, Class, Error, Fetcher, Remote};
 
 use crate::fixtures::certificates::{Certificates, Clients};
 use crate::fixtures::server::Server;
@@ -87,10 +86,6 @@ fn versions_are_found_in_an_index_that_helm_wrote() {
     ] {
         let archive = chart("web", version).unwrap();
         assert_eq!(archive.bytes, archives[expected], "{version:?}");
-        assert_eq!(
-            archive.digest,
-            format!("sha256:{}", sha256(&archives[expected]))
-        );
     }
     assert_eq!(web.requests().len(), 4, "one index and three charts");
     assert_fails(
@@ -189,30 +184,6 @@ fn a_compressed_index_is_read_up_to_the_limit() {
     assert_fetches(&home.user(), &Remote::new(&web.url));
     let large = fetch(&home.user(), &Remote::new(format!("{}/large", web.url)));
     assert_fails(large, Class::Invalid, "limit of 128 MiB");
-}
-
-#[test]
-fn a_silent_server_runs_into_the_deadline() {
-    let server = Server::start(|mut stream| drop(stream.read_to_end(&mut Vec::new())));
-    let home = Home::new();
-    let mut options = home.options(Mode::Service);
-    options.timeout = Duration::from_millis(200);
-    let fetcher = Fetcher::new(options);
-    let remote = |scheme| Remote::new(format!("{scheme}://127.0.0.1:{}/a", server.port));
-    for scheme in ["http", "https", "oci"] {
-        assert_fails(
-            fetch(&fetcher, &remote(scheme)),
-            Class::Timeout,
-            "timed out",
-        );
-    }
-    for scheme in ["git", "ssh"] {
-        assert_fails(
-            fetcher.git_history(&remote(scheme), NOW),
-            Class::Timeout,
-            "timed out",
-        );
-    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod git;
 mod git_http;
 mod git_ssh;
 mod helm_repository;
+mod limits;
 mod oci;
 mod secret;
 mod tree;

@@ -5,10 +5,11 @@ use std::os::unix::fs::symlink;
 
 use secateur_source::Version::{Exact, Range};
 use secateur_source::{Class, Remote};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::fixtures::certificates::Certificates;
 use crate::fixtures::server::Running;
+use crate::fixtures::tokens;
 use crate::fixtures::web::{Reply, Request, Web};
 use crate::fixtures::{
     HOUR, Home, LOGIN, NOW, ONE_X, PASSWORD, assert_fails, encoded_login, run, sha256, wait_until,
@@ -19,7 +20,7 @@ use crate::helm_repository::{fetch, package};
 /// `LOGIN`, hashed by bcrypt at its lowest cost.
 const HTPASSWD: &str = "ada:$2a$04$secateursecateursecatefaRKxh1cdztvSzA3wzbFGexGGATuMrm\n";
 
-/// With TLS and a password. Helm is logged in to it from `publisher`.
+/// With TLS. Helm is logged in to it from `publisher`.
 struct Registry {
     process: Option<Running>,
     publisher: Home,
@@ -29,11 +30,16 @@ struct Registry {
 
 impl Registry {
     fn start() -> Self {
-        let (mut home, certificates) = (Home::new(), Certificates::new());
+        let home = Home::new();
+        let auth = json!({"htpasswd": {"realm": "test", "path": home.write("htpasswd", HTPASSWD)}});
+        Self::with_auth(home, Certificates::new(), &auth)
+    }
+
+    fn with_auth(mut home: Home, certificates: Certificates, auth: &Value) -> Self {
         let config = json!({
             "version": "0.1",
             "storage": {"inmemory": {}},
-            "auth": {"htpasswd": {"realm": "test", "path": home.write("htpasswd", HTPASSWD)}},
+            "auth": auth,
             "http": {"addr": "127.0.0.1:0", "tls": {
                 "certificate": home.write("tls.crt", &certificates.certificate),
                 "key": home.write("tls.key", &certificates.key),
@@ -215,6 +221,39 @@ fn logins_come_from_a_secret_or_from_docker_and_its_helpers() {
     );
 }
 
+#[test]
+fn a_login_is_exchanged_for_a_token_that_the_registry_accepts() {
+    let (home, certificates) = (Home::new(), Certificates::new());
+    let issuer = tokens::issuer(&certificates);
+    let auth = json!({"token": {
+        "realm": format!("{}/token", issuer.url),
+        "service": "registry",
+        "issuer": tokens::ISSUER,
+        "rootcertbundle": home.write("issuers.pem", &certificates.authority),
+    }});
+    let registry = Registry::with_auth(home, certificates, &auth);
+    let (chart, _) = registry.push("1.0.0");
+    let (url, ca) = (
+        registry.remote("/web").url,
+        ("ca.crt", &*registry.authority),
+    );
+    let pull = |data: &[_]| {
+        Home::new()
+            .service()
+            .oci_chart(&with_secret(&url, data), Range(ONE_X), NOW)
+    };
+    let asked = issuer.requests().len();
+    assert_eq!(pull(&[LOGIN[0], LOGIN[1], ca]).unwrap().bytes, chart);
+    assert_eq!(
+        issuer.requests().len(),
+        asked + 1,
+        "one token for tags, manifest and chart"
+    );
+    assert_fails(pull(&[ca]), Class::Forbidden, "tags/list answered 401");
+    let wrong = [("username", "eve"), LOGIN[1], ca];
+    assert_fails(pull(&wrong), Class::Forbidden, "/token answered 401");
+}
+
 fn manifest(media_type: &str) -> Reply {
     let digest = format!("sha256:{}", sha256(b"chart"));
     Reply::ok(
@@ -222,7 +261,7 @@ fn manifest(media_type: &str) -> Reply {
     )
 }
 
-fn stand_in(request: &Request) -> Reply {
+pub(crate) fn stand_in(request: &Request) -> Reply {
     match (
         request.path.rsplit('/').next().unwrap(),
         request.query.as_str(),
@@ -236,7 +275,7 @@ fn stand_in(request: &Request) -> Reply {
     }
 }
 
-fn oci_url(web: &Web, path: &str) -> String {
+pub(crate) fn oci_url(web: &Web, path: &str) -> String {
     web.url.replace("http", "oci") + path
 }
 

@@ -1,6 +1,6 @@
 //! `git://`.
 
-use std::io::{self, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 
 use url::Url;
@@ -13,6 +13,8 @@ use crate::{Error, address, tcp};
 
 const PORT: u16 = 9418;
 const LONGEST_PATH: usize = 4096;
+/// A request is written in pieces, so that the deadline is looked at between them.
+const PIECE_BYTES: usize = 4096;
 
 pub(super) struct Daemon {
     stream: TcpStream,
@@ -32,25 +34,35 @@ impl Daemon {
         daemon.send(greeting.as_bytes())?;
         Ok(daemon)
     }
+
+    fn wait<T>(&self, work: impl FnOnce(&TcpStream) -> io::Result<T>) -> Result<T, Error> {
+        let patience = self.deadline.patience()?;
+        let done = (self.stream.set_read_timeout(Some(patience)))
+            .and_then(|()| self.stream.set_write_timeout(Some(patience)))
+            .and_then(|()| work(&self.stream));
+        done.map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => self.deadline.ran_out(patience),
+            _ => Error::network(error),
+        })
+    }
 }
 
 impl Read for Daemon {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let patience = self.deadline.patience().map_err(io::Error::other)?;
-        self.stream.set_read_timeout(Some(patience))?;
-        self.stream.read(buffer)
+        // A socket with a timeout is interrupted by any signal, even by a stop and a continue.
+        let read = |mut stream: &TcpStream| loop {
+            match stream.read(buffer) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                read => return read,
+            }
+        };
+        self.wait(read).map_err(io::Error::other)
     }
 }
 
 impl Transport for Daemon {
     fn send(&mut self, request: &[u8]) -> Result<(), Error> {
-        for piece in request.chunks(LONGEST_PATH) {
-            let limited = self
-                .stream
-                .set_write_timeout(Some(self.deadline.patience()?));
-            let written = limited.and_then(|()| self.stream.write_all(piece));
-            written.map_err(Error::network)?;
-        }
-        Ok(())
+        let mut pieces = request.chunks(PIECE_BYTES);
+        pieces.try_for_each(|piece| self.wait(|mut stream| stream.write_all(piece)))
     }
 }

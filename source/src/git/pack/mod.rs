@@ -1,0 +1,59 @@
+//! Indexing a pack, so that libgit2 never holds an object past the limit in memory.
+//!
+//! libgit2 hashes a whole object as a stream, but allocates whatever a delta declares, and later
+//! whatever it is asked to read. Its own cap is one unsafe setting for the process, and would
+//! close a repository for a large file that no chart uses.
+
+mod input;
+mod scan;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Display;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use git2::Indexer;
+
+use crate::deadline::Deadline;
+use crate::{Class, Error};
+use input::Input;
+
+/// Writes `pack-NAME.pack` and its `.idx` into an empty folder, and gives the name.
+///
+/// A file past `largest` is stored with its size, but cannot be read. Anything else past it is refused.
+pub(super) fn index(
+    mut pieces: impl Iterator<Item = Result<Vec<u8>, Error>>,
+    folder: &Path,
+    largest: u64,
+    deadline: Deadline,
+) -> Result<String, Error> {
+    let failed = |why: &dyn Display| deadline.left().err().unwrap_or_else(|| unstorable(why));
+    let mut indexer = Indexer::new(None, folder, 0o600, false).map_err(|e| failed(&e.message()))?;
+    indexer.progress(move |_| deadline.left().is_ok());
+    let mut pass_on = |piece: &[u8]| indexer.write_all(piece).map_err(|error| failed(&error));
+    let large_files = scan::pack(Input::new(&mut pieces, &mut pass_on), largest)?;
+    seal(folder, &large_files).map_err(|error| failed(&error))?;
+    indexer.commit().map_err(|error| failed(&error.message()))
+}
+
+/// Blanks the zlib header at each offset of the folder's one file.
+///
+/// A delta, a tree or a tag can name a large file as its base, subtree or commit, and libgit2 reads
+/// an object whole before it looks at what it is. Once sealed, that read fails at its first byte.
+fn seal(folder: &Path, offsets: &[u64]) -> io::Result<()> {
+    for file in fs::read_dir(folder)? {
+        let pack = OpenOptions::new().write(true).open(file?.path())?;
+        for offset in offsets {
+            pack.write_all_at(&[0, 0], *offset)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn unstorable(why: &dyn Display) -> Error {
+    let message = format!("what the server sent cannot be stored: {why}");
+    Error::new(Class::Unavailable, message)
+}
