@@ -62,9 +62,6 @@ pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     holds::place(inputs, &mut schedule.orphans, &mut schedule.questions);
     schedule.digest = digest(&inputs.release.owner, &schedule.orphans);
     holds::approve(inputs.approval, &schedule.digest, &mut schedule.orphans);
-    if inputs.release.is_removal {
-        holds::release(&mut schedule.orphans);
-    }
     holds::spread(inputs, &mut schedule.orphans);
     schedule.removals = records::removals(inputs, &schedule.orphans);
     schedule.ahead = records::ahead(inputs, &schedule.orphans)?;

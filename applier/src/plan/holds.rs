@@ -1,15 +1,21 @@
 //! Rule 12: what waits for approval, and what no approval frees.
 
+mod protection;
+mod spread;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use secateur_crds::PruneMode;
 use secateur_inventory::{ObjectId, Owner, hex, sha256};
 
+pub(super) use spread::spread;
+
 use super::keeps::Keep;
 use super::{Fate, Inputs, Orphan};
-use crate::observe::Question;
+use crate::observe::{Origin, Question};
 use crate::{Approval, kinds};
+use protection::{Survivors, hold_if_protected};
 
 type Orphans = BTreeMap<ObjectId, Orphan>;
 
@@ -52,11 +58,9 @@ impl fmt::Display for Hold {
 }
 
 pub(super) fn place(inputs: Inputs, orphans: &mut Orphans, questions: &mut BTreeSet<Question>) {
-    // A terminating object is past holding.
-    let is_candidate = |orphan: &Orphan| orphan.fate == Fate::Prune && !orphan.is_terminating;
     let candidates: Vec<_> = orphans
         .iter()
-        .filter(|(_, orphan)| is_candidate(orphan))
+        .filter(|(_, orphan)| orphan.can_be_held())
         .collect();
     if candidates.is_empty() {
         return;
@@ -117,7 +121,7 @@ fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Optio
             .iter()
             .filter(|(_, orphan)| orphan.tracked.component == part.name());
         own.any(|(id, orphan)| {
-            orphan.tracked.origin != crate::observe::Origin::Legacy
+            orphan.tracked.origin != Origin::Legacy
                 && (part.entries.is_empty() || id.kind.pair() != kinds::CRD)
         })
     });
@@ -133,83 +137,6 @@ fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Optio
         return None;
     };
     Some(Hold::Everything(why))
-}
-
-/// The objects that have to outlive this release, each with why.
-struct Survivors<'a> {
-    objects: Vec<(&'a ObjectId, &'static str)>,
-    /// By the UID of an owner, whose deletion the garbage collector would follow.
-    dependants: BTreeMap<&'a str, (&'a ObjectId, &'static str)>,
-}
-
-impl<'a> Survivors<'a> {
-    fn of(inputs: Inputs<'a>, orphans: &'a Orphans) -> Self {
-        let wanted = inputs.wanted().into_iter();
-        let mut objects: Vec<_> = wanted.map(|id| (id, "still rendered")).collect();
-        objects.extend(
-            orphans
-                .iter()
-                .filter_map(|(id, orphan)| match &orphan.fate {
-                    Fate::Keep(Keep::Child(_)) => None,
-                    Fate::Keep(_) => Some((id, "kept")),
-                    _ => None,
-                }),
-        );
-        let mut dependants = BTreeMap::new();
-        for &(id, why) in &objects {
-            let owners = inputs
-                .observed
-                .live(id)
-                .map(|live| &live.metadata.owner_references);
-            dependants.extend(
-                owners
-                    .into_iter()
-                    .flatten()
-                    .map(|o| (o.uid.as_str(), (id, why))),
-            );
-        }
-        Self {
-            objects,
-            dependants,
-        }
-    }
-}
-
-fn hold_if_protected(
-    inputs: Inputs,
-    id: &ObjectId,
-    survivors: &Survivors,
-    questions: &mut BTreeSet<Question>,
-) -> Option<Hold> {
-    let protected = |why: String| Some(Hold::Protected(why));
-    if id.kind.pair() == kinds::NAMESPACE && id.name == inputs.release.owner.namespace {
-        return protected("it is targetNamespace, the home of the records".to_owned());
-    }
-    if kinds::is_our_crd(id) {
-        return protected("secateur itself needs it".to_owned());
-    }
-    let uid = inputs
-        .observed
-        .live(id)
-        .map(|live| live.metadata.uid.as_str());
-    if let Some((dependant, why)) = uid.and_then(|uid| survivors.dependants.get(uid)) {
-        return protected(format!("owns {dependant}, which is {why}"));
-    }
-    if !kinds::is_container(&id.kind) {
-        return None;
-    }
-    let contents = inputs.observed.answers.contents.get(id);
-    if contents.is_none() {
-        questions.insert(Question::Contents(id.clone()));
-    }
-    let contains = inputs.discovery.contained_by(id);
-    match survivors.objects.iter().find(|(inner, _)| contains(inner)) {
-        Some((inner, why)) => protected(format!("contains {inner}, which is {why}")),
-        None => {
-            let obstacle = contents?.obstacle.clone().map(Hold::Protected);
-            obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
-        }
-    }
 }
 
 pub(crate) fn digest<'a>(
@@ -230,7 +157,7 @@ pub(super) fn approve(approval: &Approval, digest: &str, orphans: &mut Orphans) 
             Approval::Digest(approved) => approved == digest,
             Approval::Carried(keys) => keys.contains(&id.key()),
         };
-        if is_approved && matches!(&orphan.fate, Fate::Hold(hold) if hold.is_approvable()) {
+        if is_approved && orphan.awaits_approval() {
             orphan.fate = Fate::Prune;
         }
         orphan.is_approved = is_approved && orphan.fate == Fate::Prune;
@@ -238,7 +165,7 @@ pub(super) fn approve(approval: &Approval, digest: &str, orphans: &mut Orphans) 
 }
 
 /// An engine that is deleted cannot go on holding what is held for its kind, or for good.
-pub(super) fn release(orphans: &mut Orphans) {
+fn release(orphans: &mut Orphans) {
     for orphan in orphans.values_mut() {
         if let Fate::Hold(
             hold @ (Hold::Kind | Hold::Never | Hold::Protected(_) | Hold::PartlyUnknown(_)),
@@ -249,54 +176,16 @@ pub(super) fn release(orphans: &mut Orphans) {
     }
 }
 
-/// Extends a hold to what would destroy the held object anyway.
-pub(super) fn spread(inputs: Inputs, orphans: &mut Orphans) {
-    let stays =
-        |orphan: &Orphan| matches!(orphan.fate, Fate::Hold(_) | Fate::Keep(Keep::Released(_)));
-    let staying: Vec<_> = orphans.iter().filter(|(_, orphan)| stays(orphan)).collect();
-    let doomed = orphans
-        .iter()
-        .filter(|(_, o)| o.fate == Fate::Prune && !o.is_terminating);
-    let mut holds = Vec::new();
-    for (id, _) in doomed.filter(|(id, _)| kinds::is_container(&id.kind)) {
-        let contains = inputs.discovery.contained_by(id);
-        if let Some((inner, orphan)) = staying.iter().find(|(inner, _)| contains(inner)) {
-            holds.push((
-                id.clone(),
-                match &orphan.fate {
-                    Fate::Hold(hold) if hold.is_approvable() => Hold::With(inner.to_string()),
-                    _ => Hold::Protected(format!("contains {inner}, which stays")),
-                },
-            ));
-        }
+/// Each object under the UID of each owner, whose deletion the garbage collector would follow.
+fn by_owner<'a, T: Copy>(
+    inputs: Inputs<'a>,
+    objects: impl Iterator<Item = (&'a ObjectId, T)>,
+) -> BTreeMap<&'a str, (&'a ObjectId, T)> {
+    let mut dependants = BTreeMap::new();
+    for object in objects {
+        let live = inputs.observed.live(object.0).into_iter();
+        let owners = live.flat_map(|live| &live.metadata.owner_references);
+        dependants.extend(owners.map(|owner| (owner.uid.as_str(), object)));
     }
-    hold(orphans, holds);
-    if inputs.release.is_removal {
-        release(orphans);
-    }
-    hold_components_that_clean_up(inputs, orphans);
-}
-
-/// Rule 9: an operand cleans up before its objects go, and may destroy the held one as it does.
-fn hold_components_that_clean_up(inputs: Inputs, orphans: &mut Orphans) {
-    let mut awaited = BTreeMap::new();
-    for (id, orphan) in orphans.iter() {
-        let component = &orphan.tracked.component;
-        if matches!(&orphan.fate, Fate::Hold(hold) if hold.is_approvable())
-            && inputs.release.removes(component)
-            && inputs.has_operand_cleanup(component)
-        {
-            awaited
-                .entry(component.clone())
-                .or_insert_with(|| id.to_string());
-        }
-    }
-    for orphan in orphans
-        .values_mut()
-        .filter(|o| o.fate == Fate::Prune && !o.is_terminating)
-    {
-        if let Some(other) = awaited.get(&orphan.tracked.component) {
-            orphan.fate = Fate::Hold(Hold::With(other.clone()));
-        }
-    }
+    dependants
 }

@@ -53,6 +53,15 @@ impl Orphan {
         }
     }
 
+    /// A terminating object is past holding.
+    pub(super) fn can_be_held(&self) -> bool {
+        self.fate == Fate::Prune && !self.is_terminating
+    }
+
+    pub(super) fn awaits_approval(&self) -> bool {
+        matches!(&self.fate, Fate::Hold(hold) if hold.is_approvable())
+    }
+
     /// It is to be pruned or held, and so stays in its record for now.
     pub(crate) fn is_pending(&self) -> bool {
         matches!(self.fate, Fate::Prune | Fate::Hold(_))

@@ -1,22 +1,24 @@
-//! A schedule as the [`Plan`] that is shown. Rule 16: no Secret value gets through.
+//! A schedule as the [`Plan`] that is shown.
+
+mod basis;
+mod fields;
+mod notes;
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::{HASH_ANNOTATION, ObjectId, hex, sha256};
-use serde_json::{Value, json};
+use secateur_inventory::ObjectId;
 
-use super::diff::Difference;
 use super::{Fate, Hold, HookRun, Inputs, Orphan, Schedule, Step};
 use crate::desired::Object;
 use crate::redact::Redactor;
-use crate::{Action, Basis, Change, Class, FieldChange, Plan, Shown, kinds, report};
+use crate::{Action, Change, Plan, report};
 
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {
     let mut changes = Vec::with_capacity(schedule.steps.len());
     for (object, step) in inputs.desired.objects.values().zip(schedule.steps.values()) {
         let mut change = of_step(object, step);
         if step.writes {
-            change.diff = diff(inputs, object, step, redactor);
+            change.diff = fields::diff(inputs, object, step, redactor);
         }
         changes.push(change);
     }
@@ -33,8 +35,8 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
         revision: inputs.release.revision.clone(),
         prune_digest: schedule.digest.clone(),
         changes,
-        notes: notes(inputs, schedule),
-        basis: basis(inputs, schedule, now),
+        notes: notes::notes(inputs, schedule),
+        basis: basis::basis(inputs, schedule, now),
     }
 }
 
@@ -96,7 +98,7 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
     let object = crate::Object::of(id, &orphan.tracked.version);
     Change {
         takes,
-        approvable: matches!(&orphan.fate, Fate::Hold(hold) if hold.is_approvable()),
+        approvable: orphan.awaits_approval(),
         ..Change::new(&orphan.tracked.component, action, reason, object)
     }
 }
@@ -123,171 +125,4 @@ fn counted(takes: &BTreeMap<String, usize>) -> String {
         "s"
     };
     format!("{} object{plural}", kinds.join(", "))
-}
-
-fn diff(inputs: Inputs, object: &Object, step: &Step, redactor: &Redactor) -> Vec<FieldChange> {
-    if step.action == Action::Create {
-        let unknown = |path: &String| FieldChange {
-            path: path.clone(),
-            before: None,
-            after: Some(Shown::KnownAtApply),
-        };
-        return object.unknown.iter().map(unknown).collect();
-    }
-    let Some(trial) = inputs.observed.answers.trials.get(&object.id) else {
-        return Vec::new();
-    };
-    let part = inputs.desired.part(&object.component);
-    let had_secrets = part.is_some_and(|part| part.has_secret_values || part.used_lookup);
-    let shown = trial
-        .differences
-        .iter()
-        .filter(|d| !d.path.contains(HASH_ANNOTATION));
-    shown
-        .map(|difference| show(object, difference, redactor, had_secrets))
-        .collect()
-}
-
-fn show(
-    object: &Object,
-    change: &Difference,
-    redactor: &Redactor,
-    had_secrets: bool,
-) -> FieldChange {
-    let Difference {
-        path,
-        before,
-        after,
-    } = change;
-    let is_public = path == "type" || path == "immutable" || path.starts_with("metadata");
-    let is_secret = (object.id.kind.pair() == kinds::SECRET && !is_public)
-        || path.contains("last-applied-configuration")
-        || [before, after].into_iter().flatten().any(|value| redactor.finds(value))
-        // What is removed may be an earlier secret value, which this run has not seen.
-        || (had_secrets && after.is_none());
-    let is_unknown = object
-        .unknown
-        .iter()
-        .any(|unknown| unknown.starts_with(path.as_str()));
-    let side = |value: &Value| match is_secret || is_unknown {
-        true => Shown::Hidden,
-        false => Shown::Value(value.clone()),
-    };
-    FieldChange {
-        path: path.clone(),
-        before: before.as_ref().map(side),
-        after: if is_unknown {
-            Some(Shown::KnownAtApply)
-        } else {
-            after.as_ref().map(side)
-        },
-    }
-}
-
-fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
-    let (mut notes, observed) = (Vec::new(), inputs.observed);
-    let refusals = observed
-        .answers
-        .trials
-        .values()
-        .filter(|trial| trial.immutable.is_none());
-    let (invalid, unasked): (Vec<_>, Vec<_>) = (refusals
-        .filter_map(|trial| trial.refusal.as_ref()))
-    .partition(|refusal| refusal.class() == Class::Invalid);
-    notes.extend(
-        invalid
-            .iter()
-            .map(|refusal| format!("A dry run was refused: {refusal}")),
-    );
-    if !unasked.is_empty() {
-        notes.push(format!(
-            "The server gave no dry run for {} of the changes, so their diffs lack removed fields.",
-            unasked.len()
-        ));
-    }
-    for helm in observed.stored.helm.values() {
-        let (namespace, name) = helm.key.split_once('/').unwrap_or_default();
-        notes.push(format!(
-            "This takes over the Helm release {name}. Do not uninstall it, which would delete its \
-             objects. Afterwards, retire its record: \
-             kubectl delete secret -n {namespace} -l owner=helm,name={name}"
-        ));
-    }
-    for removal in schedule
-        .removals
-        .iter()
-        .filter(|removal| removal.may_clean_up)
-    {
-        if inputs.has_operand_cleanup(&removal.component) {
-            notes.push(format!(
-                "The record of {} has an operand's finalizer. Its cleanup runs before the prune, \
-                 and may delete more than this plan lists.",
-                removal.component
-            ));
-        }
-    }
-    notes
-}
-
-fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
-    let mut source = vec![
-        inputs.release.owner.id.clone(),
-        json!(inputs.release.engine.spec.prune).to_string(),
-    ];
-    source.extend(inputs.desired.parts.iter().map(|part| {
-        let settings = &part.settings;
-        json!([
-            settings.name,
-            part.facts.input_digest,
-            settings.patches,
-            settings.ignore_fields
-        ])
-        .to_string()
-    }));
-    let mut objects = BTreeMap::new();
-    let mut add = |id: &ObjectId, intent: &str, hash: &str| {
-        // A controller's status writes move the resourceVersion, but not the generation.
-        let state = inputs
-            .observed
-            .live(id)
-            .map(|live| &live.metadata)
-            .map(|live| match live.generation {
-                0 => format!("{} {}", live.uid, live.resource_version),
-                generation => format!("{} {generation}", live.uid),
-            });
-        let digest = sha256([intent, hash, &state.unwrap_or_default()]);
-        objects.insert(id.key(), hex(&digest[..16]));
-    };
-    for (object, step) in inputs.desired.objects.values().zip(schedule.steps.values()) {
-        if step.action != Action::Unchanged {
-            add(
-                &object.id,
-                step.action.as_str(),
-                if object.unknown.is_empty() {
-                    &object.hash
-                } else {
-                    ""
-                },
-            );
-        }
-    }
-    for hook in &schedule.hooks {
-        add(&hook.id, hook.phase.name(), "");
-    }
-    for (id, orphan) in &schedule.orphans {
-        add(
-            id,
-            if orphan.is_pending() {
-                "prune"
-            } else {
-                "release"
-            },
-            "",
-        );
-    }
-    Basis {
-        source: hex(&sha256(source)),
-        time,
-        objects,
-    }
 }

@@ -135,6 +135,24 @@ fn rule_12_a_namespace_with_a_kept_or_foreign_object_stays_held() {
 }
 
 #[test]
+fn rule_12_the_garbage_collector_does_not_get_a_held_claim_through_its_owner() {
+    let rig = Rig::new("collected");
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let claim = object("v1", "PersistentVolumeClaim", "data", json!({"spec": spec}));
+    rig.apply(web(&[&config("one"), &config("owner"), &claim]));
+    let uid = rig.uid(&config("owner"));
+    let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid});
+    rig.edit(&claim, json!({"metadata": {"ownerReferences": [owner]}}));
+    let run = rig.apply(web(&[&config("one")]));
+    assert_says(
+        &run.stdout,
+        &["held with PersistentVolumeClaim collected/data"],
+    );
+    assert!(rig.uid(&config("owner")) == uid && rig.uid(&claim).is_some());
+}
+
+#[test]
 fn a_record_that_has_lost_its_list_is_an_error() {
     let rig = Rig::new("lost-list");
     rig.apply(web(&[&config("one"), &config("two")]));

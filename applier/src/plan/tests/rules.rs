@@ -258,17 +258,59 @@ fn rule_12_an_allowed_namespace_waits_for_the_claim_in_it() {
     );
 }
 
-#[test]
-fn rule_12_the_owner_of_a_rendered_object_is_held() {
-    let mut world = World::installed(web(&["parent", "child"]));
-    let uid = world.live("parent").uid.clone();
-    world.live("child").owner_references.push(OwnerReference {
-        uid,
+fn own(world: &mut World, owner: &str, dependant: &str) {
+    let reference = OwnerReference {
+        uid: world.live(owner).uid.clone(),
         ..OwnerReference::default()
-    });
+    };
+    world.live(dependant).owner_references.push(reference);
+}
+
+#[test]
+fn rule_12_every_owner_above_a_rendered_object_is_held() {
+    let mut world = World::installed(web(&["grandparent", "parent", "child"]));
+    own(&mut world, "grandparent", "parent");
+    own(&mut world, "parent", "child");
+    let planned = approved(&world, &web(&["child"]));
+    assert_eq!(actions(&planned), ["hold grandparent", "hold parent"]);
     assert_eq!(
-        actions(&approved(&world, &web(&["child"]))),
-        ["hold parent"]
+        reason(&planned, "grandparent"),
+        "owns ConfigMap home/parent, which stays"
+    );
+}
+
+#[test]
+fn rule_12_the_owner_of_a_held_claim_waits_with_it() {
+    const CLAIM: &str = "PersistentVolumeClaim disk";
+    let all = web(&["one", "owner", CLAIM]);
+    let mut world = World::installed(all.clone());
+    own(&mut world, "owner", CLAIM);
+    let spec = web(&["one"]);
+    assert_eq!(
+        actions(&plan(&world, spec.clone())),
+        ["hold owner", "hold disk"]
+    );
+    assert_eq!(
+        actions(&approved(&world, &spec)),
+        ["prune owner", "prune disk"]
+    );
+    assert_eq!(
+        actions(&world.plan_removal(all)),
+        ["prune one", "keep owner", "keep disk"]
+    );
+}
+
+#[test]
+fn rule_12_an_allowed_namespace_waits_for_a_component_that_is_held_whole() {
+    let db = json!({"name": "db", "renders": ["data/settings", "PersistentVolumeClaim disk"]});
+    let site = json!({"name": "web", "renders": ["one", "Namespace data"]});
+    let mut world = World::installed(json!({"components": [db, site]}));
+    let record = world.records.get_mut("db").expect("a record");
+    record.metadata.finalizers = vec!["example.com/cleanup".to_owned()];
+    let spec = with_prune(web(&["one"]), json!({"allowKinds": ["Namespace"]}));
+    assert_eq!(
+        actions(&plan(&world, spec)),
+        ["hold settings", "hold disk", "hold data"]
     );
 }
 

@@ -1,0 +1,75 @@
+//! What no approval frees, because something that has to stay would go with it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_inventory::ObjectId;
+
+use super::{Hold, Orphans, by_owner};
+use crate::kinds;
+use crate::observe::Question;
+use crate::plan::keeps::Keep;
+use crate::plan::{Fate, Inputs};
+
+/// The objects that have to outlive this release, each with why.
+pub(super) struct Survivors<'a> {
+    objects: Vec<(&'a ObjectId, &'static str)>,
+    dependants: BTreeMap<&'a str, (&'a ObjectId, &'static str)>,
+}
+
+impl<'a> Survivors<'a> {
+    pub(super) fn of(inputs: Inputs<'a>, orphans: &'a Orphans) -> Self {
+        let wanted = inputs.wanted().into_iter();
+        let mut objects: Vec<_> = wanted.map(|id| (id, "still rendered")).collect();
+        objects.extend(
+            orphans
+                .iter()
+                .filter_map(|(id, orphan)| match &orphan.fate {
+                    Fate::Keep(Keep::Child(_)) => None,
+                    Fate::Keep(_) => Some((id, "kept")),
+                    _ => None,
+                }),
+        );
+        let dependants = by_owner(inputs, objects.iter().copied());
+        Self {
+            objects,
+            dependants,
+        }
+    }
+}
+
+pub(super) fn hold_if_protected(
+    inputs: Inputs,
+    id: &ObjectId,
+    survivors: &Survivors,
+    questions: &mut BTreeSet<Question>,
+) -> Option<Hold> {
+    let protected = |why: String| Some(Hold::Protected(why));
+    if id.kind.pair() == kinds::NAMESPACE && id.name == inputs.release.owner.namespace {
+        return protected("it is targetNamespace, the home of the records".to_owned());
+    }
+    if kinds::is_our_crd(id) {
+        return protected("secateur itself needs it".to_owned());
+    }
+    let uid = inputs
+        .observed
+        .live(id)
+        .map(|live| live.metadata.uid.as_str());
+    if let Some((dependant, why)) = uid.and_then(|uid| survivors.dependants.get(uid)) {
+        return protected(format!("owns {dependant}, which is {why}"));
+    }
+    if !kinds::is_container(&id.kind) {
+        return None;
+    }
+    let contents = inputs.observed.answers.contents.get(id);
+    if contents.is_none() {
+        questions.insert(Question::Contents(id.clone()));
+    }
+    let contains = inputs.discovery.contained_by(id);
+    match survivors.objects.iter().find(|(inner, _)| contains(inner)) {
+        Some((inner, why)) => protected(format!("contains {inner}, which is {why}")),
+        None => {
+            let obstacle = contents?.obstacle.clone().map(Hold::Protected);
+            obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
+        }
+    }
+}

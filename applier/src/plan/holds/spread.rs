@@ -1,0 +1,77 @@
+//! Extends a hold to what would destroy the held object anyway.
+
+use std::collections::BTreeMap;
+
+use secateur_inventory::ObjectId;
+
+use super::{Hold, Orphans, by_owner, hold, release};
+use crate::kinds;
+use crate::plan::keeps::Keep;
+use crate::plan::{Fate, Inputs, Orphan};
+
+/// Each new hold can call for another. It ends, since each leaves less to prune.
+pub(in crate::plan) fn spread(inputs: Inputs, orphans: &mut Orphans) {
+    loop {
+        if inputs.release.is_removal {
+            release(orphans);
+        }
+        let mut holds = hold_containers_and_owners(inputs, orphans);
+        if holds.is_empty() {
+            holds = hold_components_that_clean_up(inputs, orphans);
+        }
+        if holds.is_empty() {
+            return;
+        }
+        hold(orphans, holds);
+    }
+}
+
+fn doomed(orphans: &Orphans) -> impl Iterator<Item = (&ObjectId, &Orphan)> {
+    orphans.iter().filter(|(_, orphan)| orphan.can_be_held())
+}
+
+fn hold_containers_and_owners(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectId, Hold)> {
+    let stays =
+        |orphan: &Orphan| matches!(orphan.fate, Fate::Hold(_) | Fate::Keep(Keep::Released(_)));
+    let staying: Vec<_> = orphans.iter().filter(|(_, orphan)| stays(orphan)).collect();
+    let dependants = by_owner(inputs, staying.iter().copied());
+    let owned = |id: &ObjectId| {
+        let uid = &inputs.observed.live(id)?.metadata.uid;
+        Some(("owns", *dependants.get(uid.as_str())?))
+    };
+    let contained = |id: &ObjectId| {
+        let contains = kinds::is_container(&id.kind).then(|| inputs.discovery.contained_by(id))?;
+        Some((
+            "contains",
+            *staying.iter().find(|(inner, _)| contains(inner))?,
+        ))
+    };
+    let held = |(id, _): (&ObjectId, &Orphan)| {
+        let (relation, (other, orphan)) = contained(id).or_else(|| owned(id))?;
+        let hold = match orphan.awaits_approval() {
+            true => Hold::With(other.to_string()),
+            false => Hold::Protected(format!("{relation} {other}, which stays")),
+        };
+        Some((id.clone(), hold))
+    };
+    doomed(orphans).filter_map(held).collect()
+}
+
+/// Rule 9: an operand cleans up before its objects go, and may destroy the held one as it does.
+fn hold_components_that_clean_up(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectId, Hold)> {
+    let mut awaited = BTreeMap::new();
+    for (id, orphan) in orphans {
+        let component = &orphan.tracked.component;
+        if orphan.awaits_approval()
+            && inputs.release.removes(component)
+            && inputs.has_operand_cleanup(component)
+        {
+            awaited.entry(component).or_insert(id);
+        }
+    }
+    let held = |(id, orphan): (&ObjectId, &Orphan)| {
+        let other = awaited.get(&orphan.tracked.component)?;
+        Some((id.clone(), Hold::With(other.to_string())))
+    };
+    doomed(orphans).filter_map(held).collect()
+}

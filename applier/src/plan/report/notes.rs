@@ -1,0 +1,49 @@
+//! What a plan could not know, and what to do after it.
+
+use crate::Class;
+use crate::plan::{Inputs, Schedule};
+
+pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
+    let (mut notes, observed) = (Vec::new(), inputs.observed);
+    let refusals = observed
+        .answers
+        .trials
+        .values()
+        .filter(|trial| trial.immutable.is_none());
+    let (invalid, unasked): (Vec<_>, Vec<_>) = (refusals
+        .filter_map(|trial| trial.refusal.as_ref()))
+    .partition(|refusal| refusal.class() == Class::Invalid);
+    notes.extend(
+        invalid
+            .iter()
+            .map(|refusal| format!("A dry run was refused: {refusal}")),
+    );
+    if !unasked.is_empty() {
+        notes.push(format!(
+            "The server gave no dry run for {} of the changes, so their diffs lack removed fields.",
+            unasked.len()
+        ));
+    }
+    for helm in observed.stored.helm.values() {
+        let (namespace, name) = helm.key.split_once('/').unwrap_or_default();
+        notes.push(format!(
+            "This takes over the Helm release {name}. Do not uninstall it, which would delete its \
+             objects. Afterwards, retire its record: \
+             kubectl delete secret -n {namespace} -l owner=helm,name={name}"
+        ));
+    }
+    for removal in schedule
+        .removals
+        .iter()
+        .filter(|removal| removal.may_clean_up)
+    {
+        if inputs.has_operand_cleanup(&removal.component) {
+            notes.push(format!(
+                "The record of {} has an operand's finalizer. Its cleanup runs before the prune, \
+                 and may delete more than this plan lists.",
+                removal.component
+            ));
+        }
+    }
+    notes
+}
