@@ -2,13 +2,15 @@
 //!
 //! `cargo bench --bench deploy -- --help`. It needs `helm` and `kubectl` on PATH.
 
+mod latency;
+#[path = "../support/memory.rs"]
+mod memory;
+
 use std::error::Error;
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -55,7 +57,8 @@ fn main() -> Result<()> {
         };
         site.prepare(args.bystanders)?;
         if args.latency > 0 {
-            site.kubeconfig = delay(&sandbox, folder.path(), Duration::from_millis(args.latency))?;
+            site.kubeconfig =
+                latency::delay(&sandbox, folder.path(), Duration::from_millis(args.latency))?;
         }
         print!("{tool:9}");
         let mut peak = 0;
@@ -65,7 +68,7 @@ fn main() -> Result<()> {
             peak = peak.max(run_all(commands)?);
             print!(" {:7.2} s", started.elapsed().as_secs_f64());
         }
-        println!(" {:5} MiB", peak / 1024);
+        println!(" {peak:5} MiB");
         site.check_upgrade(&args)?;
     }
     Ok(())
@@ -180,7 +183,7 @@ impl Site<'_> {
     }
 }
 
-/// Gives the largest resident size of any one process, in KiB.
+/// Gives the largest resident size of any one process, in MiB.
 fn run_all(commands: Vec<Command>) -> Result<u64> {
     let queue = Mutex::new(commands);
     let work = || -> Result<u64> {
@@ -202,55 +205,11 @@ fn run(mut command: Command) -> Result<u64> {
     let mut child = command.stdout(Stdio::null()).spawn()?;
     let mut peak = 0;
     loop {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let high_water = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        peak = high_water
-            .and_then(|text| text.trim_end_matches("kB").trim().parse().ok())
-            .unwrap_or(peak);
+        peak = memory::peak(child.id()).unwrap_or(peak);
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(peak),
             Some(status) => return Err(format!("{command:?}: {status}").into()),
             None => thread::sleep(Duration::from_millis(5)),
         }
     }
-}
-
-/// A kubeconfig that reaches the sandbox through a relay which holds back all that is sent.
-fn delay(sandbox: &Sandbox, folder: &Path, latency: Duration) -> Result<PathBuf> {
-    let server = sandbox.url().trim_start_matches("https://").to_owned();
-    let listener = TcpListener::bind("127.0.0.1:0")?;
-    let text = fs::read_to_string(sandbox.kubeconfig())?;
-    let path = folder.join("slow-kubeconfig");
-    fs::write(
-        &path,
-        text.replace(&server, &listener.local_addr()?.to_string()),
-    )?;
-    thread::spawn(move || -> Result<()> {
-        for client in listener.incoming() {
-            let (client, server) = (client?, TcpStream::connect(&server)?);
-            relay(client.try_clone()?, server.try_clone()?, latency)?;
-            relay(server, client, Duration::ZERO)?;
-        }
-        Ok(())
-    });
-    Ok(path)
-}
-
-fn relay(mut from: TcpStream, mut to: TcpStream, latency: Duration) -> Result<()> {
-    to.set_nodelay(true)?;
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
-        while let Ok(length @ 1..) = from.read(&mut buffer) {
-            let _ = sender.send((Instant::now() + latency, buffer[..length].to_vec()));
-        }
-    });
-    thread::spawn(move || {
-        for (due, data) in receiver {
-            thread::sleep(due.saturating_duration_since(Instant::now()));
-            to.write_all(&data)?;
-        }
-        to.shutdown(Shutdown::Write)
-    });
-    Ok(())
 }

@@ -3,14 +3,15 @@
 //!
 //! `cargo bench --bench controller -- --help`. It needs Linux, and `git` and `kubectl` on PATH.
 
+#[path = "../support/memory.rs"]
+mod memory;
+mod replica;
+mod repository;
+
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::os::fd::OwnedFd;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -26,37 +27,13 @@ use secateur_sandbox::{Controllers, Options, Sandbox};
 use serde_json::json;
 use tokio::time::sleep;
 
+use replica::{Replica, install_role, series};
+use repository::commit;
+
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_secateur");
 const PATIENCE: Duration = Duration::from_secs(600);
 const REPAIRS: usize = 21;
-
-const TEMPLATE: &str = "\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: web}
-data: {version: '{{ .Values.version }}'}
----
-apiVersion: v1
-kind: Secret
-metadata: {name: web}
-stringData: {name: '{{ .Release.Namespace }}'}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: web}
----
-apiVersion: v1
-kind: Service
-metadata: {name: web}
-spec: {clusterIP: None, selector: {app: web}, ports: [{port: 80}]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: web}
-rules: [{apiGroups: [''], resources: [configmaps], verbs: [get]}]
-";
 
 #[derive(Parser)]
 struct Args {
@@ -88,47 +65,10 @@ async fn main() -> Result<()> {
         bench.upgrade().await?;
         bench.repair().await?;
         bench.rest(Duration::from_secs(args.rest)).await?;
-        println!("  peak memory      {} MiB", bench.peak_memory()?);
+        println!("  peak memory      {} MiB", bench.controller.peak_memory()?);
         bench.fail_over().await?;
     }
     Ok(())
-}
-
-struct Replica {
-    process: tokio::process::Child,
-    metrics: String,
-    webhook: String,
-}
-
-impl Replica {
-    fn start(home: &Path, cache: &str) -> Result<Self> {
-        let free = || {
-            TcpListener::bind("127.0.0.1:0")?
-                .local_addr()
-                .map(|it| it.to_string())
-        };
-        let (metrics, webhook) = (free()?, free()?);
-        let flags = format!(
-            "controller --leader-elect --log-level warn --kubeconfig kubeconfig \
-             --metrics-addr {metrics} --webhook-addr {webhook} --webhook-secret-file secret"
-        );
-        let process = tokio::process::Command::new(BINARY)
-            .args(flags.split(' '))
-            .current_dir(home)
-            .env("XDG_CACHE_HOME", home.join(cache))
-            .kill_on_drop(true)
-            .spawn()?;
-        Ok(Self {
-            process,
-            metrics,
-            webhook,
-        })
-    }
-
-    fn metric(&self, name: &str) -> Result<usize> {
-        let metrics = series(&http(&self.metrics, "GET /metrics", "")?);
-        Ok(metrics.get(name).copied().unwrap_or_default())
-    }
 }
 
 struct Bench {
@@ -151,7 +91,7 @@ impl Bench {
         })?;
         install_role(&sandbox, home)?;
         commit(home, 1)?;
-        let (url, connections) = serve_git(home)?;
+        let (url, connections) = repository::serve(home)?;
         fs::write(home.join("secret"), "secret")?;
         let controller = Replica::start(home, "leader")?;
         let target = Target {
@@ -201,11 +141,8 @@ impl Bench {
 
     async fn upgrade(&self) -> Result<()> {
         commit(self.folder.path(), 2)?;
-        let (start, body) = (
-            self.mark()?,
-            json!({"repository": {"git_url": self.url}}).to_string(),
-        );
-        http(&self.controller.webhook, "POST /hooks/git", &body)?;
+        let start = self.mark()?;
+        self.controller.announce_push(&self.url)?;
         self.await_commit(6 * self.count).await?;
         self.print("new commit", start)
     }
@@ -275,7 +212,7 @@ impl Bench {
     async fn fail_over(mut self) -> Result<()> {
         let standby = Replica::start(self.folder.path(), "standby")?;
         sleep(Duration::from_secs(3)).await;
-        self.controller.process.kill().await?;
+        self.controller.kill().await?;
         let (start, mut seconds) = (Instant::now(), Vec::new());
         for (name, value) in [
             ("secateur_leader", 1),
@@ -315,13 +252,7 @@ impl Bench {
 
     /// The time, the controller's CPU time in hundredths of a second, and the connections to git.
     fn mark(&self) -> Result<(Instant, u32, usize)> {
-        let stat = self.process("stat")?;
-        let ticks = stat
-            .split(' ')
-            .skip(13)
-            .take(2)
-            .flat_map(str::parse::<u32>)
-            .sum();
+        let ticks = self.controller.cpu_ticks()?;
         Ok((
             Instant::now(),
             ticks,
@@ -341,130 +272,6 @@ impl Bench {
         );
         Ok(())
     }
-
-    fn peak_memory(&self) -> Result<usize> {
-        let status = self.process("status")?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        Ok(line
-            .ok_or("no VmHWM")?
-            .trim_end_matches("kB")
-            .trim()
-            .parse::<usize>()?
-            / 1024)
-    }
-
-    fn process(&self, file: &str) -> Result<String> {
-        let id = self
-            .controller
-            .process
-            .id()
-            .ok_or("the controller has ended")?;
-        Ok(fs::read_to_string(format!("/proc/{id}/{file}"))?)
-    }
-}
-
-/// Installs the chart, and writes a kubeconfig for its ServiceAccount.
-fn install_role(sandbox: &Sandbox, home: &Path) -> Result<()> {
-    let engine = json!({"apiVersion": "secateur.dev/v1alpha1", "kind": "Engine", "metadata": {"name": "secateur"}, "spec": {
-        "targetNamespace": "secateur",
-        "components": [{
-            "name": "secateur",
-            "chart": concat!(env!("CARGO_MANIFEST_DIR"), "/charts/secateur"),
-            "values": {"rbac": {"defaultClusterRole": "cluster-admin"}},
-        }],
-    }});
-    fs::write(home.join("engine.yaml"), engine.to_string())?;
-    fs::copy(sandbox.kubeconfig(), home.join("kubeconfig"))?;
-    let tool = |program, line: &str| {
-        run(Command::new(program)
-            .args(line.split(' '))
-            .current_dir(home)
-            .env("KUBECONFIG", "kubeconfig"))
-    };
-    tool(BINARY, "apply engine.yaml --no-wait")?;
-    let token = tool("kubectl", "create token secateur --namespace secateur")?;
-    tool(
-        "kubectl",
-        &format!("config set-credentials controller --token {}", token.trim()),
-    )?;
-    tool(
-        "kubectl",
-        "config set-context --current --user controller --namespace secateur",
-    )?;
-    Ok(())
-}
-
-fn commit(home: &Path, version: u32) -> Result<()> {
-    let chart = home.join("repo/chart");
-    fs::create_dir_all(chart.join("templates"))?;
-    fs::write(
-        chart.join("Chart.yaml"),
-        "apiVersion: v2\nname: web\nversion: 1.0.0\n",
-    )?;
-    fs::write(chart.join("values.yaml"), format!("version: {version}\n"))?;
-    fs::write(chart.join("templates/all.yaml"), TEMPLATE)?;
-    for line in [
-        "init -b main",
-        "add .",
-        "-c user.name=bench -c user.email=bench@example.com commit -m release",
-    ] {
-        run(Command::new("git")
-            .args(line.split(' '))
-            .current_dir(home.join("repo")))?;
-    }
-    Ok(())
-}
-
-/// The repository's URL, and how many connections have been made to it.
-fn serve_git(home: &Path) -> Result<(String, Arc<AtomicUsize>)> {
-    let (listener, count) = (
-        TcpListener::bind("127.0.0.1:0")?,
-        Arc::<AtomicUsize>::default(),
-    );
-    let answer = (
-        format!("git://{}/repo", listener.local_addr()?),
-        count.clone(),
-    );
-    let base = format!("--base-path={}", home.display());
-    std::thread::spawn(move || -> Result<()> {
-        loop {
-            let socket = OwnedFd::from(listener.accept()?.0);
-            count.fetch_add(1, Ordering::Relaxed);
-            let mut daemon = Command::new("git");
-            daemon.args([
-                "daemon",
-                "--inetd",
-                "--export-all",
-                "--log-destination=none",
-                &base,
-            ]);
-            daemon
-                .stdin(socket.try_clone()?)
-                .stdout(socket)
-                .stderr(Stdio::null())
-                .status()?;
-        }
-    });
-    Ok(answer)
-}
-
-fn http(address: &str, line: &str, body: &str) -> Result<String> {
-    let (mut stream, mut answer, length) =
-        (TcpStream::connect(address)?, String::new(), body.len());
-    write!(
-        stream,
-        "{line} HTTP/1.0\r\nX-Gitlab-Token: secret\r\nContent-Length: {length}\r\n\r\n{body}"
-    )?;
-    stream.read_to_string(&mut answer)?;
-    Ok(answer)
-}
-
-/// The whole-numbered samples of Prometheus's text format.
-fn series(text: &str) -> BTreeMap<String, usize> {
-    let samples = text.lines().filter_map(|line| line.rsplit_once(' '));
-    samples
-        .filter_map(|(name, value)| Some((name.to_owned(), value.parse().ok()?)))
-        .collect()
 }
 
 async fn until(pause: Duration, holds: impl AsyncFn() -> Result<bool>) -> Result<()> {
