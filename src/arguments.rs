@@ -178,11 +178,8 @@ pub(crate) enum Format {
     Json,
 }
 
-const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
-
 pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<SignedDuration>().ok();
     let parsed = parsed.and_then(|signed| Duration::try_from(signed).ok());
-    let parsed = parsed.ok_or("give a duration with its unit, such as 90s or 5m")?;
-    Ok(parsed.min(LONGEST_WAIT))
+    parsed.ok_or("give a duration with its unit, such as 90s or 5m")
 }

@@ -9,11 +9,13 @@ use clap_complete::Shell;
 use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 
 use crate::arguments::InspectArgs;
-use crate::commands::{apply, bridge, delete, init, orphans, plan, rehearse, sandbox, status};
+use crate::commands::{
+    apply, bridge, controller, delete, init, orphans, plan, rehearse, sandbox, status,
+};
 use crate::error::{Error, Result};
 use crate::output::terminal;
 use crate::runtime::{self, interruptible};
-use crate::{controller, template};
+use crate::template;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 

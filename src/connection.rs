@@ -38,12 +38,9 @@ impl Connection {
 
     /// The cluster as this engine's components are read and written.
     pub(crate) fn cluster_for(&self, engine: &Engine) -> Cluster {
-        let namespace = &engine.spec.target_namespace;
-        match &engine.spec.service_account_name {
-            Some(name) if !self.is_impersonating => {
-                (self.cluster).impersonating(&format!("system:serviceaccount:{namespace}:{name}"))
-            }
-            _ => self.cluster.clone(),
+        match self.is_impersonating {
+            true => self.cluster.clone(),
+            false => self.cluster.as_account_of(&engine.spec),
         }
     }
 

@@ -69,30 +69,26 @@ impl<T: Report> Fleet<T> {
     }
 
     pub(crate) fn print(&self, format: Format) -> Result<()> {
-        match (self.0.as_slice(), format) {
-            ([Member { result: Err(_), .. }], _) => Ok(()),
-            (
-                [
-                    Member {
-                        result: Ok(report), ..
-                    },
-                ],
-                Format::Text,
-            ) => terminal::print(&report.text()),
-            (
-                [
-                    Member {
-                        result: Ok(report), ..
-                    },
-                ],
-                Format::Json,
-            ) => terminal::print_json(&report.json()),
-            (_, Format::Text) => terminal::print(&self.text()),
-            (members, Format::Json) => {
-                let clusters: Vec<Value> = members.iter().map(Member::json).collect();
+        let only = match &self.0[..] {
+            [member] => Some(&member.result),
+            _ => None,
+        };
+        match (only, format) {
+            (Some(Err(_)), _) => Ok(()),
+            (Some(Ok(report)), Format::Text) => terminal::print(&report.text()),
+            (Some(Ok(report)), Format::Json) => terminal::print_json(&report.json()),
+            (None, Format::Text) => terminal::print(&self.text()),
+            (None, Format::Json) => {
+                let clusters: Vec<Value> = self.0.iter().map(Member::json).collect();
                 terminal::print_json(&json!({"clusters": clusters}))
             }
         }
+    }
+
+    /// Prints the results, then gives the verdict.
+    pub(crate) fn conclude(&self, format: Format) -> Result<()> {
+        self.print(format)?;
+        self.verdict()
     }
 
     /// An error if the run failed on any cluster.
@@ -136,7 +132,7 @@ impl<T: Report> Fleet<T> {
 }
 
 impl<T: Report> Member<T> {
-    pub(crate) fn failure(&self) -> Option<String> {
+    fn failure(&self) -> Option<String> {
         match &self.result {
             Ok(report) => report.failure(),
             Err(error) => Some(error.to_string()),

@@ -4,7 +4,6 @@ mod arguments;
 mod cli;
 mod commands;
 mod connection;
-mod controller;
 mod error;
 mod fleet;
 mod output;

@@ -5,6 +5,7 @@ mod connect;
 mod discovery;
 mod failure;
 mod feed;
+mod fence;
 mod lookup;
 mod read;
 mod resource;
@@ -12,14 +13,15 @@ mod write;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use secateur_inventory::GroupKind;
+use secateur_crds::EngineSpec;
 use serde_json::Value;
 
-pub(crate) use client::{Client, Fence};
+pub(crate) use client::Client;
 pub use connect::Target;
 pub(crate) use discovery::{Discovery, Served};
 pub(crate) use failure::Failure;
 pub(crate) use feed::{Feed, View};
+pub(crate) use fence::Fence;
 pub(crate) use lookup::Lookups;
 pub(crate) use read::{Form, Live, Selector};
 pub(crate) use resource::Resource;
@@ -37,15 +39,34 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// The same cluster, with every request made as this user.
-    pub fn impersonating(&self, user: &str) -> Self {
+    /// Needs a tokio runtime.
+    pub fn from_config(mut config: kube::Config) -> Result<Self> {
+        // Ours know which requests may be repeated, and stop when the Lease is lost.
+        config.default_retry = false;
+        let url = config.cluster_url.to_string();
+        let kube = kube::Client::try_from(config).map_err(|error| {
+            Fault::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
+        })?;
+        Ok(Self {
+            kube,
+            url: url.trim_end_matches('/').into(),
+            user: None,
+            discovery: Arc::default(),
+        })
+    }
+
+    /// The same cluster, with every request made as the Engine's ServiceAccount if it has one.
+    pub fn as_account_of(&self, spec: &EngineSpec) -> Self {
+        let namespace = &spec.target_namespace;
+        let user = |name| format!("system:serviceaccount:{namespace}:{name}").into();
+        let account = spec.service_account_name.as_ref().map(user);
         Self {
-            user: Some(user.into()),
+            user: account.or_else(|| self.user.clone()),
             ..self.clone()
         }
     }
 
-    /// The underlying client. It leaves out [`impersonating`](Self::impersonating).
+    /// The underlying client. It leaves out [`as_account_of`](Self::as_account_of).
     pub fn client(&self) -> kube::Client {
         self.kube.clone()
     }
@@ -68,8 +89,7 @@ impl Cluster {
             ("v1", "Secret" | "ConfigMap") => Arc::new(Discovery::of_values()),
             _ => self.discovery(&client).await?.0,
         };
-        let kind = GroupKind::of(api_version, kind);
-        lookup::find(&client, &discovery, &kind, api_version, namespace, name).await
+        lookup::find(&client, &discovery, [api_version, kind, namespace, name]).await
     }
 
     /// A client for one run, with its own limit on requests in flight and its own secrets.
@@ -82,30 +102,18 @@ impl Cluster {
         if let Some(discovery) = self.remembered().clone() {
             return Ok((discovery, true));
         }
+        Ok((self.rediscover(client).await?, false))
+    }
+
+    pub(crate) async fn rediscover(&self, client: &Client) -> Result<Arc<Discovery>> {
         let discovery = Arc::new(Discovery::fetch(client).await?);
         *self.remembered() = Some(discovery.clone());
-        Ok((discovery, false))
+        Ok(discovery)
     }
 
     fn remembered(&self) -> MutexGuard<'_, Option<Arc<Discovery>>> {
         self.discovery
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Needs a tokio runtime.
-    pub fn from_config(mut config: kube::Config) -> Result<Self> {
-        // Ours know which requests may be repeated, and stop when the Lease is lost.
-        config.default_retry = false;
-        let url = config.cluster_url.to_string();
-        let kube = kube::Client::try_from(config).map_err(|error| {
-            Fault::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
-        })?;
-        Ok(Self {
-            kube,
-            url: url.trim_end_matches('/').into(),
-            user: None,
-            discovery: Arc::default(),
-        })
     }
 }

@@ -1,16 +1,18 @@
 //! Two releases and no cluster: the old one stands in for it, and the same planner runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod guess;
+mod stand_in;
 
-use secateur_inventory::{Contents, GroupKind, Metadata, Record, sha256, split_api_version};
+use std::collections::BTreeSet;
 
-use crate::cluster::{Discovery, Live, Resource};
-use crate::desired::{self, Desired, History, Output, Seed, Setting, kind_of};
+use secateur_inventory::{GroupKind, sha256};
+
+use crate::desired::{self, Desired, History, Output, Seed, Setting};
 use crate::error::Result;
-use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
-use crate::plan::{self, Inputs, diff, keeps, yields};
+use crate::plan::{self, Inputs};
 use crate::redact::Redactor;
-use crate::{Approval, Object, Plan, Release, kinds};
+use crate::{Approval, Object, Plan, Release};
+use guess::guess_kinds;
 
 /// What upgrading from `old` to `new` would do to a cluster that holds exactly `old`. It blocks.
 pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
@@ -38,7 +40,7 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
             part.facts.pending = old.facts.input_digest != part.facts.input_digest;
         }
     }
-    let mut observed = stand_in(old, new, &before, &discovery);
+    let mut observed = stand_in::observed(old, new, &before, &discovery);
     loop {
         let inputs = Inputs {
             release: new,
@@ -56,26 +58,20 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
             return Ok(plan);
         }
         for question in schedule.questions {
-            answer(question, new, &before, &desired, &discovery, &mut observed);
+            stand_in::answer(question, new, &before, &desired, &discovery, &mut observed);
         }
     }
 }
 
-/// The objects of each component, hooks included, as rendered with no cluster. It blocks.
-pub fn rendered(release: &Release) -> Result<BTreeMap<String, Vec<(Object, serde_json::Value)>>> {
+/// The objects of a release, hooks included, as rendered with no cluster. It blocks.
+pub fn rendered(release: &Release) -> Result<Vec<Object>> {
     let outputs = render(release, &Redactor::default())?;
     let (discovery, _) = guess_kinds(release, outputs.iter());
     let desired = Desired::assemble(release, outputs, &discovery)?;
-    let mut components: BTreeMap<_, Vec<_>> = desired
-        .parts
-        .iter()
-        .map(|part| (part.name().to_owned(), Vec::new()))
-        .collect();
-    for object in desired.objects_and_hooks() {
-        let objects = components.entry(object.component.clone()).or_default();
-        objects.push((object.report(), object.body.clone()));
-    }
-    Ok(components)
+    Ok(desired
+        .objects_and_hooks()
+        .map(desired::Object::report)
+        .collect())
 }
 
 /// Both sides are rendered as an install at one time from one seed, so only real changes show.
@@ -93,181 +89,6 @@ fn render(release: &Release, redactor: &Redactor) -> Result<Vec<Output>> {
         now: 0,
         find_unknown: true,
     })
-}
-
-/// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
-fn guess_kinds<'a>(
-    release: &Release,
-    outputs: impl Iterator<Item = &'a Output>,
-) -> (Discovery, BTreeSet<GroupKind>) {
-    let (mut used, mut namespaced, mut defined) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-    for object in outputs
-        .flat_map(|output| &output.manifests)
-        .map(|manifest| &manifest.object)
-    {
-        let kind = kind_of(object);
-        if kind.pair() == kinds::CRD {
-            defined.extend(Resource::defined_by(object));
-        }
-        if object["metadata"]["namespace"]
-            .as_str()
-            .is_some_and(|name| !name.is_empty())
-        {
-            namespaced.insert(kind.clone());
-        }
-        let api_version = object["apiVersion"].as_str().unwrap_or_default();
-        used.insert((kind, split_api_version(api_version).1.to_owned()));
-    }
-    let components = release.engine.spec.components.iter();
-    for entry in components.flat_map(|component| &component.legacy_resources) {
-        let kind = GroupKind::of(&entry.api_version, &entry.kind);
-        namespaced.extend(entry.namespace.is_some().then(|| kind.clone()));
-        used.insert((kind, split_api_version(&entry.api_version).1.to_owned()));
-    }
-    let known = Discovery::default().with(defined);
-    let (mut guessed, mut resources) = (BTreeSet::new(), Vec::new());
-    for (kind, version) in used {
-        let resource = known.versions(&kind).first().cloned().unwrap_or_else(|| {
-            let scope = kinds::is_namespaced(&kind);
-            guessed.extend(scope.is_none().then(|| kind.clone()));
-            let namespaced = scope.unwrap_or(namespaced.contains(&kind));
-            Resource {
-                namespaced,
-                has_status: true,
-                ..Resource::known(kind.pair(), "")
-            }
-        });
-        resources.push(Resource {
-            version,
-            ..resource
-        });
-    }
-    (known.with(resources), guessed)
-}
-
-fn stand_in(old: &Release, new: &Release, before: &Desired, discovery: &Discovery) -> Observed {
-    let record = |part: &desired::Part| Record {
-        metadata: Metadata {
-            name: part.name().to_owned(),
-            ..Metadata::default()
-        },
-        contents: Contents {
-            component: part.name().to_owned(),
-            entries: part.entries.clone(),
-            facts: Some(part.facts.clone()),
-        },
-        ..Record::default()
-    };
-    let with_hooks = before
-        .parts
-        .iter()
-        .filter(|part| part.facts.delete_hooks.is_some());
-    let stored = Stored {
-        records: Records::new(&new.engine.spec, before.parts.iter().map(record)),
-        delete_hooks: with_hooks
-            .map(|part| (part.name().to_owned(), part.hooks.clone()))
-            .collect(),
-        ..Stored::default()
-    };
-    let tracked = observe::tracked(new, &stored, discovery);
-    let already_bridged = observe::tracked(old, &Stored::default(), discovery);
-    let mut objects = BTreeMap::new();
-    for (id, entry) in &tracked {
-        let is_new_in_bridge = entry.origin == Origin::Legacy && !already_bridged.contains_key(id);
-        let labels = new
-            .owner
-            .labels()
-            .map(|(key, value)| (key.to_owned(), value.to_owned()));
-        let metadata = Metadata {
-            uid: id.key(),
-            labels: labels.into(),
-            ..Metadata::default()
-        };
-        let resource = Resource::known(id.kind.pair(), "").into();
-        let present = Found::Present(
-            resource,
-            Box::new(Live {
-                metadata,
-                ..Live::default()
-            }),
-        );
-        objects.insert(
-            id.clone(),
-            if is_new_in_bridge {
-                present
-            } else {
-                Found::Absent
-            },
-        );
-    }
-    for object in before.objects_and_hooks() {
-        let mut body = object.with_hash(&object.hash);
-        let texts = |value: &serde_json::Value| {
-            let fields = value.as_object().into_iter().flatten();
-            fields
-                .map(|(k, v)| (k.clone(), v.as_str().unwrap_or_default().to_owned()))
-                .collect()
-        };
-        let metadata = Metadata {
-            uid: object.id.key(),
-            labels: texts(&body["metadata"]["labels"]),
-            annotations: texts(&body["metadata"]["annotations"]),
-            ..Metadata::default()
-        };
-        let live = Live {
-            metadata,
-            body: body.take(),
-        };
-        objects.insert(
-            object.id.clone(),
-            Found::Present(object.resource.clone(), Box::new(live)),
-        );
-    }
-    Observed {
-        stored,
-        tracked,
-        objects,
-        is_offline: true,
-        ..Observed::default()
-    }
-}
-
-fn answer(
-    question: Question,
-    new: &Release,
-    before: &Desired,
-    desired: &Desired,
-    discovery: &Discovery,
-    observed: &mut Observed,
-) {
-    match question {
-        Question::Trial(id, yielded) => {
-            let sides = observed.live(&id).zip(desired.objects.get(&id));
-            let differences = sides.map(|(live, object)| {
-                diff::between(&live.body, &yields::manifest(object, &yielded, live))
-            });
-            let trial = Trial {
-                differences: differences.unwrap_or_default(),
-                ..Trial::default()
-            };
-            observed.answers.trials.insert(id, trial);
-        }
-        Question::Contents(id) => {
-            let contains = discovery.contained_by(&id);
-            let mut contents = observe::Contents::default();
-            for inner in before.objects.keys().filter(|inner| contains(inner)) {
-                *contents.counts.entry(inner.kind.kind.clone()).or_default() += 1;
-                let why = observed
-                    .live(inner)
-                    .and_then(|live| keeps::protection(&live.metadata, &new.owner));
-                contents.obstacle = contents
-                    .obstacle
-                    .or(why.map(|why| format!("contains {inner}, {why}")));
-            }
-            observed.answers.contents.insert(id.clone(), contents);
-        }
-        other => _ = observed.answers.exists.insert(other, true),
-    }
 }
 
 fn unknowns(releases: [&Desired; 2], guessed: &BTreeSet<GroupKind>) -> Vec<String> {

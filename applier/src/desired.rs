@@ -1,6 +1,8 @@
 //! A release as objects: rendered, identified, marked and hashed.
 
+mod coming;
 mod facts;
+mod hash;
 mod hook;
 mod manifest;
 mod object;
@@ -10,23 +12,22 @@ mod render;
 mod scale;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use secateur_crds::Component;
-use secateur_inventory::{Entries, Facts, GroupKind, ObjectId};
-use secateur_renderer::Manifest;
+use secateur_inventory::{Entries, Facts, ObjectId};
 
 pub(crate) use facts::{History, Past};
-pub(crate) use hook::{Hook, Phase, stored};
-pub(crate) use manifest::{flatten, kind_of};
-pub(crate) use object::{Object, hash};
-pub(crate) use order::in_dependency_order;
+pub(crate) use hash::hash;
+pub(crate) use hook::{Hook, Moment, Phase, stored};
+pub(crate) use manifest::kind_of;
+pub(crate) use object::Object;
 pub(crate) use render::{Output, Seed, Setting, render};
 pub(crate) use scale::Scaling;
 
-use crate::cluster::{Discovery, Resource, Served};
+use crate::cluster::Discovery;
 use crate::error::{Fault, Result};
 use crate::{Release, kinds};
+use coming::Kinds;
 
 #[derive(Debug, Default)]
 pub(crate) struct Desired {
@@ -157,56 +158,5 @@ fn duplicate(first: &Object, second: &Object) -> Fault {
         id: first.id.clone(),
         first: origin(first),
         second: origin(second),
-    }
-}
-
-/// The kinds that will be served once the release's own definitions are.
-pub(crate) struct Kinds {
-    discovery: Discovery,
-    /// Groups that an APIService of the release will serve.
-    promised: BTreeSet<String>,
-    shared: BTreeMap<(GroupKind, String), Arc<Resource>>,
-}
-
-impl Kinds {
-    pub(crate) fn new<'a>(now: &Discovery, manifests: impl Iterator<Item = &'a Manifest>) -> Self {
-        let (mut defined, mut promised) = (Vec::new(), BTreeSet::new());
-        for Manifest { object, .. } in manifests {
-            match manifest::kind_of(object).pair() {
-                kinds::CRD => defined.extend(Resource::defined_by(object)),
-                kinds::API_SERVICE => {
-                    promised.extend(object["spec"]["group"].as_str().map(str::to_owned));
-                }
-                _ => {}
-            }
-        }
-        Self {
-            discovery: now.clone().with(defined),
-            promised,
-            shared: BTreeMap::new(),
-        }
-    }
-
-    /// `Ok(None)` if its group is unreachable. The error is advice.
-    fn resolve(
-        &mut self,
-        kind: &GroupKind,
-        version: &str,
-    ) -> Result<Option<Arc<Resource>>, String> {
-        match self.discovery.exactly(kind, version) {
-            Served::As(resource) => {
-                let shared = self.shared.entry((kind.clone(), version.to_owned()));
-                Ok(Some(
-                    shared.or_insert_with(|| resource.clone().into()).clone(),
-                ))
-            }
-            Served::Unreachable => Ok(None),
-            Served::No => match self.discovery.versions(kind).first() {
-                Some(other) => Err(format!("use {}", other.api_version())),
-                None if self.promised.contains(&kind.group) => Ok(None),
-                None if kinds::is_built_in(kind) => Err("check its apiVersion and kind".to_owned()),
-                None => Err("install its CRD first, or add it to a component's `crds`".to_owned()),
-            },
-        }
     }
 }

@@ -1,5 +1,6 @@
 use secateur_inventory::{ObjectId, RecordError};
 
+use crate::Class;
 use crate::cluster::Failure;
 
 /// Why a run ended. Its text holds no Secret value.
@@ -8,19 +9,6 @@ use crate::cluster::Failure;
 pub struct Error(pub(crate) Box<Fault>);
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// The closed set of error types that metrics are labelled with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Class {
-    NotFound,
-    Conflict,
-    AlreadyExists,
-    Timeout,
-    Forbidden,
-    Invalid,
-    RateLimited,
-    Internal,
-}
 
 /// Something that a release expects of the cluster and does not bring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -227,7 +215,7 @@ impl Error {
     }
 
     /// Nothing went wrong, but something was still awaited when the time was up.
-    pub fn is_not_ready(&self) -> bool {
+    pub(crate) fn is_not_ready(&self) -> bool {
         self.waiting().is_some()
     }
 
@@ -261,19 +249,14 @@ impl Error {
         matches!(*self.0, Fault::StaleDigest(_))
     }
 
-    /// The observer's review ended the run.
-    pub fn is_aborted(&self) -> bool {
-        matches!(*self.0, Fault::Aborted)
-    }
-
     pub(crate) fn is_overtaken(&self) -> bool {
         matches!(*self.0, Fault::Overtaken)
     }
 
     /// One error for all. Waits that were cut short by a failure are left out.
-    pub(crate) fn of_all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
+    pub(crate) fn of_all(results: impl IntoIterator<Item = Result<()>>) -> Result<()> {
         const SHOWN: usize = 10;
-        let mut errors: Vec<_> = errors.into_iter().collect();
+        let mut errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
         if let Some(index) = errors.iter().position(Self::is_overtaken) {
             return Err(errors.swap_remove(index));
         }
@@ -293,45 +276,5 @@ impl Error {
             true => first,
             false => Fault::Several { first, rest }.into(),
         })
-    }
-}
-
-impl Class {
-    pub const ALL: [Self; 8] = [
-        Self::NotFound,
-        Self::Conflict,
-        Self::AlreadyExists,
-        Self::Timeout,
-        Self::Forbidden,
-        Self::Invalid,
-        Self::RateLimited,
-        Self::Internal,
-    ];
-
-    /// Of an API server's answer, by its status code and `reason`.
-    pub fn of_status(code: u16, reason: &str) -> Self {
-        match (code, reason) {
-            (404, _) => Self::NotFound,
-            (409, "AlreadyExists") => Self::AlreadyExists,
-            (409, _) => Self::Conflict,
-            (401 | 403, _) => Self::Forbidden,
-            (408 | 504, _) | (_, "ServerTimeout") => Self::Timeout,
-            (429, _) => Self::RateLimited,
-            (400 | 405 | 413 | 415 | 422, _) => Self::Invalid,
-            _ => Self::Internal,
-        }
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::NotFound => "not_found",
-            Self::Conflict => "conflict",
-            Self::AlreadyExists => "already_exists",
-            Self::Timeout => "timeout",
-            Self::Forbidden => "forbidden",
-            Self::Invalid => "invalid",
-            Self::RateLimited => "rate_limited",
-            Self::Internal => "internal",
-        }
     }
 }

@@ -16,7 +16,8 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use futures::future::join_all;
+use futures::FutureExt;
+use futures::future::{JoinAll, Map, join_all};
 use secateur_crds::ComponentStatus;
 use secateur_inventory::{ObjectId, Owner};
 use tokio::time::Instant;
@@ -26,7 +27,7 @@ pub(crate) use lease::Lock;
 use crate::cluster::Client;
 use crate::desired::Seed;
 use crate::error::Result;
-use crate::observe::Ground;
+use crate::observe::{Ground, Records};
 use crate::plan::{Inputs, Schedule};
 use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop};
 
@@ -84,24 +85,20 @@ pub(crate) async fn execute(task: Task<'_>) -> Outcome {
     executor.summary(result)
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
     async fn run(&self) -> Result<()> {
         self.write_ahead().await?;
         if let Err(error) = self.apply_components().await {
-            return Error::of_all(
-                [Some(error), self.finish_releases().await.err()]
-                    .into_iter()
-                    .flatten(),
-            );
+            return Error::of_all([Err(error), self.finish_releases().await]);
         }
         let pruned = self.prune().await;
         let shrunk = self.shrink_records().await;
-        Error::of_all(
-            [pruned.err(), shrunk.err(), self.unreachable_orphans().err()]
-                .into_iter()
-                .flatten(),
-        )?;
+        Error::of_all([pruned, shrunk, self.unreachable_orphans()])?;
         self.remove_engine().await
+    }
+
+    fn records(&self) -> &'a Records {
+        &self.task.inputs.observed.stored.records
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -115,6 +112,9 @@ impl Executor<'_> {
 }
 
 /// Runs all to their end, so that nothing is left half sent, and gives one error for all.
-async fn all<F: Future<Output = Result<()>>>(work: Vec<F>) -> Result<()> {
-    Error::of_all(join_all(work).await.into_iter().filter_map(Result::err))
+fn all<F: Future<Output = Result<()>>>(work: impl IntoIterator<Item = F>) -> All<F> {
+    join_all(work).map(Error::of_all)
 }
+
+/// Named so that it holds no closure of the caller's, which would keep a run from being `Send`.
+type All<F> = Map<JoinAll<F>, fn(Vec<Result<()>>) -> Result<()>>;

@@ -2,6 +2,7 @@
 //!
 //! [`plan`], [`apply`] and [`compare`] share one planner, which does no I/O.
 
+mod class;
 mod cluster;
 mod compare;
 mod desired;
@@ -20,9 +21,10 @@ mod report;
 mod run;
 mod status;
 
+pub use class::Class;
 pub use cluster::{Cluster, Target};
 pub use compare::{compare, rendered};
-pub use error::{Class, Error, Missing};
+pub use error::{Error, Missing};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Untracked, UntrackedObject, orphans};
 pub use release::Release;

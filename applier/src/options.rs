@@ -13,15 +13,13 @@ pub struct Options {
     pub approval: Approval,
     pub wait: Wait,
     /// For all waits of the run together. At zero the run looks once and ends with an error that
-    /// [`is_not_ready`](crate::Error::is_not_ready) or [`is_busy`](crate::Error::is_busy); the next
+    /// is [`waiting`](crate::Error::waiting) or [`is_busy`](crate::Error::is_busy); the next
     /// run goes on from there.
     pub timeout: Duration,
     /// Records of this engine's name in another namespace belong to another install.
     pub separate_install: bool,
     /// Refuses to write unless the plan still has the basis of this saved one.
     pub expected: Option<Basis>,
-    /// Gives the plan of an `apply` field diffs too, at two requests for each changed object.
-    pub diffs: bool,
     pub stop: Stop,
 }
 
@@ -54,7 +52,6 @@ impl Default for Options {
             timeout: Duration::from_secs(300),
             separate_install: false,
             expected: None,
-            diffs: false,
             stop: Stop::default(),
         }
     }

@@ -77,8 +77,10 @@ fn apply_one(patch: &Patch, manifests: &mut Vec<Manifest>, namespace: &str) -> R
 fn parse(text: &str) -> Result<Vec<Change>, Problem> {
     let documents = yaml::documents("patch", text.as_bytes());
     let documents = documents.map_err(|error| Problem::Yaml(error.to_string()))?;
-    let documents = documents.into_iter().filter(|document| !document.is_null());
-    let changes: Vec<_> = documents.map(Change::new).collect::<Result<_, _>>()?;
+    let changes: Vec<_> = documents
+        .into_iter()
+        .map(Change::new)
+        .collect::<Result<_, _>>()?;
     if changes.is_empty() {
         return Err(Problem::Shape);
     }

@@ -29,7 +29,6 @@ impl Redactor {
         known.extend(forms.filter(|form| !form.is_empty()).map(str::to_owned));
     }
 
-    /// Learns the values of a Secret, or of a list of them.
     pub(crate) fn learn_secret(&self, secret: &Value) {
         let values = |key| {
             secret[key]
@@ -46,9 +45,6 @@ impl Redactor {
         values("stringData")
             .filter_map(Value::as_str)
             .for_each(|text| self.learn(text));
-        for item in secret["items"].as_array().into_iter().flatten() {
-            self.learn_secret(item);
-        }
     }
 
     pub(crate) fn text(&self, text: &str) -> String {

@@ -12,7 +12,7 @@ use crate::error::{Fault, Result};
 use crate::execute::{Lock, Task, execute};
 use crate::observe::{Found, Ground, Observed, Origin, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Action, Approval, Cluster, Observer, Options, Outcome, Plan, Release, Review};
+use crate::{Action, Approval, Class, Cluster, Observer, Options, Outcome, Plan, Release, Review};
 
 /// How often a run plans again because another came in between.
 const ATTEMPTS: usize = 3;
@@ -29,8 +29,7 @@ pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Re
         options,
         diffs: true,
     };
-    let ground = Ground::read(cluster, &client, &release.owner).await?;
-    let planned = run.plan(ground).await?;
+    let planned = run.plan(run.read_ground().await?).await?;
     Ok(planned.report(&run))
 }
 
@@ -46,7 +45,7 @@ pub async fn apply(
         client: &client,
         release,
         options,
-        diffs: options.diffs,
+        diffs: false,
     };
     let lock = Lock::new(&client, &release.owner);
     let mut work = pin!(run.apply(&lock, observer));
@@ -145,19 +144,23 @@ impl Run<'_> {
     }
 
     async fn plan(&self, ground: Ground) -> Result<Planned> {
-        let is_remembered = ground.is_remembered;
+        let remembered = ground.is_remembered.then(|| ground.discovery.clone());
         let planned = self.plan_on(ground).await;
         let is_in_doubt = match &planned {
             Ok(planned) => planned.trusts_discovery(),
-            Err(error) => error.class() == crate::Class::NotFound,
+            Err(error) => error.class() == Class::NotFound,
         };
-        if !(is_remembered && is_in_doubt) {
-            return planned;
+        match remembered.filter(|_| is_in_doubt) {
+            Some(remembered) if remembered != self.cluster.rediscover(self.client).await? => {
+                drop(planned);
+                self.plan_on(self.read_ground().await?).await
+            }
+            _ => planned,
         }
-        drop(planned);
-        self.cluster.forget_discovery();
-        self.plan_on(Ground::read(self.cluster, self.client, &self.release.owner).await?)
-            .await
+    }
+
+    async fn read_ground(&self) -> Result<Ground> {
+        Ground::read(self.cluster, self.client, &self.release.owner).await
     }
 
     async fn plan_on(&self, ground: Ground) -> Result<Planned> {
@@ -265,14 +268,13 @@ impl Run<'_> {
         shown: &mut Option<Plan>,
     ) -> Result<Outcome> {
         let (cluster, options) = (self.cluster, self.options);
-        let read_ground = || Ground::read(cluster, self.client, &self.release.owner);
-        let (ground, is_held) = futures::join!(read_ground(), lock.look());
+        let (ground, is_held) = futures::join!(self.read_ground(), lock.look());
         let mut ground = ground?;
         if is_held? || was_overtaken {
             let deadline = (!options.timeout.is_zero()).then(|| self.deadline());
             lock.take_when_free(deadline, observer).await?;
             cluster.forget_discovery();
-            ground = read_ground().await?;
+            ground = self.read_ground().await?;
         }
         let mut planned = self.plan(ground).await?;
         let plan = shown.insert(planned.report(self));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use secateur_crds::Engine;
-use secateur_inventory::{GroupKind, ObjectId};
+use secateur_crds::{Engine, HealthCheck};
+use secateur_inventory::{Facts, GroupKind, ObjectId};
 use serde::Serialize;
 
 use crate::cluster::Form;
@@ -71,45 +71,19 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
     names.sort();
     names.dedup();
     let installed = |name: &String| {
-        let component = engine.spec.component(name);
+        let (component, facts) = (engine.spec.component(name), records.facts(name));
         let checks = component.map_or(&[][..], |component| &component.health_checks);
-        // A hook's object is gone after its run, and a Job's after its TTL.
-        let may_be_absent = |id: &ObjectId| {
-            let (facts, key) = (records.facts(name), id.key());
-            facts.is_some_and(|facts| {
-                facts.hooks.contains(&key) || facts.started_jobs.contains_key(&key)
-            })
-        };
-        let mut entries = records.entries(name);
-        entries
-            .retain(|id, _| !(matches!(found.get(id), Some(Found::Absent)) && may_be_absent(id)));
         let object = |(id, version): (ObjectId, String)| {
-            let (state, reason) = match found.get(&id) {
-                Some(Found::Present(_, live))
-                    if !live.body.is_null() && health::has_status(&id, checks) =>
-                {
-                    match health::of(&id, &live.body, checks) {
-                        Health::Ready => (State::Ready, String::new()),
-                        Health::Waiting(why) => (State::Waiting, why),
-                        Health::Failed(why) => (State::Failed, why),
-                    }
-                }
-                Some(Found::Present(_, live)) if live.metadata.is_terminating() => {
-                    (State::Waiting, "it is being deleted".to_owned())
-                }
-                Some(Found::Present(..)) => (State::Ready, String::new()),
-                Some(Found::Absent | Found::Unserved) => (State::Absent, String::new()),
-                Some(Found::Unreachable) | None => {
-                    (State::Unknown, "its kind cannot be reached".to_owned())
-                }
-            };
-            InstalledObject {
+            let (state, reason) = state(&id, found.get(&id), checks);
+            let is_expected =
+                state == State::Absent && facts.is_some_and(|f| may_be_absent(&id, f));
+            (!is_expected).then(|| InstalledObject {
                 object: Object::of(&id, &version),
                 state,
                 reason: client.redactor().text(&reason),
-            }
+            })
         };
-        let facts = records.facts(name).filter(|facts| facts.revision > 0);
+        let facts = facts.filter(|facts| facts.revision > 0);
         let time = facts.and_then(|facts| jiff::Timestamp::from_second(facts.time).ok());
         Installed {
             name: name.clone(),
@@ -117,8 +91,39 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
             revision: facts.map(|facts| facts.revision),
             time: time.map(|time| time.to_string()),
             pending: facts.is_some_and(|facts| facts.pending),
-            objects: entries.into_iter().map(object).collect(),
+            objects: records
+                .entries(name)
+                .into_iter()
+                .filter_map(object)
+                .collect(),
         }
     };
     Ok(names.into_iter().map(installed).collect())
+}
+
+/// A hook's object is gone after its run, and a Job's after its TTL.
+fn may_be_absent(id: &ObjectId, facts: &Facts) -> bool {
+    let key = id.key();
+    facts.hooks.contains(&key) || facts.started_jobs.contains_key(&key)
+}
+
+/// With its reason.
+fn state(id: &ObjectId, found: Option<&Found>, checks: &[HealthCheck]) -> (State, String) {
+    match found {
+        Some(Found::Present(_, live)) if !live.body.is_null() && health::has_status(id, checks) => {
+            match health::of(id, &live.body, checks) {
+                Health::Ready => (State::Ready, String::new()),
+                Health::Waiting(why) => (State::Waiting, why),
+                Health::Failed(why) => (State::Failed, why),
+            }
+        }
+        Some(Found::Present(_, live)) if live.metadata.is_terminating() => {
+            (State::Waiting, "it is being deleted".to_owned())
+        }
+        Some(Found::Present(..)) => (State::Ready, String::new()),
+        Some(Found::Absent | Found::Unserved) => (State::Absent, String::new()),
+        Some(Found::Unreachable) | None => {
+            (State::Unknown, "its kind cannot be reached".to_owned())
+        }
+    }
 }

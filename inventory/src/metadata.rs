@@ -64,14 +64,14 @@ impl Metadata {
         self.deletion_timestamp.is_some()
     }
 
-    pub fn controller(&self) -> Option<&OwnerReference> {
+    pub(crate) fn controller(&self) -> Option<&OwnerReference> {
         let mut references = self.owner_references.iter();
         references.find(|reference| reference.controller == Some(true))
     }
 }
 
 impl OwnerReference {
-    pub fn is_multicluster_engine(&self) -> bool {
+    pub(crate) fn is_multicluster_engine(&self) -> bool {
         self.group_kind() == ("multicluster.openshift.io", "MultiClusterEngine")
     }
 

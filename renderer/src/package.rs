@@ -5,8 +5,9 @@ use std::fmt;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::render::{Document, Job, Output, Role};
-use crate::{Chart, Context, Error, Files, convert, yaml};
+use crate::manifest::Collector;
+use crate::render::{Job, Output};
+use crate::{Chart, Context, Error, Files, Manifest, convert};
 
 /// What a component is made from.
 #[derive(Clone)]
@@ -32,14 +33,6 @@ pub struct Rendered {
     pub used_lookup: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Manifest {
-    /// The file, such as `web/templates/service.yaml` or `web/crds/tours.yaml`.
-    pub source: String,
-    /// Always a map.
-    pub object: Value,
-}
-
 impl Package {
     /// Changes with the files, the values, the name or the namespace, and with nothing else.
     pub fn digest(&self, release_name: &str, namespace: &str) -> [u8; 32] {
@@ -56,7 +49,7 @@ impl Package {
 
     /// The same package, context and answers to `lookup` always give the same manifests.
     pub fn render(&self, context: &Context) -> Result<Rendered, Error> {
-        let mut objects = Objects::default();
+        let mut objects = Collector::default();
         let plain = self.chart.0.is_plain.then_some(&self.chart.0.files);
         for (path, text) in self.crds.iter().chain(plain.into_iter().flatten()) {
             objects.add_file(path, text)?;
@@ -90,66 +83,6 @@ impl fmt::Debug for Package {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct("Package");
         fields.field("chart", &self.chart).finish_non_exhaustive()
-    }
-}
-
-#[derive(Default)]
-struct Objects {
-    manifests: Vec<Manifest>,
-    usage: yaml::Usage,
-}
-
-impl Objects {
-    fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
-        let objects = yaml::documents_within(source, text, &mut self.usage)?;
-        objects
-            .into_iter()
-            .try_for_each(|object| self.add(source, object))
-    }
-
-    fn add_document(&mut self, Document { source, text, role }: &Document) -> Result<(), Error> {
-        if *role == Role::Crds {
-            return self.add_file(source, text);
-        }
-        // Helm sends each document with this line break, which a block scalar at its end keeps.
-        let object = yaml::parse(&[text, &b"\n"[..]].concat(), &mut self.usage);
-        self.add(
-            source,
-            object.map_err(|why| Error::Template(why.in_file(source)))?,
-        )
-    }
-
-    /// A `List` stands for its items.
-    fn add(&mut self, source: &str, mut object: Value) -> Result<(), Error> {
-        let is_list = object["kind"]
-            .as_str()
-            .is_some_and(|kind| kind.ends_with("List"));
-        let problem = match &mut object {
-            Value::Null => return Ok(()),
-            Value::Object(map)
-                if map
-                    .get("sops")
-                    .is_some_and(|sops| sops.get("mac").is_some()) =>
-            {
-                "is encrypted with SOPS, which secateur does not decrypt; use `valuesFrom` a Secret"
-            }
-            Value::Object(map)
-                if is_list && matches!(map.get("items"), Some(Value::Array(_) | Value::Null)) =>
-            {
-                let items = map["items"]
-                    .as_array_mut()
-                    .into_iter()
-                    .flat_map(std::mem::take);
-                return { items }.try_for_each(|item| self.add(source, item));
-            }
-            Value::Object(_) => {
-                let source = source.to_owned();
-                self.manifests.push(Manifest { source, object });
-                return Ok(());
-            }
-            _ => "holds a document that is not a map, so it cannot be a manifest",
-        };
-        Err(Error::Chart(format!("{source} {problem}")))
     }
 }
 

@@ -46,8 +46,7 @@ pub(crate) async fn run(mut args: Args) -> Result<()> {
     let args = Arc::new(args);
     let each = |target| on_cluster(args.clone(), saved.clone(), target);
     let fleet = Fleet::run(&args.clusters, each).await;
-    fleet.print(args.output)?;
-    fleet.verdict()
+    fleet.conclude(args.output)
 }
 
 impl Args {

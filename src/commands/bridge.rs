@@ -69,17 +69,15 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 }
 
 fn objects(release: &Release) -> Result<BTreeMap<Identity, Object>> {
-    let rendered = secateur_applier::rendered(release)?.into_values().flatten();
-    Ok(rendered
-        .map(|(object, _)| (identity(&object), object))
-        .collect())
+    let rendered = secateur_applier::rendered(release)?.into_iter();
+    Ok(rendered.map(|object| (identity(&object), object)).collect())
 }
 
 fn namespace_of<'a>(spec: &'a EngineSpec, component: &str) -> &'a str {
-    let own = spec
-        .component(component)
-        .and_then(|c| c.namespace.as_deref());
-    own.unwrap_or(&spec.target_namespace)
+    let component = spec.component(component);
+    component.map_or(&spec.target_namespace, |c| {
+        c.namespace(&spec.target_namespace)
+    })
 }
 
 fn identity(object: &Object) -> Identity {

@@ -36,12 +36,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let args = Arc::new(args);
     if args.dry_run {
         let fleet = Fleet::run(&args.clusters, |target| preview(args.clone(), target)).await;
-        fleet.print(args.output)?;
-        return fleet.verdict();
+        return fleet.conclude(args.output);
     }
     let fleet = Fleet::run(&args.clusters, |target| delete(args.clone(), target)).await;
-    fleet.print(args.output)?;
-    fleet.verdict()
+    fleet.conclude(args.output)
 }
 
 async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod apply;
 pub(crate) mod bridge;
+pub(crate) mod controller;
 pub(crate) mod delete;
 mod execution;
 pub(crate) mod init;

@@ -14,8 +14,7 @@ Examples:
 
 pub(crate) async fn run(args: InspectArgs) -> Result<()> {
     let fleet = Fleet::run(&args.clusters, |target| find(args.engine.clone(), target)).await;
-    fleet.print(args.output)?;
-    fleet.verdict()
+    fleet.conclude(args.output)
 }
 
 async fn find(engine: EngineArgs, target: Target) -> Result<Untracked> {

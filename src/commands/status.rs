@@ -16,8 +16,7 @@ struct Status(Vec<Installed>);
 
 pub(crate) async fn run(args: InspectArgs) -> Result<()> {
     let fleet = Fleet::run(&args.clusters, |target| read(args.engine.clone(), target)).await;
-    fleet.print(args.output)?;
-    fleet.verdict()
+    fleet.conclude(args.output)
 }
 
 async fn read(engine: EngineArgs, target: Target) -> Result<Status> {

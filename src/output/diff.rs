@@ -1,5 +1,7 @@
 //! The changed fields of one object, as lines.
 
+use std::time::Duration;
+
 use secateur_applier::{FieldChange, Shown};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -11,6 +13,8 @@ const INLINE_CHARS: usize = 100;
 const LINES_PER_OBJECT: usize = 40;
 const CHARS_PER_LINE: usize = 240;
 const CONTEXT_LINES: usize = 2;
+/// The shortest diff of two long texts takes quadratic time. After this, a longer one will do.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) fn lines(fields: &[FieldChange]) -> Vec<String> {
     let mut lines: Vec<String> = fields.iter().flat_map(field_lines).collect();
@@ -52,7 +56,9 @@ fn text(side: &Shown) -> String {
 }
 
 fn line_diff(before: &str, after: &str) -> Vec<String> {
-    let diff = TextDiff::from_lines(before, after);
+    let diff = TextDiff::configure()
+        .timeout(PATIENCE)
+        .diff_lines(before, after);
     let mut lines = Vec::new();
     for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
         if index > 0 {

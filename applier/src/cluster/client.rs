@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method, Response, header};
@@ -11,6 +11,7 @@ use kube::client::Body;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
+use super::Fence;
 use super::failure::{Cause, Failure, Refusal};
 use crate::redact::Redactor;
 
@@ -52,29 +53,6 @@ impl Call {
             attempt: self.attempt.clone(),
             cause,
         }
-    }
-}
-
-/// Until when this run may write. The Lease's holder moves it on at each renewal.
-#[derive(Debug, Default)]
-pub(crate) struct Fence {
-    until: Mutex<Option<Instant>>,
-    is_closed: AtomicBool,
-}
-
-impl Fence {
-    pub(crate) fn open_until(&self, until: Instant) {
-        *self.until.lock().unwrap_or_else(PoisonError::into_inner) = Some(until);
-    }
-
-    /// For good.
-    pub(crate) fn close(&self) {
-        self.is_closed.store(true, Ordering::Relaxed);
-    }
-
-    fn is_open(&self) -> bool {
-        let until = *self.until.lock().unwrap_or_else(PoisonError::into_inner);
-        !self.is_closed.load(Ordering::Relaxed) && until.is_some_and(|until| Instant::now() < until)
     }
 }
 

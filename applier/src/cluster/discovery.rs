@@ -1,22 +1,16 @@
 //! Which kinds a cluster serves, and which groups it could not answer for.
 
+mod fetch;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::future::join_all;
 use secateur_inventory::{GroupKind, ObjectId};
 use secateur_renderer::Capabilities;
-use serde::Deserialize;
 
-use super::client::Call;
-use super::read::JSON;
-use super::resource::encode;
-use super::{Client, Failure, Resource};
+use super::Resource;
 use crate::kinds;
 
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Discovery {
     git_version: String,
     /// Each kind's versions, the preferred one first.
@@ -33,149 +27,13 @@ pub(crate) enum Served<'a> {
     No,
 }
 
-/// `/api` or `/apis`, in the aggregated form (`items`) or the older one.
-#[derive(Deserialize)]
-struct Root {
-    #[serde(default)]
-    items: Option<Vec<Group>>,
-    #[serde(default)]
-    groups: Vec<OlderGroup>,
-    #[serde(default)]
-    versions: Vec<String>,
-    #[serde(rename = "kind")]
-    _kind: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Group {
-    metadata: Named,
-    versions: Vec<Version>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OlderGroup {
-    name: String,
-    versions: Vec<Version>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Named {
-    name: String,
-    kind: String,
-    subresource: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Version {
-    version: String,
-    freshness: String,
-    resources: Vec<Entry>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Entry {
-    #[serde(alias = "name")]
-    resource: String,
-    response_kind: Option<Named>,
-    kind: String,
-    scope: String,
-    namespaced: bool,
-    verbs: Option<Vec<String>>,
-    subresources: Vec<Named>,
-}
-
 impl Discovery {
-    pub(super) async fn fetch(client: &Client) -> Result<Self, Failure> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct About {
-            git_version: String,
-        }
-        let call = |path: &str, accept| Call::get(path.into(), accept, "list its APIs".into());
-        let calls = [
-            call("/version", JSON),
-            call("/api", AGGREGATED),
-            call("/apis", AGGREGATED),
-        ];
-        let (about, core, others) = futures::try_join!(
-            client.json::<About>(&calls[0]),
-            client.json::<Root>(&calls[1]),
-            client.json::<Root>(&calls[2]),
-        )?;
-        let mut discovery = Self {
-            git_version: about.git_version,
-            ..Self::default()
-        };
-        for root in [core, others] {
-            let mut older: Vec<_> = root
-                .versions
-                .into_iter()
-                .map(|v| (String::new(), v))
-                .collect();
-            for OlderGroup { name, versions } in root.groups {
-                older.extend(versions.into_iter().map(|v| (name.clone(), v.version)));
-            }
-            let asked = older
-                .iter()
-                .map(|(group, version)| ask(client, group, version));
-            for ((group, _), version) in older.iter().zip(join_all(asked).await) {
-                discovery.add(group, version);
-            }
-            for group in root.items.unwrap_or_default() {
-                for version in group.versions {
-                    discovery.add(&group.metadata.name, version);
-                }
-            }
-        }
-        Ok(discovery)
-    }
-
     /// Knows only the two kinds that values come from, which every cluster serves.
     pub(super) fn of_values() -> Self {
         Self::default().with([
             Resource::secrets(),
             Resource::known(("", "ConfigMap"), "configmaps"),
         ])
-    }
-
-    fn add(&mut self, group: &str, version: Version) {
-        if version.freshness == "Stale" {
-            self.unreachable.insert((group.to_owned(), version.version));
-            return;
-        }
-        for entry in version
-            .resources
-            .iter()
-            .filter(|entry| !entry.resource.contains('/'))
-        {
-            let status = format!("{}/status", entry.resource);
-            let can = |verb| entry.verbs.iter().flatten().any(|known| known == verb);
-            let kind = GroupKind {
-                group: group.to_owned(),
-                kind: entry
-                    .response_kind
-                    .as_ref()
-                    .map_or(&entry.kind, |k| &k.kind)
-                    .clone(),
-            };
-            self.kinds.entry(kind.clone()).or_default().push(Resource {
-                kind,
-                version: version.version.clone(),
-                plural: entry.resource.clone(),
-                namespaced: entry.namespaced || entry.scope == "Namespaced",
-                has_status: entry.subresources.iter().any(|s| s.subresource == "status")
-                    || version
-                        .resources
-                        .iter()
-                        .any(|other| other.resource == status),
-                is_stored: can("list") && can("delete"),
-            });
-        }
     }
 
     /// As it will be once these are served too.
@@ -209,6 +67,13 @@ impl Discovery {
             None if self.unreachable.contains(&key()) => Served::Unreachable,
             None => Served::No,
         }
+    }
+
+    pub(crate) fn serves(&self, resource: &Resource) -> bool {
+        matches!(
+            self.exactly(&resource.kind, &resource.version),
+            Served::As(_)
+        )
     }
 
     /// Rule 1: in this version if it still can be, else in any.
@@ -264,22 +129,5 @@ impl Discovery {
                 .map(|(group, version)| format!("{group}/{version}")),
         );
         Capabilities::new(&self.git_version, names)
-    }
-}
-
-/// One group version, from a server that does not aggregate them.
-async fn ask(client: &Client, group: &str, version: &str) -> Version {
-    let path = match group {
-        "" => format!("/api/{}", encode(version)),
-        _ => format!("/apis/{}/{}", encode(group), encode(version)),
-    };
-    let call = Call::get(path, JSON, format!("list the kinds of {group}/{version}"));
-    let stale = |_| Version {
-        freshness: "Stale".to_owned(),
-        ..Version::default()
-    };
-    Version {
-        version: version.to_owned(),
-        ..client.json(&call).await.unwrap_or_else(stale)
     }
 }

@@ -52,14 +52,10 @@ impl secateur_renderer::Lookup for Lookups {
         if let Some(answer) = answers().get(&question) {
             return Ok(answer.clone());
         }
-        let kind = GroupKind::of(api_version, kind);
         let request = find(
             &self.client,
             &self.discovery,
-            &kind,
-            api_version,
-            namespace,
-            name,
+            [api_version, kind, namespace, name],
         );
         let answer = self.runtime.block_on(request)?;
         Ok(answers().entry(question).or_insert(answer).clone())
@@ -69,11 +65,9 @@ impl secateur_renderer::Lookup for Lookups {
 pub(super) async fn find(
     client: &Client,
     discovery: &Discovery,
-    kind: &GroupKind,
-    api_version: &str,
-    namespace: &str,
-    name: &str,
+    [api_version, kind, namespace, name]: [&str; 4],
 ) -> Result<Option<Value>> {
+    let kind = &GroupKind::of(api_version, kind);
     let resource = match discovery.exactly(kind, split_api_version(api_version).1) {
         Served::As(resource) => resource,
         Served::No => return Ok(None),

@@ -26,16 +26,11 @@ pub(crate) enum Deleted {
     Terminating,
 }
 
-fn call(verb: &str, resource: &Resource, id: &ObjectId, mode: Mode) -> Call {
+fn call(verb: &str, path: String, resource: &Resource, id: &ObjectId, mode: Mode) -> Call {
     let dry_run = if mode == Mode::DryRun {
         "&dryRun=All"
     } else {
         ""
-    };
-    let path = match verb {
-        "create" => resource.collection(id.namespace.as_deref()),
-        "update the status of" => resource.path(id) + "/status",
-        _ => resource.path(id),
     };
     Call {
         method: Method::PATCH,
@@ -102,7 +97,7 @@ impl Client {
         mode: Mode,
         answer: Form,
     ) -> Result<Live, Failure> {
-        let mut call = call("apply", resource, id, mode);
+        let mut call = call("apply", resource.path(id), resource, id, mode);
         call.path += "&force=true";
         call.accept = answer.accept();
         call.body = Some((APPLY, as_yaml(manifest)));
@@ -124,7 +119,8 @@ impl Client {
         id: &ObjectId,
         object: &Value,
     ) -> Result<Live, Failure> {
-        let mut call = call("create", resource, id, Mode::Write);
+        let path = resource.collection(id.namespace.as_deref());
+        let mut call = call("create", path, resource, id, Mode::Write);
         call.method = Method::POST;
         call.body = Some((JSON, object.to_string().into()));
         self.object(&call, resource, Form::Whole).await
@@ -139,7 +135,7 @@ impl Client {
         mut patch: Value,
     ) -> Result<Live, Failure> {
         patch["metadata"]["resourceVersion"] = resource_version.into();
-        let mut call = call("update", resource, id, Mode::Write);
+        let mut call = call("update", resource.path(id), resource, id, Mode::Write);
         call.body = Some((MERGE, patch.to_string().into()));
         self.object(&call, resource, Form::Whole).await
     }
@@ -150,7 +146,8 @@ impl Client {
         id: &ObjectId,
         status: Value,
     ) -> Result<Live, Failure> {
-        let mut call = call("update the status of", resource, id, Mode::Write);
+        let path = resource.path(id) + "/status";
+        let mut call = call("update the status of", path, resource, id, Mode::Write);
         call.body = Some((MERGE, json!({"status": status}).to_string().into()));
         self.object(&call, resource, Form::Whole).await
     }
@@ -171,10 +168,9 @@ impl Client {
         });
         let call = Call {
             method: Method::DELETE,
-            path: resource.path(id),
             body: Some((JSON, options.to_string().into())),
-            sends_secret: false,
-            ..call("delete", resource, id, Mode::Write)
+            is_write: true,
+            ..Call::get(resource.path(id), JSON, format!("delete {id}"))
         };
         match self.object(&call, resource, Form::Metadata).await {
             Ok(live) if live.metadata.is_terminating() => Ok(Deleted::Terminating),

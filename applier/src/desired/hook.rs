@@ -44,13 +44,25 @@ impl Phase {
     }
 }
 
+/// When a delete policy deletes a hook's object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Moment {
+    BeforeCreation,
+    Success,
+    Failure,
+}
+
+const POLICIES: [(&str, Moment); 3] = [
+    ("before-hook-creation", Moment::BeforeCreation),
+    ("hook-succeeded", Moment::Success),
+    ("hook-failed", Moment::Failure),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Hook {
-    pub(crate) phases: Vec<Phase>,
+    pub(super) phases: Vec<Phase>,
     weight: i64,
-    pub(crate) delete_before: bool,
-    pub(crate) delete_on_success: bool,
-    pub(crate) delete_on_failure: bool,
+    pub(super) deleted_at: Vec<Moment>,
 }
 
 impl Hook {
@@ -72,9 +84,10 @@ impl Hook {
                 .filter(|phase| has(&names, phase.name()))
                 .collect(),
             weight: weight.unwrap_or(0),
-            delete_before: has(&policy, "before-hook-creation"),
-            delete_on_success: has(&policy, "hook-succeeded"),
-            delete_on_failure: has(&policy, "hook-failed"),
+            deleted_at: POLICIES
+                .into_iter()
+                .filter_map(|(word, moment)| has(&policy, word).then_some(moment))
+                .collect(),
         })
     }
 }

@@ -3,7 +3,6 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_inventory::GroupKind;
-use secateur_renderer::Manifest;
 use serde_json::{Map, Value};
 
 use crate::kinds;
@@ -11,38 +10,6 @@ use crate::kinds;
 pub(crate) fn kind_of(object: &Value) -> GroupKind {
     let text = |key: &str| object[key].as_str().unwrap_or_default();
     GroupKind::of(text("apiVersion"), text("kind"))
-}
-
-/// Rule 2: a list stands for its items.
-pub(crate) fn flatten(manifests: Vec<Manifest>) -> Vec<Manifest> {
-    let mut flat = Vec::with_capacity(manifests.len());
-    let mut stack: Vec<_> = manifests.into_iter().rev().collect();
-    while let Some(Manifest { source, mut object }) = stack.pop() {
-        let kind = object["kind"].as_str().unwrap_or_default();
-        let Some(item_kind) = kind
-            .strip_suffix("List")
-            .map(str::to_owned)
-            .filter(|item_kind| item_kind.is_empty() || object["items"].is_array())
-        else {
-            flat.extend((!object.is_null()).then_some(Manifest { source, object }));
-            continue;
-        };
-        let items = match object["items"].take() {
-            Value::Array(items) => items,
-            other => vec![other],
-        };
-        for mut item in items.into_iter().rev() {
-            if item.is_object() && item["kind"].is_null() && !item_kind.is_empty() {
-                item["kind"] = item_kind.as_str().into();
-                item["apiVersion"] = object["apiVersion"].clone();
-            }
-            stack.push(Manifest {
-                source: source.clone(),
-                object: item,
-            });
-        }
-    }
-    flat
 }
 
 /// The error says what is wrong and quotes no value.
@@ -182,23 +149,6 @@ fn fold_string_data(secret: &mut Value) -> Result<(), String> {
 mod tests {
     use super::*;
     use serde_json::json;
-
-    #[test]
-    fn rule_02_lists_are_flattened_at_any_depth() {
-        let typed = json!({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"a": 2}]});
-        let object = json!({"kind": "List", "items": [{"kind": "Pod"}, typed, {"kind": "List"}]});
-        let allow_list = json!({"kind": "AllowList", "spec": {}});
-        let manifest = |object| Manifest {
-            source: String::new(),
-            object,
-        };
-        let flat = flatten(vec![manifest(object), manifest(allow_list)]);
-        let kinds: Vec<_> = flat
-            .iter()
-            .map(|manifest| &manifest.object["kind"])
-            .collect();
-        assert_eq!(kinds, ["Pod", "ConfigMap", "AllowList"]);
-    }
 
     #[test]
     fn rule_15_string_data_is_folded_into_data_and_wins() {

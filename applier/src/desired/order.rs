@@ -3,7 +3,7 @@ use secateur_crds::{Component, EngineSpec};
 use crate::error::{Fault, Result};
 
 /// Rule 19: the enabled components, each after those that it depends on.
-pub(crate) fn in_dependency_order(spec: &EngineSpec) -> Result<Vec<&Component>> {
+pub(super) fn in_dependency_order(spec: &EngineSpec) -> Result<Vec<&Component>> {
     let mut waiting: Vec<_> = spec.enabled_components().collect();
     let mut ordered = Vec::new();
     while !waiting.is_empty() {

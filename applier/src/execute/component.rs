@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::goal::{Goal, Target};
 use super::{Executor, all};
-use crate::cluster::{Resource, Served};
+use crate::cluster::Resource;
 use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::kinds::{self, Stage};
@@ -39,15 +39,12 @@ impl Executor<'_> {
             }
         }
         self.apply_stage(early).await?;
-        let (ended, mut components) = (Ended::default(), Vec::new());
-        for part in &desired.parts {
-            components.push(self.run_component(
-                part,
-                own.remove(part.name()).unwrap_or_default(),
-                &ended,
-            ));
-        }
-        all(components).await
+        let ended = Ended::default();
+        all(desired.parts.iter().map(|part| {
+            let objects = own.remove(part.name()).unwrap_or_default();
+            self.run_component(part, objects, &ended)
+        }))
+        .await
     }
 
     /// Namespaces and CRDs that one component renders and another needs.
@@ -179,7 +176,7 @@ impl Executor<'_> {
                 next += 1;
             }
             match running.next().await {
-                Some(result) => errors.extend(result.err()),
+                Some(result) => errors.extend(result.err().map(Err)),
                 None => return Error::of_all(errors),
             }
         }
@@ -215,9 +212,7 @@ impl Executor<'_> {
         if object.id.kind.pair() != kinds::CRD {
             return Ok(());
         }
-        let discovery = self.task.inputs.discovery;
-        let is_served =
-            |new: &Resource| matches!(discovery.exactly(&new.kind, &new.version), Served::As(_));
+        let is_served = |new| self.task.inputs.discovery.serves(new);
         let existed = self.task.inputs.observed.live(&object.id).is_some();
         if existed && Resource::defined_by(&object.body).iter().all(is_served) {
             return Ok(());

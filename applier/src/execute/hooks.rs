@@ -6,7 +6,7 @@ use super::Executor;
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use crate::cluster::Live;
-use crate::desired::{Object, Phase};
+use crate::desired::{Moment, Object, Phase};
 use crate::error::{Fault, Result};
 use crate::plan::keeps::keep_if_marked;
 use crate::plan::{HookRun, report};
@@ -44,11 +44,7 @@ impl Executor<'_> {
             }
         }
         for hook in hooks.iter().rev() {
-            if hook
-                .hook
-                .as_ref()
-                .is_some_and(|policy| policy.delete_on_success)
-            {
+            if hook.is_deleted(Moment::Success) {
                 self.delete_hook(hook, None).await?;
             }
         }
@@ -94,11 +90,7 @@ impl Executor<'_> {
             };
             self.update_facts(record, |facts| facts.failed_hook = Some(started.uid))
                 .await?;
-            if hook
-                .hook
-                .as_ref()
-                .is_some_and(|policy| policy.delete_on_failure)
-            {
+            if hook.is_deleted(Moment::Failure) {
                 self.delete_hook(hook, None).await?;
             }
             return Err(Fault::HookFailed {
@@ -131,8 +123,7 @@ impl Executor<'_> {
                 return Ok(metadata.clone());
             }
             // Applying over a Job that has ended would not run it again.
-            let policy = hook.hook.as_ref();
-            if has_an_end(hook) || policy.is_some_and(|policy| policy.delete_before) {
+            if has_an_end(hook) || hook.is_deleted(Moment::BeforeCreation) {
                 let planned = self.task.inputs.observed.live(&hook.id);
                 let adoptee = planned.filter(|_| run.step.action == Action::Adopt);
                 self.delete_hook(hook, adoptee.map(|live| live.metadata.uid.as_str()))

@@ -25,6 +25,15 @@ pub(super) struct Draft {
     pub(super) has_finalizer: bool,
 }
 
+/// What deleting a record does if it has gained an operand's finalizer.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Operand {
+    /// Starts its cleanup.
+    Tell,
+    /// Leaves the record in place, and fails.
+    Spare,
+}
+
 impl Ledger {
     pub(super) fn new(records: &Records, schedule: &Schedule) -> Self {
         let planned = schedule
@@ -216,8 +225,7 @@ impl Executor<'_> {
         Ok(known.clone())
     }
 
-    /// With `spares_operand`, a record that has gained another's finalizer is left in place.
-    pub(super) async fn delete_record(&self, name: &str, spares_operand: bool) -> Result<()> {
+    pub(super) async fn delete_record(&self, name: &str, operand: Operand) -> Result<()> {
         let mut known = self.ledger.slot(name)?.lock().await;
         for _ in 0..ATTEMPTS {
             let Some(record) = known
@@ -226,7 +234,7 @@ impl Executor<'_> {
             else {
                 return Ok(());
             };
-            if spares_operand && !record.foreign_finalizers().is_empty() {
+            if operand == Operand::Spare && !record.foreign_finalizers().is_empty() {
                 break;
             }
             let (records, id) = (Resource::records(), self.record_id(name));

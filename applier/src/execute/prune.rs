@@ -28,15 +28,11 @@ pub(super) enum Pruned {
 impl Executor<'_> {
     pub(super) async fn prune(&self) -> Result<()> {
         let schedule = self.task.schedule;
-        let mut releases = Vec::new();
-        for (id, orphan) in schedule
+        let staying = schedule
             .orphans
             .iter()
-            .filter(|(_, orphan)| orphan.fate != Fate::Prune)
-        {
-            releases.push(self.leave(id, orphan));
-        }
-        all(releases).await?;
+            .filter(|(_, o)| o.fate != Fate::Prune);
+        all(staying.map(|(id, orphan)| self.leave(id, orphan))).await?;
         // A delete hook's own objects go after it has run.
         let hooks: BTreeSet<_> = self.due_delete_hooks().map(|hook| &hook.id).collect();
         let mut doomed = Vec::new();
@@ -57,7 +53,10 @@ impl Executor<'_> {
             let is_last = doomed.iter().all(|(of, ..)| *of >= stage);
             let needs_controller = stage == Stage::CustomResources && !is_last;
             let waits = needs_controller || self.task.options.wait != Wait::OnlyForOrder;
-            self.prune_stage(of_stage.collect(), waits).await?;
+            let terminating = self.prune_stage(of_stage.collect()).await?;
+            if waits {
+                self.await_gone(terminating).await?;
+            }
         }
         self.end_removals().await
     }
@@ -76,19 +75,14 @@ impl Executor<'_> {
         self.done(change);
     }
 
-    async fn prune_stage(&self, orphans: Vec<(&ObjectId, &Orphan)>, waits: bool) -> Result<()> {
-        let (terminating, mut deletes) = (Mutex::new(Vec::new()), Vec::new());
-        for (id, orphan) in orphans {
-            deletes.push(self.prune_orphan(id, orphan, &terminating));
-        }
-        all(deletes).await?;
-        let terminating = terminating
+    /// Gives those that are still terminating.
+    async fn prune_stage(&self, orphans: Vec<(&ObjectId, &Orphan)>) -> Result<Vec<Target>> {
+        let terminating = Mutex::new(Vec::new());
+        let orphans = orphans.into_iter();
+        all(orphans.map(|(id, orphan)| self.prune_orphan(id, orphan, &terminating))).await?;
+        Ok(terminating
             .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
-        match waits {
-            true => self.await_gone(terminating).await,
-            false => Ok(()),
-        }
+            .unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) async fn await_gone(&self, targets: Vec<Target>) -> Result<()> {

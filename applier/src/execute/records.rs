@@ -1,8 +1,8 @@
 //! Rule 6: records grow before the objects change, and shrink after.
 
-use secateur_inventory::{Contents, Facts, ObjectId};
+use secateur_inventory::{Contents, ENGINE_LABEL, Facts, ObjectId};
 
-use super::ledger::Draft;
+use super::ledger::{Draft, Operand};
 use super::{Executor, all};
 use crate::cluster::{Form, Mode, Resource};
 use crate::desired::{Part, stored};
@@ -10,26 +10,22 @@ use crate::error::{Fault, Result};
 
 impl Executor<'_> {
     pub(super) fn home(&self, component: &str) -> String {
-        self.task.inputs.observed.stored.records.home(component)
+        self.records().home(component)
     }
 
     pub(super) async fn write_ahead(&self) -> Result<()> {
         if self.needs_setup() {
             self.writer().await?;
         }
-        let mut writes = Vec::new();
-        for ahead in &self.task.schedule.ahead {
-            writes.push(self.update_record(&ahead.name, |draft: &mut Draft| {
+        all(self.task.schedule.ahead.iter().map(|ahead| {
+            self.update_record(&ahead.name, |draft| {
                 draft.contents = ahead.contents.clone();
                 draft.replicas = ahead.replicas;
-            }));
-        }
-        all(writes).await?;
-        let mut moves = Vec::new();
-        for part in &self.task.inputs.desired.parts {
-            moves.push(self.move_in(part));
-        }
-        all(moves).await
+            })
+        }))
+        .await?;
+        let parts = self.task.inputs.desired.parts.iter();
+        all(parts.map(|part| self.move_in(part))).await
     }
 
     /// Once its home record has everything, a component needs no other.
@@ -55,7 +51,7 @@ impl Executor<'_> {
         // It is there for a removal, which has been called off.
         self.update_record(&home, |draft| draft.has_finalizer = false)
             .await?;
-        let records = self.task.inputs.observed.stored.records.of(part.name());
+        let records = self.records().of(part.name());
         for former in records.iter().filter(|record| record.metadata.name != home) {
             let Contents {
                 component, facts, ..
@@ -89,7 +85,7 @@ impl Executor<'_> {
         }
         match has_operand {
             true => Ok(()),
-            false => self.delete_record(name, true).await,
+            false => self.delete_record(name, Operand::Spare).await,
         }
     }
 
@@ -108,7 +104,7 @@ impl Executor<'_> {
     pub(super) async fn delete_own_secret(&self, id: &ObjectId) -> Result<()> {
         let secrets = Resource::secrets();
         if let Some(live) = self.client.get(&secrets, id, Form::Metadata).await?
-            && live.metadata.label(secateur_inventory::ENGINE_LABEL) == Some(&self.owner.name)
+            && live.metadata.label(ENGINE_LABEL) == Some(&self.owner.name)
         {
             self.writer()
                 .await?
@@ -125,22 +121,15 @@ impl Executor<'_> {
             .iter()
             .map(|component| self.home(component))
             .collect();
-        let mut writes = Vec::new();
-        for home in &homes {
-            writes.push(self.update_facts(home, finish));
-        }
-        all(writes).await
+        all(homes.iter().map(|home| self.update_facts(home, finish))).await
     }
 
     pub(super) async fn shrink_records(&self) -> Result<()> {
-        let (mut parts, mut removals) = (Vec::new(), Vec::new());
-        for part in &self.task.inputs.desired.parts {
-            parts.push(self.shrink(part));
-        }
-        for removal in &self.task.schedule.removals {
-            removals.push(self.close_removal(removal));
-        }
-        let (parts, removals) = futures::join!(all(parts), all(removals));
+        let parts = self.task.inputs.desired.parts.iter();
+        let parts = all(parts.map(|part| self.shrink(part)));
+        let removals = self.task.schedule.removals.iter();
+        let removals = all(removals.map(|removal| self.close_removal(removal)));
+        let (parts, removals) = futures::join!(parts, removals);
         parts.and(removals)
     }
 

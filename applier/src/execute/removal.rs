@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use secateur_inventory::Facts;
+use secateur_inventory::{Facts, ObjectId};
 
 use super::goal::{Goal, Target};
-use super::ledger::Draft;
+use super::ledger::{Draft, Operand};
 use super::prune::Pruned;
 use super::{Executor, all};
 use crate::cluster::Resource;
 use crate::desired::{Object, Phase, stored};
 use crate::error::Result;
 use crate::observe::seed_id;
+use crate::plan::keeps::Keep;
 use crate::plan::{Fate, Removal, report};
 use crate::{Wait, kinds};
 
@@ -39,13 +40,7 @@ impl<'a> Executor<'a> {
 
     /// Those that it had, and the spare that may have been written ahead.
     fn record_names(&self, removal: &Removal) -> Vec<String> {
-        let records = self
-            .task
-            .inputs
-            .observed
-            .stored
-            .records
-            .of(&removal.component);
+        let records = self.records().of(&removal.component);
         let mut names: Vec<_> = records
             .iter()
             .map(|record| record.metadata.name.clone())
@@ -65,13 +60,7 @@ impl<'a> Executor<'a> {
 
     /// The record that notes which delete hooks have run.
     fn facts_record(&self, removal: &Removal) -> String {
-        let latest = self
-            .task
-            .inputs
-            .observed
-            .stored
-            .records
-            .latest(&removal.component);
+        let latest = self.records().latest(&removal.component);
         let lasting =
             latest.filter(|record| !record.metadata.is_terminating() || record.has_our_finalizer());
         lasting.map_or_else(
@@ -81,11 +70,8 @@ impl<'a> Executor<'a> {
     }
 
     pub(super) async fn begin_removals(&self) -> Result<()> {
-        let mut work = Vec::new();
-        for removal in self.permitted_removals() {
-            work.push(self.begin_removal(removal));
-        }
-        all(work).await
+        let removals = self.permitted_removals();
+        all(removals.map(|removal| self.begin_removal(removal))).await
     }
 
     async fn begin_removal(&self, removal: &Removal) -> Result<()> {
@@ -120,7 +106,7 @@ impl<'a> Executor<'a> {
         if !record.metadata.is_terminating() {
             self.update_record(name, |draft| draft.has_finalizer = true)
                 .await?;
-            self.delete_record(name, false).await?;
+            self.delete_record(name, Operand::Tell).await?;
         }
         let target = Target::new(
             &self.record_id(name),
@@ -133,11 +119,8 @@ impl<'a> Executor<'a> {
     }
 
     pub(super) async fn end_removals(&self) -> Result<()> {
-        let mut work = Vec::new();
-        for removal in self.permitted_removals() {
-            work.push(self.end_removal(removal));
-        }
-        all(work).await
+        let removals = self.permitted_removals();
+        all(removals.map(|removal| self.end_removal(removal))).await
     }
 
     async fn end_removal(&self, removal: &Removal) -> Result<()> {
@@ -162,11 +145,9 @@ impl<'a> Executor<'a> {
             return Ok(None);
         };
         self.progress().settled.remove(&hook.id);
-        let may_delete = orphan.fate == Fate::Prune
-            || (!matches!(orphan.fate, Fate::Hold(_)) && !kinds::holds_data(&hook.id.kind));
         let pruned = match self.read(hook).await? {
             None => Pruned::Gone,
-            Some(live) if may_delete => {
+            Some(live) if may_prune_hook(&hook.id, &orphan.fate) => {
                 self.delete(&hook.id, &hook.resource, live.metadata, None)
                     .await?
             }
@@ -250,5 +231,36 @@ impl<'a> Executor<'a> {
             task.lock.delete().await?;
         }
         Ok(())
+    }
+}
+
+/// The object may be a newer one than was judged. Its delete checks its marks and owner again, but
+/// nothing that depends on other objects.
+fn may_prune_hook(id: &ObjectId, planned: &Fate) -> bool {
+    match planned {
+        Fate::Prune => true,
+        Fate::Hold(_) | Fate::Keep(Keep::Released(_) | Keep::SameAs(_)) => false,
+        Fate::Keep(_) | Fate::Forget(_) => !kinds::holds_data(&id.kind),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::Hold;
+
+    #[test]
+    fn rule_12_a_delete_hook_stays_if_it_is_held_or_released() {
+        let released = Keep::Released("owns a kept object".to_owned());
+        for (kind, planned, expected) in [
+            (kinds::JOB, Fate::Prune, true),
+            (kinds::JOB, Fate::Forget("already gone"), true),
+            (kinds::JOB, Fate::Hold(Hold::LookedUp), false),
+            (kinds::JOB, Fate::Keep(released), false),
+            (kinds::NAMESPACE, Fate::Forget("already gone"), false),
+        ] {
+            let id = kinds::kind(kind).object(None, "hook");
+            assert_eq!(may_prune_hook(&id, &planned), expected, "{planned:?}");
+        }
     }
 }

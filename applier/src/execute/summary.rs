@@ -26,7 +26,7 @@ pub(super) fn unreachable<'a>(ids: impl Iterator<Item = &'a ObjectId>) -> Result
     let errors = by_group
         .into_iter()
         .map(|(group, objects)| Fault::Unreachable { group, objects });
-    Error::of_all(errors.map(Error::from))
+    Error::of_all(errors.map(|fault| Err(fault.into())))
 }
 
 fn status(name: &str, state: ComponentState) -> ComponentStatus {

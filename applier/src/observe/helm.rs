@@ -6,14 +6,14 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_crds::Component;
 use secateur_inventory::{Entries, split_api_version};
-use secateur_renderer::{Manifest, yaml};
+use secateur_renderer::Manifest;
 use serde_json::Value;
 
 use super::Records;
 use super::tracked::normalise;
 use crate::Release;
 use crate::cluster::{Client, Discovery, Form, Live, Resource, Selector};
-use crate::desired::{flatten, kind_of, stored};
+use crate::desired::{kind_of, stored};
 use crate::error::{Fault, Result};
 
 #[derive(Clone, Debug)]
@@ -116,10 +116,5 @@ fn manifests(secret: &Value) -> Option<Vec<Manifest>> {
     let packed = STANDARD.decode(once).ok()?;
     let release: Value = serde_json::from_slice(&stored::unpack(&packed).unwrap_or(packed)).ok()?;
     let text = release["manifest"].as_str().unwrap_or_default();
-    let documents = yaml::documents("the Helm release", text.as_bytes()).ok()?;
-    let manifest = |object| Manifest {
-        source: String::new(),
-        object,
-    };
-    Some(flatten(documents.into_iter().map(manifest).collect()))
+    Manifest::read_all("the Helm release", text.as_bytes()).ok()
 }

@@ -7,10 +7,10 @@ use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record};
 
 use super::tracked::normalise;
 use super::{Ground, RecordCrd, objects};
-use crate::Release;
-use crate::cluster::{Client, Discovery, Form, Live, Resource, Selector};
+use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use crate::desired::{Object, Past, stored};
 use crate::error::{Fault, Result};
+use crate::{Release, kinds};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Records {
@@ -157,9 +157,7 @@ impl Records {
                 let read = stored::from_secret(&secret.body, &release.owner, name, discovery);
                 let place = format!("{}/{}", release.owner.namespace, id.name);
                 let objects = read.ok_or(Fault::Damaged(place, "delete hooks"))?;
-                let secrets = objects
-                    .iter()
-                    .filter(|o| o.id.kind.pair() == crate::kinds::SECRET);
+                let secrets = objects.iter().filter(|o| o.id.kind.pair() == kinds::SECRET);
                 secrets.for_each(|secret| client.redactor().learn_secret(&secret.body));
                 hooks.insert(name.clone(), objects);
             }
@@ -243,7 +241,7 @@ async fn of_this_name(
     client: &Client,
     owner: &Owner,
     separate_install: bool,
-) -> Result<Vec<Live>, crate::cluster::Failure> {
+) -> Result<Vec<Live>, Failure> {
     let resource = Resource::records();
     let labels = format!("{ENGINE_LABEL}={}", owner.name);
     if !separate_install {

@@ -13,7 +13,7 @@ const UNSUPPORTED: [&str; 3] = [
 
 /// Leaves `Null` in place of a deleted object. The patch never renames the object.
 pub(super) fn merge(object: &mut Value, patch: &Value) -> Result<(), String> {
-    let built_in = is_built_in(Identity::of(object).group);
+    let has_keys = has_merge_keys(Identity::of(object).group);
     let mut patch = patch.clone();
     copy_fields(object, &mut patch, ["apiVersion", "kind"]);
     if !patch["metadata"].is_object() {
@@ -22,7 +22,7 @@ pub(super) fn merge(object: &mut Value, patch: &Value) -> Result<(), String> {
     let names = ["name", "namespace"];
     copy_fields(&object["metadata"], &mut patch["metadata"], names);
     let kind = Identity::of(&patch).kind;
-    *object = Merger { kind, built_in }.value(object.take(), &patch, "")?;
+    *object = Merger { kind, has_keys }.value(object.take(), &patch, "")?;
     Ok(())
 }
 
@@ -32,8 +32,8 @@ fn copy_fields(from: &Value, to: &mut Value, fields: [&str; 2]) {
     }
 }
 
-/// The groups with lists that have merge keys. Kustomize replaces the lists of any other.
-fn is_built_in(group: &str) -> bool {
+/// Kustomize replaces the lists of any other group.
+fn has_merge_keys(group: &str) -> bool {
     matches!(
         group,
         "" | "apps" | "batch" | "admissionregistration.k8s.io"
@@ -50,7 +50,7 @@ enum Key {
 
 struct Merger<'a> {
     kind: &'a str,
-    built_in: bool,
+    has_keys: bool,
 }
 
 impl Merger<'_> {
@@ -111,7 +111,7 @@ impl Merger<'_> {
 
     /// The `patchMergeKey` of the list at `path` in the Kubernetes API.
     fn key(&self, path: &str) -> Option<Key> {
-        if !self.built_in {
+        if !self.has_keys {
             return None;
         }
         Some(match path.rsplit('/').next()? {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use regex::Regex;
 use secateur_crds::PatchTarget;
+use secateur_inventory::split_api_version;
 use serde_json::Value;
 
 use super::Problem;
@@ -21,8 +22,7 @@ pub(super) struct Identity<'a> {
 impl<'a> Identity<'a> {
     pub(super) fn of(object: &'a Value) -> Self {
         let text = |value: &'a Value| value.as_str().unwrap_or_default();
-        let api_version = text(&object["apiVersion"]);
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = split_api_version(text(&object["apiVersion"]));
         Self {
             group,
             version,

@@ -36,14 +36,6 @@ struct Home {
     copies: Mutex<Copies>,
 }
 
-fn as_account(cluster: &Cluster, spec: &EngineSpec) -> Cluster {
-    let namespace = &spec.target_namespace;
-    match &spec.service_account_name {
-        Some(name) => cluster.impersonating(&format!("system:serviceaccount:{namespace}:{name}")),
-        None => cluster.clone(),
-    }
-}
-
 impl Access {
     pub(super) async fn open(
         term: &Term,
@@ -56,7 +48,7 @@ impl Access {
         }
         let home = Arc::new(Home {
             connection: term.local.clone(),
-            cluster: as_account(&term.local.cluster, spec),
+            cluster: term.local.cluster.as_account_of(spec),
             namespace: spec.target_namespace.clone(),
             interests: interests.clone(),
             copies: Mutex::new(copies),
@@ -66,7 +58,7 @@ impl Access {
             None => term.local.clone(),
         };
         Ok(Arc::new(Self {
-            cluster: as_account(&target.cluster, spec),
+            cluster: target.cluster.as_account_of(spec),
             target,
             home,
         }))

@@ -75,9 +75,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;
     let stage = Stage::open(&sandbox).await?;
     let rehearsal = rehearse(&args, &stage, given, [old, new], notes).await?;
-    let fleet = Fleet::of_one(rehearsal);
-    fleet.print(args.output)?;
-    fleet.verdict()
+    Fleet::of_one(rehearsal).conclude(args.output)
 }
 
 /// An APIService with no pod behind it would keep every Namespace from being listed or deleted.

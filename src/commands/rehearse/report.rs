@@ -41,66 +41,52 @@ impl Rehearsal {
         };
         self.upgrade.failure().or_else(again)
     }
+
+    /// Each title with its lines.
+    fn verdicts(&self) -> Vec<(&'static str, Vec<String>)> {
+        let (objects, server) = (count(self.installed, "object"), &self.server);
+        let refusal = self.refusal().unwrap_or_default();
+        let mut verdicts = vec![
+            (
+                "Installed",
+                vec![format!("{objects} on Kubernetes {server}")],
+            ),
+            ("Upgrade", vec![self.summary()]),
+            ("Refused", lines_or(refusal.lines(), "nothing")),
+        ];
+        if let Some(is_quiet) = self.is_quiet() {
+            let again = self.repeated().into_iter();
+            let again = again.map(|change| format!("{} {} again", change.action, change.object));
+            let otherwise = if is_quiet {
+                "wrote nothing"
+            } else {
+                "was not quiet"
+            };
+            verdicts.push(("Leaked", lines_or(&self.leaked, "nothing")));
+            verdicts.push(("Second run", lines_or(again, otherwise)));
+        }
+        verdicts.push(("Stand-ins", self.stand_ins.clone()));
+        verdicts.push(("Not tried", vec![NOT_TRIED.to_owned()]));
+        verdicts
+    }
+}
+
+fn lines_or(lines: impl IntoIterator<Item = impl ToString>, otherwise: &str) -> Vec<String> {
+    let lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
+    match lines.is_empty() {
+        true => vec![otherwise.to_owned()],
+        false => lines,
+    }
 }
 
 impl Report for Rehearsal {
     fn text(&self) -> String {
-        let mut rows = Vec::new();
-        let mut add = |title: &str, lines: Vec<String>| {
-            for (index, line) in lines.iter().enumerate() {
-                rows.push([if index == 0 { title } else { "" }.to_owned(), clean(line)]);
-            }
-        };
-        let or_else = |lines: Vec<String>, word: &str| match lines.is_empty() {
-            true => vec![word.to_owned()],
-            false => lines,
-        };
-        add(
-            "Installed",
-            vec![format!(
-                "{} on Kubernetes {}",
-                count(self.installed, "object"),
-                self.server
-            )],
-        );
-        add("Upgrade", vec![self.summary()]);
-        add(
-            "Refused",
-            or_else(
-                self.refusal()
-                    .iter()
-                    .flat_map(|r| r.lines())
-                    .map(str::to_owned)
-                    .collect(),
-                "nothing",
-            ),
-        );
-        if let Some(is_quiet) = self.is_quiet() {
-            add(
-                "Leaked",
-                or_else(
-                    self.leaked.iter().map(Object::to_string).collect(),
-                    "nothing",
-                ),
-            );
-            let again = self
-                .repeated()
-                .into_iter()
-                .map(|c| format!("{} {} again", c.action, c.object));
-            add(
-                "Second run",
-                or_else(
-                    again.collect(),
-                    if is_quiet {
-                        "wrote nothing"
-                    } else {
-                        "was not quiet"
-                    },
-                ),
-            );
-        }
-        add("Stand-ins", self.stand_ins.clone());
-        add("Not tried", vec![NOT_TRIED.to_owned()]);
+        let rows = self.verdicts().into_iter().flat_map(|(title, lines)| {
+            let titles = [title].into_iter().chain(std::iter::repeat(""));
+            titles
+                .zip(lines)
+                .map(|(title, line)| [title, &line].map(clean))
+        });
         changes::by_component(self.upgrade.changes())
             + &terminal::notes(&self.upgrade.all_notes())
             + &terminal::columns("", rows)

@@ -9,7 +9,7 @@ use kube::api::{
 use kube::discovery::{Scope, pinned_kind};
 use secateur_applier::{Cluster, Target};
 use secateur_crds::InternalEngineComponent;
-use secateur_renderer::yaml;
+use secateur_renderer::Manifest;
 use secateur_sandbox::Sandbox;
 use secateur_source::Tree;
 use serde_json::{Value, json};
@@ -48,14 +48,8 @@ pub(super) fn read_manifests<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Re
 
 fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Value>> {
     let label = path.display().to_string();
-    let mut objects = Vec::new();
-    for mut document in yaml::documents(&label, bytes)? {
-        match document.get_mut("items").map(Value::take) {
-            Some(Value::Array(items)) if document["kind"] == "List" => objects.extend(items),
-            _ if document.is_null() => {}
-            _ => objects.push(document),
-        }
-    }
+    let manifests = Manifest::read_all(&label, bytes)?.into_iter();
+    let mut objects: Vec<_> = manifests.map(|manifest| manifest.object).collect();
     for object in &mut objects {
         let names = [
             &object["apiVersion"],

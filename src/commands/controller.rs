@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use clap::{ValueEnum, ValueHint};
 use secateur_applier::{Cluster, Target};
 use secateur_controller::{Options, Webhook};
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::runtime::Signals;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -67,12 +67,8 @@ enum LogFormat {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     start_log(args.log_format, args.log_level);
-    let listen = |kind| signal(kind).map_err(Error::system("listen for signals"));
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
-    let shutdown = async {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    };
+    let mut signals = Signals::listen()?;
+    let shutdown = async { _ = signals.next().await };
     let target = Target {
         kubeconfig: args.kubeconfig,
         context: args.context,

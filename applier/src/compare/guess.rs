@@ -1,0 +1,59 @@
+//! Discovery from manifests alone.
+
+use std::collections::BTreeSet;
+
+use secateur_inventory::{GroupKind, split_api_version};
+
+use crate::cluster::{Discovery, Resource};
+use crate::desired::{Output, kind_of};
+use crate::{Release, kinds};
+
+/// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
+pub(super) fn guess_kinds<'a>(
+    release: &Release,
+    outputs: impl Iterator<Item = &'a Output>,
+) -> (Discovery, BTreeSet<GroupKind>) {
+    let (mut used, mut namespaced, mut defined) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    for object in outputs
+        .flat_map(|output| &output.manifests)
+        .map(|manifest| &manifest.object)
+    {
+        let kind = kind_of(object);
+        if kind.pair() == kinds::CRD {
+            defined.extend(Resource::defined_by(object));
+        }
+        if object["metadata"]["namespace"]
+            .as_str()
+            .is_some_and(|name| !name.is_empty())
+        {
+            namespaced.insert(kind.clone());
+        }
+        let api_version = object["apiVersion"].as_str().unwrap_or_default();
+        used.insert((kind, split_api_version(api_version).1.to_owned()));
+    }
+    let components = release.engine.spec.components.iter();
+    for entry in components.flat_map(|component| &component.legacy_resources) {
+        let kind = GroupKind::of(&entry.api_version, &entry.kind);
+        namespaced.extend(entry.namespace.is_some().then(|| kind.clone()));
+        used.insert((kind, split_api_version(&entry.api_version).1.to_owned()));
+    }
+    let known = Discovery::default().with(defined);
+    let (mut guessed, mut resources) = (BTreeSet::new(), Vec::new());
+    for (kind, version) in used {
+        let resource = known.versions(&kind).first().cloned().unwrap_or_else(|| {
+            let scope = kinds::is_namespaced(&kind);
+            guessed.extend(scope.is_none().then(|| kind.clone()));
+            let namespaced = scope.unwrap_or(namespaced.contains(&kind));
+            Resource {
+                namespaced,
+                has_status: true,
+                ..Resource::known(kind.pair(), "")
+            }
+        });
+        resources.push(Resource {
+            version,
+            ..resource
+        });
+    }
+    (known.with(resources), guessed)
+}

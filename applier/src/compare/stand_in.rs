@@ -1,0 +1,133 @@
+//! What would be observed of a cluster that holds exactly the old release.
+
+use std::collections::BTreeMap;
+
+use secateur_inventory::{Contents, Metadata, ObjectId, Owner, Record};
+use serde_json::Value;
+
+use crate::Release;
+use crate::cluster::{Discovery, Live, Resource};
+use crate::desired::{Desired, Object, Part};
+use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
+use crate::plan::{diff, keeps, yields};
+
+pub(super) fn observed(
+    old: &Release,
+    new: &Release,
+    before: &Desired,
+    discovery: &Discovery,
+) -> Observed {
+    let with_hooks = before
+        .parts
+        .iter()
+        .filter(|part| part.facts.delete_hooks.is_some());
+    let stored = Stored {
+        records: Records::new(&new.engine.spec, before.parts.iter().map(record)),
+        delete_hooks: with_hooks
+            .map(|part| (part.name().to_owned(), part.hooks.clone()))
+            .collect(),
+        ..Stored::default()
+    };
+    let tracked = observe::tracked(new, &stored, discovery);
+    let already_bridged = observe::tracked(old, &Stored::default(), discovery);
+    let mut objects = BTreeMap::new();
+    for (id, entry) in &tracked {
+        let found = match entry.origin == Origin::Legacy && !already_bridged.contains_key(id) {
+            true => leftover(id, &new.owner),
+            false => Found::Absent,
+        };
+        objects.insert(id.clone(), found);
+    }
+    let rendered = before.objects_and_hooks();
+    objects.extend(rendered.map(|object| (object.id.clone(), applied(object))));
+    Observed {
+        stored,
+        tracked,
+        objects,
+        is_offline: true,
+        ..Observed::default()
+    }
+}
+
+fn record(part: &Part) -> Record {
+    Record {
+        metadata: Metadata {
+            name: part.name().to_owned(),
+            ..Metadata::default()
+        },
+        contents: Contents {
+            component: part.name().to_owned(),
+            entries: part.entries.clone(),
+            facts: Some(part.facts.clone()),
+        },
+        ..Record::default()
+    }
+}
+
+/// What only the new release lists in `legacyResources` is taken to be there, and ours.
+fn leftover(id: &ObjectId, owner: &Owner) -> Found {
+    let labels = owner.labels().map(|(k, v)| (k.to_owned(), v.to_owned()));
+    let metadata = Metadata {
+        uid: id.key(),
+        labels: labels.into(),
+        ..Metadata::default()
+    };
+    let body = Value::Null;
+    let resource = Resource::known(id.kind.pair(), "").into();
+    Found::Present(resource, Box::new(Live { metadata, body }))
+}
+
+fn applied(object: &Object) -> Found {
+    let body = object.with_hash(&object.hash);
+    let texts = |field: &str| {
+        let fields = body["metadata"][field].as_object().into_iter().flatten();
+        fields
+            .map(|(k, v)| (k.clone(), v.as_str().unwrap_or_default().to_owned()))
+            .collect()
+    };
+    let metadata = Metadata {
+        uid: object.id.key(),
+        labels: texts("labels"),
+        annotations: texts("annotations"),
+        ..Metadata::default()
+    };
+    Found::Present(object.resource.clone(), Box::new(Live { metadata, body }))
+}
+
+pub(super) fn answer(
+    question: Question,
+    new: &Release,
+    before: &Desired,
+    desired: &Desired,
+    discovery: &Discovery,
+    observed: &mut Observed,
+) {
+    match question {
+        Question::Trial(id, yielded) => {
+            let sides = observed.live(&id).zip(desired.objects.get(&id));
+            let differences = sides.map(|(live, object)| {
+                diff::between(&live.body, &yields::manifest(object, &yielded, live))
+            });
+            let trial = Trial {
+                differences: differences.unwrap_or_default(),
+                ..Trial::default()
+            };
+            observed.answers.trials.insert(id, trial);
+        }
+        Question::Contents(id) => {
+            let contains = discovery.contained_by(&id);
+            let mut contents = observe::Contents::default();
+            for inner in before.objects.keys().filter(|inner| contains(inner)) {
+                *contents.counts.entry(inner.kind.kind.clone()).or_default() += 1;
+                let why = observed
+                    .live(inner)
+                    .and_then(|live| keeps::protection(&live.metadata, &new.owner));
+                contents.obstacle = contents
+                    .obstacle
+                    .or(why.map(|why| format!("contains {inner}, {why}")));
+            }
+            observed.answers.contents.insert(id.clone(), contents);
+        }
+        other => _ = observed.answers.exists.insert(other, true),
+    }
+}

@@ -1,0 +1,141 @@
+//! YAML documents as objects to apply.
+
+use serde_json::Value;
+
+use crate::render::{Document, Role};
+use crate::{Error, yaml};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Manifest {
+    /// The file, such as `web/templates/service.yaml` or `web/crds/tours.yaml`.
+    pub source: String,
+    /// Always a map, and never a list of objects.
+    pub object: Value,
+}
+
+impl Manifest {
+    /// Those of a file that is no template.
+    pub fn read_all(source: &str, text: &[u8]) -> Result<Vec<Self>, Error> {
+        let mut collector = Collector::default();
+        collector.add_file(source, text)?;
+        Ok(collector.manifests)
+    }
+}
+
+/// Holds all the files of one chart to one limit.
+#[derive(Default)]
+pub(crate) struct Collector {
+    pub(crate) manifests: Vec<Manifest>,
+    usage: yaml::Usage,
+}
+
+impl Collector {
+    pub(crate) fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
+        let objects = yaml::documents_within(source, text, &mut self.usage)?;
+        objects
+            .into_iter()
+            .try_for_each(|object| self.add(source, object))
+    }
+
+    pub(crate) fn add_document(&mut self, document: &Document) -> Result<(), Error> {
+        let Document { source, text, role } = document;
+        if *role == Role::Crds {
+            return self.add_file(source, text);
+        }
+        // Helm sends each document with this line break, which a block scalar at its end keeps.
+        let object = yaml::parse(&[text, &b"\n"[..]].concat(), &mut self.usage);
+        let object = object.map_err(|why| Error::Template(why.in_file(source)))?;
+        self.add(source, object)
+    }
+
+    fn add(&mut self, source: &str, object: Value) -> Result<(), Error> {
+        let problem = if object.is_null() {
+            return Ok(());
+        } else if !object.is_object() {
+            "holds a document that is not a map, so it cannot be a manifest"
+        } else if needs_decrypting(&object) {
+            "is encrypted with SOPS, which secateur does not decrypt; use `valuesFrom` a Secret"
+        } else if !is_list(&object) {
+            let source = source.to_owned();
+            self.manifests.push(Manifest { source, object });
+            return Ok(());
+        } else if let Some(items) = items_of(object) {
+            return { items }.try_for_each(|item| self.add(source, item));
+        } else {
+            "holds a `List` whose `items` are not a list; start each item with `- `"
+        };
+        Err(Error::Chart(format!("{source} {problem}")))
+    }
+}
+
+/// A SopsSecret is meant to be applied encrypted: its operator decrypts it.
+fn needs_decrypting(object: &Value) -> bool {
+    object["sops"].get("mac").is_some() && object["kind"] != "SopsSecret"
+}
+
+/// A custom kind's name may end in `List` too.
+fn is_list(object: &Value) -> bool {
+    let has_items = matches!(object.get("items"), Some(Value::Array(_) | Value::Null));
+    let kind = object["kind"].as_str().unwrap_or_default();
+    kind == "List" || (kind.ends_with("List") && has_items)
+}
+
+/// The items of a `ConfigMapList` are ConfigMaps without saying so.
+fn items_of(mut list: Value) -> Option<impl Iterator<Item = Value>> {
+    let items = match list["items"].take() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        _ => return None,
+    };
+    let kind = list["kind"].as_str()?.strip_suffix("List")?.to_owned();
+    Some(items.into_iter().map(move |mut item| {
+        if item.is_object() && item["kind"].is_null() && !kind.is_empty() {
+            item["kind"] = kind.as_str().into();
+            item["apiVersion"] = list["apiVersion"].clone();
+        }
+        item
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn types(text: &str) -> Result<String, String> {
+        let manifests = Manifest::read_all("a.yaml", text.as_bytes()).map_err(|e| e.to_string())?;
+        let words = manifests
+            .iter()
+            .flat_map(|manifest| ["apiVersion", "kind"].map(|key| manifest.object[key].as_str()));
+        Ok(words.flatten().collect::<Vec<_>>().join(" "))
+    }
+
+    #[test]
+    fn rule_02_a_list_stands_for_its_items_at_any_depth() {
+        for (text, expected) in [
+            ("{kind: List, items: [{kind: Pod}, null]}", "Pod"),
+            (
+                "{kind: List, items: [{kind: List, items: [{kind: Pod}]}]}",
+                "Pod",
+            ),
+            ("{apiVersion: v1, kind: PodList, items: [{a: 1}]}", "v1 Pod"),
+            (
+                "{apiVersion: v1, kind: PodList, items: [{kind: Job}]}",
+                "Job",
+            ),
+            ("{kind: PodList, items: null}", ""),
+            ("{kind: List}", ""),
+            ("{kind: AllowList, spec: {}}", "AllowList"),
+        ] {
+            assert_eq!(types(text).as_deref(), Ok(expected), "{text}");
+        }
+        let error = types("{kind: List, items: {kind: Pod}}").expect_err("no list");
+        assert!(error.starts_with("a.yaml holds a `List` whose"), "{error}");
+    }
+
+    #[test]
+    fn only_a_sops_secret_may_be_encrypted() {
+        let of = |kind| types(&format!("{{kind: {kind}, sops: {{mac: x}}}}"));
+        assert_eq!(of("SopsSecret").as_deref(), Ok("SopsSecret"));
+        assert!(of("Secret").expect_err("encrypted").contains("SOPS"));
+    }
+}
