@@ -20,6 +20,8 @@ pub(crate) const LINK_BYTES: u64 = 4 * KIB;
 pub(crate) const ARCHIVE_BYTES: u64 = 100 * MIB;
 pub(crate) const INDEX_BYTES: u64 = 128 * MIB;
 pub(crate) const INDEX_ENTRIES: usize = 500_000;
+pub(crate) const INDEX_ANCHORS: usize = 500_000;
+pub(crate) const INDEX_FIELD_BYTES: u64 = 16 * KIB;
 /// A manifest, a token or a page of tags.
 pub(crate) const REGISTRY_ANSWER_BYTES: u64 = 4 * MIB;
 pub(crate) const TAGS: usize = 100_000;

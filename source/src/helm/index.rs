@@ -21,7 +21,9 @@ pub(super) struct Entry {
 }
 
 impl Index {
-    pub(super) fn parse(yaml: &str) -> Result<Self, Error> {
+    pub(super) fn parse(yaml: &[u8]) -> Result<Self, Error> {
+        let yaml = str::from_utf8(yaml)
+            .map_err(|error| Error::invalid(format!("its index.yaml is not UTF-8: {error}")))?;
         let parser = Parser::new_from_str(yaml.trim_start_matches('\u{feff}'));
         let mut reader = Reader { parser, entries: 0 };
         let mut charts = None;
@@ -94,10 +96,7 @@ impl<'a> Reader<'a> {
     fn count(&mut self) -> Result<(), Error> {
         self.entries += 1;
         if self.entries > limits::INDEX_ENTRIES {
-            let limit = limits::INDEX_ENTRIES;
-            return Err(Error::invalid(format!(
-                "its index has more than {limit} entries"
-            )));
+            return Err(too_many(limits::INDEX_ENTRIES, "entries"));
         }
         Ok(())
     }
@@ -139,6 +138,10 @@ impl<'a> Reader<'a> {
 
     fn text(&mut self, first: Event<'a>) -> Result<String, Error> {
         match first {
+            Event::Scalar(text, ..) if text.len() as u64 > limits::INDEX_FIELD_BYTES => {
+                let what = "a version, URL or digest in its index";
+                Err(limits::too_large(what, limits::INDEX_FIELD_BYTES))
+            }
             Event::Scalar(text, ..) if !matches!(&*text, "null" | "~") => Ok(text.into_owned()),
             // Passing over it could drop a digest, or hide the newest version.
             Event::Alias(_) => Err(Error::invalid(
@@ -171,6 +174,10 @@ impl<'a> Reader<'a> {
                 let error = printable(&error.to_string());
                 Error::invalid(format!("its index.yaml is not YAML: {error}"))
             })?;
+            // The parser numbers them from 1, and keeps the name of each.
+            if event.anchor_id() > Some(limits::INDEX_ANCHORS) {
+                return Err(too_many(limits::INDEX_ANCHORS, "YAML anchors"));
+            }
             let ends = matches!(
                 event,
                 Event::MappingEnd | Event::SequenceEnd | Event::StreamEnd
@@ -180,6 +187,10 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+fn too_many(limit: usize, what: &str) -> Error {
+    Error::invalid(format!("its index has more than {limit} {what}"))
 }
 
 #[cfg(test)]
@@ -192,7 +203,7 @@ mod tests {
                     - dependencies: [{version: 9.9.9}]\n    version: 1.10\n    digest:\n    urls: [a, b]\n";
         let json = r#"{"entries":{"web":[{"version":"1.10","digest":null,"urls":["a"]}]}}"#;
         for text in [yaml, json] {
-            let entry = Index::parse(text)
+            let entry = Index::parse(text.as_bytes())
                 .unwrap()
                 .find("web", Version::Exact("1.10"));
             let Entry {
@@ -216,7 +227,7 @@ mod tests {
             alias,
             &deep,
         ] {
-            assert!(Index::parse(text).is_err(), "{text:.40}");
+            assert!(Index::parse(text.as_bytes()).is_err(), "{text:.40}");
         }
     }
 }

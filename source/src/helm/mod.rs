@@ -92,7 +92,7 @@ impl<'a> Repository<'a> {
         let response = response.success(HOW_TO_LOG_IN)?;
         let etag = response.header("etag").map(str::to_owned);
         let yaml = response.unpacked_bytes(limits::INDEX_BYTES)?;
-        let index = Index::parse(&String::from_utf8_lossy(&yaml))?;
+        let index = Index::parse(&yaml)?;
         Ok(CachedIndex { etag, index })
     }
 

@@ -15,12 +15,29 @@ fn pull(registry: &Web) -> Result<Archive, Error> {
     Home::new().service().oci_chart(&remote, Range(ONE_X), NOW)
 }
 
+#[track_caller]
+fn assert_index_refused(index: impl Into<Vec<u8>>, words: &str) {
+    let index = index.into();
+    let web = Web::plain(move |_| Reply::ok(&*index));
+    let chart = fetch(&Home::new().service(), &Remote::new(&web.url));
+    assert_fails(chart, Class::Invalid, words);
+}
+
 #[test]
 fn an_index_past_500_000_entries_is_refused() {
     let index = format!("entries:\n  web:\n{}", "  - a\n".repeat(500_000));
-    let web = Web::plain(move |_| Reply::ok(&*index));
-    let chart = fetch(&Home::new().service(), &Remote::new(&web.url));
-    assert_fails(chart, Class::Invalid, "more than 500000 entries");
+    assert_index_refused(index, "more than 500000 entries");
+}
+
+#[test]
+fn an_index_that_would_swell_in_memory_is_refused() {
+    assert_index_refused("- &a\n".repeat(500_001), "more than 500000 YAML anchors");
+    let url = "a".repeat((16 << 10) + 1);
+    assert_index_refused(
+        format!("entries: {{web: [urls: [{url}]]}}"),
+        "limit of 16 KiB",
+    );
+    assert_index_refused(*b"entries: {caf\xe9: []}", "not UTF-8");
 }
 
 #[test]
