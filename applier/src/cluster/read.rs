@@ -76,7 +76,7 @@ impl Live {
         let Head { metadata } = serde_json::from_slice(json)?;
         let mut body = match form {
             Form::Metadata => Value::Null,
-            Form::Whole => serde_json::from_slice(json)?,
+            Form::Whole => Value::Object(serde_json::from_slice(json)?),
         };
         if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
             metadata.remove("managedFields");
@@ -224,5 +224,17 @@ impl Client {
                 return Ok(listing);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// serde reads a struct from a list too, and setting a field of a list would panic.
+    #[test]
+    fn an_object_that_is_a_list_is_unreadable() {
+        assert!(Live::parse(br#"{"metadata": {"name": "a"}}"#, Form::Whole).is_ok());
+        assert!(Live::parse(br#"[{"name": "a"}]"#, Form::Whole).is_err());
     }
 }
