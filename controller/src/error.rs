@@ -1,12 +1,8 @@
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use secateur_applier::Class;
-
-/// How long the controller's own requests may take.
-const DEADLINE: Duration = Duration::from_secs(20);
 
 /// Why the controller could not start. Once it runs, it outlasts every error.
 #[derive(Debug, thiserror::Error)]
@@ -99,20 +95,6 @@ pub(crate) fn describe(error: &kube::Error) -> String {
         kube::Error::Api(status) => status.message.clone(),
         other => other.to_string(),
     }
-}
-
-/// Sends one of the controller's own requests, with a deadline.
-pub(crate) async fn request<T>(
-    attempt: &'static str,
-    call: impl Future<Output = kube::Result<T>>,
-) -> Result<T> {
-    // Boxed, or every waiting Engine would hold room for a request.
-    let answer = tokio::time::timeout(DEADLINE, Box::pin(call)).await;
-    let failed = |cause| Error::Request {
-        attempt,
-        cause: Box::new(cause),
-    };
-    answer.or(Err(Error::Deadline(attempt)))?.map_err(failed)
 }
 
 #[cfg(test)]

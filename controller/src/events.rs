@@ -6,7 +6,8 @@ use kube::Resource;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use tokio::time::Instant;
 
-use crate::error::{Result, request};
+use crate::deadline::request;
+use crate::error::Result;
 use crate::service::Service;
 use crate::term::Stored;
 

@@ -14,7 +14,8 @@ use kube::{Api, ResourceExt};
 use secateur_applier::Class;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::error::{Result, request};
+use crate::deadline::request;
+use crate::error::Result;
 use crate::server::Readiness;
 
 const EXPIRY_SECONDS: u16 = 15;

@@ -4,6 +4,7 @@
 
 mod backoff;
 mod connection;
+mod deadline;
 mod error;
 mod events;
 mod kubeconfig;
@@ -12,6 +13,7 @@ mod leader;
 mod metrics;
 mod options;
 mod reconcile;
+#[cfg(test)]
 mod role;
 mod server;
 mod service;
@@ -23,7 +25,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::StartError;
 pub use options::{Options, Webhook};
-pub use role::rules_yaml;
 pub use service::run;
 
 /// What is behind these locks stays valid if a holder panics.

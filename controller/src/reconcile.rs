@@ -1,7 +1,7 @@
 //! What is done each time an Engine is woken. Most times that is nothing, and costs no request.
 
+mod access;
 mod approval;
-mod inputs;
 mod interests;
 mod news;
 mod report;

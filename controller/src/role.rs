@@ -1,4 +1,8 @@
-//! The controller's own rights. What Engines install is done with the rights of their accounts.
+//! The controller's own rights, from which the install chart's are generated. What Engines install
+//! is done with the rights of their accounts.
+
+use std::fs;
+use std::path::Path;
 
 struct Rule {
     scope: &'static str,
@@ -94,7 +98,7 @@ const RULES: [Rule; 11] = [
 ];
 
 /// The RBAC rules by scope, as the install chart has them.
-pub fn rules_yaml() -> String {
+fn rules_yaml() -> String {
     let mut yaml = String::from("# Generated from controller/src/role.rs. Do not edit.\n");
     for scope in [CLUSTER, OWN_NAMESPACE, ENGINE] {
         yaml += &format!("{scope}:\n");
@@ -106,4 +110,16 @@ pub fn rules_yaml() -> String {
         }
     }
     yaml
+}
+
+#[test]
+fn install_chart_has_these_rules() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../charts/secateur/files/rules.yaml");
+    if std::env::var_os("REFRESH").is_some() {
+        fs::write(&path, rules_yaml()).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == rules_yaml(),
+        "the chart's rules.yaml is stale; run `REFRESH=1 cargo test -p secateur-controller`"
+    );
 }

@@ -1,9 +1,10 @@
-//! The objects that an Engine is loaded from, read with its own rights.
+//! An Engine's way to its target cluster and to the objects that it is loaded from, with its own
+//! rights.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
+use data_encoding::BASE64;
 use secateur_applier::Cluster;
 use secateur_crds::{EngineSpec, KubeConfigSecret, ValuesKind};
 use secateur_engine::{ClusterRead, ObjectRef};
@@ -120,7 +121,7 @@ impl Home {
         let secret = secret.ok_or_else(|| Error::NoKubeconfig(place()))?;
         let keys = (reference.key.as_deref()).map_or(vec!["value", "value.yaml"], |key| vec![key]);
         let encoded = keys.iter().find_map(|key| secret["data"][key].as_str());
-        let bytes = encoded.and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let bytes = encoded.and_then(|text| BASE64.decode(text.as_bytes()).ok());
         let missing = || invalid(format!("is missing; put it under the key `{}`", keys[0]));
         let text = String::from_utf8_lossy(&bytes.ok_or_else(missing)?).into_owned();
         let connection = term.remotes.connect(&text, &term.service.metrics).await;

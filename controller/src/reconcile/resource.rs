@@ -11,8 +11,12 @@ use serde_json::{Value, json};
 
 use super::approval::APPROVE;
 use super::report::Report;
-use crate::error::{Result, request};
+use crate::deadline::request;
+use crate::error::Result;
 use crate::term::{Stored, slim};
+
+/// Not the applier's, so that an Engine which another Engine installs shows no drift.
+const MANAGER: &str = "secateur-controller";
 
 pub(super) struct Resource {
     stored: Arc<Stored>,
@@ -129,6 +133,3 @@ impl Resource {
         self.stored = Arc::new(written);
     }
 }
-
-/// Not the applier's, so that an Engine which another Engine installs shows no drift.
-const MANAGER: &str = "secateur-controller";

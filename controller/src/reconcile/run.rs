@@ -14,7 +14,7 @@ use secateur_inventory::{Owner, sha256};
 use serde_json::json;
 
 use super::Memory;
-use super::inputs::{Access, Copies};
+use super::access::{Access, Copies};
 use super::interests::Interests;
 use super::schedule::{ANY_AGE, Turn};
 use crate::error::{Error, Result};

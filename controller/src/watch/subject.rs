@@ -1,10 +1,13 @@
 //! What is watched, and whom its events concern.
 
-use kube::core::{ApiResource, ObjectMeta};
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
+use kube::core::{ApiResource, GroupVersionKind, ObjectMeta};
 use kube::runtime::watcher::Config;
 use secateur_applier::{Cluster, ServedKind};
-use secateur_crds::ValuesKind;
-use secateur_inventory::{GroupKind, OWNER_ID_LABEL, split_api_version};
+use secateur_crds::{InternalEngineComponent, ValuesKind};
+use secateur_inventory::{OWNER_ID_LABEL, split_api_version};
 
 use super::{Address, Notice, Routes};
 
@@ -21,34 +24,16 @@ pub(crate) enum Subject {
 
 impl Subject {
     pub(super) fn resource(&self) -> ApiResource {
-        let (group, version, kind, plural) = match self {
-            Self::Objects(it) => (&*it.group, &*it.version, &*it.kind, &*it.plural),
-            Self::Records => (
-                "multicluster.openshift.io",
-                "v1",
-                "InternalEngineComponent",
-                "internalenginecomponents",
-            ),
-            Self::Inputs(ValuesKind::ConfigMap) => ("", "v1", "ConfigMap", "configmaps"),
-            Self::Inputs(ValuesKind::Secret) => ("", "v1", "Secret", "secrets"),
-            Self::Crds => (
-                "apiextensions.k8s.io",
-                "v1",
-                "CustomResourceDefinition",
-                "customresourcedefinitions",
-            ),
-            Self::ApiServices => ("apiregistration.k8s.io", "v1", "APIService", "apiservices"),
-        };
-        let group_kind = GroupKind {
-            group: group.into(),
-            kind: kind.into(),
-        };
-        ApiResource {
-            api_version: group_kind.api_version(version),
-            group: group_kind.group,
-            kind: group_kind.kind,
-            version: version.into(),
-            plural: plural.into(),
+        match self {
+            Self::Objects(it) => {
+                let kind = GroupVersionKind::gvk(&it.group, &it.version, &it.kind);
+                ApiResource::from_gvk_with_plural(&kind, &it.plural)
+            }
+            Self::Records => ApiResource::erase::<InternalEngineComponent>(&()),
+            Self::Inputs(ValuesKind::ConfigMap) => ApiResource::erase::<ConfigMap>(&()),
+            Self::Inputs(ValuesKind::Secret) => ApiResource::erase::<Secret>(&()),
+            Self::Crds => ApiResource::erase::<CustomResourceDefinition>(&()),
+            Self::ApiServices => ApiResource::erase::<APIService>(&()),
         }
     }
 

@@ -11,7 +11,8 @@ use kube::runtime::watcher::{Config, Event};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 
-use crate::error::{Result, request};
+use crate::deadline::request;
+use crate::error::Result;
 use crate::term::Term;
 use crate::watch;
 

@@ -23,11 +23,9 @@ fn chart() -> String {
 
 #[test]
 fn generated_files_and_version_match_the_code() {
-    let rules = secateur_controller::rules_yaml();
     for (file, expected) in [
         ("crds/engine.yaml", ENGINE_CRD),
         ("crds/record.yaml", RECORD_CRD),
-        ("files/rules.yaml", &rules),
     ] {
         let path = format!("{}/{file}", chart());
         if std::env::var_os("REFRESH").is_some() {
