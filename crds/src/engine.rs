@@ -21,7 +21,7 @@ use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, any_object};
 use crate::{Component, EngineStatus, Source, Values, ValuesFrom};
 
 /// The label that names an object's engine, unless `ownerLabel` gives another.
-pub const DEFAULT_OWNER_LABEL: &str = "backplaneconfig.name";
+const DEFAULT_OWNER_LABEL: &str = "backplaneconfig.name";
 
 /// What to install, from where, and what may be deleted.
 #[expect(

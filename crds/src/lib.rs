@@ -11,9 +11,7 @@ pub use engine::patch::{Patch, PatchTarget};
 pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source};
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};
-pub use engine::{
-    DEFAULT_OWNER_LABEL, Engine, EngineSpec, KubeConfig, KubeConfigSecret, Prune, PruneMode,
-};
+pub use engine::{Engine, EngineSpec, KubeConfig, KubeConfigSecret, Prune, PruneMode};
 pub use record::{InternalEngineComponent, ManagedResource, RecordSpec, RecordStatus};
 
 /// The CustomResourceDefinition of [`Engine`], as YAML. Install this, not `Engine::crd()`.

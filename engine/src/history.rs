@@ -10,6 +10,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::job::{Draft, Job, Top};
 use crate::locate::{self, Checkout};
+use crate::mce::Adapter;
 use crate::request::Origin;
 use crate::{Error, packages};
 
@@ -128,8 +129,8 @@ fn read_changes(
     seen: &mut HashSet<Fingerprint>,
     release: &mut PastRelease,
 ) -> Result<(), Error> {
-    if let Some(adapter) = &draft.adapter {
-        adapter.forget_crds(&mut draft.engine.spec);
+    if draft.adapter.is_some() {
+        Adapter::forget_crds(&mut draft.engine.spec);
     }
     let inputs = job.inputs(&draft);
     let tree = inputs.tree(".")?;

@@ -3,7 +3,8 @@ use std::time::Duration;
 use secateur_source::{Fetcher, Tree};
 
 use crate::Error;
-use crate::cluster::Reader;
+use crate::notes::Notes;
+use crate::reader::Reader;
 
 /// Everything that the charts and values of one release are read from.
 pub(crate) struct Inputs<'a> {
@@ -13,6 +14,7 @@ pub(crate) struct Inputs<'a> {
     pub(crate) reader: Option<&'a Reader>,
     /// Where the ConfigMaps and Secrets are.
     pub(crate) namespace: &'a str,
+    pub(crate) notes: &'a Notes,
 }
 
 impl Inputs<'_> {

@@ -1,26 +1,26 @@
 //! One load, on a thread that may block: from a request to a final Engine and its files.
 
-use std::path::Path;
 use std::time::Duration;
 
 use secateur_crds::{Engine, EngineSpec};
 use secateur_source::{Fetcher, Tree};
 
-use crate::cluster::Reader;
 use crate::definition::Definition;
 use crate::document::Document;
-use crate::fault::Fault;
 use crate::inputs::{Inputs, no_source};
 use crate::locate::{self, Checkout};
 use crate::mce::{self, Adapter, MultiClusterEngine};
+use crate::notes::Notes;
+use crate::reader::Reader;
 use crate::request::{Origin, Request};
-use crate::{Error, Precondition, overlay, validate};
+use crate::{Error, Precondition, include, validate};
 
 pub(crate) struct Job {
     pub(crate) request: Request,
     pub(crate) fetcher: Fetcher,
     pub(crate) max_age: Duration,
     pub(crate) reader: Option<Reader>,
+    pub(crate) notes: Notes,
 }
 
 /// An Engine with every overlay applied, before its charts are read.
@@ -74,7 +74,7 @@ impl Job {
         };
         let folder = locate::folder_of(file);
         match &self.request.revision {
-            Some(revision) if !self.includes_source(&top, folder)? => {
+            Some(revision) if !include::brings_source(&top, folder)? => {
                 let tree = Checkout::at(folder)?.tree(revision)?;
                 let top = Top::of(locate::read_in(&tree, &locate::name_of(file))?)?;
                 self.compose(&top, Some(tree))
@@ -105,6 +105,9 @@ impl Job {
     }
 
     pub(crate) fn compose(&self, top: &Top, tree: Option<Tree>) -> Result<Draft, Error> {
+        if let Some(document) = &top.document {
+            document.add_notes(&self.notes);
+        }
         let engine = match &top.definition {
             Definition::MultiClusterEngine(mce) => {
                 let draft = self.translate(mce, tree)?;
@@ -134,84 +137,22 @@ impl Job {
             max_age: self.max_age,
             reader: self.reader.as_ref(),
             namespace: &draft.engine.spec.target_namespace,
+            notes: &self.notes,
         }
     }
 
-    fn translate(&self, mce: &MultiClusterEngine, tree: Option<Tree>) -> Result<Draft, Error> {
+    pub(crate) fn translate(
+        &self,
+        mce: &MultiClusterEngine,
+        tree: Option<Tree>,
+    ) -> Result<Draft, Error> {
         let tree = tree.ok_or_else(mce::needs_source)?;
-        let (engine, adapter) = mce.translate(&tree, self.reader.as_ref(), self.fetcher.mode())?;
+        let (reader, mode) = (self.reader.as_ref(), self.fetcher.mode());
+        let (engine, adapter) = mce.translate(&tree, reader, mode, &self.notes)?;
         Ok(Draft {
             engine,
             tree: Some(tree),
             adapter: Some(adapter),
         })
-    }
-
-    fn include(&self, mut engine: Engine, path: &str, tree: Tree) -> Result<Draft, Error> {
-        let document = locate::read_in(&tree, path)?;
-        let over = std::mem::take(&mut engine.spec);
-        let restrict = |included: &EngineSpec| match self.request.origin {
-            Origin::Resource(_) => {
-                overlay::restrict(included, &over).map_err(|f| document.error(f))
-            }
-            Origin::File(_) => Ok(()),
-        };
-        let mut draft = match Definition::read(&document)? {
-            Definition::MultiClusterEngine(mut mce) => {
-                restrict(&mce.own_spec())?;
-                mce.settle(engine.metadata.name.as_deref(), &over.target_namespace);
-                self.translate(&mce, Some(tree))?
-            }
-            Definition::Engine(included) => {
-                restrict(&included.spec)?;
-                self.included(*included, &document, path, &over, tree)?
-            }
-        };
-        let name = engine.metadata.name.take().filter(|name| !name.is_empty());
-        engine.metadata.name = name.or(draft.engine.metadata.name);
-        engine.spec = overlay::spec(draft.engine.spec, over);
-        validate::whole(&engine).map_err(|fault| {
-            Error::Invalid(format!("{}: {}", document.label(), Error::from(fault)))
-        })?;
-        draft.engine = engine;
-        Ok(draft)
-    }
-
-    fn included(
-        &self,
-        mut engine: Engine,
-        document: &Document,
-        path: &str,
-        over: &EngineSpec,
-        mut tree: Tree,
-    ) -> Result<Draft, Error> {
-        if engine.spec.include.is_some() {
-            let (problem, advice) = ("an included Engine cannot include another", "remove it");
-            return Err(document.error(Fault::new("spec.include", problem, advice)));
-        }
-        if engine.spec.source.is_none() {
-            if let Some((folder, _)) = path.rsplit_once('/') {
-                overlay::rebase(&mut engine.spec, folder);
-            }
-        } else if over.source.is_none() && self.request.source.is_none() {
-            if !over.target_namespace.is_empty() {
-                (engine.spec.target_namespace).clone_from(&over.target_namespace);
-            }
-            tree = self.source_tree(Some(&engine.spec))?.unwrap_or(tree);
-        }
-        Ok(Draft {
-            engine,
-            tree: Some(tree),
-            adapter: None,
-        })
-    }
-
-    /// Whether a file with no source of its own gets one from the file that it includes.
-    fn includes_source(&self, top: &Top, folder: &Path) -> Result<bool, Error> {
-        let Some(path) = top.spec().and_then(|spec| spec.include.as_ref()) else {
-            return Ok(false);
-        };
-        let included = Top::of(locate::read_file(&folder.join(path))?)?;
-        Ok(included.spec().is_some_and(|spec| spec.source.is_some()))
     }
 }

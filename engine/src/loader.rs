@@ -8,8 +8,10 @@ use secateur_source::{Fetcher, Tree};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
-use crate::cluster::{Cluster, Reader};
+use crate::cluster::Cluster;
 use crate::job::Job;
+use crate::notes::Notes;
+use crate::reader::Reader;
 use crate::{Error, History, Precondition, Request, packages};
 
 /// The revision of files that were read from a folder rather than from a commit.
@@ -33,7 +35,7 @@ pub struct Resolved {
     pub revision: String,
     /// One for each enabled component, by its name.
     pub packages: BTreeMap<String, Package>,
-    /// What was assumed or left out, for the user.
+    /// What was assumed, left out or ambiguous, for the user.
     pub notes: Vec<String>,
     /// What must hold before this release is applied to a real cluster.
     pub preconditions: Vec<Precondition>,
@@ -91,6 +93,7 @@ impl Loader {
             fetcher: self.fetcher.clone(),
             max_age: self.max_age,
             reader: self.cluster.clone().map(reader),
+            notes: Notes::default(),
         }
     }
 }
@@ -99,9 +102,10 @@ fn resolve(job: &Job) -> Result<Resolved, Error> {
     let draft = job.draft()?;
     let packages = packages::all(&job.inputs(&draft), &draft)?;
     let commit = draft.tree.as_ref().and_then(Tree::commit);
+    note_unread_values(job, &draft.engine);
     let mut resolved = Resolved {
         revision: commit.unwrap_or(LOCAL).to_owned(),
-        notes: unread_values(job, &draft.engine).into_iter().collect(),
+        notes: job.notes.take(),
         engine: draft.engine,
         packages,
         preconditions: Vec::new(),
@@ -112,7 +116,7 @@ fn resolve(job: &Job) -> Result<Resolved, Error> {
     Ok(resolved)
 }
 
-fn unread_values(job: &Job, engine: &Engine) -> Option<String> {
+fn note_unread_values(job: &Job, engine: &Engine) {
     let own = engine
         .spec
         .enabled_components()
@@ -123,10 +127,10 @@ fn unread_values(job: &Job, engine: &Engine) -> Option<String> {
         .collect();
     unread.sort_unstable();
     unread.dedup();
-    (job.reader.is_none() && !unread.is_empty()).then(|| {
-        format!(
+    if job.reader.is_none() && !unread.is_empty() {
+        job.notes.add(format!(
             "valuesFrom needs the cluster, so these were left out: {}.",
             unread.join(", ")
-        )
-    })
+        ));
+    }
 }

@@ -9,7 +9,7 @@ use secateur_source::{Class, Reference, Remote, Repository, Tree};
 
 use crate::document::{self, Document};
 use crate::job::Job;
-use crate::{Error, charts, cluster};
+use crate::{Error, reader, versions};
 
 /// A repository, and the folder in it that paths start from.
 pub(crate) struct Checkout {
@@ -68,11 +68,7 @@ pub(crate) fn name_of(file: &Path) -> String {
 }
 
 /// `--source`: a work tree as it is, or a revision of it or of a git directory.
-pub(crate) fn local(
-    folder: &Path,
-    git: Option<&GitSource>,
-    revision: Option<&str>,
-) -> Result<Tree, Error> {
+fn local(folder: &Path, git: Option<&GitSource>, revision: Option<&str>) -> Result<Tree, Error> {
     let tree = match (revision, Repository::open(folder)) {
         (Some(revision), _) => Checkout::at(folder)?.tree(revision)?,
         (None, Ok(bare)) if bare.is_bare() => bare.tree(&own_revision(&bare, git)?)?,
@@ -89,7 +85,7 @@ pub(crate) fn own_revision(
     if let Some(text) = git.and_then(|git| git.semver.as_deref()) {
         let tags = repository.tags()?;
         let tags: Vec<&str> = tags.iter().map(String::as_str).collect();
-        return charts::with_range(text, |range| (range.best)(&tags))?
+        return versions::with_range(text, |range| (range.best)(&tags))?
             .ok_or_else(|| Error::Missing(format!("no tag is in the range `{text}`")));
     }
     let named = git.and_then(|g| (g.branch.as_ref()).or(g.tag.as_ref()).or(g.commit.as_ref()));
@@ -116,35 +112,20 @@ impl Job {
         };
         let remote = self.remote(spec, git)?;
         let fetch = |reference: Reference<'_>| self.fetcher.git(&remote, reference, self.max_age);
-        let tree = match (revision, git) {
-            (Some(revision), _) => fetch(Reference::Revision(revision)),
-            (
-                _,
-                GitSource {
-                    branch: Some(branch),
-                    ..
-                },
-            ) => fetch(Reference::Branch(branch)),
-            (_, GitSource { tag: Some(tag), .. }) => fetch(Reference::Tag(tag)),
-            (
-                _,
-                GitSource {
-                    commit: Some(id), ..
-                },
-            ) => fetch(Reference::Commit(id)),
-            (
-                _,
-                GitSource {
-                    semver: Some(text), ..
-                },
-            ) => charts::with_range(text, |range| fetch(Reference::Range(range)))?,
-            _ => fetch(Reference::DefaultBranch),
+        let named = (revision.map(Reference::Revision))
+            .or(git.branch.as_deref().map(Reference::Branch))
+            .or(git.tag.as_deref().map(Reference::Tag))
+            .or(git.commit.as_deref().map(Reference::Commit));
+        let tree = match (named, &git.semver) {
+            (Some(reference), _) => fetch(reference),
+            (None, Some(text)) => versions::with_range(text, |it| fetch(Reference::Range(it)))?,
+            (None, None) => fetch(Reference::DefaultBranch),
         };
         enter(tree?, git.path.as_deref()).map(Some)
     }
 
     pub(crate) fn remote(&self, spec: &EngineSpec, git: &GitSource) -> Result<Remote, Error> {
         let (namespace, secret) = (&spec.target_namespace, git.secret_ref.as_ref());
-        cluster::remote(self.reader.as_ref(), &git.url, namespace, secret)
+        reader::remote(self.reader.as_ref(), &git.url, namespace, secret)
     }
 }

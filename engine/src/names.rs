@@ -33,7 +33,8 @@ fn is_dns_part(part: &str) -> bool {
 /// Suggests the nearest of `known`, or lists them when none is near.
 pub(crate) fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let wrong = wrong.to_lowercase();
+    // The distance takes memory for each pair of letters, and no known name is this long.
+    let wrong = wrong[..wrong.floor_char_boundary(256)].to_lowercase();
     let distance = |name: &str| strsim::damerau_levenshtein(&wrong, &name.to_lowercase());
     let nearest = known.iter().min_by_key(|name| distance(name));
     match nearest {

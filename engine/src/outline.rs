@@ -1,59 +1,107 @@
-//! Where each key and value is in a YAML text.
+//! What a YAML text shows and its value does not: where each key is, and how it was written.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, Span};
+use granit_parser::{Event, Parser, ScalarStyle, Span};
 
-/// One key and its value, or one item of a list, as byte ranges.
-pub(super) struct Place {
-    pub(super) path: Vec<String>,
-    pub(super) key: Range<usize>,
+/// Of each kind in one file. Whoever mends these is shown the next.
+const MOST_FINDINGS: usize = 5;
+
+/// One key and its value, or one item of a list.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub(crate) line: usize,
+    pub(crate) key: Range<usize>,
     /// Set for a scalar that is written out.
-    pub(super) scalar: Option<Range<usize>>,
+    pub(crate) scalar: Option<Range<usize>>,
 }
 
-/// A problem that the text has whatever it is meant to say.
-pub(super) struct Flaw {
-    pub(super) at: Range<usize>,
-    pub(super) problem: String,
-    pub(super) advice: &'static str,
+pub(crate) struct Finding {
+    /// Dotted, such as `image.tag`.
+    pub(crate) path: String,
+    pub(crate) place: Place,
 }
 
-enum Open {
+/// Where the text stops being YAML.
+pub(crate) struct Flaw {
+    pub(crate) at: Range<usize>,
+    pub(crate) problem: String,
+    pub(crate) advice: &'static str,
+}
+
+/// What may not mean what its author thinks, as far as the text can be read.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// Keys that replace an earlier one.
+    pub(crate) repeated: Vec<Finding>,
+    /// Numbers such as `1.10`, which lose their spelling.
+    pub(crate) respelt: Vec<Finding>,
+    pub(crate) flaw: Option<Flaw>,
+}
+
+pub(crate) fn survey(text: &str) -> Survey {
+    let mut survey = Survey::default();
+    let walked = walk(text, |path, entry| {
+        let list = match entry {
+            _ if entry.is_repeated => &mut survey.repeated,
+            _ if entry.is_respelt && !is_file_mode(path) => &mut survey.respelt,
+            _ => return,
+        };
+        if list.len() < MOST_FINDINGS {
+            let (path, place) = (path.join("."), entry.place.clone());
+            list.push(Finding { path, place });
+        }
+    });
+    survey.flaw = walked.err();
+    survey
+}
+
+/// The place of `wanted`, or else the nearest above it that is written out, with its depth.
+pub(crate) fn nearest(text: &str, wanted: &[String]) -> Option<(usize, Place)> {
+    let mut found: Option<(usize, Place)> = None;
+    let _ = walk(text, |path, entry| {
+        let is_deeper = found.as_ref().is_none_or(|(depth, _)| path.len() > *depth);
+        if is_deeper && wanted.get(..path.len()).is_some_and(|start| path == start) {
+            found = Some((path.len(), entry.place.clone()));
+        }
+    });
+    found
+}
+
+struct Entry {
+    place: Place,
+    is_repeated: bool,
+    is_respelt: bool,
+}
+
+/// A list or map that has begun.
+enum Open<'a> {
     List {
         items: usize,
     },
     Map {
-        keys: BTreeSet<String>,
-        pending: Option<(String, Range<usize>)>,
+        keys: BTreeSet<Cow<'a, str>>,
+        /// A key that waits for its value.
+        pending: Option<(Cow<'a, str>, Entry)>,
     },
 }
 
-#[derive(Default)]
-struct Outliner {
-    places: Vec<Place>,
-    open: Vec<Open>,
-    path: Vec<String>,
-}
-
-pub(super) fn outline(text: &str) -> Result<Vec<Place>, Flaw> {
-    let mut outliner = Outliner::default();
+/// Nothing is kept of an entry once it is visited, since the paths of all can be far larger than
+/// the text.
+fn walk(text: &str, mut visit: impl FnMut(&[Cow<'_, str>], &Entry)) -> Result<(), Flaw> {
+    // The first of `path` stands for the document.
+    let (mut open, mut path) = (Vec::<Open<'_>>::new(), Vec::new());
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
-            let line = error.marker().line();
-            unreadable(text, line, error.marker().col(), error.info())
+            let marker = error.marker();
+            flaw(text, marker.line(), marker.col(), &error.info())
         })?;
-        outliner.visit(&event, &span)?;
-    }
-    Ok(outliner.places)
-}
-
-impl Outliner {
-    fn visit(&mut self, event: &Event<'_>, span: &Span) -> Result<(), Flaw> {
-        let at = span.byte_range().unwrap_or_default();
-        let (text, opens) = match event {
-            Event::Scalar(text, ..) => (Some(text.as_ref()), None),
+        let is_respelt =
+            matches!(&event, Event::Scalar(text, ScalarStyle::Plain, _, None) if is_respelt(text));
+        let (scalar, opens) = match event {
+            Event::Scalar(text, ..) => (Some(text), None),
             Event::Alias(_) => (None, None),
             Event::SequenceStart(..) => (None, Some(Open::List { items: 0 })),
             Event::MappingStart(..) => {
@@ -61,56 +109,74 @@ impl Outliner {
                 (None, Some(Open::Map { keys, pending }))
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                self.open.pop();
-                self.path.pop();
-                return Ok(());
+                open.pop();
+                path.pop();
+                continue;
             }
-            _ => return Ok(()),
+            _ => continue,
         };
-        let name = self.name_node(text, &at)?;
-        if let Some((name, key)) = &name {
-            // The first entry of `path` stands for the document.
-            let path = self.path.iter().skip(1).chain([name]).cloned().collect();
-            let (key, scalar) = (key.clone(), text.map(|_| at));
-            self.places.push(Place { path, key, scalar });
-        }
-        if let Some(opens) = opens {
-            self.open.push(opens);
-            self.path.push(name.unwrap_or_default().0);
-        }
-        Ok(())
-    }
-
-    /// The key or index of the node that starts here; `None` when it is itself a key.
-    fn name_node(
-        &mut self,
-        text: Option<&str>,
-        at: &Range<usize>,
-    ) -> Result<Option<(String, Range<usize>)>, Flaw> {
-        match self.open.last_mut() {
-            None => Ok(None),
-            Some(Open::List { items }) => {
-                *items += 1;
-                Ok(Some(((*items - 1).to_string(), at.clone())))
+        let written = scalar.as_ref().and(span.byte_range());
+        match open.last_mut().and_then(|open| open.take(scalar, &span)) {
+            Some((name, mut entry)) => {
+                (entry.place.scalar, entry.is_respelt) = (written, is_respelt);
+                path.push(name);
+                visit(&path[1..], &entry);
             }
-            Some(Open::Map { pending, .. }) if pending.is_some() => Ok(pending.take()),
-            Some(Open::Map { keys, pending }) => {
-                let key = text.unwrap_or("<<");
-                if key != "<<" && !keys.insert(key.to_owned()) {
-                    return Err(Flaw {
-                        at: at.clone(),
-                        problem: format!("`{key}` is given twice"),
-                        advice: "this would silently replace the first; keep one",
-                    });
-                }
-                *pending = Some((key.to_owned(), at.clone()));
-                Ok(None)
+            None => path.push(Cow::Borrowed("")),
+        }
+        match opens {
+            Some(opens) => open.push(opens),
+            None => drop(path.pop()),
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Open<'a> {
+    /// The key or index of the node that starts here; `None` when it is itself a key.
+    fn take(&mut self, scalar: Option<Cow<'a, str>>, span: &Span) -> Option<(Cow<'a, str>, Entry)> {
+        let entry = |is_repeated| Entry {
+            place: Place {
+                line: span.start.line(),
+                key: span.byte_range().unwrap_or_default(),
+                scalar: None,
+            },
+            is_repeated,
+            is_respelt: false,
+        };
+        match self {
+            Self::List { items } => {
+                *items += 1;
+                Some(((*items - 1).to_string().into(), entry(false)))
+            }
+            Self::Map { pending, .. } if pending.is_some() => pending.take(),
+            Self::Map { keys, pending } => {
+                let key = scalar.unwrap_or(Cow::Borrowed("<<"));
+                let is_repeated = key != "<<" && !keys.insert(key.clone());
+                *pending = Some((key, entry(is_repeated)));
+                None
             }
         }
     }
 }
 
-fn unreadable(text: &str, line: usize, column: usize, reason: String) -> Flaw {
+/// `1.10`, `0123` and `12e45`: versions, ids and commits, as often as not.
+fn is_respelt(scalar: &str) -> bool {
+    let is_number = || scalar.parse::<f64>().is_ok_and(f64::is_finite);
+    match scalar.as_bytes() {
+        [b'0', b'0'..=b'9', ..] => is_number(),
+        [b'0'..=b'9', .., b'0'] if scalar.contains('.') => is_number(),
+        [b'0'..=b'9', ..] => scalar.contains(['e', 'E']) && is_number(),
+        _ => false,
+    }
+}
+
+/// `defaultMode: 0644` is meant to be octal.
+fn is_file_mode(path: &[Cow<'_, str>]) -> bool {
+    (path.last()).is_some_and(|key| key == "mode" || key.ends_with("Mode"))
+}
+
+fn flaw(text: &str, line: usize, column: usize, reason: &str) -> Flaw {
     let mut lines = text.split_inclusive('\n');
     let before = lines.by_ref().take(line.saturating_sub(1));
     let start: usize = before.map(str::len).sum();

@@ -10,7 +10,7 @@ use secateur_renderer::{Chart, Files, Package};
 use crate::inputs::Inputs;
 use crate::job::Draft;
 use crate::values::Layers;
-use crate::{Error, charts};
+use crate::{Error, charts, manifests};
 
 /// Most of the time goes in waiting for registries.
 const CONCURRENT_COMPONENTS: usize = 8;
@@ -71,7 +71,7 @@ pub(crate) fn one(
     Ok(Package {
         chart,
         values: layers.values,
-        crds: charts::crds(inputs, &component.crds)?,
+        crds: manifests::crds(inputs, &component.crds)?,
         secrets: layers.secrets,
     })
 }

@@ -151,8 +151,8 @@ fn fields(at: &str, component: &Component) -> Result<(), Fault> {
     for (index, check) in component.health_checks.iter().enumerate() {
         if !check.ready.iter().chain(&check.failed).all(is_one_test) {
             let problem = format!("a health check of component `{name}` has an unclear test");
-            let advice =
-                "give `condition`, or a `path` like `/status/phase` with `equals` or `equalsPath`";
+            let advice = "give `condition`, with a `status` of \"True\", \"False\" or \"Unknown\", \
+                 or a `path` like `/status/phase` with `equals` or `equalsPath`";
             return Err(Fault::new(
                 &format!("{at}.healthChecks.{index}"),
                 problem,
@@ -166,7 +166,8 @@ fn fields(at: &str, component: &Component) -> Result<(), Fault> {
 fn is_one_test(test: &HealthTest) -> bool {
     let is_pointer = |path: &String| path.starts_with('/');
     match (&test.condition, &test.path, &test.equals, &test.equals_path) {
-        (Some(_), None, None, None) => true,
+        (Some(_), None, None, None) => matches!(test.status(), "True" | "False" | "Unknown"),
+        _ if test.status.is_some() => false,
         (None, Some(path), Some(_), None) => is_pointer(path),
         (None, Some(path), None, Some(other)) => is_pointer(path) && is_pointer(other),
         _ => false,

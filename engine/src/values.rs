@@ -4,9 +4,10 @@ use secateur_crds::{Values, ValuesFrom, ValuesKind};
 use secateur_renderer::yaml;
 use serde_json::Value;
 
-use crate::cluster::Reader;
 use crate::inputs::Inputs;
-use crate::{Error, sops};
+use crate::notes::Notes;
+use crate::reader::Reader;
+use crate::{Error, outline, sops, text};
 
 const TARGET_PATH_DEPTH: usize = 64;
 
@@ -30,12 +31,12 @@ impl Layers {
             let tree = inputs.tree(path)?;
             merge(
                 &mut self.values,
-                parse(&tree.label(path), &tree.read(path)?)?,
+                parse(&tree.label(path), &tree.read(path)?, Some(inputs.notes))?,
             );
         }
         if let Some(reader) = inputs.reader {
             for source in objects {
-                self.add_object(reader, inputs.namespace, source)?;
+                self.add_object(inputs, reader, source)?;
             }
         }
         merge(&mut self.values, inline.clone());
@@ -44,10 +45,11 @@ impl Layers {
 
     fn add_object(
         &mut self,
+        inputs: &Inputs<'_>,
         reader: &Reader,
-        namespace: &str,
         source: &ValuesFrom,
     ) -> Result<(), Error> {
+        let namespace = inputs.namespace;
         let object = format!("{} {namespace}/{}", source.kind.as_str(), source.name);
         let key = source.values_key();
         let label = format!("key `{key}` of {object}");
@@ -66,7 +68,7 @@ impl Layers {
         let values = match &source.target_path {
             Some(path) => at_path(&label, path, bytes)?,
             None if is_secret => parse_secret(&label, &bytes)?,
-            None => parse(&label, &bytes)?,
+            None => parse(&label, &bytes, Some(inputs.notes))?,
         };
         if is_secret {
             for value in values.values() {
@@ -88,22 +90,27 @@ pub(crate) fn merge(base: &mut Values, over: Values) {
     }
 }
 
-pub(crate) fn parse(label: &str, bytes: &[u8]) -> Result<Values, Error> {
-    sops::refuse(|| label.to_owned(), bytes)?;
+pub(crate) fn parse(label: &str, bytes: &[u8], notes: Option<&Notes>) -> Result<Values, Error> {
+    let text = text::decode(label, bytes)?;
+    sops::refuse(label, &text)?;
     let mut values = Values::new();
-    for document in yaml::documents(label, bytes)? {
+    for document in yaml::documents(label, text.as_bytes())? {
         match document {
             Value::Null => {}
             Value::Object(map) => merge(&mut values, map),
             _ => return Err(Error::Invalid(format!("{label} is not a map of values"))),
         }
     }
+    if let Some(notes) = notes {
+        notes.add_if_blank(label, &text);
+        notes.add_survey(label, &outline::survey(&text));
+    }
     Ok(values)
 }
 
-/// The reader's message may quote the text, so it is dropped.
+/// Neither the reader's message nor a note is passed on, since both say something of the text.
 fn parse_secret(label: &str, bytes: &[u8]) -> Result<Values, Error> {
-    parse(label, bytes).map_err(|error| match error {
+    parse(label, bytes, None).map_err(|error| match error {
         Error::Chart(_) => Error::Invalid(format!(
             "{label} is not valid YAML; to use its text as one value, set targetPath"
         )),

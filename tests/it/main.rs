@@ -6,6 +6,7 @@ mod bridging;
 mod command_line;
 mod comparing;
 mod controller;
+mod file_forms;
 mod fleets;
 mod mce;
 mod pipelines;

@@ -1,7 +1,5 @@
 //! One YAML document, read as Helm reads values, with errors that point into its text.
 
-mod outline;
-mod text;
 mod typed;
 
 use std::ops::Range;
@@ -11,8 +9,9 @@ use secateur_renderer::yaml;
 use serde_json::Value;
 
 use crate::fault::Fault;
-use crate::{Error, sops};
-use outline::Place;
+use crate::notes::Notes;
+use crate::outline::{self, Finding, Survey};
+use crate::{Error, sops, text};
 
 pub(crate) const MAX_BYTES: usize = 4 << 20;
 
@@ -20,7 +19,7 @@ pub(crate) struct Document {
     pub(crate) value: Value,
     label: String,
     text: String,
-    places: Vec<Place>,
+    survey: Survey,
 }
 
 impl Document {
@@ -31,33 +30,37 @@ impl Document {
                 MAX_BYTES >> 20
             )));
         }
-        let text = text::decode(label, bytes)?;
-        sops::refuse(|| label.to_owned(), text.as_bytes())?;
-        let places = outline::outline(&text);
+        let text = text::decode(label, bytes)?.into_owned();
+        sops::refuse(label, &text)?;
         let mut document = Self {
             value: Value::Null,
             label: label.to_owned(),
+            survey: outline::survey(&text),
             text,
-            places: Vec::new(),
         };
-        let mut values = yaml::documents(label, document.text.as_bytes()).unwrap_or_default();
-        values.retain(|value| !value.is_null());
-        // Two documents repeat no key, so a flaw is the better message whenever there is one.
-        document.places = places.map_err(|f| document.show(f.at, &f.problem, f.advice))?;
-        match <[Value; 1]>::try_from(values) {
-            Ok([value]) => document.value = value,
-            Err(values) if values.is_empty() => {
-                yaml::documents(label, document.text.as_bytes())?;
-                return Err(Error::Invalid(format!("{label} is empty")));
-            }
-            Err(values) => {
-                return Err(Error::Invalid(format!(
-                    "{label} has {} documents; keep the Engine in a file of its own",
-                    values.len()
-                )));
-            }
+        if let Some(Finding { path, place }) = document.survey.repeated.first() {
+            let problem = format!("`{path}` is given twice");
+            let advice = "this would silently replace the first; keep one";
+            return Err(document.show(place.key.clone(), &problem, advice));
         }
+        if let Some(flaw) = &document.survey.flaw {
+            return Err(document.show(flaw.at.clone(), &flaw.problem, flaw.advice));
+        }
+        let values = yaml::documents(label, document.text.as_bytes())?;
+        [document.value] = values.try_into().map_err(|all: Vec<Value>| {
+            Error::Invalid(match all.len() {
+                0 => format!("{label} is empty"),
+                count => {
+                    format!("{label} has {count} documents; keep the Engine in a file of its own")
+                }
+            })
+        })?;
         Ok(document)
+    }
+
+    /// Notes the numbers that only inline values can hold without an error.
+    pub(crate) fn add_notes(&self, notes: &Notes) {
+        notes.add_survey(&self.label, &self.survey);
     }
 
     pub(crate) fn label(&self) -> &str {
@@ -66,15 +69,10 @@ impl Document {
 
     /// Points at the fault's place, or at the nearest place above it that is written out.
     pub(crate) fn error(&self, fault: Fault) -> Error {
-        let mut above = (1..=fault.path.len()).rev();
-        match above.find_map(|length| self.place(&fault.path[..length])) {
-            Some(place) => self.show(place.key.clone(), &fault.problem, &fault.advice),
+        match outline::nearest(&self.text, &fault.path) {
+            Some((_, place)) => self.show(place.key, &fault.problem, &fault.advice),
             None => Error::Invalid(format!("{}: {}", self.label, Error::from(fault))),
         }
-    }
-
-    fn place(&self, path: &[String]) -> Option<&Place> {
-        self.places.iter().find(|place| place.path == path)
     }
 
     fn show(&self, at: Range<usize>, problem: &str, advice: &str) -> Error {

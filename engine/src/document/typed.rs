@@ -6,7 +6,7 @@ use serde_path_to_error::Segment;
 
 use super::Document;
 use crate::fault::Fault;
-use crate::{Error, names};
+use crate::{Error, names, outline};
 
 impl Document {
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
@@ -64,7 +64,10 @@ impl Document {
             _ => return None,
         };
         let wants_text = expected.starts_with("a string") || expected.starts_with("a path");
-        let written = self.text.get(self.place(path)?.scalar.clone()?)?;
+        let (depth, place) = outline::nearest(&self.text, path)?;
+        let written = self
+            .text
+            .get(place.scalar.filter(|_| depth == path.len())?)?;
         wants_text.then(|| {
             let problem = format!("YAML reads `{written}` as {kind}, but text is needed");
             (problem, format!("put it in quotes: \"{written}\""))

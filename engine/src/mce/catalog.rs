@@ -42,6 +42,12 @@ pub(super) struct Catalog {
     pub(super) values: Values,
 }
 
+impl Catalog {
+    pub(super) fn toggle_folder(&self) -> String {
+        format!("{}/{}", self.charts, self.toggles)
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SharedCrds {

@@ -31,7 +31,7 @@ impl Layout {
         };
         Ok(Self {
             open_shift,
-            toggles: folders(&format!("{}/{}", CATALOG.charts, CATALOG.toggles))?,
+            toggles: folders(&CATALOG.toggle_folder())?,
             always: folders(&format!("{}/{}", CATALOG.charts, CATALOG.always))?,
             crds: folders(&CATALOG.crds)?,
         })
@@ -133,7 +133,11 @@ fn shared_crds(mce: &MultiClusterEngine, layout: &Layout) -> Option<Component> {
 }
 
 fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<Component> {
-    let folder = layout.pick(&layout.toggles, entry.folder())?;
+    let folder = layout.pick(&layout.toggles, entry.folder());
+    // What someone else manages is not pruned when a release drops its chart.
+    if folder.is_none() && !mce.is_externally_managed(entry) {
+        return None;
+    }
     let overrides = &mce.spec.overrides;
     let toggles: Vec<_> = (overrides.components.iter())
         .filter(|toggle| entry.names().any(|name| name == toggle.name))
@@ -143,7 +147,7 @@ fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<C
         || entry.enabled && toggles.iter().all(|toggle| toggle.name != entry.name);
     let mut component = Component {
         name: entry.name.clone(),
-        chart: Some(chart(&CATALOG.toggles, folder)),
+        chart: folder.map(|folder| chart(&CATALOG.toggles, folder)),
         enabled: Some(enabled && (layout.open_shift || !entry.needs_open_shift)),
         externally_managed: mce.is_externally_managed(entry).then_some(true),
         previous_names: entry.preview.iter().cloned().collect(),

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::MultiClusterEngine;
 use super::catalog::CATALOG;
-use crate::Error;
-use crate::cluster::{Data, ObjectRef, Reader};
+use crate::reader::{Data, Reader};
+use crate::{Error, ObjectRef};
 
 pub(super) struct Live {
     pub(super) open_shift: bool,

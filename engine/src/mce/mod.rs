@@ -2,6 +2,7 @@
 //!
 //! The facts about that operator are in `catalog.yaml`. Nothing outside this module knows them.
 
+mod adapter;
 mod catalog;
 mod chart;
 mod components;
@@ -11,14 +12,13 @@ mod patches;
 mod resource;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use secateur_crds::{ChartRef, Component, Engine, EngineSpec, Values};
-use secateur_renderer::{Chart, Package};
+use secateur_crds::{Component, Engine, EngineSpec};
 use secateur_source::{Kind, Mode, Tree};
 
-use crate::cluster::Reader;
-use crate::{Error, ObjectRef, Precondition, Resolved};
+use crate::notes::Notes;
+use crate::reader::Reader;
+use crate::{Error, ObjectRef, Precondition};
+pub(crate) use adapter::Adapter;
 use catalog::CATALOG;
 use components::Layout;
 use live::Live;
@@ -27,19 +27,11 @@ pub(crate) use resource::MultiClusterEngine;
 pub(crate) const API_VERSION: &str = "multicluster.openshift.io/v1";
 pub(crate) const KIND: &str = "MultiClusterEngine";
 
-/// What a translation leaves to be done once the charts are read.
-pub(crate) struct Adapter {
-    /// The operator's values, beneath all that the Engine gives.
-    pub(crate) values: Values,
-    tree: Tree,
-    notes: Vec<String>,
-}
-
 pub(crate) fn needs_source() -> Error {
     Error::Invalid(format!(
         "a {KIND} takes its charts from {} in stolostron/backplane-operator; \
          give --source with a checkout or git directory of it",
-        CATALOG.charts
+        CATALOG.toggle_folder()
     ))
 }
 
@@ -72,20 +64,23 @@ impl MultiClusterEngine {
         tree: &Tree,
         reader: Option<&Reader>,
         mode: Mode,
+        notes: &Notes,
     ) -> Result<(Engine, Adapter), Error> {
-        if tree.kind(&CATALOG.charts)? != Kind::Folder {
+        // Without this folder every component would look removed.
+        if tree.kind(&CATALOG.toggle_folder())? != Kind::Folder {
             return Err(needs_source());
         }
         crate::validate::name(&self.metadata.name)?;
         let live = reader.map(|reader| Live::read(reader, self)).transpose()?;
-        let mut notes = Vec::new();
-        let values = values::build(self, tree, live.as_ref(), mode, &mut notes)?;
+        if let Some(document) = &self.overlay_document {
+            document.add_notes(notes);
+        }
+        let values = values::build(self, tree, live.as_ref(), mode, notes)?;
         let layout = Layout::read(tree, values::is_open_shift(&values))?;
-        notes.extend(layout.unknown_charts());
+        layout.unknown_charts().for_each(|note| notes.add(note));
         let adapter = Adapter {
             values,
             tree: tree.clone(),
-            notes,
         };
         Ok((
             self.with_components(components::all(self, &layout)),
@@ -102,64 +97,19 @@ impl MultiClusterEngine {
             ..EngineSpec::default()
         };
         let mut overlay = self.overlay.clone();
-        // One document serves every release, and an older one may lack a component.
-        (overlay.components).retain(|c| {
-            spec.component(&c.name).is_some()
-                || !CATALOG.components.iter().any(|e| e.name == c.name)
+        // One document serves every release, and not every release has each component.
+        overlay.components.retain_mut(|component| {
+            let is_lacking = component.chart.is_none()
+                && spec.component(&component.name).is_none()
+                && CATALOG.components.iter().any(|e| e.name == component.name);
+            if is_lacking {
+                component.enabled = Some(false);
+                component.depends_on.clear();
+            }
+            // These two say what becomes of the objects that another release left.
+            !is_lacking || component.externally_managed() || !component.legacy_resources.is_empty()
         });
         Engine::new(&self.metadata.name, crate::overlay::spec(spec, overlay))
-    }
-}
-
-impl Adapter {
-    /// `None` unless the component has one of the operator's charts.
-    pub(crate) fn chart(&self, component: &Component) -> Option<Result<Chart, Error>> {
-        operator_chart(component).map(|path| chart::load(&self.tree, path))
-    }
-
-    /// The operator never labelled its CRDs, so none can be pruned through the bridge.
-    pub(crate) fn forget_crds(&self, spec: &mut EngineSpec) {
-        for component in &mut spec.components {
-            component.crds.clear();
-        }
-        (spec.components).retain(|component| component.chart.is_some());
-    }
-
-    /// Gives a placeholder to each image that a chart names and nobody supplied. Returns their keys.
-    pub(crate) fn fill_images(
-        &self,
-        spec: &EngineSpec,
-        packages: &mut BTreeMap<String, Package>,
-    ) -> Result<BTreeSet<String>, Error> {
-        let mut missing = BTreeSet::new();
-        for (name, package) in packages {
-            if let Some(chart) = spec.component(name).and_then(operator_chart) {
-                missing.extend(images::fill(&self.tree.files(chart)?, &mut package.values));
-            }
-        }
-        Ok(missing)
-    }
-
-    pub(crate) fn finish(mut self, resolved: &mut Resolved) -> Result<(), Error> {
-        let spec = &mut resolved.engine.spec;
-        let missing = self.fill_images(spec, &mut resolved.packages)?;
-        for component in &mut spec.components {
-            if let Some(package) = resolved.packages.get(&component.name) {
-                let moved = patches::conversion_webhooks(&package.crds, &spec.target_namespace)?;
-                component.patches.splice(..0, moved);
-            }
-        }
-        resolved.notes.append(&mut self.notes);
-        let name = resolved.engine.metadata.name.as_deref().unwrap_or_default();
-        resolved.preconditions.push(operator_is_paused(name));
-        if !missing.is_empty() {
-            resolved.notes.push(format!(
-                "Images that nobody gave are placeholders ({}).",
-                missing.len()
-            ));
-            resolved.preconditions.push(images::refusal(&missing));
-        }
-        Ok(())
     }
 }
 
@@ -167,7 +117,7 @@ pub(crate) fn operator_is_paused(name: &str) -> Precondition {
     let pause = &CATALOG.annotations.pause;
     let refusal = format!(
         "the operator of {KIND} {name} is not paused, and would undo this run; \
-             run `kubectl annotate multiclusterengine {name} {}=true --overwrite`",
+         run `kubectl annotate multiclusterengine {name} {}=true --overwrite`",
         pause[0]
     );
     Precondition::annotated(on_cluster(name), pause.clone(), refusal)
@@ -175,11 +125,4 @@ pub(crate) fn operator_is_paused(name: &str) -> Precondition {
 
 fn on_cluster(name: &str) -> ObjectRef {
     ObjectRef::new(API_VERSION, KIND, "", name)
-}
-
-fn operator_chart(component: &Component) -> Option<&str> {
-    match &component.chart {
-        Some(ChartRef::Location(path)) if path.starts_with(&CATALOG.charts) => Some(path),
-        _ => None,
-    }
 }

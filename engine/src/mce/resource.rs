@@ -21,6 +21,8 @@ pub(crate) struct MultiClusterEngine {
     /// What the operator has no field for.
     #[serde(skip)]
     pub(super) overlay: EngineSpec,
+    #[serde(skip)]
+    pub(super) overlay_document: Option<Document>,
 }
 
 #[derive(Default, Deserialize)]
@@ -117,7 +119,8 @@ impl MultiClusterEngine {
         let known = &CATALOG.annotations;
         if let Some(text) = mce.annotation(&known.overlay) {
             let label = format!("{}, annotation {}", document.label(), known.overlay[0]);
-            mce.overlay = read_overlay(&Document::parse(&label, text.as_bytes())?)?;
+            let inner = Document::parse(&label, text.as_bytes())?;
+            (mce.overlay, mce.overlay_document) = (read_overlay(&inner)?, Some(inner));
         }
         if let Some(text) = mce.annotation(&known.externally_managed) {
             mce.externally_managed = serde_json::from_str(text).map_err(|_| {

@@ -12,6 +12,7 @@ use super::live::{Live, with_prefix};
 use super::resource::{Availability, Toleration};
 use super::{MultiClusterEngine, images};
 use crate::Error;
+use crate::notes::Notes;
 use crate::values::{merge, parse};
 
 pub(super) fn build(
@@ -19,7 +20,7 @@ pub(super) fn build(
     tree: &Tree,
     live: Option<&Live>,
     mode: Mode,
-    notes: &mut Vec<String>,
+    notes: &Notes,
 ) -> Result<Values, Error> {
     let environment = own_environment(mode);
     let mut values = CATALOG.values.clone();
@@ -27,8 +28,8 @@ pub(super) fn build(
     let images = images::gather(mce, live, &environment)?;
     set(&mut values, json!({"global": {"imageOverrides": images}}));
     match live {
-        Some(live) => set(&mut values, from_cluster(live, tree)?),
-        None => notes.push(
+        Some(live) => set(&mut values, from_cluster(live, tree, notes)?),
+        None => notes.add(
             "With no cluster, the operator's settings are assumed: OpenShift, no proxy, and no \
              override ConfigMaps."
                 .to_owned(),
@@ -37,7 +38,7 @@ pub(super) fn build(
     if let Some(installed) = live.and_then(|live| live.version.as_deref())
         && minors_ahead(tree, installed)?.is_some_and(|ahead| ahead != 0)
     {
-        notes.push(format!(
+        notes.add(format!(
             "Images that you did not give are those of the installed operator, {installed}."
         ));
     }
@@ -131,11 +132,12 @@ fn hub_type(mce: &MultiClusterEngine, live: Option<&Live>) -> &'static str {
     }
 }
 
-fn from_cluster(live: &Live, tree: &Tree) -> Result<Value, Error> {
+fn from_cluster(live: &Live, tree: &Tree, notes: &Notes) -> Result<Value, Error> {
     let prefixed = with_prefix(&live.operator, &CATALOG.operator.template_prefix);
     let mut templates: Values = prefixed.map(|(key, value)| (key, value.into())).collect();
     for (label, bytes) in &live.template_overrides {
-        if let Some(Value::Object(overrides)) = parse(label, bytes)?.remove("templateOverrides") {
+        let overrides = parse(label, bytes, Some(notes))?.remove("templateOverrides");
+        if let Some(Value::Object(overrides)) = overrides {
             // The operator holds them as strings.
             let as_text = |value: Value| value.as_str().map_or(value.to_string(), str::to_owned);
             templates.extend(overrides.into_iter().map(|(k, v)| (k, as_text(v).into())));

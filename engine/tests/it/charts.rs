@@ -92,6 +92,23 @@ async fn file_dependencies_are_loaded_in_depth() {
 }
 
 #[tokio::test]
+async fn dependencies_that_multiply_are_refused() {
+    let folder = Folder::new();
+    for level in 0..12 {
+        let next = format!("'file://../c{}'", level + 1);
+        let names = ["a", "b", "c", "d"].map(|it| format!("{{name: {it}, repository: {next}}}"));
+        let about = format!(
+            "{{name: c, version: 1.0.0, dependencies: [{}]}}",
+            names.join(", ")
+        );
+        folder.write(&format!("c{level}/Chart.yaml"), about);
+    }
+    folder.chart("c12", "last");
+    let request = folder.engine("components: [{name: web, chart: c0}]");
+    assert_says(&folder.refusal(&request).await, &["past the limit of 1000"]);
+}
+
+#[tokio::test]
 async fn what_cannot_be_applied_as_it_stands_is_refused_by_name() {
     let folder = Folder::new();
     folder.chart("web", "web");
@@ -100,12 +117,12 @@ async fn what_cannot_be_applied_as_it_stands_is_refused_by_name() {
     folder.write("list.yaml", "- a");
     for (fields, part) in [
         ("chart: absent", "chart absent does not exist"),
-        ("chart: secret", "secret/login.yaml is encrypted with SOPS"),
         (
             "chart: web, valuesFiles: [secret/login.yaml]",
             "encrypted with SOPS",
         ),
-        ("chart: overlay", "overlay is a Kustomize folder"),
+        ("chart: overlay", "Kustomize"),
+        ("crds: [overlay]", "overlay is a Kustomize folder"),
         (
             "chart: web, valuesFiles: [list.yaml]",
             "list.yaml is not a map of values",

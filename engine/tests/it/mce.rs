@@ -190,6 +190,42 @@ async fn overlay_annotation_adds_settings_but_no_rights() {
 }
 
 #[tokio::test]
+async fn source_without_the_components_charts_is_not_an_empty_release() {
+    let (folder, request) = platform("", "");
+    std::fs::remove_dir_all(folder.path(TOGGLE)).unwrap();
+    assert_says(&folder.refusal(&request).await, &[TOGGLE, "give --source"]);
+}
+
+#[tokio::test]
+async fn component_that_the_release_lacks_stays_externally_managed() {
+    for annotation in [
+        r#"installer.openshift.io/externally-managed: '["maestro-preview"]'"#,
+        "secateur.dev/overlay: 'components: [{name: maestro-preview, externallyManaged: true}]'",
+    ] {
+        let (folder, request) = platform(annotation, "");
+        let spec = folder.load(&request).await.engine.spec;
+        let maestro = spec.component("maestro-preview");
+        assert!(
+            maestro.is_some_and(|it| it.externally_managed()),
+            "{annotation}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn bridge_for_a_component_that_the_release_lacks_is_kept() {
+    let legacy = "legacyResources: [{apiVersion: v1, kind: Service, name: old}]";
+    let overlay = format!("components: [{{name: maestro-preview, enabled: false, {legacy}}}]");
+    let (folder, request) = platform(&format!("secateur.dev/overlay: '{overlay}'"), "");
+    let spec = folder.load(&request).await.engine.spec;
+    let maestro = spec.component("maestro-preview").unwrap();
+    assert_eq!(
+        (maestro.enabled(), &*maestro.legacy_resources[0].name),
+        (false, "old")
+    );
+}
+
+#[tokio::test]
 async fn dependency_that_the_operator_never_reads_may_be_missing() {
     let (folder, request) = platform("", "");
     let dependency = "{name: common, version: 1.0.0, repository: 'file://../common'}";

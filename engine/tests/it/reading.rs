@@ -10,44 +10,24 @@ const SPEC: &str = "spec:
 ";
 
 #[tokio::test]
-async fn files_as_people_save_them_give_the_same_engine() {
-    let clean = format!("{HEAD}{SPEC}");
-    let utf16 =
-        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    let marked = format!("\u{feff}{clean}");
-    let anchored = "spec:\n  targetNamespace: shop\n  valuesFiles:\n  components:
-  - &web {name: web, chart: web, values: {city: Köln}}\n  - {<<: *web, name: api}";
+async fn key_with_nothing_after_it_is_not_set() {
     let folder = Folder::new();
-    let read = async |bytes: &[u8]| {
-        let request = Request::file(folder.write("engine.yml", bytes));
-        folder
-            .loader()
-            .engine(&request)
-            .await
-            .map_err(|error| error.to_string())
-    };
-    let expected = read(clean.as_bytes()).await.unwrap();
-    assert_eq!(expected.spec.components.len(), 2);
-    let cases: [(&str, Vec<u8>); 9] = [
-        ("BOM", marked.clone().into()),
-        ("CRLF", clean.replace('\n', "\r\n").into()),
-        ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
-        ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16 with no BOM", utf16(&clean, u16::to_le_bytes)),
-        ("no final newline", clean.trim_end().into()),
-        (
-            "empty documents",
-            format!("# top\n---\n---\n{clean}---\n# end\n").into(),
-        ),
-        (
-            "anchors and an empty key",
-            format!("{HEAD}{anchored}").into(),
-        ),
-        ("JSON", serde_json::to_vec_pretty(&expected).unwrap()),
-    ];
-    for (case, bytes) in cases {
-        assert_eq!(read(&bytes).await.as_ref(), Ok(&expected), "{case}");
-    }
+    let request = folder.engine("valuesFiles:\nprune:\nvalues: {gone: }");
+    let spec = folder.load(&request).await.engine.spec;
+    assert_eq!((spec.values_files.len(), spec.prune), (0, None));
+    assert!(spec.values["gone"].is_null());
+}
+
+/// A copy of the key for each item, or a row for each of its letters, would be many gigabytes.
+#[tokio::test]
+async fn huge_key_over_many_items_is_refused_like_any_other() {
+    let folder = Folder::new();
+    let (key, items) = ("k".repeat(1 << 20), "a,".repeat(100_000));
+    let request = folder.engine(&format!("? {key}\n: [{items}]"));
+    assert_says(
+        &folder.refusal(&request).await,
+        &["unknown field", "expected one of"],
+    );
 }
 
 #[tokio::test]
@@ -76,7 +56,7 @@ async fn ambiguous_yaml_is_refused_with_its_cause() {
         ),
         (
             "adopt: true\nadopt: false",
-            &["`adopt` is given twice", ":7:"],
+            &["`spec.adopt` is given twice", ":7:"],
         ),
         ("prune: {mode: approve}", &["did you mean `Approve`?"]),
         (

@@ -56,6 +56,10 @@ async fn impossible_settings_are_refused() {
             "components: [{name: a, healthChecks: [{kind: A, ready: [{path: /a}]}]}]",
             "unclear test",
         ),
+        (
+            "components: [{name: a, healthChecks: [{kind: A, ready: [{condition: Up, status: 'true'}]}]}]",
+            "a `status` of \"True\"",
+        ),
         ("interval: soon", "not a positive duration"),
         ("ownerLabel: 'a=b,c'", "cannot be the key of a label"),
         (

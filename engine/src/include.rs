@@ -1,0 +1,89 @@
+//! Reading the document that an Engine includes.
+
+use std::path::Path;
+
+use secateur_crds::{Engine, EngineSpec};
+use secateur_source::Tree;
+
+use crate::definition::Definition;
+use crate::document::Document;
+use crate::fault::Fault;
+use crate::job::{Draft, Job, Top};
+use crate::request::Origin;
+use crate::{Error, locate, overlay, validate};
+
+impl Job {
+    pub(crate) fn include(
+        &self,
+        mut engine: Engine,
+        path: &str,
+        tree: Tree,
+    ) -> Result<Draft, Error> {
+        let document = locate::read_in(&tree, path)?;
+        document.add_notes(&self.notes);
+        let over = std::mem::take(&mut engine.spec);
+        let restrict = |included: &EngineSpec| match self.request.origin {
+            Origin::Resource(_) => {
+                overlay::restrict(included, &over).map_err(|f| document.error(f))
+            }
+            Origin::File(_) => Ok(()),
+        };
+        let mut draft = match Definition::read(&document)? {
+            Definition::MultiClusterEngine(mut mce) => {
+                restrict(&mce.own_spec())?;
+                mce.settle(engine.metadata.name.as_deref(), &over.target_namespace);
+                self.translate(&mce, Some(tree))?
+            }
+            Definition::Engine(included) => {
+                restrict(&included.spec)?;
+                self.included(*included, &document, path, &over, tree)?
+            }
+        };
+        let name = engine.metadata.name.take().filter(|name| !name.is_empty());
+        engine.metadata.name = name.or(draft.engine.metadata.name);
+        engine.spec = overlay::spec(draft.engine.spec, over);
+        validate::whole(&engine).map_err(|fault| {
+            Error::Invalid(format!("{}: {}", document.label(), Error::from(fault)))
+        })?;
+        draft.engine = engine;
+        Ok(draft)
+    }
+
+    fn included(
+        &self,
+        mut engine: Engine,
+        document: &Document,
+        path: &str,
+        over: &EngineSpec,
+        mut tree: Tree,
+    ) -> Result<Draft, Error> {
+        if engine.spec.include.is_some() {
+            let (problem, advice) = ("an included Engine cannot include another", "remove it");
+            return Err(document.error(Fault::new("spec.include", problem, advice)));
+        }
+        if engine.spec.source.is_none() {
+            if let Some((folder, _)) = path.rsplit_once('/') {
+                overlay::rebase(&mut engine.spec, folder);
+            }
+        } else if over.source.is_none() && self.request.source.is_none() {
+            if !over.target_namespace.is_empty() {
+                (engine.spec.target_namespace).clone_from(&over.target_namespace);
+            }
+            tree = self.source_tree(Some(&engine.spec))?.unwrap_or(tree);
+        }
+        Ok(Draft {
+            engine,
+            tree: Some(tree),
+            adapter: None,
+        })
+    }
+}
+
+/// Whether a file with no source of its own gets one from the file that it includes.
+pub(crate) fn brings_source(top: &Top, folder: &Path) -> Result<bool, Error> {
+    let Some(path) = top.spec().and_then(|spec| spec.include.as_ref()) else {
+        return Ok(false);
+    };
+    let included = Top::of(locate::read_file(&folder.join(path))?)?;
+    Ok(included.spec().is_some_and(|spec| spec.source.is_some()))
+}
