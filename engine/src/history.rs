@@ -12,7 +12,7 @@ use crate::job::{Draft, Job, Top};
 use crate::locate::{self, Checkout};
 use crate::mce::Adapter;
 use crate::request::Origin;
-use crate::{Error, packages};
+use crate::{Error, packages, text};
 
 /// Releases, oldest first. Commits that change no component are passed over.
 pub struct History {
@@ -83,7 +83,7 @@ fn walk(
         Some(revision) => revision.clone(),
         None => locate::own_revision(&checkout.repository, git)?,
     };
-    let mut seen = HashSet::new();
+    let mut seen = Seen::default();
     let mut commits = Vec::new();
     for first in since {
         commits.extend(checkout.repository.history(first, &until)?);
@@ -121,12 +121,19 @@ fn draft_at(job: &Job, today: &Top, tree: Tree, own_file: Option<&str>) -> Resul
     }
 }
 
-type Fingerprint = (String, Vec<Option<ContentId>>);
+/// The components of earlier commits.
+#[derive(Default)]
+struct Seen {
+    /// Their settings, and the ids of the paths that they name.
+    contents: HashSet<(String, Vec<Option<ContentId>>)>,
+    /// The digests of those whose charts draw on other folders too.
+    packages: HashSet<[u8; 32]>,
+}
 
 fn read_changes(
     job: &Job,
     mut draft: Draft,
-    seen: &mut HashSet<Fingerprint>,
+    seen: &mut Seen,
     release: &mut PastRelease,
 ) -> Result<(), Error> {
     if draft.adapter.is_some() {
@@ -146,10 +153,16 @@ fn read_changes(
             .chain(&component.crds);
         let ids = paths.map(|path| tree.content_id(path));
         let settings = serde_json::json!([inputs.namespace, component, shared.values]).to_string();
-        if !seen.insert((settings, ids.collect::<Result<_, _>>()?)) {
+        let is_new = seen
+            .contents
+            .insert((settings.clone(), ids.collect::<Result<_, _>>()?));
+        // The operator's charts never have their dependencies read.
+        let is_spread = draft.adapter.is_none() && chart.is_some_and(|it| reaches_out(tree, it));
+        if !is_new && !is_spread {
             continue;
         }
         match packages::one(&inputs, &draft, &shared, component) {
+            Ok(package) if is_spread && !seen.packages.insert(package.digest(&settings, "")) => {}
             Ok(package) => drop(release.packages.insert(component.name.clone(), package)),
             Err(error) => release.failures.push(error.in_component(&component.name)),
         }
@@ -159,6 +172,14 @@ fn read_changes(
     }
     release.engine = Some(draft.engine);
     Ok(())
+}
+
+/// Whether a chart may have a dependency in another folder, which its own id does not cover.
+fn reaches_out(tree: &Tree, chart: &str) -> bool {
+    ["Chart.yaml", "requirements.yaml"].iter().any(|name| {
+        let bytes = tree.read(&format!("{chart}/{name}")).unwrap_or_default();
+        text::decode(name, &bytes).is_ok_and(|text| text.contains("file://"))
+    })
 }
 
 fn chart_path(component: &Component) -> Option<&String> {

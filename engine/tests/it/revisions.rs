@@ -99,3 +99,22 @@ async fn history_gives_each_change_once_and_names_broken_commits() {
             .is_err()
     );
 }
+
+#[tokio::test]
+async fn history_has_a_commit_that_changes_only_a_dependency_in_another_folder() {
+    let folder = Folder::new();
+    let dependency = "{name: base, version: 1.0.0, repository: 'file://../base'}";
+    let about = format!("{{name: web, version: 1.0.0, dependencies: [{dependency}]}}");
+    folder.write("web/Chart.yaml", about);
+    let request = folder.engine("components: [{name: web, chart: web}]");
+    for (tag, object) in [("v1", "one"), ("v2", "two"), ("v3", "two")] {
+        folder.chart("base", object);
+        folder.commit(tag);
+    }
+    let mut history = folder.loader().history(&request, &["v1".into()]);
+    let mut seen = Vec::new();
+    while let Some(release) = history.next().await.unwrap() {
+        seen.extend(release.packages.values().flat_map(names));
+    }
+    assert_eq!(seen, ["one", "two"]);
+}
