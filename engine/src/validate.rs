@@ -1,6 +1,8 @@
 //! What the types cannot say about an Engine.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod relations;
+
+use std::collections::BTreeSet;
 
 use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, HealthTest, ValuesFrom};
 use secateur_renderer::VersionRange;
@@ -69,10 +71,8 @@ pub(crate) fn whole(engine: &Engine) -> Result<(), Fault> {
             let advice = "add `chart`, or `crds` for a component of CRDs alone";
             return Err(Fault::new(&format!("{at}.name"), problem, advice));
         }
-        dependencies(&at, component, spec)?;
     }
-    previous_names(spec)?;
-    cycles(spec)
+    relations::check(spec)
 }
 
 pub(crate) fn name(name: &str) -> Result<(), Fault> {
@@ -183,84 +183,6 @@ fn values_from(at: &str, sources: &[ValuesFrom]) -> Result<(), Fault> {
             let path = format!("{at}.valuesFrom.{index}.name");
             return Err(Fault::new(&path, problem, advice));
         }
-    }
-    Ok(())
-}
-
-fn dependencies(at: &str, component: &Component, spec: &EngineSpec) -> Result<(), Fault> {
-    let name = &component.name;
-    for (index, needed) in component.depends_on.iter().enumerate() {
-        let (problem, advice) = match spec.component(needed) {
-            None => {
-                let known = spec.components.iter().map(|other| other.name.as_str());
-                ("is not a component", names::suggest(needed, known))
-            }
-            Some(other) if component.enabled() && other.enabled == Some(false) => (
-                "is disabled",
-                format!("enable `{needed}`, or disable `{name}` too"),
-            ),
-            Some(_) => continue,
-        };
-        let problem = format!("component `{name}` depends on `{needed}`, which {problem}");
-        let path = format!("{at}.dependsOn.{index}");
-        return Err(Fault::new(&path, problem, advice));
-    }
-    Ok(())
-}
-
-fn previous_names(spec: &EngineSpec) -> Result<(), Fault> {
-    let mut heirs = BTreeMap::new();
-    for (at, component) in components(spec) {
-        let name = &component.name;
-        for (index, previous) in component.previous_names.iter().enumerate() {
-            let clash = match heirs.insert(previous, name) {
-                _ if spec.component(previous).is_some() => "is still a component".to_owned(),
-                Some(other) if other != name => format!("`{other}` claims too"),
-                _ => continue,
-            };
-            return Err(Fault::new(
-                &format!("{at}.previousNames.{index}"),
-                format!("component `{name}` has the previous name `{previous}`, which {clash}"),
-                "a record can belong to only one component",
-            ));
-        }
-    }
-    Ok(())
-}
-
-fn cycles(spec: &EngineSpec) -> Result<(), Fault> {
-    // Peel off whatever waits for nothing. Each component that is left waits for another one left.
-    let mut left: BTreeMap<&str, &[String]> = (spec.components.iter())
-        .map(|component| (component.name.as_str(), component.depends_on.as_slice()))
-        .collect();
-    let blocker = |left: &BTreeMap<&str, &[String]>, name: &str| {
-        let mut needed = left.get(name)?.iter();
-        needed.find_map(|other| left.contains_key(other.as_str()).then(|| other.clone()))
-    };
-    loop {
-        let names = left.keys().copied();
-        let free: Vec<&str> = names.filter(|n| blocker(&left, n).is_none()).collect();
-        if free.is_empty() {
-            break;
-        }
-        for name in free {
-            left.remove(name);
-        }
-    }
-    let mut trail: Vec<String> = Vec::new();
-    let mut next = left.keys().next().map(|name| (*name).to_owned());
-    while let Some(name) = next {
-        if let Some(start) = trail.iter().position(|seen| *seen == name) {
-            let index = spec.components.iter().position(|c| c.name == name);
-            let cycle = trail[start..].join(" -> ");
-            return Err(Fault::new(
-                &format!("spec.components.{}.dependsOn", index.unwrap_or_default()),
-                format!("dependsOn forms a cycle: {cycle} -> {name}"),
-                "remove one of these dependencies",
-            ));
-        }
-        next = blocker(&left, &name);
-        trail.push(name);
     }
     Ok(())
 }

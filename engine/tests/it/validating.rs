@@ -78,3 +78,18 @@ async fn impossible_settings_are_refused() {
         assert_says(&folder.refusal(&folder.engine(spec)).await, &[part]);
     }
 }
+
+#[tokio::test]
+async fn cycle_is_found_at_the_end_of_a_long_chain() {
+    let folder = Folder::new();
+    let link = |n: u32| {
+        let next = if n == 20_000 { n - 1 } else { n + 1 };
+        format!("\n- {{name: c{n}, chart: web, dependsOn: [c{next}]}}")
+    };
+    let chain: String = (0..=20_000).map(link).collect();
+    let request = folder.engine(&format!("components:{chain}"));
+    assert_says(
+        &folder.refusal(&request).await,
+        &["cycle: c19999 -> c20000 -> c19999"],
+    );
+}

@@ -1,0 +1,99 @@
+//! What components say of each other: `dependsOn` and `previousNames`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_crds::{Component, EngineSpec};
+
+use super::components;
+use crate::fault::Fault;
+use crate::names;
+
+type ByName<'a> = BTreeMap<&'a str, &'a Component>;
+
+pub(super) fn check(spec: &EngineSpec) -> Result<(), Fault> {
+    let all: ByName<'_> = spec.components.iter().map(|c| (&*c.name, c)).collect();
+    for (at, component) in components(spec) {
+        dependencies(&at, component, &all)?;
+    }
+    previous_names(spec, &all)?;
+    let Some(cycle) = cycle(&all) else {
+        return Ok(());
+    };
+    let index = spec.components.iter().position(|c| c.name == cycle[0]);
+    Err(Fault::new(
+        &format!("spec.components.{}.dependsOn", index.unwrap_or_default()),
+        format!("dependsOn forms a cycle: {}", cycle.join(" -> ")),
+        "remove one of these dependencies",
+    ))
+}
+
+fn dependencies(at: &str, component: &Component, all: &ByName<'_>) -> Result<(), Fault> {
+    let name = &component.name;
+    for (index, needed) in component.depends_on.iter().enumerate() {
+        let (problem, advice) = match all.get(needed.as_str()) {
+            None => (
+                "is not a component",
+                names::suggest(needed, all.keys().copied()),
+            ),
+            Some(other) if component.enabled() && other.enabled == Some(false) => (
+                "is disabled",
+                format!("enable `{needed}`, or disable `{name}` too"),
+            ),
+            Some(_) => continue,
+        };
+        let problem = format!("component `{name}` depends on `{needed}`, which {problem}");
+        let path = format!("{at}.dependsOn.{index}");
+        return Err(Fault::new(&path, problem, advice));
+    }
+    Ok(())
+}
+
+fn previous_names(spec: &EngineSpec, all: &ByName<'_>) -> Result<(), Fault> {
+    let mut heirs = BTreeMap::new();
+    for (at, component) in components(spec) {
+        let name = &component.name;
+        for (index, previous) in component.previous_names.iter().enumerate() {
+            let clash = match heirs.insert(previous, name) {
+                _ if all.contains_key(previous.as_str()) => "is still a component".to_owned(),
+                Some(other) if other != name => format!("`{other}` claims too"),
+                _ => continue,
+            };
+            return Err(Fault::new(
+                &format!("{at}.previousNames.{index}"),
+                format!("component `{name}` has the previous name `{previous}`, which {clash}"),
+                "a record can belong to only one component",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The names along one cycle, with the first again at the end. A chain may be too long to recurse.
+fn cycle<'a>(all: &ByName<'a>) -> Option<Vec<&'a str>> {
+    let needs = |name: &'a str| {
+        (
+            name,
+            all.get(name).map_or(&[][..], |c| &c.depends_on).iter(),
+        )
+    };
+    let (mut entered, mut left) = (BTreeSet::new(), BTreeSet::new());
+    for &first in all.keys() {
+        let mut trail = Vec::from_iter(entered.insert(first).then(|| needs(first)));
+        while let Some((name, rest)) = trail.last_mut() {
+            match rest.next().map(String::as_str) {
+                None => {
+                    left.insert(*name);
+                    trail.pop();
+                }
+                Some(next) if left.contains(next) => {}
+                Some(next) if entered.insert(next) => trail.push(needs(next)),
+                Some(next) => {
+                    let names = trail.iter().map(|(name, _)| *name);
+                    let around = names.skip_while(|name| *name != next);
+                    return Some(around.chain([next]).collect());
+                }
+            }
+        }
+    }
+    None
+}
