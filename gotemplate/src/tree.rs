@@ -1,5 +1,6 @@
 //! The syntax tree.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::source::{Source, Span};
@@ -107,12 +108,22 @@ pub(crate) struct Operand {
 pub(crate) enum Term {
     Dot,
     Nil,
-    /// A string or a boolean.
-    Constant(Value),
+    Bool(bool),
+    /// Filled from the source when it is first needed, which most never are.
+    String(OnceCell<Str>),
     Number(Box<Number>),
     Variable(Variable),
     Function(Callee),
     Pipeline(Box<Pipeline>),
+}
+
+impl Term {
+    pub(crate) fn is_constant(&self) -> bool {
+        matches!(
+            self,
+            Self::Nil | Self::Bool(_) | Self::String(_) | Self::Number(_)
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,6 @@ use std::time::SystemTime;
 use secateur_gotemplate::{Call, Failure, Str};
 use sha2::{Digest, Sha256};
 
-use crate::Context;
 use crate::functions::Nesting;
 use crate::render::Cluster;
 
@@ -23,10 +22,10 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(context: &Context, cluster: Cluster) -> Self {
+    pub(crate) fn new(now: SystemTime, seed: [u8; 32], cluster: Cluster) -> Self {
         Self {
-            now: context.now,
-            seed: context.seed,
+            now,
+            seed,
             used_seed: Cell::new(false),
             cluster,
             file: RefCell::default(),

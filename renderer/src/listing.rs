@@ -38,7 +38,8 @@ impl Listing {
         }
         let job = Job {
             chart,
-            values: &|| convert::from_json_map_with_integers(&overrides.0),
+            values: &overrides.0,
+            convert: convert::from_json_map_with_integers,
             context,
             secrets: &[],
             checks_schema: !options.skip_schema_validation,

@@ -26,7 +26,7 @@ pub struct Package {
 pub struct Rendered {
     /// CRDs, then the other objects, then the hooks.
     pub manifests: Vec<Manifest>,
-    /// The chart's NOTES.txt.
+    /// The chart's NOTES.txt, unless it is blank.
     pub notes: Option<String>,
     /// Whether another seed could give other manifests.
     pub used_seed: bool,
@@ -56,7 +56,8 @@ impl Package {
         }
         let job = Job {
             chart: &self.chart,
-            values: &|| convert::from_json_map(&self.values),
+            values: &self.values,
+            convert: convert::from_json_map,
             context,
             secrets: &self.secrets,
             checks_schema: true,

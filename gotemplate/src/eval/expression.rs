@@ -2,6 +2,7 @@
 
 use super::call::Arguments;
 use super::{Frame, missing};
+use crate::parse::literal;
 use crate::source::Span;
 use crate::tree::{Operand, Pipeline, Term};
 use crate::{Failure, Function, Value};
@@ -61,7 +62,11 @@ impl Frame<'_> {
             Term::Function(callee) => self.call_function(*callee, args, dot, at),
             _ if !args.is_empty() => Err(self.takes_no_arguments(at)),
             Term::Dot => Ok(dot.clone()),
-            Term::Constant(value) => Ok(value.clone()),
+            Term::Bool(truth) => Ok((*truth).into()),
+            Term::String(value) => {
+                let read = || literal::string(at.of(self.text)).unwrap_or_default();
+                Ok(value.get_or_init(read).clone().into())
+            }
             Term::Variable(variable) => self.variable(*variable, at).cloned(),
             Term::Nil => Err(self.fail(at, "nil can only be an argument")),
             Term::Number(number) => {

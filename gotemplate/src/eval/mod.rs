@@ -18,6 +18,9 @@ use crate::tree::{Callee, Parsed, Template, Variable};
 use crate::value::heap;
 use crate::{Blob, Budget, Call, Failure, Functions, Str, Value};
 
+/// Enough for a name or a few labels, which is what most templates write.
+const FIRST_OUTPUT_BYTES: usize = 256;
+
 /// Runs templates with Go's option `missingkey=zero`. Functions may call back into it.
 pub struct Evaluator<'a> {
     functions: &'a Functions,
@@ -128,7 +131,7 @@ impl<'a> Evaluator<'a> {
         }
         // Data that arrives as a nil `interface {}` is no value at all.
         let data = if data.is_nil() { &Value::Missing } else { data };
-        let mut out = Vec::new();
+        let mut out = Vec::with_capacity(FIRST_OUTPUT_BYTES);
         let result = self.execute(template, data, &mut out);
         heap::freed(out.len());
         if is_outermost {

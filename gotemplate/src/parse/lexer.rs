@@ -7,6 +7,7 @@ use crate::source::Span;
 pub(super) enum Kind {
     /// A keyword or the name of a function.
     Word,
+    /// One or more, as in `.a.b`.
     Field,
     Variable,
     Dot,
@@ -173,10 +174,7 @@ impl<'a> Lexer<'a> {
             [b'"' | b'`', ..] => return self.quoted().map(|()| Kind::String),
             [b'\'', ..] => return self.quoted().map(|()| Kind::Character),
             [b'.', b'0'..=b'9', ..] | [b'+' | b'-' | b'0'..=b'9', ..] => return Ok(self.number()),
-            [b'.', ..] => {
-                self.at += 1;
-                return Ok(if self.name()? { Kind::Field } else { Kind::Dot });
-            }
+            [b'.', ..] => return self.fields(),
             [b'$', ..] => {
                 self.at += 1;
                 return self.name().map(|_| Kind::Variable);
@@ -186,6 +184,19 @@ impl<'a> Lexer<'a> {
         };
         self.at += length;
         Ok(kind)
+    }
+
+    #[inline(always)]
+    fn fields(&mut self) -> Lexed<Kind> {
+        self.at += 1;
+        if !self.name()? {
+            return Ok(Kind::Dot);
+        }
+        while matches!(self.rest(), [b'.', next, ..] if next.is_ascii_alphabetic()) {
+            self.at += 1;
+            self.name()?;
+        }
+        Ok(Kind::Field)
     }
 
     /// Takes letters, digits and underscores, and says whether there were any.

@@ -4,8 +4,13 @@ use crate::format::{self, decode_rune};
 use crate::tree::Number;
 use crate::{Object, Str, Value};
 
+/// Without one, [`string`] cannot fail.
+pub(super) fn has_escape(literal: &[u8]) -> bool {
+    memchr::memchr(b'\\', literal).is_some()
+}
+
 /// The value of a literal in double quotes or back quotes.
-pub(super) fn string(literal: &[u8]) -> Option<Str> {
+pub(crate) fn string(literal: &[u8]) -> Option<Str> {
     let mut rest = &literal[1..literal.len() - 1];
     if literal[0] == b'`' {
         if !rest.contains(&b'\r') {
@@ -14,7 +19,7 @@ pub(super) fn string(literal: &[u8]) -> Option<Str> {
         let kept = rest.iter().copied().filter(|&byte| byte != b'\r');
         return Some(kept.collect::<Vec<_>>().into());
     }
-    if rest.is_ascii() && !rest.contains(&b'\\') {
+    if rest.is_ascii() && !has_escape(rest) {
         return Some(rest.into());
     }
     let mut out = Vec::with_capacity(rest.len());

@@ -1,7 +1,7 @@
 //! From text to a syntax tree: definitions and control structures.
 
 mod lexer;
-mod literal;
+pub(crate) mod literal;
 mod pipeline;
 mod scope;
 

@@ -1,5 +1,7 @@
 //! The inside of an action: declarations, commands and operands.
 
+use std::cell::OnceCell;
+
 use super::lexer::{Kind, Token};
 use super::{Parser, literal};
 use crate::source::Span;
@@ -74,6 +76,7 @@ impl Parser<'_> {
         Ok(Command { head, args })
     }
 
+    #[inline(always)]
     fn operand(&mut self) -> Result<Operand, Failure> {
         let first = self.next()?;
         let (term, mut span) = self.term(first)?;
@@ -88,8 +91,7 @@ impl Parser<'_> {
             span: field,
         } = self.peek()?
         {
-            let has_no_fields = matches!(term, Term::Nil | Term::Constant(_) | Term::Number(_));
-            if has_no_fields || first.kind == Kind::Dot {
+            if term.is_constant() || first.kind == Kind::Dot {
                 return Err(self.unexpected(field));
             }
             self.next()?;
@@ -103,16 +105,20 @@ impl Parser<'_> {
         Ok(Operand { term, fields, span })
     }
 
+    #[inline(always)]
     fn term(&mut self, Token { kind, span, .. }: Token) -> Result<(Term, Span), Failure> {
         let text = span.of(self.text);
         let undefined = |what| format!("{what} `{}` is not defined", self.source.quote(span));
         let term = match (kind, text) {
             (Kind::Dot | Kind::Field, _) => Term::Dot,
-            (Kind::String, _) => Term::Constant(self.string(span)?.into()),
+            (Kind::String, _) if literal::has_escape(text) => {
+                Term::String(self.string(span)?.into())
+            }
+            (Kind::String, _) => Term::String(OnceCell::new()),
             (Kind::Number, _) => self.number(literal::number(text), span)?,
             (Kind::Character, _) => self.number(literal::character(text), span)?,
             (Kind::Word, b"nil") => Term::Nil,
-            (Kind::Word, b"true" | b"false") => Term::Constant((text == b"true").into()),
+            (Kind::Word, b"true" | b"false") => Term::Bool(text == b"true"),
             (Kind::Word, b"define") => {
                 return Err(self.fail(span, "`define` must be at the top level of a file"));
             }
@@ -147,9 +153,5 @@ impl Parser<'_> {
 }
 
 fn is_literal(operand: &Operand) -> bool {
-    operand.fields.is_empty()
-        && matches!(
-            operand.term,
-            Term::Dot | Term::Nil | Term::Constant(_) | Term::Number(_)
-        )
+    operand.fields.is_empty() && (operand.term.is_constant() || matches!(operand.term, Term::Dot))
 }

@@ -1,8 +1,9 @@
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+
 use std::fmt;
 use std::rc::{Rc, Weak};
 
+use super::entries::Entries;
 use super::{Str, Type, Value, heap};
 
 /// What one entry and an empty map take, near enough for the memory limit.
@@ -16,7 +17,7 @@ pub struct Map(Rc<Inner>, &'static Type);
 pub(super) struct WeakMap(Weak<Inner>);
 
 struct Inner {
-    entries: RefCell<BTreeMap<Str, Value>>,
+    entries: RefCell<Entries>,
     is_nil: bool,
     may_hold_itself: Cell<bool>,
 }
@@ -35,15 +36,15 @@ impl Map {
     }
 
     pub fn typed(go_type: &'static Type) -> Self {
-        Self::build(go_type, BTreeMap::new(), false)
+        Self::build(go_type, Entries::default(), false)
     }
 
     /// A nil map: empty, but `null` in JSON. Go refuses to write to one; that check is the caller's.
     pub fn nil(go_type: &'static Type) -> Self {
-        Self::build(go_type, BTreeMap::new(), true)
+        Self::build(go_type, Entries::default(), true)
     }
 
-    fn build(go_type: &'static Type, entries: BTreeMap<Str, Value>, is_nil: bool) -> Self {
+    fn build(go_type: &'static Type, entries: Entries, is_nil: bool) -> Self {
         heap::allocated(MAP_SIZE + entries.len() * ENTRY_SIZE);
         let (entries, may_hold_itself) = (RefCell::new(entries), Cell::new(false));
         let inner = Inner {
@@ -91,7 +92,7 @@ impl Map {
     }
 
     pub fn contains_key(&self, key: impl AsRef<[u8]>) -> bool {
-        self.0.entries.borrow().contains_key(key.as_ref())
+        self.0.entries.borrow().get(key.as_ref()).is_some()
     }
 
     pub fn insert(&self, key: impl Into<Str>, value: impl Into<Value>) {
@@ -113,16 +114,12 @@ impl Map {
 
     /// A snapshot sorted by key, so the map may change while it is walked.
     pub fn entries(&self) -> Vec<(Str, Value)> {
-        let entries = self.0.entries.borrow();
-        entries
-            .iter()
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect()
+        self.0.entries.borrow().to_vec()
     }
 
     /// Sorted.
     pub fn keys(&self) -> Vec<Str> {
-        self.0.entries.borrow().keys().cloned().collect()
+        self.entries().into_iter().map(|(key, _)| key).collect()
     }
 
     /// Frees this thread's maps that hold themselves, by emptying every map that might.
@@ -140,7 +137,7 @@ impl Inner {
     fn clear(&self) {
         let entries = self.entries.take();
         heap::freed(entries.len() * ENTRY_SIZE);
-        heap::drop_children(entries.into_values());
+        heap::drop_children(entries.into_vec().into_iter().map(|(_, value)| value));
     }
 }
 
@@ -166,7 +163,7 @@ impl Default for Map {
 impl<K: Into<Str>> FromIterator<(K, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
         let entries = entries.into_iter().map(|(key, value)| (key.into(), value));
-        Self::build(Self::ANY, entries.collect(), false)
+        Self::build(Self::ANY, Entries::new(entries.collect()), false)
     }
 }
 

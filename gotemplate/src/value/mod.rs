@@ -1,5 +1,6 @@
 //! The values that templates compute with.
 
+mod entries;
 pub(crate) mod heap;
 mod list;
 mod map;

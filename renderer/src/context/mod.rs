@@ -43,6 +43,25 @@ pub trait Lookup: Sync {
     ) -> Result<Option<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>>;
 }
 
+/// `.Release`.
+pub(crate) struct Release {
+    name: String,
+    namespace: String,
+    revision: u32,
+    is_upgrade: bool,
+}
+
+impl Release {
+    pub(crate) fn of(context: &Context) -> Self {
+        Self {
+            name: context.release_name.to_owned(),
+            namespace: context.namespace.to_owned(),
+            revision: context.revision,
+            is_upgrade: context.is_upgrade,
+        }
+    }
+}
+
 /// One chart of the tree, ready for its templates to run.
 pub(crate) struct Scope<'a> {
     pub(crate) instance: &'a Instance<'a>,
@@ -56,19 +75,20 @@ pub(crate) struct Scope<'a> {
 pub(crate) fn scopes<'a>(
     root: &'a Instance<'a>,
     values: &Map,
-    context: &Context,
+    release: &Release,
+    capabilities: &Capabilities,
 ) -> Vec<Scope<'a>> {
     let release = Map::from_iter([
-        ("Name", context.release_name.into()),
-        ("Namespace", context.namespace.into()),
-        ("IsUpgrade", context.is_upgrade.into()),
-        ("IsInstall", (!context.is_upgrade).into()),
-        ("Revision", Value::Int(context.revision.into())),
+        ("IsInstall", (!release.is_upgrade).into()),
+        ("IsUpgrade", release.is_upgrade.into()),
+        ("Name", release.name.as_str().into()),
+        ("Namespace", release.namespace.as_str().into()),
+        ("Revision", Value::Int(release.revision.into())),
         ("Service", "Helm".into()),
     ]);
     let shared = Map::from_iter([
         ("Release", release.into()),
-        ("Capabilities", context.capabilities.to_value()),
+        ("Capabilities", capabilities.to_value()),
     ]);
     let mut scopes = Vec::new();
     add_scopes(root, root.name.clone(), values, &shared, &mut scopes);

@@ -3,14 +3,15 @@
 mod syntax;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use regex_automata::meta::{self, Regex};
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, PatternID, Span};
 use secateur_gotemplate::Param::{Int, String as Text};
-use secateur_gotemplate::{Budget, Call, Failure, Function, List, Value};
+use secateur_gotemplate::{Budget, Call, Failure, Function, List, Str, Value};
 
 use super::Outcome;
 use crate::runes::{is_digit, is_letter, spelled};
@@ -63,6 +64,25 @@ pub(super) static FUNCTIONS: &[Function] = &[
     }),
 ];
 
+/// The texts that a pattern is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    /// A class such as `[^a-z]` compiles many times faster over bytes than over UTF-8.
+    ShortAscii,
+    Short,
+    Long,
+}
+
+impl Subject {
+    fn of(text: &[u8]) -> Self {
+        match text.len() {
+            LONG_TEXT.. => Self::Long,
+            _ if text.is_ascii() => Self::ShortAscii,
+            _ => Self::Short,
+        }
+    }
+}
+
 struct Pattern {
     regex: Regex,
     size: usize,
@@ -74,8 +94,7 @@ struct Pattern {
 
 #[derive(Default)]
 struct Cache {
-    /// By pattern, and by whether it was compiled for long texts.
-    patterns: HashMap<(Vec<u8>, bool), Rc<Pattern>>,
+    patterns: HashMap<(Str, Subject), Rc<Pattern>>,
     size: usize,
 }
 
@@ -87,7 +106,7 @@ impl Pattern {
     /// The first argument, paid for one pass over the second.
     fn of(call: &Call) -> Result<Rc<Self>, Failure> {
         let length = call.bytes(1).len();
-        let key = (call.bytes(0).to_vec(), length >= LONG_TEXT);
+        let key = (call.string(0), Subject::of(call.bytes(1)));
         let pattern = CACHE.with_borrow_mut(|cache| {
             if let Some(pattern) = cache.patterns.get(&key) {
                 return Ok::<_, Failure>(pattern.clone());
@@ -97,7 +116,12 @@ impl Pattern {
                 *cache = Cache::default();
             }
             // The scratch space of its searches stays with it.
-            cache.size += pattern.size + pattern.scratch + if key.1 { 256 << 10 } else { 32 << 10 };
+            let engines = if key.1 == Subject::Long {
+                256 << 10
+            } else {
+                32 << 10
+            };
+            cache.size += pattern.size + pattern.scratch + engines;
             cache.patterns.insert(key, pattern.clone());
             Ok(pattern)
         })?;
@@ -106,7 +130,7 @@ impl Pattern {
         Ok(pattern)
     }
 
-    fn compile(source: &[u8], for_long_texts: bool, budget: &Budget) -> Result<Self, Failure> {
+    fn compile(source: &[u8], subject: Subject, budget: &Budget) -> Result<Self, Failure> {
         let invalid = |reason: &dyn std::fmt::Display| {
             Failure::new(format!(
                 "error parsing regexp `{}`: {reason}",
@@ -117,13 +141,13 @@ impl Pattern {
         budget.step(source.len() * 32)?;
         let respelled = syntax::respell(source).map_err(|error| invalid(&error))?;
         budget.step(respelled.folded_classes * STEPS_PER_FOLDED_CLASS)?;
-        let tree = respelled.parse().map_err(|error| invalid(&error))?;
+        let tree = respelled.parse(subject).map_err(|error| invalid(&error))?;
         let config = meta::Config::new()
             .nfa_size_limit(Some(LARGEST_PROGRAM))
             .hybrid_cache_capacity(128 << 10)
             .pool_capacity(1)
-            .hybrid(for_long_texts)
-            .auto_prefilter(for_long_texts)
+            .hybrid(subject == Subject::Long)
+            .auto_prefilter(subject == Subject::Long)
             .onepass(false)
             .dfa(false);
         let regex = meta::Builder::new()

@@ -1,7 +1,7 @@
 //! Runs the template files of a tree of charts.
 
 use foldhash::HashMap;
-use secateur_gotemplate::{Blob, Budget, Evaluator, Failure};
+use secateur_gotemplate::{Blob, Evaluator, Failure};
 
 use super::{Reporter, tera};
 use crate::context::Scope;
@@ -34,7 +34,7 @@ impl File<'_> {
 pub(super) fn run(
     scopes: &[Scope],
     host: &Host,
-    budget: &Budget,
+    evaluator: &Evaluator,
     reporter: &Reporter,
     emit: impl Fn(&str, Vec<u8>),
 ) -> Result<(), Error> {
@@ -44,12 +44,12 @@ pub(super) fn run(
         room -= text.len();
         emit(&name, text);
     }
-    let evaluator = Evaluator::new(&functions::ALL, budget, host);
+
     let failed = |failure: Failure| match (reporter.failure(&failure), host.cluster.error.take()) {
         (message, Some(source)) => Error::Lookup { message, source },
         (message, None) => Error::Template(message),
     };
-    add_all(&evaluator, &go_files).map_err(failed)?;
+    add_all(evaluator, &go_files).map_err(failed)?;
     for file in go_files.iter().filter(|file| !file.is_partial()) {
         host.start_file(&file.name);
         let text = evaluator.run(file.name.as_bytes(), &file.scope.enter(&file.name));

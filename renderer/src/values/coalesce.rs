@@ -37,10 +37,13 @@ fn fill_chart(
     nulls: Nulls,
     budget: &Budget,
 ) -> Result<(), Failure> {
-    for (key, default) in chart.defaults.entries() {
+    for (key, mut default) in chart.defaults.entries() {
         match (values.get(&key), &default) {
             (None, Value::Nil) if nulls == Nulls::Remove => {}
-            (None, _) => values.insert(key, copy(&default, nulls, budget)?),
+            (None, _) => {
+                unshare(&mut default, nulls, budget)?;
+                values.insert(key, default);
+            }
             (Some(Value::Nil), _) if nulls == Nulls::Remove => drop(values.remove(&key)),
             (Some(Value::Map(given)), Value::Map(default)) => {
                 // A null meant for a subchart has to last until that chart's defaults are laid under it.
@@ -113,24 +116,33 @@ fn pass_globals(parent: &Map, child: &Map, budget: &Budget) -> Result<(), Failur
     budget.reserve(0)
 }
 
-fn copy(value: &Value, nulls: Nulls, budget: &Budget) -> Result<Value, Failure> {
-    Ok(match value {
-        Value::Map(map) => copy_map(map, nulls, budget)?.into(),
-        Value::List(list) => {
+/// Replaces a map or a list with a deep copy.
+fn unshare(value: &mut Value, nulls: Nulls, budget: &Budget) -> Result<(), Failure> {
+    match value {
+        Value::Map(map) => *map = copy_map(map, nulls, budget)?,
+        Value::List(list) if !list.is_empty() => {
             budget.step(list.len())?;
-            let items = list.iter().map(|item| copy(item, Nulls::Keep, budget));
-            budget
-                .descend(|| items.collect::<Result<List, _>>())?
-                .into()
+            let mut items = list.to_vec();
+            budget.descend(|| {
+                items
+                    .iter_mut()
+                    .try_for_each(|item| unshare(item, Nulls::Keep, budget))
+            })?;
+            *list = List::new(items);
         }
-        scalar => scalar.clone(),
-    })
+        _ => {}
+    }
+    Ok(())
 }
 
 pub(super) fn copy_map(map: &Map, nulls: Nulls, budget: &Budget) -> Result<Map, Failure> {
     budget.step(4 * map.len())?;
-    let entries = map.entries().into_iter();
-    let kept = entries.filter(|(_, value)| nulls == Nulls::Keep || !value.is_nil());
-    let copies = kept.map(|(key, value)| Ok((key, copy(&value, nulls, budget)?)));
-    budget.descend(|| copies.collect())
+    let mut entries = map.entries();
+    entries.retain(|(_, value)| nulls == Nulls::Keep || !value.is_nil());
+    budget.descend(|| {
+        for (_, value) in &mut entries {
+            unshare(value, nulls, budget)?;
+        }
+        Ok(Map::from_iter(entries))
+    })
 }

@@ -2,7 +2,10 @@
 //!
 //! Go's `\d`, `\w`, `\s` and `\b` are ASCII, a stray `{` is a literal, and classes neither nest nor intersect.
 
+use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Hir;
+
+use super::Subject;
 
 const MOST_REPEATS: u32 = 1000;
 
@@ -32,6 +35,7 @@ pub(super) struct Respelled {
     text: String,
     /// How many classes beyond ASCII there are, if the pattern ignores case anywhere.
     pub(super) folded_classes: usize,
+    is_ascii: bool,
 }
 
 pub(super) fn respell(source: &[u8]) -> Result<Respelled, SyntaxError> {
@@ -41,14 +45,20 @@ pub(super) fn respell(source: &[u8]) -> Result<Respelled, SyntaxError> {
     };
     speller.pattern()?;
     Ok(Respelled {
+        is_ascii: speller.out.is_ascii() && speller.wide_classes == 0,
         text: speller.out,
         folded_classes: speller.wide_classes * usize::from(speller.ignores_case),
     })
 }
 
 impl Respelled {
-    pub(super) fn parse(&self) -> Result<Hir, SyntaxError> {
-        regex_syntax::parse(&self.text).map_err(|error| match error {
+    pub(super) fn parse(&self, subject: Subject) -> Result<Hir, SyntaxError> {
+        let needs_unicode = !self.is_ascii || subject != Subject::ShortAscii;
+        let mut parser = ParserBuilder::new()
+            .unicode(needs_unicode)
+            .utf8(needs_unicode)
+            .build();
+        parser.parse(&self.text).map_err(|error| match error {
             regex_syntax::Error::Parse(error) => Other(error.kind().to_string()),
             regex_syntax::Error::Translate(error) => Other(error.kind().to_string()),
             other => Other(other.to_string()),

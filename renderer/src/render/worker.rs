@@ -1,0 +1,140 @@
+//! The thread that runs the templates, which has a stack of known size and its own memory account.
+
+use std::io;
+use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::SystemTime;
+
+use secateur_gotemplate::{Budget, Evaluator, Failure, Map};
+
+use super::{Cluster, Job, Output, Reporter, cluster, documents, templates};
+use crate::convert::JsonMap;
+use crate::host::Host;
+use crate::limits::{TEMPLATES, THREAD_STACK};
+use crate::values::schema::Checks;
+use crate::values::{self, Instance};
+use crate::{Capabilities, Chart, Context, Error, context, functions};
+
+/// What it leaves to the thread that asked for the render.
+pub(super) enum Event {
+    Lookup(cluster::Request),
+    /// A file's name and what it wrote.
+    Text(String, Vec<u8>),
+    /// The last event. Its only documents are the CRDs.
+    Done(Result<Output, Error>),
+}
+
+/// Has its own copy of the [`Job`], so that nobody need wait while it frees its trees and values.
+pub(super) struct Worker {
+    chart: Chart,
+    values: JsonMap,
+    convert: fn(&JsonMap) -> Map,
+    release: context::Release,
+    capabilities: Capabilities,
+    now: SystemTime,
+    seed: [u8; 32],
+    has_cluster: bool,
+    secrets: Vec<String>,
+    checks_schema: bool,
+    events: Sender<Event>,
+}
+
+impl Worker {
+    pub(super) fn new(job: &Job, events: Sender<Event>) -> Self {
+        let Context {
+            capabilities,
+            now,
+            seed,
+            lookup,
+            ..
+        } = *job.context;
+        Self {
+            chart: job.chart.clone(),
+            values: job.values.clone(),
+            convert: job.convert,
+            release: context::Release::of(job.context),
+            capabilities: capabilities.clone(),
+            now,
+            seed,
+            has_cluster: lookup.is_some(),
+            secrets: job.secrets.to_vec(),
+            checks_schema: job.checks_schema,
+            events,
+        }
+    }
+
+    pub(super) fn start(self) -> Result<(), Error> {
+        let started = deep_thread().spawn(move || {
+            if let Err(error) = self.render() {
+                self.send(Event::Done(Err(error)));
+            }
+            Map::break_cycles();
+        });
+        started.map(drop).map_err(cannot_start)
+    }
+
+    fn render(&self) -> Result<(), Error> {
+        let (budget, given) = (Budget::new(TEMPLATES), (self.convert)(&self.values));
+        let unusable =
+            |failure: Failure| Error::Values(format!("{}: {failure}", self.chart.name()));
+        let root = Instance::resolve(&self.chart, &given, &budget).map_err(unusable)?;
+        let values = values::final_values(&root, &given, &budget).map_err(unusable)?;
+        let checks = self
+            .checks_schema
+            .then(|| Checks::of(&root, &values))
+            .flatten();
+        let checker = checks.map(|checks| deep_thread().spawn(|| checks.run()));
+        let checker = checker.transpose().map_err(cannot_start)?;
+
+        let scopes = context::scopes(&root, &values, &self.release, &self.capabilities);
+        let cluster = Cluster::new(self.has_cluster.then(|| self.events.clone()));
+        let host = Host::new(self.now, self.seed, cluster);
+        let evaluator = Evaluator::new(&functions::ALL, &budget, &host);
+        let emit = |name: &str, text: Vec<u8>| {
+            // Many files are switched off, and waking the other thread takes longer than they do.
+            if !text.trim_ascii().is_empty() {
+                self.send(Event::Text(name.to_owned(), text));
+            }
+        };
+        let ran = templates::run(
+            &scopes,
+            &host,
+            &evaluator,
+            &Reporter::new(&self.secrets),
+            emit,
+        );
+        // Values that fail the schema explain a template's failure better than it does itself.
+        let checked = checker.map_or(Ok(()), |checker| checker.join().map_err(|_| panicked())?);
+        checked.and(ran)?;
+
+        self.send(Event::Done(Ok(Output {
+            documents: match self.chart.0.omits_crds {
+                true => Vec::new(),
+                false => documents::crds(&scopes),
+            },
+            notes: None,
+            used_seed: host.used_seed.get(),
+            used_lookup: host.cluster.was_asked.get(),
+        })));
+        Ok(())
+    }
+
+    fn send(&self, event: Event) {
+        // The receiver goes only if its own thread panics.
+        let _ = self.events.send(event);
+    }
+}
+
+fn deep_thread() -> thread::Builder {
+    thread::Builder::new()
+        .name("render".into())
+        .stack_size(THREAD_STACK)
+}
+
+fn cannot_start(why: io::Error) -> Error {
+    Error::Chart(format!("cannot start a thread: {why}"))
+}
+
+pub(super) fn panicked() -> Error {
+    Error::Template("rendering panicked; this is a bug in secateur".into())
+}
