@@ -1,10 +1,14 @@
 //! The flags that give values.
 
+use std::fs::File;
 use std::io::{self, Read};
 
 use secateur_renderer::Overrides;
 
 use super::Error;
+
+/// As for one file of a source.
+const MAX_FILE_BYTES: usize = 100 << 20;
 
 /// They apply in this order, wherever they stand on the command line.
 #[derive(clap::Args)]
@@ -57,9 +61,29 @@ impl Args {
 }
 
 fn read(path: &str) -> io::Result<Vec<u8>> {
-    if path.trim() != "-" {
-        return std::fs::read(path);
-    }
+    let file: Box<dyn Read> = match path.trim() {
+        "-" => Box::new(io::stdin()),
+        _ => Box::new(File::open(path)?),
+    };
     let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    if file
+        .take(MAX_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?
+        > MAX_FILE_BYTES
+    {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(io::Error::other(format!(
+            "it is larger than {limit} MiB, which is the limit"
+        )));
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn endless_file_is_refused() {
+        let error = super::read("/dev/zero").unwrap_err().to_string();
+        assert_eq!(error, "it is larger than 100 MiB, which is the limit");
+    }
 }
