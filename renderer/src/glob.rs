@@ -34,12 +34,22 @@ impl Glob {
         parts(&mut pattern.chars().peekable(), dialect, 0).map(Self)
     }
 
+    /// The steps that [`Self::matches`] takes at most. The pattern must have no braces.
+    pub(crate) fn cost(&self, path: &str) -> usize {
+        1 + usize::from(self.ends_fit(path)) * self.0.len() * (1 + path.len())
+    }
+
+    fn ends_fit(&self, path: &str) -> bool {
+        let fits = |part, end| match part {
+            Some(&Part::Literal(literal)) => Some(literal) == end,
+            _ => true,
+        };
+        fits(self.0.first(), path.chars().next()) && fits(self.0.last(), path.chars().next_back())
+    }
+
     /// Takes time in proportion to the pattern times the path, whatever they hold.
     pub(crate) fn matches(&self, path: &str) -> bool {
-        let fits = |part: Option<&Part>, end: Option<char>| !matches!(part, Some(Part::Literal(c)) if Some(*c) != end);
-        if !fits(self.0.first(), path.chars().next())
-            || !fits(self.0.last(), path.chars().next_back())
-        {
+        if !self.ends_fit(path) {
             return false;
         }
         let path: Vec<char> = path.chars().collect();

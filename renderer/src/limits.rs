@@ -9,6 +9,9 @@ pub(crate) const FILE_BYTES: usize = 5 * MIB;
 pub(crate) const CHART_BYTES: usize = 100 * MIB;
 pub(crate) const CHART_FILES: usize = 50_000;
 pub(crate) const FOLDER_DEPTH: usize = 64;
+pub(crate) const IGNORE_BYTES: usize = 16 << 10;
+/// Every rule of `.helmignore` is tried on every file.
+pub(crate) const IGNORE_STEPS: usize = 200_000_000;
 pub(crate) const SUBCHART_DEPTH: usize = 16;
 /// Each alias counts.
 pub(crate) const SUBCHARTS: usize = 1_000;

@@ -1,14 +1,16 @@
 //! Counts a chart's files against the limits, before they are read.
 
 use crate::Error;
-use crate::limits::{CHART_BYTES, CHART_FILES, FILE_BYTES, FOLDER_DEPTH, MIB};
+use crate::limits::{
+    CHART_BYTES, CHART_FILES, FILE_BYTES, FOLDER_DEPTH, MIB, SUBCHART_DEPTH, SUBCHARTS,
+};
 
 /// One for a chart and all its subcharts, so that archives within archives gain nothing.
 #[derive(Default)]
 pub(super) struct Allowance {
     bytes: u64,
     files: usize,
-    pub(super) subcharts: usize,
+    subcharts: usize,
     pub(super) yaml: crate::yaml::Usage,
 }
 
@@ -30,8 +32,22 @@ impl Allowance {
         } else {
             return Ok(());
         };
-        Err(Error::Chart(format!(
-            "{label}: {problem}, which is the limit"
-        )))
+        Err(exceeded(label, &problem))
     }
+
+    pub(super) fn admit_subchart(&mut self, label: &str, depth: usize) -> Result<(), Error> {
+        self.subcharts += 1;
+        let problem = if depth > SUBCHART_DEPTH {
+            format!("subcharts nest more than {SUBCHART_DEPTH} deep")
+        } else if self.subcharts > SUBCHARTS {
+            format!("there are more than {SUBCHARTS} subcharts")
+        } else {
+            return Ok(());
+        };
+        Err(exceeded(label, &problem))
+    }
+}
+
+fn exceeded(label: &str, problem: &str) -> Error {
+    Error::Chart(format!("{label}: {problem}, which is the limit"))
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::{Allowance, Chart, Contents, Files, Metadata, archive, plain};
 use crate::convert::JsonMap;
-use crate::limits::{SUBCHART_DEPTH, SUBCHARTS};
+
 use crate::{Error, values};
 
 impl Chart {
@@ -43,10 +43,6 @@ impl Chart {
         allowance: &mut Allowance,
         depth: usize,
     ) -> Result<Self, Error> {
-        allowance.subcharts += usize::from(depth > 0);
-        if depth > SUBCHART_DEPTH || allowance.subcharts > SUBCHARTS {
-            return Err(too_many_subcharts(label));
-        }
         files.values_mut().for_each(strip_byte_order_mark);
         let metadata = Metadata::read(label, &files, &mut allowance.yaml)?;
         let values = match files.get("values.yaml") {
@@ -56,6 +52,7 @@ impl Chart {
         let mut subcharts = Vec::new();
         for (name, mut files) in take_subcharts(&mut files) {
             let label = format!("{label}/charts/{name}");
+            allowance.admit_subchart(&label, depth + 1)?;
             subcharts.push(match files.remove("") {
                 Some(archive) if name.ends_with(".tgz") => {
                     Self::unpack(&label, &archive[..], allowance, depth + 1)?
@@ -71,12 +68,6 @@ impl Chart {
             ..Contents::default()
         })))
     }
-}
-
-pub(crate) fn too_many_subcharts(label: &str) -> Error {
-    Error::Chart(format!(
-        "{label}: the limit is {SUBCHARTS} subcharts, {SUBCHART_DEPTH} levels deep"
-    ))
 }
 
 fn strip_byte_order_mark(contents: &mut Bytes) {

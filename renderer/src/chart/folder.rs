@@ -45,10 +45,8 @@ impl Walk {
             let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
             let mut kind = entry.file_type().map_err(unreadable(&path))?;
             let is_link = kind.is_symlink();
-            if self
-                .ignore
-                .hides(&name, kind.is_dir() || (is_link && path.is_dir()))
-            {
+            let is_folder = kind.is_dir() || (is_link && path.is_dir());
+            if self.ignore.hides(&name, is_folder)? {
                 continue;
             }
             let boundaries = self.boundaries.len();

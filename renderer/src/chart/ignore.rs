@@ -1,12 +1,15 @@
 //! `.helmignore`.
 
+use super::Files;
 use crate::Error;
 use crate::glob::{Dialect, Glob};
+use crate::limits::{IGNORE_BYTES, IGNORE_STEPS};
 
-/// Every rule is tried on every file.
-const MAX_RULE_BYTES: usize = 16 << 10;
-
-pub(super) struct Ignore(Vec<Rule>);
+pub(super) struct Ignore {
+    file: String,
+    rules: Vec<Rule>,
+    steps: usize,
+}
 
 struct Rule {
     glob: Glob,
@@ -18,7 +21,10 @@ struct Rule {
 
 impl Ignore {
     pub(super) fn parse(label: &str, text: &[u8]) -> Result<Self, Error> {
-        let text = String::from_utf8_lossy(text);
+        let (file, text) = (
+            format!("{label}/.helmignore"),
+            String::from_utf8_lossy(text),
+        );
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
         // Helm always leaves out hidden templates.
         let (mut rules, mut bytes) = (Vec::from_iter(Rule::parse("templates/.?*")), 0);
@@ -28,9 +34,7 @@ impl Ignore {
             }
             bytes += line.len();
             let problem = match Rule::parse(line) {
-                _ if bytes > MAX_RULE_BYTES => {
-                    "the rules are longer than 16 KiB, which is the limit"
-                }
+                _ if bytes > IGNORE_BYTES => "the rules are longer than 16 KiB, which is the limit",
                 _ if line.contains("**") => {
                     "`**` is not allowed; a rule without `/` matches anywhere"
                 }
@@ -41,24 +45,47 @@ impl Ignore {
                 }
             };
             let number = index + 1;
-            return Err(Error::Chart(format!(
-                "{label}/.helmignore:{number}: {problem}"
-            )));
+            return Err(Error::Chart(format!("{file}:{number}: {problem}")));
         }
-        Ok(Self(rules))
-    }
-
-    pub(super) fn hides(&self, path: &str, is_folder: bool) -> bool {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        self.0.iter().any(|rule| {
-            let subject = if rule.whole_path { path } else { name };
-            ((is_folder || !rule.folders_only) && rule.glob.matches(subject)) != rule.negated
+        Ok(Self {
+            file,
+            rules,
+            steps: 0,
         })
     }
 
-    pub(super) fn hides_file_or_its_folders(&self, path: &str) -> bool {
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        self.hides(path, false) || folders.any(|folder| self.hides(folder, true))
+    pub(super) fn hides(&mut self, path: &str, is_folder: bool) -> Result<bool, Error> {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        for rule in &self.rules {
+            let subject = if rule.whole_path { path } else { name };
+            self.steps += rule.glob.cost(subject);
+            if self.steps > IGNORE_STEPS {
+                return Err(Error::Chart(format!(
+                    "{}: matching takes more than {IGNORE_STEPS} steps, which is the limit",
+                    self.file
+                )));
+            }
+            if ((is_folder || !rule.folders_only) && rule.glob.matches(subject)) != rule.negated {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The files that are not hidden, nor in a folder that is.
+    pub(super) fn kept(&mut self, files: Files) -> Result<Files, Error> {
+        let mut kept = Files::new();
+        'files: for (path, contents) in files {
+            for (end, _) in path.match_indices('/') {
+                if self.hides(&path[..end], true)? {
+                    continue 'files;
+                }
+            }
+            if !self.hides(&path, false)? {
+                kept.insert(path, contents);
+            }
+        }
+        Ok(kept)
     }
 }
 

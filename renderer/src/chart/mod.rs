@@ -18,7 +18,7 @@ use bytes::Bytes;
 use crate::Error;
 use crate::convert::JsonMap;
 use allowance::Allowance;
-pub(crate) use assemble::too_many_subcharts;
+
 use ignore::Ignore;
 use metadata::Metadata;
 
@@ -67,10 +67,9 @@ impl Chart {
 
     /// Takes the files of a folder, and applies its `.helmignore`. `label` names it in errors.
     /// No files at all make a chart that renders nothing.
-    pub fn from_files(label: &str, mut files: Files) -> Result<Self, Error> {
-        let ignore = Ignore::parse(label, files.get(".helmignore").map_or(&[], |text| text))?;
-        files.retain(|path, _| !ignore.hides_file_or_its_folders(path));
-        Self::from_kept_files(label, files)
+    pub fn from_files(label: &str, files: Files) -> Result<Self, Error> {
+        let mut ignore = Ignore::parse(label, files.get(".helmignore").map_or(&[], |text| text))?;
+        Self::from_kept_files(label, ignore.kept(files)?)
     }
 
     pub fn from_archive(label: &str, archive: &[u8]) -> Result<Self, Error> {

@@ -116,7 +116,9 @@ impl Input<'_> {
     fn index(&mut self) -> Parsed<usize> {
         let (digits, stop) = self.until(&[']']);
         let index = stop.and(digits.parse().ok()).filter(|&at| at <= MAX_INDEX);
-        index.ok_or_else(|| format!("an index is a number from 0 to {MAX_INDEX} in brackets"))
+        index.ok_or_else(|| {
+            format!("an index is a number in brackets, from 0 to the limit of {MAX_INDEX}")
+        })
     }
 
     fn text(&mut self, convert: &mut dyn FnMut(String) -> Parsed<Value>) -> Parsed<Value> {

@@ -5,7 +5,7 @@ use secateur_gotemplate::{Budget, Failure, Map, Value};
 use super::at_path;
 use super::coalesce::{Nulls, copy_map, fill, over_defaults};
 use crate::chart::metadata::Requirement;
-use crate::chart::too_many_subcharts;
+
 use crate::limits::{SUBCHARTS, YAML_DEPTH};
 use crate::{Chart, VersionRange, convert};
 
@@ -97,7 +97,9 @@ impl<'a> Instance<'a> {
             if let Some(found) = asked_for.iter().find(|sub| sub.satisfies(requirement)) {
                 *count += found.count();
                 if *count > SUBCHARTS {
-                    return Err(Failure::new(too_many_subcharts(&self.name)));
+                    return Err(Failure::new(format!(
+                        "aliases make more than {SUBCHARTS} subcharts, which is the limit"
+                    )));
                 }
                 let name = name.clone();
                 self.subcharts.push(Self {

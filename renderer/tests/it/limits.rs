@@ -175,3 +175,12 @@ fn printf_reads_a_format_of_open_brackets_once() {
             .ends_with("n: 6500000\n")
     );
 }
+
+#[test]
+fn helmignore_cannot_take_without_bound_to_match() {
+    let (rule, name) = ("*z".repeat(8000) + "*", "a".repeat(20_000));
+    assert_refused(
+        &[(".helmignore", &rule), (&name, "")],
+        "matching takes more than",
+    );
+}
