@@ -9,6 +9,7 @@ mod fence;
 mod lookup;
 mod read;
 mod resource;
+mod tls;
 mod write;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -41,6 +42,7 @@ pub struct Cluster {
 impl Cluster {
     /// Needs a tokio runtime.
     pub fn from_config(mut config: kube::Config) -> Result<Self> {
+        tls::prefer_x25519();
         // Ours know which requests may be repeated, and stop when the Lease is lost.
         config.default_retry = false;
         let url = config.cluster_url.to_string();
