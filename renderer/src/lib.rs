@@ -17,7 +17,7 @@ mod values;
 mod version;
 pub mod yaml;
 
-pub use chart::{Chart, Dependency, Files};
+pub use chart::{Chart, Dependency, Files, manifest_files};
 pub use context::{Capabilities, Context, Lookup};
 pub use error::Error;
 pub use listing::{Listing, ListingOptions};

@@ -31,7 +31,7 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(crate) fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
-        let objects = yaml::documents_within(source, text, &mut self.usage)?;
+        let objects = yaml::manifests(source, text, &mut self.usage)?;
         objects
             .into_iter()
             .try_for_each(|object| self.add(source, object))
@@ -62,7 +62,7 @@ impl Collector {
         } else if let Some(items) = items_of(object) {
             return { items }.try_for_each(|item| self.add(source, item));
         } else {
-            "holds a `List` whose `items` are not a list; start each item with `- `"
+            "holds a `List` that has no list of `items`; check their spelling and indentation"
         };
         Err(Error::Chart(format!("{source} {problem}")))
     }
@@ -82,7 +82,7 @@ fn is_list(object: &Value) -> bool {
 
 /// The items of a `ConfigMapList` are ConfigMaps without saying so.
 fn items_of(mut list: Value) -> Option<impl Iterator<Item = Value>> {
-    let items = match list["items"].take() {
+    let items = match list.get_mut("items")?.take() {
         Value::Array(items) => items,
         Value::Null => Vec::new(),
         _ => return None,
@@ -123,13 +123,24 @@ mod tests {
                 "Job",
             ),
             ("{kind: PodList, items: null}", ""),
-            ("{kind: List}", ""),
             ("{kind: AllowList, spec: {}}", "AllowList"),
         ] {
             assert_eq!(types(text).as_deref(), Ok(expected), "{text}");
         }
-        let error = types("{kind: List, items: {kind: Pod}}").expect_err("no list");
-        assert!(error.starts_with("a.yaml holds a `List` whose"), "{error}");
+        // To take these for empty would prune their objects.
+        for text in [
+            "{kind: List, items: {kind: Pod}}",
+            "{kind: List, item: [{kind: Pod}]}",
+        ] {
+            let error = types(text).expect_err("no list");
+            assert!(error.starts_with("a.yaml holds a `List` that"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_missing_final_line_break_changes_no_block_scalar() {
+        let manifests = Manifest::read_all("crds/a.yaml", b"text: |\n  a").expect("valid");
+        assert_eq!(manifests[0].object["text"], "a\n");
     }
 
     #[test]

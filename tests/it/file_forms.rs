@@ -337,7 +337,7 @@ fn ambiguous_files_are_refused_with_their_cause() {
         (
             CRD,
             moved(CRD, "crds/a.yaml~"),
-            "has no .yaml, .yml or .json file",
+            "no .yaml, .yml or .json file",
         ),
         (CRD, with(CRD, text_of(CRD) + SOPS), "encrypted with SOPS"),
         (

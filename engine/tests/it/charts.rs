@@ -122,7 +122,7 @@ async fn what_cannot_be_applied_as_it_stands_is_refused_by_name() {
             "encrypted with SOPS",
         ),
         ("chart: overlay", "Kustomize"),
-        ("crds: [overlay]", "overlay is a Kustomize folder"),
+        ("crds: [overlay]", "overlay/kustomization.yaml: Kustomize"),
         (
             "chart: web, valuesFiles: [list.yaml]",
             "list.yaml is not a map of values",

@@ -68,8 +68,7 @@ impl Chart {
     /// Takes the files of a folder, and applies its `.helmignore`. `label` names it in errors.
     /// No files at all make a chart that renders nothing.
     pub fn from_files(label: &str, files: Files) -> Result<Self, Error> {
-        let mut ignore = Ignore::parse(label, files.get(".helmignore").map_or(&[], |text| text))?;
-        Self::from_kept_files(label, ignore.kept(files)?)
+        Self::from_kept_files(label, not_ignored(label, files)?)
     }
 
     pub fn from_archive(label: &str, archive: &[u8]) -> Result<Self, Error> {
@@ -137,4 +136,14 @@ impl fmt::Debug for Chart {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("Chart").field(&self.name()).finish()
     }
+}
+
+/// The files of a folder that are applied as they stand.
+pub fn manifest_files(label: &str, files: Files) -> Result<Files, Error> {
+    plain::manifests(label, not_ignored(label, files)?)
+}
+
+fn not_ignored(label: &str, files: Files) -> Result<Files, Error> {
+    let rules = files.get(".helmignore").map_or(&[][..], |text| text);
+    Ignore::parse(label, rules)?.kept(files)
 }

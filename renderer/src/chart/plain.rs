@@ -16,16 +16,9 @@ pub(super) fn manifests(label: &str, mut files: Files) -> Result<Files, Error> {
         return Ok(files);
     }
     files.retain(|path, _| !path.split('/').any(|part| part.starts_with('.')));
-    for path in files.keys() {
-        let problem = match path.rsplit('/').next().unwrap_or(path) {
-            "kustomization.yaml" | "kustomization.yml" | "Kustomization" => {
-                "Kustomize is not supported; commit its output, or use the component's `patches`"
-            }
-            "Chart.yaml" => "this is a chart inside a folder of manifests; name the chart's folder",
-            "Chart.yml" | "chart.yaml" | "chart.yml" => "a chart's file must be named Chart.yaml",
-            _ => continue,
-        };
-        return Err(Error::Chart(format!("{label}/{path}: {problem}")));
+    if let Some((path, problem)) = files.keys().find_map(|path| Some((path, mistake(path)?))) {
+        let folder = label.trim_end_matches('/');
+        return Err(Error::Chart(format!("{folder}/{path}: {problem}")));
     }
     files.retain(|path, _| is_manifest(path));
     if files.is_empty() {
@@ -34,4 +27,23 @@ pub(super) fn manifests(label: &str, mut files: Files) -> Result<Files, Error> {
         )));
     }
     Ok(files)
+}
+
+fn mistake(path: &str) -> Option<&'static str> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_named = |other: &str| name.eq_ignore_ascii_case(other);
+    Some(match name {
+        "kustomization.yaml" | "kustomization.yml" | "Kustomization" => {
+            "Kustomize is not supported; commit its output, or use the component's `patches`"
+        }
+        "Chart.yaml" => "this is a chart inside a folder of manifests; name the chart's folder",
+        _ if is_named("Chart.yaml") || is_named("Chart.yml") => {
+            "a chart's file must be named Chart.yaml"
+        }
+        // Editors add this unasked, and to pass the file over would prune its objects.
+        _ if name.strip_suffix(".txt").is_some_and(is_manifest) => {
+            "this would not be applied; remove `.txt` from its name, or move it away"
+        }
+        _ => return None,
+    })
 }

@@ -10,6 +10,8 @@ mod scalar;
 mod styles;
 mod usage;
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::Error;
@@ -45,16 +47,20 @@ impl Invalid {
 
 /// Every document that is not empty. The file may be UTF-8 or UTF-16; `label` names it in errors.
 pub fn documents(label: &str, bytes: &[u8]) -> Result<Vec<Value>, Error> {
-    documents_within(label, bytes, &mut Usage::default())
+    all(label, encoding::decode(bytes), &mut Usage::default())
 }
 
-pub(crate) fn documents_within(
+/// As [`documents`], for a file of manifests.
+pub(crate) fn manifests(label: &str, bytes: &[u8], usage: &mut Usage) -> Result<Vec<Value>, Error> {
+    all(label, whole_lines(bytes), usage)
+}
+
+fn all(
     label: &str,
-    bytes: &[u8],
+    text: Result<Cow<'_, str>, Invalid>,
     usage: &mut Usage,
 ) -> Result<Vec<Value>, Error> {
-    let documents =
-        encoding::decode(bytes).and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH, usage));
+    let documents = text.and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH, usage));
     let mut documents = documents.map_err(|invalid| Error::Chart(invalid.in_file(label)))?;
     documents.retain(|document| !document.is_null());
     Ok(documents)
@@ -81,10 +87,7 @@ pub(crate) fn field<'a>(map: &'a serde_json::Map<String, Value>, name: &str) -> 
 /// The documents of a values file. Helm cuts it at each `---` line and reads the pieces alone, each
 /// with a final line break.
 pub(crate) fn values_documents(bytes: &[u8], usage: &mut Usage) -> Result<Vec<Value>, Invalid> {
-    let mut text = encoding::decode(bytes)?;
-    if !text.ends_with('\n') {
-        text.to_mut().push('\n');
-    }
+    let text = whole_lines(bytes)?;
     let marks = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
     let mut documents = Vec::new();
     let mut start = 0;
@@ -98,4 +101,13 @@ pub(crate) fn values_documents(bytes: &[u8], usage: &mut Usage) -> Result<Vec<Va
         start = end;
     }
     Ok(documents)
+}
+
+/// Helm and kubectl read a file by lines, so a block scalar at its end has a line break either way.
+fn whole_lines(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let mut text = encoding::decode(bytes)?;
+    if !text.ends_with('\n') {
+        text.to_mut().push('\n');
+    }
+    Ok(text)
 }

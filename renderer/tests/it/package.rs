@@ -104,6 +104,7 @@ fn folder_without_chart_yaml_is_plain_manifests() {
     for (path, text, expected) in [
         ("kustomization.yaml", "", "Kustomize"),
         ("web/Chart.yaml", "", "a chart inside"),
+        ("Chart.YAML", "", "must be named Chart.yaml"),
         ("README.md", "", "no Chart.yaml"),
         ("a.yaml", "sops: {mac: x}", "SOPS"),
         ("a.yaml", "- 1", "not a map"),

@@ -9,7 +9,7 @@ use kube::api::{
 use kube::discovery::{Scope, pinned_kind};
 use secateur_applier::{Cluster, Target};
 use secateur_crds::InternalEngineComponent;
-use secateur_renderer::Manifest;
+use secateur_renderer::{Manifest, manifest_files};
 use secateur_sandbox::Sandbox;
 use secateur_source::Tree;
 use serde_json::{Value, json};
@@ -33,13 +33,9 @@ pub(super) fn read_manifests<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Re
             objects.extend(parse(path, &bytes)?);
             continue;
         }
-        for (name, bytes) in Tree::anywhere(path)?.files(".")? {
-            if [".yaml", ".yml", ".json"]
-                .iter()
-                .any(|end| name.ends_with(end))
-            {
-                objects.extend(parse(&path.join(name), &bytes)?);
-            }
+        let files = Tree::anywhere(path)?.files(".")?;
+        for (name, bytes) in manifest_files(&path.display().to_string(), files)? {
+            objects.extend(parse(&path.join(name), &bytes)?);
         }
     }
     objects.sort_by_key(|object| object["kind"] != CRD);
