@@ -15,6 +15,7 @@ mod registries;
 mod rehearsing;
 mod safety;
 mod saved_plans;
+mod stored_formats;
 mod support;
 mod templating;
 mod terminal;

@@ -1,0 +1,63 @@
+//! What an earlier release stored is still understood.
+//!
+//! `tests/stored/N` is never edited: a new format gets a new folder. `cluster.json` is what applying
+//! `engine.yaml` left, less its Job, and `plan.json` the plan that was then saved for `next.yaml`.
+
+use serde_json::Value;
+
+use crate::support::{Api, Project, Run, config_map, named, namespace};
+
+/// The path of each object, and the `resourceVersion` that it got.
+fn restore(project: &Project, objects: &[Value]) -> Vec<(String, Value)> {
+    let (api, name) = (Api::shared(), &project.name);
+    let with_record_crd = Project::on_cluster(&format!("{name}-crd"));
+    with_record_crd.release(&[config_map("one", "a")]);
+    with_record_crd.succeeds("apply engine.yaml");
+    api.apply(
+        &format!("/api/v1/namespaces/{name}"),
+        "test",
+        namespace(name),
+    );
+    let restored = |object: &Value| {
+        let name = object["metadata"]["name"].as_str().unwrap();
+        let path = match object["kind"].as_str().unwrap() {
+            "InternalEngineComponent" => project.record(name),
+            kind => project.object(&(kind.to_lowercase() + "s"), name),
+        };
+        let version = api.apply(&path, "secateur", object)["metadata"]["resourceVersion"].take();
+        (path, version)
+    };
+    objects.iter().map(restored).collect()
+}
+
+#[test]
+fn format_1_needs_no_write_and_its_saved_plan_and_delete_hook_run() {
+    let (api, project) = (Api::shared(), Project::on_cluster("stored-1"));
+    let folder = Project::shipped("tests/stored/1");
+    let run = |line: &str| {
+        let mut command = project.command(&format!("{line} --no-wait -o json"));
+        Run::of(command.current_dir(&folder)).exits(0).json()
+    };
+    let stored = std::fs::read(folder.join("cluster.json")).unwrap();
+    let restored = restore(
+        &project,
+        &serde_json::from_slice::<Vec<_>>(&stored).unwrap(),
+    );
+    assert_eq!(restored.len(), 4, "an object, its record, a seed and hooks");
+
+    // A changed hash, input digest or way of drawing would replace every installed password.
+    assert_eq!(
+        named(&run("apply engine.yaml"), "unchanged"),
+        ["drawn", "expired"]
+    );
+    for (path, version) in &restored {
+        assert_eq!(
+            api.get(path).unwrap()["metadata"]["resourceVersion"],
+            *version,
+            "{path}"
+        );
+    }
+    assert_eq!(named(&run("apply --plan plan.json"), "create"), ["added"]);
+    assert_eq!(named(&run("delete next.yaml"), "run"), ["farewell"]);
+    assert!(restored.iter().all(|(path, _)| api.get(path).is_none()));
+}

@@ -1,0 +1,8 @@
+apiVersion: secateur.dev/v1alpha1
+kind: Engine
+metadata: {name: stored-1}
+spec:
+  targetNamespace: stored-1
+  components:
+  - {name: web, chart: web, values: {size: 2}}
+  - {name: extra, chart: extra}
