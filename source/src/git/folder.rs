@@ -122,6 +122,10 @@ impl Blob {
         self.id.as_bytes()
     }
 
+    pub(crate) fn size(&self) -> Result<u64, Error> {
+        self.repository.size(self.id)
+    }
+
     pub(crate) fn read(&self, label: &str) -> Result<Bytes, Error> {
         self.repository.blob(self.id, limits::FILE_BYTES, label)
     }

@@ -198,16 +198,16 @@ impl Repository {
         })
     }
 
-    /// Unless it is larger than `limit`, which is known without unpacking it.
+    /// Unpacks nothing.
+    pub(super) fn size(&self, blob: Oid) -> Result<u64, Error> {
+        self.with(|git| Ok(git.odb()?.read_header(blob)?.0 as u64))
+    }
+
     pub(super) fn blob(&self, id: Oid, limit: u64, label: &str) -> Result<Bytes, Error> {
-        let bytes = self.with(|git| {
-            let objects = git.odb()?;
-            if objects.read_header(id)?.0 as u64 > limit {
-                return Ok(None);
-            }
-            Ok(Some(Bytes::copy_from_slice(objects.read(id)?.data())))
-        })?;
-        bytes.ok_or_else(|| limits::too_large(label, limit))
+        if self.size(id)? > limit {
+            return Err(limits::too_large(label, limit));
+        }
+        self.with(|git| Ok(Bytes::copy_from_slice(git.odb()?.read(id)?.data())))
     }
 
     pub(super) fn modules(&self) -> MutexGuard<'_, HashMap<Oid, Self>> {

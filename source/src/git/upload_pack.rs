@@ -3,7 +3,7 @@
 //! libgit2 indexes and reads what arrives, but does not fetch it: its transports need a second
 //! TLS library, take no client certificate, and set CAs and timeouts for the whole process.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::iter;
 
 use git2::Oid;
@@ -22,7 +22,7 @@ const PACK_BAND: u8 = 1;
 const ERROR_BAND: u8 = 3;
 
 pub(super) struct UploadPack {
-    transport: Box<dyn Transport>,
+    transport: BufReader<Box<dyn Transport>>,
     capabilities: Vec<String>,
     pub(super) refs: Refs,
 }
@@ -39,7 +39,7 @@ pub(super) enum Wanted<'a> {
 
 impl UploadPack {
     pub(super) fn connect(job: &Job<'_>, location: &Location) -> Result<Self, Error> {
-        let mut transport = transport::connect(job, location)?;
+        let mut transport = BufReader::new(transport::connect(job, location)?);
         let (refs, capabilities) = advertisement(&mut transport)?;
         Ok(Self {
             transport,
@@ -58,7 +58,7 @@ impl UploadPack {
         wanted: Wanted<'_>,
     ) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
         let request = self.request(wanted)?;
-        self.transport.send(request.as_bytes())?;
+        self.transport.get_mut().send(request.as_bytes())?;
         let (mut received, mut in_pack) = (0, false);
         let mut next_piece = move || loop {
             let packet = packet::read(&mut self.transport)?;
@@ -117,7 +117,7 @@ impl UploadPack {
 
 impl Drop for UploadPack {
     fn drop(&mut self) {
-        self.transport.hang_up();
+        self.transport.get_mut().hang_up();
     }
 }
 

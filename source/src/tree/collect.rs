@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
+use super::File;
 use super::cursor::{Cursor, Found};
 use crate::deadline::Deadline;
 use crate::{Error, limits};
@@ -13,18 +14,24 @@ pub(super) fn files(folder: &Cursor, deadline: Deadline) -> Result<BTreeMap<Stri
     let mut collector = Collector {
         label: folder.label("."),
         deadline,
-        files: BTreeMap::new(),
+        files: Vec::new(),
         entries: 0,
         bytes: 0,
     };
+    // All is measured before any is read, so that a refusal takes no memory.
     collector.visit(folder, "", 0)?;
-    Ok(collector.files)
+    let read = |(path, file): (String, File)| {
+        deadline.left().map_err(|e| e.within(&collector.label))?;
+        let bytes = file.read(&folder.label(&path))?;
+        Ok((path, bytes))
+    };
+    collector.files.into_iter().map(read).collect()
 }
 
 struct Collector {
     label: String,
     deadline: Deadline,
-    files: BTreeMap<String, Bytes>,
+    files: Vec<(String, File)>,
     entries: usize,
     bytes: u64,
 }
@@ -33,15 +40,15 @@ impl Collector {
     fn visit(&mut self, folder: &Cursor, prefix: &str, depth: usize) -> Result<(), Error> {
         let names = folder.directory().names()?;
         self.admit(names.len(), depth)?;
-        self.spend(names.iter().map(|name| prefix.len() + name.len()).sum())?;
+        let paths: usize = names.iter().map(|name| prefix.len() + name.len()).sum();
+        self.spend(paths as u64)?;
         for name in names {
             self.deadline.left().map_err(|e| e.within(&self.label))?;
             let (path, label) = (format!("{prefix}{name}"), folder.label(&name));
             match folder.find(&name)? {
                 Some(Found::File(file)) => {
-                    let bytes = file.read(&label)?;
-                    self.spend(bytes.len())?;
-                    self.files.insert(path, bytes);
+                    self.spend(file.size(&label)?)?;
+                    self.files.push((path, file));
                 }
                 Some(Found::Folder(child)) => self.visit(&child, &(path + "/"), depth + 1)?,
                 None => {
@@ -68,8 +75,8 @@ impl Collector {
         )))
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Error> {
-        self.bytes += bytes as u64;
+    fn spend(&mut self, bytes: u64) -> Result<(), Error> {
+        self.bytes += bytes;
         if self.bytes > limits::FOLDER_BYTES {
             return Err(limits::too_large(&self.label, limits::FOLDER_BYTES));
         }

@@ -1,7 +1,7 @@
 //! The entries of a folder, with symbolic links not yet followed.
 
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -27,9 +27,25 @@ pub(crate) enum Directory {
 }
 
 impl File {
+    /// An error for a file that `read` would refuse.
+    pub(super) fn size(&self, label: &str) -> Result<u64, Error> {
+        let size = match self {
+            Self::Disk(path) => size_on_disk(path, label)?,
+            Self::Git(blob) => blob.size()?,
+        };
+        if size > limits::FILE_BYTES {
+            return Err(limits::too_large(label, limits::FILE_BYTES));
+        }
+        Ok(size)
+    }
+
     pub(super) fn read(&self, label: &str) -> Result<Bytes, Error> {
         match self {
-            Self::Disk(path) => read_from_disk(path, label),
+            Self::Disk(path) => {
+                self.size(label)?;
+                let bytes = fs::read(path).map_err(|e| Error::io(Path::new(label), &e))?;
+                Ok(bytes.into())
+            }
             Self::Git(blob) => blob.read(label),
         }
     }
@@ -84,18 +100,11 @@ pub(super) fn not_text(path: &Path) -> Error {
     Error::invalid(format!("the name {} is not UTF-8", path.display()))
 }
 
-fn read_from_disk(path: &Path, label: &str) -> Result<Bytes, Error> {
-    let failed = |error| Error::io(Path::new(label), &error);
-    let metadata = fs::metadata(path).map_err(failed)?;
+fn size_on_disk(path: &Path, label: &str) -> Result<u64, Error> {
+    let metadata = fs::metadata(path).map_err(|e| Error::io(Path::new(label), &e))?;
     // Opening a pipe or a device could block for ever.
     if !metadata.is_file() {
         return Err(Error::invalid(format!("{label} is not a regular file")));
     }
-    if metadata.len() > limits::FILE_BYTES {
-        return Err(limits::too_large(label, limits::FILE_BYTES));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    let mut file = fs::File::open(path).map_err(failed)?;
-    file.read_to_end(&mut bytes).map_err(failed)?;
-    Ok(bytes.into())
+    Ok(metadata.len())
 }
