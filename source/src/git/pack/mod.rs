@@ -21,9 +21,12 @@ use crate::deadline::Deadline;
 use crate::{Class, Error};
 use input::Input;
 
+/// The header of a blob of 2^53 bytes.
+const SEAL: [u8; 9] = [0xb0, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x01];
+
 /// Writes `pack-NAME.pack` and its `.idx` into an empty folder, and gives the name.
 ///
-/// A file past `largest` is stored with its size, but cannot be read. Anything else past it is refused.
+/// A file past `largest` is stored, but cannot be read. Anything else past it is refused.
 pub(super) fn index(
     mut pieces: impl Iterator<Item = Result<Vec<u8>, Error>>,
     folder: &Path,
@@ -39,15 +42,15 @@ pub(super) fn index(
     indexer.commit().map_err(|error| failed(&error.message()))
 }
 
-/// Blanks the zlib header at each offset of the folder's one file.
+/// Overwrites the header of the entry at each offset of the folder's one file.
 ///
 /// A delta, a tree or a tag can name a large file as its base, subtree or commit, and libgit2 reads
-/// an object whole before it looks at what it is. Once sealed, that read fails at its first byte.
+/// an object whole before it looks at what it is. Once sealed, it is too large to be tried.
 fn seal(folder: &Path, offsets: &[u64]) -> io::Result<()> {
     for file in fs::read_dir(folder)? {
         let pack = OpenOptions::new().write(true).open(file?.path())?;
         for offset in offsets {
-            pack.write_all_at(&[0, 0], *offset)?;
+            pack.write_all_at(&SEAL, *offset)?;
         }
     }
     Ok(())

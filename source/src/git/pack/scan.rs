@@ -28,7 +28,7 @@ struct Scan<'a> {
     large_files: Vec<u64>,
 }
 
-/// Gives the offset of the compressed data of each file past `largest`.
+/// Gives the offset of each file past `largest`.
 pub(super) fn pack(mut input: Input<'_>, largest: u64) -> Result<Vec<u64>, Error> {
     let [_signature, _version, count] = [input.bytes()?, input.bytes()?, input.bytes()?];
     let count = u32::from_be_bytes(count);
@@ -65,7 +65,7 @@ impl Scan<'_> {
             size |= read_size(|| self.input.byte())? << 4;
         }
         match kind {
-            BLOB => self.file(size)?,
+            BLOB => self.file(start, size)?,
             COMMIT | TREE | TAG if size > self.largest => {
                 let what = "a commit, tag or folder listing in it";
                 return Err(limits::too_large(what, self.largest));
@@ -89,12 +89,12 @@ impl Scan<'_> {
         Ok(())
     }
 
-    fn file(&mut self, size: u64) -> Result<(), Error> {
+    fn file(&mut self, start: u64, size: u64) -> Result<(), Error> {
         if size > limits::UNREAD_FILE_BYTES {
             return Err(limits::too_large("a file in it", limits::UNREAD_FILE_BYTES));
         }
         if size > self.largest {
-            self.large_files.push(self.input.offset());
+            self.large_files.push(start);
         }
         self.inflate(size).map(drop)
     }

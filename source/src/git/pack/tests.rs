@@ -138,14 +138,15 @@ fn an_entry_beyond_the_announced_count_is_refused() {
 }
 
 #[test]
-fn a_large_file_keeps_its_size_and_is_never_unpacked() {
+fn no_memory_is_set_aside_for_a_large_file() {
     let (fitting, large) = (vec![0; LARGEST as usize], vec![0; LARGEST as usize + 1]);
     let (git, _folder) = store(&pack(2, &[blob(&large), blob(&fitting)]), 1000).unwrap();
     let objects = git.odb().unwrap();
     assert!(objects.read(id(&fitting)).unwrap().data() == fitting);
-    assert_eq!(objects.read_header(id(&large)).unwrap().0, large.len());
+    assert!(objects.read_header(id(&large)).unwrap().0 as u64 > LARGEST);
     let as_commit = git.find_commit(id(&large)).unwrap_err();
-    assert_eq!(as_commit.class(), git2::ErrorClass::Zlib);
+    // libgit2 says this before it allocates; a zlib error would come after.
+    assert!(as_commit.message().contains("overly large"), "{as_commit}");
 
     let understated = delta(ID_DELTA, id(&large).as_bytes(), [3, 3]);
     let as_base = store(&pack(2, &[blob(&large), understated]), 1000).err();
