@@ -9,7 +9,7 @@ use crate::Release;
 use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::{Desired, Object, Part};
 use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
-use crate::plan::{diff, keeps, yields};
+use crate::plan::{diff, yields};
 
 pub(super) fn observed(
     old: &Release,
@@ -118,13 +118,9 @@ pub(super) fn answer(
             let contains = discovery.contained_by(&id);
             let mut contents = observe::Contents::default();
             for inner in before.objects.keys().filter(|inner| contains(inner)) {
-                *contents.counts.entry(inner.kind.kind.clone()).or_default() += 1;
-                let why = observed
-                    .live(inner)
-                    .and_then(|live| keeps::protection(&live.metadata, &new.owner));
-                contents.obstacle = contents
-                    .obstacle
-                    .or(why.map(|why| format!("contains {inner}, {why}")));
+                if let Some(live) = observed.live(inner) {
+                    contents.add(inner, &live.metadata, &new.owner);
+                }
             }
             observed.answers.contents.insert(id.clone(), contents);
         }

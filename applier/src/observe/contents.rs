@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use secateur_inventory::{ObjectId, Owner};
+use secateur_inventory::{Metadata, ObjectId, Owner};
 
 use crate::cluster::{Client, Discovery, Failure, Form, Selector};
 use crate::kinds;
@@ -17,6 +17,17 @@ pub(crate) struct Contents {
     pub(crate) obstacle: Option<String>,
     /// It may contain objects of this group too.
     pub(crate) unreachable_group: Option<String>,
+}
+
+impl Contents {
+    /// The first object that has to stay is the obstacle.
+    pub(crate) fn add(&mut self, id: &ObjectId, live: &Metadata, owner: &Owner) {
+        *self.counts.entry(id.kind.kind.clone()).or_default() += 1;
+        if self.obstacle.is_none() {
+            let why = keeps::protection(live, owner);
+            self.obstacle = why.map(|why| format!("contains {id}, {why}"));
+        }
+    }
 }
 
 pub(crate) async fn contents(
@@ -52,14 +63,7 @@ pub(crate) async fn contents(
             listed => listed?,
         };
         for live in lives {
-            *contents
-                .counts
-                .entry(resource.kind.kind.clone())
-                .or_default() += 1;
-            if contents.obstacle.is_none() {
-                let why = keeps::protection(&live.metadata, owner);
-                contents.obstacle = why.map(|why| format!("contains {}, {why}", live.id(resource)));
-            }
+            contents.add(&live.id(resource), &live.metadata, owner);
         }
     }
     contents.obstacle = contents.obstacle.or(unlisted);
