@@ -67,6 +67,13 @@ impl Entries {
         }
     }
 
+    pub(super) fn keys(&self) -> Vec<Str> {
+        match self {
+            Self::Few(list) => list.iter().map(|(key, _)| key.clone()).collect(),
+            Self::Many(tree) => tree.keys().cloned().collect(),
+        }
+    }
+
     pub(super) fn into_vec(self) -> Vec<(Str, Value)> {
         match self {
             Self::Few(list) => list,

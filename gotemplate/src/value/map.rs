@@ -119,7 +119,7 @@ impl Map {
 
     /// Sorted.
     pub fn keys(&self) -> Vec<Str> {
-        self.entries().into_iter().map(|(key, _)| key).collect()
+        self.0.entries.borrow().keys()
     }
 
     /// Frees this thread's maps that hold themselves, by emptying every map that might.
