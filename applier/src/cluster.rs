@@ -6,7 +6,11 @@ mod discovery;
 mod failure;
 mod feed;
 mod fence;
+mod identity;
+mod kubeconfig;
+mod login;
 mod lookup;
+mod plugin;
 mod read;
 mod resource;
 mod tls;
@@ -28,7 +32,7 @@ pub(crate) use read::{Form, Live, Selector};
 pub(crate) use resource::Resource;
 pub(crate) use write::{Deleted, MANAGER, Mode};
 
-use crate::error::{Fault, Result};
+use crate::error::Result;
 
 /// A connection to a cluster, with what it has said about its kinds. Cheap to clone.
 #[derive(Clone)]
@@ -46,9 +50,7 @@ impl Cluster {
         // Ours know which requests may be repeated, and stop when the Lease is lost.
         config.default_retry = false;
         let url = config.cluster_url.to_string();
-        let kube = kube::Client::try_from(config).map_err(|error| {
-            Fault::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
-        })?;
+        let kube = login::client(config)?;
         Ok(Self {
             kube,
             url: url.trim_end_matches('/').into(),

@@ -224,11 +224,9 @@ impl Client {
     }
 
     fn broken(&self, call: &Call, error: &kube::Error) -> Failure {
-        if let kube::Error::Auth(error) = error {
-            // The rest can be a credential plugin's output.
-            let problem = error.to_string();
-            let summary = problem.split([':', '\n']).next().unwrap_or_default();
-            return call.failure(Cause::Credentials(summary.to_owned()));
+        // `login` has put every failure to log in into this form, with no plugin's output in it.
+        if let kube::Error::Auth(kube::client::AuthError::AuthExec(problem)) = error {
+            return call.failure(Cause::Credentials(problem.clone()));
         }
         let mut root: &dyn std::error::Error = error;
         while let Some(source) = root.source() {

@@ -1,10 +1,12 @@
 //! Finding a cluster as kubectl does.
 
+use std::env;
 use std::path::PathBuf;
 
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{KubeConfigOptions, KubeconfigError};
 
 use super::Cluster;
+use super::kubeconfig::{self, ADVICE};
 use crate::error::{Fault, Result};
 
 /// kubectl's `--kubeconfig`, `--context` and `--as`.
@@ -16,7 +18,7 @@ pub struct Target {
 }
 
 impl Cluster {
-    /// Reads the configuration. Nothing is sent yet.
+    /// Reads the configuration and runs its credential plugin. Nothing is sent yet.
     pub async fn connect(target: &Target) -> Result<Self> {
         let mut config = configuration(target).await?;
         if let Some(user) = &target.user {
@@ -27,22 +29,27 @@ impl Cluster {
 }
 
 async fn configuration(target: &Target) -> Result<kube::Config, Fault> {
-    let file = match &target.kubeconfig {
-        Some(path) => Kubeconfig::read_from(path),
-        None => Kubeconfig::read(),
+    let (variable, home) = (env::var_os("KUBECONFIG"), env::home_dir());
+    let file = kubeconfig::read(
+        target.kubeconfig.as_deref(),
+        variable.as_deref(),
+        home.as_deref(),
+    )?;
+    let Some(file) = file else {
+        // A context is a name in a kubeconfig, so it never means the pod's own cluster.
+        let own = target.context.is_none().then(kube::Config::incluster);
+        return match own {
+            Some(Ok(config)) => Ok(config),
+            Some(Err(error)) if env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
+                Err(Fault::Kubeconfig(format!(
+                    "there is no kubeconfig, and the pod's service account cannot be used: {error}; mount its token, or {ADVICE}"
+                )))
+            }
+            _ => Err(Fault::Kubeconfig(format!(
+                "there is no kubeconfig; {ADVICE}"
+            ))),
+        };
     };
-    let is_default = target.kubeconfig.is_none() && target.context.is_none();
-    let is_absent = matches!(
-        file,
-        Err(KubeconfigError::ReadConfig(..) | KubeconfigError::FindPath)
-    );
-    if is_default
-        && is_absent
-        && let Ok(config) = kube::Config::incluster()
-    {
-        return Ok(config);
-    }
-    let file = file.map_err(|error| explain(error, &[]))?;
     let contexts: Vec<_> = file.contexts.iter().map(|c| c.name.clone()).collect();
     let options = KubeConfigOptions {
         context: target.context.clone(),
@@ -53,23 +60,11 @@ async fn configuration(target: &Target) -> Result<kube::Config, Fault> {
 }
 
 fn explain(error: KubeconfigError, contexts: &[String]) -> Fault {
-    const ADVICE: &str = "pass --kubeconfig or set KUBECONFIG";
     let choice = match contexts {
         [] => format!("it has no contexts; {ADVICE}"),
         _ => format!("pass --context with one of: {}", contexts.join(", ")),
     };
     Fault::Kubeconfig(match error {
-        KubeconfigError::ReadConfig(cause, path) => {
-            format!(
-                "cannot read the kubeconfig {}: {cause}; {ADVICE}",
-                path.display()
-            )
-        }
-        KubeconfigError::FindPath => format!("there is no kubeconfig; {ADVICE}"),
-        // The parser's own message quotes the file, credentials and all.
-        KubeconfigError::Parse(_) => {
-            "the kubeconfig is not valid; `kubectl config view` shows where".to_owned()
-        }
         KubeconfigError::CurrentContextNotSet => {
             format!("the kubeconfig has no current context; {choice}")
         }
