@@ -2,7 +2,10 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use kube::client::AuthError;
 use secateur_applier::Class;
+
+use crate::error_type::ErrorType;
 
 /// Why the controller could not start. Once it runs, it outlasts every error.
 #[derive(Debug, thiserror::Error)]
@@ -57,12 +60,21 @@ impl Error {
         matches!(self, Self::Request { .. }) && self.class() == Class::Conflict
     }
 
+    /// What metrics and conditions call it.
+    pub(crate) fn error_type(&self) -> ErrorType {
+        match self {
+            Self::Load(error) if is_outage(error) => ErrorType::Unavailable,
+            _ => ErrorType::Class(self.class()),
+        }
+    }
+
     pub(crate) fn class(&self) -> Class {
         match self {
             Self::Load(error) => class_of_load(error),
             Self::Apply(error) => error.class(),
             Self::Request { cause, .. } => match &**cause {
                 kube::Error::Api(status) => Class::of_status(status.code, &status.reason),
+                kube::Error::Auth(_) => Class::Forbidden,
                 _ => Class::Internal,
             },
             Self::Deadline(_) => Class::Timeout,
@@ -70,6 +82,15 @@ impl Error {
             Self::NoKubeconfig(_) => Class::NotFound,
             Self::Panicked | Self::Stopped => Class::Internal,
         }
+    }
+}
+
+fn is_outage(error: &secateur_engine::Error) -> bool {
+    use secateur_engine::Error::{Component, Source};
+    match error {
+        Component { cause, .. } => is_outage(cause),
+        Source(error) => error.class() == secateur_source::Class::Unavailable,
+        _ => false,
     }
 }
 
@@ -93,6 +114,7 @@ fn class_of_load(error: &secateur_engine::Error) -> Class {
 pub(crate) fn describe(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => status.message.clone(),
+        kube::Error::Auth(AuthError::AuthExec(problem)) => problem.clone(),
         other => other.to_string(),
     }
 }

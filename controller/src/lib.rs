@@ -6,6 +6,7 @@ mod backoff;
 mod connection;
 mod deadline;
 mod error;
+mod error_type;
 mod events;
 mod kubeconfig;
 mod lanes;

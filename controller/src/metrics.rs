@@ -5,7 +5,9 @@ use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
     Registry, Result, TextEncoder,
 };
-use secateur_applier::{Action, Change, Class};
+use secateur_applier::{Action, Change};
+
+use crate::error_type::ErrorType;
 
 const CONTROLLER: &str = "engine";
 const SECONDS: [f64; 11] = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 10., 30., 120.];
@@ -77,14 +79,15 @@ impl Metrics {
             registry: family.0,
         };
         // `rate` misses the first step of a series that did not exist at zero.
-        for class in Class::ALL {
-            metrics.errors_of(class).reset();
+        for error_type in ErrorType::all() {
+            metrics.errors_of(error_type).reset();
         }
         Ok(metrics)
     }
 
-    pub(crate) fn errors_of(&self, class: Class) -> IntCounter {
-        self.errors.with_label_values(&[CONTROLLER, class.as_str()])
+    pub(crate) fn errors_of(&self, error_type: ErrorType) -> IntCounter {
+        self.errors
+            .with_label_values(&[CONTROLLER, error_type.as_str()])
     }
 
     pub(crate) fn count_changes(&self, done: &[Change]) {

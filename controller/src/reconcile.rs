@@ -104,7 +104,11 @@ struct Visit<'a> {
 impl Visit<'_> {
     /// Every error is counted here, and nowhere else.
     fn count(&self, error: &Error) {
-        self.term.service.metrics.errors_of(error.class()).inc();
+        self.term
+            .service
+            .metrics
+            .errors_of(error.error_type())
+            .inc();
     }
 
     /// What the Engine asks for now. `None` if it is gone.

@@ -16,6 +16,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $value }} Engines are {{ $labels.state }}. `kubectl get engines` says why."
+  - alert: SecateurSourceUnavailable
+    expr: sum(increase(secateur_reconcile_errors_total{error_type="unavailable"}[15m])) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: A git server or registry is down, so new releases wait. `kubectl get engines` says which.
   - alert: SecateurEnginesNotReady
     expr: sum(secateur_engines{state="progressing"}) > 0
     for: 1h

@@ -7,6 +7,7 @@ use secateur_crds::{EngineStatus, PendingPrune};
 
 use super::schedule::Request;
 use crate::error::Error;
+use crate::error_type::ErrorType;
 use crate::events::shortened;
 use crate::metrics::{Metrics, Share};
 
@@ -70,15 +71,16 @@ impl Verdict {
     }
 
     pub(super) fn of_error(error: &Error) -> Self {
-        let (state, reason) = match error.class() {
-            Class::Invalid => (State::Stalled, "Invalid"),
-            Class::AlreadyExists => (State::Stalled, "AlreadyExists"),
-            Class::NotFound => (State::Failing, "NotFound"),
-            Class::Conflict => (State::Failing, "Conflict"),
-            Class::Timeout => (State::Failing, "Timeout"),
-            Class::Forbidden => (State::Failing, "Forbidden"),
-            Class::RateLimited => (State::Failing, "RateLimited"),
-            Class::Internal => (State::Failing, "Failed"),
+        let (state, reason) = match error.error_type() {
+            ErrorType::Unavailable => (State::Failing, "SourceUnavailable"),
+            ErrorType::Class(Class::Invalid) => (State::Stalled, "Invalid"),
+            ErrorType::Class(Class::AlreadyExists) => (State::Stalled, "AlreadyExists"),
+            ErrorType::Class(Class::NotFound) => (State::Failing, "NotFound"),
+            ErrorType::Class(Class::Conflict) => (State::Failing, "Conflict"),
+            ErrorType::Class(Class::Timeout) => (State::Failing, "Timeout"),
+            ErrorType::Class(Class::Forbidden) => (State::Failing, "Forbidden"),
+            ErrorType::Class(Class::RateLimited) => (State::Failing, "RateLimited"),
+            ErrorType::Class(Class::Internal) => (State::Failing, "Failed"),
         };
         Self::new(state, reason, error)
     }

@@ -25,3 +25,20 @@ tests:
     - {labels: '{alertname="SecateurEnginesFailing"}', value: 1}
     - {labels: '{alertname="SecateurDriftKeepsReturning"}', value: 1}
     - {labels: '{alertname="SecateurWatchesFailing"}', value: 1}
+- name: a source that fails once raises nothing
+  interval: 1m
+  input_series:
+  - {series: secateur_leader, values: 1x40}
+  - {series: 'secateur_reconcile_errors_total{error_type="unavailable"}', values: 0 1x39}
+  promql_expr_test:
+  - {expr: 'ALERTS{alertstate="firing"}', eval_time: 35m, exp_samples: []}
+- name: a source that stays down is raised
+  interval: 1m
+  input_series:
+  - {series: secateur_leader, values: 1x40}
+  - {series: 'secateur_reconcile_errors_total{error_type="unavailable"}', values: 0+1x40}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 35m
+    exp_samples:
+    - {labels: '{alertname="SecateurSourceUnavailable"}', value: 1}

@@ -1,3 +1,5 @@
+use std::net::TcpListener;
+
 use serde_json::json;
 
 use super::rig::{GitServer, Tenant};
@@ -106,4 +108,24 @@ fn edit_that_overtakes_the_finalizer_is_counted_but_is_no_failure() {
     shop.hears("Applied");
     assert!(controller.metric("reconcile_errors_total", "conflict") >= 1);
     assert!(!shop.events().contains("Conflict"), "{}", shop.events());
+}
+
+#[test]
+fn outage_of_git_or_a_registry_is_no_internal_error() {
+    let shop = Tenant::new("outage");
+    let closed = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let controller = shop.controller("");
+    let chart = format!("oci://{closed}/web:1.0.0");
+    for fields in [
+        json!({"source": {"git": {"url": format!("git://{closed}/app")}}}),
+        json!({"source": null, "components": [{"name": "web", "chart": chart}]}),
+    ] {
+        shop.declare(fields);
+        assert_says(&shop.becomes("SourceUnavailable"), &["cannot fetch"]);
+    }
+    assert!(controller.metric("reconcile_errors_total", "unavailable") >= 2);
+    assert_eq!(controller.metric("reconcile_errors_total", "internal"), 0);
 }
