@@ -84,6 +84,9 @@ pub(crate) fn parse() -> Result<Command, clap::Error> {
 
 impl Command {
     pub(crate) fn run(self) -> Result<ExitCode> {
+        if !matches!(self, Self::Controller(_)) {
+            crate::warnings::show();
+        }
         match self {
             Self::Plan(args) => return interruptible(plan::run(args)),
             Self::Sandbox(args) => return runtime::run(sandbox::run(args)),

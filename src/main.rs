@@ -11,6 +11,7 @@ mod progress;
 mod runtime;
 mod saved_plan;
 mod template;
+mod warnings;
 
 use std::process::ExitCode;
 

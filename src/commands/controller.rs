@@ -9,7 +9,6 @@ use clap::{ValueEnum, ValueHint};
 use secateur_applier::{Cluster, Target};
 use secateur_controller::{Options, Webhook};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, Result};
@@ -94,7 +93,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 fn start_log(format: LogFormat, level: Level) {
     // Libraries stay silent at every level: they quote the bodies of requests, Secrets included.
-    let ours = Targets::new().with_target("secateur_controller", level);
+    let ours = crate::warnings::of_sources(level).with_target("secateur_controller", level);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
         .with_target(false);

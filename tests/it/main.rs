@@ -21,3 +21,4 @@ mod support;
 mod templating;
 mod terminal;
 mod values;
+mod warnings;

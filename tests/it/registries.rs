@@ -69,5 +69,6 @@ fn a_pushed_chart_is_rendered_and_applied_and_then_needs_no_registry() {
             .is_some()
     );
     drop(registry);
-    run("plan engine.yaml --detailed-exitcode");
+    let offline = run("plan engine.yaml --detailed-exitcode");
+    assert_says(&offline.stderr, &["warning: ", "using the cached copy"]);
 }

@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
+use super::program::NEXT;
 use super::{Credentials, Login, User, read_settings};
 use crate::Error;
 
@@ -85,8 +86,16 @@ impl User<'_> {
         }
         let is_hub = host_of(registry) == host_of(DOCKER_HUB);
         let server = if is_hub { DOCKER_HUB } else { registry };
-        let printed = self.ask(Command::new(program).arg("get"), server)?;
-        let answer = printed.and_then(|json| serde_json::from_str::<HelperAnswer>(&json).ok());
+        let printed = self.ask(&program, Command::new(&program).arg("get"), server)?;
+        // serde's own message can quote the secret.
+        let unreadable =
+            |_: &_| tracing::warn!("the credential helper {program} printed no login; {NEXT}");
+        let read = |json: String| {
+            serde_json::from_str::<HelperAnswer>(&json)
+                .inspect_err(unreadable)
+                .ok()
+        };
+        let answer = printed.and_then(read);
         let answer = answer.filter(|answer| !answer.secret.is_empty());
         Ok(answer.map(|answer| match answer.username.as_str() {
             "<token>" => RegistryLogin::RefreshToken(answer.secret),

@@ -16,7 +16,9 @@ impl GitConfig<'_> {
         // An empty value drops the helpers before it.
         let helpers = helpers.rsplit(|helper| helper.is_empty()).next();
         for helper in helpers.unwrap_or_default() {
-            let answer = self.user.ask(&mut self.command(helper), &question)?;
+            let answer = self
+                .user
+                .ask(name_of(helper), &mut self.command(helper), &question)?;
             let answer = answer.unwrap_or_default();
             let field = |key| answer.lines().rev().find_map(|line| line.strip_prefix(key));
             if let Some(password) = field("password=") {
@@ -70,6 +72,15 @@ impl GitConfig<'_> {
         command.arg("-c").arg(script + " get");
         command
     }
+}
+
+/// Only its program: a helper that is written out in git's settings may hold the password itself.
+fn name_of(helper: &str) -> &str {
+    let first = helper.trim_start_matches('!').split_whitespace().next();
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+    first
+        .filter(|word| word.chars().all(is_plain))
+        .unwrap_or("in `credential.helper`")
 }
 
 fn is_true(value: &str) -> bool {

@@ -86,7 +86,12 @@ impl<'a> Fetch<'a> {
         if let Some(found) = self.job.fresh_answer(&question).and_then(recall) {
             return Ok(found);
         }
+        // A branch may be named like a version or a commit, and still moves.
+        let on_branch = self.key(&["is a branch", &format!("{reference:?}")]);
         let fetched = self.connect().and_then(|server| {
+            if let Reference::Revision(name) = reference {
+                self.job.remember(&on_branch, server.refs.is_branch(name))?;
+            }
             let found = match server.refs.find(reference)? {
                 Some((name, tip)) => Found(self.snapshot(server, tip)?, tip.commit, name),
                 None => find_in(self.fetch_history(server)?, reference)?,
@@ -95,15 +100,17 @@ impl<'a> Fetch<'a> {
                 .remember(&question, (found.1.to_string(), &found.2))?;
             Ok(found)
         });
-        let is_pinned = match reference {
+        let is_pinned = || match reference {
             Reference::Tag(_) => true,
-            Reference::Revision(name) => is_release(name) || is_id(name),
+            Reference::Revision(name) => {
+                (is_release(name) || is_id(name)) && self.job.any_answer(&on_branch) != Some(true)
+            }
             _ => false,
         };
         or_last_known(fetched, || {
             self.job
                 .any_answer(&question)
-                .filter(|_| is_pinned)
+                .filter(|_| is_pinned())
                 .and_then(recall)
         })
     }

@@ -61,6 +61,12 @@ impl Refs {
         found.ok_or_else(absent).map(Some)
     }
 
+    /// Whether a revision of this name means a branch. A tag would win.
+    pub(super) fn is_branch(&self, name: &str) -> bool {
+        let has = |kind: &str| self.0.contains_key(&format!("refs/{kind}/{name}"));
+        has("heads") && !has("tags")
+    }
+
     pub(super) fn at(&self, commit: Oid) -> Option<Tip> {
         self.0.values().find(|tip| tip.commit == commit).copied()
     }

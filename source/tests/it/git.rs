@@ -141,6 +141,26 @@ fn offline_a_commit_or_tag_comes_from_the_cache_and_a_branch_fails() {
 }
 
 #[test]
+fn offline_a_branch_that_is_named_like_a_version_or_a_commit_fails() {
+    let (host, home) = (Host::new(), Home::new());
+    let app = host.repository("app");
+    for line in ["branch 1.2.3", "branch 2024", "tag v1.0.0"] {
+        app.git(line);
+    }
+    let (daemon, url) = host.daemon();
+    let remote = Remote::new(format!("{url}/app"));
+    let fetch = |name| home.user().git(&remote, Revision(name), NOW);
+    for name in ["1.2.3", "2024", "v1.0.0"] {
+        assert_eq!(file(fetch(name)), "app");
+    }
+    drop(daemon);
+    assert_eq!(file(fetch("v1.0.0")), "app");
+    for name in ["1.2.3", "2024"] {
+        assert_fails(fetch(name), Class::Unavailable, "cannot connect");
+    }
+}
+
+#[test]
 fn nested_submodules_are_fetched_at_their_commits_when_entered() {
     let (host, home) = (Host::new(), Home::new());
     let [app, library, base] = ["app", "library", "base"].map(|name| host.repository(name));
