@@ -1,6 +1,6 @@
 //! A cluster, and the loader that reads from it.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use secateur_applier::{Cluster, Release, Target};
 use secateur_crds::Engine;
@@ -16,8 +16,11 @@ pub(crate) struct Connection {
     is_impersonating: bool,
 }
 
+/// All loads of a command get the same commits and chart versions, so a fleet gets one release.
 pub(crate) fn offline_loader() -> Loader {
-    Loader::new(Fetcher::new(Options::new(Mode::User)))
+    static LOADER: LazyLock<Loader> =
+        LazyLock::new(|| Loader::new(Fetcher::new(Options::new(Mode::User))).with_fixed_answers());
+    LOADER.clone()
 }
 
 pub(crate) fn release(resolved: Resolved) -> Release {
@@ -57,9 +60,8 @@ impl Connection {
     }
 
     /// The UID of `kube-system`, which tells clusters apart. Not every user may read it.
-    pub(crate) async fn identity(&self) -> Option<String> {
-        let namespace = self.cluster.get("v1", "Namespace", "", "kube-system").await;
-        Some(namespace.ok()??["metadata"]["uid"].as_str()?.to_owned())
+    pub(crate) async fn identity(&self) -> Result<Option<String>> {
+        Ok(self.cluster.identity().await?)
     }
 }
 

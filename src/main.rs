@@ -3,6 +3,7 @@
 mod arguments;
 mod cli;
 mod commands;
+mod comparison;
 mod connection;
 mod error;
 mod fleet;

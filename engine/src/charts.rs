@@ -18,7 +18,8 @@ pub(crate) fn load(inputs: &Inputs<'_>, chart: &ChartRef) -> Result<Chart, Error
             let fetch = |version: Version<'_>| {
                 (inputs.fetcher).oci_chart(&Remote::new(url), version, inputs.max_age)
             };
-            unpack(&with_version("", fetch)??)
+            let ask = || Ok(with_version("", fetch)??);
+            unpack(&inputs.answers.charts.first(url, ask)?)
         }
         ChartRef::Location(path) => from_tree(inputs, inputs.tree(path)?, path, 0, &mut 0),
         ChartRef::Repository(chart) => from_repository(
@@ -98,7 +99,8 @@ fn from_repository(
     let remote = reader::remote(inputs.reader, url, inputs.namespace, secret)?;
     let fetch =
         |version: Version<'_>| (inputs.fetcher).helm_chart(&remote, name, version, inputs.max_age);
-    unpack(&with_version(version, fetch)??)
+    let ask = || Ok(with_version(version, fetch)??);
+    unpack(&inputs.answers.charts.first((url, name, version), ask)?)
 }
 
 fn unpack(archive: &Archive) -> Result<Chart, Error> {

@@ -3,6 +3,7 @@ use std::time::Duration;
 use secateur_source::{Fetcher, Tree};
 
 use crate::Error;
+use crate::answers::Answers;
 use crate::notes::Notes;
 use crate::reader::Reader;
 
@@ -15,6 +16,7 @@ pub(crate) struct Inputs<'a> {
     /// Where the ConfigMaps and Secrets are.
     pub(crate) namespace: &'a str,
     pub(crate) notes: &'a Notes,
+    pub(crate) answers: &'a Answers,
 }
 
 impl Inputs<'_> {

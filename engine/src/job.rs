@@ -5,10 +5,11 @@ use std::time::Duration;
 use secateur_crds::{Engine, EngineSpec};
 use secateur_source::{Fetcher, Tree};
 
+use crate::answers::Answers;
 use crate::definition::Definition;
 use crate::document::Document;
 use crate::inputs::{Inputs, no_source};
-use crate::locate::{self, Checkout};
+use crate::locate;
 use crate::mce::{self, Adapter, MultiClusterEngine};
 use crate::notes::Notes;
 use crate::reader::Reader;
@@ -21,6 +22,9 @@ pub(crate) struct Job {
     pub(crate) max_age: Duration,
     pub(crate) reader: Option<Reader>,
     pub(crate) notes: Notes,
+    pub(crate) answers: Answers,
+    /// The top of a checkout or commit that stands for the Engine's source, so that none is fetched.
+    pub(crate) source_files: Option<Tree>,
 }
 
 /// An Engine with every overlay applied, before its charts are read.
@@ -42,6 +46,13 @@ impl Top {
             definition: Definition::read(&document)?,
             document: Some(document),
         })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match &self.definition {
+            Definition::Engine(engine) => engine.metadata.name.as_deref().unwrap_or_default(),
+            Definition::MultiClusterEngine(mce) => mce.name(),
+        }
     }
 
     pub(crate) fn spec(&self) -> Option<&EngineSpec> {
@@ -75,7 +86,7 @@ impl Job {
         let folder = locate::folder_of(file);
         match &self.request.revision {
             Some(revision) if !include::brings_source(&top, folder)? => {
-                let tree = Checkout::at(folder)?.tree(revision)?;
+                let tree = self.local_tree(folder, revision)?;
                 let top = Top::of(locate::read_in(&tree, &locate::name_of(file))?)?;
                 self.compose(&top, Some(tree))
             }
@@ -138,6 +149,7 @@ impl Job {
             reader: self.reader.as_ref(),
             namespace: &draft.engine.spec.target_namespace,
             notes: &self.notes,
+            answers: &self.answers,
         }
     }
 

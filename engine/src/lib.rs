@@ -2,8 +2,10 @@
 //!
 //! Build a [`Request`], and give it to a [`Loader`] inside a tokio runtime.
 
+mod answers;
 mod charts;
 mod cluster;
+mod comparison;
 mod definition;
 mod document;
 mod error;
@@ -31,6 +33,7 @@ mod values;
 mod versions;
 
 pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
+pub use comparison::{Compared, Comparison};
 pub use error::Error;
 pub use history::{History, PastRelease};
 pub use loader::{Loader, Resolved};

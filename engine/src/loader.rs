@@ -8,14 +8,15 @@ use secateur_source::{Fetcher, Tree};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
+use crate::answers::Answers;
 use crate::cluster::Cluster;
-use crate::job::Job;
+use crate::job::{Draft, Job};
 use crate::notes::Notes;
 use crate::reader::Reader;
-use crate::{Error, History, Precondition, Request, packages};
+use crate::{Comparison, Error, History, Precondition, Request, comparison, packages};
 
 /// The revision of files that were read from a folder rather than from a commit.
-const LOCAL: &str = "local";
+pub(crate) const LOCAL: &str = "local";
 
 /// Loads releases. Clones share the cache of sources.
 #[derive(Clone)]
@@ -23,6 +24,7 @@ pub struct Loader {
     fetcher: Fetcher,
     cluster: Option<Arc<dyn Cluster>>,
     max_age: Duration,
+    answers: Answers,
 }
 
 /// One release, ready to render.
@@ -48,6 +50,7 @@ impl Loader {
             fetcher,
             cluster: None,
             max_age: Duration::ZERO,
+            answers: Answers::default(),
         }
     }
 
@@ -60,6 +63,24 @@ impl Loader {
     pub fn with_max_age(mut self, max_age: Duration) -> Self {
         self.max_age = max_age;
         self
+    }
+
+    /// From here on, this loader and its clones resolve each branch, tag and version range once.
+    ///
+    /// They share what they fetched whatever the credentials, so this is for one user's command.
+    pub fn with_fixed_answers(mut self) -> Self {
+        self.answers = Answers::fixed();
+        self
+    }
+
+    /// The release of `request`, and the earlier one that `from` names: a file, or else a revision.
+    ///
+    /// Each side has its own Engine. Where that lies in a checkout of its source, the new side is
+    /// the working tree and the revision is looked up there. A request with a revision or source of
+    /// its own is compared with [`Request::earlier`].
+    pub async fn compare(&self, request: &Request, from: &str) -> Result<Comparison, Error> {
+        let (old, new, from) = (self.job(request), self.job(request), from.to_owned());
+        spawn_blocking(move || comparison::compare(old, new, &from)).await?
     }
 
     pub async fn load(&self, request: &Request) -> Result<Resolved, Error> {
@@ -94,12 +115,18 @@ impl Loader {
             max_age: self.max_age,
             reader: self.cluster.clone().map(reader),
             notes: Notes::default(),
+            answers: self.answers.clone(),
+            source_files: None,
         }
     }
 }
 
-fn resolve(job: &Job) -> Result<Resolved, Error> {
-    let draft = job.draft()?;
+pub(crate) fn resolve(job: &Job) -> Result<Resolved, Error> {
+    finish(job, job.draft()?)
+}
+
+/// Reads the charts and values of a draft.
+pub(crate) fn finish(job: &Job, draft: Draft) -> Result<Resolved, Error> {
     let packages = packages::all(&job.inputs(&draft), &draft)?;
     let commit = draft.tree.as_ref().and_then(Tree::commit);
     note_unread_values(job, &draft.engine);

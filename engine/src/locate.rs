@@ -67,16 +67,6 @@ pub(crate) fn name_of(file: &Path) -> String {
     name.to_string_lossy().into_owned()
 }
 
-/// `--source`: a work tree as it is, or a revision of it or of a git directory.
-fn local(folder: &Path, git: Option<&GitSource>, revision: Option<&str>) -> Result<Tree, Error> {
-    let tree = match (revision, Repository::open(folder)) {
-        (Some(revision), _) => Checkout::at(folder)?.tree(revision)?,
-        (None, Ok(bare)) if bare.is_bare() => bare.tree(&own_revision(&bare, git)?)?,
-        (None, _) => Tree::anywhere(folder)?,
-    };
-    enter(tree, git.and_then(|git| git.path.as_deref()))
-}
-
 /// The revision that a source names, in a repository on this machine.
 pub(crate) fn own_revision(
     repository: &Repository,
@@ -105,23 +95,53 @@ impl Job {
         let git = spec.and_then(|spec| Some(&spec.source.as_ref()?.git));
         let revision = self.request.revision.as_deref();
         if let Some(folder) = &self.request.source {
-            return local(folder, git, revision).map(Some);
+            return self.local(folder, git, revision).map(Some);
         }
         let (Some(spec), Some(git)) = (spec, git) else {
             return Ok(None);
         };
+        if let Some(files) = &self.source_files {
+            return enter(files.clone(), git.path.as_deref()).map(Some);
+        }
         let remote = self.remote(spec, git)?;
         let fetch = |reference: Reference<'_>| self.fetcher.git(&remote, reference, self.max_age);
         let named = (revision.map(Reference::Revision))
             .or(git.branch.as_deref().map(Reference::Branch))
             .or(git.tag.as_deref().map(Reference::Tag))
             .or(git.commit.as_deref().map(Reference::Commit));
-        let tree = match (named, &git.semver) {
-            (Some(reference), _) => fetch(reference),
-            (None, Some(text)) => versions::with_range(text, |it| fetch(Reference::Range(it)))?,
-            (None, None) => fetch(Reference::DefaultBranch),
+        let ask = || {
+            Ok(match (named, &git.semver) {
+                (Some(reference), _) => fetch(reference),
+                (None, Some(text)) => versions::with_range(text, |it| fetch(Reference::Range(it)))?,
+                (None, None) => fetch(Reference::DefaultBranch),
+            }?)
         };
-        enter(tree?, git.path.as_deref()).map(Some)
+        let tree = (self.answers.trees).first((&git.url, named, &git.semver), ask)?;
+        enter(tree, git.path.as_deref()).map(Some)
+    }
+
+    /// `--source`: a work tree as it is, or a revision of it or of a git directory.
+    fn local(
+        &self,
+        folder: &Path,
+        git: Option<&GitSource>,
+        revision: Option<&str>,
+    ) -> Result<Tree, Error> {
+        let tree = match (revision, Repository::open(folder)) {
+            (Some(revision), _) => self.local_tree(folder, revision)?,
+            (None, Ok(bare)) if bare.is_bare() => {
+                let ask = || Ok(bare.tree(&own_revision(&bare, git)?)?);
+                self.answers.trees.first((folder, git), ask)?
+            }
+            (None, _) => Tree::anywhere(folder)?,
+        };
+        enter(tree, git.and_then(|git| git.path.as_deref()))
+    }
+
+    /// `folder` at a revision of the repository that is or holds it.
+    pub(crate) fn local_tree(&self, folder: &Path, revision: &str) -> Result<Tree, Error> {
+        let ask = || Checkout::at(folder)?.tree(revision);
+        self.answers.trees.first((folder, revision), ask)
     }
 
     pub(crate) fn remote(&self, spec: &EngineSpec, git: &GitSource) -> Result<Remote, Error> {

@@ -25,7 +25,7 @@ mod wildcard;
 pub use credentials::Credentials;
 pub use error::{Class, Error};
 pub use fetcher::Fetcher;
-pub use git::{Commit, Repository};
+pub use git::{Commit, Repository, WorkTree};
 pub use options::{Mode, Options};
 pub use request::{Archive, Range, Reference, Remote, Version};
 pub use tree::{ContentId, Kind, Tree};

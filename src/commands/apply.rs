@@ -76,7 +76,7 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
     if let Some(planned_on) = saved.as_ref().and_then(|saved| saved.cluster.as_ref())
         && connection
             .identity()
-            .await
+            .await?
             .is_some_and(|here| here != *planned_on)
     {
         let advice =

@@ -48,6 +48,7 @@ async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
     Ok(Planned {
         plan: secateur_applier::plan(&cluster, &removal.release, &removal.options).await?,
         command: Some(removal.command),
+        compared: None,
     })
 }
 

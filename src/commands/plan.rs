@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs};
+use crate::comparison::Sides;
 use crate::connection::{Connection, offline_loader, release};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Member, Report};
@@ -63,6 +64,8 @@ pub(super) struct Planned {
     pub(super) plan: Plan,
     /// The command that carries it out. A comparison of two releases has none.
     pub(super) command: Option<String>,
+    /// What `--from` compared. A plan against a cluster has none.
+    pub(super) compared: Option<Sides>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
@@ -102,16 +105,16 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
-    let (loader, request) = (offline_loader(), engine.request());
-    let earlier = request.earlier(from);
-    let (new, old) = tokio::join!(loader.load(&request), loader.load(&earlier));
-    let (mut new, old) = (new?, old?);
+    let comparison = offline_loader().compare(&engine.request(), from).await?;
+    let compared = Some(Sides::of(&comparison));
+    let (old, mut new) = (comparison.old.release, comparison.new.release);
     let notes = std::mem::take(&mut new.notes);
     let mut plan = block_in_place(|| secateur_applier::compare(&release(old), &release(new)))?;
     plan.notes.extend(notes);
     Ok(Planned {
         plan,
         command: None,
+        compared,
     })
 }
 
@@ -133,7 +136,7 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
         let saved = SavedPlan {
             engine: args.engine.clone(),
             ownership: args.ownership,
-            cluster: connection.identity().await,
+            cluster: connection.identity().await?,
             basis: plan.basis.clone(),
         };
         saved.write(path, &plan)?;
@@ -146,12 +149,17 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
         );
     }
     let command = Some(command);
-    Ok(Planned { plan, command })
+    Ok(Planned {
+        plan,
+        command,
+        compared: None,
+    })
 }
 
 fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
     let sections = fleet.0.iter().map(|Member { context, result }| Section {
         context,
+        compared: result.iter().find_map(|planned| planned.compared.as_ref()),
         plan: result
             .as_ref()
             .map(|planned| &planned.plan)
@@ -167,7 +175,9 @@ fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
 impl Report for Planned {
     fn text(&self) -> String {
         let plan = &self.plan;
-        let mut text = changes::by_component(&plan.changes) + &terminal::notes(&plan.notes);
+        let heading = |sides: &Sides| format!("Plan {}\n\n", sides.sentence(terminal::clean));
+        let mut text = self.compared.as_ref().map(heading).unwrap_or_default();
+        text += &(changes::by_component(&plan.changes) + &terminal::notes(&plan.notes));
         text += &(self.summary() + "\n");
         if let Some(command) = &self.command {
             if plan.has_changes() && plan.count(Action::Conflict) == 0 {
@@ -179,7 +189,11 @@ impl Report for Planned {
     }
 
     fn json(&self) -> Value {
-        json!(self.plan)
+        let mut plan = json!(self.plan);
+        if let Some(sides) = &self.compared {
+            plan["compared"] = json!(sides);
+        }
+        plan
     }
 
     fn summary(&self) -> String {

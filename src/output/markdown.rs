@@ -9,6 +9,7 @@ use secateur_applier::{Action, Change, Plan};
 
 use super::changes::{self, Tense};
 use super::terminal::{clean, clean_lines, count, unstyled};
+use crate::comparison::Sides;
 
 /// GitHub counts characters, so a count of bytes is on the safe side.
 pub(crate) const COMMENT_BYTES: usize = 65_536;
@@ -18,6 +19,7 @@ const FRAME_BYTES: usize = 400;
 /// One cluster's plan, or why it has none.
 pub(crate) struct Section<'a> {
     pub(crate) context: &'a str,
+    pub(crate) compared: Option<&'a Sides>,
     pub(crate) plan: Result<&'a Plan, String>,
 }
 
@@ -69,8 +71,12 @@ fn head(section: &Section<'_>, density: Density) -> String {
         }
     };
     let summary = changes::summary(&plan.changes, Tense::Planned);
+    let sides = section
+        .compared
+        .map(|sides| format!(" {}", sides.sentence(code)));
+    let sides = sides.unwrap_or_default();
     let mut text = format!(
-        "## Plan for {}{place}\n\n**{summary}**\n\n",
+        "## Plan for {}{place}{sides}\n\n**{summary}**\n\n",
         code(&plan.engine)
     );
     for (action, title, sign) in [

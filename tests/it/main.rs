@@ -11,6 +11,7 @@ mod fleets;
 mod logging_in;
 mod mce;
 mod pipelines;
+mod pull_requests;
 mod readme;
 mod registries;
 mod rehearsing;

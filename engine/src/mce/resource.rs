@@ -114,6 +114,10 @@ pub(super) struct Variable {
 }
 
 impl MultiClusterEngine {
+    pub(crate) fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
     pub(crate) fn read(document: &Document) -> Result<Self, Error> {
         let mut mce: Self = document.read()?;
         let known = &CATALOG.annotations;

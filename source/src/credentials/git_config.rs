@@ -33,6 +33,12 @@ impl<'a> GitConfig<'a> {
         Ok(Self { user, entries })
     }
 
+    /// With a repository's own settings after the user's.
+    pub(crate) fn with(mut self, entries: Vec<(String, String)>) -> Self {
+        self.entries.extend(entries);
+        self
+    }
+
     /// Applies the longest `url.BASE.insteadOf` that fits.
     pub(crate) fn rewrite(&self, url: &str) -> String {
         let rules = self.settings("url", "insteadOf");

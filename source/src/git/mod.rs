@@ -3,6 +3,7 @@
 mod fetch;
 mod folder;
 mod gitmodules;
+mod identity;
 mod listing;
 mod location;
 mod pack;
@@ -13,7 +14,9 @@ mod store;
 mod submodule;
 mod transport;
 mod upload_pack;
+mod work_tree;
 
 pub(crate) use fetch::Fetch;
 pub(crate) use folder::{Blob, Folder};
 pub use repository::{Commit, Repository};
+pub use work_tree::WorkTree;

@@ -76,6 +76,15 @@ impl Settings {
     }
 }
 
+/// The host that an alias stands for. With no readable settings there are no aliases.
+pub(crate) fn host_name(target: &Target, user: User<'_>) -> String {
+    let text = user.read_in_home(".ssh/config").unwrap_or_default();
+    let lines = lines_for(&text, &target.host);
+    let name = lines.iter().find(|(key, _)| key == "hostname");
+    let name = name.and_then(|(_, words)| words.first().copied());
+    name.unwrap_or("%h").replace("%h", &target.host)
+}
+
 /// Keywords in lower case with their words, from the top and from each `Host` that matches.
 fn lines_for<'a>(text: &'a str, host: &str) -> Vec<(String, Vec<&'a str>)> {
     let (mut applies, mut lines) = (true, Vec::new());

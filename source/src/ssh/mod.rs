@@ -18,6 +18,7 @@ use crate::error::printable;
 use crate::job::Job;
 use crate::{Class, Error, tcp};
 use config::Settings;
+pub(crate) use config::host_name;
 use known_hosts::KnownHosts;
 
 pub(crate) const DEFAULT_PORT: u16 = 22;

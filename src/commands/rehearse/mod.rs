@@ -15,6 +15,7 @@ use secateur_engine::Resolved;
 use super::execution::Executed;
 use super::sandbox::ServerArgs;
 use crate::arguments::{EngineArgs, Format, OwnershipArgs, duration};
+use crate::comparison::Sides;
 use crate::connection::{offline_loader, release};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
@@ -65,16 +66,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let (loader, request) = (offline_loader(), args.engine.request());
-    let mut new = loader.load(&request).await?;
-    let old = loader.load(&request.earlier(&args.from)).await?;
+    let request = args.engine.request();
+    let comparison = offline_loader().compare(&request, &args.from).await?;
+    let compared = Sides::of(&comparison);
+    let (old, mut new) = (comparison.old.release, comparison.new.release);
     let given = stage::read_manifests(args.crds.iter().chain(&args.existing))?;
     let notes = std::mem::take(&mut new.notes);
 
+    terminal::say_line(&format!(
+        "Rehearsing {}",
+        compared.sentence(terminal::clean)
+    ));
     terminal::say_line("Starting a sandbox");
     let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;
     let stage = Stage::open(&sandbox).await?;
-    let rehearsal = rehearse(&args, &stage, given, [old, new], notes).await?;
+    let rehearsal = rehearse(&args, &stage, given, [old, new], compared, notes).await?;
     Fleet::of_one(rehearsal).conclude(args.output)
 }
 
@@ -99,6 +105,7 @@ async fn rehearse(
     stage: &Stage,
     given: Vec<serde_json::Value>,
     releases: [Resolved; 2],
+    compared: Sides,
     notes: Vec<String>,
 ) -> Result<Rehearsal> {
     let [old, new] = releases.map(without_api_backends).map(release);
@@ -140,7 +147,7 @@ async fn rehearse(
         true => Consent::GivenForHolds,
         false => Consent::Given,
     };
-    let upgrade = Executed {
+    let mut upgrade = Executed {
         outcome: run("Upgrading", &new, consent).await?,
         notes,
         command: String::new(),
@@ -151,10 +158,16 @@ async fn rehearse(
     };
     let mut leaked = Vec::new();
     if second.is_some() {
-        let found = secateur_applier::orphans(stage.cluster(), new.engine())
-            .await?
-            .orphans;
-        let unmarked = found.into_iter().filter(|orphan| orphan.kept.is_none());
+        let found = secateur_applier::orphans(stage.cluster(), new.engine()).await?;
+        // "Leaked nothing" says nothing of a kind that could not be listed.
+        let gaps = found.unlisted.iter();
+        upgrade
+            .notes
+            .extend(gaps.map(|gap| format!("Not searched for leaks: {gap}")));
+        let unmarked = found
+            .orphans
+            .into_iter()
+            .filter(|orphan| orphan.kept.is_none());
         leaked.extend(
             unmarked
                 .map(|orphan| orphan.object)
@@ -162,6 +175,7 @@ async fn rehearse(
         );
     }
     Ok(Rehearsal {
+        compared,
         server: stage.version().await?,
         installed: installed.done.len(),
         stand_ins: stand_ins.names(),

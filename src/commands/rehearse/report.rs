@@ -2,6 +2,7 @@ use secateur_applier::{Action, Change, Object, Outcome};
 use serde_json::{Value, json};
 
 use crate::commands::execution::Executed;
+use crate::comparison::Sides;
 use crate::fleet::Report;
 use crate::output::changes;
 use crate::output::terminal::{self, clean, count};
@@ -10,6 +11,7 @@ const NOT_TRIED: &str =
     "readiness, hook Jobs, webhooks and aggregated APIs, because no pod runs in the sandbox";
 
 pub(super) struct Rehearsal {
+    pub(super) compared: Sides,
     pub(super) server: String,
     /// How many objects the old release has.
     pub(super) installed: usize,
@@ -94,6 +96,7 @@ impl Report for Rehearsal {
 
     fn json(&self) -> Value {
         json!({
+            "compared": self.compared,
             "kubernetesVersion": self.server,
             "installed": self.installed,
             "changes": self.upgrade.changes(),

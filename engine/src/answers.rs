@@ -1,0 +1,62 @@
+//! One answer, for a whole command, to each question whose answer can move.
+//!
+//! A fleet loads its release once for each cluster, since values come from the cluster. Without
+//! this, a push between two loads would give the clusters different commits or chart versions.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use secateur_source::{Archive, Tree};
+
+use crate::Error;
+
+/// By default nothing is kept, and each question is asked again.
+#[derive(Clone, Default)]
+pub(crate) struct Answers {
+    pub(crate) trees: Kept<Tree>,
+    pub(crate) charts: Kept<Archive>,
+}
+
+impl Answers {
+    pub(crate) fn fixed() -> Self {
+        Self {
+            trees: Kept(Some(Arc::default())),
+            charts: Kept(Some(Arc::default())),
+        }
+    }
+}
+
+type Slots<T> = BTreeMap<String, Arc<Mutex<Option<T>>>>;
+
+#[derive(Clone)]
+pub(crate) struct Kept<T>(Option<Arc<Mutex<Slots<T>>>>);
+
+impl<T> Default for Kept<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T: Clone> Kept<T> {
+    /// The first answer that anyone got. A failure is not kept: it may come from one cluster's
+    /// credentials, and must not stop the others.
+    pub(crate) fn first(
+        &self,
+        question: impl std::fmt::Debug,
+        ask: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Some(slots) = &self.0 else {
+            return ask();
+        };
+        let slot = {
+            let mut slots = slots.lock().unwrap_or_else(PoisonError::into_inner);
+            slots.entry(format!("{question:?}")).or_default().clone()
+        };
+        // Held while asking, so that whoever has the same question waits for this answer.
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*slot {
+            Some(answer) => Ok(answer.clone()),
+            None => Ok(slot.insert(ask()?).clone()),
+        }
+    }
+}
