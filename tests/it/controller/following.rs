@@ -1,6 +1,8 @@
-use serde_json::json;
+use jiff::Timestamp;
+use secateur_sandbox::Controllers;
+use serde_json::{Value, json};
 
-use super::rig::{Replica, Tenant};
+use super::rig::{Hub, Replica, Tenant};
 use crate::support::{Run, assert_says, config_map, eventually};
 
 #[test]
@@ -59,7 +61,16 @@ fn engine_follows_its_branch_and_repairs_edits_and_deletions() {
 
 #[test]
 fn polls_and_own_writes_cause_no_requests() {
-    let shop = Tenant::new("rests");
+    // A new kind makes one poll look at the cluster, so no other test may share this one.
+    let hub = Hub::start(Controllers::None);
+    for group in ["v1alpha1.secateur.dev", "v1.multicluster.openshift.io"] {
+        let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{group}");
+        eventually("the server has announced our own kinds", || {
+            let service = hub.api.get(&path).unwrap_or_default();
+            service["status"]["conditions"][0]["status"] == "True"
+        });
+    }
+    let shop = Tenant::on(&hub, "rests");
     shop.publish("v1", &[config_map("web", "'{{ .Values.word }}'")]);
     shop.secret("values", json!({"values.yaml": "word: one"}));
     let controller = shop.controller("");
@@ -68,30 +79,45 @@ fn polls_and_own_writes_cause_no_requests() {
         let target = shop.server.connections() + count;
         eventually("it polls", || shop.server.connections() >= target);
     };
-    let runs = || {
-        shop.hub
-            .requests("/namespaces/rests/secrets/secateur-seed")
-            .len()
+    // By the time of the request, since the server may write its audit record later.
+    let requests_since = |start: Timestamp, part: &str| -> Vec<Value> {
+        let time = |it: &Value| {
+            it["requestReceivedTimestamp"]
+                .as_str()
+                .unwrap()
+                .parse::<Timestamp>()
+        };
+        let all = hub.requests(part).into_iter();
+        all.filter(|it| time(it).unwrap() > start).collect()
     };
     shop.becomes("Applied");
-    // Other tests add kinds, which makes one poll look at the cluster. Some poll must not.
-    eventually("polls send nothing", || {
-        let before = shop.hub.requests("/rests").len();
-        polls(2);
-        shop.hub.requests("/rests").len() == before
+    // Each watch causes a run once it has begun. The one more is the watch of Engines.
+    eventually("every watch has begun", || {
+        let watches = hub.requests("watch=true").into_iter();
+        let begun = watches.filter(|it| it["stage"] == "ResponseStarted");
+        begun.count() > controller.metric("watches", "")
     });
+    shop.reconcile("watching");
+
+    let start = Timestamp::now();
+    polls(3);
+    assert_eq!(requests_since(start, "/rests"), [] as [Value; 0]);
 
     shop.publish("v2", &[config_map("web", "two")]);
     shop.gets("web", "two");
-    eventually("a repair is one run", || {
-        let (before, repairs) = (runs(), controller.metric("drift_repairs_total", ""));
-        shop.edit("web");
-        eventually("it is repaired", || {
-            controller.metric("drift_repairs_total", "") > repairs
-        });
-        polls(2);
-        runs() == before + 1
+    shop.reconcile("v2");
+    let start = Timestamp::now();
+    shop.edit("web");
+    eventually("it is repaired", || {
+        controller.metric("drift_repairs_total", "") == 1
     });
+    polls(3);
+    let runs = requests_since(start, "/namespaces/rests/secrets/secateur-seed");
+    assert_eq!(
+        runs.len(),
+        1,
+        "a repair is one run, and its own write causes none"
+    );
 }
 
 #[test]
