@@ -18,6 +18,7 @@ mod rehearsing;
 mod safety;
 mod saved_plans;
 mod stored_formats;
+mod stored_keys;
 mod support;
 mod templating;
 mod terminal;
