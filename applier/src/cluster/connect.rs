@@ -28,7 +28,7 @@ impl Cluster {
     }
 }
 
-async fn configuration(target: &Target) -> Result<kube::Config, Fault> {
+async fn configuration(target: &Target) -> Result<kube::Config> {
     let (variable, home) = (env::var_os("KUBECONFIG"), env::home_dir());
     let file = kubeconfig::read(
         target.kubeconfig.as_deref(),
@@ -36,19 +36,7 @@ async fn configuration(target: &Target) -> Result<kube::Config, Fault> {
         home.as_deref(),
     )?;
     let Some(file) = file else {
-        // A context is a name in a kubeconfig, so it never means the pod's own cluster.
-        let own = target.context.is_none().then(kube::Config::incluster);
-        return match own {
-            Some(Ok(config)) => Ok(config),
-            Some(Err(error)) if env::var_os("KUBERNETES_SERVICE_HOST").is_some() => {
-                Err(Fault::Kubeconfig(format!(
-                    "there is no kubeconfig, and the pod's service account cannot be used: {error}; mount its token, or {ADVICE}"
-                )))
-            }
-            _ => Err(Fault::Kubeconfig(format!(
-                "there is no kubeconfig; {ADVICE}"
-            ))),
-        };
+        return in_cluster(target);
     };
     let contexts: Vec<_> = file.contexts.iter().map(|c| c.name.clone()).collect();
     let options = KubeConfigOptions {
@@ -56,7 +44,18 @@ async fn configuration(target: &Target) -> Result<kube::Config, Fault> {
         ..KubeConfigOptions::default()
     };
     let config = kube::Config::from_custom_kubeconfig(file, &options).await;
-    config.map_err(|error| explain(error, &contexts))
+    config.map_err(|error| explain(error, &contexts).into())
+}
+
+fn in_cluster(target: &Target) -> Result<kube::Config> {
+    // A context is a name in a kubeconfig, so it never means the pod's own cluster.
+    if target.context.is_some() || env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
+        return Err(Fault::Kubeconfig(format!("there is no kubeconfig; {ADVICE}")).into());
+    }
+    kube::Config::incluster().map_err(|error| {
+        let problem = "there is no kubeconfig, and the pod's service account cannot be used";
+        Fault::Kubeconfig(format!("{problem}: {error}; mount its token, or {ADVICE}")).into()
+    })
 }
 
 fn explain(error: KubeconfigError, contexts: &[String]) -> Fault {

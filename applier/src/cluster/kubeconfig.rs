@@ -10,7 +10,7 @@ use std::path::Path;
 
 use kube::config::{Kubeconfig, KubeconfigError};
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Fault, Result};
 
 pub(super) const ADVICE: &str = "pass --kubeconfig or set KUBECONFIG";
 
@@ -19,7 +19,7 @@ pub(super) fn read(
     flag: Option<&Path>,
     variable: Option<&OsStr>,
     home: Option<&Path>,
-) -> Result<Option<Kubeconfig>, Fault> {
+) -> Result<Option<Kubeconfig>> {
     if let Some(path) = flag {
         let file = Kubeconfig::read_from(path);
         return file.map(Some).map_err(|error| unusable(path, error));
@@ -32,7 +32,7 @@ pub(super) fn read(
 }
 
 /// The first file to set something wins, and one that does not exist is passed over.
-fn merged(list: &OsStr) -> Result<Kubeconfig, Fault> {
+fn merged(list: &OsStr) -> Result<Kubeconfig> {
     let mut merged: Option<Kubeconfig> = None;
     for path in env::split_paths(list).filter(|path| !path.as_os_str().is_empty()) {
         let Some(mut file) = if_present(&path)? else {
@@ -49,10 +49,11 @@ fn merged(list: &OsStr) -> Result<Kubeconfig, Fault> {
              was contacted; correct it, or pass --kubeconfig",
             list.display()
         ))
+        .into()
     })
 }
 
-fn if_present(path: &Path) -> Result<Option<Kubeconfig>, Fault> {
+fn if_present(path: &Path) -> Result<Option<Kubeconfig>> {
     match Kubeconfig::read_from(path) {
         Ok(file) => Ok(Some(file)),
         Err(KubeconfigError::ReadConfig(cause, _)) if cause.kind() == ErrorKind::NotFound => {
@@ -62,7 +63,7 @@ fn if_present(path: &Path) -> Result<Option<Kubeconfig>, Fault> {
     }
 }
 
-fn unusable(path: &Path, error: KubeconfigError) -> Fault {
+fn unusable(path: &Path, error: KubeconfigError) -> Error {
     let path = path.display();
     Fault::Kubeconfig(match error {
         KubeconfigError::ReadConfig(cause, _) => {
@@ -73,6 +74,7 @@ fn unusable(path: &Path, error: KubeconfigError) -> Fault {
             "the kubeconfig is not valid; `kubectl config view --kubeconfig {path}` shows where"
         ),
     })
+    .into()
 }
 
 #[cfg(test)]
