@@ -208,7 +208,14 @@ fn first_install(job: &mut Job, now: &Side, revision: Revision) -> Result<Compar
 fn of_source(old: &Job, new: &Job, now: &Side, from: &str) -> Result<Comparison, Error> {
     let file = now.file.display();
     let lacking = match &now.checkout {
-        Some(checkout) if checkout.tracks(&now.path_in(checkout))? => Some(checkout.lacks(from)),
+        Some(checkout) if checkout.tracks(&now.path_in(checkout))? => {
+            // The revision may well be one of this repository, and was only not fetched.
+            if checkout.is_shallow()? {
+                let other = "To compare two revisions of the source instead, give --revision too";
+                return Err(Error::Missing(format!("{}. {other}", checkout.lacks(from))));
+            }
+            Some(checkout.lacks(from))
+        }
         _ => None,
     };
     let comparison = match (as_requested(old, new), &lacking) {

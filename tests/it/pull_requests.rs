@@ -263,6 +263,12 @@ fn checkout_of_another_repository_still_has_each_sides_own_engine() {
     assert_eq!(pruned(&config, "engine.yaml --from main"), ["three"]);
     // A revision that only the source has is one of the source.
     assert_eq!(pruned(&config, "engine.yaml --from charts-0"), ["older"]);
+
+    let shallow = Project::offline();
+    config.commit("v2");
+    shallow.git(&["clone", "--depth=1", &file_url(&config), "."]);
+    let unknown = shallow.fails("plan engine.yaml --from charts-0");
+    assert_says(&unknown, &["shallow clone", "git fetch", "--revision"]);
 }
 
 #[test]
