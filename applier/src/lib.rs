@@ -8,6 +8,7 @@ mod compare;
 mod desired;
 mod error;
 mod execute;
+mod fields;
 mod health;
 mod kinds;
 mod observe;

@@ -10,8 +10,8 @@ use serde::Serialize;
 use crate::cluster::{Client, Failure, Form, Live, Resource, Selector};
 use crate::error::Result;
 use crate::observe::{Ground, Records};
-use crate::plan::keeps::keep_if_marked;
 use crate::{Cluster, Object, Release, kinds};
+use secateur_inventory::keeps::keep_if_marked;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,17 +1,12 @@
 //! Decides what to do with each object and record. No I/O: what it lacks, it asks for.
 
-mod coverage;
-pub(crate) mod diff;
 mod holds;
-pub(crate) mod keeps;
-pub(crate) mod leftovers;
 mod orphans;
 mod records;
 pub(crate) mod report;
 mod steps;
 #[cfg(test)]
 mod tests;
-pub(crate) mod yields;
 
 use std::collections::{BTreeMap, BTreeSet};
 

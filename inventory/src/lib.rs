@@ -4,6 +4,7 @@ mod digest;
 mod entries;
 mod facts;
 mod identity;
+pub mod keeps;
 mod metadata;
 mod owner;
 mod record;

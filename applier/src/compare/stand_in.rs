@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::Release;
 use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::{Desired, Object, Part};
+use crate::fields::{diff, yields};
 use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
-use crate::plan::{diff, yields};
 
 pub(super) fn observed(
     old: &Release,

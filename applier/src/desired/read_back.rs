@@ -9,8 +9,8 @@ use secateur_renderer::{Lookup, Manifest};
 use serde_json::Value;
 
 use super::{kind_of, manifest};
+use crate::fields::diff;
 use crate::kinds;
-use crate::plan::diff;
 
 /// Namespace and name.
 type Place = (String, String);

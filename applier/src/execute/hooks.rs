@@ -8,9 +8,9 @@ use super::write::ATTEMPTS;
 use crate::cluster::Live;
 use crate::desired::{Moment, Object, Phase};
 use crate::error::{Fault, Result};
-use crate::plan::keeps::keep_if_marked;
 use crate::plan::{HookRun, report};
 use crate::{Action, Wait, kinds};
+use secateur_inventory::keeps::keep_if_marked;
 
 /// Says which run a hook's object was made for, so that the next process can resume the wait.
 const RUN_ANNOTATION: &str = "secateur.dev/hook-run";

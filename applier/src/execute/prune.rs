@@ -12,9 +12,9 @@ use crate::cluster::{Deleted, Form, Resource};
 use crate::error::{Fault, Result};
 use crate::kinds::{self, Stage};
 use crate::observe::{Found, contents};
-use crate::plan::keeps::{self, Keep};
 use crate::plan::{Fate, Orphan, report};
 use crate::{Action, Change, Wait};
+use secateur_inventory::keeps::{self, Keep};
 
 pub(super) enum Pruned {
     Gone,

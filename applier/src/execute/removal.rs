@@ -12,9 +12,9 @@ use crate::cluster::Resource;
 use crate::desired::{Object, Phase, stored};
 use crate::error::Result;
 use crate::observe::seed_id;
-use crate::plan::keeps::Keep;
 use crate::plan::{Fate, Removal, report};
 use crate::{Wait, kinds};
+use secateur_inventory::keeps::Keep;
 
 impl<'a> Executor<'a> {
     fn permitted_removals(&self) -> impl Iterator<Item = &'a Removal> + use<'a> {

@@ -11,10 +11,11 @@ use super::goal::{Goal, Target};
 use crate::cluster::{Failure, Form, Live, Mode, Resource};
 use crate::desired::Object;
 use crate::error::{Fault, Result};
+use crate::fields::{leftovers, yields};
 use crate::observe::Found;
-use crate::plan::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
-use crate::plan::{self, Step, leftovers, yields};
+use crate::plan::{self, Step};
 use crate::{Action, Class, Event, Wait};
+use secateur_inventory::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
 
 pub(super) const ATTEMPTS: usize = 10;
 /// No object has it. An apply that carries it creates, and never overwrites.

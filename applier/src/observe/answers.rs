@@ -9,9 +9,9 @@ use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner};
 use super::{Contents, contents};
 use crate::cluster::{Client, Discovery, Failure, Form, Mode, Resource, Selector};
 use crate::desired::{Desired, Object};
+use crate::fields::diff::{self, Difference};
+use crate::fields::yields;
 use crate::kinds;
-use crate::plan::diff::{self, Difference};
-use crate::plan::yields;
 
 /// Bounds the whole objects that are in memory at once.
 const AT_ONCE: usize = 32;

@@ -7,7 +7,7 @@ use secateur_inventory::{Metadata, ObjectId, Owner};
 
 use crate::cluster::{Client, Discovery, Failure, Form, Selector};
 use crate::kinds;
-use crate::plan::keeps;
+use secateur_inventory::keeps;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {

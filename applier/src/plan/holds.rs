@@ -11,11 +11,11 @@ use secateur_inventory::{ObjectId, Owner, hex, sha256};
 
 pub(super) use spread::spread;
 
-use super::keeps::Keep;
 use super::{Fate, Inputs, Orphan};
 use crate::observe::{Origin, Question};
 use crate::{Approval, kinds};
 use protection::{Survivors, hold_if_protected};
+use secateur_inventory::keeps::Keep;
 
 type Orphans = BTreeMap<ObjectId, Orphan>;
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::{Metadata, ObjectId};
 
-use super::keeps::{self, Keep};
 use super::{Hold, Inputs};
 use crate::observe::{Found, Origin, Tracked};
+use secateur_inventory::keeps::{self, Keep};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Orphan {

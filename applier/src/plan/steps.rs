@@ -8,13 +8,14 @@ use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership};
 
 pub(crate) use hooks::HookRun;
 
-use super::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
-use super::{Fate, Inputs, Schedule, coverage, leftovers, yields};
+use super::{Fate, Inputs, Schedule};
 use crate::cluster::{Live, Resource};
 use crate::desired::{Object, Part, Phase};
 use crate::error::{Fault, Result};
+use crate::fields::{coverage, leftovers, yields};
 use crate::observe::{Question, Trial, target_of};
 use crate::{Action, kinds};
+use secateur_inventory::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
 
 const RECREATE: &str = "secateur.dev/recreate";
 

@@ -11,7 +11,7 @@ use super::{Output, Setting};
 use crate::desired::read_back::{self, ReadBack};
 use crate::desired::{Part, Scaling, facts, manifest, scale};
 use crate::error::{Fault, Result};
-use crate::plan::diff;
+use crate::fields::diff;
 use crate::{Class, Error, kinds, patches};
 
 pub(super) struct Job<'a> {

@@ -7,8 +7,8 @@ use secateur_inventory::ObjectId;
 use super::{Hold, Orphans, by_owner};
 use crate::kinds;
 use crate::observe::Question;
-use crate::plan::keeps::Keep;
 use crate::plan::{Fate, Inputs};
+use secateur_inventory::keeps::Keep;
 
 /// The objects that have to outlive this release, each with why.
 pub(super) struct Survivors<'a> {

@@ -6,8 +6,8 @@ use secateur_inventory::ObjectId;
 
 use super::{Hold, Orphans, by_owner, hold, release};
 use crate::kinds;
-use crate::plan::keeps::Keep;
 use crate::plan::{Fate, Inputs, Orphan};
+use secateur_inventory::keeps::Keep;
 
 /// Each new hold can call for another. It ends, since each leaves less to prune.
 pub(in crate::plan) fn spread(inputs: Inputs, orphans: &mut Orphans) {

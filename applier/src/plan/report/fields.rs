@@ -4,7 +4,7 @@ use secateur_inventory::HASH_ANNOTATION;
 use serde_json::Value;
 
 use crate::desired::Object;
-use crate::plan::diff::Difference;
+use crate::fields::diff::Difference;
 use crate::plan::{Inputs, Step};
 use crate::redact::Redactor;
 use crate::{Action, FieldChange, Shown, kinds};

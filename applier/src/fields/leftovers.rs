@@ -10,13 +10,13 @@ use crate::cluster::MANAGER;
 const OPERATOR: &str = "backplane-operator";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-pub(super) fn is_operators(live: &Metadata) -> bool {
+pub(crate) fn is_operators(live: &Metadata) -> bool {
     live.managed_fields
         .iter()
         .any(|entry| entry.manager == OPERATOR)
 }
 
-pub(super) fn former_manager(live: &Metadata) -> Option<&str> {
+pub(crate) fn former_manager(live: &Metadata) -> Option<&str> {
     let entry = live
         .managed_fields
         .iter()

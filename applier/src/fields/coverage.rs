@@ -19,7 +19,7 @@ pub(crate) fn fields(entry: &ManagedFields) -> Value {
     parsed.unwrap_or_default()
 }
 
-pub(super) fn our_fields(live: &Metadata) -> Value {
+pub(crate) fn our_fields(live: &Metadata) -> Value {
     live.managed_fields
         .iter()
         .find(|entry| is_our_apply(entry))
@@ -28,7 +28,7 @@ pub(super) fn our_fields(live: &Metadata) -> Value {
 }
 
 /// Whether any field of the manifest may no longer have its value. A dry run then tells.
-pub(super) fn is_in_doubt(object: &Object, yielded: &[String], live: &Live) -> bool {
+pub(crate) fn is_in_doubt(object: &Object, yielded: &[String], live: &Live) -> bool {
     let reduced = (!yielded.is_empty()).then(|| yields::without(object, yielded));
     let Value::Object(manifest) = reduced.as_ref().unwrap_or(&object.body) else {
         return true;

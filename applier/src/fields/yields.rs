@@ -8,7 +8,7 @@ use super::coverage;
 use crate::cluster::Live;
 use crate::desired::{self, Object};
 
-pub(super) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {
+pub(crate) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {
     let matches = |rule: &&FieldRule| {
         rule.kind == id.kind.kind
             && rule
@@ -27,7 +27,7 @@ pub(super) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -
 }
 
 /// For a user who may not list autoscalers: the controller manager has set the replicas.
-pub(super) fn was_autoscaled(live: &Metadata) -> bool {
+pub(crate) fn was_autoscaled(live: &Metadata) -> bool {
     let mut entries = live.managed_fields.iter();
     entries.any(|e| {
         e.manager == "kube-controller-manager" && e.subresource.as_deref() == Some("scale")
@@ -35,11 +35,11 @@ pub(super) fn was_autoscaled(live: &Metadata) -> bool {
 }
 
 /// It stays the same when the chart changes a yielded field, and changes when yielding ends.
-pub(super) fn hash(object: &Object, yielded: &[String]) -> String {
+pub(crate) fn hash(object: &Object, yielded: &[String]) -> String {
     desired::hash(&without(object, yielded), yielded)
 }
 
-pub(super) fn without(object: &Object, yielded: &[String]) -> Value {
+pub(crate) fn without(object: &Object, yielded: &[String]) -> Value {
     let mut body = object.body.clone();
     for path in yielded {
         set(&mut body, path, None);

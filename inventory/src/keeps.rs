@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use secateur_inventory::{Metadata, Owner, Ownership};
+use crate::{Metadata, Owner, Ownership};
 
-pub(crate) const CREATE_ONLY: &str = "installer.multicluster.openshift.io/is-editable";
+pub const CREATE_ONLY: &str = "installer.multicluster.openshift.io/is-editable";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Keep {
+#[non_exhaustive]
+pub enum Keep {
     NotLabelled,
     OtherEngine(String),
     OtherInstall,
@@ -22,7 +23,7 @@ pub(crate) enum Keep {
 }
 
 /// `helm_release` is the `namespace/name` of one that the object's component adopted.
-pub(crate) fn keep(live: &Metadata, owner: &Owner, helm_release: Option<&str>) -> Option<Keep> {
+pub fn keep(live: &Metadata, owner: &Owner, helm_release: Option<&str>) -> Option<Keep> {
     keep_if_not_ours(live, owner, helm_release)
         .or_else(|| keep_if_child(live, owner))
         .or_else(|| keep_if_marked(live))
@@ -52,7 +53,7 @@ fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
 }
 
 /// Rule 11.
-pub(crate) fn keep_if_marked(live: &Metadata) -> Option<Keep> {
+pub fn keep_if_marked(live: &Metadata) -> Option<Keep> {
     const MARKS: [(&str, &str); 4] = [
         ("helm.sh/resource-policy", "keep"),
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
@@ -75,12 +76,12 @@ pub(crate) fn keep_if_marked(live: &Metadata) -> Option<Keep> {
 }
 
 /// Rule 14, by the value of [`CREATE_ONLY`].
-pub(crate) fn is_create_only(mark: Option<&str>) -> bool {
+pub fn is_create_only(mark: Option<&str>) -> bool {
     mark.is_some_and(|value| !value.eq_ignore_ascii_case("false"))
 }
 
 /// Rule 12: why the Namespace or CRD around this object has to stay.
-pub(crate) fn protection(live: &Metadata, owner: &Owner) -> Option<String> {
+pub fn protection(live: &Metadata, owner: &Owner) -> Option<String> {
     match owner.ownership(live) {
         _ if live.is_terminating() => None,
         Ownership::OtherEngine(name) => Some(format!("which belongs to the engine {name}")),

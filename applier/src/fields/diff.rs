@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-/// It can hold Secret values. [`report`](super::report) decides what is shown.
+/// It can hold Secret values. The plan's report decides what is shown.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Difference {
     pub(crate) path: String,

@@ -1,0 +1,9 @@
+//! Works out, from manifests and `managedFields`, which fields differ and whose they are.
+//!
+//! Everything here is a pure function of one object. Observing, planning and executing all use it,
+//! so that a dry run and the write that follows it send the same thing.
+
+pub(crate) mod coverage;
+pub(crate) mod diff;
+pub(crate) mod leftovers;
+pub(crate) mod yields;
