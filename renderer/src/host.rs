@@ -2,11 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::SystemTime;
 
 use secateur_gotemplate::{Call, Failure, Str};
 use sha2::{Digest, Sha256};
 
+use crate::context::ApiSurvey;
 use crate::functions::Nesting;
 use crate::render::Cluster;
 
@@ -15,6 +17,7 @@ pub(crate) struct Host {
     seed: [u8; 32],
     pub(crate) used_seed: Cell<bool>,
     pub(crate) cluster: Cluster,
+    pub(crate) api_survey: Rc<ApiSurvey>,
     file: RefCell<String>,
     /// How often each call site has drawn while this file ran.
     draws: RefCell<HashMap<(Str, u32), u64>>,
@@ -28,6 +31,7 @@ impl Host {
             seed,
             used_seed: Cell::new(false),
             cluster,
+            api_survey: Rc::default(),
             file: RefCell::default(),
             draws: RefCell::default(),
             nesting: Nesting::default(),

@@ -18,7 +18,7 @@ mod version;
 pub mod yaml;
 
 pub use chart::{Chart, Dependency, Files, manifest_files};
-pub use context::{Capabilities, Context, Lookup};
+pub use context::{ApiQuestions, Capabilities, Context, Lookup};
 pub use error::Error;
 pub use listing::{Listing, ListingOptions};
 pub use manifest::Manifest;

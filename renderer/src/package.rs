@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::manifest::Collector;
 use crate::render::{Job, Output};
-use crate::{Chart, Context, Error, Files, Manifest, convert};
+use crate::{ApiQuestions, Chart, Context, Error, Files, Manifest, convert};
 
 /// What a component is made from.
 #[derive(Clone)]
@@ -31,6 +31,8 @@ pub struct Rendered {
     /// Whether another seed could give other manifests.
     pub used_seed: bool,
     pub used_lookup: bool,
+    /// What it asked about the APIs that the cluster serves.
+    pub api_questions: ApiQuestions,
 }
 
 impl Package {
@@ -74,6 +76,7 @@ impl Package {
             notes: output.notes,
             used_seed: output.used_seed,
             used_lookup: output.used_lookup,
+            api_questions: output.api_questions,
             manifests: objects.manifests,
         })
     }

@@ -1,8 +1,12 @@
 //! `.Capabilities`.
 
+use std::rc::Rc;
+
 use secateur_gotemplate::{Call, Failure, Function, List, Map, Object, Param, Type, Value};
 
+use super::ApiSurvey;
 use crate::Error;
+use crate::host::Host;
 
 /// What `helm template` assumes.
 const DEFAULT_KUBE_VERSION: &str = "v1.36.0";
@@ -62,16 +66,17 @@ impl Capabilities {
         self.kube_version.release()
     }
 
-    pub(super) fn to_value(&self) -> Value {
+    pub(super) fn to_value(&self, survey: &Rc<ApiSurvey>) -> Value {
         let served = self.api_versions.iter().map(|name| name.as_str().into());
-        Value::object(Fields(vec![
+        let fields = vec![
             ("KubeVersion", Value::object(self.kube_version.clone())),
             (
                 "APIVersions",
                 List::typed(&VERSION_SET, served.collect()).into(),
             ),
             ("HelmVersion", Value::object(HelmVersion)),
-        ]))
+        ];
+        Value::object(Fields(fields, survey.clone()))
     }
 }
 
@@ -85,7 +90,7 @@ impl Default for Capabilities {
 }
 
 #[derive(Debug)]
-struct Fields(Vec<(&'static str, Value)>);
+struct Fields(Vec<(&'static str, Value)>, Rc<ApiSurvey>);
 
 impl Object for Fields {
     fn type_name(&self) -> &'static str {
@@ -93,7 +98,16 @@ impl Object for Fields {
     }
 
     fn fields(&self) -> Vec<(&'static str, Value)> {
+        self.1.note_list_taken();
         self.0.clone()
+    }
+
+    fn field(&self, name: &str) -> Option<Value> {
+        if name == "APIVersions" {
+            self.1.note_list_taken();
+        }
+        let found = self.0.iter().find(|(field, _)| *field == name);
+        found.map(|(_, value)| value.clone())
     }
 
     fn methods(&self) -> &'static [Function] {
@@ -111,7 +125,10 @@ fn has(call: &Call) -> Result<Value, Failure> {
     let served = call.this().as_list().map_or(&[][..], |list| list);
     call.budget().step(served.len() / 8)?;
     let mut names = served.iter().filter_map(Value::as_string);
-    Ok(names.any(|name| name.as_bytes() == call.bytes(0)).into())
+    let is_served = names.any(|name| name.as_bytes() == call.bytes(0));
+    let survey = &call.state::<Host>()?.api_survey;
+    survey.note_question(call.bytes(0), is_served);
+    Ok(is_served.into())
 }
 
 #[derive(Clone, Debug)]

@@ -1,15 +1,19 @@
 //! What a template sees as `.`.
 
+mod api_survey;
 mod capabilities;
 mod chart;
 mod files;
 mod values;
 
+use std::rc::Rc;
 use std::time::SystemTime;
 
 use secateur_gotemplate::{Map, Value};
 
 use crate::values::Instance;
+pub use api_survey::ApiQuestions;
+pub(crate) use api_survey::ApiSurvey;
 pub use capabilities::Capabilities;
 pub(crate) use values::VALUES;
 
@@ -77,6 +81,7 @@ pub(crate) fn scopes<'a>(
     values: &Map,
     release: &Release,
     capabilities: &Capabilities,
+    survey: &Rc<ApiSurvey>,
 ) -> Vec<Scope<'a>> {
     let release = Map::from_iter([
         ("IsInstall", (!release.is_upgrade).into()),
@@ -88,7 +93,7 @@ pub(crate) fn scopes<'a>(
     ]);
     let shared = Map::from_iter([
         ("Release", release.into()),
-        ("Capabilities", capabilities.to_value()),
+        ("Capabilities", capabilities.to_value(survey)),
     ]);
     let mut scopes = Vec::new();
     add_scopes(root, root.name.clone(), values, &shared, &mut scopes);

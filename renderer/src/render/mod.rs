@@ -12,7 +12,7 @@ use std::sync::mpsc::{Receiver, channel};
 use secateur_gotemplate::Map;
 
 use crate::convert::JsonMap;
-use crate::{Chart, Context, Error, VersionRange};
+use crate::{ApiQuestions, Chart, Context, Error, VersionRange};
 pub(crate) use cluster::Cluster;
 use documents::Documents;
 pub(crate) use documents::{Document, Role, split};
@@ -38,6 +38,7 @@ pub(crate) struct Output {
     pub(crate) notes: Option<String>,
     pub(crate) used_seed: bool,
     pub(crate) used_lookup: bool,
+    pub(crate) api_questions: ApiQuestions,
 }
 
 impl Job<'_> {

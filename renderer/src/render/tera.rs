@@ -61,12 +61,17 @@ impl Batch {
             )
         };
         let outputs = files.iter().filter(|file| !file.is_partial());
+        let sources: Vec<_> = files.iter().map(source).collect();
+        // Handing over the served APIs counts as reading them all, which can hold up a prune.
+        let asks = sources
+            .iter()
+            .any(|(_, text)| text.contains("Capabilities"));
+        let names = ["Values", "Release", "Chart", "Files"].into_iter();
+        let names = names.chain(asks.then_some("Capabilities"));
         Self {
             base_path: format!("{}/templates", scope.path),
-            context: ["Values", "Release", "Chart", "Capabilities", "Files"]
-                .map(variable)
-                .into(),
-            sources: files.iter().map(source).collect(),
+            context: names.map(variable).collect(),
+            sources,
             outputs: outputs.map(|file| file.name.clone()).collect(),
         }
     }

@@ -86,9 +86,10 @@ impl Worker {
         let checker = checks.map(|checks| deep_thread().spawn(|| checks.run()));
         let checker = checker.transpose().map_err(cannot_start)?;
 
-        let scopes = context::scopes(&root, &values, &self.release, &self.capabilities);
         let cluster = Cluster::new(self.has_cluster.then(|| self.events.clone()));
         let host = Host::new(self.now, self.seed, cluster);
+        let (release, survey) = (&self.release, &host.api_survey);
+        let scopes = context::scopes(&root, &values, release, &self.capabilities, survey);
         let evaluator = Evaluator::new(&functions::ALL, &budget, &host);
         let emit = |name: &str, text: Vec<u8>| {
             // Many files are switched off, and waking the other thread takes longer than they do.
@@ -115,6 +116,7 @@ impl Worker {
             notes: None,
             used_seed: host.used_seed.get(),
             used_lookup: host.cluster.was_asked.get(),
+            api_questions: host.api_survey.finish(),
         })));
         Ok(())
     }
