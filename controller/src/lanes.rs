@@ -84,9 +84,10 @@ impl Place<'_> {
     ) -> F::Output {
         let step_aside = async {
             tokio::time::sleep(SLOW).await;
-            match is_here.load(Ordering::Relaxed) {
-                true => self.lanes.slow_here.acquire().await,
-                false => self.lanes.slow.acquire().await,
+            if is_here.load(Ordering::Relaxed) {
+                self.lanes.slow_here.acquire().await
+            } else {
+                self.lanes.slow.acquire().await
             }
         };
         tokio::select! {

@@ -23,12 +23,13 @@ impl Readiness {
     }
 
     fn answer(&self) -> (StatusCode, &'static str) {
-        match self.0.load(Ordering::Relaxed) {
-            true => (StatusCode::OK, "ok\n"),
-            false => (
+        if self.0.load(Ordering::Relaxed) {
+            (StatusCode::OK, "ok\n")
+        } else {
+            (
                 StatusCode::SERVICE_UNAVAILABLE,
                 "waiting for the API server\n",
-            ),
+            )
         }
     }
 }

@@ -76,9 +76,10 @@ impl Fetcher {
         max_age: Duration,
     ) -> Result<Archive, Error> {
         let job = Job::new(self, remote, max_age);
-        let chart = match remote.url.starts_with("oci://") {
-            true => oci::chart(&job, Some(name), version),
-            false => helm::chart(&job, name, version),
+        let chart = if remote.url.starts_with("oci://") {
+            oci::chart(&job, Some(name), version)
+        } else {
+            helm::chart(&job, name, version)
         };
         let repository = address::label(&remote.url);
         chart.map_err(|error| error.within(&format!("cannot fetch {name} from {repository}")))

@@ -155,9 +155,10 @@ impl<'a> Repository<'a> {
         let is_home = address::authority(url) == address::authority(&self.url);
         let remote = Remote {
             url: url.to_string(),
-            credentials: match is_home {
-                true => credentials.clone(),
-                false => credentials.trust_only(),
+            credentials: if is_home {
+                credentials.clone()
+            } else {
+                credentials.trust_only()
             },
         };
         oci::chart(

@@ -90,9 +90,10 @@ impl Command {
             }
             None | Some(ChannelMsg::Eof | ChannelMsg::Close | ChannelMsg::Failure) => {
                 let said = printable(&String::from_utf8_lossy(&self.stderr));
-                return Err(match said.is_empty() {
-                    true => Error::network(io::ErrorKind::UnexpectedEof.into()),
-                    false => Error::not_found(format!("the server says: {said}")),
+                return Err(if said.is_empty() {
+                    Error::network(io::ErrorKind::UnexpectedEof.into())
+                } else {
+                    Error::not_found(format!("the server says: {said}"))
                 });
             }
             Some(_) => {}

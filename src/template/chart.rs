@@ -42,9 +42,10 @@ impl Args {
         let text = self.version.as_deref().unwrap_or("*");
         let range = VersionRange::parse(text)?;
         let best = |all: &[&str]| range.best(all.iter().copied()).map(str::to_owned);
-        let version = match VersionRange::is_one_version(text) {
-            true => Version::Exact(text),
-            false => Version::Range(Range { text, best: &best }),
+        let version = if VersionRange::is_one_version(text) {
+            Version::Exact(text)
+        } else {
+            Version::Range(Range { text, best: &best })
         };
         let (fetcher, remote) = (Fetcher::new(Options::new(Mode::User)), Remote::new(url));
         let archive = match name {

@@ -6,9 +6,10 @@ use std::borrow::Cow;
 pub fn parse_integer(text: &str) -> Option<i128> {
     let (sign, text) = split_sign(text);
     let text = without_underscores(text)?;
-    let (radix, digits) = split_base(&text).unwrap_or(match text.starts_with('0') {
-        true => (8, &text),
-        false => (10, &text),
+    let (radix, digits) = split_base(&text).unwrap_or(if text.starts_with('0') {
+        (8, &text)
+    } else {
+        (10, &text)
     });
     let magnitude = u64::from_str_radix(digits, radix).ok();
     let value = i128::from(magnitude.filter(|_| !digits.starts_with('+'))?) * i128::from(sign);

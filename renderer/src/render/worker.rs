@@ -109,9 +109,10 @@ impl Worker {
         checked.and(ran)?;
 
         self.send(Event::Done(Ok(Output {
-            documents: match self.chart.0.omits_crds {
-                true => Vec::new(),
-                false => documents::crds(&scopes),
+            documents: if self.chart.0.omits_crds {
+                Vec::new()
+            } else {
+                documents::crds(&scopes)
             },
             notes: None,
             used_seed: host.used_seed.get(),

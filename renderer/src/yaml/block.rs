@@ -29,9 +29,10 @@ impl Reader<'_> {
                         .cursor
                         .fail("this entry must start on a line of its own"));
                 }
-                break Content::Collection(match is_list {
-                    true => self.nested(false, |this| this.list(column, column == indent))?,
-                    false => self.nested(true, |this| this.map(column, None))?,
+                break Content::Collection(if is_list {
+                    self.nested(false, |this| this.list(column, column == indent))?
+                } else {
+                    self.nested(true, |this| this.map(column, None))?
                 });
             }
             let inner = self.properties()?;
@@ -105,13 +106,14 @@ impl Reader<'_> {
             let start = self.cursor.at;
             let item = self.after_indicator(column, false)?;
             self.check_at(start, list.push(item))?;
-            match self.at_sibling(column)? {
-                true if self.cursor.at_indicator(b'-') => {}
-                true if !aligns_with_map => {
-                    return Err(self.cursor.fail("expected `- `, as on the lines above"));
-                }
-                _ => return Ok(list.finish()),
+            let has_sibling = self.at_sibling(column)?;
+            if has_sibling && self.cursor.at_indicator(b'-') {
+                continue;
             }
+            if has_sibling && !aligns_with_map {
+                return Err(self.cursor.fail("expected `- `, as on the lines above"));
+            }
+            return Ok(list.finish());
         }
     }
 

@@ -94,9 +94,10 @@ impl Reader<'_> {
             self.cursor.skip_to_token()?;
         }
         let is_empty = matches!(self.cursor.byte(), b',' | b']' | b'}');
-        let content = match is_empty || self.cursor.at_document_end() {
-            true => Content::EMPTY,
-            false => self.inline(indent, properties)?,
+        let content = if is_empty || self.cursor.at_document_end() {
+            Content::EMPTY
+        } else {
+            self.inline(indent, properties)?
         };
         self.cursor.skip_to_token()?;
         self.finish(content, properties)

@@ -69,9 +69,10 @@ impl Location {
 /// `/~ada/repository` is in Ada's home.
 pub(super) fn path_on_server(url: &Url) -> String {
     let path = address::decoded(url.path());
-    match path.starts_with("/~") {
-        true => path[1..].to_owned(),
-        false => path,
+    if path.starts_with("/~") {
+        path[1..].to_owned()
+    } else {
+        path
     }
 }
 

@@ -61,18 +61,20 @@ impl Origin {
 
     /// Whoever can commit can write this URL, so it gets neither our files nor our credentials.
     fn remote_of(&self, url: &str) -> Result<Remote, Error> {
-        let url = match url.starts_with("./") || url.starts_with("../") {
-            true => location::join(&self.remote.url, url),
-            false => url.to_owned(),
+        let url = if url.starts_with("./") || url.starts_with("../") {
+            location::join(&self.remote.url, url)
+        } else {
+            url.to_owned()
         };
         let (home, there) = (Location::parse(&self.remote.url)?, Location::parse(&url)?);
         if matches!(there, Location::Local(_)) && !matches!(home, Location::Local(_)) {
             let message = "a repository on a server cannot name one on this machine";
             return Err(Error::new(Class::Forbidden, message));
         }
-        let credentials = match home.shares_server_with(&there) {
-            true => self.remote.credentials.clone(),
-            false => self.remote.credentials.trust_only(),
+        let credentials = if home.shares_server_with(&there) {
+            self.remote.credentials.clone()
+        } else {
+            self.remote.credentials.trust_only()
         };
         Ok(Remote { url, credentials })
     }

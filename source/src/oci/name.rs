@@ -84,9 +84,10 @@ impl Pin {
 /// Only in a version does `_` stand for `+`.
 pub(super) fn version_of(tag: &str) -> String {
     let version = tag.replace('_', "+");
-    match crate::request::is_release(&version) {
-        true => version,
-        false => tag.to_owned(),
+    if crate::request::is_release(&version) {
+        version
+    } else {
+        tag.to_owned()
     }
 }
 

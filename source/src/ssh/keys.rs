@@ -46,9 +46,10 @@ pub(super) async fn log_in(
         )
     };
     let refused = || format!("the server accepts no key for the user {user}; {fix}");
-    match accepted {
-        true => Ok(()),
-        false => Err(Failure(Error::new(Class::Forbidden, refused()))),
+    if accepted {
+        Ok(())
+    } else {
+        Err(Failure(Error::new(Class::Forbidden, refused())))
     }
 }
 

@@ -103,9 +103,10 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn follow(from: &Arc<Place>, path: &str, links_left: &mut usize) -> Result<Step, Stop> {
-    let start = match path.starts_with('/') {
-        true => root_of_disk(from)?,
-        false => from,
+    let start = if path.starts_with('/') {
+        root_of_disk(from)?
+    } else {
+        from
     };
     let mut step = Step::Folder(Arc::clone(start));
     for name in names(path) {

@@ -37,9 +37,10 @@ pub(crate) fn one_chart(request: &Request) -> Reply {
 }
 
 fn private(request: &Request) -> Reply {
-    match request.is_logged_in() {
-        true => one_chart(request),
-        false => Reply::status(401),
+    if request.is_logged_in() {
+        one_chart(request)
+    } else {
+        Reply::status(401)
     }
 }
 
@@ -211,9 +212,10 @@ fn the_login_goes_to_no_server_that_an_index_or_a_redirect_names() {
 #[test]
 fn a_token_in_the_query_is_sent_and_not_shown() {
     let web = Web::plain(|request| {
-        match request.query.ends_with(PASSWORD) && request.path == "/index.yaml" {
-            true => one_chart(request),
-            false => Reply::status(403),
+        if request.query.ends_with(PASSWORD) && request.path == "/index.yaml" {
+            one_chart(request)
+        } else {
+            Reply::status(403)
         }
     });
     let home = Home::new();

@@ -285,9 +285,10 @@ fn a_token_opens_paged_tags_and_does_not_follow_a_blob_to_its_storage() {
     let tokens = Web::plain(|request| {
         let form = String::from_utf8_lossy(&request.body) + request.query.as_str();
         let is_known = request.is_logged_in() || form.contains("refresh_token=refresh");
-        match is_known && form.contains("scope=repository%3Aweb%3Apull&service=test") {
-            true => Reply::ok(r#"{"access_token": "granted"}"#),
-            false => Reply::status(401),
+        if is_known && form.contains("scope=repository%3Aweb%3Apull&service=test") {
+            Reply::ok(r#"{"access_token": "granted"}"#)
+        } else {
+            Reply::status(401)
         }
     });
     let challenge = format!(r#"Bearer realm="{}/token",service="test""#, tokens.url);

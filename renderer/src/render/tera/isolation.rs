@@ -108,8 +108,9 @@ fn run_apart(argument: &str, batches: &[Batch]) -> io::Result<Result<Texts, Opti
         let _ = stdin.write_all(&job);
     }
     let output = child.wait_with_output()?;
-    match output.status.success() {
-        true => Ok(Ok(serde_json::from_slice(&output.stdout)?)),
-        false => Ok(Err(output.status.code())),
+    if output.status.success() {
+        Ok(Ok(serde_json::from_slice(&output.stdout)?))
+    } else {
+        Ok(Err(output.status.code()))
     }
 }

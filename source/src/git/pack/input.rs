@@ -43,9 +43,10 @@ impl<'a> Input<'a> {
 
     /// Never empty.
     pub(super) fn unread(&mut self) -> Result<&[u8], Error> {
-        match self.is_at_end()? {
-            true => Err(unstorable(&"the pack ends too soon")),
-            false => Ok(&self.piece[self.read_of_piece..]),
+        if self.is_at_end()? {
+            Err(unstorable(&"the pack ends too soon"))
+        } else {
+            Ok(&self.piece[self.read_of_piece..])
         }
     }
 

@@ -50,9 +50,10 @@ pub(super) fn pack(mut input: Input<'_>, largest: u64) -> Result<Vec<u64>, Error
     }
     let _checksum = scan.input.bytes::<SHA1_BYTES>()?;
     // libgit2 would take what follows for further entries.
-    match scan.input.is_at_end()? {
-        true => Ok(scan.large_files),
-        false => Err(unstorable(&"the pack goes on after its last object")),
+    if scan.input.is_at_end()? {
+        Ok(scan.large_files)
+    } else {
+        Err(unstorable(&"the pack goes on after its last object"))
     }
 }
 
@@ -101,10 +102,13 @@ impl Scan<'_> {
 
     fn delta(&mut self, own_size: u64) -> Result<(), Error> {
         let largest = self.largest;
-        let check = |size| match size > largest {
-            true => Err(limits::too_large("a file sent as a delta", largest)
-                .with_fix("keep large files in Git LFS or in another repository")),
-            false => Ok(()),
+        let check = |size| {
+            if size > largest {
+                Err(limits::too_large("a file sent as a delta", largest)
+                    .with_fix("keep large files in Git LFS or in another repository"))
+            } else {
+                Ok(())
+            }
         };
         check(own_size)?;
         let mut sizes = self.inflate(own_size)?.into_iter();

@@ -104,9 +104,12 @@ fn tags_are_asked_for_1000_pages() {
 #[test]
 fn a_name_too_long_for_a_tag_is_not_kept() {
     let tags = json!({"tags": ["1.0.0", format!("1.1.0-{}", "a".repeat(123))]});
-    let web = Web::plain(move |request| match request.path.ends_with("/list") {
-        true => Reply::ok(tags.to_string()),
-        false => stand_in(request),
+    let web = Web::plain(move |request| {
+        if request.path.ends_with("/list") {
+            Reply::ok(tags.to_string())
+        } else {
+            stand_in(request)
+        }
     });
     assert_eq!(pull(&web).unwrap().label, oci_url(&web, "/web:1.0.0"));
 }
