@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::Failure;
-use crate::value::heap;
+use crate::memory;
 
 /// Copying this many bytes costs about as much as evaluating one node.
 const BYTES_PER_STEP: usize = 32;
@@ -52,13 +52,13 @@ impl Budget {
 
     /// What the thread's values and unfinished output hold now.
     pub fn live_bytes(&self) -> usize {
-        heap::live_bytes()
+        memory::live_bytes()
     }
 
     /// Checks that a buffer of this size fits beside the values that are alive.
     #[inline]
     pub fn fits(&self, bytes: usize) -> Result<(), Failure> {
-        if heap::live_bytes().saturating_add(bytes) > self.limits.memory {
+        if memory::live_bytes().saturating_add(bytes) > self.limits.memory {
             return Err(exceeded(
                 "need more than",
                 self.limits.memory as u64 >> 20,

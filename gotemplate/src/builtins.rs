@@ -7,8 +7,8 @@ mod index;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::Param::{Any, String};
-use crate::tree::Callee;
-use crate::{Call, Failure, Function, Value, format};
+use crate::model::tree::Callee;
+use crate::{Call, Failure, Function, Functions, Value, format};
 
 /// `slice` is left to the host, since Sprig replaces it.
 static BUILTINS: &[Function] = &[
@@ -38,10 +38,6 @@ static BUILTINS: &[Function] = &[
         Err(Failure::new(format!("{go_type} is not a function")))
     }),
 ];
-
-/// The functions that templates may name.
-#[derive(Debug)]
-pub struct Functions(HashMap<&'static [u8], Callee>);
 
 impl Functions {
     /// Go's builtins and the host's functions, which win.

@@ -11,25 +11,13 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::rc::Rc;
 
-use foldhash::HashMap;
-
+use crate::memory;
+use crate::model::tree::{Callee, Parsed, Template, Variable};
 use crate::source::{Source, Span};
-use crate::tree::{Callee, Parsed, Template, Variable};
-use crate::value::heap;
-use crate::{Blob, Budget, Call, Failure, Functions, Str, Value};
+use crate::{Blob, Budget, Call, Evaluator, Failure, Functions, Str, Value};
 
 /// Enough for a name or a few labels, which is what most templates write.
 const FIRST_OUTPUT_BYTES: usize = 256;
-
-/// Runs templates with Go's option `missingkey=zero`. Functions may call back into it.
-pub struct Evaluator<'a> {
-    functions: &'a Functions,
-    budget: &'a Budget,
-    state: &'a dyn Any,
-    templates: RefCell<HashMap<Str, Rc<Template>>>,
-    /// The data of the outermost running template, where the path in an error message starts.
-    root: RefCell<Option<Value>>,
-}
 
 impl<'a> Evaluator<'a> {
     /// Functions get `state` from [`Call::state`](crate::Call::state).
@@ -111,14 +99,6 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    pub(crate) fn budget(&self) -> &'a Budget {
-        self.budget
-    }
-
-    pub(crate) fn state(&self) -> &'a dyn Any {
-        self.state
-    }
-
     fn find(&self, name: &[u8]) -> Result<Rc<Template>, Failure> {
         let template = self.templates.borrow().get(name).cloned();
         template.ok_or_else(|| Failure::new(format!("no template is named {:?}", Str::from(name))))
@@ -133,7 +113,7 @@ impl<'a> Evaluator<'a> {
         let data = if data.is_nil() { &Value::Missing } else { data };
         let mut out = Vec::with_capacity(FIRST_OUTPUT_BYTES);
         let result = self.execute(template, data, &mut out);
-        heap::freed(out.len());
+        memory::freed(out.len());
         if is_outermost {
             self.root.take();
         }

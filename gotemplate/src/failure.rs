@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::source::{Source, Span};
+use crate::source::{Location, Source, Span};
 
 /// Endless recursion would otherwise be reported once for each level.
 const MAX_TRACE: usize = 12;
@@ -18,21 +18,6 @@ struct Cause {
     is_limit: bool,
     /// Not yet located, which takes a pass over the source, since most are dropped on the way up.
     trace: Vec<(Rc<Source>, Span)>,
-}
-
-/// A piece of a template's source.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
-    /// The name that the source was parsed under.
-    pub file: String,
-    /// From 1.
-    pub line: usize,
-    /// In characters, from 1.
-    pub column: usize,
-    /// How many characters of this line the piece covers.
-    pub width: usize,
-    /// The whole line.
-    pub text: String,
 }
 
 impl Failure {
@@ -88,9 +73,3 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
-
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
-    }
-}

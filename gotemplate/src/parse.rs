@@ -10,9 +10,9 @@ use std::fmt::Display;
 use std::mem;
 use std::rc::Rc;
 
+use crate::memory;
+use crate::model::tree::{Branch, Choice, Command, Invocation, Node, Operand, Parsed, Template};
 use crate::source::{Source, Span};
-use crate::tree::{Branch, Choice, Command, Invocation, Node, Operand, Parsed, Template};
-use crate::value::heap;
 use crate::{Blob, Budget, Failure, Functions, Str};
 use lexer::{Kind, Lexer, Piece, Token};
 use scope::Scope;
@@ -236,7 +236,7 @@ impl<'a> Parser<'a> {
 
     /// Returns the template that has this name now.
     fn define(&mut self, name: Str, nodes: Box<[Node]>, at: Span) -> Result<Rc<Template>, Failure> {
-        heap::allocated(self.unbooked_bytes);
+        memory::allocated(self.unbooked_bytes);
         let template = Rc::new(Template {
             name: name.clone(),
             source: self.source.clone(),

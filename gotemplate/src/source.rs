@@ -1,8 +1,9 @@
 //! A template's text, and places in it.
 
 use std::borrow::Cow;
+use std::fmt;
 
-use crate::{Blob, Location, Str};
+use crate::{Blob, Str};
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -76,5 +77,26 @@ impl Source {
             width: characters(&text[start..line_end.min(span.end as usize)]),
             text: String::from_utf8_lossy(text[line_start..line_end].trim_ascii_end()).into(),
         }
+    }
+}
+
+/// A piece of a template's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The name that the source was parsed under.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    /// How many characters of this line the piece covers.
+    pub width: usize,
+    /// The whole line.
+    pub text: String,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
     }
 }

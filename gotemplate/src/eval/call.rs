@@ -1,8 +1,8 @@
 //! Calls of functions and methods.
 
 use super::Frame;
+use crate::model::tree::{Callee, Number, Operand, Term};
 use crate::source::Span;
-use crate::tree::{Callee, Number, Operand, Term};
 use crate::{Call, Failure, Function, Param, Value};
 
 pub(super) struct Arguments<'a> {

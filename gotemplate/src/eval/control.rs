@@ -1,9 +1,9 @@
 //! Output and control structures.
 
 use super::Frame;
+use crate::memory;
+use crate::model::tree::{Branch, Choice, Invocation, Node, Pipeline};
 use crate::source::Span;
-use crate::tree::{Branch, Choice, Invocation, Node, Pipeline};
-use crate::value::heap;
 use crate::{Failure, Value, format};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Frame<'_> {
     fn write(&self, bytes: &[u8], at: Span, out: &mut Vec<u8>) -> Ran {
         let reserved = self.budget.reserve(bytes.len());
         reserved.map_err(|failure| self.place(failure, at))?;
-        heap::allocated(bytes.len());
+        memory::allocated(bytes.len());
         out.extend_from_slice(bytes);
         Ok(Flow::Next)
     }

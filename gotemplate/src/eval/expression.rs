@@ -2,9 +2,9 @@
 
 use super::call::Arguments;
 use super::{Frame, missing};
+use crate::model::tree::{Operand, Pipeline, Term};
 use crate::parse::literal;
 use crate::source::Span;
-use crate::tree::{Operand, Pipeline, Term};
 use crate::{Failure, Function, Value};
 
 impl Frame<'_> {

@@ -1,7 +1,7 @@
 //! Go's string, character and number literals.
 
 use crate::format::{self, decode_rune};
-use crate::tree::Number;
+use crate::model::tree::Number;
 use crate::{Object, Str, Value};
 
 /// Without one, [`string`] cannot fail.

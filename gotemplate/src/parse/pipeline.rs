@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use super::lexer::{Kind, Token};
 use super::{Parser, literal};
+use crate::model::tree::{Command, Number, Operand, Pipeline, Term, Variable};
 use crate::source::Span;
-use crate::tree::{Command, Number, Operand, Pipeline, Term, Variable};
 use crate::{Failure, Str};
 
 impl Parser<'_> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::tree::Variable;
+use crate::model::tree::Variable;
 
 pub(super) struct Scope<'a> {
     numbers: BTreeMap<&'a [u8], Variable>,

@@ -2,7 +2,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use super::{Type, Value, heap};
+use super::{Type, Value, dropping};
+use crate::memory;
 
 /// A Go slice. It is shared and never changes.
 #[derive(Clone)]
@@ -66,15 +67,15 @@ impl Inner {
 
 impl From<Inner> for List {
     fn from(inner: Inner) -> Self {
-        heap::allocated(inner.size());
+        memory::allocated(inner.size());
         Self(Rc::new(inner))
     }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        heap::freed(self.size());
-        heap::drop_children(self.items.drain(..));
+        memory::freed(self.size());
+        dropping::drop_children(self.items.drain(..));
     }
 }
 

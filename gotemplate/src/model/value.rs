@@ -1,10 +1,9 @@
 //! The values that templates compute with.
 
+mod dropping;
 mod entries;
-pub(crate) mod heap;
 mod list;
 mod map;
-mod text;
 
 use std::any::Any;
 use std::fmt;
@@ -12,9 +11,8 @@ use std::rc::Rc;
 
 pub use list::List;
 pub use map::Map;
-pub use text::{Blob, Str};
 
-use crate::Function;
+use crate::{Blob, Function, Str};
 
 /// A Go value. Cloning shares it, as assigning does in Go.
 #[derive(Clone, Debug, Default)]

@@ -11,25 +11,9 @@ use super::map::WeakMap;
 const DROP_DEPTH: usize = 64;
 
 thread_local! {
-    static LIVE_BYTES: Cell<usize> = const { Cell::new(0) };
     static DROPS_RUNNING: Cell<usize> = const { Cell::new(0) };
     static DROPS_QUEUED: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
     static CYCLE_SUSPECTS: RefCell<Vec<WeakMap>> = const { RefCell::new(Vec::new()) };
-}
-
-#[inline]
-pub(crate) fn live_bytes() -> usize {
-    LIVE_BYTES.get()
-}
-
-#[inline]
-pub(crate) fn allocated(bytes: usize) {
-    LIVE_BYTES.set(LIVE_BYTES.get() + bytes);
-}
-
-#[inline]
-pub(crate) fn freed(bytes: usize) {
-    LIVE_BYTES.set(LIVE_BYTES.get().saturating_sub(bytes));
 }
 
 pub(super) fn drop_children(children: impl Iterator<Item = Value>) {

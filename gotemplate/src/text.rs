@@ -3,7 +3,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use super::heap;
+use crate::memory;
 
 /// The reference counts that precede the bytes.
 const HEADER: usize = 16;
@@ -25,7 +25,7 @@ impl Str {
 
 impl From<&[u8]> for Str {
     fn from(bytes: &[u8]) -> Self {
-        heap::allocated(HEADER + bytes.len());
+        memory::allocated(HEADER + bytes.len());
         Self(bytes.into())
     }
 }
@@ -34,7 +34,7 @@ impl Drop for Str {
     #[inline]
     fn drop(&mut self) {
         if Rc::strong_count(&self.0) == 1 {
-            heap::freed(HEADER + self.0.len());
+            memory::freed(HEADER + self.0.len());
         }
     }
 }

@@ -150,7 +150,7 @@ impl<'a> Call<'a> {
     /// The evaluator pays for reading the arguments and for the result, one level deep. A function
     /// pays first for whatever can be much larger or slower than that.
     pub fn budget(&self) -> &'a Budget {
-        self.evaluator.budget()
+        self.evaluator.budget
     }
 
     /// For functions that run templates.
@@ -166,7 +166,7 @@ impl<'a> Call<'a> {
     /// What the host gave the evaluator.
     pub fn state<T: Any>(&self) -> Result<&'a T, Failure> {
         self.evaluator
-            .state()
+            .state
             .downcast_ref()
             .ok_or_else(|| Failure::new("function called by another host"))
     }

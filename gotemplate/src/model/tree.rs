@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use crate::memory;
 use crate::source::{Source, Span};
-use crate::value::heap;
 use crate::{Function, Str, Value};
 
 /// One parsed source: its own body and the templates that it defines.
@@ -35,7 +35,7 @@ impl Template {
 
 impl Drop for Template {
     fn drop(&mut self) {
-        heap::freed(self.size);
+        memory::freed(self.size);
     }
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 use std::rc::{Rc, Weak};
 
 use super::entries::Entries;
-use super::{Str, Type, Value, heap};
+use super::{Str, Type, Value, dropping};
+use crate::memory;
 
 /// What one entry and an empty map take, near enough for the memory limit.
 const ENTRY_SIZE: usize = 64;
@@ -45,7 +46,7 @@ impl Map {
     }
 
     fn build(go_type: &'static Type, entries: Entries, is_nil: bool) -> Self {
-        heap::allocated(MAP_SIZE + entries.len() * ENTRY_SIZE);
+        memory::allocated(MAP_SIZE + entries.len() * ENTRY_SIZE);
         let (entries, may_hold_itself) = (RefCell::new(entries), Cell::new(false));
         let inner = Inner {
             entries,
@@ -99,17 +100,17 @@ impl Map {
         let value = value.into();
         let may_close_cycle = value.is_container() && Rc::strong_count(&self.0) > 1;
         if may_close_cycle && !self.0.may_hold_itself.replace(true) {
-            heap::suspect_cycle(WeakMap(Rc::downgrade(&self.0)));
+            dropping::suspect_cycle(WeakMap(Rc::downgrade(&self.0)));
         }
         let replaced = self.0.entries.borrow_mut().insert(key.into(), value);
         if replaced.is_none() {
-            heap::allocated(ENTRY_SIZE);
+            memory::allocated(ENTRY_SIZE);
         }
     }
 
     pub fn remove(&self, key: impl AsRef<[u8]>) -> Option<Value> {
         let removed = self.0.entries.borrow_mut().remove(key.as_ref());
-        removed.inspect(|_| heap::freed(ENTRY_SIZE))
+        removed.inspect(|_| memory::freed(ENTRY_SIZE))
     }
 
     /// A snapshot sorted by key, so the map may change while it is walked.
@@ -125,7 +126,7 @@ impl Map {
     /// Frees this thread's maps that hold themselves, by emptying every map that might.
     /// Call it once none of the thread's values is needed any more.
     pub fn break_cycles() {
-        heap::break_cycles();
+        dropping::break_cycles();
     }
 
     pub(super) fn clear(&self) {
@@ -136,14 +137,14 @@ impl Map {
 impl Inner {
     fn clear(&self) {
         let entries = self.entries.take();
-        heap::freed(entries.len() * ENTRY_SIZE);
-        heap::drop_children(entries.into_vec().into_iter().map(|(_, value)| value));
+        memory::freed(entries.len() * ENTRY_SIZE);
+        dropping::drop_children(entries.into_vec().into_iter().map(|(_, value)| value));
     }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        heap::freed(MAP_SIZE);
+        memory::freed(MAP_SIZE);
         self.clear();
     }
 }

@@ -1,0 +1,4 @@
+pub(crate) mod evaluator;
+pub(crate) mod function;
+pub(crate) mod tree;
+pub(crate) mod value;
