@@ -1,12 +1,12 @@
 //! A chart's files, read and sorted into their roles.
 
-mod allowance;
 mod archive;
 mod assemble;
 mod folder;
 mod ignore;
 pub(crate) mod metadata;
 mod plain;
+mod quota;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,7 +17,7 @@ use bytes::Bytes;
 
 use crate::Error;
 use crate::convert::JsonMap;
-use allowance::Allowance;
+use quota::Quota;
 
 use ignore::Ignore;
 use metadata::Metadata;
@@ -62,7 +62,7 @@ impl Chart {
         }
         let file = std::fs::File::open(path)
             .map_err(|error| Error::Chart(format!("cannot read the chart {label}: {error}")))?;
-        Self::unpack(&label, file, &mut Allowance::default(), 0)
+        Self::unpack(&label, file, &mut Quota::default(), 0)
     }
 
     /// Takes the files of a folder, and applies its `.helmignore`. `label` names it in errors.
@@ -72,7 +72,7 @@ impl Chart {
     }
 
     pub fn from_archive(label: &str, archive: &[u8]) -> Result<Self, Error> {
-        Self::unpack(label, archive, &mut Allowance::default(), 0)
+        Self::unpack(label, archive, &mut Quota::default(), 0)
     }
 
     /// The dependencies that are not in `charts/`. A chart with any cannot be rendered.

@@ -1,6 +1,5 @@
 //! What a template sees as `.`.
 
-mod api_survey;
 mod capabilities;
 mod chart;
 mod files;
@@ -11,9 +10,8 @@ use std::time::SystemTime;
 
 use secateur_gotemplate::{Map, Value};
 
+use crate::host::{ApiSurvey, Lookup};
 use crate::values::Instance;
-pub use api_survey::ApiQuestions;
-pub(crate) use api_survey::ApiSurvey;
 pub use capabilities::Capabilities;
 pub(crate) use values::VALUES;
 
@@ -31,20 +29,6 @@ pub struct Context<'a> {
     pub now: SystemTime,
     /// Every random string, key and certificate is derived from it.
     pub seed: [u8; 32],
-}
-
-/// The cluster, as the template function `lookup` reads it.
-pub trait Lookup: Sync {
-    /// The object, or the list of all objects if `name` is empty. `None` if it does not exist.
-    ///
-    /// It is called on the thread that asked for the render, and may block.
-    fn lookup(
-        &self,
-        api_version: &str,
-        kind: &str,
-        namespace: &str,
-        name: &str,
-    ) -> Result<Option<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>>;
 }
 
 /// `.Release`.

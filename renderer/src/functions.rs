@@ -30,7 +30,7 @@ use std::sync::LazyLock;
 
 use secateur_gotemplate::{Budget, Failure, Functions, Value};
 
-pub(crate) use helm::{Nesting, TPL_SOURCE, without_no_value};
+pub(crate) use helm::{TPL_SOURCE, without_no_value};
 
 type Outcome = Result<Value, Failure>;
 

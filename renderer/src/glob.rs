@@ -10,9 +10,9 @@ pub(crate) enum Dialect {
 
 const MAX_BRACE_DEPTH: usize = 32;
 
-pub(crate) struct Glob(Vec<Part>);
+pub(crate) struct Glob(Vec<Token>);
 
-enum Part {
+enum Token {
     Literal(char),
     /// `?`.
     One,
@@ -24,7 +24,7 @@ enum Part {
         negated: bool,
         ranges: Vec<(char, char)>,
     },
-    Either(Vec<Vec<Part>>),
+    Either(Vec<Vec<Token>>),
 }
 
 type Pattern<'a> = std::iter::Peekable<std::str::Chars<'a>>;
@@ -41,7 +41,7 @@ impl Glob {
 
     fn ends_fit(&self, path: &str) -> bool {
         let fits = |part, end| match part {
-            Some(&Part::Literal(literal)) => Some(literal) == end,
+            Some(&Token::Literal(literal)) => Some(literal) == end,
             _ => true,
         };
         fits(self.0.first(), path.chars().next()) && fits(self.0.last(), path.chars().next_back())
@@ -60,24 +60,24 @@ impl Glob {
     }
 }
 
-fn parts(pattern: &mut Pattern, dialect: Dialect, depth: usize) -> Option<Vec<Part>> {
+fn parts(pattern: &mut Pattern, dialect: Dialect, depth: usize) -> Option<Vec<Token>> {
     let mut parts = Vec::new();
     let is_extended = dialect == Dialect::Files;
     while let Some(next) = pattern.next_if(|next| depth == 0 || !matches!(next, ',' | '}')) {
         parts.push(match next {
-            '*' if is_extended && pattern.next_if_eq(&'*').is_some() => Part::Anything,
-            '*' => Part::WithinName,
-            '?' => Part::One,
+            '*' if is_extended && pattern.next_if_eq(&'*').is_some() => Token::Anything,
+            '*' => Token::WithinName,
+            '?' => Token::One,
             '[' => class(pattern, if is_extended { '!' } else { '^' })?,
             '{' if is_extended => either(pattern, depth + 1)?,
-            '\\' => Part::Literal(pattern.next()?),
-            literal => Part::Literal(literal),
+            '\\' => Token::Literal(pattern.next()?),
+            literal => Token::Literal(literal),
         });
     }
     Some(parts)
 }
 
-fn either(pattern: &mut Pattern, depth: usize) -> Option<Part> {
+fn either(pattern: &mut Pattern, depth: usize) -> Option<Token> {
     if depth > MAX_BRACE_DEPTH {
         return None;
     }
@@ -85,12 +85,12 @@ fn either(pattern: &mut Pattern, depth: usize) -> Option<Part> {
     loop {
         choices.push(parts(pattern, Dialect::Files, depth)?);
         if pattern.next() != Some(',') {
-            return Some(Part::Either(choices));
+            return Some(Token::Either(choices));
         }
     }
 }
 
-fn class(pattern: &mut Pattern, negation: char) -> Option<Part> {
+fn class(pattern: &mut Pattern, negation: char) -> Option<Token> {
     let member = |pattern: &mut Pattern| match pattern.next()? {
         '\\' => pattern.next(),
         ']' => None,
@@ -103,25 +103,25 @@ fn class(pattern: &mut Pattern, negation: char) -> Option<Part> {
         let is_range = pattern.next_if_eq(&'-').is_some();
         ranges.push((low, if is_range { member(pattern)? } else { low }));
     }
-    Some(Part::Class { negated, ranges })
+    Some(Token::Class { negated, ranges })
 }
 
 /// `reached[n]` says whether the pattern so far can match the first `n` characters.
-fn advance(parts: &[Part], path: &[char], reached: &mut [bool]) {
+fn advance(parts: &[Token], path: &[char], reached: &mut [bool]) {
     for part in parts {
         match part {
             _ if !reached.contains(&true) => return,
-            Part::Literal(literal) => advance_one(path, reached, |c| c == *literal),
-            Part::One => advance_one(path, reached, |c| c != '/'),
-            Part::Class { negated, ranges } => advance_one(path, reached, |c| {
+            Token::Literal(literal) => advance_one(path, reached, |c| c == *literal),
+            Token::One => advance_one(path, reached, |c| c != '/'),
+            Token::Class { negated, ranges } => advance_one(path, reached, |c| {
                 ranges.iter().any(|&(low, high)| (low..=high).contains(&c)) != *negated
             }),
-            Part::WithinName | Part::Anything => {
+            Token::WithinName | Token::Anything => {
                 for (at, &c) in path.iter().enumerate() {
-                    reached[at + 1] |= reached[at] && (c != '/' || matches!(part, Part::Anything));
+                    reached[at + 1] |= reached[at] && (c != '/' || matches!(part, Token::Anything));
                 }
             }
-            Part::Either(choices) => {
+            Token::Either(choices) => {
                 let before = reached.to_vec();
                 reached.fill(false);
                 for choice in choices {

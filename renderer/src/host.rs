@@ -1,16 +1,20 @@
 //! What a template function may know of the render that called it.
 
+mod api_survey;
+mod cluster;
+
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::SystemTime;
 
-use secateur_gotemplate::{Call, Failure, Str};
+use secateur_gotemplate::{Call, Failure, Parsed, Str};
 use sha2::{Digest, Sha256};
 
-use crate::context::ApiSurvey;
-use crate::functions::Nesting;
-use crate::render::Cluster;
+pub use api_survey::ApiQuestions;
+pub(crate) use api_survey::ApiSurvey;
+pub use cluster::Lookup;
+pub(crate) use cluster::{Cluster, Forward, LookupRequest};
 
 pub(crate) struct Host {
     now: SystemTime,
@@ -22,6 +26,14 @@ pub(crate) struct Host {
     /// How often each call site has drawn while this file ran.
     draws: RefCell<HashMap<(Str, u32), u64>>,
     pub(crate) nesting: Nesting,
+}
+
+/// What `include` and `tpl` keep during one render.
+#[derive(Default)]
+pub(crate) struct Nesting {
+    pub(crate) includes: RefCell<Vec<Str>>,
+    pub(crate) tpl_trees: RefCell<foldhash::HashMap<Str, Rc<Parsed>>>,
+    pub(crate) tpl_bytes: Cell<usize>,
 }
 
 impl Host {

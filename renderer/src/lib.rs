@@ -14,12 +14,14 @@ mod package;
 mod render;
 mod runes;
 mod values;
+mod values_file;
 mod version;
 pub mod yaml;
 
 pub use chart::{Chart, Dependency, Files, manifest_files};
-pub use context::{ApiQuestions, Capabilities, Context, Lookup};
+pub use context::{Capabilities, Context};
 pub use error::Error;
+pub use host::{ApiQuestions, Lookup};
 pub use listing::{Listing, ListingOptions};
 pub use manifest::Manifest;
 pub use package::{Package, Rendered};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use crate::glob::{Dialect, Glob};
-use crate::render::{Document, Job, Role, split};
+use crate::render::{Document, RenderRequest, Role, split};
 use crate::{Chart, Context, Error, Overrides, convert, runes};
 
 const SOURCE_LINE: &[u8] = b"# Source: ";
@@ -36,7 +36,7 @@ impl Listing {
             });
             return Ok(Self(documents.collect()));
         }
-        let job = Job {
+        let request = RenderRequest {
             chart,
             values: &overrides.0,
             convert: convert::from_json_map_with_integers,
@@ -44,7 +44,7 @@ impl Listing {
             secrets: &[],
             checks_schema: !options.skip_schema_validation,
         };
-        let mut documents = job.run()?.documents;
+        let mut documents = request.run()?.documents;
         documents.retain(|document| match document.role {
             Role::Crds => options.include_crds,
             Role::Manifest => true,

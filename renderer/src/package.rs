@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::manifest::Collector;
-use crate::render::{Job, Output};
+use crate::render::{Output, RenderRequest};
 use crate::{ApiQuestions, Chart, Context, Error, Files, Manifest, convert};
 
 /// What a component is made from.
@@ -56,7 +56,7 @@ impl Package {
         for (path, text) in self.crds.iter().chain(plain.into_iter().flatten()) {
             objects.add_file(path, text)?;
         }
-        let job = Job {
+        let request = RenderRequest {
             chart: &self.chart,
             values: &self.values,
             convert: convert::from_json_map,
@@ -67,7 +67,7 @@ impl Package {
         let output = if plain.is_some() {
             Output::default()
         } else {
-            job.run()?
+            request.run()?
         };
         for document in &output.documents {
             objects.add_document(document)?;

@@ -1,6 +1,5 @@
 //! One render, from a chart and values to documents.
 
-mod cluster;
 mod documents;
 mod report;
 mod templates;
@@ -13,13 +12,12 @@ use secateur_gotemplate::Map;
 
 use crate::convert::JsonMap;
 use crate::{ApiQuestions, Chart, Context, Error, VersionRange};
-pub(crate) use cluster::Cluster;
 use documents::Documents;
 pub(crate) use documents::{Document, Role, split};
 use report::Reporter;
-use worker::{Event, Worker};
+use worker::{Message, Worker};
 
-pub(crate) struct Job<'a> {
+pub(crate) struct RenderRequest<'a> {
     pub(crate) chart: &'a Chart,
 
     pub(crate) values: &'a JsonMap,
@@ -41,12 +39,12 @@ pub(crate) struct Output {
     pub(crate) api_questions: ApiQuestions,
 }
 
-impl Job<'_> {
+impl RenderRequest<'_> {
     /// The templates run on a thread of their own. Meanwhile this one checks what they write.
     pub(crate) fn run(&self) -> Result<Output, Error> {
         self.check_chart()?;
-        let (events, received) = channel();
-        Worker::new(self, events).start()?;
+        let (messages, received) = channel();
+        Worker::new(self, messages).start()?;
         self.collect(received)
     }
 
@@ -74,18 +72,18 @@ impl Job<'_> {
     }
 
     /// It goes on after a faulty document, since the templates may wait for it.
-    fn collect(&self, events: Receiver<Event>) -> Result<Output, Error> {
+    fn collect(&self, messages: Receiver<Message>) -> Result<Output, Error> {
         let reporter = Reporter::new(self.secrets);
         let own_notes = format!("{}/templates/NOTES.txt", self.chart.name());
         let (mut documents, mut notes, mut checked) = (Documents::default(), None, Ok(()));
-        for event in events {
-            match event {
-                Event::Lookup(request) => {
+        for message in messages {
+            match message {
+                Message::Lookup(request) => {
                     if let Some(lookup) = self.context.lookup {
                         request.answer(lookup);
                     }
                 }
-                Event::Text(source, text) => {
+                Message::Text(source, text) => {
                     match source.strip_suffix(".tera").unwrap_or(&source) {
                         name if name == own_notes => {
                             notes = Some(String::from_utf8_lossy(&text).into())
@@ -96,7 +94,7 @@ impl Job<'_> {
                         }
                     }
                 }
-                Event::Done(output) => {
+                Message::Done(output) => {
                     let mut output = output?;
                     checked?;
                     output.documents.extend(documents.sorted());

@@ -4,18 +4,14 @@ use std::io::{self, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Allowance, Files};
+use super::{Files, Quota};
 use crate::Error;
 use crate::limits::{CHART_BYTES, CHART_FILES};
 
 /// Bounds what the tar reader takes in by itself, such as an endless file name.
 const STREAM_BYTES: usize = CHART_BYTES + CHART_FILES * 1024;
 
-pub(super) fn read(
-    label: &str,
-    gzip: impl Read,
-    allowance: &mut Allowance,
-) -> Result<Files, Error> {
+pub(super) fn read(label: &str, gzip: impl Read, quota: &mut Quota) -> Result<Files, Error> {
     let broken = |error: io::Error| {
         Error::Chart(format!(
             "{label} is not a chart folder or a .tgz archive: {error}"
@@ -27,7 +23,7 @@ pub(super) fn read(
         let mut entry = entry.map_err(broken)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let inside = name.split_once('/').map_or(&*name, |(_, inside)| inside);
-        allowance.admit(label, inside, entry.size())?;
+        quota.admit(label, inside, entry.size())?;
         let kind = entry.header().entry_type();
         if kind.is_dir() || kind.is_pax_global_extensions() {
             continue;

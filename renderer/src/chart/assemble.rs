@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Allowance, Chart, Contents, Files, Metadata, archive, plain};
+use super::{Chart, Contents, Files, Metadata, Quota, archive, plain};
 use crate::convert::JsonMap;
 
-use crate::{Error, values};
+use crate::{Error, values_file};
 
 impl Chart {
     /// The files that `.helmignore` leaves.
     pub(super) fn from_kept_files(label: &str, files: Files) -> Result<Self, Error> {
-        let mut allowance = Allowance::default();
+        let mut quota = Quota::default();
         for (path, contents) in &files {
-            allowance.admit(label, path, contents.len() as u64)?;
+            quota.admit(label, path, contents.len() as u64)?;
         }
         if files.contains_key("Chart.yaml") {
-            return Self::assemble(label, files, &mut allowance, 0);
+            return Self::assemble(label, files, &mut quota, 0);
         }
         Ok(Self(Arc::new(Contents {
             files: plain::manifests(label, files)?,
@@ -30,34 +30,36 @@ impl Chart {
     pub(super) fn unpack(
         label: &str,
         archive: impl std::io::Read,
-        allowance: &mut Allowance,
+        quota: &mut Quota,
         depth: usize,
     ) -> Result<Self, Error> {
-        let files = archive::read(label, archive, allowance)?;
-        Self::assemble(label, files, allowance, depth)
+        let files = archive::read(label, archive, quota)?;
+        Self::assemble(label, files, quota, depth)
     }
 
     fn assemble(
         label: &str,
         mut files: Files,
-        allowance: &mut Allowance,
+        quota: &mut Quota,
         depth: usize,
     ) -> Result<Self, Error> {
         files.values_mut().for_each(strip_byte_order_mark);
-        let metadata = Metadata::read(label, &files, &mut allowance.yaml)?;
+        let metadata = Metadata::read(label, &files, &mut quota.yaml)?;
         let values = match files.get("values.yaml") {
-            Some(text) => values::read(&format!("{label}/values.yaml"), text, &mut allowance.yaml)?,
+            Some(text) => {
+                values_file::read(&format!("{label}/values.yaml"), text, &mut quota.yaml)?
+            }
             None => JsonMap::new(),
         };
         let mut subcharts = Vec::new();
         for (name, mut files) in take_subcharts(&mut files) {
             let label = format!("{label}/charts/{name}");
-            allowance.admit_subchart(&label, depth + 1)?;
+            quota.admit_subchart(&label, depth + 1)?;
             subcharts.push(match files.remove("") {
                 Some(archive) if name.ends_with(".tgz") => {
-                    Self::unpack(&label, &archive[..], allowance, depth + 1)?
+                    Self::unpack(&label, &archive[..], quota, depth + 1)?
                 }
-                _ => Self::assemble(&label, files, allowance, depth + 1)?,
+                _ => Self::assemble(&label, files, quota, depth + 1)?,
             });
         }
         Ok(Self(Arc::new(Contents {

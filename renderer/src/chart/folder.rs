@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Allowance, Files, Ignore};
+use super::{Files, Ignore, Quota};
 use crate::Error;
 use crate::limits::FILE_BYTES;
 
@@ -21,7 +21,7 @@ pub(super) fn read(root: &Path) -> Result<Files, Error> {
         ignore: Ignore::parse(&label, &rules)?,
         label,
         boundaries: vec![root.canonicalize().map_err(unreadable(root))?],
-        allowance: Allowance::default(),
+        quota: Quota::default(),
         files: Files::new(),
     };
     walk.folder(root, "")?;
@@ -33,7 +33,7 @@ struct Walk {
     ignore: Ignore,
     /// Where links may lead: into the chart, or into a chart that is linked from `charts/`.
     boundaries: Vec<PathBuf>,
-    allowance: Allowance,
+    quota: Quota,
     files: Files,
 }
 
@@ -54,7 +54,7 @@ impl Walk {
                 kind = self.follow(&path, &name)?;
             }
             if kind.is_dir() {
-                self.allowance.admit(&self.label, &name, 0)?;
+                self.quota.admit(&self.label, &name, 0)?;
                 self.folder(&path, &format!("{name}/"))?;
             } else if kind.is_file() {
                 self.file(&path, name)?;
@@ -83,7 +83,7 @@ impl Walk {
     fn file(&mut self, path: &Path, name: String) -> Result<(), Error> {
         let file = File::open(path).map_err(unreadable(path))?;
         let size = file.metadata().map_err(unreadable(path))?.len();
-        self.allowance.admit(&self.label, &name, size)?;
+        self.quota.admit(&self.label, &name, size)?;
         let mut contents = Vec::with_capacity(size as usize);
         let read = file.take(size).read_to_end(&mut contents);
         read.map_err(unreadable(path))?;

@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use secateur_gotemplate::{Call, Failure, Function, List, Map, Object, Param, Type, Value};
 
-use super::ApiSurvey;
 use crate::Error;
-use crate::host::Host;
+use crate::host::{ApiSurvey, Host};
 
 /// What `helm template` assumes.
 const DEFAULT_KUBE_VERSION: &str = "v1.36.0";

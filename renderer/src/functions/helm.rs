@@ -1,15 +1,13 @@
 //! Helm's functions that run templates, end the render or read the cluster.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use foldhash::HashMap;
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Blob, Call, Failure, Function, Map, Parsed, Str, Value};
 
 use super::Outcome;
 use crate::convert;
-use crate::host::Host;
+use crate::host::{Host, Nesting};
 use crate::limits::INCLUDE_RECURSION;
 
 /// What errors call the text that `tpl` runs.
@@ -24,14 +22,6 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("fail", &[Text], |call| Err(Failure::new(call.text(0)))),
     Function::new("lookup", &[Text, Text, Text, Text], lookup),
 ];
-
-/// What `include` and `tpl` keep during one render.
-#[derive(Default)]
-pub(crate) struct Nesting {
-    includes: RefCell<Vec<Str>>,
-    tpl_trees: RefCell<HashMap<Str, Rc<Parsed>>>,
-    tpl_bytes: Cell<usize>,
-}
 
 fn include(call: &Call) -> Outcome {
     let (running, name) = (&call.state::<Host>()?.nesting.includes, call.string(0));

@@ -7,24 +7,24 @@ use std::time::SystemTime;
 
 use secateur_gotemplate::{Budget, Evaluator, Failure, Map};
 
-use super::{Cluster, Job, Output, Reporter, cluster, documents, templates};
+use super::{Output, RenderRequest, Reporter, documents, templates};
 use crate::convert::JsonMap;
-use crate::host::Host;
+use crate::host::{Cluster, Forward, Host, LookupRequest};
 use crate::limits::{TEMPLATES, THREAD_STACK};
 use crate::values::schema::Checks;
 use crate::values::{self, Instance};
 use crate::{Capabilities, Chart, Context, Error, context, functions};
 
 /// What it leaves to the thread that asked for the render.
-pub(super) enum Event {
-    Lookup(cluster::Request),
+pub(super) enum Message {
+    Lookup(LookupRequest),
     /// A file's name and what it wrote.
     Text(String, Vec<u8>),
-    /// The last event. Its only documents are the CRDs.
+    /// The last message. Its only documents are the CRDs.
     Done(Result<Output, Error>),
 }
 
-/// Has its own copy of the [`Job`], so that nobody need wait while it frees its trees and values.
+/// Has its own copy of the [`RenderRequest`], so that nobody need wait while it frees its trees and values.
 pub(super) struct Worker {
     chart: Chart,
     values: JsonMap,
@@ -36,37 +36,37 @@ pub(super) struct Worker {
     has_cluster: bool,
     secrets: Vec<String>,
     checks_schema: bool,
-    events: Sender<Event>,
+    messages: Sender<Message>,
 }
 
 impl Worker {
-    pub(super) fn new(job: &Job, events: Sender<Event>) -> Self {
+    pub(super) fn new(request: &RenderRequest, messages: Sender<Message>) -> Self {
         let Context {
             capabilities,
             now,
             seed,
             lookup,
             ..
-        } = *job.context;
+        } = *request.context;
         Self {
-            chart: job.chart.clone(),
-            values: job.values.clone(),
-            convert: job.convert,
-            release: context::Release::of(job.context),
+            chart: request.chart.clone(),
+            values: request.values.clone(),
+            convert: request.convert,
+            release: context::Release::of(request.context),
             capabilities: capabilities.clone(),
             now,
             seed,
             has_cluster: lookup.is_some(),
-            secrets: job.secrets.to_vec(),
-            checks_schema: job.checks_schema,
-            events,
+            secrets: request.secrets.to_vec(),
+            checks_schema: request.checks_schema,
+            messages,
         }
     }
 
     pub(super) fn start(self) -> Result<(), Error> {
         let started = deep_thread().spawn(move || {
             if let Err(error) = self.render() {
-                self.send(Event::Done(Err(error)));
+                self.send(Message::Done(Err(error)));
             }
             Map::break_cycles();
         });
@@ -86,7 +86,7 @@ impl Worker {
         let checker = checks.map(|checks| deep_thread().spawn(|| checks.run()));
         let checker = checker.transpose().map_err(cannot_start)?;
 
-        let cluster = Cluster::new(self.has_cluster.then(|| self.events.clone()));
+        let cluster = Cluster::new(self.has_cluster.then(|| self.forward_lookups()));
         let host = Host::new(self.now, self.seed, cluster);
         let (release, survey) = (&self.release, &host.api_survey);
         let scopes = context::scopes(&root, &values, release, &self.capabilities, survey);
@@ -94,7 +94,7 @@ impl Worker {
         let emit = |name: &str, text: Vec<u8>| {
             // Many files are switched off, and waking the other thread takes longer than they do.
             if !text.trim_ascii().is_empty() {
-                self.send(Event::Text(name.to_owned(), text));
+                self.send(Message::Text(name.to_owned(), text));
             }
         };
         let ran = templates::run(
@@ -108,7 +108,7 @@ impl Worker {
         let checked = checker.map_or(Ok(()), |checker| checker.join().map_err(|_| panicked())?);
         checked.and(ran)?;
 
-        self.send(Event::Done(Ok(Output {
+        self.send(Message::Done(Ok(Output {
             documents: if self.chart.0.omits_crds {
                 Vec::new()
             } else {
@@ -122,9 +122,15 @@ impl Worker {
         Ok(())
     }
 
-    fn send(&self, event: Event) {
+    fn forward_lookups(&self) -> Forward {
+        let messages = self.messages.clone();
+        // A failed send drops the request's reply channel, which fails the `lookup`.
+        Box::new(move |request| drop(messages.send(Message::Lookup(request))))
+    }
+
+    fn send(&self, message: Message) {
         // The receiver goes only if its own thread panics.
-        let _ = self.events.send(event);
+        let _ = self.messages.send(message);
     }
 }
 

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::assignments::{self, Syntax};
-use crate::Error;
 use crate::convert::JsonMap;
 use crate::yaml::Usage;
+use crate::{Error, values_file};
 
 /// Each method is one of Helm's flags, and overrides what came before it.
 ///
@@ -16,7 +16,7 @@ pub struct Overrides(pub(crate) JsonMap);
 impl Overrides {
     /// `--values`. `label` names the file in errors.
     pub fn merge_file(&mut self, label: &str, bytes: &[u8]) -> Result<(), Error> {
-        self.merge(super::read(label, bytes, &mut Usage::default())?);
+        self.merge(values_file::read(label, bytes, &mut Usage::default())?);
         Ok(())
     }
 
@@ -64,7 +64,7 @@ impl Overrides {
         values
             .values_mut()
             .for_each(assignments::make_numbers_floats);
-        super::merge(&mut self.0, values);
+        values_file::merge(&mut self.0, values);
     }
 
     fn assign(&mut self, flag: &str, text: &str, syntax: Syntax) -> Result<(), Error> {

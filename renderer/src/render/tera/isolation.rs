@@ -24,9 +24,9 @@ pub fn isolate_tera(argument: &'static str) {
 /// Renders the job on stdin to stdout, and ends the process if it passes a limit.
 pub fn serve_tera() -> ExitCode {
     let serve = || -> io::Result<()> {
-        let mut job = Vec::new();
-        io::stdin().read_to_end(&mut job)?;
-        let batches: Vec<Batch> = serde_json::from_slice(&job)?;
+        let mut input = Vec::new();
+        io::stdin().read_to_end(&mut input)?;
+        let batches: Vec<Batch> = serde_json::from_slice(&input)?;
         io::stdout().write_all(&serde_json::to_vec(&render(&batches))?)?;
         io::stdout().flush()
     };
@@ -95,7 +95,7 @@ fn run_apart(argument: &str, batches: &[Batch]) -> io::Result<Result<Texts, Opti
     } else {
         env::current_exe()?
     };
-    let job = serde_json::to_vec(batches)?;
+    let input = serde_json::to_vec(batches)?;
     let mut command = Command::new(program);
     command
         .arg(argument)
@@ -105,7 +105,7 @@ fn run_apart(argument: &str, batches: &[Batch]) -> io::Result<Result<Texts, Opti
     let mut child = command.spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
         // If it ends before it has read everything, its exit code says why.
-        let _ = stdin.write_all(&job);
+        let _ = stdin.write_all(&input);
     }
     let output = child.wait_with_output()?;
     if output.status.success() {

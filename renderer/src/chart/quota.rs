@@ -7,14 +7,14 @@ use crate::limits::{
 
 /// One for a chart and all its subcharts, so that archives within archives gain nothing.
 #[derive(Default)]
-pub(super) struct Allowance {
+pub(super) struct Quota {
     bytes: u64,
     files: usize,
     subcharts: usize,
     pub(super) yaml: crate::yaml::Usage,
 }
 
-impl Allowance {
+impl Quota {
     pub(super) fn admit(&mut self, label: &str, path: &str, size: u64) -> Result<(), Error> {
         self.bytes = self
             .bytes

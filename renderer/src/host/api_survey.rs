@@ -32,11 +32,11 @@ pub(crate) struct ApiSurvey {
 }
 
 impl ApiSurvey {
-    pub(super) fn note_list_taken(&self) {
+    pub(crate) fn note_list_taken(&self) {
         self.questions.borrow_mut().read_whole_list |= self.is_list_out.replace(true);
     }
 
-    pub(super) fn note_question(&self, name: &[u8], is_served: bool) {
+    pub(crate) fn note_question(&self, name: &[u8], is_served: bool) {
         self.is_list_out.set(false);
         if !is_served {
             let name = String::from_utf8_lossy(name).into_owned();

@@ -8,36 +8,51 @@ use std::sync::mpsc::{Sender, channel};
 use secateur_gotemplate::Failure;
 use serde_json::Value;
 
-use super::Event;
-use crate::Lookup;
 use crate::limits::{LOOKUP_BYTES, LOOKUPS, MIB};
+
+/// The cluster, as the template function `lookup` reads it.
+pub trait Lookup: Sync {
+    /// The object, or the list of all objects if `name` is empty. `None` if it does not exist.
+    ///
+    /// It is called on the thread that asked for the render, and may block.
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<serde_json::Value>, Box<dyn std::error::Error + Send + Sync>>;
+}
 
 /// The API version, kind, namespace and name.
 type Query = [String; 4];
 type LookupError = Box<dyn std::error::Error + Send + Sync>;
 
-pub(super) struct Request(Query, Sender<Result<Option<Value>, LookupError>>);
+pub(crate) struct LookupRequest(Query, Sender<Result<Option<Value>, LookupError>>);
 
-impl Request {
-    pub(super) fn answer(self, lookup: &dyn Lookup) {
+impl LookupRequest {
+    pub(crate) fn answer(self, lookup: &dyn Lookup) {
         let Self([api_version, kind, namespace, name], reply) = self;
         let _ = reply.send(lookup.lookup(&api_version, &kind, &namespace, &name));
     }
 }
 
+/// Hands a request to the thread that can answer it.
+pub(crate) type Forward = Box<dyn Fn(LookupRequest)>;
+
 pub(crate) struct Cluster {
-    requests: Option<Sender<Event>>,
+    forward: Option<Forward>,
     /// Each question is asked once, so one render sees one state of each object.
     answers: RefCell<HashMap<Query, Rc<Value>>>,
     answer_bytes: Cell<usize>,
-    pub(super) was_asked: Cell<bool>,
-    pub(super) error: Cell<Option<LookupError>>,
+    pub(crate) was_asked: Cell<bool>,
+    pub(crate) error: Cell<Option<LookupError>>,
 }
 
 impl Cluster {
-    pub(super) fn new(requests: Option<Sender<Event>>) -> Self {
+    pub(crate) fn new(forward: Option<Forward>) -> Self {
         Self {
-            requests,
+            forward,
             answers: RefCell::default(),
             answer_bytes: Cell::new(0),
             was_asked: Cell::new(false),
@@ -48,7 +63,7 @@ impl Cluster {
     /// Null for what does not exist.
     pub(crate) fn ask(&self, query: Query) -> Result<Rc<Value>, Failure> {
         self.was_asked.set(true);
-        let Some(requests) = &self.requests else {
+        let Some(forward) = &self.forward else {
             return Ok(Rc::default());
         };
         let mut answers = self.answers.borrow_mut();
@@ -61,7 +76,7 @@ impl Cluster {
             return Err(Failure::new(problem));
         }
         let (reply, answer) = channel();
-        let _ = requests.send(Event::Lookup(Request(query.clone(), reply)));
+        forward(LookupRequest(query.clone(), reply));
         let answer = answer.recv().map_err(Failure::new)?.map_err(|error| {
             let failure = Failure::new(&error);
             self.error.set(Some(error));
