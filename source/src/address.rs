@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::Error;
-use crate::credentials::Login;
+use crate::login::Login;
 
 /// A URL, with any login that was in it set apart. Displays without login and query.
 #[derive(Clone)]

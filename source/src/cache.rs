@@ -4,7 +4,7 @@
 //! whenever a run is killed. A shared lock on an entry keeps other runs from evicting it.
 
 mod eviction;
-mod turns;
+mod key_locks;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read};
@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use crate::digest::Digest;
 use crate::{Class, Error};
-pub(crate) use turns::{Turn, Turns};
+pub(crate) use key_locks::{KeyGuard, KeyLocks};
 
 const RENAME_TRIES: usize = 5;
 
@@ -37,13 +37,13 @@ pub(crate) struct Answer<T> {
 }
 
 /// A folder of the cache, which stays for as long as this lives.
-pub(crate) struct Held {
+pub(crate) struct LockedFolder {
     pub(crate) path: PathBuf,
     _lock: File,
 }
 
 /// A folder being filled, removed when dropped.
-pub(crate) struct Staged {
+pub(crate) struct StagedFolder {
     folder: TempDir,
     lock: File,
 }
@@ -82,7 +82,7 @@ impl Cache {
         self.write(&self.path("answer", question), &json)
     }
 
-    pub(crate) fn folder(&self, key: &Digest) -> Option<Held> {
+    pub(crate) fn folder(&self, key: &Digest) -> Option<LockedFolder> {
         let path = self.path("folder", key);
         let lock = File::open(&path).ok()?;
         lock.lock_shared().ok()?;
@@ -91,10 +91,10 @@ impl Cache {
             return None;
         }
         mark_used(&lock);
-        Some(Held { path, _lock: lock })
+        Some(LockedFolder { path, _lock: lock })
     }
 
-    pub(crate) fn stage(&self) -> Result<Staged, Error> {
+    pub(crate) fn stage(&self) -> Result<StagedFolder, Error> {
         let stage = || {
             // Private sources end up here.
             let mut private = DirBuilder::new();
@@ -104,13 +104,17 @@ impl Cache {
             let folder = TempDir::new_in(&self.staging)?;
             let lock = File::open(folder.path())?;
             lock.lock_shared()?;
-            Ok(Staged { folder, lock })
+            Ok(StagedFolder { folder, lock })
         };
         stage().map_err(|error| self.unwritable(&error))
     }
 
     /// When another run has just kept a folder under this key, gives that one.
-    pub(crate) fn keep_folder(&self, key: &Digest, mut staged: Staged) -> Result<Held, Error> {
+    pub(crate) fn keep_folder(
+        &self,
+        key: &Digest,
+        mut staged: StagedFolder,
+    ) -> Result<LockedFolder, Error> {
         let path = self.path("folder", key);
         let mut tries = 0;
         while let Err(error) = fs::rename(staged.path(), &path) {
@@ -125,7 +129,7 @@ impl Cache {
         staged.folder.disable_cleanup(true);
         self.evict();
         let _lock = staged.lock;
-        Ok(Held { path, _lock })
+        Ok(LockedFolder { path, _lock })
     }
 
     /// Replaces a file of the cache in one step.
@@ -154,7 +158,7 @@ impl Cache {
     }
 }
 
-impl Staged {
+impl StagedFolder {
     pub(crate) fn path(&self) -> &Path {
         self.folder.path()
     }

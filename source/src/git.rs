@@ -16,7 +16,7 @@ mod transport;
 mod upload_pack;
 mod work_tree;
 
-pub(crate) use fetch::Fetch;
-pub(crate) use folder::{Blob, Folder};
+use fetch::GitFetch;
+use folder::Folder;
 pub use repository::{Commit, Repository};
 pub use work_tree::WorkTree;

@@ -2,21 +2,23 @@
 
 mod index;
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::address::{self, Address};
 use crate::digest::Digest;
+use crate::fetch::{Fetch, or_last_known};
 use crate::http::{Client, Request, Response};
-use crate::job::{Job, or_last_known};
-use crate::{Archive, Class, Error, Remote, Version, limits, oci};
+use crate::{Archive, Class, Error, Fetcher, Remote, Version, limits, oci};
 use index::{Entry, Index};
 
 const HOW_TO_LOG_IN: &str = "give a valid login with `helm repo add`, or in a Secret";
 
 struct Repository<'a> {
-    job: &'a Job<'a>,
+    fetch: &'a Fetch<'a>,
     url: Url,
     client: Client,
     authorization: Option<String>,
@@ -28,39 +30,61 @@ struct CachedIndex {
     index: Index,
 }
 
-pub(crate) fn chart(job: &Job<'_>, name: &str, version: Version<'_>) -> Result<Archive, Error> {
-    let mut repository = Repository::new(job)?;
+impl Fetcher {
+    /// A chart in a Helm repository, or under an `oci://` prefix.
+    ///
+    /// In place of a URL, `@NAME` or `alias:NAME` is a repository that `helm repo add` saved.
+    pub fn helm_chart(
+        &self,
+        remote: &Remote,
+        name: &str,
+        version: Version<'_>,
+        max_age: Duration,
+    ) -> Result<Archive, Error> {
+        let fetch = Fetch::new(self, remote, max_age);
+        let chart = if remote.url.starts_with("oci://") {
+            oci::chart(&fetch, Some(name), version)
+        } else {
+            chart(&fetch, name, version)
+        };
+        let repository = address::label(&remote.url);
+        chart.map_err(|error| error.within(&format!("cannot fetch {name} from {repository}")))
+    }
+}
+
+fn chart(fetch: &Fetch<'_>, name: &str, version: Version<'_>) -> Result<Archive, Error> {
+    let mut repository = Repository::new(fetch)?;
     let entry = repository.find(name, version)?;
     repository.archive(name, &entry)
 }
 
 impl<'a> Repository<'a> {
-    fn new(job: &'a Job<'a>) -> Result<Self, Error> {
-        let Address { url, login } = Address::parse(&url_of(job)?)?;
+    fn new(fetch: &'a Fetch<'a>) -> Result<Self, Error> {
+        let Address { url, login } = Address::parse(&url_of(fetch)?)?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Error::invalid(
                 "a chart repository's URL starts with https://, http:// or oci://",
             ));
         }
-        let saved = job.user().map(|user| user.helm_repository_at(&url));
+        let saved = fetch.user().map(|user| user.helm_repository_at(&url));
         let saved = saved.transpose()?.flatten().unwrap_or_default();
-        let mut tls = job.credentials().tls().clone();
+        let mut tls = fetch.credentials().tls().clone();
         saved.add_to(&mut tls)?;
         let login = login.or_else(|| saved.login()).map(|login| login.basic());
         Ok(Self {
-            job,
-            client: Client::new(job, &url, tls),
-            authorization: job.credentials().authorization().or(login),
+            fetch,
+            client: Client::new(fetch, &url, tls),
+            authorization: fetch.credentials().authorization().or(login),
             url,
         })
     }
 
     fn find(&mut self, name: &str, version: Version<'_>) -> Result<Entry, Error> {
         let url = address::below(&self.url, "index.yaml");
-        let key = self.job.key(&["helm index", url.as_str()]);
-        let _turn = self.job.take_turn(&key)?;
-        let cached = self.job.cache().answer::<CachedIndex>(&key);
-        let is_fresh = cached.as_ref().is_some_and(|c| self.job.is_fresh(c));
+        let key = self.fetch.key(&["helm index", url.as_str()]);
+        let _guard = self.fetch.lock_key(&key)?;
+        let cached = self.fetch.cache().answer::<CachedIndex>(&key);
+        let is_fresh = cached.as_ref().is_some_and(|c| self.fetch.is_fresh(c));
         let cached = cached.map(|answer| answer.value);
         // What the cached index lacks may have been published since.
         let known = cached
@@ -70,7 +94,7 @@ impl<'a> Repository<'a> {
             return Ok(entry);
         }
         let found = self.download_index(&url, cached).and_then(|current| {
-            self.job.remember(&key, &current)?;
+            self.fetch.remember(&key, &current)?;
             current.index.find(name, version)
         });
         let is_pinned = matches!(version, Version::Exact(_));
@@ -110,11 +134,11 @@ impl<'a> Repository<'a> {
     fn packaged_chart(&mut self, url: &Url, entry: &Entry) -> Result<Bytes, Error> {
         let listed = Some(entry.digest.as_str()).filter(|digest| !digest.is_empty());
         let listed = listed.map(Digest::parse).transpose()?;
-        let job = self.job;
-        let key = job.key(&["helm chart", url.as_str()]);
-        let _turn = job.take_turn(&key)?;
-        let expected = listed.clone().or_else(|| job.fresh_answer(&key));
-        if let Some(bytes) = expected.and_then(|digest| job.content(&digest)) {
+        let fetch = self.fetch;
+        let key = fetch.key(&["helm chart", url.as_str()]);
+        let _guard = fetch.lock_key(&key)?;
+        let expected = listed.clone().or_else(|| fetch.fresh_answer(&key));
+        if let Some(bytes) = expected.and_then(|digest| fetch.content(&digest)) {
             return Ok(bytes);
         }
         let downloaded = self.get(url, &[]).and_then(|response| {
@@ -125,11 +149,11 @@ impl<'a> Repository<'a> {
                 Some(listed) => listed.verify(&bytes, &address::shown(url))?,
                 None => expect_gzip(&bytes, url)?,
             }
-            job.remember(&key, job.keep_content(&bytes)?)?;
+            fetch.remember(&key, fetch.keep_content(&bytes)?)?;
             Ok(bytes.into())
         });
         or_last_known(downloaded, || {
-            job.content(&job.any_answer(&key).filter(|_| listed.is_none())?)
+            fetch.content(&fetch.any_answer(&key).filter(|_| listed.is_none())?)
         })
     }
 
@@ -151,7 +175,7 @@ impl<'a> Repository<'a> {
     }
 
     fn archive_in_registry(&self, url: &Url, entry: &Entry) -> Result<Archive, Error> {
-        let credentials = self.job.credentials();
+        let credentials = self.fetch.credentials();
         let is_home = address::authority(url) == address::authority(&self.url);
         let remote = Remote {
             url: url.to_string(),
@@ -162,7 +186,7 @@ impl<'a> Repository<'a> {
             },
         };
         oci::chart(
-            &self.job.for_remote(&remote),
+            &self.fetch.for_remote(&remote),
             None,
             Version::Exact(&entry.version),
         )
@@ -180,12 +204,12 @@ impl<'a> Repository<'a> {
     }
 }
 
-fn url_of(job: &Job<'_>) -> Result<String, Error> {
-    let url = &job.remote.url;
+fn url_of(fetch: &Fetch<'_>) -> Result<String, Error> {
+    let url = &fetch.remote.url;
     let Some(name) = url.strip_prefix('@').or(url.strip_prefix("alias:")) else {
         return Ok(url.clone());
     };
-    let saved = job.user().map(|user| user.helm_repository_named(name));
+    let saved = fetch.user().map(|user| user.helm_repository_named(name));
     let unknown = || Error::not_found("`helm repo add` has saved no such name here; write its URL");
     Ok(saved.transpose()?.flatten().ok_or_else(unknown)?.url)
 }

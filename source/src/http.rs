@@ -5,7 +5,6 @@
 
 mod proxy;
 mod response;
-mod tls;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -15,11 +14,11 @@ use url::Url;
 
 use crate::address::{self, Address};
 use crate::deadline::Deadline;
-use crate::job::Job;
+use crate::fetch::Fetch;
+use crate::tls::Tls;
 use crate::{Class, Error, limits};
 use proxy::Proxies;
 pub(crate) use response::Response;
-pub(crate) use tls::Tls;
 
 /// Some git hosts speak git's protocol only to an agent that starts with `git/`.
 const USER_AGENT: &str = concat!("git/2.0 (secateur ", env!("CARGO_PKG_VERSION"), ")");
@@ -44,14 +43,14 @@ pub(crate) struct Request<'a> {
 }
 
 impl Client {
-    pub(crate) fn new(job: &Job<'_>, home: &Url, mut tls: Tls) -> Self {
-        let environment = &job.fetcher.options().environment;
+    pub(crate) fn new(fetch: &Fetch<'_>, home: &Url, mut tls: Tls) -> Self {
+        let environment = &fetch.fetcher.options().environment;
         tls.trust_variables(environment);
         Self {
             home: home.clone(),
             tls,
             proxies: Proxies::new(environment),
-            deadline: job.deadline,
+            deadline: fetch.deadline,
             agents: BTreeMap::new(),
         }
     }

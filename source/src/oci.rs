@@ -5,23 +5,39 @@ mod manifest;
 mod name;
 mod registry;
 
+use std::time::Duration;
+
 use crate::digest::Digest;
-use crate::job::{Job, or_last_known};
-use crate::{Archive, Class, Error, Version};
+use crate::fetch::{Fetch, or_last_known};
+use crate::request::unfetched;
+use crate::{Archive, Class, Error, Fetcher, Remote, Version};
 use name::{Name, Pin};
 use registry::Registry;
 
-/// With `chart`, the job's URL is the prefix under which that chart is.
+impl Fetcher {
+    /// The chart at `oci://HOST/PATH`. A `:TAG` or `@DIGEST` in the URL wins over a range.
+    pub fn oci_chart(
+        &self,
+        remote: &Remote,
+        version: Version<'_>,
+        max_age: Duration,
+    ) -> Result<Archive, Error> {
+        let chart = chart(&Fetch::new(self, remote, max_age), None, version);
+        chart.map_err(|error| unfetched(&error, remote))
+    }
+}
+
+/// With `chart`, the remote's URL is the prefix under which that chart is.
 pub(crate) fn chart(
-    job: &Job<'_>,
+    fetch: &Fetch<'_>,
     chart: Option<&str>,
     version: Version<'_>,
 ) -> Result<Archive, Error> {
-    let name = Name::parse(&job.remote.url, chart)?;
-    let _turn = job.take_turn(&job.key(&["oci", &name.to_string()]))?;
+    let name = Name::parse(&fetch.remote.url, chart)?;
+    let _guard = fetch.lock_key(&fetch.key(&["oci", &name.to_string()]))?;
     let mut pull = Pull {
-        job,
-        registry: Registry::new(job, &name),
+        fetch,
+        registry: Registry::new(fetch, &name),
         name: &name,
     };
     match (&name.pin, version) {
@@ -37,7 +53,7 @@ pub(crate) fn chart(
 }
 
 struct Pull<'a> {
-    job: &'a Job<'a>,
+    fetch: &'a Fetch<'a>,
     name: &'a Name,
     registry: Registry<'a>,
 }
@@ -57,7 +73,7 @@ impl Pull<'_> {
             Class::NotFound => self.pinned(&other).map_err(|_| error),
             _ => Err(error),
         });
-        or_last_known(pulled, || self.cached(self.job.any_answer(&key)?, &other))
+        or_last_known(pulled, || self.cached(self.fetch.any_answer(&key)?, &other))
     }
 
     fn best(&mut self, range: Version<'_>) -> Result<Archive, Error> {
@@ -65,13 +81,13 @@ impl Pull<'_> {
             let versions: Vec<_> = tags.iter().map(|tag| name::version_of(tag)).collect();
             range.choose(&versions.iter().map(String::as_str).collect::<Vec<_>>())
         };
-        let key = self.job.key(&["oci tags", &self.name.to_string()]);
-        let known: Option<Vec<String>> = self.job.fresh_answer(&key);
+        let key = self.fetch.key(&["oci tags", &self.name.to_string()]);
+        let known: Option<Vec<String>> = self.fetch.fresh_answer(&key);
         let version = match known.and_then(|tags| choose(&tags).ok()) {
             Some(version) => version,
             None => {
                 let tags = self.registry.tags()?;
-                self.job.remember(&key, &tags)?;
+                self.fetch.remember(&key, &tags)?;
                 choose(&tags)?
             }
         };
@@ -81,39 +97,42 @@ impl Pull<'_> {
     fn pinned(&mut self, pin: &Pin) -> Result<Archive, Error> {
         let key = self.key(pin);
         let layer = match pin {
-            Pin::Digest(_) => self.job.any_answer(&key),
-            Pin::Tag(_) => self.job.fresh_answer(&key),
+            Pin::Digest(_) => self.fetch.any_answer(&key),
+            Pin::Tag(_) => self.fetch.fresh_answer(&key),
         };
         if let Some(archive) = layer.and_then(|layer| self.cached(layer, pin)) {
             return Ok(archive);
         }
         or_last_known(self.download(pin), || {
-            self.cached(self.job.any_answer(&key).filter(|_| pin.is_release())?, pin)
+            self.cached(
+                self.fetch.any_answer(&key).filter(|_| pin.is_release())?,
+                pin,
+            )
         })
     }
 
     fn download(&mut self, pin: &Pin) -> Result<Archive, Error> {
         let layer = manifest::chart_layer(&self.registry.manifest(pin)?)?;
-        let bytes = match self.job.content(&layer) {
+        let bytes = match self.fetch.content(&layer) {
             Some(bytes) => bytes,
             None => {
                 let bytes = self.registry.blob(&layer)?;
-                self.job.keep_content(&bytes)?;
+                self.fetch.keep_content(&bytes)?;
                 bytes.into()
             }
         };
-        self.job.remember(&self.key(pin), &layer)?;
+        self.fetch.remember(&self.key(pin), &layer)?;
         let label = self.name.label(pin);
         Ok(Archive { bytes, label })
     }
 
     fn cached(&self, layer: Digest, pin: &Pin) -> Option<Archive> {
-        let (bytes, label) = (self.job.content(&layer)?, self.name.label(pin));
+        let (bytes, label) = (self.fetch.content(&layer)?, self.name.label(pin));
         Some(Archive { bytes, label })
     }
 
     fn key(&self, pin: &Pin) -> Digest {
-        self.job.key(&["oci chart", &self.name.label(pin)])
+        self.fetch.key(&["oci chart", &self.name.label(pin)])
     }
 }
 

@@ -128,3 +128,8 @@ impl fmt::Debug for Archive {
         f.debug_tuple("Archive").field(&self.label).finish()
     }
 }
+
+/// Says which remote an error came from, without its credentials.
+pub(crate) fn unfetched(error: &Error, remote: &Remote) -> Error {
+    error.within(&format!("cannot fetch {}", address::label(&remote.url)))
+}

@@ -15,7 +15,7 @@ use tokio::runtime::{self, Runtime};
 
 use crate::deadline::Deadline;
 use crate::error::printable;
-use crate::job::Job;
+use crate::fetch::Fetch;
 use crate::{Class, Error, tcp};
 use config::Settings;
 pub(crate) use config::host_name;
@@ -47,19 +47,19 @@ pub(crate) struct Command {
 struct Failure(Error);
 
 impl Command {
-    pub(crate) fn start(job: &Job<'_>, target: &Target, command: &str) -> Result<Self, Error> {
-        let settings = Settings::of(target, job.user())?;
-        let known_hosts = KnownHosts::load(job, &settings)?;
-        let stream = tcp::connect(&settings.host, settings.port, job.deadline)?;
+    pub(crate) fn start(fetch: &Fetch<'_>, target: &Target, command: &str) -> Result<Self, Error> {
+        let settings = Settings::of(target, fetch.user())?;
+        let known_hosts = KnownHosts::load(fetch, &settings)?;
+        let stream = tcp::connect(&settings.host, settings.port, fetch.deadline)?;
         stream.set_nonblocking(true).map_err(Error::network)?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::new(Class::Internal, error.to_string()))?;
-        let (session, channel) = wait(&runtime, job.deadline, async {
+        let (session, channel) = wait(&runtime, fetch.deadline, async {
             let stream = tokio::net::TcpStream::from_std(stream).map_err(russh::Error::from)?;
             let mut config = client::Config::default();
             known_hosts.prefer_known(config.preferred.key.to_mut());
             let mut session = client::connect_stream(Arc::new(config), stream, known_hosts).await?;
-            keys::log_in(&mut session, job, &settings).await?;
+            keys::log_in(&mut session, fetch, &settings).await?;
             let channel = session.channel_open_session().await?;
             channel.exec(true, command).await?;
             Ok((session, channel))
@@ -69,7 +69,7 @@ impl Command {
             _session: session,
             unread: Bytes::new(),
             stderr: Vec::new(),
-            deadline: job.deadline,
+            deadline: fetch.deadline,
             runtime,
         })
     }

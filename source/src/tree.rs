@@ -13,10 +13,9 @@ use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
 use crate::deadline::Deadline;
-use crate::git::Folder;
 use crate::{Error, limits};
 use cursor::{Cursor, Found};
-pub(crate) use node::{Directory, File, Node};
+pub(crate) use node::{Directory, File, GitFile, GitFolder, Node};
 
 /// What a path leads to, after symbolic links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,9 +54,9 @@ impl Tree {
         Ok(tree)
     }
 
-    pub(crate) fn of_commit(root: Folder, commit: String, label: String) -> Self {
+    pub(crate) fn of_commit(root: impl GitFolder + 'static, commit: String, label: String) -> Self {
         Self {
-            cursor: Cursor::new(Directory::Git(root), label),
+            cursor: Cursor::new(Directory::Git(Arc::new(root)), label),
             commit: Some(commit.into()),
         }
     }

@@ -8,8 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use super::program::NEXT;
-use super::{Credentials, Login, User, read_settings};
+use super::{Credentials, User, read_settings};
 use crate::Error;
+use crate::login::Login;
 
 /// The name under which `docker login` keeps Docker Hub.
 const DOCKER_HUB: &str = "https://index.docker.io/v1/";

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use super::User;
-use crate::http::Tls;
+use crate::tls::Tls;
 use crate::{Error, address, wildcard};
 
 pub(crate) struct GitConfig<'a> {

@@ -4,7 +4,8 @@ use std::process::Command;
 
 use url::Url;
 
-use super::{GitConfig, Login};
+use super::GitConfig;
+use crate::login::Login;
 use crate::{Error, address};
 
 impl GitConfig<'_> {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use url::Url;
 
-use super::{Login, User, read_settings};
+use super::{User, read_settings};
 use crate::Error;
 use crate::address::Address;
-use crate::http::Tls;
+use crate::login::Login;
+use crate::tls::Tls;
 
 #[derive(Deserialize)]
 struct Repositories {

@@ -1,7 +1,8 @@
 //! Logins in `~/.netrc`.
 
-use super::{Login, User};
+use super::User;
 use crate::Error;
+use crate::login::Login;
 
 impl User<'_> {
     pub(super) fn netrc_login(self, host: &str) -> Result<Option<Login>, Error> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Login;
 use super::docker::DockerConfig;
 use crate::Error;
 use crate::digest::Digest;
-use crate::http::Tls;
+use crate::login::Login;
+use crate::tls::Tls;
 
 const KEYS: &str = "username and password, bearerToken, identity and known_hosts, \
                     .dockerconfigjson, ca.crt, or tls.crt and tls.key";

@@ -1,5 +1,7 @@
 //! From a URL and a reference to files, asking the server as little as possible.
 
+use std::time::Duration;
+
 use git2::Oid;
 
 use super::location::Location;
@@ -7,36 +9,57 @@ use super::refs::{Refs, Tip, is_id, whole_id};
 use super::submodule::Origin;
 use super::upload_pack::UploadPack;
 use super::{Repository, store};
-use crate::cache::Held;
+use crate::cache::LockedFolder;
 use crate::credentials::GitConfig;
 use crate::digest::Digest;
-use crate::job::{Job, or_last_known};
-use crate::request::is_release;
-use crate::{Class, Error, Reference, Tree, address};
+use crate::fetch::{Fetch, or_last_known};
+use crate::request::{is_release, unfetched};
+use crate::{Class, Error, Fetcher, Reference, Remote, Tree, address};
 
-pub(crate) struct Fetch<'a> {
-    job: &'a Job<'a>,
+impl Fetcher {
+    /// The files of one commit. Submodules are fetched when a path leads into them.
+    pub fn git(
+        &self,
+        remote: &Remote,
+        reference: Reference<'_>,
+        max_age: Duration,
+    ) -> Result<Tree, Error> {
+        let fetch = Fetch::new(self, remote, max_age);
+        let tree = GitFetch::new(&fetch).and_then(|git| git.tree(reference));
+        tree.map_err(|error| unfetched(&error, remote))
+    }
+
+    /// Every branch and tag, with all their history.
+    pub fn git_history(&self, remote: &Remote, max_age: Duration) -> Result<Repository, Error> {
+        let fetch = Fetch::new(self, remote, max_age);
+        let history = GitFetch::new(&fetch).and_then(|git| git.history());
+        history.map_err(|error| unfetched(&error, remote))
+    }
+}
+
+pub(super) struct GitFetch<'a> {
+    fetch: &'a Fetch<'a>,
     location: Location,
 }
 
 /// A commit, where it is held, and what to call it.
 struct Found(Repository, Oid, String);
 
-impl<'a> Fetch<'a> {
-    pub(crate) fn new(job: &'a Job<'a>) -> Result<Self, Error> {
-        let url = &job.remote.url;
-        let location = match job.user() {
+impl<'a> GitFetch<'a> {
+    pub(super) fn new(fetch: &'a Fetch<'a>) -> Result<Self, Error> {
+        let url = &fetch.remote.url;
+        let location = match fetch.user() {
             Some(user) => Location::parse(&GitConfig::load(user)?.rewrite(url))?,
             None => Location::parse(url)?,
         };
-        if matches!(location, Location::Local(_)) && job.user().is_none() {
+        if matches!(location, Location::Local(_)) && fetch.user().is_none() {
             let message = "the controller reads no repository on its own disk; use https or ssh";
             return Err(Error::new(Class::Forbidden, message));
         }
-        Ok(Self { job, location })
+        Ok(Self { fetch, location })
     }
 
-    pub(crate) fn tree(&self, reference: Reference<'_>) -> Result<Tree, Error> {
+    fn tree(&self, reference: Reference<'_>) -> Result<Tree, Error> {
         let Found(repository, commit, name) = self.find(reference)?;
         repository.tree_of(commit, &name)
     }
@@ -45,13 +68,13 @@ impl<'a> Fetch<'a> {
         Ok(self.find(Reference::Commit(&commit.to_string()))?.0)
     }
 
-    pub(crate) fn history(&self) -> Result<Repository, Error> {
+    fn history(&self) -> Result<Repository, Error> {
         if let Location::Local(path) = &self.location {
             return Repository::fetched(path, self.label(), self.origin(), None);
         }
-        let _turn = self.job.take_turn(&self.key(&[]))?;
+        let _guard = self.fetch.lock_key(&self.key(&[]))?;
         let key = self.key(&["history"]);
-        let fresh = self.job.fresh_answer::<()>(&key);
+        let fresh = self.fetch.fresh_answer::<()>(&key);
         match fresh.and_then(|()| self.cached(&key)) {
             Some(repository) => Ok(repository),
             None => self.fetch_history(self.connect()?),
@@ -70,7 +93,7 @@ impl<'a> Fetch<'a> {
         if let Location::Local(_) = self.location {
             return find_in(self.history()?, reference);
         }
-        let _turn = self.job.take_turn(&self.key(&[]))?;
+        let _guard = self.fetch.lock_key(&self.key(&[]))?;
         match reference {
             Reference::Commit(id) => self.commit(id),
             _ => self.movable(reference),
@@ -83,32 +106,33 @@ impl<'a> Fetch<'a> {
             let commit = whole_id(&commit)?;
             Some(Found(self.cached_commit(commit)?, commit, name))
         };
-        if let Some(found) = self.job.fresh_answer(&question).and_then(recall) {
+        if let Some(found) = self.fetch.fresh_answer(&question).and_then(recall) {
             return Ok(found);
         }
         // A branch may be named like a version or a commit, and still moves.
         let on_branch = self.key(&["is a branch", &format!("{reference:?}")]);
         let fetched = self.connect().and_then(|server| {
             if let Reference::Revision(name) = reference {
-                self.job.remember(&on_branch, server.refs.is_branch(name))?;
+                self.fetch
+                    .remember(&on_branch, server.refs.is_branch(name))?;
             }
             let found = match server.refs.find(reference)? {
                 Some((name, tip)) => Found(self.snapshot(server, tip)?, tip.commit, name),
                 None => find_in(self.fetch_history(server)?, reference)?,
             };
-            self.job
+            self.fetch
                 .remember(&question, (found.1.to_string(), &found.2))?;
             Ok(found)
         });
         let is_pinned = || match reference {
             Reference::Tag(_) => true,
             Reference::Revision(name) => {
-                (is_release(name) || is_id(name)) && self.job.any_answer(&on_branch) != Some(true)
+                (is_release(name) || is_id(name)) && self.fetch.any_answer(&on_branch) != Some(true)
             }
             _ => false,
         };
         or_last_known(fetched, || {
-            self.job
+            self.fetch
                 .any_answer(&question)
                 .filter(|_| is_pinned())
                 .and_then(recall)
@@ -142,15 +166,15 @@ impl<'a> Fetch<'a> {
             Some(repository) => Ok(repository),
             None => {
                 let key = self.snapshot_key(tip.commit);
-                self.open(store::snapshot(self.job, &key, &mut server, tip)?)
+                self.open(store::snapshot(self.fetch, &key, &mut server, tip)?)
             }
         }
     }
 
     fn fetch_history(&self, server: UploadPack) -> Result<Repository, Error> {
         let key = self.key(&["history"]);
-        let held = store::history(self.job, &key, server)?;
-        self.job.remember(&key, ())?;
+        let held = store::history(self.fetch, &key, server)?;
+        self.fetch.remember(&key, ())?;
         self.open(held)
     }
 
@@ -161,26 +185,26 @@ impl<'a> Fetch<'a> {
     }
 
     fn cached(&self, key: &Digest) -> Option<Repository> {
-        self.open(self.job.cache().folder(key)?).ok()
+        self.open(self.fetch.cache().folder(key)?).ok()
     }
 
-    fn open(&self, held: Held) -> Result<Repository, Error> {
+    fn open(&self, held: LockedFolder) -> Result<Repository, Error> {
         Repository::fetched(&held.path.clone(), self.label(), self.origin(), Some(held))
     }
 
     fn connect(&self) -> Result<UploadPack, Error> {
-        UploadPack::connect(self.job, &self.location)
+        UploadPack::connect(self.fetch, &self.location)
     }
 
     fn origin(&self) -> Origin {
         Origin {
-            fetcher: self.job.fetcher.clone(),
-            remote: self.job.remote.clone(),
+            fetcher: self.fetch.fetcher.clone(),
+            remote: self.fetch.remote.clone(),
         }
     }
 
     fn label(&self) -> String {
-        address::label(&self.job.remote.url)
+        address::label(&self.fetch.remote.url)
     }
 
     fn snapshot_key(&self, commit: Oid) -> Digest {
@@ -189,7 +213,7 @@ impl<'a> Fetch<'a> {
 
     fn key(&self, parts: &[&str]) -> Digest {
         let identity = self.location.identity();
-        self.job.key(&[&["git", &identity], parts].concat())
+        self.fetch.key(&[&["git", &identity], parts].concat())
     }
 }
 

@@ -8,15 +8,14 @@ use git2::Oid;
 use super::listing::Entry;
 use super::{Repository, submodule};
 use crate::error::printable;
-use crate::tree::{Directory, File, Node};
+use crate::tree::{Directory, File, GitFile, GitFolder, Node};
 use crate::{Error, limits};
 
 const TREE: i32 = 0o040_000;
 const LINK: i32 = 0o120_000;
 const SUBMODULE: i32 = 0o160_000;
 
-#[derive(Clone)]
-pub(crate) struct Folder {
+pub(super) struct Folder {
     repository: Repository,
     id: Oid,
     /// The commit's top folder, where `.gitmodules` is.
@@ -25,7 +24,7 @@ pub(crate) struct Folder {
     path: Arc<str>,
 }
 
-pub(crate) struct Blob {
+struct Blob {
     repository: Repository,
     id: Oid,
 }
@@ -41,29 +40,6 @@ impl Folder {
         })
     }
 
-    pub(crate) fn id(&self) -> &[u8] {
-        self.id.as_bytes()
-    }
-
-    pub(crate) fn names(&self) -> Result<Vec<String>, Error> {
-        let text = |name: &Vec<u8>| {
-            String::from_utf8(name.clone()).map_err(|_| {
-                let label = self.label(&String::from_utf8_lossy(name));
-                Error::invalid(format!("the name {label} is not UTF-8"))
-            })
-        };
-        self.repository.listing(self.id)?.keys().map(text).collect()
-    }
-
-    pub(crate) fn child(&self, name: &str) -> Result<Option<Node>, Error> {
-        let entry = self
-            .repository
-            .listing(self.id)?
-            .get(name.as_bytes())
-            .copied();
-        entry.map(|entry| self.node(name, entry)).transpose()
-    }
-
     fn label(&self, name: &str) -> String {
         let path = printable(&format!("{}{name}", self.path));
         format!("{path} of {}", self.repository.label())
@@ -72,29 +48,24 @@ impl Folder {
     fn node(&self, name: &str, Entry { id, mode }: Entry) -> Result<Node, Error> {
         let repository = self.repository.clone();
         Ok(match mode {
-            TREE => Node::Directory(Directory::Git(Self {
+            TREE => Node::Directory(Directory::Git(Arc::new(Self {
                 repository,
                 id,
                 top: self.top,
                 path: format!("{}{name}/", self.path).into(),
-            })),
+            }))),
             SUBMODULE => {
                 let path = format!("{}{name}", self.path);
                 let module = submodule::open(&repository, self.top, &path, id)?;
-                Node::Directory(Directory::Git(Self::top(&module, id)?))
+                Node::Directory(Directory::Git(Arc::new(Self::top(&module, id)?)))
             }
             LINK => {
                 let label = format!("the symbolic link {}", self.label(name));
                 let target = repository.blob(id, limits::LINK_BYTES, &label)?;
                 Node::Link(String::from_utf8_lossy(&target).into_owned())
             }
-            _ => Node::File(File::Git(Blob { repository, id })),
+            _ => Node::File(File::Git(Box::new(Blob { repository, id }))),
         })
-    }
-
-    /// Whether the tree's id covers its content, which a link or a submodule could escape.
-    pub(crate) fn is_self_contained(&self) -> Result<bool, Error> {
-        self.holds_only_files(self.id, 0)
     }
 
     fn holds_only_files(&self, tree: Oid, depth: usize) -> Result<bool, Error> {
@@ -117,16 +88,45 @@ impl Folder {
     }
 }
 
-impl Blob {
-    pub(crate) fn id(&self) -> &[u8] {
+impl GitFolder for Folder {
+    fn id(&self) -> &[u8] {
         self.id.as_bytes()
     }
 
-    pub(crate) fn size(&self) -> Result<u64, Error> {
+    fn names(&self) -> Result<Vec<String>, Error> {
+        let text = |name: &Vec<u8>| {
+            String::from_utf8(name.clone()).map_err(|_| {
+                let label = self.label(&String::from_utf8_lossy(name));
+                Error::invalid(format!("the name {label} is not UTF-8"))
+            })
+        };
+        self.repository.listing(self.id)?.keys().map(text).collect()
+    }
+
+    fn child(&self, name: &str) -> Result<Option<Node>, Error> {
+        let entry = self
+            .repository
+            .listing(self.id)?
+            .get(name.as_bytes())
+            .copied();
+        entry.map(|entry| self.node(name, entry)).transpose()
+    }
+
+    fn is_self_contained(&self) -> Result<bool, Error> {
+        self.holds_only_files(self.id, 0)
+    }
+}
+
+impl GitFile for Blob {
+    fn id(&self) -> &[u8] {
+        self.id.as_bytes()
+    }
+
+    fn size(&self) -> Result<u64, Error> {
         self.repository.size(self.id)
     }
 
-    pub(crate) fn read(&self, label: &str) -> Result<Bytes, Error> {
+    fn read(&self, label: &str) -> Result<Bytes, Error> {
         self.repository.blob(self.id, limits::FILE_BYTES, label)
     }
 }

@@ -2,20 +2,20 @@
 
 /// One submodule.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Declared {
+pub(super) struct Submodule {
     pub(super) name: String,
     pub(super) path: String,
     pub(super) url: String,
 }
 
-pub(super) fn parse(text: &str) -> Vec<Declared> {
+pub(super) fn parse(text: &str) -> Vec<Submodule> {
     let mut modules = Vec::new();
     for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
         if let Some(header) = line.strip_prefix('[') {
             let name = header.split('"').nth(1).unwrap_or_default().to_owned();
-            modules.push(Declared {
+            modules.push(Submodule {
                 name,
-                ..Declared::default()
+                ..Submodule::default()
             });
         } else if let (Some(module), Some((key, rest))) = (modules.last_mut(), line.split_once('='))
         {
@@ -51,7 +51,7 @@ mod tests {
     fn gitmodules_is_read_with_quotes_and_comments() {
         let text = "# top\n[submodule \"a b\"]\r\n\tPath = \"x;y\" ; why\n\turl=../a.git\n\
                     [submodule \"../up\"]\npath = up\nurl = u\n[core]\npath = z\n";
-        let expected = Declared {
+        let expected = Submodule {
             name: "a b".into(),
             path: "x;y".into(),
             url: "../a.git".into(),

@@ -12,7 +12,7 @@ use git2::{ErrorCode, Oid, RepositoryOpenFlags, Sort};
 use super::Folder;
 use super::listing::{Listing, Listings};
 use super::submodule::Origin;
-use crate::cache::Held;
+use crate::cache::LockedFolder;
 use crate::{Class, Error, Tree, limits};
 
 /// A git repository on this machine. Clones are cheap and share one handle.
@@ -28,7 +28,7 @@ struct Shared {
     /// Submodules already opened, by their commit.
     modules: Mutex<HashMap<Oid, Repository>>,
     origin: Option<Origin>,
-    _held: Option<Held>,
+    _held: Option<LockedFolder>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl Repository {
         path: &Path,
         label: String,
         origin: Origin,
-        held: Option<Held>,
+        held: Option<LockedFolder>,
     ) -> Result<Self, Error> {
         // A mistyped URL reads as a path, and may hold a password that the label leaves out.
         let git = git2::Repository::open(path)
@@ -82,7 +82,7 @@ impl Repository {
         git: git2::Repository,
         label: String,
         origin: Option<Origin>,
-        held: Option<Held>,
+        held: Option<LockedFolder>,
     ) -> Self {
         // Objects are hashed as they are fetched. Like git, do not hash them again on each read.
         git2::opts::strict_hash_verification(false);

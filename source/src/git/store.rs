@@ -10,53 +10,57 @@ use git2::{ObjectType, Oid};
 use super::pack;
 use super::refs::{Refs, Tip};
 use super::upload_pack::{UploadPack, Wanted};
-use crate::cache::{Held, Staged};
+use crate::cache::{LockedFolder, StagedFolder};
 use crate::deadline::Deadline;
 use crate::digest::Digest;
-use crate::job::Job;
+use crate::fetch::Fetch;
 use crate::{Error, limits};
 
 /// One commit and its files. It never changes, so each can be evicted on its own.
 pub(super) fn snapshot(
-    job: &Job<'_>,
+    fetch: &Fetch<'_>,
     key: &Digest,
     server: &mut UploadPack,
     tip: Tip,
-) -> Result<Held, Error> {
-    let staged = empty_repository(job)?;
-    receive(job, server, Wanted::Snapshot(tip.object), staged.path())?;
+) -> Result<LockedFolder, Error> {
+    let staged = empty_repository(fetch)?;
+    receive(fetch, server, Wanted::Snapshot(tip.object), staged.path())?;
     let git = git2::Repository::open_bare(staged.path()).map_err(damaged)?;
-    check_whole(&git, tip.commit, job.deadline)?;
-    job.cache().discard_folder(key);
-    job.cache().keep_folder(key, staged)
+    check_whole(&git, tip.commit, fetch.deadline)?;
+    fetch.cache().discard_folder(key);
+    fetch.cache().keep_folder(key, staged)
 }
 
 /// Every branch and tag. Only what the cache lacks is fetched.
-pub(super) fn history(job: &Job<'_>, key: &Digest, mut server: UploadPack) -> Result<Held, Error> {
+pub(super) fn history(
+    fetch: &Fetch<'_>,
+    key: &Digest,
+    mut server: UploadPack,
+) -> Result<LockedFolder, Error> {
     server.refs.keep_branches_and_tags();
-    let opens = |held: &Held| git2::Repository::open_bare(&held.path).is_ok();
-    if let Some(held) = job.cache().folder(key).filter(opens) {
-        catch_up(job, &mut server, &held.path)?;
-        job.cache().evict();
+    let opens = |held: &LockedFolder| git2::Repository::open_bare(&held.path).is_ok();
+    if let Some(held) = fetch.cache().folder(key).filter(opens) {
+        catch_up(fetch, &mut server, &held.path)?;
+        fetch.cache().evict();
         return Ok(held);
     }
-    let staged = empty_repository(job)?;
-    catch_up(job, &mut server, staged.path())?;
-    job.cache().discard_folder(key);
-    job.cache().keep_folder(key, staged)
+    let staged = empty_repository(fetch)?;
+    catch_up(fetch, &mut server, staged.path())?;
+    fetch.cache().discard_folder(key);
+    fetch.cache().keep_folder(key, staged)
 }
 
-fn empty_repository(job: &Job<'_>) -> Result<Staged, Error> {
-    let staged = job.cache().stage()?;
+fn empty_repository(fetch: &Fetch<'_>) -> Result<StagedFolder, Error> {
+    let staged = fetch.cache().stage()?;
     fs::create_dir_all(staged.path().join("objects/pack"))
         .and_then(|()| fs::create_dir(staged.path().join("refs")))
         .and_then(|()| fs::write(staged.path().join("HEAD"), head(&Refs::default())))
-        .map_err(|error| job.cache().unwritable(&error))?;
+        .map_err(|error| fetch.cache().unwritable(&error))?;
     Ok(staged)
 }
 
 /// Objects go in before the refs that name them, so a kill or a second writer does no harm.
-fn catch_up(job: &Job<'_>, server: &mut UploadPack, folder: &Path) -> Result<(), Error> {
+fn catch_up(fetch: &Fetch<'_>, server: &mut UploadPack, folder: &Path) -> Result<(), Error> {
     let git = git2::Repository::open_bare(folder).map_err(damaged)?;
     let objects = git.odb().map_err(damaged)?;
     let tips: HashSet<_> = server.refs.0.values().map(|tip| tip.object).collect();
@@ -66,7 +70,7 @@ fn catch_up(job: &Job<'_>, server: &mut UploadPack, folder: &Path) -> Result<(),
         // Branches sort before tags, and are the likelier to be close to what is new.
         let held: Vec<_> = old.0.values().map(|tip| tip.commit).collect();
         let (tips, held) = (&tips[..], &held[..]);
-        receive(job, server, Wanted::History { tips, held }, folder)?;
+        receive(fetch, server, Wanted::History { tips, held }, folder)?;
         objects.refresh().map_err(damaged)?;
         for tip in tips {
             objects.read_header(*tip).map_err(damaged)?;
@@ -76,9 +80,11 @@ fn catch_up(job: &Job<'_>, server: &mut UploadPack, folder: &Path) -> Result<(),
     let lines: String = named
         .map(|(name, tip)| format!("{} {name}\n", tip.object))
         .collect();
-    job.cache()
+    fetch
+        .cache()
         .write(&folder.join("packed-refs"), lines.as_bytes())?;
-    job.cache()
+    fetch
+        .cache()
         .write(&folder.join("HEAD"), head(&server.refs).as_bytes())
 }
 
@@ -90,18 +96,18 @@ fn head(refs: &Refs) -> String {
 }
 
 fn receive(
-    job: &Job<'_>,
+    fetch: &Fetch<'_>,
     server: &mut UploadPack,
     wanted: Wanted<'_>,
     repository: &Path,
 ) -> Result<(), Error> {
-    let staged = job.cache().stage()?;
+    let staged = fetch.cache().stage()?;
     let pieces = server.fetch(wanted)?;
-    let name = pack::index(pieces, staged.path(), limits::FILE_BYTES, job.deadline)?;
+    let name = pack::index(pieces, staged.path(), limits::FILE_BYTES, fetch.deadline)?;
     // A pack is not looked at until its index is beside it.
     for file in ["pack", "idx"].map(|extension| format!("pack-{name}.{extension}")) {
         let to = repository.join("objects/pack").join(&file);
-        install(&staged.path().join(file), &to).map_err(|e| job.cache().unwritable(&e))?;
+        install(&staged.path().join(file), &to).map_err(|e| fetch.cache().unwritable(&e))?;
     }
     Ok(())
 }

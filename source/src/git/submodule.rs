@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use git2::Oid;
 
-use super::gitmodules::{self, Declared};
+use super::gitmodules::{self, Submodule};
 use super::location::{self, Location};
-use super::{Fetch, Repository};
-use crate::job::Job;
+use super::{GitFetch, Repository};
+use crate::fetch::Fetch;
 use crate::{Class, Error, Fetcher, Remote, address, limits};
 
 /// Where a repository was fetched from.
@@ -30,7 +30,7 @@ pub(super) fn open(
     Ok(module)
 }
 
-fn find(parent: &Repository, declared: &Declared, commit: Oid) -> Result<Repository, Error> {
+fn find(parent: &Repository, declared: &Submodule, commit: Oid) -> Result<Repository, Error> {
     let (path, label) = (&declared.path, parent.label());
     if let Some(origin) = parent.origin() {
         return origin.fetch(&declared.url, commit).map_err(|error| {
@@ -56,7 +56,7 @@ fn find(parent: &Repository, declared: &Declared, commit: Oid) -> Result<Reposit
 impl Origin {
     fn fetch(&self, url: &str, commit: Oid) -> Result<Repository, Error> {
         let remote = self.remote_of(url)?;
-        Fetch::new(&Job::new(&self.fetcher, &remote, Duration::ZERO))?.holding(commit)
+        GitFetch::new(&Fetch::new(&self.fetcher, &remote, Duration::ZERO))?.holding(commit)
     }
 
     /// Whoever can commit can write this URL, so it gets neither our files nor our credentials.
@@ -80,7 +80,7 @@ impl Origin {
     }
 }
 
-fn declared(parent: &Repository, top: Oid, path: &str) -> Result<Declared, Error> {
+fn declared(parent: &Repository, top: Oid, path: &str) -> Result<Submodule, Error> {
     let label = parent.label();
     let absent = || Error::invalid(format!("submodule {path} of {label} is not in .gitmodules"));
     let listing = parent.listing(top)?;

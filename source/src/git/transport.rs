@@ -7,7 +7,7 @@ use std::io::Read;
 
 use super::location::Location;
 use super::packet;
-use crate::job::Job;
+use crate::fetch::Fetch;
 use crate::{Error, ssh};
 
 /// Reads as the server's refs, and after `send` as its reply.
@@ -20,12 +20,12 @@ pub(super) trait Transport: Read {
     }
 }
 
-pub(super) fn connect(job: &Job<'_>, location: &Location) -> Result<Box<dyn Transport>, Error> {
+pub(super) fn connect(fetch: &Fetch<'_>, location: &Location) -> Result<Box<dyn Transport>, Error> {
     Ok(match location {
-        Location::Http(address) => Box::new(http::Http::connect(job, address)?),
-        Location::Daemon(url) => Box::new(daemon::Daemon::connect(job, url)?),
+        Location::Http(address) => Box::new(http::Http::connect(fetch, address)?),
+        Location::Daemon(url) => Box::new(daemon::Daemon::connect(fetch, url)?),
         Location::Ssh { target, path } => Box::new(ssh::Command::start(
-            job,
+            fetch,
             target,
             &upload_pack_command(path)?,
         )?),

@@ -12,7 +12,7 @@ use super::location::Location;
 use super::packet;
 use super::refs::{Refs, Tip, whole_id};
 use super::transport::{self, Transport};
-use crate::job::Job;
+use crate::fetch::Fetch;
 use crate::{Class, Error, limits};
 
 /// The acknowledgements of this many fit in a pipe, so both ends are never writing at once.
@@ -38,8 +38,8 @@ pub(super) enum Wanted<'a> {
 }
 
 impl UploadPack {
-    pub(super) fn connect(job: &Job<'_>, location: &Location) -> Result<Self, Error> {
-        let mut transport = BufReader::new(transport::connect(job, location)?);
+    pub(super) fn connect(fetch: &Fetch<'_>, location: &Location) -> Result<Self, Error> {
+        let mut transport = BufReader::new(transport::connect(fetch, location)?);
         let (refs, capabilities) = advertisement(&mut transport)?;
         Ok(Self {
             transport,

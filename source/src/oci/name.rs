@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::Error;
 use crate::address::{self, Address};
-use crate::credentials::Login;
 use crate::digest::Digest;
+use crate::login::Login;
 
 /// Displays without the pin.
 pub(super) struct Name {

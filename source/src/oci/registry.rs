@@ -10,8 +10,8 @@ use crate::address::{self, Address};
 use crate::credentials::RegistryLogin;
 use crate::digest::Digest;
 use crate::error::Symptom;
+use crate::fetch::Fetch;
 use crate::http::{Client, Request, Response};
-use crate::job::Job;
 use crate::{Error, limits};
 
 /// Registries that are spoken to without TLS, as `HOST[:PORT]`, separated by commas.
@@ -20,7 +20,7 @@ const PLAIN_HTTP: &str = "SECATEUR_PLAIN_HTTP";
 const LONGEST_TAG: usize = 128;
 
 pub(super) struct Registry<'a> {
-    job: &'a Job<'a>,
+    fetch: &'a Fetch<'a>,
     name: &'a Name,
     scheme: &'static str,
     /// Made on the first request, which a pull from the cache never gets to.
@@ -34,11 +34,11 @@ struct TagPage {
 }
 
 impl<'a> Registry<'a> {
-    pub(super) fn new(job: &'a Job<'a>, name: &'a Name) -> Self {
-        let plain = job.fetcher.options().environment.get(PLAIN_HTTP);
+    pub(super) fn new(fetch: &'a Fetch<'a>, name: &'a Name) -> Self {
+        let plain = fetch.fetcher.options().environment.get(PLAIN_HTTP);
         let is_plain = plain.is_some_and(|all| all.split(',').any(|r| r.trim() == name.registry));
         Self {
-            job,
+            fetch,
             name,
             scheme: if is_plain { "http" } else { "https" },
             client: None,
@@ -109,8 +109,8 @@ impl<'a> Registry<'a> {
     }
 
     fn get_logged_in(&mut self, url: &Url, accept: &str) -> Result<Response, Error> {
-        let (job, name) = (self.job, self.name);
-        let new_client = || Client::new(job, url, job.credentials().tls().clone());
+        let (fetch, name) = (self.fetch, self.name);
+        let new_client = || Client::new(fetch, url, fetch.credentials().tls().clone());
         let client = self.client.get_or_insert_with(new_client);
         let send = |client: &mut Client, authorization: Option<&str>| {
             let request = Request {
@@ -126,7 +126,8 @@ impl<'a> Registry<'a> {
             return Ok(response);
         }
         let challenge = Challenge::parse(response.header("www-authenticate").unwrap_or_default());
-        self.authorization = challenge.answer(client, url, &name.repository, login(job, name)?)?;
+        self.authorization =
+            challenge.answer(client, url, &name.repository, login(fetch, name)?)?;
         match &self.authorization {
             Some(authorization) => send(client, Some(authorization)),
             None => Ok(response),
@@ -143,11 +144,11 @@ impl<'a> Registry<'a> {
     }
 }
 
-fn login(job: &Job<'_>, name: &Name) -> Result<Option<RegistryLogin>, Error> {
-    let given = job.credentials().registry_login(&name.registry);
+fn login(fetch: &Fetch<'_>, name: &Name) -> Result<Option<RegistryLogin>, Error> {
+    let given = fetch.credentials().registry_login(&name.registry);
     match (
         given.or(name.login.clone().map(RegistryLogin::Password)),
-        job.user(),
+        fetch.user(),
     ) {
         (None, Some(user)) => user.registry_login(&name.registry),
         (given, _) => Ok(given),

@@ -11,7 +11,7 @@ use russh::keys::{Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, decode_
 
 use super::config::Settings;
 use super::{Failure, KnownHosts};
-use crate::job::Job;
+use crate::fetch::Fetch;
 use crate::{Class, Error};
 
 struct Attempt<'a> {
@@ -21,12 +21,12 @@ struct Attempt<'a> {
 
 pub(super) async fn log_in(
     session: &mut Handle<KnownHosts>,
-    job: &Job<'_>,
+    fetch: &Fetch<'_>,
     settings: &Settings,
 ) -> Result<(), Failure> {
     let user = &settings.user;
     let mut attempt = Attempt { session, user };
-    let (accepted, fix) = if let Some((pem, passphrase)) = job.credentials().identity() {
+    let (accepted, fix) = if let Some((pem, passphrase)) = fetch.credentials().identity() {
         let key = decode_secret_key(pem, passphrase).or_else(|_| decode_secret_key(pem, None));
         let key = key.map_err(|_| {
             let message = "the Secret's identity is not a private key, or its password is wrong";

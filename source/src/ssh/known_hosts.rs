@@ -8,7 +8,7 @@ use russh::keys::{Algorithm, HashAlg, PublicKey, parse_public_key_base64};
 use super::DEFAULT_PORT;
 use super::config::Settings;
 use crate::credentials::read_settings;
-use crate::job::Job;
+use crate::fetch::Fetch;
 use crate::{Class, Error, wildcard};
 
 /// The keys listed for one server.
@@ -19,8 +19,8 @@ pub(super) struct KnownHosts {
 }
 
 impl KnownHosts {
-    pub(super) fn load(job: &Job<'_>, settings: &Settings) -> Result<Self, Error> {
-        let text = match job.credentials().known_hosts() {
+    pub(super) fn load(fetch: &Fetch<'_>, settings: &Settings) -> Result<Self, Error> {
+        let text = match fetch.credentials().known_hosts() {
             Some(text) => text.to_owned(),
             None => {
                 let texts = settings.known_hosts.iter().map(|path| read_settings(path));

@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::git::{Blob, Folder};
 use crate::{Error, limits};
 
 pub(crate) enum Node {
@@ -17,13 +18,40 @@ pub(crate) enum Node {
 
 pub(crate) enum File {
     Disk(PathBuf),
-    Git(Blob),
+    Git(Box<dyn GitFile>),
 }
 
 #[derive(Clone)]
 pub(crate) enum Directory {
     Disk(PathBuf),
-    Git(Folder),
+    Git(Arc<dyn GitFolder>),
+}
+
+/// A folder of a commit. The `git` module implements this and [`GitFile`], so that trees need not
+/// know how objects are stored, or that entering a submodule may fetch it.
+///
+/// The bounds are those that the public [`Tree`](super::Tree) has.
+pub(crate) trait GitFolder: Send + Sync + RefUnwindSafe {
+    /// Git's id of the tree object.
+    fn id(&self) -> &[u8];
+
+    fn names(&self) -> Result<Vec<String>, Error>;
+
+    fn child(&self, name: &str) -> Result<Option<Node>, Error>;
+
+    /// Whether the id covers all its content, which a link or a submodule could escape.
+    fn is_self_contained(&self) -> Result<bool, Error>;
+}
+
+/// A file of a commit.
+pub(crate) trait GitFile {
+    /// Git's id of the blob.
+    fn id(&self) -> &[u8];
+
+    fn size(&self) -> Result<u64, Error>;
+
+    /// `label` names the file in errors.
+    fn read(&self, label: &str) -> Result<Bytes, Error>;
 }
 
 impl File {

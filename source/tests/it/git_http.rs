@@ -20,11 +20,12 @@ fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
     let host = host.clone();
     Web::start(
         certificates.map(|c| c.server(Clients::Any)),
-        move |request| match request.is_logged_in()
-            || request.header("authorization") == "Bearer token"
-        {
-            true => host.http_backend(request),
-            false => Reply::status(401),
+        move |request| {
+            if request.is_logged_in() || request.header("authorization") == "Bearer token" {
+                host.http_backend(request)
+            } else {
+                Reply::status(401)
+            }
         },
     )
 }

@@ -7,8 +7,8 @@ use url::Url;
 
 use super::Transport;
 use crate::deadline::Deadline;
+use crate::fetch::Fetch;
 use crate::git::{location, packet};
-use crate::job::Job;
 use crate::{Error, address, tcp};
 
 const PORT: u16 = 9418;
@@ -22,12 +22,12 @@ pub(super) struct Daemon {
 }
 
 impl Daemon {
-    pub(super) fn connect(job: &Job<'_>, url: &Url) -> Result<Self, Error> {
+    pub(super) fn connect(fetch: &Fetch<'_>, url: &Url) -> Result<Self, Error> {
         let (path, host) = (location::path_on_server(url), address::authority(url));
         if path.len() > LONGEST_PATH || path.contains(char::is_control) {
             return Err(Error::invalid("its path cannot name a repository"));
         }
-        let deadline = job.deadline;
+        let deadline = fetch.deadline;
         let stream = tcp::connect(address::host(url), url.port().unwrap_or(PORT), deadline)?;
         let mut daemon = Self { stream, deadline };
         let greeting = packet::encode(&format!("git-upload-pack {path}\0host={host}\0"));

@@ -7,10 +7,11 @@ use url::Url;
 use super::Transport;
 use crate::Error;
 use crate::address::{self, Address};
-use crate::credentials::{GitConfig, Login};
+use crate::credentials::GitConfig;
+use crate::fetch::Fetch;
 use crate::git::packet;
 use crate::http::{Client, Request, Response};
-use crate::job::Job;
+use crate::login::Login;
 
 const HOW_TO_LOG_IN: &str =
     "check the URL, and give a valid login with a git credential helper, or in a Secret";
@@ -24,14 +25,14 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub(super) fn connect(job: &Job<'_>, address: &Address) -> Result<Self, Error> {
+    pub(super) fn connect(fetch: &Fetch<'_>, address: &Address) -> Result<Self, Error> {
         let Address { url, login } = address;
-        let config = job.user().map(GitConfig::load).transpose()?;
+        let config = fetch.user().map(GitConfig::load).transpose()?;
         let in_url = login.as_ref().filter(|login| !login.password.is_empty());
         let mut http = Self {
-            client: client(job, url, config.as_ref())?,
+            client: client(fetch, url, config.as_ref())?,
             url: url.clone(),
-            authorization: job
+            authorization: fetch
                 .credentials()
                 .authorization()
                 .or(in_url.map(Login::basic)),
@@ -103,12 +104,12 @@ impl Transport for Http {
     fn hang_up(&mut self) {}
 }
 
-fn client(job: &Job<'_>, url: &Url, config: Option<&GitConfig<'_>>) -> Result<Client, Error> {
-    let mut tls = job.credentials().tls().clone();
+fn client(fetch: &Fetch<'_>, url: &Url, config: Option<&GitConfig<'_>>) -> Result<Client, Error> {
+    let mut tls = fetch.credentials().tls().clone();
     if let Some(config) = config {
         config.add_to(&mut tls, url)?;
     }
-    let mut client = Client::new(job, url, tls);
+    let mut client = Client::new(fetch, url, tls);
     if let Some(proxy) = config.and_then(|config| config.http("proxy", url)) {
         client.set_proxy(proxy);
     }

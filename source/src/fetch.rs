@@ -6,14 +6,14 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::cache::{Answer, Cache, Turn};
+use crate::cache::{Answer, Cache, KeyGuard};
 use crate::credentials::User;
 use crate::deadline::Deadline;
 use crate::digest::Digest;
 use crate::error::Symptom;
 use crate::{Credentials, Error, Fetcher, Mode, Remote};
 
-pub(crate) struct Job<'a> {
+pub(crate) struct Fetch<'a> {
     pub(crate) fetcher: &'a Fetcher,
     pub(crate) remote: &'a Remote,
     pub(crate) deadline: Deadline,
@@ -22,7 +22,7 @@ pub(crate) struct Job<'a> {
     oldest: SystemTime,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Fetch<'a> {
     pub(crate) fn new(fetcher: &'a Fetcher, remote: &'a Remote, max_age: Duration) -> Self {
         let started = SystemTime::now();
         let aged = started.checked_sub(max_age);
@@ -64,9 +64,9 @@ impl<'a> Job<'a> {
         Digest::of_parts([scope.hex()].iter().chain(parts))
     }
 
-    pub(crate) fn take_turn(&self, key: &Digest) -> Result<Turn<'a>, Error> {
-        let turn = self.fetcher.turns().take(key, self.deadline.left()?);
-        turn.ok_or_else(|| self.deadline.passed())
+    pub(crate) fn lock_key(&self, key: &Digest) -> Result<KeyGuard<'a>, Error> {
+        let guard = self.fetcher.key_locks().take(key, self.deadline.left()?);
+        guard.ok_or_else(|| self.deadline.passed())
     }
 
     pub(crate) fn is_fresh<T>(&self, answer: &Answer<T>) -> bool {

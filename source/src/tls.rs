@@ -48,7 +48,7 @@ impl Tls {
         self.trust(&read(path)?, &path.display().to_string())
     }
 
-    pub(super) fn trust_variables(&mut self, environment: &BTreeMap<String, String>) {
+    pub(crate) fn trust_variables(&mut self, environment: &BTreeMap<String, String>) {
         let file = environment.get("SSL_CERT_FILE").map(Path::new);
         self.authorities
             .extend(load_certs_from_paths(file, None).certs);
@@ -75,7 +75,7 @@ impl Tls {
         self.identify(&read(chain)?, &read(key)?, &label)
     }
 
-    pub(super) fn config(&self, url: &Url) -> TlsConfig {
+    pub(crate) fn config(&self, url: &Url) -> TlsConfig {
         // Reading the system's certificates takes milliseconds that plain HTTP need not spend.
         let system = (url.scheme() == "https").then(|| SYSTEM_AUTHORITIES.iter());
         let roots = system.into_iter().flatten().chain(&self.authorities);

@@ -7,25 +7,25 @@ use std::time::Duration;
 use crate::digest::Digest;
 
 #[derive(Default)]
-pub(crate) struct Turns {
+pub(crate) struct KeyLocks {
     busy: Mutex<HashSet<Digest>>,
     freed: Condvar,
 }
 
-pub(crate) struct Turn<'a> {
-    turns: &'a Turns,
+pub(crate) struct KeyGuard<'a> {
+    key_locks: &'a KeyLocks,
     key: Digest,
 }
 
-impl Turns {
+impl KeyLocks {
     /// `None` when patience runs out.
-    pub(crate) fn take(&self, key: &Digest, patience: Duration) -> Option<Turn<'_>> {
+    pub(crate) fn take(&self, key: &Digest, patience: Duration) -> Option<KeyGuard<'_>> {
         let (mut busy, _) = self
             .freed
             .wait_timeout_while(self.busy(), patience, |busy| busy.contains(key))
             .unwrap_or_else(PoisonError::into_inner);
-        busy.insert(key.clone()).then(|| Turn {
-            turns: self,
+        busy.insert(key.clone()).then(|| KeyGuard {
+            key_locks: self,
             key: key.clone(),
         })
     }
@@ -35,9 +35,9 @@ impl Turns {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for KeyGuard<'_> {
     fn drop(&mut self) {
-        self.turns.busy().remove(&self.key);
-        self.turns.freed.notify_all();
+        self.key_locks.busy().remove(&self.key);
+        self.key_locks.freed.notify_all();
     }
 }
