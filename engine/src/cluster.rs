@@ -6,8 +6,6 @@ use std::pin::Pin;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Error;
-
 pub type ClusterError = Box<dyn std::error::Error + Send + Sync>;
 pub type ClusterRead<'a> =
     Pin<Box<dyn Future<Output = Result<Option<Value>, ClusterError>> + Send + 'a>>;
@@ -48,13 +46,6 @@ impl fmt::Display for ObjectRef {
             namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
         }
     }
-}
-
-pub(crate) async fn get(cluster: &dyn Cluster, wanted: &ObjectRef) -> Result<Option<Value>, Error> {
-    cluster.get(wanted).await.map_err(|cause| Error::Cluster {
-        object: wanted.clone(),
-        cause,
-    })
 }
 
 pub(crate) fn strings(map: &Value) -> impl Iterator<Item = (&str, &str)> {

@@ -1,6 +1,10 @@
 //! One YAML document, read as Helm reads values, with errors that point into its text.
 
+pub(crate) mod outline;
+pub(crate) mod sops;
+pub(crate) mod text;
 mod typed;
+pub(crate) mod values;
 
 use std::ops::Range;
 
@@ -8,10 +12,10 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use secateur_renderer::yaml;
 use serde_json::Value;
 
-use crate::fault::Fault;
+use crate::Error;
 use crate::notes::Notes;
-use crate::outline::{self, Finding, Survey};
-use crate::{Error, sops, text};
+use crate::validate::FieldError;
+use outline::{Finding, Survey};
 
 pub(crate) const MAX_BYTES: usize = 4 << 20;
 
@@ -43,8 +47,12 @@ impl Document {
             let advice = "this would silently replace the first; keep one";
             return Err(document.show(place.key.clone(), &problem, advice));
         }
-        if let Some(flaw) = &document.survey.flaw {
-            return Err(document.show(flaw.at.clone(), &flaw.problem, flaw.advice));
+        if let Some(syntax_error) = &document.survey.syntax_error {
+            return Err(document.show(
+                syntax_error.at.clone(),
+                &syntax_error.problem,
+                syntax_error.advice,
+            ));
         }
         let values = yaml::documents(label, document.text.as_bytes())?;
         [document.value] = values.try_into().map_err(|all: Vec<Value>| {
@@ -60,7 +68,7 @@ impl Document {
 
     /// Notes the numbers that only inline values can hold without an error.
     pub(crate) fn add_notes(&self, notes: &Notes) {
-        notes.add_survey(&self.label, &self.survey);
+        self.survey.add_notes(&self.label, notes);
     }
 
     pub(crate) fn label(&self) -> &str {
@@ -68,7 +76,7 @@ impl Document {
     }
 
     /// Points at the fault's place, or at the nearest place above it that is written out.
-    pub(crate) fn error(&self, fault: Fault) -> Error {
+    pub(crate) fn error(&self, fault: FieldError) -> Error {
         match outline::nearest(&self.text, &fault.path) {
             Some((_, place)) => self.show(place.key, &fault.problem, &fault.advice),
             None => Error::Invalid(format!("{}: {}", self.label, Error::from(fault))),

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::outline::{Finding, Survey};
-
 /// Sorted, since components load side by side.
 #[derive(Default)]
 pub(crate) struct Notes(Mutex<BTreeSet<String>>);
@@ -23,23 +21,6 @@ impl Notes {
         if text.trim_start().is_empty() {
             self.add(format!(
                 "{label} is empty; put a comment in it if that is meant."
-            ));
-        }
-    }
-
-    /// For values, which are read as Helm reads them. No note shows one: it may go into a Secret.
-    pub(crate) fn add_survey(&self, label: &str, survey: &Survey) {
-        for Finding { path, place } in &survey.repeated {
-            self.add(format!(
-                "{label}:{}: `{path}` is given twice, and the first is dropped; keep one.",
-                place.line
-            ));
-        }
-        for Finding { path, place } in &survey.respelt {
-            self.add(format!(
-                "{label}:{}: YAML reads `{path}` as a number, which loses its spelling (1.10 \
-                 becomes 1.1); put it in quotes if it is text.",
-                place.line
             ));
         }
     }

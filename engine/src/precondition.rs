@@ -1,5 +1,5 @@
-use crate::Error;
 use crate::cluster::{self, Cluster, ObjectRef};
+use crate::{Error, reader};
 
 /// Something that must hold before a release is applied.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ impl Precondition {
         let holds = match &self.test {
             Test::Failed => false,
             Test::Annotated { object, any_of } => {
-                cluster::get(cluster, object).await?.is_none_or(|object| {
+                reader::get(cluster, object).await?.is_none_or(|object| {
                     cluster::strings(&object["metadata"]["annotations"]).any(|(key, value)| {
                         any_of.iter().any(|name| name == key) && value.eq_ignore_ascii_case("true")
                     })

@@ -9,19 +9,20 @@ use secateur_source::{Credentials, Remote};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
-use crate::cluster::{self, Cluster, ObjectRef, strings};
-use crate::{Error, names};
+use crate::Error;
+use crate::cluster::{Cluster, ObjectRef, strings};
+use crate::validate::names;
 
 pub(crate) type Data = BTreeMap<String, Vec<u8>>;
 
 /// A [`Cluster`] for blocking code. It reads each object once, so all components see one version.
-pub(crate) struct Reader {
+pub(crate) struct ClusterReader {
     cluster: Arc<dyn Cluster>,
     runtime: Handle,
     seen: Mutex<BTreeMap<ObjectRef, Option<Value>>>,
 }
 
-impl Reader {
+impl ClusterReader {
     pub(crate) fn new(cluster: Arc<dyn Cluster>, runtime: Handle) -> Self {
         Self {
             cluster,
@@ -35,9 +36,7 @@ impl Reader {
         if let Some(object) = seen.get(wanted) {
             return Ok(object.clone());
         }
-        let object = self
-            .runtime
-            .block_on(cluster::get(&*self.cluster, wanted))?;
+        let object = self.runtime.block_on(get(&*self.cluster, wanted))?;
         seen.insert(wanted.clone(), object.clone());
         Ok(object)
     }
@@ -78,7 +77,7 @@ impl Reader {
 
 /// A repository with the credentials of its Secret. With no cluster, the user's own are tried.
 pub(crate) fn remote(
-    reader: Option<&Reader>,
+    reader: Option<&ClusterReader>,
     url: &str,
     namespace: &str,
     secret: Option<&SecretRef>,
@@ -93,4 +92,11 @@ pub(crate) fn remote(
         })?)?;
     }
     Ok(remote)
+}
+
+pub(crate) async fn get(cluster: &dyn Cluster, wanted: &ObjectRef) -> Result<Option<Value>, Error> {
+    cluster.get(wanted).await.map_err(|cause| Error::Cluster {
+        object: wanted.clone(),
+        cause,
+    })
 }

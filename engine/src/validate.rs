@@ -1,5 +1,7 @@
 //! What the types cannot say about an Engine.
 
+mod field_error;
+pub(crate) mod names;
 mod relations;
 
 use std::collections::BTreeSet;
@@ -7,8 +9,7 @@ use std::collections::BTreeSet;
 use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, HealthTest, ValuesFrom};
 use secateur_renderer::VersionRange;
 
-use crate::fault::Fault;
-use crate::names;
+pub(crate) use field_error::FieldError;
 
 const LABEL_ADVICE: &str = "use at most 63 lower-case letters, digits and inner hyphens";
 const HELD_KINDS: [&str; 4] = [
@@ -19,25 +20,29 @@ const HELD_KINDS: [&str; 4] = [
 ];
 
 /// Checks what must hold in each document, even one that another overlays.
-pub(crate) fn part(spec: &EngineSpec) -> Result<(), Fault> {
+pub(crate) fn part(spec: &EngineSpec) -> Result<(), FieldError> {
     if !spec.target_namespace.is_empty() {
         label("spec.targetNamespace", "namespace", &spec.target_namespace)?;
     }
     if !names::is_label_key(spec.owner_label()) {
         let problem = format!("`{}` cannot be the key of a label", spec.owner_label());
         let advice = "use a key such as `example.com/engine`";
-        return Err(Fault::new("spec.ownerLabel", problem, advice));
+        return Err(FieldError::new("spec.ownerLabel", problem, advice));
     }
     if spec.interval().is_none() {
         let advice = "use a duration such as `30s` or `5m`";
         let problem = "interval is not a positive duration";
-        return Err(Fault::new("spec.interval", problem, advice));
+        return Err(FieldError::new("spec.interval", problem, advice));
     }
     for (index, kind) in spec.prune_allow_kinds().iter().enumerate() {
         if !HELD_KINDS.contains(&kind.as_str()) {
             let path = format!("spec.prune.allowKinds.{index}");
             let problem = format!("`{kind}` is not a kind that is held");
-            return Err(Fault::new(&path, problem, names::suggest(kind, HELD_KINDS)));
+            return Err(FieldError::new(
+                &path,
+                problem,
+                names::suggest(kind, HELD_KINDS),
+            ));
         }
     }
     if let Some(source) = &spec.source {
@@ -50,32 +55,32 @@ pub(crate) fn part(spec: &EngineSpec) -> Result<(), Fault> {
         if !seen.insert(&component.name) {
             let problem = format!("two components are named `{}`", component.name);
             let advice = "rename or remove one";
-            return Err(Fault::new(&format!("{at}.name"), problem, advice));
+            return Err(FieldError::new(&format!("{at}.name"), problem, advice));
         }
     }
     Ok(())
 }
 
 /// Checks the Engine that results from every overlay.
-pub(crate) fn whole(engine: &Engine) -> Result<(), Fault> {
+pub(crate) fn whole(engine: &Engine) -> Result<(), FieldError> {
     name(engine.metadata.name.as_deref().unwrap_or_default())?;
     let spec = &engine.spec;
     if spec.target_namespace.is_empty() {
         let advice = "add `targetNamespace`, the namespace for the components and their records";
         let problem = "the Engine has no targetNamespace";
-        return Err(Fault::new("spec", problem, advice));
+        return Err(FieldError::new("spec", problem, advice));
     }
     for (at, component) in components(spec) {
         if component.enabled() && component.chart.is_none() && component.crds.is_empty() {
             let problem = format!("component `{}` has no chart", component.name);
             let advice = "add `chart`, or `crds` for a component of CRDs alone";
-            return Err(Fault::new(&format!("{at}.name"), problem, advice));
+            return Err(FieldError::new(&format!("{at}.name"), problem, advice));
         }
     }
     relations::check(spec)
 }
 
-pub(crate) fn name(name: &str) -> Result<(), Fault> {
+pub(crate) fn name(name: &str) -> Result<(), FieldError> {
     if names::is_subdomain(name) && names::is_label_value(name) {
         return Ok(());
     }
@@ -83,15 +88,15 @@ pub(crate) fn name(name: &str) -> Result<(), Fault> {
         "" => "the Engine has no metadata.name".to_owned(),
         _ => format!("`{name}` cannot be an engine's name, which is the value of a label"),
     };
-    Err(Fault::new("metadata.name", problem, LABEL_ADVICE))
+    Err(FieldError::new("metadata.name", problem, LABEL_ADVICE))
 }
 
-pub(crate) fn label(path: &str, what: &str, name: &str) -> Result<(), Fault> {
+pub(crate) fn label(path: &str, what: &str, name: &str) -> Result<(), FieldError> {
     if names::is_label(name) {
         return Ok(());
     }
     let problem = format!("`{name}` cannot be the name of a {what}");
-    Err(Fault::new(path, problem, LABEL_ADVICE))
+    Err(FieldError::new(path, problem, LABEL_ADVICE))
 }
 
 fn components(spec: &EngineSpec) -> impl Iterator<Item = (String, &Component)> {
@@ -99,15 +104,15 @@ fn components(spec: &EngineSpec) -> impl Iterator<Item = (String, &Component)> {
     numbered.map(|(index, component)| (format!("spec.components.{index}"), component))
 }
 
-fn git(git: &GitSource) -> Result<(), Fault> {
+fn git(git: &GitSource) -> Result<(), FieldError> {
     let given = [&git.branch, &git.tag, &git.commit, &git.semver];
     if given.into_iter().flatten().count() > 1 {
         let advice = "give at most one of branch, tag, commit and semver";
         let problem = "the source names several revisions";
-        return Err(Fault::new("spec.source.git", problem, advice));
+        return Err(FieldError::new("spec.source.git", problem, advice));
     }
     match git.semver.as_deref().map(VersionRange::parse) {
-        Some(Err(error)) => Err(Fault::new(
+        Some(Err(error)) => Err(FieldError::new(
             "spec.source.git.semver",
             error.to_string(),
             "use a range such as `^2.1`",
@@ -116,7 +121,7 @@ fn git(git: &GitSource) -> Result<(), Fault> {
     }
 }
 
-fn fields(at: &str, component: &Component) -> Result<(), Fault> {
+fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
     let name = &component.name;
     label(&format!("{at}.name"), "component", name)?;
     if let Some(namespace) = &component.namespace {
@@ -127,7 +132,11 @@ fn fields(at: &str, component: &Component) -> Result<(), Fault> {
     {
         let problem = format!("`{release}` cannot be the name of a release");
         let advice = "use at most 53 lower-case letters, digits, dots and inner hyphens";
-        return Err(Fault::new(&format!("{at}.releaseName"), problem, advice));
+        return Err(FieldError::new(
+            &format!("{at}.releaseName"),
+            problem,
+            advice,
+        ));
     }
     for (index, previous) in component.previous_names.iter().enumerate() {
         let path = format!("{at}.previousNames.{index}");
@@ -138,14 +147,14 @@ fn fields(at: &str, component: &Component) -> Result<(), Fault> {
     {
         let problem = format!("the chart of component `{name}` is not a path or an oci:// URL");
         let advice = "for a Helm repository, write {name, repository, version}";
-        return Err(Fault::new(&format!("{at}.chart"), problem, advice));
+        return Err(FieldError::new(&format!("{at}.chart"), problem, advice));
     }
     for (index, rule) in component.ignore_fields.iter().enumerate() {
         if rule.paths.is_empty() || rule.paths.iter().any(|path| !path.starts_with('/')) {
             let path = format!("{at}.ignoreFields.{index}.paths");
             let problem = format!("ignoreFields of component `{name}` needs JSON pointers");
             let advice = "write each path like `/spec/replicas`";
-            return Err(Fault::new(&path, problem, advice));
+            return Err(FieldError::new(&path, problem, advice));
         }
     }
     for (index, check) in component.health_checks.iter().enumerate() {
@@ -153,7 +162,7 @@ fn fields(at: &str, component: &Component) -> Result<(), Fault> {
             let problem = format!("a health check of component `{name}` has an unclear test");
             let advice = "give `condition`, with a `status` of \"True\", \"False\" or \"Unknown\", \
                  or a `path` like `/status/phase` with `equals` or `equalsPath`";
-            return Err(Fault::new(
+            return Err(FieldError::new(
                 &format!("{at}.healthChecks.{index}"),
                 problem,
                 advice,
@@ -174,14 +183,14 @@ fn is_one_test(test: &HealthTest) -> bool {
     }
 }
 
-fn values_from(at: &str, sources: &[ValuesFrom]) -> Result<(), Fault> {
+fn values_from(at: &str, sources: &[ValuesFrom]) -> Result<(), FieldError> {
     for (index, source) in sources.iter().enumerate() {
         if !names::is_subdomain(&source.name) {
             let (name, kind) = (&source.name, source.kind.as_str());
             let problem = format!("`{name}` cannot be the name of a {kind}");
             let advice = "give the name alone; it is read from targetNamespace";
             let path = format!("{at}.valuesFrom.{index}.name");
-            return Err(Fault::new(&path, problem, advice));
+            return Err(FieldError::new(&path, problem, advice));
         }
     }
     Ok(())

@@ -4,9 +4,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::Document;
-use crate::fault::Fault;
-use crate::{Error, names, outline};
+use super::{Document, outline};
+use crate::Error;
+use crate::validate::{FieldError, names};
 
 impl Document {
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
@@ -23,7 +23,7 @@ impl Document {
     }
 
     /// serde's messages are text, with names between backticks.
-    fn explain(&self, mut path: Vec<String>, message: &str) -> Fault {
+    fn explain(&self, mut path: Vec<String>, message: &str) -> FieldError {
         let within = self.component_at(&path);
         let field = path.iter().rfind(|key| key.parse::<usize>().is_err());
         let field = field.cloned().unwrap_or_default();
@@ -49,7 +49,7 @@ impl Document {
                 format!("expected {}", plain_words(expected, message)),
             )
         };
-        Fault {
+        FieldError {
             path,
             problem: problem + &within,
             advice,

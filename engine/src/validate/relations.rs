@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::{Component, EngineSpec};
 
-use super::components;
-use crate::fault::Fault;
-use crate::names;
+use super::{FieldError, components, names};
 
 type ByName<'a> = BTreeMap<&'a str, &'a Component>;
 
-pub(super) fn check(spec: &EngineSpec) -> Result<(), Fault> {
+pub(super) fn check(spec: &EngineSpec) -> Result<(), FieldError> {
     let all: ByName<'_> = spec.components.iter().map(|c| (&*c.name, c)).collect();
     for (at, component) in components(spec) {
         dependencies(&at, component, &all)?;
@@ -20,14 +18,14 @@ pub(super) fn check(spec: &EngineSpec) -> Result<(), Fault> {
         return Ok(());
     };
     let index = spec.components.iter().position(|c| c.name == cycle[0]);
-    Err(Fault::new(
+    Err(FieldError::new(
         &format!("spec.components.{}.dependsOn", index.unwrap_or_default()),
         format!("dependsOn forms a cycle: {}", cycle.join(" -> ")),
         "remove one of these dependencies",
     ))
 }
 
-fn dependencies(at: &str, component: &Component, all: &ByName<'_>) -> Result<(), Fault> {
+fn dependencies(at: &str, component: &Component, all: &ByName<'_>) -> Result<(), FieldError> {
     let name = &component.name;
     for (index, needed) in component.depends_on.iter().enumerate() {
         let (problem, advice) = match all.get(needed.as_str()) {
@@ -43,12 +41,12 @@ fn dependencies(at: &str, component: &Component, all: &ByName<'_>) -> Result<(),
         };
         let problem = format!("component `{name}` depends on `{needed}`, which {problem}");
         let path = format!("{at}.dependsOn.{index}");
-        return Err(Fault::new(&path, problem, advice));
+        return Err(FieldError::new(&path, problem, advice));
     }
     Ok(())
 }
 
-fn previous_names(spec: &EngineSpec, all: &ByName<'_>) -> Result<(), Fault> {
+fn previous_names(spec: &EngineSpec, all: &ByName<'_>) -> Result<(), FieldError> {
     let mut heirs = BTreeMap::new();
     for (at, component) in components(spec) {
         let name = &component.name;
@@ -58,7 +56,7 @@ fn previous_names(spec: &EngineSpec, all: &ByName<'_>) -> Result<(), Fault> {
                 Some(other) if other != name => format!("`{other}` claims too"),
                 _ => continue,
             };
-            return Err(Fault::new(
+            return Err(FieldError::new(
                 &format!("{at}.previousNames.{index}"),
                 format!("component `{name}` has the previous name `{previous}`, which {clash}"),
                 "a record can belong to only one component",

@@ -6,10 +6,11 @@ use bytes::Bytes;
 use secateur_renderer::{Chart, Files, manifest_files};
 use secateur_source::Kind;
 
-use crate::inputs::Inputs;
+use super::inputs::Inputs;
+use crate::Error;
+use crate::document::outline::{self, Finding};
+use crate::document::text;
 use crate::notes::Notes;
-use crate::outline::{self, Finding};
-use crate::{Error, text};
 
 /// A longer file was written by a program, and such files run to megabytes.
 const LONGEST_BY_HAND: usize = 64 << 10;

@@ -2,21 +2,21 @@ use std::time::Duration;
 
 use secateur_source::{Fetcher, Tree};
 
+use super::answers::FixedAnswers;
 use crate::Error;
-use crate::answers::Answers;
 use crate::notes::Notes;
-use crate::reader::Reader;
+use crate::reader::ClusterReader;
 
 /// Everything that the charts and values of one release are read from.
 pub(crate) struct Inputs<'a> {
     pub(crate) tree: Option<&'a Tree>,
     pub(crate) fetcher: &'a Fetcher,
     pub(crate) max_age: Duration,
-    pub(crate) reader: Option<&'a Reader>,
+    pub(crate) reader: Option<&'a ClusterReader>,
     /// Where the ConfigMaps and Secrets are.
     pub(crate) namespace: &'a str,
     pub(crate) notes: &'a Notes,
-    pub(crate) answers: &'a Answers,
+    pub(crate) answers: &'a FixedAnswers,
 }
 
 impl Inputs<'_> {

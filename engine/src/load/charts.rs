@@ -4,9 +4,11 @@ use secateur_crds::{ChartRef, SecretRef};
 use secateur_renderer::{Chart, Dependency, Files};
 use secateur_source::{Archive, Kind, Remote, Tree, Version};
 
-use crate::inputs::Inputs;
-use crate::versions::{self, with_version};
-use crate::{Error, manifests, reader, sops, text};
+use super::inputs::Inputs;
+use super::manifests;
+use super::versions::{self, with_version};
+use crate::document::{sops, text};
+use crate::{Error, reader};
 
 const DEPENDENCY_DEPTH: usize = 16;
 /// A few charts that each name the next several times multiply at every level.

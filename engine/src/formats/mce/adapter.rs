@@ -11,13 +11,13 @@ use super::{chart, images, operator_is_paused, patches};
 use crate::{Error, Resolved};
 
 /// What a translation leaves to be done once the charts are read.
-pub(crate) struct Adapter {
+pub(crate) struct OperatorAdapter {
     /// The operator's values, beneath all that the Engine gives.
     pub(crate) values: Values,
     pub(super) tree: Tree,
 }
 
-impl Adapter {
+impl OperatorAdapter {
     /// `None` unless the component has one of the operator's charts.
     pub(crate) fn chart(&self, component: &Component) -> Option<Result<Chart, Error>> {
         operator_chart(component).map(|path| chart::load(&self.tree, path))

@@ -6,12 +6,14 @@ use std::ops::Range;
 
 use granit_parser::{Event, Parser, ScalarStyle, Span};
 
+use crate::notes::Notes;
+
 /// Of each kind in one file. Whoever mends these is shown the next.
 const MOST_FINDINGS: usize = 5;
 
 /// One key and its value, or one item of a list.
 #[derive(Clone)]
-pub(crate) struct Place {
+pub(crate) struct Position {
     pub(crate) line: usize,
     pub(crate) key: Range<usize>,
     /// Set for a scalar that is written out.
@@ -21,11 +23,11 @@ pub(crate) struct Place {
 pub(crate) struct Finding {
     /// Dotted, such as `image.tag`.
     pub(crate) path: String,
-    pub(crate) place: Place,
+    pub(crate) place: Position,
 }
 
 /// Where the text stops being YAML.
-pub(crate) struct Flaw {
+pub(crate) struct SyntaxError {
     pub(crate) at: Range<usize>,
     pub(crate) problem: String,
     pub(crate) advice: &'static str,
@@ -38,7 +40,26 @@ pub(crate) struct Survey {
     pub(crate) repeated: Vec<Finding>,
     /// Numbers such as `1.10`, which lose their spelling.
     pub(crate) respelt: Vec<Finding>,
-    pub(crate) flaw: Option<Flaw>,
+    pub(crate) syntax_error: Option<SyntaxError>,
+}
+
+impl Survey {
+    /// For values, which are read as Helm reads them. No note shows one: it may go into a Secret.
+    pub(crate) fn add_notes(&self, label: &str, notes: &Notes) {
+        for Finding { path, place } in &self.repeated {
+            notes.add(format!(
+                "{label}:{}: `{path}` is given twice, and the first is dropped; keep one.",
+                place.line
+            ));
+        }
+        for Finding { path, place } in &self.respelt {
+            notes.add(format!(
+                "{label}:{}: YAML reads `{path}` as a number, which loses its spelling (1.10 \
+                 becomes 1.1); put it in quotes if it is text.",
+                place.line
+            ));
+        }
+    }
 }
 
 pub(crate) fn survey(text: &str) -> Survey {
@@ -54,13 +75,13 @@ pub(crate) fn survey(text: &str) -> Survey {
             list.push(Finding { path, place });
         }
     });
-    survey.flaw = walked.err();
+    survey.syntax_error = walked.err();
     survey
 }
 
 /// The place of `wanted`, or else the nearest above it that is written out, with its depth.
-pub(crate) fn nearest(text: &str, wanted: &[String]) -> Option<(usize, Place)> {
-    let mut found: Option<(usize, Place)> = None;
+pub(crate) fn nearest(text: &str, wanted: &[String]) -> Option<(usize, Position)> {
+    let mut found: Option<(usize, Position)> = None;
     let _ = walk(text, |path, entry| {
         let is_deeper = found.as_ref().is_none_or(|(depth, _)| path.len() > *depth);
         if is_deeper && wanted.get(..path.len()).is_some_and(|start| path == start) {
@@ -71,7 +92,7 @@ pub(crate) fn nearest(text: &str, wanted: &[String]) -> Option<(usize, Place)> {
 }
 
 struct Entry {
-    place: Place,
+    place: Position,
     is_repeated: bool,
     is_respelt: bool,
 }
@@ -90,13 +111,13 @@ enum Open<'a> {
 
 /// Nothing is kept of an entry once it is visited, since the paths of all can be far larger than
 /// the text.
-fn walk(text: &str, mut visit: impl FnMut(&[Cow<'_, str>], &Entry)) -> Result<(), Flaw> {
+fn walk(text: &str, mut visit: impl FnMut(&[Cow<'_, str>], &Entry)) -> Result<(), SyntaxError> {
     // The first of `path` stands for the document.
     let (mut open, mut path) = (Vec::<Open<'_>>::new(), Vec::new());
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             let marker = error.marker();
-            flaw(text, marker.line(), marker.col(), &error.info())
+            syntax_error(text, marker.line(), marker.col(), &error.info())
         })?;
         let is_respelt =
             matches!(&event, Event::Scalar(text, ScalarStyle::Plain, _, None) if is_respelt(text));
@@ -136,7 +157,7 @@ impl<'a> Open<'a> {
     /// The key or index of the node that starts here; `None` when it is itself a key.
     fn take(&mut self, scalar: Option<Cow<'a, str>>, span: &Span) -> Option<(Cow<'a, str>, Entry)> {
         let entry = |is_repeated| Entry {
-            place: Place {
+            place: Position {
                 line: span.start.line(),
                 key: span.byte_range().unwrap_or_default(),
                 scalar: None,
@@ -176,21 +197,21 @@ fn is_file_mode(path: &[Cow<'_, str>]) -> bool {
     (path.last()).is_some_and(|key| key == "mode" || key.ends_with("Mode"))
 }
 
-fn flaw(text: &str, line: usize, column: usize, reason: &str) -> Flaw {
+fn syntax_error(text: &str, line: usize, column: usize, reason: &str) -> SyntaxError {
     let mut lines = text.split_inclusive('\n');
     let before = lines.by_ref().take(line.saturating_sub(1));
     let start: usize = before.map(str::len).sum();
     let line = lines.next().unwrap_or_default();
     let indent = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
     if let Some(tab) = indent.find('\t') {
-        return Flaw {
+        return SyntaxError {
             at: start + tab..start + tab + 1,
             problem: "a tab is used as indentation, which YAML does not allow".to_owned(),
             advice: "indent with spaces",
         };
     }
     let offset: usize = line.chars().take(column).map(char::len_utf8).sum();
-    Flaw {
+    SyntaxError {
         at: start + offset..start + offset,
         problem: format!("invalid YAML: {reason}"),
         advice: "here",

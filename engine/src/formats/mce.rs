@@ -16,12 +16,12 @@ use secateur_crds::{Component, Engine, EngineSpec};
 use secateur_source::{Kind, Mode, Tree};
 
 use crate::notes::Notes;
-use crate::reader::Reader;
+use crate::reader::ClusterReader;
 use crate::{Error, ObjectRef, Precondition};
-pub(crate) use adapter::Adapter;
+pub(crate) use adapter::OperatorAdapter;
 use catalog::CATALOG;
 use components::Layout;
-use live::Live;
+use live::LiveSettings;
 pub(crate) use resource::MultiClusterEngine;
 
 pub(crate) const API_VERSION: &str = "multicluster.openshift.io/v1";
@@ -62,23 +62,25 @@ impl MultiClusterEngine {
     pub(crate) fn translate(
         &self,
         tree: &Tree,
-        reader: Option<&Reader>,
+        reader: Option<&ClusterReader>,
         mode: Mode,
         notes: &Notes,
-    ) -> Result<(Engine, Adapter), Error> {
+    ) -> Result<(Engine, OperatorAdapter), Error> {
         // Without this folder every component would look removed.
         if tree.kind(&CATALOG.toggle_folder())? != Kind::Folder {
             return Err(needs_source());
         }
         crate::validate::name(&self.metadata.name)?;
-        let live = reader.map(|reader| Live::read(reader, self)).transpose()?;
+        let live = reader
+            .map(|reader| LiveSettings::read(reader, self))
+            .transpose()?;
         if let Some(document) = &self.overlay_document {
             document.add_notes(notes);
         }
         let values = values::build(self, tree, live.as_ref(), mode, notes)?;
         let layout = Layout::read(tree, values::is_open_shift(&values))?;
         layout.unknown_charts().for_each(|note| notes.add(note));
-        let adapter = Adapter {
+        let adapter = OperatorAdapter {
             values,
             tree: tree.clone(),
         };
@@ -109,7 +111,10 @@ impl MultiClusterEngine {
             // These two say what becomes of the objects that another release left.
             !is_lacking || component.externally_managed() || !component.legacy_resources.is_empty()
         });
-        Engine::new(&self.metadata.name, crate::overlay::spec(spec, overlay))
+        Engine::new(
+            &self.metadata.name,
+            crate::formats::overlay::spec(spec, overlay),
+        )
     }
 }
 

@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::catalog::{CATALOG, Entry};
 use crate::document::Document;
-use crate::fault::Fault;
-use crate::{Error, names, overlay, validate};
+use crate::formats::overlay;
+use crate::validate::{FieldError, names};
+use crate::{Error, validate};
 
 #[derive(Deserialize)]
 pub(crate) struct MultiClusterEngine {
@@ -130,7 +131,7 @@ impl MultiClusterEngine {
             mce.externally_managed = serde_json::from_str(text).map_err(|_| {
                 let problem = format!("{} is not a JSON list", known.externally_managed[0]);
                 let advice = r#"write it like '["hive"]'"#;
-                document.error(Fault::new("metadata.annotations", problem, advice))
+                document.error(FieldError::new("metadata.annotations", problem, advice))
             })?;
         }
         mce.check().map_err(|fault| document.error(fault))?;
@@ -156,7 +157,7 @@ impl MultiClusterEngine {
         (entry.names()).any(|name| self.externally_managed.iter().any(|other| other == name))
     }
 
-    fn check(&self) -> Result<(), Fault> {
+    fn check(&self) -> Result<(), FieldError> {
         validate::name(&self.metadata.name)?;
         validate::label("spec.targetNamespace", "namespace", self.namespace())?;
         let infrastructure = &self.spec.overrides.infrastructure_custom_namespace;
@@ -166,7 +167,7 @@ impl MultiClusterEngine {
         }
         if self.annotation(&CATALOG.annotations.deployment_mode) == Some("Hosted") {
             let (problem, advice) = ("hosted mode is not supported", "leave it to the operator");
-            return Err(Fault::new(
+            return Err(FieldError::new(
                 "metadata.annotations.deploymentmode",
                 problem,
                 advice,
@@ -188,7 +189,7 @@ impl MultiClusterEngine {
             None => Ok(()),
             Some((path, name)) => {
                 let problem = format!("`{name}` is not a component of the multicluster engine");
-                Err(Fault::new(&path, problem, names::suggest(name, known)))
+                Err(FieldError::new(&path, problem, names::suggest(name, known)))
             }
         }
     }
@@ -200,7 +201,7 @@ fn read_overlay(document: &Document) -> Result<EngineSpec, Error> {
     if let Some(field) = overlay::widening_field(&spec, &EngineSpec::default()).or(include) {
         let problem = format!("this annotation cannot set {field}");
         let advice = "set it in an Engine that includes this file";
-        return Err(document.error(Fault::new(field, problem, advice)));
+        return Err(document.error(FieldError::new(field, problem, advice)));
     }
     validate::part(&spec).map_err(|mut fault| {
         // This document starts inside `spec`.

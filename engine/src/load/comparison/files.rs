@@ -8,12 +8,17 @@ use secateur_crds::GitSource;
 use secateur_source::{Class, Tree, WorkTree};
 
 use super::side::Side;
-use crate::job::Job;
-use crate::{Error, locate};
+use crate::Error;
+use crate::load::context::LoadContext;
+use crate::load::locate;
 
 /// The top of each side's source. `None` leaves it to be fetched, as `apply` would.
-pub(super) fn choose(old: &Side, new: &Side, job: &Job) -> Result<[Option<Tree>; 2], Error> {
-    let (old_clone, new_clone) = (old.clone_of_source(job)?, new.clone_of_source(job)?);
+pub(super) fn choose(
+    old: &Side,
+    new: &Side,
+    context: &LoadContext,
+) -> Result<[Option<Tree>; 2], Error> {
+    let (old_clone, new_clone) = (old.clone_of_source(context)?, new.clone_of_source(context)?);
     let is_moved = old.git.as_ref().map(pin) != new.git.as_ref().map(pin)
         || (old.revision().is_some() && old_clone.is_some() != new_clone.is_some());
     let (old_files, is_old_own) = match (&old_clone, &old.git) {
@@ -30,7 +35,7 @@ pub(super) fn choose(old: &Side, new: &Side, job: &Job) -> Result<[Option<Tree>;
         }
         (Some(clone), Some(git)) if !is_moved || new_is_own(old, clone, git)? => {
             if !follows_branch(git) {
-                job.notes.add(
+                context.notes.add(
                     "The source is pinned, so changes to its files in the working tree reach a \
                      cluster only once the pin moves."
                         .to_owned(),
@@ -39,7 +44,7 @@ pub(super) fn choose(old: &Side, new: &Side, job: &Job) -> Result<[Option<Tree>;
             Some(own(new, clone)?)
         }
         (Some(clone), Some(git)) => {
-            job.notes.add(
+            context.notes.add(
                 "The source's revision changes, so the new side has the files of that revision \
                  and not those of the working tree."
                     .to_owned(),
@@ -47,7 +52,7 @@ pub(super) fn choose(old: &Side, new: &Side, job: &Job) -> Result<[Option<Tree>;
             pinned(clone, git)?
         }
         (None, Some(_)) if new.checkout.is_some() => {
-            job.notes.add(
+            context.notes.add(
                 "The source is no remote of this checkout, so its files were fetched, and those \
                  of the working tree were not read."
                     .to_owned(),
@@ -60,8 +65,8 @@ pub(super) fn choose(old: &Side, new: &Side, job: &Job) -> Result<[Option<Tree>;
 }
 
 /// For a side that has no other.
-pub(super) fn alone(side: &Side, job: &Job) -> Result<Option<Tree>, Error> {
-    match (side.clone_of_source(job)?, &side.git) {
+pub(super) fn alone(side: &Side, context: &LoadContext) -> Result<Option<Tree>, Error> {
+    match (side.clone_of_source(context)?, &side.git) {
         (Some(clone), Some(git)) if follows_branch(git) => own(side, &clone).map(Some),
         (Some(clone), Some(git)) => pinned(&clone, git),
         _ => Ok(None),

@@ -5,14 +5,15 @@ use std::path::Path;
 use secateur_crds::{Engine, EngineSpec};
 use secateur_source::Tree;
 
-use crate::definition::Definition;
+use super::context::{Draft, LoadContext, RootDocument};
+use super::locate;
+use super::request::Origin;
 use crate::document::Document;
-use crate::fault::Fault;
-use crate::job::{Draft, Job, Top};
-use crate::request::Origin;
-use crate::{Error, locate, overlay, validate};
+use crate::formats::{Definition, overlay};
+use crate::validate::FieldError;
+use crate::{Error, validate};
 
-impl Job {
+impl LoadContext {
     pub(crate) fn include(
         &self,
         mut engine: Engine,
@@ -59,7 +60,7 @@ impl Job {
     ) -> Result<Draft, Error> {
         if engine.spec.include.is_some() {
             let (problem, advice) = ("an included Engine cannot include another", "remove it");
-            return Err(document.error(Fault::new("spec.include", problem, advice)));
+            return Err(document.error(FieldError::new("spec.include", problem, advice)));
         }
         if engine.spec.source.is_none() {
             if let Some((folder, _)) = path.rsplit_once('/') {
@@ -80,10 +81,10 @@ impl Job {
 }
 
 /// Whether a file with no source of its own gets one from the file that it includes.
-pub(crate) fn brings_source(top: &Top, folder: &Path) -> Result<bool, Error> {
-    let Some(path) = top.spec().and_then(|spec| spec.include.as_ref()) else {
+pub(crate) fn brings_source(root: &RootDocument, folder: &Path) -> Result<bool, Error> {
+    let Some(path) = root.spec().and_then(|spec| spec.include.as_ref()) else {
         return Ok(false);
     };
-    let included = Top::of(locate::read_file(&folder.join(path))?)?;
+    let included = RootDocument::of(locate::read_file(&folder.join(path))?)?;
     Ok(included.spec().is_some_and(|spec| spec.source.is_some()))
 }

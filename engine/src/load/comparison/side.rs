@@ -6,14 +6,15 @@ use secateur_crds::GitSource;
 use secateur_source::{Tree, WorkTree};
 
 use super::Revision;
-use crate::job::{Job, Top};
-use crate::request::Origin;
-use crate::{Error, Request, Resolved, locate};
+use crate::load::context::{LoadContext, RootDocument};
+use crate::load::locate;
+use crate::load::request::Origin;
+use crate::{Error, Request, Resolved};
 
 const SHORT_ID: usize = 12;
 
 pub(super) struct Side {
-    pub(super) top: Top,
+    pub(super) root: RootDocument,
     /// As the user typed it, or from the top of the checkout if it had another name then.
     pub(super) file: PathBuf,
     /// The folder that the file is in.
@@ -22,10 +23,10 @@ pub(super) struct Side {
     pub(super) git: Option<GitSource>,
     /// Looked for only where it matters: two plain files can be compared in a broken checkout.
     pub(super) checkout: Option<WorkTree>,
-    pub(super) place: Place,
+    pub(super) place: EngineLocation,
 }
 
-pub(super) enum Place {
+pub(super) enum EngineLocation {
     Disk,
     Commit(Revision),
     /// The Engine is today's, and only its source is at the revision.
@@ -34,18 +35,21 @@ pub(super) enum Place {
 
 impl Side {
     pub(super) fn on_disk(file: &Path) -> Result<Self, Error> {
-        let (top, folder) = (Top::of(locate::read_file(file)?)?, locate::folder_of(file));
+        let (root, folder) = (
+            RootDocument::of(locate::read_file(file)?)?,
+            locate::folder_of(file),
+        );
         let tree = Tree::anywhere(folder)?;
-        let git = source_of(&top, &tree)?;
+        let git = source_of(&root, &tree)?;
         Ok(Self {
             checkout: git
                 .as_ref()
                 .map_or(Ok(None), |_| WorkTree::around(folder))?,
-            top,
+            root,
             file: file.to_owned(),
             folder: tree,
             git,
-            place: Place::Disk,
+            place: EngineLocation::Disk,
         })
     }
 
@@ -53,19 +57,19 @@ impl Side {
     pub(super) fn at(checkout: &WorkTree, revision: Revision, path: &str) -> Result<Self, Error> {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         let folder = locate::enter(checkout.repository.tree(&revision.commit)?, Some(folder))?;
-        let top = Top::of(locate::read_in(&folder, name)?)?;
+        let root = RootDocument::of(locate::read_in(&folder, name)?)?;
         Ok(Self {
-            git: source_of(&top, &folder)?,
-            top,
+            git: source_of(&root, &folder)?,
+            root,
             file: path.into(),
             folder,
             checkout: Some(checkout.clone()),
-            place: Place::Commit(revision),
+            place: EngineLocation::Commit(revision),
         })
     }
 
     pub(super) fn standing_in_at(&self, revision: Revision) -> Result<Self, Error> {
-        let place = Place::StandIn(revision);
+        let place = EngineLocation::StandIn(revision);
         Ok(Self {
             place,
             ..Self::on_disk(&self.file)?
@@ -74,15 +78,15 @@ impl Side {
 
     pub(super) fn revision(&self) -> Option<&Revision> {
         match &self.place {
-            Place::Disk => None,
-            Place::Commit(revision) | Place::StandIn(revision) => Some(revision),
+            EngineLocation::Disk => None,
+            EngineLocation::Commit(revision) | EngineLocation::StandIn(revision) => Some(revision),
         }
     }
 
     /// The checkout that the file lies in, if that is the repository which its source names.
-    pub(super) fn clone_of_source(&self, job: &Job) -> Result<Option<WorkTree>, Error> {
+    pub(super) fn clone_of_source(&self, context: &LoadContext) -> Result<Option<WorkTree>, Error> {
         match (&self.checkout, &self.git) {
-            (Some(checkout), Some(git)) => Ok(checkout.as_clone_of(&git.url, &job.fetcher)?),
+            (Some(checkout), Some(git)) => Ok(checkout.as_clone_of(&git.url, &context.fetcher)?),
             _ => Ok(None),
         }
     }
@@ -106,14 +110,14 @@ impl Side {
         let file = self.file.display();
         let commit = files.and_then(Tree::commit);
         let engine = match &self.place {
-            Place::Commit(revision) => format!("{file} at {}", shown(revision)),
-            Place::StandIn(revision) => {
+            EngineLocation::Commit(revision) => format!("{file} at {}", shown(revision)),
+            EngineLocation::StandIn(revision) => {
                 return format!("{file} on its source at {}", shown(revision));
             }
-            Place::Disk if self.checkout.is_some() && self.git.is_some() => {
+            EngineLocation::Disk if self.checkout.is_some() && self.git.is_some() => {
                 format!("{file} in the working tree")
             }
-            Place::Disk => file.to_string(),
+            EngineLocation::Disk => file.to_string(),
         };
         let own = self.revision().map(|revision| revision.commit.as_str());
         match (&self.git, commit) {
@@ -125,10 +129,13 @@ impl Side {
     }
 }
 
-fn source_of(top: &Top, folder: &Tree) -> Result<Option<GitSource>, Error> {
-    let own = |top: &Top| Some(top.spec()?.source.as_ref()?.git.clone());
-    match (own(top), top.spec().and_then(|spec| spec.include.as_ref())) {
-        (None, Some(path)) => Ok(own(&Top::of(locate::read_in(folder, path)?)?)),
+fn source_of(root: &RootDocument, folder: &Tree) -> Result<Option<GitSource>, Error> {
+    let own = |root: &RootDocument| Some(root.spec()?.source.as_ref()?.git.clone());
+    match (
+        own(root),
+        root.spec().and_then(|spec| spec.include.as_ref()),
+    ) {
+        (None, Some(path)) => Ok(own(&RootDocument::of(locate::read_in(folder, path)?)?)),
         (git, _) => Ok(git),
     }
 }
@@ -171,7 +178,7 @@ pub(super) fn describe_request(request: &Request, release: &Resolved) -> String 
     }
     let commit = &release.revision;
     match (&request.revision, git) {
-        _ if commit == crate::loader::LOCAL => text,
+        _ if commit == crate::load::LOCAL => text,
         (Some(name), _) => format!("{text} at {}", named(name, commit)),
         (None, Some(git)) => format!("{text} at {}", pin(git, commit)),
         (None, None) => format!("{text} at {}", named(commit, commit)),

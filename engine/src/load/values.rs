@@ -1,24 +1,23 @@
 //! A component's final values.
 
 use secateur_crds::{Values, ValuesFrom, ValuesKind};
-use secateur_renderer::yaml;
 use serde_json::Value;
 
-use crate::inputs::Inputs;
-use crate::notes::Notes;
-use crate::reader::Reader;
-use crate::{Error, outline, sops, text};
+use super::inputs::Inputs;
+use crate::Error;
+use crate::document::values::{merge, parse};
+use crate::reader::ClusterReader;
 
 const TARGET_PATH_DEPTH: usize = 64;
 
 /// Values merged so far, and every text in them that came from a Secret.
 #[derive(Clone, Default)]
-pub(crate) struct Layers {
+pub(crate) struct MergedValues {
     pub(crate) values: Values,
     pub(crate) secrets: Vec<String>,
 }
 
-impl Layers {
+impl MergedValues {
     /// Adds one level of an Engine: files, then objects, then inline values.
     pub(crate) fn add(
         &mut self,
@@ -46,7 +45,7 @@ impl Layers {
     fn add_object(
         &mut self,
         inputs: &Inputs<'_>,
-        reader: &Reader,
+        reader: &ClusterReader,
         source: &ValuesFrom,
     ) -> Result<(), Error> {
         let namespace = inputs.namespace;
@@ -78,34 +77,6 @@ impl Layers {
         merge(&mut self.values, values);
         Ok(())
     }
-}
-
-/// Merges as Helm merges values files. A null stays, since it removes the chart's own default.
-pub(crate) fn merge(base: &mut Values, over: Values) {
-    for (key, above) in over {
-        match (base.get_mut(&key), above) {
-            (Some(Value::Object(below)), Value::Object(above)) => merge(below, above),
-            (_, above) => drop(base.insert(key, above)),
-        }
-    }
-}
-
-pub(crate) fn parse(label: &str, bytes: &[u8], notes: Option<&Notes>) -> Result<Values, Error> {
-    let text = text::decode(label, bytes)?;
-    sops::refuse(label, &text)?;
-    let mut values = Values::new();
-    for document in yaml::documents(label, text.as_bytes())? {
-        match document {
-            Value::Null => {}
-            Value::Object(map) => merge(&mut values, map),
-            _ => return Err(Error::Invalid(format!("{label} is not a map of values"))),
-        }
-    }
-    if let Some(notes) = notes {
-        notes.add_if_blank(label, &text);
-        notes.add_survey(label, &outline::survey(&text));
-    }
-    Ok(values)
 }
 
 /// Neither the reader's message nor a note is passed on, since both say something of the text.

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::MultiClusterEngine;
 use super::catalog::CATALOG;
-use crate::reader::{Data, Reader};
+use crate::reader::{ClusterReader, Data};
 use crate::{Error, ObjectRef};
 
-pub(super) struct Live {
+pub(super) struct LiveSettings {
     pub(super) open_shift: bool,
     /// Entries of `hubconfig`.
     pub(super) hub: Values,
@@ -24,8 +24,8 @@ pub(super) struct Live {
     pub(super) template_overrides: Data,
 }
 
-impl Live {
-    pub(super) fn read(reader: &Reader, mce: &MultiClusterEngine) -> Result<Self, Error> {
+impl LiveSettings {
+    pub(super) fn read(reader: &ClusterReader, mce: &MultiClusterEngine) -> Result<Self, Error> {
         let (namespace, operator) = (mce.namespace(), &CATALOG.operator);
         let text_at = |object: &ObjectRef, field: &str| -> Result<Option<String>, Error> {
             let object = reader.get(object)?.unwrap_or_default();
@@ -81,7 +81,11 @@ fn environment(deployment: &Value) -> BTreeMap<String, String> {
     variables.flatten().filter_map(pair).collect()
 }
 
-fn named(reader: &Reader, mce: &MultiClusterEngine, annotation: &[String]) -> Result<Data, Error> {
+fn named(
+    reader: &ClusterReader,
+    mce: &MultiClusterEngine,
+    annotation: &[String],
+) -> Result<Data, Error> {
     let Some(name) = mce.annotation(annotation) else {
         return Ok(Data::new());
     };

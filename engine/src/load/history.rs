@@ -8,11 +8,13 @@ use secateur_source::{Commit, ContentId, Kind, Tree};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use crate::job::{Draft, Job, Top};
-use crate::locate::{self, Checkout};
-use crate::mce::Adapter;
-use crate::request::Origin;
-use crate::{Error, packages, text};
+use super::context::{Draft, LoadContext, RootDocument};
+use super::locate::{self, Checkout};
+use super::packages;
+use super::request::Origin;
+use crate::Error;
+use crate::document::text;
+use crate::formats::mce::OperatorAdapter;
 
 /// Releases, oldest first. Commits that change no component are passed over.
 pub struct History {
@@ -32,10 +34,10 @@ pub struct PastRelease {
 }
 
 impl History {
-    pub(crate) fn start(job: Job, since: Vec<String>) -> Self {
+    pub(crate) fn start(context: LoadContext, since: Vec<String>) -> Self {
         let (sender, releases) = mpsc::channel(4);
         let walk = spawn_blocking(move || {
-            walk(&job, &since, |release| {
+            walk(&context, &since, |release| {
                 sender.blocking_send(release).is_ok()
             })
         });
@@ -53,20 +55,23 @@ impl History {
 }
 
 fn walk(
-    job: &Job,
+    context: &LoadContext,
     since: &[String],
     mut send: impl FnMut(PastRelease) -> bool,
 ) -> Result<(), Error> {
-    let top = job.top()?;
-    let git = top.spec().and_then(|spec| Some(&spec.source.as_ref()?.git));
+    let root = context.root()?;
+    let git = root
+        .spec()
+        .and_then(|spec| Some(&spec.source.as_ref()?.git));
     let (checkout, own_file) = match (
-        &job.request.source,
-        top.spec().zip(git),
-        &job.request.origin,
+        &context.request.source,
+        root.spec().zip(git),
+        &context.request.origin,
     ) {
         (Some(folder), ..) => (Checkout::at(folder)?, None),
         (_, Some((spec, git)), _) => {
-            let repository = (job.fetcher).git_history(&job.remote(spec, git)?, job.max_age)?;
+            let repository =
+                (context.fetcher).git_history(&context.remote(spec, git)?, context.max_age)?;
             (Checkout::whole(repository), None)
         }
         (.., Origin::File(file)) => (
@@ -79,7 +84,7 @@ fn walk(
             ));
         }
     };
-    let until = match &job.request.revision {
+    let until = match &context.request.revision {
         Some(revision) => revision.clone(),
         None => locate::own_revision(&checkout.repository, git)?,
     };
@@ -100,11 +105,11 @@ fn walk(
             failures: Vec::new(),
         };
         let read = tree
-            .and_then(|tree| draft_at(job, &top, tree, own_file.as_deref()))
-            .and_then(|draft| read_changes(job, draft, &mut seen, &mut release));
+            .and_then(|tree| draft_at(context, &root, tree, own_file.as_deref()))
+            .and_then(|draft| read_changes(context, draft, &mut seen, &mut release));
         release.failures.extend(read.err());
-        let is_news = !release.packages.is_empty() || !release.failures.is_empty();
-        if is_news && !send(release) {
+        let has_changed = !release.packages.is_empty() || !release.failures.is_empty();
+        if has_changed && !send(release) {
             break;
         }
     }
@@ -112,12 +117,18 @@ fn walk(
 }
 
 /// Today's Engine stands in at commits from before there was one.
-fn draft_at(job: &Job, today: &Top, tree: Tree, own_file: Option<&str>) -> Result<Draft, Error> {
+fn draft_at(
+    context: &LoadContext,
+    today: &RootDocument,
+    tree: Tree,
+    own_file: Option<&str>,
+) -> Result<Draft, Error> {
     match own_file {
-        Some(name) if tree.kind(name)? == Kind::File => {
-            job.compose(&Top::of(locate::read_in(&tree, name)?)?, Some(tree))
-        }
-        _ => job.compose(today, Some(tree)),
+        Some(name) if tree.kind(name)? == Kind::File => context.compose(
+            &RootDocument::of(locate::read_in(&tree, name)?)?,
+            Some(tree),
+        ),
+        _ => context.compose(today, Some(tree)),
     }
 }
 
@@ -131,15 +142,15 @@ struct Seen {
 }
 
 fn read_changes(
-    job: &Job,
+    context: &LoadContext,
     mut draft: Draft,
     seen: &mut Seen,
     release: &mut PastRelease,
 ) -> Result<(), Error> {
     if draft.adapter.is_some() {
-        Adapter::forget_crds(&mut draft.engine.spec);
+        OperatorAdapter::forget_crds(&mut draft.engine.spec);
     }
-    let inputs = job.inputs(&draft);
+    let inputs = context.inputs(&draft);
     let tree = inputs.tree(".")?;
     let shared = packages::shared_values(&inputs, &draft)?;
     for component in draft.engine.spec.enabled_components() {

@@ -7,17 +7,18 @@ use std::thread;
 use secateur_crds::Component;
 use secateur_renderer::{Chart, Files, Package};
 
-use crate::inputs::Inputs;
-use crate::job::Draft;
-use crate::values::Layers;
-use crate::{Error, charts, manifests};
+use super::context::Draft;
+use super::inputs::Inputs;
+use super::values::MergedValues;
+use super::{charts, manifests};
+use crate::Error;
 
 /// Most of the time goes in waiting for registries.
 const CONCURRENT_COMPONENTS: usize = 8;
 
 /// The values that every component starts from.
-pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<Layers, Error> {
-    let mut layers = Layers::default();
+pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<MergedValues, Error> {
+    let mut layers = MergedValues::default();
     if let Some(adapter) = &draft.adapter {
         layers.values = adapter.values.clone();
     }
@@ -53,7 +54,7 @@ pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String,
 pub(crate) fn one(
     inputs: &Inputs<'_>,
     draft: &Draft,
-    shared: &Layers,
+    shared: &MergedValues,
     component: &Component,
 ) -> Result<Package, Error> {
     let provided = draft

@@ -2,14 +2,14 @@ use crate::Error;
 
 /// Something wrong at one place in a document.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct FieldError {
     /// Keys and list indexes from the top of the document.
     pub(crate) path: Vec<String>,
     pub(crate) problem: String,
     pub(crate) advice: String,
 }
 
-impl Fault {
+impl FieldError {
     /// `path` is dotted, such as `spec.components.0.name`.
     pub(crate) fn new(path: &str, problem: impl Into<String>, advice: impl Into<String>) -> Self {
         Self {
@@ -21,8 +21,8 @@ impl Fault {
 }
 
 /// For a fault that has no file to point into.
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
+impl From<FieldError> for Error {
+    fn from(fault: FieldError) -> Self {
         Self::Invalid(format!("{}; {}", fault.problem, fault.advice))
     }
 }

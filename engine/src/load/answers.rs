@@ -12,16 +12,16 @@ use crate::Error;
 
 /// By default nothing is kept, and each question is asked again.
 #[derive(Clone, Default)]
-pub(crate) struct Answers {
-    pub(crate) trees: Kept<Tree>,
-    pub(crate) charts: Kept<Archive>,
+pub(crate) struct FixedAnswers {
+    pub(crate) trees: AnswerCache<Tree>,
+    pub(crate) charts: AnswerCache<Archive>,
 }
 
-impl Answers {
+impl FixedAnswers {
     pub(crate) fn fixed() -> Self {
         Self {
-            trees: Kept(Some(Arc::default())),
-            charts: Kept(Some(Arc::default())),
+            trees: AnswerCache(Some(Arc::default())),
+            charts: AnswerCache(Some(Arc::default())),
         }
     }
 }
@@ -29,15 +29,15 @@ impl Answers {
 type Slots<T> = BTreeMap<String, Arc<Mutex<Option<T>>>>;
 
 #[derive(Clone)]
-pub(crate) struct Kept<T>(Option<Arc<Mutex<Slots<T>>>>);
+pub(crate) struct AnswerCache<T>(Option<Arc<Mutex<Slots<T>>>>);
 
-impl<T> Default for Kept<T> {
+impl<T> Default for AnswerCache<T> {
     fn default() -> Self {
         Self(None)
     }
 }
 
-impl<T: Clone> Kept<T> {
+impl<T: Clone> AnswerCache<T> {
     /// The first answer that anyone got. A failure is not kept: it may come from one cluster's
     /// credentials, and must not stop the others.
     pub(crate) fn first(

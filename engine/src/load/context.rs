@@ -5,24 +5,24 @@ use std::time::Duration;
 use secateur_crds::{Engine, EngineSpec};
 use secateur_source::{Fetcher, Tree};
 
-use crate::answers::Answers;
-use crate::definition::Definition;
+use super::answers::FixedAnswers;
+use super::inputs::{Inputs, no_source};
+use super::request::{Origin, Request};
+use super::{include, locate};
 use crate::document::Document;
-use crate::inputs::{Inputs, no_source};
-use crate::locate;
-use crate::mce::{self, Adapter, MultiClusterEngine};
+use crate::formats::Definition;
+use crate::formats::mce::{self, MultiClusterEngine, OperatorAdapter};
 use crate::notes::Notes;
-use crate::reader::Reader;
-use crate::request::{Origin, Request};
-use crate::{Error, Precondition, include, validate};
+use crate::reader::ClusterReader;
+use crate::{Error, Precondition, validate};
 
-pub(crate) struct Job {
+pub(crate) struct LoadContext {
     pub(crate) request: Request,
     pub(crate) fetcher: Fetcher,
     pub(crate) max_age: Duration,
-    pub(crate) reader: Option<Reader>,
+    pub(crate) reader: Option<ClusterReader>,
     pub(crate) notes: Notes,
-    pub(crate) answers: Answers,
+    pub(crate) answers: FixedAnswers,
     /// The top of a checkout or commit that stands for the Engine's source, so that none is fetched.
     pub(crate) source_files: Option<Tree>,
 }
@@ -31,16 +31,16 @@ pub(crate) struct Job {
 pub(crate) struct Draft {
     pub(crate) engine: Engine,
     pub(crate) tree: Option<Tree>,
-    pub(crate) adapter: Option<Adapter>,
+    pub(crate) adapter: Option<OperatorAdapter>,
 }
 
 /// The document that a request starts from.
-pub(crate) struct Top {
+pub(crate) struct RootDocument {
     pub(crate) definition: Definition,
     document: Option<Document>,
 }
 
-impl Top {
+impl RootDocument {
     pub(crate) fn of(document: Document) -> Result<Self, Error> {
         Ok(Self {
             definition: Definition::read(&document)?,
@@ -63,13 +63,13 @@ impl Top {
     }
 }
 
-impl Job {
-    pub(crate) fn top(&self) -> Result<Top, Error> {
+impl LoadContext {
+    pub(crate) fn root(&self) -> Result<RootDocument, Error> {
         match &self.request.origin {
-            Origin::File(path) => Top::of(locate::read_file(path)?),
+            Origin::File(path) => RootDocument::of(locate::read_file(path)?),
             Origin::Resource(engine) => {
                 validate::part(&engine.spec)?;
-                Ok(Top {
+                Ok(RootDocument {
                     definition: Definition::Engine(engine.clone()),
                     document: None,
                 })
@@ -78,32 +78,32 @@ impl Job {
     }
 
     pub(crate) fn draft(&self) -> Result<Draft, Error> {
-        let top = self.top()?;
-        let tree = self.source_tree(top.spec())?;
+        let root = self.root()?;
+        let tree = self.source_tree(root.spec())?;
         let (None, Origin::File(file)) = (&tree, &self.request.origin) else {
-            return self.compose(&top, tree);
+            return self.compose(&root, tree);
         };
         let folder = locate::folder_of(file);
         match &self.request.revision {
-            Some(revision) if !include::brings_source(&top, folder)? => {
+            Some(revision) if !include::brings_source(&root, folder)? => {
                 let tree = self.local_tree(folder, revision)?;
-                let top = Top::of(locate::read_in(&tree, &locate::name_of(file))?)?;
-                self.compose(&top, Some(tree))
+                let root = RootDocument::of(locate::read_in(&tree, &locate::name_of(file))?)?;
+                self.compose(&root, Some(tree))
             }
-            _ => self.compose(&top, Some(Tree::anywhere(folder)?)),
+            _ => self.compose(&root, Some(Tree::anywhere(folder)?)),
         }
     }
 
     /// The Engine alone. Its source is read only where it decides which components there are.
     pub(crate) fn engine(&self) -> Result<(Engine, Vec<Precondition>), Error> {
-        let top = self.top()?;
+        let root = self.root()?;
         let reads_history = self.request.revision.is_some();
-        let (engine, is_mce) = match &top.definition {
+        let (engine, is_mce) = match &root.definition {
             Definition::MultiClusterEngine(mce) if self.request.source.is_none() => {
                 (mce.engine(), true)
             }
             Definition::Engine(engine) if engine.spec.include.is_none() && !reads_history => {
-                (self.compose(&top, None)?.engine, false)
+                (self.compose(&root, None)?.engine, false)
             }
             _ => {
                 let draft = self.draft()?;
@@ -115,11 +115,11 @@ impl Job {
         Ok((engine, preconditions))
     }
 
-    pub(crate) fn compose(&self, top: &Top, tree: Option<Tree>) -> Result<Draft, Error> {
-        if let Some(document) = &top.document {
+    pub(crate) fn compose(&self, root: &RootDocument, tree: Option<Tree>) -> Result<Draft, Error> {
+        if let Some(document) = &root.document {
             document.add_notes(&self.notes);
         }
-        let engine = match &top.definition {
+        let engine = match &root.definition {
             Definition::MultiClusterEngine(mce) => {
                 let draft = self.translate(mce, tree)?;
                 validate::whole(&draft.engine)?;
@@ -130,7 +130,7 @@ impl Job {
         if let Some(path) = engine.spec.include.clone() {
             return self.include(engine, &path, tree.ok_or_else(|| no_source(&path))?);
         }
-        validate::whole(&engine).map_err(|fault| match &top.document {
+        validate::whole(&engine).map_err(|fault| match &root.document {
             Some(document) => document.error(fault),
             None => fault.into(),
         })?;

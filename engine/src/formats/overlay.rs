@@ -2,8 +2,8 @@
 
 use secateur_crds::{ChartRef, Component, EngineSpec, Prune};
 
-use crate::fault::Fault;
-use crate::values;
+use crate::document::values;
+use crate::validate::FieldError;
 
 /// Single fields of `over` win, values merge, lists are joined, and components pair up by name.
 pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
@@ -67,10 +67,10 @@ fn component(mut base: Component, over: Component) -> Component {
 
 /// Refuses an included spec that would widen the rights of whoever can write to the repository.
 /// Repeating the including spec's value is harmless, and lets the CLI use the same file.
-pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), Fault> {
+pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), FieldError> {
     match widening_field(included, over) {
         None => Ok(()),
-        Some(field) => Err(Fault::new(
+        Some(field) => Err(FieldError::new(
             &format!("spec.{field}"),
             format!("in the controller, an included Engine cannot set {field}"),
             "remove it here, and set it on the Engine in the cluster",

@@ -8,17 +8,17 @@ use secateur_source::{Kind, Mode, Tree};
 use serde_json::{Value, json};
 
 use super::catalog::CATALOG;
-use super::live::{Live, with_prefix};
+use super::live::{LiveSettings, with_prefix};
 use super::resource::{Availability, Toleration};
 use super::{MultiClusterEngine, images};
 use crate::Error;
+use crate::document::values::{merge, parse};
 use crate::notes::Notes;
-use crate::values::{merge, parse};
 
 pub(super) fn build(
     mce: &MultiClusterEngine,
     tree: &Tree,
-    live: Option<&Live>,
+    live: Option<&LiveSettings>,
     mode: Mode,
     notes: &Notes,
 ) -> Result<Values, Error> {
@@ -72,7 +72,7 @@ fn set(values: &mut Values, sections: Value) {
     merge(values, sections);
 }
 
-fn from_document(mce: &MultiClusterEngine, live: Option<&Live>) -> Value {
+fn from_document(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> Value {
     let (spec, labels) = (&mce.spec, &mce.metadata.labels);
     let policies = spec
         .network_policies
@@ -113,7 +113,7 @@ fn toleration(toleration: &Toleration) -> Value {
     })
 }
 
-fn hub_type(mce: &MultiClusterEngine, live: Option<&Live>) -> &'static str {
+fn hub_type(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> &'static str {
     let package = &CATALOG.operator.package;
     let operator = live
         .map(|live| &live.operator)
@@ -132,7 +132,7 @@ fn hub_type(mce: &MultiClusterEngine, live: Option<&Live>) -> &'static str {
     }
 }
 
-fn from_cluster(live: &Live, tree: &Tree, notes: &Notes) -> Result<Value, Error> {
+fn from_cluster(live: &LiveSettings, tree: &Tree, notes: &Notes) -> Result<Value, Error> {
     let prefixed = with_prefix(&live.operator, &CATALOG.operator.template_prefix);
     let mut templates: Values = prefixed.map(|(key, value)| (key, value.into())).collect();
     for (label, bytes) in &live.template_overrides {

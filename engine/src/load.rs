@@ -1,19 +1,34 @@
-use std::collections::BTreeMap;
+mod answers;
+mod charts;
+mod comparison;
+mod context;
+mod history;
+mod include;
+mod inputs;
+mod locate;
+mod manifests;
+mod packages;
+mod request;
+mod values;
+mod versions;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use secateur_crds::Engine;
-use secateur_renderer::Package;
 use secateur_source::{Fetcher, Tree};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
-use crate::answers::Answers;
 use crate::cluster::Cluster;
-use crate::job::{Draft, Job};
 use crate::notes::Notes;
-use crate::reader::Reader;
-use crate::{Comparison, Error, History, Precondition, Request, comparison, packages};
+use crate::reader::ClusterReader;
+use crate::{Error, Precondition, Resolved};
+use answers::FixedAnswers;
+pub use comparison::{Compared, Comparison};
+use context::{Draft, LoadContext};
+pub use history::{History, PastRelease};
+pub use request::Request;
 
 /// The revision of files that were read from a folder rather than from a commit.
 pub(crate) const LOCAL: &str = "local";
@@ -24,23 +39,7 @@ pub struct Loader {
     fetcher: Fetcher,
     cluster: Option<Arc<dyn Cluster>>,
     max_age: Duration,
-    answers: Answers,
-}
-
-/// One release, ready to render.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Resolved {
-    /// Validated, with its `include` or MultiClusterEngine worked in.
-    pub engine: Engine,
-    /// The id of the commit, or `local`.
-    pub revision: String,
-    /// One for each enabled component, by its name.
-    pub packages: BTreeMap<String, Package>,
-    /// What was assumed, left out or ambiguous, for the user.
-    pub notes: Vec<String>,
-    /// What must hold before this release is applied to a real cluster.
-    pub preconditions: Vec<Precondition>,
+    answers: FixedAnswers,
 }
 
 impl Loader {
@@ -50,7 +49,7 @@ impl Loader {
             fetcher,
             cluster: None,
             max_age: Duration::ZERO,
-            answers: Answers::default(),
+            answers: FixedAnswers::default(),
         }
     }
 
@@ -69,7 +68,7 @@ impl Loader {
     ///
     /// They share what they fetched whatever the credentials, so this is for one user's command.
     pub fn with_fixed_answers(mut self) -> Self {
-        self.answers = Answers::fixed();
+        self.answers = FixedAnswers::fixed();
         self
     }
 
@@ -79,13 +78,17 @@ impl Loader {
     /// the working tree and the revision is looked up there. A request with a revision or source of
     /// its own is compared with [`Request::earlier`].
     pub async fn compare(&self, request: &Request, from: &str) -> Result<Comparison, Error> {
-        let (old, new, from) = (self.job(request), self.job(request), from.to_owned());
+        let (old, new, from) = (
+            self.context(request),
+            self.context(request),
+            from.to_owned(),
+        );
         spawn_blocking(move || comparison::compare(old, new, &from)).await?
     }
 
     pub async fn load(&self, request: &Request) -> Result<Resolved, Error> {
-        let job = self.job(request);
-        spawn_blocking(move || resolve(&job)).await?
+        let context = self.context(request);
+        spawn_blocking(move || resolve(&context)).await?
     }
 
     /// The final Engine, with no chart or values read.
@@ -98,18 +101,18 @@ impl Loader {
         &self,
         request: &Request,
     ) -> Result<(Engine, Vec<Precondition>), Error> {
-        let job = self.job(request);
-        spawn_blocking(move || job.engine()).await?
+        let context = self.context(request);
+        spawn_blocking(move || context.engine()).await?
     }
 
     /// The releases from each revision of `since` up to the one that `request` names.
     pub fn history(&self, request: &Request, since: &[String]) -> History {
-        History::start(self.job(request), since.to_vec())
+        History::start(self.context(request), since.to_vec())
     }
 
-    fn job(&self, request: &Request) -> Job {
-        let reader = |cluster| Reader::new(cluster, Handle::current());
-        Job {
+    fn context(&self, request: &Request) -> LoadContext {
+        let reader = |cluster| ClusterReader::new(cluster, Handle::current());
+        LoadContext {
             request: request.clone(),
             fetcher: self.fetcher.clone(),
             max_age: self.max_age,
@@ -121,18 +124,18 @@ impl Loader {
     }
 }
 
-pub(crate) fn resolve(job: &Job) -> Result<Resolved, Error> {
-    finish(job, job.draft()?)
+pub(crate) fn resolve(context: &LoadContext) -> Result<Resolved, Error> {
+    finish(context, context.draft()?)
 }
 
 /// Reads the charts and values of a draft.
-pub(crate) fn finish(job: &Job, draft: Draft) -> Result<Resolved, Error> {
-    let packages = packages::all(&job.inputs(&draft), &draft)?;
+pub(crate) fn finish(context: &LoadContext, draft: Draft) -> Result<Resolved, Error> {
+    let packages = packages::all(&context.inputs(&draft), &draft)?;
     let commit = draft.tree.as_ref().and_then(Tree::commit);
-    note_unread_values(job, &draft.engine);
+    note_unread_values(context, &draft.engine);
     let mut resolved = Resolved {
         revision: commit.unwrap_or(LOCAL).to_owned(),
-        notes: job.notes.take(),
+        notes: context.notes.take(),
         engine: draft.engine,
         packages,
         preconditions: Vec::new(),
@@ -143,7 +146,7 @@ pub(crate) fn finish(job: &Job, draft: Draft) -> Result<Resolved, Error> {
     Ok(resolved)
 }
 
-fn note_unread_values(job: &Job, engine: &Engine) {
+fn note_unread_values(context: &LoadContext, engine: &Engine) {
     let own = engine
         .spec
         .enabled_components()
@@ -154,8 +157,8 @@ fn note_unread_values(job: &Job, engine: &Engine) {
         .collect();
     unread.sort_unstable();
     unread.dedup();
-    if job.reader.is_none() && !unread.is_empty() {
-        job.notes.add(format!(
+    if context.reader.is_none() && !unread.is_empty() {
+        context.notes.add(format!(
             "valuesFrom needs the cluster, so these were left out: {}.",
             unread.join(", ")
         ));

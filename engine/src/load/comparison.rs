@@ -14,11 +14,11 @@ use std::thread;
 use secateur_crds::{ChartRef, GitSource};
 use secateur_source::{Kind, WorkTree};
 
-use crate::job::{Job, Top};
-use crate::loader::{finish, resolve};
-use crate::request::Origin;
-use crate::{Error, Resolved, locate};
-use side::{Place, Side};
+use super::context::{LoadContext, RootDocument};
+use super::request::Origin;
+use super::{finish, locate, resolve};
+use crate::{Error, Resolved};
+use side::{EngineLocation, Side};
 
 /// An earlier release and the one that would replace it.
 #[non_exhaustive]
@@ -36,7 +36,11 @@ pub struct Compared {
 }
 
 /// `old` and `new` are two jobs for one request.
-pub(crate) fn compare(mut old: Job, mut new: Job, from: &str) -> Result<Comparison, Error> {
+pub(crate) fn compare(
+    mut old: LoadContext,
+    mut new: LoadContext,
+    from: &str,
+) -> Result<Comparison, Error> {
     let request = new.request.clone();
     let (Origin::File(file), None, None) = (&request.origin, &request.revision, &request.source)
     else {
@@ -81,11 +85,11 @@ struct Revision {
     commit: String,
 }
 
-fn earlier(now: &Side, from: &str, job: &Job) -> Result<Earlier, Error> {
+fn earlier(now: &Side, from: &str, context: &LoadContext) -> Result<Earlier, Error> {
     if Path::new(from).is_file() {
         return Ok(Earlier::Side(Side::on_disk(Path::new(from))?.into()));
     }
-    let clone = now.clone_of_source(job)?;
+    let clone = now.clone_of_source(context)?;
     let is_elsewhere = now.git.is_some() && clone.is_none();
     let Some(checkout) = clone.as_ref().or(now.checkout.as_ref()) else {
         if is_elsewhere {
@@ -115,7 +119,7 @@ fn earlier(now: &Side, from: &str, job: &Job) -> Result<Earlier, Error> {
     } else if is_elsewhere {
         Ok(Earlier::OfSource)
     } else {
-        job.notes.add(format!(
+        context.notes.add(format!(
             "git does not track {}, so both sides have the Engine as it is now.",
             now.file.display()
         ));
@@ -141,8 +145,8 @@ fn path_at(checkout: &WorkTree, revision: &Revision, now: &Side) -> Result<Optio
             continue;
         }
         // Most are templates, and no Engine at all.
-        match locate::read_in(&tree, &removed).and_then(Top::of) {
-            Ok(top) if top.name() == now.top.name() => found.push(removed),
+        match locate::read_in(&tree, &removed).and_then(RootDocument::of) {
+            Ok(root) if root.name() == now.root.name() => found.push(removed),
             Ok(_) | Err(Error::Invalid(_) | Error::Chart(_)) => {}
             Err(error) => return Err(error),
         }
@@ -162,10 +166,13 @@ fn path_at(checkout: &WorkTree, revision: &Revision, now: &Side) -> Result<Optio
     Ok(found.pop())
 }
 
-fn load(job: &Job, side: &Side) -> Result<Compared, Error> {
-    let tree = job.source_tree(side.top.spec())?;
-    let mut draft = job.compose(&side.top, Some(tree.unwrap_or_else(|| side.folder.clone())))?;
-    if let (Place::StandIn(_), Some(tree)) = (&side.place, &draft.tree) {
+fn load(context: &LoadContext, side: &Side) -> Result<Compared, Error> {
+    let tree = context.source_tree(side.root.spec())?;
+    let mut draft = context.compose(
+        &side.root,
+        Some(tree.unwrap_or_else(|| side.folder.clone())),
+    )?;
+    if let (EngineLocation::StandIn(_), Some(tree)) = (&side.place, &draft.tree) {
         // Today's Engine may name charts that came later.
         for component in &mut draft.engine.spec.components {
             if let Some(ChartRef::Location(path)) = &component.chart
@@ -177,21 +184,25 @@ fn load(job: &Job, side: &Side) -> Result<Compared, Error> {
         }
     }
     let description = side.describe(draft.tree.as_ref());
-    let release = finish(job, draft)?;
+    let release = finish(context, draft)?;
     Ok(Compared {
         release,
         description,
     })
 }
 
-fn first_install(job: &mut Job, now: &Side, revision: Revision) -> Result<Comparison, Error> {
-    job.notes.add(format!(
+fn first_install(
+    context: &mut LoadContext,
+    now: &Side,
+    revision: Revision,
+) -> Result<Comparison, Error> {
+    context.notes.add(format!(
         "{} does not exist at {}, so this is shown as a first install.",
         now.file.display(),
         revision.name
     ));
-    job.source_files = files::alone(now, job)?;
-    let new = load(job, now)?;
+    context.source_files = files::alone(now, context)?;
+    let new = load(context, now)?;
     let mut release = new.release.clone();
     release.engine.spec.components.clear();
     release.packages.clear();
@@ -205,7 +216,12 @@ fn first_install(job: &mut Job, now: &Side, revision: Revision) -> Result<Compar
 }
 
 /// Today's Engine on two revisions of its source.
-fn of_source(old: &Job, new: &Job, now: &Side, from: &str) -> Result<Comparison, Error> {
+fn of_source(
+    old: &LoadContext,
+    new: &LoadContext,
+    now: &Side,
+    from: &str,
+) -> Result<Comparison, Error> {
     let file = now.file.display();
     let lacking = match &now.checkout {
         Some(checkout) if checkout.tracks(&now.path_in(checkout))? => {
@@ -264,10 +280,10 @@ fn refuse_unnamed_clone(now: &Side, commit: &str) -> Result<(), Error> {
     )))
 }
 
-fn as_requested(old: &Job, new: &Job) -> Result<Comparison, Error> {
-    let load = |job: &Job| {
-        let release = resolve(job)?;
-        let description = side::describe_request(&job.request, &release);
+fn as_requested(old: &LoadContext, new: &LoadContext) -> Result<Comparison, Error> {
+    let load = |context: &LoadContext| {
+        let release = resolve(context)?;
+        let description = side::describe_request(&context.request, &release);
         Ok(Compared {
             release,
             description,

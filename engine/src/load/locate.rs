@@ -7,9 +7,10 @@ use std::path::Path;
 use secateur_crds::{EngineSpec, GitSource};
 use secateur_source::{Class, Reference, Remote, Repository, Tree};
 
+use super::context::LoadContext;
+use super::versions;
 use crate::document::{self, Document};
-use crate::job::Job;
-use crate::{Error, reader, versions};
+use crate::{Error, reader};
 
 /// A repository, and the folder in it that paths start from.
 pub(crate) struct Checkout {
@@ -89,7 +90,7 @@ pub(crate) fn enter(tree: Tree, folder: Option<&str>) -> Result<Tree, Error> {
     }
 }
 
-impl Job {
+impl LoadContext {
     /// The files of `--source` or of the spec's source, if there is either.
     pub(crate) fn source_tree(&self, spec: Option<&EngineSpec>) -> Result<Option<Tree>, Error> {
         let git = spec.and_then(|spec| Some(&spec.source.as_ref()?.git));

@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::MultiClusterEngine;
 use super::catalog::CATALOG;
-use super::live::{Live, with_prefix};
-use crate::{Error, Precondition, values};
+use super::live::{LiveSettings, with_prefix};
+use crate::document::values;
+use crate::{Error, Precondition};
 
 /// One entry of the ConfigMap of image overrides.
 #[derive(Default, Deserialize)]
@@ -26,7 +27,7 @@ struct Override {
 /// The installed operator's images, then those of `environment`, then the ConfigMap's.
 pub(super) fn gather(
     mce: &MultiClusterEngine,
-    live: Option<&Live>,
+    live: Option<&LiveSettings>,
     environment: &BTreeMap<String, String>,
 ) -> Result<BTreeMap<String, String>, Error> {
     let mut images = BTreeMap::new();

@@ -1,0 +1,22 @@
+use std::collections::BTreeMap;
+
+use secateur_crds::Engine;
+use secateur_renderer::Package;
+
+use crate::Precondition;
+
+/// One release, ready to render.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Resolved {
+    /// Validated, with its `include` or MultiClusterEngine worked in.
+    pub engine: Engine,
+    /// The id of the commit, or `local`.
+    pub revision: String,
+    /// One for each enabled component, by its name.
+    pub packages: BTreeMap<String, Package>,
+    /// What was assumed, left out or ambiguous, for the user.
+    pub notes: Vec<String>,
+    /// What must hold before this release is applied to a real cluster.
+    pub preconditions: Vec<Precondition>,
+}
