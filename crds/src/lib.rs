@@ -2,6 +2,7 @@
 //! for each of its components.
 
 mod engine;
+mod order;
 mod record;
 mod schema;
 
@@ -12,6 +13,7 @@ pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};
 pub use engine::{Engine, EngineSpec, KubeConfig, KubeConfigSecret, Prune, PruneMode};
+pub use order::{DependencyCycle, dependency_order};
 pub use record::{InternalEngineComponent, ManagedResource, RecordSpec, RecordStatus};
 
 /// The CustomResourceDefinition of [`Engine`], as YAML. Install this, not `Engine::crd()`.

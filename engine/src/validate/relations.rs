@@ -1,8 +1,8 @@
 //! What components say of each other: `dependsOn` and `previousNames`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use secateur_crds::{Component, EngineSpec};
+use secateur_crds::{Component, DependencyCycle, EngineSpec, dependency_order};
 
 use super::{FieldError, components, names};
 
@@ -14,7 +14,8 @@ pub(super) fn check(spec: &EngineSpec) -> Result<(), FieldError> {
         dependencies(&at, component, &all)?;
     }
     previous_names(spec, &all)?;
-    let Some(cycle) = cycle(&all) else {
+    // Disabled components count too, so that enabling one never uncovers a cycle.
+    let Err(DependencyCycle { names: cycle, .. }) = dependency_order(all.values().copied()) else {
         return Ok(());
     };
     let index = spec.components.iter().position(|c| c.name == cycle[0]);
@@ -64,34 +65,4 @@ fn previous_names(spec: &EngineSpec, all: &ByName<'_>) -> Result<(), FieldError>
         }
     }
     Ok(())
-}
-
-/// The names along one cycle, with the first again at the end. A chain may be too long to recurse.
-fn cycle<'a>(all: &ByName<'a>) -> Option<Vec<&'a str>> {
-    let needs = |name: &'a str| {
-        (
-            name,
-            all.get(name).map_or(&[][..], |c| &c.depends_on).iter(),
-        )
-    };
-    let (mut entered, mut left) = (BTreeSet::new(), BTreeSet::new());
-    for &first in all.keys() {
-        let mut trail = Vec::from_iter(entered.insert(first).then(|| needs(first)));
-        while let Some((name, rest)) = trail.last_mut() {
-            match rest.next().map(String::as_str) {
-                None => {
-                    left.insert(*name);
-                    trail.pop();
-                }
-                Some(next) if left.contains(next) => {}
-                Some(next) if entered.insert(next) => trail.push(needs(next)),
-                Some(next) => {
-                    let names = trail.iter().map(|(name, _)| *name);
-                    let around = names.skip_while(|name| *name != next);
-                    return Some(around.chain([next]).collect());
-                }
-            }
-        }
-    }
-    None
 }
