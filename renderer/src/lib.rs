@@ -27,4 +27,5 @@ pub use manifest::Manifest;
 pub use package::{Package, Rendered};
 pub use render::tera::isolation::{isolate_tera, serve_tera};
 pub use values::Overrides;
+pub use values_file::merge_values;
 pub use version::{VersionError, VersionRange};

@@ -9,7 +9,7 @@ pub(crate) fn read(label: &str, bytes: &[u8], usage: &mut yaml::Usage) -> Result
     let mut values = JsonMap::new();
     for document in documents.map_err(|invalid| Error::Values(invalid.in_file(label)))? {
         match document {
-            Value::Object(map) => merge(&mut values, map),
+            Value::Object(map) => merge_values(&mut values, map),
             Value::Null => {}
             _ => return Err(Error::Values(format!("{label} is not a map of values"))),
         }
@@ -17,10 +17,12 @@ pub(crate) fn read(label: &str, bytes: &[u8], usage: &mut yaml::Usage) -> Result
     Ok(values)
 }
 
-pub(crate) fn merge(base: &mut JsonMap, over: JsonMap) {
+/// Lays `over` on `base`, as Helm lays one values file on another: maps merge at every depth, and
+/// anything else replaces. A null is kept, since it is what later removes a chart's own default.
+pub fn merge_values(base: &mut JsonMap, over: JsonMap) {
     for (key, value) in over {
         match (base.get_mut(&key), value) {
-            (Some(Value::Object(base)), Value::Object(over)) => merge(base, over),
+            (Some(Value::Object(base)), Value::Object(over)) => merge_values(base, over),
             (_, value) => drop(base.insert(key, value)),
         }
     }

@@ -1,20 +1,10 @@
 use secateur_crds::Values;
-use secateur_renderer::yaml;
+use secateur_renderer::{merge_values, yaml};
 use serde_json::Value;
 
 use super::{outline, sops, text};
 use crate::Error;
 use crate::notes::Notes;
-
-/// Merges as Helm merges values files. A null stays, since it removes the chart's own default.
-pub(crate) fn merge(base: &mut Values, over: Values) {
-    for (key, above) in over {
-        match (base.get_mut(&key), above) {
-            (Some(Value::Object(below)), Value::Object(above)) => merge(below, above),
-            (_, above) => drop(base.insert(key, above)),
-        }
-    }
-}
 
 pub(crate) fn parse(label: &str, bytes: &[u8], notes: Option<&Notes>) -> Result<Values, Error> {
     let text = text::decode(label, bytes)?;
@@ -23,7 +13,7 @@ pub(crate) fn parse(label: &str, bytes: &[u8], notes: Option<&Notes>) -> Result<
     for document in yaml::documents(label, text.as_bytes())? {
         match document {
             Value::Null => {}
-            Value::Object(map) => merge(&mut values, map),
+            Value::Object(map) => merge_values(&mut values, map),
             _ => return Err(Error::Invalid(format!("{label} is not a map of values"))),
         }
     }

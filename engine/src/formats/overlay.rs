@@ -1,8 +1,8 @@
 //! Laying an including spec over the one it includes.
 
 use secateur_crds::{ChartRef, Component, EngineSpec, Prune};
+use secateur_renderer::merge_values;
 
-use crate::document::values;
 use crate::validate::FieldError;
 
 /// Single fields of `over` win, values merge, lists are joined, and components pair up by name.
@@ -13,7 +13,7 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
             None => base.components.push(above),
         }
     }
-    values::merge(&mut base.values, over.values);
+    merge_values(&mut base.values, over.values);
     EngineSpec {
         target_namespace: match over.target_namespace.as_str() {
             "" => base.target_namespace,
@@ -43,7 +43,7 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
 }
 
 fn component(mut base: Component, over: Component) -> Component {
-    values::merge(&mut base.values, over.values);
+    merge_values(&mut base.values, over.values);
     Component {
         name: base.name,
         chart: over.chart.or(base.chart),

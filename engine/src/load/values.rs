@@ -1,11 +1,12 @@
 //! A component's final values.
 
 use secateur_crds::{Values, ValuesFrom, ValuesKind};
+use secateur_renderer::merge_values;
 use serde_json::Value;
 
 use super::inputs::Inputs;
 use crate::Error;
-use crate::document::values::{merge, parse};
+use crate::document::values::parse;
 use crate::reader::ClusterReader;
 
 const TARGET_PATH_DEPTH: usize = 64;
@@ -28,7 +29,7 @@ impl MergedValues {
     ) -> Result<(), Error> {
         for path in files {
             let tree = inputs.tree(path)?;
-            merge(
+            merge_values(
                 &mut self.values,
                 parse(&tree.label(path), &tree.read(path)?, Some(inputs.notes))?,
             );
@@ -38,7 +39,7 @@ impl MergedValues {
                 self.add_object(inputs, reader, source)?;
             }
         }
-        merge(&mut self.values, inline.clone());
+        merge_values(&mut self.values, inline.clone());
         Ok(())
     }
 
@@ -74,7 +75,7 @@ impl MergedValues {
                 collect_texts(value, &mut self.secrets);
             }
         }
-        merge(&mut self.values, values);
+        merge_values(&mut self.values, values);
         Ok(())
     }
 }

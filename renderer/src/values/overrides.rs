@@ -64,7 +64,7 @@ impl Overrides {
         values
             .values_mut()
             .for_each(assignments::make_numbers_floats);
-        values_file::merge(&mut self.0, values);
+        values_file::merge_values(&mut self.0, values);
     }
 
     fn assign(&mut self, flag: &str, text: &str, syntax: Syntax) -> Result<(), Error> {

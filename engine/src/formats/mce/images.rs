@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::Values;
-use secateur_renderer::Files;
+use secateur_renderer::{Files, merge_values};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::MultiClusterEngine;
 use super::catalog::CATALOG;
 use super::live::{LiveSettings, with_prefix};
-use crate::document::values;
 use crate::{Error, Precondition};
 
 /// One entry of the ConfigMap of image overrides.
@@ -83,7 +82,7 @@ pub(super) fn fill(chart: &Files, values: &mut Values) -> BTreeSet<String> {
     let placeholder = |key: &String| format!("{}/{key}:unknown", CATALOG.placeholder_registry);
     let images: BTreeMap<_, _> = keys.iter().map(|key| (key, placeholder(key))).collect();
     let global = json!({"imageOverrides": images});
-    values::merge(values, Values::from_iter([("global".to_owned(), global)]));
+    merge_values(values, Values::from_iter([("global".to_owned(), global)]));
     keys
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use secateur_crds::Values;
+use secateur_renderer::merge_values;
 use secateur_source::{Kind, Mode, Tree};
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use super::live::{LiveSettings, with_prefix};
 use super::resource::{Availability, Toleration};
 use super::{MultiClusterEngine, images};
 use crate::Error;
-use crate::document::values::{merge, parse};
+use crate::document::values::parse;
 use crate::notes::Notes;
 
 pub(super) fn build(
@@ -43,7 +44,7 @@ pub(super) fn build(
         ));
     }
     // The overlay is applied again later, but the choice of charts depends on these.
-    merge(&mut values, mce.overlay.values.clone());
+    merge_values(&mut values, mce.overlay.values.clone());
     Ok(values)
 }
 
@@ -69,7 +70,7 @@ fn set(values: &mut Values, sections: Value) {
     for section in sections.values_mut().filter_map(Value::as_object_mut) {
         section.retain(|_, value| !value.is_null());
     }
-    merge(values, sections);
+    merge_values(values, sections);
 }
 
 fn from_document(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> Value {
