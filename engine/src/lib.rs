@@ -15,6 +15,6 @@ mod validate;
 
 pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
 pub use error::Error;
-pub use load::{Compared, Comparison, History, Loader, PastRelease, Request};
+pub use load::{Compared, Comparison, History, Loader, PastRelease, Request, with_chart_version};
 pub use precondition::Precondition;
 pub use resolved::Resolved;

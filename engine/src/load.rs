@@ -29,6 +29,7 @@ pub use comparison::{Compared, Comparison};
 use context::{Draft, LoadContext};
 pub use history::{History, PastRelease};
 pub use request::Request;
+pub use versions::with_chart_version;
 
 /// The revision of files that were read from a folder rather than from a commit.
 pub(crate) const LOCAL: &str = "local";

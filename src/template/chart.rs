@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use secateur_renderer::{Chart, VersionRange};
-use secateur_source::{Fetcher, Mode, Options, Range, Remote, Version};
+use secateur_engine::with_chart_version;
+use secateur_renderer::Chart;
+use secateur_source::{Fetcher, Mode, Options, Remote};
 
 use super::Error;
 
@@ -40,18 +41,11 @@ impl Args {
 
     fn fetch(&self, url: &str, name: Option<&str>) -> Result<Chart, Error> {
         let text = self.version.as_deref().unwrap_or("*");
-        let range = VersionRange::parse(text)?;
-        let best = |all: &[&str]| range.best(all.iter().copied()).map(str::to_owned);
-        let version = if VersionRange::is_one_version(text) {
-            Version::Exact(text)
-        } else {
-            Version::Range(Range { text, best: &best })
-        };
         let (fetcher, remote) = (Fetcher::new(Options::new(Mode::User)), Remote::new(url));
-        let archive = match name {
-            Some(name) => fetcher.helm_chart(&remote, name, version, Duration::ZERO)?,
-            None => fetcher.oci_chart(&remote, version, Duration::ZERO)?,
-        };
+        let archive = with_chart_version(text, |version| match name {
+            Some(name) => fetcher.helm_chart(&remote, name, version, Duration::ZERO),
+            None => fetcher.oci_chart(&remote, version, Duration::ZERO),
+        })??;
         Ok(Chart::from_archive(&archive.label, &archive.bytes)?)
     }
 }
