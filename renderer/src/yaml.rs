@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::limits::YAML_DEPTH;
+pub use encoding::text;
 pub(crate) use scalar::{as_text, resolves_to_string};
 pub(crate) use usage::Usage;
 

@@ -125,7 +125,7 @@ fn json(text: &str) -> Vec<u8> {
 
 #[test]
 fn every_encoding_and_layout_gives_the_same_plan() {
-    // The last column has the files of a chart that Helm cannot read in that form.
+    // The last column has the files that are refused in that form, as Helm refuses those of a chart.
     let forms: [(&str, Form, &[&str]); 10] = [
         ("BOM", |t| format!("\u{feff}{t}").into(), &[]),
         ("CRLF", |t| t.replace('\n', "\r\n").into(), &[]),
@@ -142,7 +142,17 @@ fn every_encoding_and_layout_gives_the_same_plan() {
         (
             "UTF-16 with no BOM",
             |t| utf16(t, u16::to_le_bytes),
-            &[CHART, CHART_VALUES, TEMPLATE],
+            &[
+                ENGINE,
+                INCLUDED,
+                MCE,
+                VALUES,
+                MANIFEST,
+                CRD,
+                CHART,
+                CHART_VALUES,
+                TEMPLATE,
+            ],
         ),
         ("no final newline", |t| t.trim_end().into(), &[]),
         ("leading marker", |t| format!("# top\n---\n{t}").into(), &[]),

@@ -1,7 +1,5 @@
 //! Files that are applied as they stand: plain manifests, and a component's `crds`.
 
-use std::borrow::Cow;
-
 use bytes::Bytes;
 use secateur_renderer::{Chart, Files, manifest_files};
 use secateur_source::Kind;
@@ -61,8 +59,8 @@ fn tidy(label: &str, bytes: &mut Bytes, notes: &Notes) -> Result<(), Error> {
     let text = text::decode(label, bytes)?;
     notes.add_if_blank(label, &text);
     refuse_repeated_keys(label, &text)?;
-    if let Cow::Owned(text) = text {
-        *bytes = text.into();
+    if text.as_bytes() != *bytes {
+        *bytes = text.into_owned().into();
     }
     Ok(())
 }

@@ -2,31 +2,39 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::UTF_8;
+
 use super::Invalid;
 
+/// A file's text without its byte order mark, or `None` if the bytes are not valid text.
+///
+/// The file is UTF-8, unless a byte order mark says that it is UTF-16. Nothing is guessed.
+pub fn text(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    to_text(bytes).ok()
+}
+
+/// As [`text`], but it also refuses the characters that YAML forbids, and says where the fault is.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?.into(),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?.into(),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(error) => {
-                let before = String::from_utf8_lossy(&rest[..error.valid_up_to()]);
-                return Err(Invalid::after(&before, "not UTF-8; save the file as UTF-8"));
-            }
-        },
-    };
+    let text = to_text(bytes)?;
     match find_control_character(&text) {
         Some(at) => Err(Invalid::after(&text[..at], "a control character")),
         None => Ok(text),
     }
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Invalid> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-    let text = text.ok().filter(|_| odd_byte.is_empty());
-    text.ok_or_else(|| Invalid::after("", "broken UTF-16; save the file as UTF-8"))
+fn to_text(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let (text, encoding, is_broken) = UTF_8.decode(bytes);
+    if !is_broken {
+        return Ok(text);
+    }
+    let problem = if encoding == UTF_8 {
+        "not UTF-8; save the file as UTF-8"
+    } else {
+        "broken UTF-16; save the file as UTF-8"
+    };
+    // The decoder leaves this character in place of what it could not read.
+    let before = text.split(char::REPLACEMENT_CHARACTER).next();
+    Err(Invalid::after(before.unwrap_or_default(), problem))
 }
 
 fn find_control_character(text: &str) -> Option<usize> {
