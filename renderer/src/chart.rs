@@ -36,8 +36,9 @@ pub(crate) struct Contents {
     /// Everything but the subcharts.
     pub(crate) files: Files,
     pub(crate) subcharts: Vec<Chart>,
-    /// There is no Chart.yaml: `files` are manifests, and nothing is a template.
-    pub(crate) is_plain: bool,
+    /// Set when there is no Chart.yaml: `files` are manifests, and nothing is a template. It is what
+    /// errors call the folder.
+    pub(crate) plain_folder: Option<String>,
     pub(crate) omits_crds: bool,
 }
 

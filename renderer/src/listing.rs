@@ -28,7 +28,7 @@ impl Listing {
         context: &Context,
         options: ListingOptions,
     ) -> Result<Self, Error> {
-        if chart.0.is_plain {
+        if chart.0.plain_folder.is_some() {
             let documents = chart.0.files.iter().map(|(path, text)| Document {
                 source: path.clone(),
                 text: text.clone(),

@@ -30,8 +30,31 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
-    pub(crate) fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
-        let objects = yaml::manifests(source, text, &mut self.usage)?;
+    /// For a plain manifest or one of a component's `crds`, in which a repeated key is an error: with
+    /// no `---` between two manifests the second would replace the first, which would be pruned.
+    /// `label` names the file in that error.
+    pub(crate) fn add_plain_file(
+        &mut self,
+        source: &str,
+        label: &str,
+        text: &[u8],
+    ) -> Result<(), Error> {
+        let stream = yaml::manifests(source, text, &mut self.usage)?;
+        if let Some((line, path)) = stream.repeated_key {
+            return Err(Error::Chart(format!(
+                "{label}:{line}: `{path}` is given twice; keep one, or put `---` between two manifests"
+            )));
+        }
+        self.add_all(source, stream.documents)
+    }
+
+    /// For a file that Helm would read too, so a repeated key must pass.
+    fn add_file(&mut self, source: &str, text: &[u8]) -> Result<(), Error> {
+        let stream = yaml::manifests(source, text, &mut self.usage)?;
+        self.add_all(source, stream.documents)
+    }
+
+    fn add_all(&mut self, source: &str, objects: Vec<Value>) -> Result<(), Error> {
         objects
             .into_iter()
             .try_for_each(|object| self.add(source, object))
@@ -134,6 +157,31 @@ mod tests {
         ] {
             let error = types(text).expect_err("no list");
             assert!(error.starts_with("a.yaml holds a `List` that"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_repeated_key_is_refused_in_a_plain_file_of_any_size() {
+        let long = format!("a: {}\nb:\n  c: 1\n  c: 2", "x".repeat(1 << 17));
+        for (text, expected) in [
+            ("a: 1\nb: 2\na: {c: 1, c: 2}", Some("f:3: `a`")),
+            (
+                "a: 1\r\n---\r\nb: [0, {c: 1,\r\n c: 2}]",
+                Some("f:4: `b.1.c`"),
+            ),
+            ("<<: {a: 1}\na: 2\na: 3", Some("f:3: `a`")),
+            ("a: 1\n<<: {a: 2}\na: 3", Some("f:3: `a`")),
+            (&long, Some("f:4: `b.c`")),
+            ("<<: [{a: 1}, {a: 2}]\n<<: {b: 1}\na: 3\nb: 3", None),
+            ("a: {b: 1}\nb: 1\n---\na: 1", None),
+        ] {
+            let added = Collector::default().add_plain_file("a.yaml", "f", text.as_bytes());
+            let error = added.err().map(|error| error.to_string());
+            let place = error
+                .as_deref()
+                .and_then(|it| it.split(" is given twice").next());
+            assert_eq!(place, expected, "{text:.60}");
+            assert!(Manifest::read_all("a.yaml", text.as_bytes()).is_ok());
         }
     }
 

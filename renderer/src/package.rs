@@ -52,9 +52,14 @@ impl Package {
     /// The same package, context and answers to `lookup` always give the same manifests.
     pub fn render(&self, context: &Context) -> Result<Rendered, Error> {
         let mut objects = Collector::default();
-        let plain = self.chart.0.is_plain.then_some(&self.chart.0.files);
-        for (path, text) in self.crds.iter().chain(plain.into_iter().flatten()) {
-            objects.add_file(path, text)?;
+        for (path, text) in &self.crds {
+            objects.add_plain_file(path, path, text)?;
+        }
+        let plain = &self.chart.0.plain_folder;
+        if let Some(folder) = plain {
+            for (path, text) in &self.chart.0.files {
+                objects.add_plain_file(path, &format!("{folder}/{path}"), text)?;
+            }
         }
         let request = RenderRequest {
             chart: &self.chart,

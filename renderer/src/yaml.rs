@@ -17,6 +17,7 @@ use serde_json::Value;
 use crate::Error;
 use crate::limits::YAML_DEPTH;
 pub use encoding::text;
+use reader::Stream;
 pub(crate) use scalar::{as_text, resolves_to_string};
 pub(crate) use usage::Usage;
 
@@ -46,13 +47,14 @@ impl Invalid {
     }
 }
 
-/// Every document that is not empty. The file may be UTF-8 or UTF-16; `label` names it in errors.
+/// Every document that is not empty. The file is decoded as by [`text`]; `label` names it in errors.
+/// Of two equal keys the later wins, as under Helm.
 pub fn documents(label: &str, bytes: &[u8]) -> Result<Vec<Value>, Error> {
-    all(label, encoding::decode(bytes), &mut Usage::default())
+    Ok(all(label, encoding::decode(bytes), &mut Usage::default())?.documents)
 }
 
-/// As [`documents`], for a file of manifests.
-pub(crate) fn manifests(label: &str, bytes: &[u8], usage: &mut Usage) -> Result<Vec<Value>, Error> {
+/// As [`documents`], for a file of manifests. The caller decides what a repeated key means.
+pub(crate) fn manifests(label: &str, bytes: &[u8], usage: &mut Usage) -> Result<Stream, Error> {
     all(label, whole_lines(bytes), usage)
 }
 
@@ -60,11 +62,11 @@ fn all(
     label: &str,
     text: Result<Cow<'_, str>, Invalid>,
     usage: &mut Usage,
-) -> Result<Vec<Value>, Error> {
-    let documents = text.and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH, usage));
-    let mut documents = documents.map_err(|invalid| Error::Chart(invalid.in_file(label)))?;
-    documents.retain(|document| !document.is_null());
-    Ok(documents)
+) -> Result<Stream, Error> {
+    let stream = text.and_then(|text| reader::read(&text, usize::MAX, YAML_DEPTH, usage));
+    let mut stream = stream.map_err(|invalid| Error::Chart(invalid.in_file(label)))?;
+    stream.documents.retain(|document| !document.is_null());
+    Ok(stream)
 }
 
 /// The first document, or null. What follows it is not read.
@@ -74,8 +76,8 @@ pub(crate) fn parse(bytes: &[u8], usage: &mut Usage) -> Result<Value, Invalid> {
 
 /// As [`parse`], and as strict, but lists and maps below this many levels may come back empty.
 pub(crate) fn parse_top(bytes: &[u8], levels: usize, usage: &mut Usage) -> Result<Value, Invalid> {
-    let mut documents = reader::read(&encoding::decode(bytes)?, 1, levels, usage)?;
-    Ok(documents.pop().unwrap_or_default())
+    let mut stream = reader::read(&encoding::decode(bytes)?, 1, levels, usage)?;
+    Ok(stream.documents.pop().unwrap_or_default())
 }
 
 /// A field as Go finds it when it fills a struct: the exact name, or else in any case.
@@ -94,10 +96,12 @@ pub(crate) fn values_documents(bytes: &[u8], usage: &mut Usage) -> Result<Vec<Va
     let mut start = 0;
     for end in marks.chain([text.len()]) {
         documents.extend(
-            reader::read(&text[start..end], 1, YAML_DEPTH, usage).map_err(|mut invalid| {
-                invalid.line += text[..start].matches('\n').count();
-                invalid
-            })?,
+            reader::read(&text[start..end], 1, YAML_DEPTH, usage)
+                .map_err(|mut invalid| {
+                    invalid.line += text[..start].matches('\n').count();
+                    invalid
+                })?
+                .documents,
         );
         start = end;
     }

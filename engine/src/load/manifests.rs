@@ -6,12 +6,8 @@ use secateur_source::Kind;
 
 use super::inputs::Inputs;
 use crate::Error;
-use crate::document::outline::{self, Finding};
 use crate::document::text;
 use crate::notes::Notes;
-
-/// A longer file was written by a program, and such files run to megabytes.
-const LONGEST_BY_HAND: usize = 64 << 10;
 
 /// A folder that has no Chart.yaml.
 pub(crate) fn plain(label: &str, files: Files, notes: &Notes) -> Result<Chart, Error> {
@@ -58,27 +54,8 @@ fn in_folder(label: &str, files: Files, notes: &Notes) -> Result<Files, Error> {
 fn tidy(label: &str, bytes: &mut Bytes, notes: &Notes) -> Result<(), Error> {
     let text = text::decode(label, bytes)?;
     notes.add_if_blank(label, &text);
-    refuse_repeated_keys(label, &text)?;
     if text.as_bytes() != *bytes {
         *bytes = text.into_owned().into();
     }
     Ok(())
-}
-
-/// With no `---` between two manifests, the second would replace the first, which would be pruned.
-fn refuse_repeated_keys(label: &str, text: &str) -> Result<(), Error> {
-    let has_two_kinds = |document: &str| {
-        let kinds = document.lines().filter(|line| line.starts_with("kind:"));
-        kinds.count() > 1
-    };
-    if text.len() > LONGEST_BY_HAND && !text.split("\n---").any(has_two_kinds) {
-        return Ok(());
-    }
-    match outline::survey(text).repeated.first() {
-        None => Ok(()),
-        Some(Finding { path, place }) => Err(Error::Invalid(format!(
-            "{label}:{}: `{path}` is given twice; keep one, or put `---` between two manifests",
-            place.line
-        ))),
-    }
 }

@@ -22,7 +22,7 @@ impl Chart {
         }
         Ok(Self(Arc::new(Contents {
             files: plain::manifests(label, files)?,
-            is_plain: true,
+            plain_folder: Some(label.trim_end_matches('/').to_owned()),
             ..Contents::default()
         })))
     }

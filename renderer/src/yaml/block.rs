@@ -129,7 +129,7 @@ impl Reader<'_> {
                 self.cursor.at += 1;
                 (key, self.block(column, true)?)
             };
-            self.check_at(start, map.insert(key, value))?;
+            self.check_at(start, map.insert(start, key, value))?;
             if !self.at_sibling(column)? {
                 return Ok(map.finish());
             }

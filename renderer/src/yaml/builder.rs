@@ -1,8 +1,9 @@
 //! Puts a document together from its nodes: keys, anchors and merges.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
+use serde_json::map::Entry;
 
 use super::Usage;
 use super::scalar::{Scalar, float_text};
@@ -20,6 +21,17 @@ pub(super) struct Node {
     content: Content,
     bytes: usize,
     pub(super) depth: usize,
+    /// The first in this node, at any depth. The reader decides whether that is an error.
+    pub(super) repeated: Option<Box<RepeatedKey>>,
+}
+
+/// A key that is written twice in one map. To override a key that `<<` brought is no repeat.
+#[derive(Clone)]
+pub(super) struct RepeatedKey {
+    /// An offset in the text, on the line of the second.
+    pub(super) at: usize,
+    /// Dotted, from the node that holds this, such as `metadata.name`.
+    pub(super) path: String,
 }
 
 #[derive(Clone)]
@@ -52,6 +64,7 @@ impl Node {
             content,
             bytes,
             depth: 0,
+            repeated: None,
         }
     }
 
@@ -73,6 +86,9 @@ pub(super) struct Collection<T> {
     keeps_items: bool,
     bytes: usize,
     depth: usize,
+    repeated: Option<Box<RepeatedKey>>,
+    /// The keys that a map has only through `<<`.
+    merged: BTreeSet<String>,
 }
 
 impl<T: Default> Collection<T> {
@@ -82,6 +98,8 @@ impl<T: Default> Collection<T> {
             keeps_items,
             bytes: 0,
             depth: 0,
+            repeated: None,
+            merged: BTreeSet::new(),
         }
     }
 }
@@ -92,18 +110,31 @@ impl<T: Into<Value>> Collection<T> {
         self.depth = self.depth.max(node.depth);
     }
 
+    /// Passes on a repeated key from the item under `name`, unless an earlier one is known.
+    #[cold]
+    fn inherit(&mut self, name: &str, mut inner: Box<RepeatedKey>) {
+        if self.repeated.is_none() {
+            inner.path = format!("{name}.{}", inner.path);
+            self.repeated = Some(inner);
+        }
+    }
+
     pub(super) fn finish(self) -> Node {
         Node {
             content: Content::Json(self.items.into()),
             bytes: self.bytes + NODE_BYTES,
             depth: self.depth + 1,
+            repeated: self.repeated,
         }
     }
 }
 
 impl Collection<Vec<Value>> {
-    pub(super) fn push(&mut self, item: Node) -> Result<(), Problem> {
+    pub(super) fn push(&mut self, mut item: Node) -> Result<(), Problem> {
         self.count(&item);
+        if let Some(inner) = item.repeated.take() {
+            self.inherit(&self.items.len().to_string(), inner);
+        }
         let item = item.into_value()?;
         if self.keeps_items {
             self.items.push(item);
@@ -113,13 +144,20 @@ impl Collection<Vec<Value>> {
 }
 
 impl Collection<JsonMap> {
-    /// Of two equal keys the later wins, and a merge counts where it is written.
-    pub(super) fn insert(&mut self, key: Node, value: Node) -> Result<(), Problem> {
+    /// Of two equal keys the later wins, and a merge counts where it is written. `at` is an
+    /// offset on the key's line.
+    pub(super) fn insert(&mut self, at: usize, key: Node, mut value: Node) -> Result<(), Problem> {
         self.bytes += if self.items.is_empty() { MAP_BYTES } else { 0 };
         self.count(&key);
         self.count(&value);
+        let inner = value.repeated.take();
         let key = match key.content {
-            Content::Merge => return self.merge(value.into_value()?),
+            Content::Merge => {
+                if let Some(inner) = inner {
+                    self.inherit("<<", inner);
+                }
+                return self.merge(value.into_value()?);
+            }
             Content::Float(number) => float_text(number),
             Content::Json(Value::String(text)) => text,
             Content::Json(scalar @ (Value::Bool(_) | Value::Number(_))) => scalar.to_string(),
@@ -127,8 +165,24 @@ impl Collection<JsonMap> {
             Content::Json(_) => return Err("a key is a list or a map; quote it".into()),
         };
         let value = value.into_value()?;
-        if self.keeps_items {
-            self.items.insert(key, value);
+        if !self.keeps_items {
+            return Ok(());
+        }
+        let inner = inner.map(|inner| (key.clone(), inner));
+        match self.items.entry(key) {
+            Entry::Vacant(entry) => {
+                entry.insert(value);
+            }
+            Entry::Occupied(mut entry) => {
+                if !self.merged.remove(entry.key()) && self.repeated.is_none() {
+                    let path = entry.key().clone();
+                    self.repeated = Some(Box::new(RepeatedKey { at, path }));
+                }
+                entry.insert(value);
+            }
+        }
+        if let Some((key, inner)) = inner {
+            self.inherit(&key, inner);
         }
         Ok(())
     }
@@ -142,6 +196,8 @@ impl Collection<JsonMap> {
             let Value::Object(source) = source else {
                 return Err("`<<` takes a map or a list of maps".into());
             };
+            let new = source.keys().filter(|key| !self.items.contains_key(*key));
+            self.merged.extend(new.cloned());
             self.items.extend(source);
         }
         Ok(())

@@ -22,13 +22,14 @@ impl Reader<'_> {
 
     fn flow_list(&mut self, indent: isize) -> Read<Node> {
         let mut list = self.collection::<Vec<Value>>();
-        self.flow_entries(b']', indent, |this, item, value| {
+        self.flow_entries(b']', indent, |this, at, item, value| {
             let Some(value) = value else {
                 return this.check(list.push(item));
             };
             let pair = this.nested(true, |this| {
                 let mut pair = this.collection::<JsonMap>();
-                this.check(pair.insert(item, value)).map(|()| pair.finish())
+                this.check(pair.insert(at, item, value))
+                    .map(|()| pair.finish())
             })?;
             this.check(list.push(pair))
         })?;
@@ -37,18 +38,18 @@ impl Reader<'_> {
 
     fn flow_map(&mut self, indent: isize) -> Read<Node> {
         let mut map = self.collection::<JsonMap>();
-        self.flow_entries(b'}', indent, |this, key, value| {
-            this.check(map.insert(key, value.unwrap_or_else(|| Node::scalar(Scalar::Null))))
+        self.flow_entries(b'}', indent, |this, at, key, value| {
+            this.check(map.insert(at, key, value.unwrap_or_else(|| Node::scalar(Scalar::Null))))
         })?;
         Ok(map.finish())
     }
 
-    /// Passes on each node, with its value if it is a key.
+    /// Passes on each node with its offset, and with its value if it is a key.
     fn flow_entries(
         &mut self,
         close: u8,
         indent: isize,
-        mut add: impl FnMut(&mut Self, Node, Option<Node>) -> Read<()>,
+        mut add: impl FnMut(&mut Self, usize, Node, Option<Node>) -> Read<()>,
     ) -> Read<()> {
         let open = self.cursor.at;
         self.cursor.at += 1;
@@ -60,8 +61,9 @@ impl Reader<'_> {
             if self.cursor.at_document_end() {
                 return Err(self.cursor.fail_at(open, "this bracket is never closed"));
             }
+            let start = self.cursor.at;
             let (node, value) = self.flow_entry(indent)?;
-            add(self, node, value)?;
+            add(self, start, node, value)?;
             let is_last = self.cursor.byte() == close || self.cursor.at_document_end();
             if !is_last && !self.cursor.accept(b',') {
                 let problem = format!("expected `,` or `{}`", char::from(close));

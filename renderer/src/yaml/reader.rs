@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::builder::{Anchors, Collection, MAP_BYTES, NODE_BYTES, Node, Problem};
+use super::builder::{Anchors, Collection, MAP_BYTES, NODE_BYTES, Node, Problem, RepeatedKey};
 use super::cursor::{Cursor, Read, ends_token, is_blank};
 use super::scalar::{self, Scalar};
 use super::{Invalid, Usage};
@@ -18,13 +18,20 @@ const CORE_TAGS: &str = "tag:yaml.org,2002:";
 /// How far a `:` may be from the start of its key.
 const MAX_KEY_CHARACTERS: usize = 1024;
 
+/// What a text holds.
+pub(crate) struct Stream {
+    pub(crate) documents: Vec<Value>,
+    /// The line and the dotted path of the first key that is written twice in one map.
+    pub(crate) repeated_key: Option<(usize, String)>,
+}
+
 /// Reads no further than the end of document number `count`.
 pub(super) fn read(
     text: &str,
     count: usize,
     kept_levels: usize,
     usage: &mut Usage,
-) -> Result<Vec<Value>, Invalid> {
+) -> Result<Stream, Invalid> {
     let mut text = Cow::Borrowed(text);
     if memchr::memchr(b'\r', text.as_bytes()).is_some() || text.contains('\u{85}') {
         text = text
@@ -39,8 +46,14 @@ pub(super) fn read(
         tag_prefixes: HashMap::new(),
         depth: 0,
         kept_levels,
+        repeated: None,
     };
-    reader.documents(count).map_err(|invalid| *invalid)
+    let documents = reader.documents(count).map_err(|invalid| *invalid)?;
+    let line = |at| memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1;
+    Ok(Stream {
+        documents,
+        repeated_key: reader.repeated.map(|key| (line(key.at), key.path)),
+    })
 }
 
 pub(super) struct Reader<'a> {
@@ -51,6 +64,7 @@ pub(super) struct Reader<'a> {
     depth: usize,
     /// Deeper collections are only checked, until an anchor or a merge could bring them up.
     kept_levels: usize,
+    repeated: Option<Box<RepeatedKey>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -104,7 +118,8 @@ impl<'a> Reader<'a> {
                 return Err(self.cursor.fail(problem));
             }
             self.anchors = Anchors::default();
-            let root = self.block(-1, false)?;
+            let mut root = self.block(-1, false)?;
+            self.repeated = self.repeated.take().or(root.repeated.take());
             documents.push(self.check(root.into_value())?);
         }
     }
