@@ -24,7 +24,7 @@ pub(crate) struct SavedPlan {
 }
 
 impl SavedPlan {
-    /// `plan` is stored for people to read; nothing is decided from it.
+    /// `plan` is stored for people to read.
     pub(crate) fn write(&self, path: &Path, plan: &Plan) -> Result<()> {
         let mut file = serde_json::to_value(self)
             .map_err(|error| Error::Message(format!("cannot save the plan: {error}")))?;
@@ -37,8 +37,11 @@ impl SavedPlan {
         let bytes = fs::read(path).map_err(Error::file("read", path))?;
         let file: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let problem = match file[FORMAT_FIELD].as_u64() {
-            Some(FORMAT) => match serde_json::from_value(file) {
-                Ok(saved) => return Ok(saved),
+            Some(FORMAT) => match Self::deserialize(&file) {
+                Ok(mut saved) => {
+                    saved.basis.bind_holds(&file["plan"]);
+                    return Ok(saved);
+                }
                 Err(error) => format!("is damaged ({error})"),
             },
             Some(other) => format!("has format {other}, and this secateur reads format {FORMAT}"),

@@ -37,6 +37,8 @@ pub(crate) struct Desired {
     pub(crate) objects: BTreeMap<ObjectId, Object>,
     /// What a template found with `lookup`.
     pub(crate) looked_up: BTreeSet<ObjectId>,
+    /// For an object that several components render alike, a copy that is not the first.
+    duplicates: BTreeMap<ObjectId, Object>,
 }
 
 /// An enabled component.
@@ -55,6 +57,12 @@ pub(crate) struct Part {
     pub(crate) used_seed: bool,
     pub(crate) used_lookup: bool,
     pub(crate) has_secret_values: bool,
+    /// It has values from a Secret or renders one, so a digest of it could be used to guess them.
+    pub(crate) is_sensitive: bool,
+    /// An API version that is down, and that the chart asked about. It may have left objects out.
+    pub(crate) doubted_api: Option<String>,
+    /// Hooks of earlier releases that the chart renders only at an install. They are no orphans.
+    pub(crate) install_only: Entries,
 }
 
 impl Part {
@@ -83,12 +91,24 @@ impl Desired {
         for output in outputs {
             desired.add(release, output, &mut kinds)?;
         }
-        desired.refuse_hooks_that_are_objects()?;
+        desired.refuse_hooks_on_others_objects()?;
+        desired.lend_annotations_to_hooks();
         Ok(desired)
     }
 
     pub(crate) fn part(&self, name: &str) -> Option<&Part> {
         self.parts.iter().find(|part| part.name() == name)
+    }
+
+    /// Whether the release draws values from the seed, or seals its digests with it.
+    pub(crate) fn needs_seed(&self) -> bool {
+        let mut parts = self.parts.iter();
+        parts.any(|part| part.used_seed || part.facts.is_sealed)
+    }
+
+    /// The component's objects other than hooks, those that another component writes included.
+    pub(crate) fn manifests_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Object> {
+        part.entries.keys().filter_map(|id| self.objects.get(id))
     }
 
     pub(crate) fn objects_and_hooks(&self) -> impl Iterator<Item = &Object> {
@@ -103,10 +123,13 @@ impl Desired {
             mut unknown,
         } = output;
         let namespace = part.settings.namespace(&release.owner.namespace).to_owned();
-        for (index, manifest) in manifests.into_iter().enumerate() {
+        let mut names = hook::Names::new(&release.owner, &part);
+        let mut own = BTreeSet::new();
+        for (index, mut manifest) in manifests.into_iter().enumerate() {
             if hook::never_runs(&manifest.object) {
                 continue;
             }
+            names.generate(&mut manifest);
             let mut object = Object::new(manifest, part.name(), &namespace, &release.owner, kinds)?;
             // We keep that one wide enough ourselves, and an older copy would erase every list.
             if object.id.kind.pair() == kinds::CRD && object.id.name == kinds::RECORD_CRD {
@@ -121,20 +144,28 @@ impl Desired {
                 part.hooks.push(object);
             } else {
                 part.renders_objects |= !object.is_static_crd;
+                own.insert(object.id.clone());
                 self.insert(object)?;
             }
         }
+        part.install_only
+            .retain(|id, _| !part.entries.contains_key(id));
+        part.entries.extend(part.install_only.clone());
         hook::sort(&mut part.hooks);
-        facts::settle(&mut part);
+        facts::settle(&mut part, &own);
         self.parts.push(part);
         Ok(())
     }
 
-    /// Rule 2.
+    /// Identical duplicates are one object. Of different ones, neither could win for long.
     fn insert(&mut self, object: Object) -> Result<()> {
         match self.objects.get(&object.id) {
             Some(first) if first.hash != object.hash => Err(duplicate(first, &object).into()),
-            Some(_) => Ok(()),
+            Some(first) if first.component == object.component => Ok(()),
+            Some(_) => {
+                self.duplicates.insert(object.id.clone(), object);
+                Ok(())
+            }
             None => {
                 self.objects.insert(object.id.clone(), object);
                 Ok(())
@@ -142,12 +173,37 @@ impl Desired {
         }
     }
 
-    /// The hook's delete policy would delete the object.
-    fn refuse_hooks_that_are_objects(&self) -> Result<()> {
-        let mut hooks = self.parts.iter().flat_map(|part| &part.hooks);
-        match hooks.find_map(|hook| Some(duplicate(self.objects.get(&hook.id)?, hook))) {
-            Some(fault) => Err(fault.into()),
-            None => Ok(()),
+    /// A hook overwrites its object and may delete it, which only its own component can allow for.
+    fn refuse_hooks_on_others_objects(&self) -> Result<()> {
+        let mut first_hooks = BTreeMap::new();
+        for hook in self.parts.iter().flat_map(|part| &part.hooks) {
+            let first: &Object = first_hooks.entry(&hook.id).or_insert(hook);
+            let rival = (first.hash != hook.hash).then_some(first);
+            let others = [
+                self.objects.get(&hook.id),
+                self.duplicates.get(&hook.id),
+                rival,
+            ];
+            let mut others = others.into_iter().flatten();
+            if let Some(other) = others.find(|other| other.component != hook.component) {
+                return Err(duplicate(other, hook).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// An object that is a hook and a manifest is the hook for a while. A run may end there, so the
+    /// manifest's keep marks must not lapse meanwhile.
+    fn lend_annotations_to_hooks(&mut self) {
+        for hook in self.parts.iter_mut().flat_map(|part| &mut part.hooks) {
+            let manifest = self.objects.get(&hook.id);
+            let lent = manifest.and_then(|it| it.body["metadata"]["annotations"].as_object());
+            for (key, value) in lent.into_iter().flatten() {
+                let own = &mut hook.body["metadata"]["annotations"][key];
+                if own.is_null() {
+                    *own = value.clone();
+                }
+            }
         }
     }
 }

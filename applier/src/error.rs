@@ -1,3 +1,4 @@
+use secateur_inventory::gate::Denial;
 use secateur_inventory::{ObjectId, RecordError};
 
 use crate::Class;
@@ -106,6 +107,36 @@ pub(crate) enum Fault {
     RecordChanged(String),
     #[error("Secret {0} cannot be read as {1}; restore it, or delete it")]
     Damaged(String, &'static str),
+    #[error(
+        "Secret {namespace}/{name} is missing, and the generated values of component {component} \
+         were drawn from it, so nothing was written. Restore it from a backup. Or, to replace \
+         those values with new ones, make a new seed and read `secateur plan`:\n  \
+         kubectl -n {namespace} create secret generic {name} --type=secateur.dev/seed.v1 \
+         --from-literal=seed=\"$(openssl rand -hex 16)\"\n  \
+         kubectl -n {namespace} label secret {name} secateur.dev/engine={engine}"
+    )]
+    LostSeed {
+        namespace: String,
+        name: String,
+        engine: String,
+        component: String,
+    },
+    #[error(
+        "Secret {0} is where the component's delete hooks are stored, but it is not this engine's; \
+         remove it, or rename the component"
+    )]
+    ForeignSecret(String),
+    #[error(
+        "these can change only by being deleted and made again, and that is held:{}\n\
+         nothing was written; {advice}",
+        lines(.objects)
+    )]
+    HeldReplace {
+        objects: Vec<String>,
+        advice: String,
+    },
+    #[error("{id} was not deleted, because it changed since the plan ({why}); plan again")]
+    Denied { id: ObjectId, why: Denial },
     #[error("these objects exist and are not this engine's:{}\n{advice}", lines(.objects))]
     Conflicts {
         objects: Vec<String>,
@@ -144,13 +175,17 @@ pub(crate) enum Fault {
         id: ObjectId,
         reason: String,
     },
-    #[error("the {phase} hook {id} of component {component} failed: {reason}")]
+    #[error("the {phase} hook {id} of component {component} failed: {reason}; {advice}")]
     HookFailed {
         component: String,
         phase: &'static str,
         id: ObjectId,
         reason: String,
+        advice: String,
     },
+    /// What an earlier run said of a hook that is not yet due to be tried again.
+    #[error("{0}")]
+    HookStillFailed(String),
     #[error("{0}")]
     Internal(String),
     #[error("{first}\n{}", .rest.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))]
@@ -186,12 +221,15 @@ impl Error {
             Fault::Render { class, .. } => *class,
             Fault::Several { first, .. } => first.class(),
             Fault::Unserved { .. } | Fault::NoNamespace { .. } => Class::NotFound,
-            Fault::Conflicts { .. } | Fault::ForeignRecord { .. } => Class::AlreadyExists,
+            Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
+                Class::AlreadyExists
+            }
             Fault::NotReady { .. } => Class::Timeout,
             Fault::Busy { .. }
             | Fault::Overtaken
             | Fault::RecordChanged(_)
             | Fault::Restless(_)
+            | Fault::Denied { .. }
             | Fault::StalePlan(_) => Class::Conflict,
             Fault::Kubeconfig(_)
             | Fault::Manifest { .. }
@@ -202,12 +240,15 @@ impl Error {
             | Fault::RecordTooLarge { .. }
             | Fault::NarrowRecordCrd
             | Fault::Damaged(..)
+            | Fault::LostSeed { .. }
+            | Fault::HeldReplace { .. }
             | Fault::Immutable { .. }
             | Fault::StaleDigest(_)
             | Fault::Aborted => Class::Invalid,
             Fault::Unreachable { .. }
             | Fault::Failed { .. }
             | Fault::HookFailed { .. }
+            | Fault::HookStillFailed(_)
             | Fault::Interrupted
             | Fault::Skipped
             | Fault::Internal(_) => Class::Internal,
@@ -243,6 +284,33 @@ impl Error {
             Fault::NoNamespace { namespace, .. } => Some(Missing::Namespace(namespace)),
             _ => None,
         }
+    }
+
+    /// A hook was seen to fail in this run. Trying it again at once would most likely fail too.
+    pub fn is_hook_failure(&self) -> bool {
+        match &*self.0 {
+            Fault::Several { first, rest } => rest.iter().chain([first]).any(Self::is_hook_failure),
+            fault => matches!(fault, Fault::HookFailed { .. }),
+        }
+    }
+
+    /// Whether the objects' own status does not tell of it, so that a record has to.
+    pub(crate) fn is_worth_recording(&self) -> bool {
+        match &*self.0 {
+            Fault::Several { first, .. } => first.is_worth_recording(),
+            Fault::NotReady { .. } | Fault::Failed { .. } | Fault::Skipped | Fault::Overtaken => {
+                false
+            }
+            _ => true,
+        }
+    }
+
+    /// Its text, cut to what a record's annotation can spare.
+    pub(crate) fn for_record(&self) -> String {
+        const MOST_BYTES: usize = 2000;
+        let mut text = self.to_string();
+        text.truncate(text.floor_char_boundary(MOST_BYTES));
+        text
     }
 
     pub fn is_stale_digest(&self) -> bool {

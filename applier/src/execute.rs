@@ -3,6 +3,8 @@
 mod component;
 mod goal;
 mod hooks;
+mod jobs;
+mod lanes;
 mod lease;
 mod ledger;
 mod prune;
@@ -19,7 +21,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use futures::FutureExt;
 use futures::future::{JoinAll, Map, join_all};
 use secateur_crds::ComponentStatus;
-use secateur_inventory::{ObjectId, Owner};
+use secateur_inventory::{ObjectId, Owner, Seal};
 use tokio::time::Instant;
 
 pub(crate) use lease::Lock;
@@ -47,6 +49,8 @@ pub(crate) struct Task<'a> {
 struct Executor<'a> {
     task: Task<'a>,
     owner: &'a Owner,
+    /// `None` if the engine has no seed, and gets none in this run.
+    seal: Option<Seal>,
     /// It writes only while the Lease is held. Get it through [`Executor::writer`] to write.
     client: Client,
     setup: setup::Once,
@@ -64,6 +68,15 @@ struct Progress {
     written: BTreeMap<ObjectId, (String, i64)>,
     /// Orphans that were seen gone, or are released.
     settled: BTreeSet<ObjectId>,
+    /// Components whose objects were all written.
+    applied: BTreeSet<String>,
+    /// Why each component that could not be applied failed.
+    failures: BTreeMap<String, String>,
+    /// Whether each Job that was seen to end succeeded.
+    ended_jobs: BTreeMap<ObjectId, bool>,
+    /// Jobs that went during a wait, before their end was seen.
+    vanished_jobs: BTreeSet<ObjectId>,
+    notes: Vec<String>,
     /// Components that were applied, are ready and have run their hooks.
     completed: BTreeSet<String>,
     statuses: BTreeMap<String, ComponentStatus>,
@@ -71,11 +84,14 @@ struct Progress {
 }
 
 pub(crate) async fn execute(task: Task<'_>) -> Outcome {
+    let has_seed = !task.seed.is_provisional || task.inputs.desired.needs_seed();
+    let seal = has_seed.then(|| Seal::of_seed(&task.seed.bytes));
     let executor = Executor {
+        seal,
         owner: &task.inputs.release.owner,
         client: task.lock.client(),
         setup: setup::Once::default(),
-        ledger: ledger::Ledger::new(&task.inputs.observed.stored.records, task.schedule),
+        ledger: ledger::Ledger::new(&task.inputs.observed.stored.records, task.schedule, seal),
         feeds: wait::Feeds::default(),
         failure: Stop::default(),
         progress: Mutex::default(),
@@ -89,7 +105,7 @@ impl<'a> Executor<'a> {
     async fn run(&self) -> Result<()> {
         self.write_ahead().await?;
         if let Err(error) = self.apply_components().await {
-            return Error::of_all([Err(error), self.finish_releases().await]);
+            return Error::of_all([Err(error), self.note_outcomes().await]);
         }
         let pruned = self.prune().await;
         let shrunk = self.shrink_records().await;

@@ -5,5 +5,6 @@
 
 pub(crate) mod coverage;
 pub(crate) mod diff;
+pub(crate) mod hidden;
 pub(crate) mod leftovers;
 pub(crate) mod yields;

@@ -6,6 +6,9 @@ pub(crate) const NAMESPACE: (&str, &str) = ("", "Namespace");
 pub(crate) const SECRET: (&str, &str) = ("", "Secret");
 pub(crate) const JOB: (&str, &str) = ("batch", "Job");
 pub(crate) const POD: (&str, &str) = ("", "Pod");
+pub(crate) const CLAIM: (&str, &str) = ("", "PersistentVolumeClaim");
+pub(crate) const STATEFUL_SET: (&str, &str) = ("apps", "StatefulSet");
+pub(crate) const ENGINE: (&str, &str) = ("secateur.dev", "Engine");
 pub(crate) const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 pub(crate) const API_SERVICE: (&str, &str) = ("apiregistration.k8s.io", "APIService");
 pub(crate) const RECORD: (&str, &str) = ("multicluster.openshift.io", "InternalEngineComponent");
@@ -77,17 +80,27 @@ pub(crate) fn is_built_in(kind: &GroupKind) -> bool {
     }
 }
 
-/// Rule 12: deleting one of these destroys data.
+/// Deleting one of these destroys data, or a whole install, so it waits for approval.
 pub(crate) fn holds_data(kind: &GroupKind) -> bool {
     matches!(
         kind.pair(),
-        NAMESPACE | CRD | ("", "PersistentVolume" | "PersistentVolumeClaim")
+        NAMESPACE | CRD | CLAIM | ENGINE | ("", "PersistentVolume")
     )
 }
 
 /// Deleting one of these deletes the objects in it.
 pub(crate) fn is_container(kind: &GroupKind) -> bool {
     matches!(kind.pair(), NAMESPACE | CRD)
+}
+
+/// Kubernetes makes a StatefulSet the owner of its claims if asked to, and operators do the same.
+pub(crate) fn may_own_claims(kind: &GroupKind) -> bool {
+    kind.pair() == STATEFUL_SET || !(is_built_in(kind) || matches!(kind.pair(), ENGINE | RECORD))
+}
+
+/// The API server refuses to delete these Namespaces.
+pub(crate) fn is_immortal(id: &ObjectId) -> bool {
+    id.kind.pair() == NAMESPACE && ["default", "kube-public", "kube-system"].contains(&&*id.name)
 }
 
 pub(crate) fn is_our_crd(id: &ObjectId) -> bool {
@@ -117,5 +130,8 @@ pub(crate) fn is_namespaced(kind: &GroupKind) -> Option<bool> {
             )
             | ("flowcontrol.apiserver" | "node" | "scheduling", _)
     ) || (group == "storage" && kind.kind != "CSIStorageCapacity");
+    if kind.pair() == ENGINE {
+        return Some(false);
+    }
     is_built_in(kind).then_some(!cluster_scoped)
 }

@@ -30,5 +30,5 @@ pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Untracked, UntrackedObject, orphans};
 pub use release::Release;
 pub use report::{Action, Basis, Change, FieldChange, Object, Outcome, Plan, ServedKind, Shown};
-pub use run::{apply, plan};
+pub use run::{apply, lacks_records, plan};
 pub use status::{Installed, InstalledObject, State, status};

@@ -2,29 +2,33 @@
 
 mod answers;
 mod autoscalers;
+mod claims;
 mod contents;
+mod delete_hooks;
 mod ground;
 mod helm;
 mod objects;
 mod records;
 mod tracked;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use secateur_inventory::ObjectId;
+use secateur_inventory::{Entries, ObjectId};
 
 pub(crate) use answers::{Answers, Question, Trial};
 pub(crate) use autoscalers::{Autoscalers, target_of};
+pub(crate) use claims::deletes_claims;
 pub(crate) use contents::{Contents, contents};
-pub(crate) use ground::{Ground, RecordCrd, lease_id, seed_id};
+pub(crate) use ground::{Ground, RecordCrd, lease_id, seed_id, seed_secret};
 pub(crate) use helm::HelmRelease;
 pub(crate) use objects::find;
 pub(crate) use records::Records;
-pub(crate) use tracked::{Origin, Tracked, tracked};
+pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
 
 use crate::Release;
 use crate::cluster::{Client, Discovery, Live, Resource};
+use crate::desired::stored::DeleteHooks;
 use crate::desired::{Desired, History, Object, Past};
 use crate::error::Result;
 
@@ -35,7 +39,11 @@ pub(crate) struct Stored {
     /// The Helm releases that are being taken over, by component.
     pub(crate) helm: BTreeMap<String, HelmRelease>,
     /// Of removed components.
-    pub(crate) delete_hooks: BTreeMap<String, Vec<Object>>,
+    pub(crate) delete_hooks: BTreeMap<String, DeleteHooks>,
+    /// The enabled components whose Secret of delete hooks is missing.
+    pub(crate) lost_hooks: BTreeSet<String>,
+    /// What the components of a deleted engine render, for those whose records are lost.
+    pub(crate) stand_ins: BTreeMap<String, Entries>,
 }
 
 #[derive(Debug, Default)]
@@ -70,15 +78,24 @@ impl Stored {
         separate_install: bool,
     ) -> Result<Self> {
         let records = Records::read(client, release, ground, separate_install).await?;
-        let (helm, delete_hooks) = futures::try_join!(
+        let (helm, delete_hooks, lost_hooks) = futures::try_join!(
             helm::releases(client, release, &records, &ground.discovery, adopt),
-            records.delete_hooks(client, release, &ground.discovery),
+            delete_hooks::of_removed(client, release, &records, &ground.discovery),
+            delete_hooks::lost(client, release, &records),
         )?;
         Ok(Self {
             records,
             helm,
             delete_hooks,
+            lost_hooks,
+            stand_ins: BTreeMap::new(),
         })
+    }
+
+    /// The stored delete hooks of a removed component that can still be sent to the server.
+    pub(crate) fn delete_hooks_of(&self, component: &str) -> &[Object] {
+        let stored = self.delete_hooks.get(component);
+        stored.map_or(&[], |stored| &stored.hooks)
     }
 
     pub(crate) fn history(&self, release: &Release) -> History {

@@ -20,6 +20,9 @@ pub struct Options {
     pub separate_install: bool,
     /// Refuses to write unless the plan still has the basis of this saved one.
     pub expected: Option<Basis>,
+    /// Whether a hook that failed in an earlier run is run again. If not, the run fails as that one
+    /// did, and leaves the hook's Job as it is.
+    pub retry_hooks: bool,
     pub stop: Stop,
 }
 
@@ -52,6 +55,7 @@ impl Default for Options {
             timeout: Duration::from_secs(300),
             separate_install: false,
             expected: None,
+            retry_hooks: true,
             stop: Stop::default(),
         }
     }

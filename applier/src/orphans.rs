@@ -11,7 +11,7 @@ use crate::cluster::{Client, Failure, Form, Live, Resource, Selector};
 use crate::error::Result;
 use crate::observe::{Ground, Records};
 use crate::{Cluster, Object, Release, kinds};
-use secateur_inventory::keeps::keep_if_marked;
+use secateur_inventory::keeps::{Occasion, keep_if_marked};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,7 +77,7 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
         if owner.owns(live) && !is_child && !live.is_terminating() && uids.insert(&live.uid) {
             untracked.orphans.push(UntrackedObject {
                 object: Object::of(id, &resource.version),
-                kept: keep_if_marked(live).map(|mark| mark.to_string()),
+                kept: keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string()),
             });
         }
     }

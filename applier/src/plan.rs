@@ -1,5 +1,6 @@
 //! Decides what to do with each object and record. No I/O: what it lacks, it asks for.
 
+mod deletes;
 mod holds;
 mod orphans;
 mod records;
@@ -11,15 +12,17 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::ObjectId;
+use secateur_inventory::gate::Gate;
 
 pub(crate) use holds::{Hold, digest};
 pub(crate) use orphans::{Fate, Orphan};
-pub(crate) use records::{Ahead, Removal};
-pub(crate) use steps::{HookRun, Step, conflict, immutable};
+pub(crate) use records::{Ahead, Removal, note_hidden_fields};
+pub(crate) use steps::{HookRun, HookState, Step, conflict, immutable, unseen_end};
 
 use crate::cluster::Discovery;
 use crate::desired::Desired;
 use crate::error::Result;
+use crate::fields::hidden::Hidden;
 use crate::observe::{Observed, Question};
 use crate::{Approval, Release};
 
@@ -43,6 +46,14 @@ pub(crate) struct Schedule {
     pub(crate) removals: Vec<Removal>,
     /// Rule 6: what the records must say before anything else is written.
     pub(crate) ahead: Vec<Ahead>,
+    /// The replaces that a hold covers, each with that hold unless it is approved.
+    pub(crate) held_replaces: BTreeMap<ObjectId, Option<Hold>>,
+    /// Lets through the deletes of this schedule, and no other.
+    pub(crate) gate: Gate,
+    /// The fields with secret values, of each component for which they may have changed.
+    pub(crate) hidden_fields: BTreeMap<String, Hidden>,
+    /// What is skipped or assumed, for the user.
+    pub(crate) notes: Vec<String>,
     pub(crate) digest: String,
     /// While there are any, the schedule is a draft that may not be shown or executed.
     pub(crate) questions: BTreeSet<Question>,
@@ -54,12 +65,19 @@ pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
         ..Schedule::default()
     };
     records::add_bare_records(inputs, &mut schedule.orphans);
-    holds::place(inputs, &mut schedule.orphans, &mut schedule.questions);
-    schedule.digest = digest(&inputs.release.owner, &schedule.orphans);
-    holds::approve(inputs.approval, &schedule.digest, &mut schedule.orphans);
+    let on_release = holds::place(inputs, &mut schedule.orphans, &mut schedule.questions);
+    if let Some(hold) = &on_release {
+        records::hold_cleanups(inputs, hold, &mut schedule.orphans);
+    }
+    let replaces = holds::on_replaces(inputs, on_release.as_ref());
+    let pending = schedule.orphans.iter().filter(|(_, it)| it.is_pending());
+    let pending = pending.map(|(id, _)| id).chain(replaces.keys());
+    schedule.digest = digest(&inputs.release.owner, pending);
+    holds::approve(inputs, &mut schedule, replaces);
     holds::spread(inputs, &mut schedule.orphans);
     schedule.removals = records::removals(inputs, &schedule.orphans);
-    schedule.ahead = records::ahead(inputs, &schedule.orphans)?;
+    schedule.gate = deletes::gate(inputs, &schedule);
     steps::decide(inputs, &mut schedule)?;
+    schedule.ahead = records::ahead(inputs, &schedule)?;
     Ok(schedule)
 }

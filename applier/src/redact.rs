@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{PoisonError, RwLock};
 
+use aho_corasick::AhoCorasick;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
@@ -10,6 +11,8 @@ use serde_json::Value;
 const HIDDEN: &str = "(hidden)";
 /// A shorter value is part of too many words. It is hidden only where it stands alone.
 const SHORTEST_PART: usize = 4;
+/// A text that has this much of a long value is taken to have the value.
+const LONGEST_PART: usize = 128;
 
 #[derive(Debug, Default)]
 pub(crate) struct Redactor {
@@ -47,6 +50,27 @@ impl Redactor {
             .for_each(|text| self.learn(text));
     }
 
+    /// For a Secret that may have served as `valuesFrom`: each value inside its YAML counts too.
+    pub(crate) fn learn_values_in(&self, secret: &Value) {
+        let encoded = secret["data"]
+            .as_object()
+            .into_iter()
+            .flat_map(|map| map.values());
+        for bytes in encoded.filter_map(|text| STANDARD.decode(text.as_str()?).ok()) {
+            // A key that is not YAML holds one value, which `learn_secret` has seen.
+            let mut left = secateur_renderer::yaml::documents("", &bytes).unwrap_or_default();
+            while let Some(value) = left.pop() {
+                match value {
+                    Value::String(text) => self.learn(&text),
+                    Value::Number(number) => self.learn(&number.to_string()),
+                    Value::Array(items) => left.extend(items),
+                    Value::Object(fields) => left.extend(fields.into_values()),
+                    Value::Null | Value::Bool(_) => {}
+                }
+            }
+        }
+    }
+
     pub(crate) fn text(&self, text: &str) -> String {
         let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
         let mut secret = vec![false; text.len()];
@@ -69,11 +93,33 @@ impl Redactor {
         clean
     }
 
+    /// Searches for all the values that are known now, in one pass over each text.
+    pub(crate) fn finder(&self) -> Finder {
+        let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
+        let (short, long): (Vec<_>, Vec<_>) = forms.iter().partition(|f| f.len() < SHORTEST_PART);
+        let starts = long
+            .iter()
+            .map(|form| &form.as_bytes()[..form.len().min(LONGEST_PART)]);
+        Finder {
+            short: short.into_iter().cloned().collect(),
+            long: AhoCorasick::new(starts).ok(),
+            is_idle: forms.is_empty(),
+        }
+    }
+}
+
+pub(crate) struct Finder {
+    short: BTreeSet<String>,
+    /// `None` if there are too many values to search for. Every text then counts as secret.
+    long: Option<AhoCorasick>,
+    /// There is nothing to find.
+    pub(crate) is_idle: bool,
+}
+
+impl Finder {
     pub(crate) fn finds(&self, value: &Value) -> bool {
         let in_text = |text: &str| {
-            let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
-            let mut parts = forms.iter().filter(|form| form.len() >= SHORTEST_PART);
-            forms.contains(text) || parts.any(|form| text.contains(form.as_str()))
+            self.short.contains(text) || self.long.as_ref().is_none_or(|long| long.is_match(text))
         };
         match value {
             Value::Null | Value::Bool(_) => false,
@@ -113,8 +159,12 @@ mod tests {
         ] {
             assert_eq!(redactor.text(text), expected);
         }
-        assert!(redactor.finds(&json!({"url": ["db://u:hunter2@h"]})));
-        assert!(redactor.finds(&json!("ab")));
-        assert!(!redactor.finds(&json!("table")));
+        assert!(
+            redactor
+                .finder()
+                .finds(&json!({"url": ["db://u:hunter2@h"]}))
+        );
+        assert!(redactor.finder().finds(&json!("ab")));
+        assert!(!redactor.finder().finds(&json!("table")));
     }
 }

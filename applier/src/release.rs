@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use secateur_crds::Engine;
 use secateur_inventory::Owner;
+use secateur_inventory::keeps::Occasion;
 use secateur_renderer::Package;
 
 /// An engine with the chart and final values of each enabled component. Cheap to clone.
@@ -13,6 +14,8 @@ pub struct Release {
     pub(crate) revision: String,
     pub(crate) packages: Arc<BTreeMap<String, Package>>,
     pub(crate) is_removal: bool,
+    /// For a removal: the release whose objects are looked for where a record is lost.
+    pub(crate) stand_in: Option<Box<Self>>,
 }
 
 impl Release {
@@ -23,6 +26,7 @@ impl Release {
             revision,
             packages: Arc::new(packages),
             is_removal: false,
+            stand_in: None,
         }
     }
 
@@ -37,6 +41,13 @@ impl Release {
         }
     }
 
+    /// For a [removal](Self::removal) that [lacks records](crate::lacks_records): what `release`
+    /// renders stands in for them.
+    pub fn with_stand_in(mut self, release: Self) -> Self {
+        self.stand_in = Some(Box::new(release));
+        self
+    }
+
     pub fn engine(&self) -> &Engine {
         &self.engine
     }
@@ -45,6 +56,14 @@ impl Release {
     pub(crate) fn removes(&self, component: &str) -> bool {
         let component = self.engine.spec.component(component);
         component.is_none_or(|component| !component.enabled() && !component.externally_managed())
+    }
+
+    pub(crate) fn occasion(&self, component: &str) -> Occasion {
+        if self.removes(component) {
+            Occasion::Removal
+        } else {
+            Occasion::Upgrade
+        }
     }
 
     pub(crate) fn leaves_alone(&self, component: &str) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use secateur_crds::ComponentStatus;
-use secateur_inventory::ObjectId;
+use secateur_inventory::{GroupKind, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -48,9 +48,13 @@ pub struct Change {
     pub object: Object,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diff: Vec<FieldChange>,
-    /// How many objects of each kind a Namespace or CRD would take with it.
+    /// How many objects of each kind deleting it would take along.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub takes: BTreeMap<String, usize>,
+    /// When a hook's object is deleted: the words of its delete policy that will be followed, and
+    /// `component-removed` for what a delete hook leaves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deletes: Vec<&'static str>,
     /// It is held, and approving the digest frees it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub approvable: bool,
@@ -68,6 +72,7 @@ impl Change {
             object,
             diff: Vec::new(),
             takes: BTreeMap::new(),
+            deletes: Vec::new(),
             approvable: false,
             repairs_drift: false,
         }
@@ -179,24 +184,47 @@ pub struct Basis {
     /// `now` in the templates of the components that change.
     pub(crate) time: i64,
     pub(crate) objects: BTreeMap<String, String>,
+    /// Each held object, and whether an approval can free it.
+    #[serde(default)]
+    pub(crate) held: BTreeMap<String, bool>,
 }
 
 impl Basis {
+    /// Binds the holds that a plan's JSON shows. Early saved plans have them only there.
+    pub fn bind_holds(&mut self, plan: &serde_json::Value) {
+        if !self.held.is_empty() {
+            return;
+        }
+        let changes = plan["changes"].as_array().into_iter().flatten();
+        for change in changes.filter(|change| change["action"] == Action::Hold.as_str()) {
+            let text = |field: &str| change[field].as_str().unwrap_or_default();
+            let kind = GroupKind::of(text("apiVersion"), text("kind"));
+            let key = kind.object(Some(text("namespace")), text("name")).key();
+            self.held.insert(key, change["approvable"] == true);
+        }
+    }
+
     /// What has changed since this one, in words.
     pub(crate) fn changes_until(&self, now: &Self) -> Vec<String> {
         if self.source != now.source {
             return vec!["the charts, values or Engine have changed".to_owned()];
         }
         let keys: BTreeSet<_> = self.objects.keys().chain(now.objects.keys()).collect();
-        let changed = keys
-            .into_iter()
-            .filter(|key| self.objects.get(*key) != now.objects.get(*key));
-        let describe = |key: &String| match key.splitn(4, '/').collect::<Vec<_>>()[..] {
-            [_, kind, "", name] => format!("{kind} {name} has changed"),
-            [_, kind, namespace, name] => format!("{kind} {namespace}/{name} has changed"),
-            _ => format!("{key} has changed"),
+        let describe = |key: &String| {
+            let how = match (self.held.get(key), now.held.get(key)) {
+                _ if self.objects.get(key) != now.objects.get(key) => "has changed",
+                (before, after) if before == after => return None,
+                (Some(_), None) => "was held, and would now be deleted",
+                (None, _) => "is now held",
+                (Some(_), Some(_)) => "is held for another reason",
+            };
+            Some(match key.splitn(4, '/').collect::<Vec<_>>()[..] {
+                [_, kind, "", name] => format!("{kind} {name} {how}"),
+                [_, kind, namespace, name] => format!("{kind} {namespace}/{name} {how}"),
+                _ => format!("{key} {how}"),
+            })
         };
-        changed.map(describe).collect()
+        keys.into_iter().filter_map(describe).collect()
     }
 }
 
@@ -226,6 +254,8 @@ pub struct Outcome {
     pub prune_digest: Option<String>,
     /// Approved objects that are not gone yet, for [`Approval::Carried`](crate::Approval::Carried).
     pub approved: BTreeSet<String>,
+    /// What came to light only while the plan was carried out.
+    pub notes: Vec<String>,
     /// NOTES.txt of each component that changed.
     pub release_notes: BTreeMap<String, String>,
     /// The kinds of the rendered and the pending objects, to watch.

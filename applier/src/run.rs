@@ -1,18 +1,28 @@
 //! The pipeline: observe, render, observe, plan, and for an apply, execute.
 
+mod recovery;
+mod refusal;
+mod renderer;
+mod secrets;
+mod stand_in;
+
+use std::cell::LazyCell;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::cluster::{Client, Lookups};
-use crate::desired::{self, Desired, Seed, Setting};
+pub use stand_in::lacks_records;
+
+use crate::cluster::{Client, Resource};
+use crate::desired::{Desired, Seed};
 use crate::error::{Fault, Result};
 use crate::execute::{Lock, Task, execute};
-use crate::observe::{Found, Ground, Observed, Origin, Stored};
+use crate::kinds::RECORD_CRD;
+use crate::observe::{Found, Ground, Observed, Origin, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Action, Approval, Class, Cluster, Observer, Options, Outcome, Plan, Release, Review};
+use crate::{Approval, Basis, Class, Cluster, Observer, Options, Outcome, Plan, Release, Review};
+use renderer::Renderer;
 
 /// How often a run plans again because another came in between.
 const ATTEMPTS: usize = 3;
@@ -30,6 +40,7 @@ pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Re
         diffs: true,
     };
     let planned = run.plan(run.read_ground().await?).await?;
+    secrets::learn_earlier_values(&run, &planned).await?;
     Ok(planned.report(&run))
 }
 
@@ -84,6 +95,10 @@ struct Planned {
     observed: Observed,
     approval: Approval,
     schedule: Schedule,
+    /// The basis with no approval given, which is how a saved plan was made.
+    unapproved: Option<Basis>,
+    /// What was found out before the planner ran, for the user.
+    notes: Vec<String>,
 }
 
 impl Planned {
@@ -100,12 +115,32 @@ impl Planned {
     }
 
     fn report(&self, run: &Run) -> Plan {
-        plan::report::plan(
-            self.inputs(run),
-            &self.schedule,
-            run.client.redactor(),
-            self.now,
-        )
+        let (inputs, redactor) = (self.inputs(run), run.client.redactor());
+        let mut plan = plan::report::plan(inputs, &self.schedule, redactor, self.now);
+        plan.notes
+            .extend(self.notes.iter().cloned().chain(self.setup_notes(run)));
+        plan
+    }
+
+    /// The writes to objects that belong to no component.
+    fn setup_notes(&self, run: &Run) -> Vec<String> {
+        let namespace = Resource::namespaces().id("", &run.release.owner.namespace);
+        let creates = self.ground.lacks_namespace && !self.desired.objects.contains_key(&namespace);
+        let verb = match self.ground.record_crd {
+            RecordCrd::Absent => Some("installs"),
+            RecordCrd::Narrow => Some("widens"),
+            RecordCrd::Wide | RecordCrd::Hidden => None,
+        };
+        let notes = [
+            creates.then(|| format!("This also creates the target {namespace}.")),
+            verb.map(|verb| format!("This also {verb} the CRD of the records, {RECORD_CRD}.")),
+        ];
+        let needs_records = !self.schedule.ahead.is_empty();
+        notes
+            .into_iter()
+            .flatten()
+            .filter(|_| needs_records)
+            .collect()
     }
 
     /// Plans until the planner has no more questions.
@@ -114,6 +149,10 @@ impl Planned {
             self.schedule = plan::schedule(self.inputs(run))?;
             let questions = std::mem::take(&mut self.schedule.questions);
             if questions.is_empty() {
+                let mut schedule = std::mem::take(&mut self.schedule);
+                let finder = LazyCell::new(|| run.client.redactor().finder());
+                plan::note_hidden_fields(self.inputs(run), &mut schedule, &finder);
+                self.schedule = schedule;
                 return Ok(());
             }
             let (owner, discovery) = (&run.release.owner, &self.ground.discovery);
@@ -165,36 +204,47 @@ impl Run<'_> {
 
     async fn plan_on(&self, ground: Ground) -> Result<Planned> {
         let (client, release, options) = (self.client, self.release, self.options);
-        let stored = Stored::read(
-            client,
-            release,
-            &ground,
-            self.adopts(),
-            options.separate_install,
-        )
-        .await?;
+        let (adopt, discovery) = (self.adopts(), &ground.discovery);
+        let mut stored =
+            Stored::read(client, release, &ground, adopt, options.separate_install).await?;
         let seed = ground.seed(&release.owner)?;
-        let now = options
-            .expected
-            .as_ref()
-            .map_or(client.now().as_second(), |basis| basis.time);
-        let desired = self.render(&ground, &stored, seed, now).await?;
-        if let Err(failure) = &ground.stored_seed
-            && desired.parts.iter().any(|part| part.used_seed)
-        {
-            return Err(failure.clone().into());
+        let expected = options.expected.as_ref();
+        let now = expected.map_or(client.now().as_second(), |basis| basis.time);
+        let renderer = Renderer {
+            run: self,
+            discovery,
+            seed,
+            now,
+        };
+        let mut notes = stand_in::fill(&renderer, &mut stored).await?;
+        let mut history = stored.history(release);
+        let mut desired = renderer.desired(history.clone()).await?;
+        let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
+        let gaps = recovery::Gaps::find(release, &history, &desired, &observed);
+        secrets::require_seed(&release.owner, &ground, &desired, &history, &gaps)?;
+        if gaps.mend_history(&mut history, &desired, &observed) {
+            desired = renderer.desired(history).await?;
+            observed =
+                Observed::read(client, release, discovery, observed.stored, &desired).await?;
         }
-        let observed = Observed::read(client, release, &ground.discovery, stored, &desired).await?;
-        let (approval, schedule) = (options.approval.clone(), Schedule::default());
+        notes.extend(gaps.conclude(&mut desired, &observed));
+        notes.extend(secrets::choose_seals(self, &ground, &seed, &mut desired).await?);
         let mut planned = Planned {
             ground,
             seed,
             now,
             desired,
             observed,
-            approval,
-            schedule,
+            approval: Approval::None,
+            schedule: Schedule::default(),
+            unapproved: None,
+            notes,
         };
+        if expected.is_some() && options.approval != Approval::None {
+            planned.settle(self).await?;
+            planned.unapproved = Some(planned.report(self).basis);
+        }
+        planned.approval = options.approval.clone();
         planned.settle(self).await?;
         match &options.approval {
             Approval::Digest(digest) if *digest != planned.schedule.digest => {
@@ -202,38 +252,6 @@ impl Run<'_> {
             }
             _ => Ok(planned),
         }
-    }
-
-    async fn render(
-        &self,
-        ground: &Ground,
-        stored: &Stored,
-        seed: Seed,
-        now: i64,
-    ) -> Result<Desired> {
-        let (client, release) = (self.client.clone(), self.release.clone());
-        let (discovery, history) = (Arc::clone(&ground.discovery), stored.history(self.release));
-        let lookups = Lookups::new(client.clone(), discovery.clone());
-        let find_unknown = self.diffs || self.options.expected.is_some();
-        let work = tokio::task::spawn_blocking(move || {
-            let outputs = desired::render(&Setting {
-                release: &release,
-                history: &history,
-                discovery: Some(&discovery),
-                lookup: Some(&lookups),
-                redactor: client.redactor(),
-                seed,
-                now,
-                find_unknown,
-            })?;
-            let desired = Desired::assemble(&release, outputs, &discovery)?;
-            Ok(Desired {
-                looked_up: lookups.found(),
-                ..desired
-            })
-        });
-        work.await
-            .map_err(|_| Fault::Internal("rendering ended abruptly".to_owned()))?
     }
 
     async fn apply(&self, lock: &Lock, observer: &dyn Observer) -> Outcome {
@@ -278,11 +296,9 @@ impl Run<'_> {
         }
         let mut planned = self.plan(ground).await?;
         let plan = shown.insert(planned.report(self));
-        self.refuse_conflicts(plan)?;
-        let changes = options
-            .expected
-            .as_ref()
-            .map(|basis| basis.changes_until(&plan.basis));
+        refusal::of_conflicts(plan, self.adopts())?;
+        let now = planned.unapproved.as_ref().unwrap_or(&plan.basis);
+        let changes = options.expected.as_ref().map(|it| it.changes_until(now));
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
             return Err(Fault::StalePlan(changes).into());
         }
@@ -292,9 +308,11 @@ impl Run<'_> {
             Review::Approve => {
                 planned.approval = Approval::Digest(plan.prune_digest.clone());
                 planned.settle(self).await?;
-                self.refuse_conflicts(shown.insert(planned.report(self)))?;
+                *plan = planned.report(self);
+                refusal::of_conflicts(plan, self.adopts())?;
             }
         }
+        refusal::of_held_replaces(&planned.schedule)?;
         let task = Task {
             cluster,
             inputs: planned.inputs(self),
@@ -312,23 +330,6 @@ impl Run<'_> {
     fn deadline(&self) -> Instant {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
         Instant::now() + self.options.timeout.min(YEAR)
-    }
-
-    /// Rule 4.
-    fn refuse_conflicts(&self, plan: &Plan) -> Result<()> {
-        let conflicts = plan
-            .changes
-            .iter()
-            .filter(|change| change.action == Action::Conflict);
-        let objects: Vec<_> = conflicts
-            .map(|change| format!("{} {}", change.object, change.reason))
-            .collect();
-        let advice = match self.adopts() {
-            _ if objects.is_empty() => return Ok(()),
-            true => "nothing was written; an engine that still exists has to drop them first",
-            false => "nothing was written; pass --adopt, or set spec.adopt, to take them over",
-        };
-        Err(Fault::Conflicts { objects, advice }.into())
     }
 }
 

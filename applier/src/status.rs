@@ -23,8 +23,11 @@ pub struct Installed {
     pub revision: Option<u32>,
     /// When that revision was made, in RFC 3339.
     pub time: Option<String>,
-    /// Its install, or the hooks of its upgrade, did not finish.
+    /// Its install did not finish, or its upgrade has objects left to write or hooks left to run.
     pub pending: bool,
+    /// Why the last run could not apply it, or which of its hooks failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
     pub objects: Vec<InstalledObject>,
 }
 
@@ -74,7 +77,13 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         let (component, facts) = (engine.spec.component(name), records.facts(name));
         let checks = component.map_or(&[][..], |component| &component.health_checks);
         let object = |(id, version): (ObjectId, String)| {
-            let (state, reason) = state(&id, found.get(&id), checks);
+            let has_failed = facts.is_some_and(|it| it.ended_jobs.get(&id.key()) == Some(&false));
+            let (state, reason) = match state(&id, found.get(&id), checks) {
+                (State::Absent, _) if has_failed => {
+                    (State::Failed, "its TTL has removed it since".to_owned())
+                }
+                found => found,
+            };
             let is_expected =
                 state == State::Absent && facts.is_some_and(|f| may_be_absent(&id, f));
             (!is_expected).then(|| InstalledObject {
@@ -90,7 +99,8 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
             enabled: !release.removes(name),
             revision: facts.map(|facts| facts.revision),
             time: time.map(|time| time.to_string()),
-            pending: facts.is_some_and(|facts| facts.pending),
+            pending: facts.is_some_and(|facts| facts.pending || facts.unapplied),
+            failure: facts.and_then(|facts| facts.failure.clone()),
             objects: records
                 .entries(name)
                 .into_iter()

@@ -40,6 +40,41 @@ pub struct Facts {
     /// The replicas that the source gave. `spec.replicas` wins until they change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_replicas: Option<i32>,
+    /// A run set out to write objects of this release, and has not yet written them all.
+    #[serde(skip_serializing_if = "is_false")]
+    pub unapplied: bool,
+    /// Why the last run could not apply the release, or which of its hooks failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Whether the release drew values from the seed. `None` on a record that predates this field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seeded: Option<bool>,
+    /// The input digest that values are drawn from, if it is that of an earlier try at the install.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drawn_from: Option<String>,
+    /// The manifest hash of each `phase:object` that succeeded in an install that is unfinished.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub install_hooks: BTreeMap<String, String>,
+    /// For each of `started_jobs` whose end was seen, whether it succeeded.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub ended_jobs: BTreeMap<String, bool>,
+    /// For each object other than a Secret, the names of the fields that hold a secret value. A
+    /// later release may no longer know that value, and must still not show it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub hidden_fields: BTreeMap<String, BTreeSet<String>>,
+    /// The digests cover secret values, so they are stored under the [`Seal`](crate::Seal).
+    #[serde(rename = "sealed", skip_serializing_if = "is_false")]
+    pub is_sealed: bool,
+}
+
+impl Facts {
+    pub(crate) fn digests(&mut self) -> impl Iterator<Item = &mut String> {
+        let hashes = self.started_jobs.values_mut();
+        (hashes.chain(self.install_hooks.values_mut()))
+            .chain([&mut self.input_digest])
+            .chain(&mut self.drawn_from)
+            .chain(&mut self.delete_hooks)
+    }
 }
 
 fn is_false(flag: &bool) -> bool {

@@ -1,10 +1,26 @@
-//! Why a live object is left alone. The executor asks again if it changes before its delete.
+//! Why a live object is left alone: it is not ours, it is another object's child, or it is marked.
+//!
+//! The planner asks about each orphan, and the [gate](crate::gate) asks again at the moment of the
+//! delete. See rules 3, 11, 17 and 21 in docs/safety-rules.md.
 
 use std::fmt;
 
 use crate::{Metadata, Owner, Ownership};
 
+/// The annotation of an object that is created once and then belongs to whoever edits it.
 pub const CREATE_ONLY: &str = "installer.multicluster.openshift.io/is-editable";
+const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+/// Why an object is no longer wanted. Argo CD's `Delete` marks count only in a removal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Occasion {
+    /// Its component stays, and stopped rendering it.
+    #[default]
+    Upgrade,
+    /// Its component, or the whole engine, goes.
+    Removal,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,19 +34,30 @@ pub enum Keep {
     CreateOnly,
     /// The rendered object that it is, through another group.
     SameAs(String),
-    /// Why it was held when the engine was deleted.
+    /// Why it is let go although it would be held: the engine is deleted, or no delete can succeed.
     Released(String),
 }
 
+/// The first reason to leave an orphan alone, if there is one.
+///
 /// `helm_release` is the `namespace/name` of one that the object's component adopted.
-pub fn keep(live: &Metadata, owner: &Owner, helm_release: Option<&str>) -> Option<Keep> {
+pub fn keep(
+    live: &Metadata,
+    owner: &Owner,
+    helm_release: Option<&str>,
+    occasion: Occasion,
+) -> Option<Keep> {
     keep_if_not_ours(live, owner, helm_release)
         .or_else(|| keep_if_child(live, owner))
-        .or_else(|| keep_if_marked(live))
+        .or_else(|| keep_if_marked(live, occasion))
 }
 
-/// Rules 3 and 10, and rule 4's exception.
-fn keep_if_not_ours(live: &Metadata, owner: &Owner, helm_release: Option<&str>) -> Option<Keep> {
+/// What an adopted Helm release left has no label of ours, so Helm's own marks stand in for it.
+pub(crate) fn keep_if_not_ours(
+    live: &Metadata,
+    owner: &Owner,
+    helm_release: Option<&str>,
+) -> Option<Keep> {
     match owner.ownership(live) {
         Ownership::Ours => None,
         Ownership::Nobodys if helm_release.is_some_and(|key| is_marked_by_helm(live, key)) => None,
@@ -46,41 +73,49 @@ fn is_marked_by_helm(live: &Metadata, release: &str) -> bool {
     marks == release.split_once('/') && live.label("app.kubernetes.io/managed-by") == Some("Helm")
 }
 
-/// Rule 17.
+/// Controllers copy labels to what they create, so the label alone does not make it ours.
 fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
     let parent = owner.parent_of(live)?;
     Some(Keep::Child(format!("{} {}", parent.kind, parent.name)))
 }
 
-/// Rule 11.
-pub fn keep_if_marked(live: &Metadata) -> Option<Keep> {
+/// The marks by which other tools are told to leave an object, whoever put them there.
+pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
     const MARKS: [(&str, &str); 4] = [
         ("helm.sh/resource-policy", "keep"),
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-        ("argocd.argoproj.io/sync-options", "Prune=false"),
+        (ARGO_OPTIONS, "Prune=false"),
         ("kapp.k14s.io/delete-strategy", "orphan"),
     ];
-    let has = |(key, word): &(&str, &str)| {
-        let values = [live.annotation(key), live.label(key)]
-            .into_iter()
-            .flatten();
-        values
-            .flat_map(|value| value.split(','))
-            .any(|v| v.trim().eq_ignore_ascii_case(word))
-    };
-    let mark = MARKS
-        .into_iter()
-        .find(has)
-        .map(|(key, word)| Keep::Marked(key, word));
+    let in_removal = (occasion == Occasion::Removal).then_some((ARGO_OPTIONS, "Delete=false"));
+    let mut marks = MARKS.into_iter().chain(in_removal);
+    let mark = marks.find(|(key, word)| has_mark(live, key, word));
+    let mark = mark.map(|(key, word)| Keep::Marked(key, word));
     mark.or(is_create_only(live.annotation(CREATE_ONLY)).then_some(Keep::CreateOnly))
 }
 
-/// Rule 14, by the value of [`CREATE_ONLY`].
+/// The mark by which Argo CD is told to ask a person before it deletes the object.
+pub fn asks_for_confirmation(live: &Metadata, occasion: Occasion) -> Option<String> {
+    let in_removal = (occasion == Occasion::Removal).then_some("Delete=confirm");
+    let mut words = ["Prune=confirm"].into_iter().chain(in_removal);
+    let word = words.find(|word| has_mark(live, ARGO_OPTIONS, word))?;
+    Some(format!("marked {ARGO_OPTIONS}: {word}"))
+}
+
+fn has_mark(live: &Metadata, key: &str, word: &str) -> bool {
+    let values = [live.annotation(key), live.label(key)]
+        .into_iter()
+        .flatten();
+    let mut words = values.flat_map(|value| value.split(','));
+    words.any(|found| found.trim().eq_ignore_ascii_case(word))
+}
+
+/// Reads the value of [`CREATE_ONLY`].
 pub fn is_create_only(mark: Option<&str>) -> bool {
     mark.is_some_and(|value| !value.eq_ignore_ascii_case("false"))
 }
 
-/// Rule 12: why the Namespace or CRD around this object has to stay.
+/// Why nothing may be deleted that would take this object along, such as its Namespace.
 pub fn protection(live: &Metadata, owner: &Owner) -> Option<String> {
     match owner.ownership(live) {
         _ if live.is_terminating() => None,
@@ -88,7 +123,7 @@ pub fn protection(live: &Metadata, owner: &Owner) -> Option<String> {
         Ownership::OtherInstall(_) => Some("which belongs to another engine".to_owned()),
         // A controller copies its owner's annotations; the owner itself is judged.
         _ if owner.parent_of(live).is_some() => None,
-        _ => keep_if_marked(live).map(|mark| format!("which is {mark}")),
+        _ => keep_if_marked(live, Occasion::Removal).map(|mark| format!("which is {mark}")),
     }
 }
 
@@ -120,7 +155,7 @@ mod tests {
             id: "a1".into(),
         };
         let live = serde_json::from_str(&metadata.to_string()).expect("metadata");
-        keep(&live, &owner, helm_release)
+        keep(&live, &owner, helm_release, Occasion::Upgrade)
     }
 
     #[test]
@@ -178,6 +213,31 @@ mod tests {
         ] {
             let live = json!({"labels": {"owner": "mce"}, "annotations": {key: value}});
             assert_eq!(verdict(live, None).is_some(), expected, "{key}: {value}");
+        }
+    }
+
+    #[test]
+    fn rule_21_argos_delete_marks_count_only_in_a_removal() {
+        for (options, occasion, keeps, asks) in [
+            ("Delete=false", Occasion::Upgrade, false, false),
+            ("Delete=false", Occasion::Removal, true, false),
+            ("Delete=confirm", Occasion::Upgrade, false, false),
+            (
+                "Replace=true, Delete=confirm",
+                Occasion::Removal,
+                false,
+                true,
+            ),
+            ("Prune=confirm", Occasion::Upgrade, false, true),
+            ("Prune=confirm", Occasion::Removal, false, true),
+        ] {
+            let mut live = Metadata::default();
+            live.annotations.insert(ARGO_OPTIONS.into(), options.into());
+            let found = (
+                keep_if_marked(&live, occasion).is_some(),
+                asks_for_confirmation(&live, occasion).is_some(),
+            );
+            assert_eq!(found, (keeps, asks), "{options} {occasion:?}");
         }
     }
 

@@ -79,7 +79,11 @@ impl Executed {
 
     pub(super) fn all_notes(&self) -> Vec<String> {
         let planned = self.outcome.plan.iter().flat_map(|plan| &plan.notes);
-        planned.chain(&self.notes).cloned().collect()
+        planned
+            .chain(&self.outcome.notes)
+            .chain(&self.notes)
+            .cloned()
+            .collect()
     }
 
     fn still_to_prune(&self) -> Vec<&Change> {

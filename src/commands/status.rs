@@ -33,7 +33,7 @@ fn state(component: &Installed) -> &'static str {
         "removed"
     } else if component.revision.is_none() && component.objects.is_empty() {
         "not installed"
-    } else if has(State::Failed) {
+    } else if has(State::Failed) || component.failure.is_some() {
         "failed"
     } else if has(State::Waiting) || has(State::Unknown) || component.pending {
         "progressing"
@@ -76,7 +76,11 @@ impl Report for Status {
         let head = ["COMPONENT", "STATE", "OBJECTS", "REVISION", "SINCE"].map(str::to_owned);
         let mut text = terminal::columns("", [head].into_iter().chain(self.0.iter().map(row)));
         for component in &self.0 {
-            let problems = terminal::columns("  ", component.objects.iter().filter_map(problem));
+            let mut problems =
+                terminal::columns("  ", component.objects.iter().filter_map(problem));
+            for line in component.failure.iter().flat_map(|failure| failure.lines()) {
+                problems += &format!("  {}\n", clean(line));
+            }
             if !problems.is_empty() {
                 text += &format!("\n{BOLD}{}{BOLD:#}\n{problems}", clean(&component.name));
             }

@@ -115,6 +115,12 @@ impl Discovery {
             .collect()
     }
 
+    /// Each `group/version` that did not answer.
+    pub(crate) fn unreachable_versions(&self) -> impl Iterator<Item = String> {
+        let versions = self.unreachable.iter();
+        versions.map(|(group, version)| format!("{group}/{version}"))
+    }
+
     /// A group that is down still counts, or a chart would drop the objects that need it.
     pub(crate) fn capabilities(&self) -> Capabilities {
         let mut names = BTreeSet::new();
@@ -123,11 +129,7 @@ impl Discovery {
             names.insert(format!("{api_version}/{}", resource.kind.kind));
             names.insert(api_version);
         }
-        names.extend(
-            self.unreachable
-                .iter()
-                .map(|(group, version)| format!("{group}/{version}")),
-        );
+        names.extend(self.unreachable_versions());
         Capabilities::new(&self.git_version, names)
     }
 }

@@ -38,7 +38,8 @@ pub(crate) enum Selector {
     /// From the server's cache, which may lag. A current list can make it decode every object of
     /// the kind, however few match.
     CachedLabels(String),
-    Name(String),
+    /// A field, such as `metadata.name`, and its value.
+    Field(&'static str, String),
 }
 
 #[derive(Deserialize)]
@@ -107,12 +108,12 @@ impl Selector {
             Self::CachedLabels(labels) => {
                 format!("&labelSelector={}&resourceVersion=0", encode(labels))
             }
-            Self::Name(name) => {
-                let name = name
+            Self::Field(field, value) => {
+                let value = value
                     .replace('\\', "\\\\")
                     .replace(',', "\\,")
                     .replace('=', "\\=");
-                format!("&fieldSelector=metadata.name%3D{}", encode(&name))
+                format!("&fieldSelector={field}%3D{}", encode(&value))
             }
         }
     }

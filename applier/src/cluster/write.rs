@@ -2,7 +2,8 @@
 
 use bytes::Bytes;
 use http::Method;
-use secateur_inventory::{Metadata, ObjectId};
+use secateur_inventory::ObjectId;
+use secateur_inventory::gate::Permit;
 use serde_json::{Value, json};
 
 use super::client::Call;
@@ -118,9 +119,10 @@ impl Client {
         resource: &Resource,
         id: &ObjectId,
         object: &Value,
+        mode: Mode,
     ) -> Result<Live, Failure> {
         let path = resource.collection(id.namespace.as_deref());
-        let mut call = call("create", path, resource, id, Mode::Write);
+        let mut call = call("create", path, resource, id, mode);
         call.method = Method::POST;
         call.body = Some((JSON, object.to_string().into()));
         self.object(&call, resource, Form::Whole).await
@@ -140,6 +142,18 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
+    /// What the object would be after this JSON merge patch. Nothing is stored.
+    pub(crate) async fn try_patch(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        patch: &Value,
+    ) -> Result<Live, Failure> {
+        let mut call = call("update", resource.path(id), resource, id, Mode::DryRun);
+        call.body = Some((MERGE, patch.to_string().into()));
+        self.object(&call, resource, Form::Whole).await
+    }
+
     pub(crate) async fn patch_status(
         &self,
         resource: &Resource,
@@ -152,20 +166,13 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
-    /// Rule 10: deletes the object that was checked, in the state that was checked.
+    /// The only code that sends a DELETE. It needs a permit, which only the gate can make.
     pub(crate) async fn delete(
         &self,
         resource: &Resource,
-        id: &ObjectId,
-        checked: &Metadata,
+        permit: Permit,
     ) -> Result<Deleted, Failure> {
-        let options = json!({
-            "apiVersion": "v1",
-            "kind": "DeleteOptions",
-            // A Job's own default would leave its pods behind.
-            "propagationPolicy": "Background",
-            "preconditions": {"uid": checked.uid, "resourceVersion": checked.resource_version},
-        });
+        let (id, options) = (permit.id(), permit.delete_options());
         let call = Call {
             method: Method::DELETE,
             body: Some((JSON, options.to_string().into())),

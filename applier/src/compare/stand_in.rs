@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::{Contents, Metadata, ObjectId, Owner, Record};
+use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record};
 use serde_json::Value;
 
-use crate::Release;
 use crate::cluster::{Discovery, Live, Resource};
+use crate::desired::stored::{self, DeleteHooks};
 use crate::desired::{Desired, Object, Part};
 use crate::fields::{diff, yields};
 use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
+use crate::{Release, kinds};
 
 pub(super) fn observed(
     old: &Release,
@@ -24,7 +25,7 @@ pub(super) fn observed(
     let stored = Stored {
         records: Records::new(&new.engine.spec, before.parts.iter().map(record)),
         delete_hooks: with_hooks
-            .map(|part| (part.name().to_owned(), part.hooks.clone()))
+            .map(|part| (part.name().to_owned(), delete_hooks(part)))
             .collect(),
         ..Stored::default()
     };
@@ -49,6 +50,13 @@ pub(super) fn observed(
     }
 }
 
+fn delete_hooks(part: &Part) -> DeleteHooks {
+    DeleteHooks {
+        hooks: stored::delete_hooks(&part.hooks).cloned().collect(),
+        ..DeleteHooks::default()
+    }
+}
+
 fn record(part: &Part) -> Record {
     Record {
         metadata: Metadata {
@@ -58,7 +66,10 @@ fn record(part: &Part) -> Record {
         contents: Contents {
             component: part.name().to_owned(),
             entries: part.entries.clone(),
-            facts: Some(part.facts.clone()),
+            facts: Some(Facts {
+                pending: false,
+                ..part.facts.clone()
+            }),
         },
         ..Record::default()
     }
@@ -123,6 +134,23 @@ pub(super) fn answer(
                 }
             }
             observed.answers.contents.insert(id.clone(), contents);
+        }
+        Question::Claims(id, _) => {
+            let mut contents = observe::Contents::default();
+            if let Some(set) = observed
+                .live(&id)
+                .filter(|it| observe::deletes_claims(&id, &it.body))
+            {
+                let spec = &set.body["spec"];
+                let each = spec["volumeClaimTemplates"].as_array().map_or(0, Vec::len);
+                let pods = spec["replicas"].as_u64().unwrap_or(1) as usize;
+                let count = Some(each.saturating_mul(pods)).filter(|count| *count > 0);
+                contents
+                    .counts
+                    .extend(count.map(|it| (kinds::CLAIM.1.to_owned(), it)));
+                contents.takes_claims = true;
+            }
+            observed.answers.contents.insert(id, contents);
         }
         other => _ = observed.answers.exists.insert(other, true),
     }

@@ -1,8 +1,8 @@
 //! Which release of a component this is. The facts are frozen for as long as its inputs are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::Facts;
+use secateur_inventory::{Entries, Facts, ObjectId};
 
 use super::{Part, Phase, stored};
 
@@ -15,6 +15,8 @@ pub(crate) struct Past {
     pub(crate) facts: Facts,
     /// As an autoscaler or a person set them through `/scale`.
     pub(crate) replicas: Option<i32>,
+    /// The entries that were hooks.
+    pub(crate) hooks: Entries,
 }
 
 pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
@@ -26,8 +28,18 @@ pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
             .retain(|done| !Phase::DELETE.iter().any(|p| done.starts_with(p.name())));
         return facts;
     }
+    // The hooks that have succeeded may have put the values of the first try to use already.
+    let corrects_install = facts.revision > 0 && facts.install && facts.pending;
+    let first_try = facts.drawn_from.take().unwrap_or(facts.input_digest);
+    if !corrects_install {
+        facts.install_hooks.clear();
+    }
     Facts {
-        install: facts.revision == 0 || (facts.install && facts.pending),
+        install: facts.revision == 0 || corrects_install,
+        drawn_from: corrects_install.then_some(first_try),
+        seeded: Some(false),
+        failure: None,
+        failed_hook: None,
         revision: facts.revision.saturating_add(1),
         input_digest,
         time: now,
@@ -37,15 +49,22 @@ pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
     }
 }
 
-/// Adds what is known only once the component is rendered.
-pub(super) fn settle(part: &mut Part) {
+/// Adds what is known only once the component is rendered. `manifests` are its objects but hooks.
+pub(super) fn settle(part: &mut Part, manifests: &BTreeSet<ObjectId>) {
     let has_hooks = part
         .hooks
         .iter()
         .any(|hook| part.phases().iter().any(|p| hook.runs_in(*p)));
     let facts = &mut part.facts;
     facts.pending &= facts.install || has_hooks;
-    facts.hooks = part.hooks.iter().map(|hook| hook.id.key()).collect();
+    let hooks = part.hooks.iter().map(|hook| &hook.id);
+    let hooks = hooks.chain(part.install_only.keys());
+    facts.hooks = (hooks
+        .filter(|id| !manifests.contains(id))
+        .map(ObjectId::key))
+    .collect();
+    // A record from before this fact is not rewritten only to gain it.
+    facts.seeded = facts.seeded.map(|seeded| seeded || part.used_seed);
     facts.delete_hooks = stored::digest(&part.hooks);
     facts.source_replicas = part.scaling.as_ref().map(|scaling| scaling.source_replicas);
     let keys: Vec<_> = match facts.started_jobs.is_empty() {
@@ -53,6 +72,7 @@ pub(super) fn settle(part: &mut Part) {
         false => part.entries.keys().map(|id| id.key()).collect(),
     };
     facts.started_jobs.retain(|key, _| keys.contains(key));
+    facts.ended_jobs.retain(|key, _| keys.contains(key));
 }
 
 #[cfg(test)]
@@ -70,6 +90,8 @@ mod tests {
             (2, true, 20),
             "an install that never finished"
         );
+        let again = next(Some(&retried), "c".into(), 30);
+        assert_eq!(again.drawn_from.as_deref(), Some("a"), "nothing is redrawn");
         first.pending = false;
         assert_eq!(next(Some(&first), "a".into(), 20), first);
         assert_eq!(summary(&next(Some(&first), "b".into(), 20)), (2, false, 20));

@@ -20,6 +20,9 @@ pub(super) fn check(object: &Value) -> Result<(), String> {
         ("apiVersion", &object["apiVersion"]),
         ("metadata.name", &metadata["name"]),
     ];
+    if metadata["name"].is_null() && metadata["generateName"].is_string() {
+        return Err("only a hook may have `generateName` alone; add `metadata.name`".to_owned());
+    }
     for (field, value) in required {
         if value.is_null() || value == "" {
             return Err(format!("a manifest has no `{field}`; add one"));

@@ -87,8 +87,14 @@ impl Executor<'_> {
             self.failure.stop();
         }
         self.note_status(part.name(), &result);
-        if result.is_ok() {
-            self.progress().completed.insert(part.name().to_owned());
+        match &result {
+            Ok(()) => _ = self.progress().completed.insert(part.name().to_owned()),
+            Err(error) if error.is_worth_recording() => {
+                self.progress()
+                    .failures
+                    .insert(part.name().to_owned(), error.for_record());
+            }
+            Err(_) => {}
         }
         ended.send_modify(|ended| _ = ended.insert(part.name(), result.is_ok()));
         result
@@ -148,22 +154,28 @@ impl Executor<'_> {
                 .collect();
             self.apply_stage(of_stage).await?;
         }
-        self.note_started_jobs(&home, &objects).await?;
+        self.progress().applied.insert(part.name().to_owned());
+        self.note_started_jobs(&home, part, &objects).await?;
         self.publish_scale(&home, part).await?;
         refuse_blocked(&objects)?;
-        if self.task.options.wait == Wait::Ready {
-            let checks = &part.settings.health_checks;
-            let awaited = objects
-                .iter()
-                .filter(|object| object.id.kind.pair() != kinds::CRD);
-            let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
-            let targets = awaited.filter_map(|object| self.target(object)).collect();
-            self.wait(part.name(), targets, Goal::Ready(checks)).await?;
-        }
+        let ready = self.await_ready(part, &objects).await;
+        let noted = self.note_ended_jobs(&home, part, &objects).await;
+        Error::of_all([ready, noted])?;
         if part.facts.pending {
             self.run_hooks(&home, &part.hooks, after).await?;
         }
         Ok(())
+    }
+
+    async fn await_ready(&self, part: &Part, objects: &[&Object]) -> Result<()> {
+        if self.task.options.wait != Wait::Ready {
+            return Ok(());
+        }
+        let checks = &part.settings.health_checks;
+        let awaited = objects.iter().filter(|it| it.id.kind.pair() != kinds::CRD);
+        let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
+        let targets = awaited.filter_map(|object| self.target(object)).collect();
+        self.wait(part.name(), targets, Goal::Ready(checks)).await
     }
 
     async fn apply_stage(&self, objects: Vec<&Object>) -> Result<()> {
@@ -243,14 +255,6 @@ impl Executor<'_> {
             uid,
             generation,
         })
-    }
-
-    /// Rule 15: once its TTL has removed a Job, only the record knows that it ran.
-    async fn note_started_jobs(&self, home: &str, objects: &[&Object]) -> Result<()> {
-        let jobs = objects.iter().filter(|object| object.is_job_with_ttl());
-        let jobs: BTreeMap<_, _> = jobs.map(|job| (job.id.key(), job.hash.clone())).collect();
-        self.update_facts(home, |facts| facts.started_jobs = jobs)
-            .await
     }
 
     async fn publish_scale(&self, home: &str, part: &Part) -> Result<()> {

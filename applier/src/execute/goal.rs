@@ -78,8 +78,6 @@ impl Goal<'_> {
                 }
                 _ => Health::Ready,
             },
-            // Its TTL removed it, which happens only once it has finished.
-            (Self::Ready(_), None) if id.kind.pair() == kinds::JOB => Health::Ready,
             (_, None) => Health::Failed("it was deleted during the wait".to_owned()),
             (Self::Ready(checks), Some(live)) => health::of(id, &live.body, checks),
             (Self::Finished, Some(live)) if id.kind.pair() == kinds::POD => {

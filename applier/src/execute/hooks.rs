@@ -1,24 +1,39 @@
 //! Runs a phase's hooks one after another, once for each release.
+//!
+//! The planner has said which hooks are due and when their objects may be deleted. Each success is
+//! recorded at once, so that a run which is cut off does not repeat it. See rule 24 in
+//! docs/safety-rules.md.
 
+use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, Metadata};
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use crate::cluster::Live;
-use crate::desired::{Moment, Object, Phase};
+use crate::desired::{Moment, Object, Phase, stored};
 use crate::error::{Fault, Result};
-use crate::plan::{HookRun, report};
-use crate::{Action, Wait, kinds};
-use secateur_inventory::keeps::keep_if_marked;
+use crate::plan::{HookRun, HookState, report};
+use crate::{Error, Wait};
 
 /// Says which run a hook's object was made for, so that the next process can resume the wait.
 const RUN_ANNOTATION: &str = "secateur.dev/hook-run";
 /// A Job that vanished the moment it finished could not be told from one that never ran.
 const SHORTEST_TTL: i64 = 300;
 
-fn has_an_end(hook: &Object) -> bool {
-    matches!(hook.id.kind.pair(), kinds::JOB | kinds::POD)
+/// A hook, and what the plan says of it in one phase.
+type Planned<'a> = (&'a Object, &'a HookRun);
+
+fn note_successes(facts: &mut Facts, passed: &[Planned]) {
+    for (hook, run) in passed.iter().filter(|(_, run)| run.state == HookState::Due) {
+        let mark = run.phase.mark(hook);
+        if run.phase.is_install() {
+            facts.install_hooks.insert(mark.clone(), hook.hash.clone());
+        }
+        facts
+            .hooks_done
+            .extend(hook.id.kind.runs_to_an_end().then_some(mark));
+    }
 }
 
 impl Executor<'_> {
@@ -28,33 +43,68 @@ impl Executor<'_> {
         hooks: &[Object],
         phase: Phase,
     ) -> Result<()> {
+        let planned = self.planned_hooks(hooks, phase);
         let facts = self.ledger.facts(record).await.unwrap_or_default();
-        let hooks: Vec<_> = hooks.iter().filter(|hook| hook.runs_in(phase)).collect();
-        if hooks.is_empty() || facts.hooks_done.contains(phase.name()) {
+        if planned.is_empty() {
             return Ok(());
         }
-        for hook in &hooks {
-            let mut planned = self.task.schedule.hooks.iter();
-            let is_this = |run: &&HookRun| {
-                run.id == hook.id && run.phase == phase && run.component == hook.component
-            };
-            if let Some(run) = planned.find(is_this) {
-                self.run_hook(record, hook, run, &facts).await?;
-                self.done(report::of_hook(run));
+        if let Some(failure) = facts.failed_hook.as_ref().and(facts.failure.as_ref())
+            && !self.task.options.retry_hooks
+        {
+            return Err(Fault::HookStillFailed(failure.clone()).into());
+        }
+        for (index, (hook, run)) in planned.iter().enumerate() {
+            if run.state == HookState::Due
+                && let Err(error) = self.run_hook(record, hook, run, &facts).await
+            {
+                let stopped = self.stop_phase(record, &planned[..index], &error).await;
+                return Error::of_all([Err(error), stopped]);
+            }
+            self.done(report::of_hook(run));
+            if hook.id.kind.runs_to_an_end() {
+                self.update_facts(record, |facts| note_successes(facts, &planned[..=index]))
+                    .await?;
             }
         }
-        for hook in hooks.iter().rev() {
-            if hook.is_deleted(Moment::Success) {
-                self.delete_hook(hook, None).await?;
-            }
-        }
+        self.delete_succeeded(&planned).await?;
         let finish = |facts: &mut Facts| {
+            note_successes(facts, &planned);
             facts
                 .hooks_done
                 .retain(|done| !done.starts_with(phase.name()));
             facts.hooks_done.insert(phase.name().to_owned());
         };
         self.update_facts(record, finish).await
+    }
+
+    fn planned_hooks<'h>(&'h self, hooks: &'h [Object], phase: Phase) -> Vec<Planned<'h>> {
+        let planned = |hook: &'h Object| {
+            let mut runs = self.task.schedule.hooks.iter();
+            let is_it = |run: &&HookRun| {
+                (&run.id, run.phase, &run.component) == (&hook.id, phase, &hook.component)
+            };
+            Some((hook, runs.find(is_it)?))
+        };
+        let of_phase = hooks.iter().filter(|hook| hook.runs_in(phase));
+        of_phase.filter_map(planned).collect()
+    }
+
+    /// The hooks that have `passed` are done, whatever became of the one after them.
+    async fn stop_phase(&self, record: &str, passed: &[Planned<'_>], error: &Error) -> Result<()> {
+        self.update_facts(record, |facts| note_successes(facts, passed))
+            .await?;
+        // A hook that is still running may need what the earlier ones made.
+        if error.is_hook_failure() {
+            self.delete_succeeded(passed).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete_succeeded(&self, passed: &[Planned<'_>]) -> Result<()> {
+        for (hook, run) in passed.iter().rev() {
+            self.delete_hook(hook, run, Moment::Success).await?;
+        }
+        Ok(())
     }
 
     async fn run_hook(
@@ -69,65 +119,87 @@ impl Executor<'_> {
         }
         let started = self.start_hook(hook, run, facts).await?;
         let target = Target::new(&hook.id, &hook.resource, &started);
-        if !has_an_end(hook) {
-            self.progress()
-                .written
-                .insert(hook.id.clone(), (started.uid, started.generation));
+        if !hook.id.kind.runs_to_an_end() {
+            let written = (started.uid, started.generation);
+            self.progress().written.insert(hook.id.clone(), written);
             return self.establish(hook, Some(target)).await;
         }
-        if self.task.options.wait != Wait::NoPods
-            && let Err(error) = self
-                .wait(&hook.component, vec![target], Goal::Finished)
-                .await
-        {
-            let Fault::Failed {
-                component,
-                id,
-                reason,
-            } = *error.0
-            else {
-                return Err(error);
-            };
-            self.update_facts(record, |facts| facts.failed_hook = Some(started.uid))
-                .await?;
-            if hook.is_deleted(Moment::Failure) {
-                self.delete_hook(hook, None).await?;
+        // The next try has begun, so the last one's failure no longer stands.
+        let retried = |facts: &mut Facts| {
+            if facts
+                .failed_hook
+                .take_if(|uid| *uid != started.uid)
+                .is_some()
+            {
+                facts.failure = None;
             }
-            return Err(Fault::HookFailed {
-                component,
-                phase: run.phase.name(),
-                id,
-                reason,
-            }
-            .into());
+        };
+        self.update_facts(record, retried).await?;
+        if self.task.options.wait == Wait::NoPods {
+            return Ok(());
         }
-        self.update_facts(record, |facts| {
-            _ = facts.hooks_done.insert(run.phase.mark(hook))
-        })
-        .await
+        let Err(error) = self
+            .wait(&hook.component, vec![target], Goal::Finished)
+            .await
+        else {
+            return Ok(());
+        };
+        let Fault::Failed {
+            component,
+            id,
+            reason,
+        } = *error.0
+        else {
+            return Err(error);
+        };
+        let error = Error::from(Fault::HookFailed {
+            advice: self.advice_on_failure(run),
+            phase: run.phase.name(),
+            component,
+            id,
+            reason,
+        });
+        let note = |facts: &mut Facts| {
+            (facts.failed_hook, facts.failure) = (Some(started.uid), Some(error.for_record()));
+        };
+        self.update_facts(record, note).await?;
+        self.delete_hook(hook, run, Moment::Failure).await?;
+        Err(error)
+    }
+
+    fn advice_on_failure(&self, run: &HookRun) -> String {
+        let advice = "the next run tries it again";
+        if !Phase::DELETE.contains(&run.phase) {
+            return advice.to_owned();
+        }
+        let secret = stored::id(self.owner, &run.component);
+        format!("{advice}. To remove the component without its hooks, delete {secret}")
     }
 
     async fn start_hook(&self, hook: &Object, run: &HookRun, facts: &Facts) -> Result<Metadata> {
-        let mark = format!(
-            "{} {} {:.12}",
-            run.phase.name(),
-            facts.revision,
-            facts.input_digest
-        );
+        let mark_with =
+            |digest: &str| format!("{} {} {digest:.12}", run.phase.name(), facts.revision);
+        let plain = mark_with(&facts.input_digest);
+        // Even a part of the digest would be enough to try passwords against.
+        let sealed = self
+            .seal
+            .filter(|_| facts.is_sealed)
+            .map(|it| it.closed(&facts.input_digest));
+        let mark = sealed.map_or(plain.clone(), |it| {
+            mark_with(it.rsplit(':').next().unwrap_or_default())
+        });
         let mut live = self.read(hook).await?;
         if let Some(Live { metadata, .. }) = &live {
             let has_failed = facts.failed_hook.as_ref() == Some(&metadata.uid);
-            let is_started = metadata.annotation(RUN_ANNOTATION) == Some(&mark);
+            let is_started = metadata
+                .annotation(RUN_ANNOTATION)
+                .is_some_and(|it| it == mark || it == plain);
             if is_started && !has_failed && !metadata.is_terminating() && self.owner.owns(metadata)
             {
                 return Ok(metadata.clone());
             }
-            // Applying over a Job that has ended would not run it again.
-            if has_an_end(hook) || hook.is_deleted(Moment::BeforeCreation) {
-                let planned = self.task.inputs.observed.live(&hook.id);
-                let adoptee = planned.filter(|_| run.step.action == Action::Adopt);
-                self.delete_hook(hook, adoptee.map(|live| live.metadata.uid.as_str()))
-                    .await?;
+            if run.deletes.contains(&Moment::BeforeCreation) {
+                self.delete_hook(hook, run, Moment::BeforeCreation).await?;
                 live = self.read(hook).await?;
             }
         }
@@ -140,29 +212,23 @@ impl Executor<'_> {
         self.put(&marked, &run.step, live).await
     }
 
-    /// Rule 10: only when it is ours or the plan adopted it, and never a kind of rule 12.
-    async fn delete_hook(&self, hook: &Object, adoptee: Option<&str>) -> Result<()> {
-        if kinds::holds_data(&hook.id.kind) {
+    /// Only at a moment that the plan showed, and only if the gate still lets it.
+    async fn delete_hook(&self, hook: &Object, run: &HookRun, moment: Moment) -> Result<()> {
+        if !run.deletes.contains(&moment) {
             return Ok(());
         }
         for _ in 0..ATTEMPTS {
-            let Some(Live { metadata, .. }) = self.read(hook).await? else {
+            let live = self.read(hook).await?.map(|live| live.metadata);
+            let live = live.filter(|live| !live.is_terminating());
+            let gate = &self.task.schedule.gate;
+            let Some(Ok(permit)) =
+                live.map(|it| gate.pass(Purpose::Hook, &hook.id, &it, self.owner))
+            else {
                 return Ok(());
             };
-            let is_ours = self.owner.owns(&metadata) || adoptee == Some(&metadata.uid);
-            let is_kept = keep_if_marked(&metadata).is_some() && !has_an_end(hook);
-            if !is_ours || is_kept || metadata.is_terminating() {
-                return Ok(());
-            }
-            match self
-                .writer()
-                .await?
-                .delete(&hook.resource, &hook.id, &metadata)
-                .await
-            {
-                Ok(_) => return Ok(()),
+            match self.writer().await?.delete(&hook.resource, permit).await {
                 Err(failure) if failure.is_conflict() => {}
-                Err(failure) => return Err(failure.into()),
+                deleted => return Ok(deleted.map(drop)?),
             }
         }
         Err(Fault::Restless(hook.id.clone()).into())

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use secateur_inventory::gate::Gate;
 use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, hex};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use crate::cluster::{Client, Failure, Fence, Form, Live, Resource};
+use crate::cluster::{Client, Failure, Fence, Form, Live, Mode, Resource};
 use crate::error::{Fault, Result};
 use crate::observe::lease_id;
 use crate::{Event, Observer};
@@ -168,6 +169,15 @@ impl Lock {
         Ok(())
     }
 
+    /// Lets the run write with no Lease, for a removal whose namespace cannot hold one. Each delete
+    /// still names the state of the object that it judged.
+    pub(super) fn go_without(&self) {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+        self.lease
+            .fence
+            .open_until(std::time::Instant::now() + YEAR);
+    }
+
     pub(crate) fn stop_writing(&self) {
         self.lease.fence.close();
     }
@@ -181,13 +191,12 @@ impl Lock {
     }
 
     /// For an engine that is deleted.
-    pub(super) async fn delete(&self) -> Result<()> {
-        if let Some(seen) = self.let_go().await {
-            let lease = &self.lease;
-            lease
-                .client
-                .delete(&Resource::leases(), &lease.id, &seen.metadata)
-                .await?;
+    pub(super) async fn delete(&self, gate: &Gate, owner: &Owner) -> Result<()> {
+        let Lease { client, id, .. } = &*self.lease;
+        if let Some(seen) = self.let_go().await
+            && let Ok(permit) = gate.pass_bookkeeping(id, &seen.metadata, owner)
+        {
+            client.delete(&Resource::leases(), permit).await?;
         }
         Ok(())
     }
@@ -258,7 +267,7 @@ impl Lease {
             Some(seen) => self.patch(seen, lease).await,
             None => {
                 self.client
-                    .create(&Resource::leases(), &self.id, &lease)
+                    .create(&Resource::leases(), &self.id, &lease, Mode::Write)
                     .await
             }
         };

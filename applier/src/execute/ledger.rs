@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::{Contents, FINALIZER, Facts, Keeper, ObjectId, Record};
+use secateur_inventory::{Contents, FINALIZER, Facts, Keeper, ObjectId, Record, Seal};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -35,13 +35,18 @@ pub(super) enum Operand {
 }
 
 impl Ledger {
-    pub(super) fn new(records: &Records, schedule: &Schedule) -> Self {
+    pub(super) fn new(records: &Records, schedule: &Schedule, seal: Option<Seal>) -> Self {
         let planned = schedule
             .ahead
             .iter()
             .map(|ahead| (ahead.name.clone(), None));
-        let existing = records.all();
-        let existing = existing.map(|record| (record.metadata.name.clone(), Some(record.clone())));
+        let existing = records.all().cloned().map(|mut record| {
+            // What a lost seed sealed must look the same here as when the record is read again.
+            if let Some((seal, facts)) = seal.zip(record.contents.facts.as_mut()) {
+                seal.open(facts);
+            }
+            (record.metadata.name.clone(), Some(record))
+        });
         Self(
             planned
                 .chain(existing)
@@ -71,11 +76,18 @@ impl Ledger {
     }
 }
 
-fn parse(live: Live) -> Result<Record> {
-    Ok(Record::parse(live.metadata, &live.body).map_err(Fault::Record)?)
-}
-
 impl Executor<'_> {
+    fn parse_record(&self, live: Live) -> Result<Record> {
+        let mut record = Record::parse(live.metadata, &live.body).map_err(Fault::Record)?;
+        Records::open(
+            &mut record,
+            self.owner,
+            self.task.inputs.discovery,
+            self.seal,
+        );
+        Ok(record)
+    }
+
     pub(super) fn record_id(&self, name: &str) -> ObjectId {
         Resource::records().id(&self.owner.namespace, name)
     }
@@ -121,7 +133,7 @@ impl Executor<'_> {
                 Some(live) => {
                     let is_gone =
                         live.metadata.is_terminating() && live.metadata.finalizers.is_empty();
-                    *known = Some(parse(live)?).filter(|_| !is_gone);
+                    *known = Some(self.parse_record(live)?).filter(|_| !is_gone);
                     return Ok(());
                 }
                 None => {
@@ -159,7 +171,11 @@ impl Executor<'_> {
             Resource::records(),
             self.record_id(name),
         );
-        let mut object = draft.contents.to_object(name, self.owner);
+        let mut contents = draft.contents.clone();
+        if let Some((seal, facts)) = self.seal.zip(contents.facts.as_mut()) {
+            seal.close(facts);
+        }
+        let mut object = contents.to_object(name, self.owner);
         if let Some(replicas) = draft.replicas {
             object["spec"]["replicas"] = replicas.into();
         }
@@ -210,8 +226,7 @@ impl Executor<'_> {
             Keeper::of(&live.metadata, self.owner),
             Keeper::Us | Keeper::Operator
         );
-        let mut record = parse(live)?;
-        Records::normalise(&mut record, self.owner, self.task.inputs.discovery);
+        let record = self.parse_record(live)?;
         let expected = [known.map(|known| &known.contents), sent];
         match is_ours && expected.contains(&Some(&record.contents)) {
             true => Ok(Some(record)),
@@ -238,12 +253,10 @@ impl Executor<'_> {
                 break;
             }
             let (records, id) = (Resource::records(), self.record_id(name));
-            *known = match self
-                .writer()
-                .await?
-                .delete(&records, &id, &record.metadata)
-                .await
-            {
+            let gate = &self.task.schedule.gate;
+            let permit = gate.pass_bookkeeping(&id, &record.metadata, self.owner);
+            let permit = permit.map_err(|why| Fault::Denied { id, why })?;
+            *known = match self.writer().await?.delete(&records, permit).await {
                 Ok(Deleted::Gone) => None,
                 Err(failure) if !failure.is_conflict() => return Err(failure.into()),
                 _ => self.read_again(name, Some(record), None).await?,
@@ -271,7 +284,7 @@ impl Executor<'_> {
             Err(failure) if failure.is_conflict() => self.progress().status_conflicts += 1,
             Err(failure) => return Err(failure.into()),
             Ok(live) => {
-                let written = parse(live)?;
+                let written = self.parse_record(live)?;
                 known
                     .iter_mut()
                     .filter(|k| k.contents == written.contents)

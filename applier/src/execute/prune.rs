@@ -1,6 +1,5 @@
-//! Rules 8 and 10: deletes the orphans, in the reverse of the install order.
+//! Deletes orphans, each through the gate and as it is at that moment. `lanes` says in which order.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use secateur_inventory::{Metadata, ObjectId};
@@ -10,18 +9,19 @@ use super::write::ATTEMPTS;
 use super::{Executor, all};
 use crate::cluster::{Deleted, Form, Resource};
 use crate::error::{Fault, Result};
-use crate::kinds::{self, Stage};
+use crate::kinds;
 use crate::observe::{Found, contents};
 use crate::plan::{Fate, Orphan, report};
-use crate::{Action, Change, Wait};
-use secateur_inventory::keeps::{self, Keep};
+use crate::{Action, Change};
+use secateur_inventory::gate::{Denial, Purpose};
+use secateur_inventory::keeps::Keep;
 
 pub(super) enum Pruned {
     Gone,
     Terminating(Target),
     /// It changed after the plan, and now is to be left alone.
     Kept(Keep),
-    /// Something that has to stay has appeared in it.
+    /// The gate holds it, or something that has to stay has appeared in it.
     Held,
 }
 
@@ -33,32 +33,11 @@ impl Executor<'_> {
             .iter()
             .filter(|(_, o)| o.fate != Fate::Prune);
         all(staying.map(|(id, orphan)| self.leave(id, orphan))).await?;
-        // A delete hook's own objects go after it has run.
-        let hooks: BTreeSet<_> = self.due_delete_hooks().map(|hook| &hook.id).collect();
-        let mut doomed = Vec::new();
-        for (id, orphan) in &schedule.orphans {
-            if orphan.fate == Fate::Prune && !orphan.is_record && !hooks.contains(id) {
-                doomed.push((Stage::of(&id.kind), id, orphan));
-            }
-        }
-        if !doomed.is_empty() || !schedule.removals.is_empty() {
+        let deletes = schedule.orphans.values().any(|it| it.fate == Fate::Prune);
+        if deletes || !schedule.removals.is_empty() {
             self.task.lock.confirm().await?;
         }
-        self.begin_removals().await?;
-        for stage in Stage::ALL.into_iter().rev() {
-            let of_stage = doomed
-                .iter()
-                .filter(|(of, ..)| *of == stage)
-                .map(|(_, id, o)| (*id, *o));
-            let is_last = doomed.iter().all(|(of, ..)| *of >= stage);
-            let needs_controller = stage == Stage::CustomResources && !is_last;
-            let waits = needs_controller || self.task.options.wait != Wait::OnlyForOrder;
-            let terminating = self.prune_stage(of_stage.collect()).await?;
-            if waits {
-                self.await_gone(terminating).await?;
-            }
-        }
-        self.end_removals().await
+        self.prune_in_lanes().await
     }
 
     /// An orphan that is held, kept or already gone.
@@ -76,7 +55,10 @@ impl Executor<'_> {
     }
 
     /// Gives those that are still terminating.
-    async fn prune_stage(&self, orphans: Vec<(&ObjectId, &Orphan)>) -> Result<Vec<Target>> {
+    pub(super) async fn prune_stage(
+        &self,
+        orphans: Vec<(&ObjectId, &Orphan)>,
+    ) -> Result<Vec<Target>> {
         let terminating = Mutex::new(Vec::new());
         let orphans = orphans.into_iter();
         all(orphans.map(|(id, orphan)| self.prune_orphan(id, orphan, &terminating))).await?;
@@ -101,11 +83,7 @@ impl Executor<'_> {
             return Ok(());
         };
         let change = report::of_orphan(self.task.inputs, id, orphan);
-        let helm_release = self.task.inputs.helm_release(&orphan.tracked.component);
-        match self
-            .delete(id, resource, live.metadata.clone(), helm_release)
-            .await?
-        {
+        match self.delete(id, resource, live.metadata.clone()).await? {
             Pruned::Gone => self.settle(id, change),
             Pruned::Kept(keep) => {
                 self.settle(
@@ -137,19 +115,25 @@ impl Executor<'_> {
         id: &ObjectId,
         resource: &Arc<Resource>,
         mut live: Metadata,
-        helm_release: Option<&str>,
     ) -> Result<Pruned> {
         for _ in 0..ATTEMPTS {
-            if let Some(keep) = keeps::keep(&live, self.owner, helm_release) {
-                return Ok(Pruned::Kept(keep));
-            }
-            if live.is_terminating() {
-                return Ok(Pruned::Terminating(Target::new(id, resource, &live)));
-            }
+            let permit = match self
+                .task
+                .schedule
+                .gate
+                .pass(Purpose::Prune, id, &live, self.owner)
+            {
+                Err(Denial::Kept(keep)) => return Ok(Pruned::Kept(keep)),
+                _ if live.is_terminating() => {
+                    return Ok(Pruned::Terminating(Target::new(id, resource, &live)));
+                }
+                Err(_) => return Ok(Pruned::Held),
+                Ok(permit) => permit,
+            };
             if self.has_gained_obstacle(id).await? {
                 return Ok(Pruned::Held);
             }
-            match self.writer().await?.delete(resource, id, &live).await {
+            match self.writer().await?.delete(resource, permit).await {
                 Ok(Deleted::Gone) => return Ok(Pruned::Gone),
                 Ok(Deleted::Terminating) => {
                     return Ok(Pruned::Terminating(Target::new(id, resource, &live)));

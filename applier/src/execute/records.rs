@@ -3,6 +3,7 @@
 use secateur_inventory::{Contents, ENGINE_LABEL, Facts, ObjectId};
 
 use super::ledger::{Draft, Operand};
+use super::write::{ATTEMPTS, NO_SUCH_VERSION};
 use super::{Executor, all};
 use crate::cluster::{Form, Mode, Resource};
 use crate::desired::{Part, stored};
@@ -89,39 +90,77 @@ impl Executor<'_> {
         }
     }
 
+    /// Like any other write, it goes only over the state that was read.
     async fn store_delete_hooks(&self, part: &Part) -> Result<()> {
         let secret = stored::to_secret(self.owner, part.name(), &part.hooks);
-        let secret = secret.map_err(|error| Fault::Internal(error.to_string()))?;
+        let mut secret = secret.map_err(|error| Fault::Internal(error.to_string()))?;
         let (secrets, id) = (Resource::secrets(), stored::id(self.owner, part.name()));
-        self.writer()
-            .await?
-            .apply(&secrets, &id, &secret, Mode::Write, Form::Metadata)
-            .await?;
-        Ok(())
+        let client = self.writer().await?;
+        for _ in 0..ATTEMPTS {
+            let live = client.get(&secrets, &id, Form::Metadata).await?;
+            let live = live.map(|live| live.metadata);
+            if live
+                .as_ref()
+                .is_some_and(|it| it.label(ENGINE_LABEL) != Some(&self.owner.name))
+            {
+                let place = format!("{}/{}", self.owner.namespace, id.name);
+                return Err(Fault::ForeignSecret(place).into());
+            }
+            let version = live
+                .as_ref()
+                .map_or(NO_SUCH_VERSION, |it| &it.resource_version);
+            secret["metadata"]["resourceVersion"] = version.into();
+            match client
+                .apply(&secrets, &id, &secret, Mode::Write, Form::Metadata)
+                .await
+            {
+                Err(failure) if failure.is_conflict() => {}
+                written => return Ok(written.map(drop)?),
+            }
+        }
+        Err(Fault::Restless(id).into())
     }
 
-    /// The seed, or a component's delete hooks.
+    /// The seed, or a component's delete hooks. Someone else's Secret of that name stays.
     pub(super) async fn delete_own_secret(&self, id: &ObjectId) -> Result<()> {
-        let secrets = Resource::secrets();
+        let (secrets, gate) = (Resource::secrets(), &self.task.schedule.gate);
         if let Some(live) = self.client.get(&secrets, id, Form::Metadata).await?
-            && live.metadata.label(ENGINE_LABEL) == Some(&self.owner.name)
+            && let Ok(permit) = gate.pass_bookkeeping(id, &live.metadata, self.owner)
         {
-            self.writer()
-                .await?
-                .delete(&secrets, id, &live.metadata)
-                .await?;
+            self.writer().await?.delete(&secrets, permit).await?;
         }
         Ok(())
     }
 
-    /// After a failure: notes which releases are finished, and drops no entry.
-    pub(super) async fn finish_releases(&self) -> Result<()> {
-        let completed = self.progress().completed.clone();
-        let homes: Vec<_> = completed
-            .iter()
-            .map(|component| self.home(component))
-            .collect();
-        all(homes.iter().map(|home| self.update_facts(home, finish))).await
+    /// After a failure or a timeout: notes how far each component came, and drops no entry.
+    pub(super) async fn note_outcomes(&self) -> Result<()> {
+        let parts = self.task.inputs.desired.parts.iter();
+        all(parts.map(|part| self.note_outcome(part.name()))).await
+    }
+
+    async fn note_outcome(&self, component: &str) -> Result<()> {
+        let (is_complete, is_applied, failure) = {
+            let progress = self.progress();
+            let failure = progress.failures.get(component).cloned();
+            (
+                progress.completed.contains(component),
+                progress.applied.contains(component),
+                failure,
+            )
+        };
+        let has_failed = failure.is_some();
+        let note = |facts: &mut Facts| {
+            if is_complete {
+                return finish(facts);
+            }
+            facts.unapplied &= !is_applied;
+            if is_applied || has_failed {
+                facts.failure = failure;
+            }
+        };
+        let noted = self.update_facts(&self.home(component), note).await;
+        // What stopped the component may stop this write too, and is the error worth telling.
+        if has_failed { Ok(()) } else { noted }
     }
 
     pub(super) async fn shrink_records(&self) -> Result<()> {
@@ -140,8 +179,12 @@ impl Executor<'_> {
                 .retain(|id, _| part.entries.contains_key(id) || self.is_pending(id));
             let facts = contents.facts.get_or_insert_default();
             finish(facts);
+            // While an orphan is left, so is what the record knows about it.
             if contents.entries.len() == part.entries.len() {
                 facts.helm_release = None;
+                if let Some(hidden) = self.task.schedule.hidden_fields.get(part.name()) {
+                    facts.hidden_fields.clone_from(hidden);
+                }
             }
         };
         self.update_record(&self.home(part.name()), shrink).await
@@ -156,5 +199,8 @@ impl Executor<'_> {
 fn finish(facts: &mut Facts) {
     facts.pending = false;
     facts.hooks_done.clear();
+    facts.install_hooks.clear();
     facts.failed_hook = None;
+    facts.unapplied = false;
+    facts.failure = None;
 }

@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use secateur_inventory::{Facts, ObjectId};
+use secateur_inventory::Facts;
 
+use super::Executor;
 use super::goal::{Goal, Target};
 use super::ledger::{Draft, Operand};
 use super::prune::Pruned;
-use super::{Executor, all};
+use crate::Wait;
 use crate::cluster::Resource;
 use crate::desired::{Object, Phase, stored};
 use crate::error::Result;
 use crate::observe::seed_id;
 use crate::plan::{Fate, Removal, report};
-use crate::{Wait, kinds};
-use secateur_inventory::keeps::Keep;
 
 impl<'a> Executor<'a> {
-    fn permitted_removals(&self) -> impl Iterator<Item = &'a Removal> + use<'a> {
+    pub(super) fn permitted_removals(&self) -> impl Iterator<Item = &'a Removal> + use<'a> {
         self.task
             .schedule
             .removals
@@ -27,10 +26,7 @@ impl<'a> Executor<'a> {
 
     fn delete_hooks(&self, removal: &Removal) -> &'a [Object] {
         let stored = &self.task.inputs.observed.stored;
-        stored
-            .delete_hooks
-            .get(&removal.component)
-            .map_or(&[], Vec::as_slice)
+        stored.delete_hooks_of(&removal.component)
     }
 
     pub(super) fn due_delete_hooks(&self) -> impl Iterator<Item = &'a Object> {
@@ -69,12 +65,8 @@ impl<'a> Executor<'a> {
         )
     }
 
-    pub(super) async fn begin_removals(&self) -> Result<()> {
-        let removals = self.permitted_removals();
-        all(removals.map(|removal| self.begin_removal(removal))).await
-    }
-
-    async fn begin_removal(&self, removal: &Removal) -> Result<()> {
+    /// What comes before the prune: the `pre-delete` hooks, then the operand's cleanup.
+    pub(super) async fn begin_removal(&self, removal: &Removal) -> Result<()> {
         let result = async {
             let hooks = self.delete_hooks(removal);
             self.run_hooks(&self.facts_record(removal), hooks, Phase::PreDelete)
@@ -118,12 +110,8 @@ impl<'a> Executor<'a> {
         self.refresh_record(name).await.map(drop)
     }
 
-    pub(super) async fn end_removals(&self) -> Result<()> {
-        let removals = self.permitted_removals();
-        all(removals.map(|removal| self.end_removal(removal))).await
-    }
-
-    async fn end_removal(&self, removal: &Removal) -> Result<()> {
+    /// What comes after the prune: the `post-delete` hooks, then the objects of all delete hooks.
+    pub(super) async fn end_removal(&self, removal: &Removal) -> Result<()> {
         let (hooks, record) = (self.delete_hooks(removal), self.facts_record(removal));
         let ran = self.run_hooks(&record, hooks, Phase::PostDelete).await;
         self.note_status(&removal.component, &ran);
@@ -141,26 +129,24 @@ impl<'a> Executor<'a> {
 
     /// It may have been made since the plan, so it is read now.
     async fn prune_hook(&self, hook: &Object) -> Result<Option<Target>> {
-        let Some(orphan) = self.task.schedule.orphans.get(&hook.id) else {
+        let orphan = self.task.schedule.orphans.get(&hook.id);
+        let Some(orphan) =
+            orphan.filter(|it| it.tracked.component == hook.component && !hook.is_blocked)
+        else {
             return Ok(None);
         };
         self.progress().settled.remove(&hook.id);
         let pruned = match self.read(hook).await? {
             None => Pruned::Gone,
-            Some(live) if may_prune_hook(&hook.id, &orphan.fate) => {
-                self.delete(&hook.id, &hook.resource, live.metadata, None)
-                    .await?
-            }
-            Some(_) if matches!(orphan.fate, Fate::Keep(_)) => Pruned::Gone,
-            Some(_) => Pruned::Held,
+            Some(live) => self.delete(&hook.id, &hook.resource, live.metadata).await?,
         };
         if orphan.fate == Fate::Prune {
             self.done(report::of_orphan(self.task.inputs, &hook.id, orphan));
         }
         match pruned {
             Pruned::Terminating(target) => return Ok(Some(target)),
-            Pruned::Gone | Pruned::Kept(_) => _ = self.progress().settled.insert(hook.id.clone()),
-            Pruned::Held => {}
+            Pruned::Held if !matches!(orphan.fate, Fate::Keep(_)) => {}
+            _ => _ = self.progress().settled.insert(hook.id.clone()),
         }
         Ok(None)
     }
@@ -194,22 +180,21 @@ impl<'a> Executor<'a> {
                 // Enabled again, it is installed anew.
                 *facts = Facts {
                     helm_release: facts.helm_release.take(),
+                    hidden_fields: std::mem::take(&mut facts.hidden_fields),
                     ..Facts::default()
                 };
             }
+            let id = self.record_id(&name);
             if is_over && contents.entries.is_empty() {
                 self.retire(&name, &removal.component).await?;
-                let id = self.record_id(&name);
-                if let Some(orphan) = schedule
-                    .orphans
-                    .get(&id)
-                    .filter(|orphan| orphan.is_pending())
-                {
+                if let Some(orphan) = schedule.orphans.get(&id).filter(|it| it.is_pending()) {
                     self.settle(&id, report::of_orphan(self.task.inputs, &id, orphan));
                 }
             } else {
                 self.update_record(&name, |draft: &mut Draft| draft.contents = contents)
                     .await?;
+                // As an orphan, the record stood for the cleanup. It stays for what is still held.
+                self.progress().settled.extend(is_over.then_some(id));
             }
         }
         Ok(())
@@ -223,44 +208,22 @@ impl<'a> Executor<'a> {
         {
             return Ok(());
         }
-        if matches!(task.ground.stored_seed, Ok(Some(_))) {
-            self.delete_own_secret(&seed_id(self.owner)).await?;
+        match &task.ground.stored_seed {
+            Ok(None) => {}
+            // A user who may not read Secrets cannot have stored one.
+            Err(failure) if failure.is_forbidden() => {}
+            Ok(Some(_)) | Err(_) => self.delete_own_secret(&seed_id(self.owner)).await?,
+        }
+        if task.ground.stored_seed.is_ok() {
+            for component in task.inputs.observed.stored.stand_ins.keys() {
+                self.delete_own_secret(&stored::id(self.owner, component))
+                    .await?;
+            }
         }
         if task.lock.exists().await {
             self.writer().await?;
-            task.lock.delete().await?;
+            task.lock.delete(&task.schedule.gate, self.owner).await?;
         }
         Ok(())
-    }
-}
-
-/// The object may be a newer one than was judged. Its delete checks its marks and owner again, but
-/// nothing that depends on other objects.
-fn may_prune_hook(id: &ObjectId, planned: &Fate) -> bool {
-    match planned {
-        Fate::Prune => true,
-        Fate::Hold(_) | Fate::Keep(Keep::Released(_) | Keep::SameAs(_)) => false,
-        Fate::Keep(_) | Fate::Forget(_) => !kinds::holds_data(&id.kind),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::plan::Hold;
-
-    #[test]
-    fn rule_12_a_delete_hook_stays_if_it_is_held_or_released() {
-        let released = Keep::Released("owns a kept object".to_owned());
-        for (kind, planned, expected) in [
-            (kinds::JOB, Fate::Prune, true),
-            (kinds::JOB, Fate::Forget("already gone"), true),
-            (kinds::JOB, Fate::Hold(Hold::LookedUp), false),
-            (kinds::JOB, Fate::Keep(released), false),
-            (kinds::NAMESPACE, Fate::Forget("already gone"), false),
-        ] {
-            let id = kinds::kind(kind).object(None, "hook");
-            assert_eq!(may_prune_hook(&id, &planned), expected, "{planned:?}");
-        }
     }
 }

@@ -3,16 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
-use secateur_inventory::{Contents, ENGINE_LABEL};
+use secateur_inventory::Contents;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::Executor;
 use crate::cluster::{Client, Form, Mode, Resource};
 use crate::error::{Fault, Result};
-use crate::observe::{RecordCrd, seed_id};
+use crate::observe::{RecordCrd, seed_id, seed_secret};
 use crate::{Class, kinds};
 
 /// The server takes a moment to serve a CRD's new schema.
@@ -45,8 +43,7 @@ impl Executor<'_> {
     }
 
     fn needs_seed(&self) -> bool {
-        let parts = &self.task.inputs.desired.parts;
-        self.task.seed.is_provisional && parts.iter().any(|part| part.used_seed)
+        self.task.seed.is_provisional && self.task.inputs.desired.needs_seed()
     }
 
     fn needs_records(&self) -> bool {
@@ -54,7 +51,15 @@ impl Executor<'_> {
     }
 
     async fn set_up(&self) -> Result<()> {
-        if self.task.ground.lacks_namespace {
+        let ground = self.task.ground;
+        // Making the namespace again, only to hold a Lease, would leave it behind.
+        if self.task.inputs.release.is_removal
+            && (ground.lacks_namespace || ground.is_namespace_going)
+        {
+            self.task.lock.go_without();
+            return Ok(());
+        }
+        if ground.lacks_namespace {
             self.create_namespace().await?;
         }
         self.task.lock.take().await?;
@@ -84,7 +89,10 @@ impl Executor<'_> {
                 namespace["metadata"]["labels"][key] = value.into();
             }
         }
-        match client.create(&namespaces, &id, &namespace).await {
+        match client
+            .create(&namespaces, &id, &namespace, Mode::Write)
+            .await
+        {
             Err(failure) if !failure.is_conflict() => Err(failure.into()),
             _ => Ok(()),
         }
@@ -144,22 +152,18 @@ impl Executor<'_> {
 
     async fn store_seed(&self) -> Result<()> {
         let (secrets, id) = (Resource::secrets(), seed_id(self.owner));
-        let data = json!({"seed": STANDARD.encode(self.task.seed.bytes)});
-        let secret = json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": id.name, "labels": {ENGINE_LABEL: self.owner.name}},
-            "type": "secateur.dev/seed.v1",
-            "immutable": true,
-            "data": data,
-        });
-        match self.client.create(&secrets, &id, &secret).await {
+        let secret = seed_secret(self.owner, &self.task.seed);
+        match self
+            .client
+            .create(&secrets, &id, &secret, Mode::Write)
+            .await
+        {
             Err(failure) if failure.is_conflict() => {}
             created => return Ok(created.map(drop)?),
         }
         // Either the reply to our own write was lost, or the plan was drawn from the wrong seed.
         match self.client.get(&secrets, &id, Form::Whole).await? {
-            Some(stored) if stored.body["data"] == data => Ok(()),
+            Some(stored) if stored.body["data"] == secret["data"] => Ok(()),
             _ => Err(Fault::Overtaken.into()),
         }
     }

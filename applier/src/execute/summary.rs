@@ -80,18 +80,22 @@ impl Executor<'_> {
             .filter(|(id, o)| o.is_pending() && self.is_pending(id))
             .collect();
         let mut progress = std::mem::take(&mut *self.progress());
+        let is_undone = |id: &&ObjectId| !progress.written.contains_key(id);
+        let replaces: Vec<_> = schedule.held_replaces.keys().filter(is_undone).collect();
+        let undone = pending.iter().map(|(id, _)| *id).chain(replaces.clone());
+        let approved = pending.iter().filter(|(_, it)| it.is_approved);
         let mut outcome = Outcome {
+            notes: progress.notes,
             done: progress.done,
             pending_prune: pending
                 .iter()
                 .map(|(id, o)| plan::report::of_orphan(inputs, id, o))
                 .collect(),
-            prune_digest: (!pending.is_empty())
-                .then(|| plan::digest(self.owner, pending.iter().copied())),
-            approved: pending
-                .iter()
-                .filter(|(_, o)| o.is_approved)
-                .map(|(id, _)| id.key())
+            prune_digest: (!pending.is_empty()).then(|| plan::digest(self.owner, undone)),
+            approved: approved
+                .map(|(id, _)| *id)
+                .chain(replaces)
+                .map(ObjectId::key)
                 .collect(),
             status_conflicts: progress.status_conflicts,
             error: result.err(),

@@ -116,8 +116,10 @@ impl Executor<'_> {
     fn follow(&self, target: Target, goal: Goal) -> Awaited {
         let selector = match goal {
             // All of an engine's CRDs together can be tens of megabytes.
-            _ if target.id.kind.pair() == kinds::CRD => Selector::Name(target.id.name.clone()),
-            Goal::CleanedUp => Selector::Name(target.id.name.clone()),
+            _ if target.id.kind.pair() == kinds::CRD => {
+                Selector::Field("metadata.name", target.id.name.clone())
+            }
+            Goal::CleanedUp => Selector::Field("metadata.name", target.id.name.clone()),
             _ => Selector::Labels(self.owner.selector()),
         };
         let key = (
@@ -194,14 +196,27 @@ impl Executor<'_> {
         in_view: Option<Health>,
         may_read: bool,
     ) -> Result<Option<Health>> {
-        if in_view.is_some() || !may_read {
-            return Ok(in_view);
+        let awaits_job = matches!(goal, Goal::Ready(_)) && target.id.kind.pair() == kinds::JOB;
+        let health = match in_view {
+            Some(health) => health,
+            None if !may_read => return Ok(None),
+            None => {
+                let live = self
+                    .client
+                    .get(&target.resource, &target.id, Form::Whole)
+                    .await?;
+                // Whether that is all right depends on the Job's TTL, which `jobs` looks at.
+                if awaits_job && live.is_none() {
+                    self.progress().vanished_jobs.insert(target.id.clone());
+                    return Ok(Some(Health::Ready));
+                }
+                goal.of(target, live.as_ref())
+            }
+        };
+        if awaits_job {
+            self.note_job(&target.id, &health);
         }
-        let live = self
-            .client
-            .get(&target.resource, &target.id, Form::Whole)
-            .await?;
-        Ok(Some(goal.of(target, live.as_ref())))
+        Ok(Some(health))
     }
 
     async fn next_change(&self, awaited: &mut [Awaited], at_latest: Instant) {

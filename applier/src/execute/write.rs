@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Metadata, ObjectId, Ownership};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -15,7 +16,7 @@ use crate::fields::{leftovers, yields};
 use crate::observe::Found;
 use crate::plan::{self, Step};
 use crate::{Action, Class, Event, Wait};
-use secateur_inventory::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
+use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 
 pub(super) const ATTEMPTS: usize = 10;
 /// No object has it. An apply that carries it creates, and never overwrites.
@@ -237,10 +238,13 @@ impl Executor<'_> {
         live: &Metadata,
         fields: String,
     ) -> Result<Next> {
-        if step.action != Action::Replace || keep_if_marked(live).is_some() {
+        if step.action != Action::Replace {
             return Err(plan::immutable(object, fields).into());
         }
-        match self.client.delete(&object.resource, &object.id, live).await {
+        let (gate, id) = (&self.task.schedule.gate, object.id.clone());
+        let permit = gate.pass(Purpose::Replace, &id, live, self.owner);
+        let permit = permit.map_err(|why| Fault::Denied { id, why })?;
+        match self.client.delete(&object.resource, permit).await {
             Err(failure) if !failure.is_conflict() => Err(failure.into()),
             _ => Ok(Next::ReadAgain),
         }

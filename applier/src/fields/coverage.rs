@@ -154,7 +154,7 @@ impl Check<'_> {
 }
 
 /// A part of the key that the item leaves out was defaulted, as a port's protocol is.
-fn has_key(item: &Value, key: &Value) -> bool {
+pub(super) fn has_key(item: &Value, key: &Value) -> bool {
     let mut parts = key.as_object().into_iter().flatten();
     parts.all(|(name, value)| item[name].is_null() || item[name] == *value)
 }

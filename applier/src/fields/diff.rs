@@ -8,6 +8,8 @@ use serde_json::Value;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Difference {
     pub(crate) path: String,
+    /// The last key of the path. For an item of a list, it is the list's.
+    pub(crate) key: String,
     pub(crate) before: Option<Value>,
     pub(crate) after: Option<Value>,
 }
@@ -23,7 +25,7 @@ const BOOKKEEPING: [&str; 5] = [
 
 pub(crate) fn between(before: &Value, after: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
-    walk(String::new(), before, after, &mut found);
+    walk(String::new(), "", before, after, &mut found);
     found
 }
 
@@ -39,7 +41,18 @@ pub(crate) fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
     found
 }
 
-fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>) {
+/// The JSON merge patch that turns one into the other.
+pub(crate) fn merge_patch(before: &Value, after: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (before, after) else {
+        return after.clone();
+    };
+    let keys = old.keys().chain(new.keys()).collect::<BTreeSet<_>>();
+    let changed = keys.into_iter().filter(|key| before[key] != after[key]);
+    let entry = |key: &String| (key.clone(), merge_patch(&before[key], &after[key]));
+    Value::Object(changed.map(entry).collect())
+}
+
+fn walk(path: String, key: &str, before: &Value, after: &Value, found: &mut Vec<Difference>) {
     if before == after || BOOKKEEPING.contains(&path.as_str()) {
         return;
     }
@@ -47,7 +60,7 @@ fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>
         (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
             let maps = [before, after].into_iter().filter_map(Value::as_object);
             for key in maps.flat_map(|map| map.keys()).collect::<BTreeSet<_>>() {
-                walk(field(&path, key), &before[key], &after[key], found);
+                walk(field(&path, key), key, &before[key], &after[key], found);
             }
         }
         (Value::Array(old), Value::Array(new)) if let Some(names) = common_order(old, new) => {
@@ -56,9 +69,10 @@ fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>
                     [old, new].map(|items| items.iter().find(|item| item["name"] == name));
                 let path = format!("{path}[name={name}]");
                 match old.zip(new) {
-                    Some((old, new)) => walk(path, old, new, found),
+                    Some((old, new)) => walk(path, key, old, new, found),
                     None => found.push(Difference {
                         path,
+                        key: key.to_owned(),
                         before: old.cloned(),
                         after: new.cloned(),
                     }),
@@ -67,13 +81,14 @@ fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<Difference>
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                walk(format!("{path}[{index}]"), old, new, found);
+                walk(format!("{path}[{index}]"), key, old, new, found);
             }
         }
         _ => {
             let side = |value: &Value| (!value.is_null()).then(|| value.clone());
             found.push(Difference {
                 path,
+                key: key.to_owned(),
                 before: side(before),
                 after: side(after),
             });

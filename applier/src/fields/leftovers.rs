@@ -4,8 +4,8 @@
 use secateur_inventory::{HASH_ANNOTATION, ManagedFields, Metadata};
 use serde_json::Value;
 
-use super::coverage::{fields, is_our_apply};
-use crate::cluster::MANAGER;
+use super::coverage::{fields, has_key, is_our_apply};
+use crate::cluster::{Live, MANAGER};
 
 const OPERATOR: &str = "backplane-operator";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -64,6 +64,59 @@ pub(crate) fn merged(live: &Metadata) -> Option<Vec<Value>> {
     Some(entries)
 }
 
+/// What a takeover will leave of `applied`, the answer to a dry run over `live`.
+///
+/// A takeover is two requests, and a dry run of the second cannot see the first. So the fields that
+/// only the former manager still owns are taken out here, as the server will take them out.
+pub(crate) fn cleared(live: &Metadata, applied: &Live) -> Value {
+    let mut body = applied.body.clone();
+    if former_manager(live).is_none() {
+        return body;
+    }
+    let (mut former, mut staying) = (Value::Null, Value::Null);
+    for entry in &applied.metadata.managed_fields {
+        if is_leftover(entry, live) {
+            unite(&mut former, without_what_no_chart_sets(fields(entry)));
+        } else {
+            unite(&mut staying, fields(entry));
+        }
+    }
+    remove_unowned(&mut body, &former, &staying);
+    body
+}
+
+/// Both sets are in the form of `fieldsV1`: `f:` names a field, `k:` a list's item by its key, and
+/// `v:` one by its value.
+fn remove_unowned(value: &mut Value, former: &Value, staying: &Value) {
+    for (member, inner) in former.as_object().into_iter().flatten() {
+        let stays = |found: &mut Value| {
+            remove_unowned(found, inner, &staying[member]);
+            !staying[member].is_null()
+        };
+        match (member.split_at_checked(2), &mut *value) {
+            (Some(("f:", name)), Value::Object(map)) => {
+                if map.get_mut(name).is_some_and(|field| !stays(field)) {
+                    map.remove(name);
+                }
+            }
+            (Some((tag @ ("k:" | "v:"), json)), Value::Array(items)) => {
+                let Ok(key) = serde_json::from_str::<Value>(json) else {
+                    continue;
+                };
+                let is_it = |item: &Value| {
+                    if tag == "k:" {
+                        has_key(item, &key)
+                    } else {
+                        *item == key
+                    }
+                };
+                items.retain_mut(|item| !is_it(item) || stays(item));
+            }
+            _ => {}
+        }
+    }
+}
+
 fn without_what_no_chart_sets(mut fields: Value) -> Value {
     if let Some(fields) = fields.as_object_mut() {
         fields.remove("f:status");
@@ -88,5 +141,37 @@ fn unite(into: &mut Value, other: Value) {
             }
         }
         (into, other) => *into = other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn rule_20_a_takeover_removes_what_only_the_former_manager_owns() {
+        let [a, b] = ["a", "b"].map(|name| format!(r#"k:{{"name":"{name}"}}"#));
+        let mut object = json!({
+            "data": {"shared": 1, "old": 2, "theirs": 3},
+            "env": [{"name": "a", "old": 1}, {"name": "b"}],
+            "set": ["x", "y"],
+            "probe": {"port": 1},
+        });
+        let former = json!({
+            "f:data": {".": {}, "f:shared": {}, "f:old": {}},
+            "f:env": {&a: {".": {}, "f:name": {}, "f:old": {}}, &b: {".": {}, "f:name": {}}},
+            "f:set": {r#"v:"x""#: {}, r#"v:"y""#: {}},
+            "f:probe": {"f:port": {}},
+        });
+        let staying = json!({
+            "f:data": {"f:shared": {}, "f:theirs": {}},
+            "f:env": {&a: {".": {}, "f:name": {}}},
+            "f:set": {r#"v:"y""#: {}},
+        });
+        remove_unowned(&mut object, &former, &staying);
+        let expected =
+            json!({"data": {"shared": 1, "theirs": 3}, "env": [{"name": "a"}], "set": ["y"]});
+        assert_eq!(object, expected);
     }
 }

@@ -5,6 +5,7 @@ use secateur_inventory::ObjectId;
 use serde_json::Value;
 
 use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_of};
+use crate::kinds;
 
 pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
     let matching = checks.iter().filter(|check| {
@@ -63,7 +64,10 @@ pub(super) fn by_convention(id: &ObjectId, object: &Value) -> Health {
     }
     let [stalled, reconciling, ready] =
         ["Stalled", "Reconciling", "Ready"].map(|c| condition(object, c));
-    if is_true(stalled) && !is_behind(object, stalled) {
+    // We know that our own kind reports, so an Engine that is silent has not been looked at yet.
+    if id.kind.pair() == kinds::ENGINE && ready.is_null() {
+        Health::Waiting(NOT_OBSERVED.to_owned())
+    } else if is_true(stalled) && !is_behind(object, stalled) {
         Health::Failed(explain(stalled))
     } else if is_true(reconciling) {
         Health::Waiting(explain(reconciling))

@@ -6,12 +6,13 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner};
 
+use super::claims::Claims;
 use super::{Contents, contents};
-use crate::cluster::{Client, Discovery, Failure, Form, Mode, Resource, Selector};
+use crate::cluster::{Client, Discovery, Failure, Form, Live, Mode, Resource, Selector};
 use crate::desired::{Desired, Object};
 use crate::fields::diff::{self, Difference};
-use crate::fields::yields;
-use crate::kinds;
+use crate::fields::{leftovers, yields};
+use crate::{Class, kinds};
 
 /// Bounds the whole objects that are in memory at once.
 const AT_ONCE: usize = 32;
@@ -20,13 +21,17 @@ const AT_ONCE: usize = 32;
 pub(crate) enum Question {
     /// What would applying it change, with these paths left to others?
     Trial(ObjectId, Vec<String>),
-    /// What is in this Namespace or CRD?
+    /// What is in this Namespace, CRD or Engine?
     Contents(ObjectId),
+    /// Which volume claims does the object with this UID own?
+    Claims(ObjectId, String),
     /// Is there an engine of this name?
     EngineExists(String),
     /// Is there an engine with this owner-id?
     InstallExists(String),
     NamespaceExists(String),
+    /// Does it exist, and is it not being deleted?
+    NamespaceIsActive(String),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +61,7 @@ struct Asker<'a> {
     owner: &'a Owner,
     discovery: &'a Discovery,
     desired: &'a Desired,
+    claims: Claims,
 }
 
 impl Answers {
@@ -72,6 +78,7 @@ impl Answers {
             owner,
             discovery,
             desired,
+            claims: Claims::default(),
         };
         let (mut questions, mut asked) = (questions.into_iter(), FuturesUnordered::new());
         loop {
@@ -104,6 +111,14 @@ impl Asker<'_> {
                 let found = contents(self.client, self.owner, self.discovery, id).await?;
                 return Ok(Answer::Contents(id.clone(), found));
             }
+            Question::Claims(id, uid) => {
+                let found = self
+                    .claims
+                    .owned_by(self.client, self.owner, id, uid)
+                    .await?;
+                return Ok(Answer::Contents(id.clone(), found));
+            }
+            Question::NamespaceIsActive(name) => self.is_active(name).await,
             Question::EngineExists(name) => self.engine_exists(name).await,
             Question::InstallExists(id) => self.has_records(OWNER_ID_LABEL, id).await,
             Question::NamespaceExists(name) => self.has(&Resource::namespaces(), name).await,
@@ -133,10 +148,7 @@ impl Asker<'_> {
                 .apply(resource, id, &manifest, Mode::DryRun, Form::Whole)
                 .await
             {
-                Ok(after) => Trial {
-                    differences: diff::between(&live.body, &after.body),
-                    ..Trial::default()
-                },
+                Ok(applied) => self.with_takeover(object, &live, applied).await?,
                 Err(failure) if failure.code().is_some() => Trial {
                     differences: diff::set_by(&live.body, &manifest),
                     immutable: failure.immutable_fields(),
@@ -147,11 +159,51 @@ impl Asker<'_> {
         )
     }
 
+    /// Adds what a takeover removes to `applied`, the answer to a dry run of the manifest alone.
+    async fn with_takeover(
+        &self,
+        object: &Object,
+        live: &Live,
+        applied: Live,
+    ) -> Result<Trial, Failure> {
+        let mut after = leftovers::cleared(&live.metadata, &applied);
+        let mut refusal = None;
+        // The server puts its defaults back into some of those fields, so it is asked once more.
+        if after != applied.body {
+            let patch = diff::merge_patch(&live.body, &after);
+            match self
+                .client
+                .try_patch(&object.resource, &object.id, &patch)
+                .await
+            {
+                Ok(defaulted) => after = defaulted.body,
+                Err(failure) if failure.class() == Class::Invalid => refusal = Some(failure),
+                Err(failure) if failure.code().is_some() => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(Trial {
+            differences: diff::between(&live.body, &after),
+            immutable: None,
+            refusal,
+        })
+    }
+
+    async fn is_active(&self, namespace: &str) -> Result<bool, Failure> {
+        let namespaces = Resource::namespaces();
+        let id = namespaces.id("", namespace);
+        let live = self.client.get(&namespaces, &id, Form::Metadata).await?;
+        Ok(live.is_some_and(|live| !live.metadata.is_terminating()))
+    }
+
     async fn engine_exists(&self, name: &str) -> Result<bool, Failure> {
         for kind in [
-            ("secateur.dev", "Engine"),
+            kinds::ENGINE,
             ("multicluster.openshift.io", "MultiClusterEngine"),
         ] {
+            if self.discovery.unreachable_groups().contains(kind.0) {
+                return Ok(true);
+            }
             if let Some(resource) = self.discovery.versions(&kinds::kind(kind)).first()
                 && self.has(resource, name).await?
             {

@@ -19,7 +19,7 @@ const KINDS: [(&str, &str); 2] = [
 pub(crate) struct Autoscalers {
     /// The target of each autoscaler on the cluster.
     pub(crate) targets: BTreeMap<ObjectId, ObjectId>,
-    /// This user may not list them.
+    /// This user may not list them, or their API group is down.
     pub(crate) are_hidden: bool,
 }
 
@@ -52,6 +52,7 @@ impl Autoscalers {
         let mut found = Self::default();
         for kind in KINDS {
             let Some(resource) = discovery.versions(&kinds::kind(kind)).first() else {
+                found.are_hidden |= discovery.unreachable_groups().contains(kind.0);
                 continue;
             };
             let listed = list_in(

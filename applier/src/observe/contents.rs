@@ -1,11 +1,11 @@
-//! Rule 12: what deleting a Namespace or a CRD would take with it.
+//! Finds what deleting a Namespace, a CRD or an Engine would take along, for the plan to show.
 
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use secateur_inventory::{Metadata, ObjectId, Owner};
+use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner};
 
-use crate::cluster::{Client, Discovery, Failure, Form, Selector};
+use crate::cluster::{Client, Discovery, Failure, Form, Resource, Selector};
 use crate::kinds;
 use secateur_inventory::keeps;
 
@@ -17,6 +17,8 @@ pub(crate) struct Contents {
     pub(crate) obstacle: Option<String>,
     /// It may contain objects of this group too.
     pub(crate) unreachable_group: Option<String>,
+    /// It is of a harmless kind, but volume claims would go with it.
+    pub(crate) takes_claims: bool,
 }
 
 impl Contents {
@@ -24,8 +26,13 @@ impl Contents {
     pub(crate) fn add(&mut self, id: &ObjectId, live: &Metadata, owner: &Owner) {
         *self.counts.entry(id.kind.kind.clone()).or_default() += 1;
         if self.obstacle.is_none() {
+            let verb = if self.takes_claims {
+                "owns"
+            } else {
+                "contains"
+            };
             let why = keeps::protection(live, owner);
-            self.obstacle = why.map(|why| format!("contains {id}, {why}"));
+            self.obstacle = why.map(|why| format!("{verb} {id}, {why}"));
         }
     }
 }
@@ -36,6 +43,9 @@ pub(crate) async fn contents(
     discovery: &Discovery,
     container: &ObjectId,
 ) -> Result<Contents, Failure> {
+    if container.kind.pair() == kinds::ENGINE {
+        return installed_by(client, container).await;
+    }
     let mut contents = Contents::default();
     let is_namespace = container.kind.pair() == kinds::NAMESPACE;
     let resources: Vec<_> = match is_namespace {
@@ -70,6 +80,38 @@ pub(crate) async fn contents(
     // Only the metrics groups are known to store nothing.
     let mut unreachable = discovery.unreachable_groups().into_iter();
     let unreachable = unreachable.find(|group| is_namespace && !group.ends_with("metrics.k8s.io"));
-    contents.unreachable_group = unreachable.map(str::to_owned);
+    // A CRD that serves no version still has its objects, and nobody can list them.
+    let unserved = (container.name.split_once('.').map(|(_, group)| group))
+        .filter(|_| !is_namespace && resources.is_empty());
+    contents.unreachable_group = unreachable.or(unserved).map(str::to_owned);
+    Ok(contents)
+}
+
+/// What another Engine's records list, all of which its controller prunes when it is deleted.
+async fn installed_by(client: &Client, engine: &ObjectId) -> Result<Contents, Failure> {
+    let mut contents = Contents::default();
+    let engines = Resource {
+        version: "v1alpha1".to_owned(),
+        ..Resource::known(kinds::ENGINE, "engines")
+    };
+    let Some(live) = client.get(&engines, engine, Form::Whole).await? else {
+        return Ok(contents);
+    };
+    let home = live.body["spec"]["targetNamespace"].as_str();
+    let selector = Selector::Labels(format!("{ENGINE_LABEL}={}", engine.name));
+    let records = match client
+        .list(&Resource::records(), home, &selector, Form::Whole)
+        .await
+    {
+        // The Engine is held all the same; only the count is missing.
+        Err(failure) if failure.is_forbidden() => Vec::new(),
+        listed => listed?,
+    };
+    let lists = records
+        .iter()
+        .filter_map(|it| it.body["spec"]["managedResources"].as_array());
+    for kind in lists.flatten().filter_map(|entry| entry["kind"].as_str()) {
+        *contents.counts.entry(kind.to_owned()).or_default() += 1;
+    }
     Ok(contents)
 }

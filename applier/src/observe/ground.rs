@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use secateur_inventory::{ObjectId, Owner};
-use serde_json::Value;
+use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, Seal};
+use serde_json::{Value, json};
 
 use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource};
 use crate::desired::Seed;
@@ -17,6 +17,8 @@ pub(crate) struct Ground {
     /// An earlier run asked for it, so it may be out of date.
     pub(crate) is_remembered: bool,
     pub(crate) lacks_namespace: bool,
+    /// The target namespace is being deleted, so nothing can be created in it.
+    pub(crate) is_namespace_going: bool,
     pub(crate) record_crd: RecordCrd,
     /// An error here matters only to a chart that draws from the seed.
     pub(crate) stored_seed: Result<Option<Live>, Failure>,
@@ -59,9 +61,11 @@ impl Ground {
             client.get(&secrets, &ids.2, Form::Whole),
         );
         let (discovery, is_remembered) = discovery?;
-        let lacks_namespace = match namespace {
-            Err(failure) if failure.is_forbidden() => false,
-            namespace => namespace?.is_none(),
+        let (lacks_namespace, is_namespace_going) = match namespace {
+            Err(failure) if failure.is_forbidden() => (false, false),
+            found => found?.map_or((true, false), |live| {
+                (false, live.metadata.is_terminating())
+            }),
         };
         let record_crd = match crd {
             Err(failure) if failure.is_forbidden() => RecordCrd::Hidden,
@@ -71,9 +75,16 @@ impl Ground {
             discovery,
             is_remembered,
             lacks_namespace,
+            is_namespace_going,
             record_crd,
             stored_seed,
         })
+    }
+
+    /// `None` unless the seed is stored and sound.
+    pub(crate) fn seal(&self) -> Option<Seal> {
+        let secret = self.stored_seed.as_ref().ok()?.as_ref()?;
+        Some(Seal::of_seed(&seed_bytes(secret)?))
     }
 
     /// The stored one, or else a new one that an apply stores if a chart draws from it.
@@ -87,23 +98,35 @@ impl Ground {
                 is_provisional: true,
             });
         };
-        let decoded = secret.body["data"]["seed"]
-            .as_str()
-            .and_then(|text| STANDARD.decode(text).ok());
         let damaged = || {
             Fault::Damaged(
                 format!("{}/{}", owner.namespace, seed_id(owner).name),
                 "a seed",
             )
         };
-        bytes = decoded
-            .and_then(|bytes| bytes.try_into().ok())
-            .ok_or_else(damaged)?;
+        bytes = seed_bytes(secret).ok_or_else(damaged)?;
         Ok(Seed {
             bytes,
             is_provisional: false,
         })
     }
+}
+
+fn seed_bytes(secret: &Live) -> Option<[u8; 32]> {
+    let text = secret.body["data"]["seed"].as_str()?;
+    STANDARD.decode(text).ok()?.try_into().ok()
+}
+
+/// The Secret that stores a seed.
+pub(crate) fn seed_secret(owner: &Owner, seed: &Seed) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": seed_id(owner).name, "labels": {ENGINE_LABEL: owner.name}},
+        "type": "secateur.dev/seed.v1",
+        "immutable": true,
+        "data": {"seed": STANDARD.encode(seed.bytes)},
+    })
 }
 
 fn width(crd: &Value) -> RecordCrd {

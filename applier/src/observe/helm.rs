@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_crds::Component;
-use secateur_inventory::{Entries, split_api_version};
+use secateur_inventory::Entries;
 use secateur_renderer::Manifest;
 use serde_json::Value;
 
 use super::Records;
-use super::tracked::normalise;
+use super::tracked::entries_of;
 use crate::Release;
 use crate::cluster::{Client, Discovery, Form, Live, Resource, Selector};
-use crate::desired::{kind_of, stored};
+use crate::desired::stored;
 use crate::error::{Fault, Result};
 
 #[derive(Clone, Debug)]
@@ -88,19 +88,8 @@ async fn read(
             let place = format!("{namespace}/{}", secret.metadata.name);
             let manifests =
                 manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
-            for Manifest { object, .. } in manifests {
-                let text =
-                    |value: &Value| value.as_str().filter(|t| !t.is_empty()).map(str::to_owned);
-                let Some(name) = text(&object["metadata"]["name"]) else {
-                    continue;
-                };
-                let id = kind_of(&object)
-                    .object(text(&object["metadata"]["namespace"]).as_deref(), &name);
-                let api_version = text(&object["apiVersion"]).unwrap_or_default();
-                let version = split_api_version(&api_version).1.to_owned();
-                helm.entries
-                    .entry(normalise(id, namespace, discovery))
-                    .or_insert(version);
+            for (id, version) in entries_of(&manifests, namespace, discovery) {
+                helm.entries.entry(id).or_insert(version);
             }
         }
         if revision.metadata.label("status") == Some("deployed") {

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::EngineSpec;
-use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record};
+use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record, Seal};
 
 use super::tracked::normalise;
 use super::{Ground, RecordCrd, objects};
+use crate::Release;
 use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
-use crate::desired::{Object, Past, stored};
+use crate::desired::Past;
 use crate::error::{Fault, Result};
-use crate::{Release, kinds};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Records {
@@ -75,14 +75,30 @@ impl Records {
             revision: 1,
             ..Facts::default()
         };
+        let facts = record.contents.facts.clone().unwrap_or_else(installed);
+        let mut hooks = Entries::new();
+        if !facts.hooks.is_empty() {
+            hooks = self.entries(component);
+            hooks.retain(|id, _| facts.hooks.contains(&id.key()));
+        }
         Some(Past {
-            facts: record.contents.facts.clone().unwrap_or_else(installed),
+            facts,
+            hooks,
             replicas: record.replicas,
         })
     }
 
-    /// Rule 1, for entries that someone else may have written.
-    pub(crate) fn normalise(record: &mut Record, owner: &Owner, discovery: &Discovery) {
+    /// Brings a stored record into the form that the rest of a run sees: its digests unsealed, and
+    /// its entries, which someone else may have written, identified as ours would be.
+    pub(crate) fn open(
+        record: &mut Record,
+        owner: &Owner,
+        discovery: &Discovery,
+        seal: Option<Seal>,
+    ) {
+        if let Some((seal, facts)) = seal.zip(record.contents.facts.as_mut()) {
+            seal.open(facts);
+        }
         let entries = std::mem::take(&mut record.contents.entries).into_iter();
         let entry = |(id, version)| (normalise(id, &owner.namespace, discovery), version);
         record.contents.entries = entries.map(entry).collect();
@@ -124,45 +140,10 @@ impl Records {
                 }
             }
             let mut record = Record::parse(metadata, &body).map_err(Fault::Record)?;
-            Self::normalise(&mut record, owner, &ground.discovery);
+            Self::open(&mut record, owner, &ground.discovery, ground.seal());
             records.push(record);
         }
         Ok(Self::new(spec, records))
-    }
-
-    pub(super) async fn delete_hooks(
-        &self,
-        client: &Client,
-        release: &Release,
-        discovery: &Discovery,
-    ) -> Result<BTreeMap<String, Vec<Object>>> {
-        let mut hooks = BTreeMap::new();
-        for name in self
-            .by_component
-            .keys()
-            .filter(|name| release.removes(name))
-        {
-            let Some(contents) = self.latest(name).map(|record| &record.contents) else {
-                continue;
-            };
-            if contents
-                .facts
-                .as_ref()
-                .is_none_or(|facts| facts.delete_hooks.is_none())
-            {
-                continue;
-            }
-            let id = stored::id(&release.owner, &contents.component);
-            if let Some(secret) = client.get(&Resource::secrets(), &id, Form::Whole).await? {
-                let read = stored::from_secret(&secret.body, &release.owner, name, discovery);
-                let place = format!("{}/{}", release.owner.namespace, id.name);
-                let objects = read.ok_or(Fault::Damaged(place, "delete hooks"))?;
-                let secrets = objects.iter().filter(|o| o.id.kind.pair() == kinds::SECRET);
-                secrets.for_each(|secret| client.redactor().learn_secret(&secret.body));
-                hooks.insert(name.clone(), objects);
-            }
-        }
-        Ok(hooks)
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::{GroupKind, ObjectId, split_api_version};
+use secateur_inventory::{Entries, GroupKind, ObjectId, split_api_version};
+use secateur_renderer::Manifest;
 
 use super::Stored;
 use crate::Release;
 use crate::cluster::Discovery;
+use crate::desired::kind_of;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tracked {
@@ -21,6 +23,8 @@ pub(crate) enum Origin {
     Record,
     Helm,
     Legacy,
+    /// The release renders it, and stands in for a lost record.
+    StandIn,
 }
 
 /// Rule 1, for an entry that someone else wrote.
@@ -32,6 +36,28 @@ pub(crate) fn normalise(id: ObjectId, default_namespace: &str, discovery: &Disco
         ),
         None => id,
     }
+}
+
+/// What a record would list for these manifests, whether or not their kinds are still served.
+pub(crate) fn entries_of(
+    manifests: &[Manifest],
+    default_namespace: &str,
+    discovery: &Discovery,
+) -> Entries {
+    let entry = |Manifest { object, .. }: &Manifest| {
+        let text = |key: &str| {
+            object["metadata"][key]
+                .as_str()
+                .filter(|text| !text.is_empty())
+        };
+        let id = kind_of(object).object(text("namespace"), text("name")?);
+        let version = split_api_version(object["apiVersion"].as_str().unwrap_or_default()).1;
+        Some((
+            normalise(id, default_namespace, discovery),
+            version.to_owned(),
+        ))
+    };
+    manifests.iter().filter_map(entry).collect()
 }
 
 pub(crate) fn tracked(
@@ -57,6 +83,11 @@ pub(crate) fn tracked(
     for (component, helm) in &stored.helm {
         for (id, version) in &helm.entries {
             add(id.clone(), version, component, Origin::Helm);
+        }
+    }
+    for (component, entries) in &stored.stand_ins {
+        for (id, version) in entries {
+            add(id.clone(), version, component, Origin::StandIn);
         }
     }
     for component in &release.engine.spec.components {

@@ -1,8 +1,13 @@
-//! Rule 12: what waits for approval, and what no approval frees.
+//! Decides which deletes must wait for a person's approval, and which no approval frees.
+//!
+//! The planner calls this after the orphans that may never be deleted are set aside. A held object
+//! stays in its component's record, so the next run sees it again. See rules 12, 21 and 22 in
+//! docs/safety-rules.md.
 
 mod protection;
 mod spread;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
@@ -11,11 +16,13 @@ use secateur_inventory::{ObjectId, Owner, hex, sha256};
 
 pub(super) use spread::spread;
 
-use super::{Fate, Inputs, Orphan};
+use super::{Fate, Inputs, Orphan, Schedule};
+use crate::cluster::Resource;
 use crate::observe::{Origin, Question};
 use crate::{Approval, kinds};
+pub(super) use protection::taken_along;
 use protection::{Survivors, hold_if_protected};
-use secateur_inventory::keeps::Keep;
+use secateur_inventory::keeps::{Keep, asks_for_confirmation};
 
 type Orphans = BTreeMap<ObjectId, Orphan>;
 
@@ -24,7 +31,12 @@ pub(crate) enum Hold {
     Unreachable,
     Never,
     Protected(String),
+    /// Its kind can hold data, or it would take volume claims along.
     Kind,
+    /// It has this mark, which asks for a person's approval.
+    Confirm(String),
+    /// This component asked about this API version, which is down, so any orphan may be none.
+    Doubt(String, String),
     /// Something about the release holds everything.
     Everything(String),
     /// A chart that renders an object only while `lookup` misses it means "create once".
@@ -37,7 +49,15 @@ pub(crate) enum Hold {
 
 impl Hold {
     pub(crate) fn is_approvable(&self) -> bool {
-        !matches!(self, Self::Unreachable | Self::Never | Self::Protected(_))
+        !matches!(
+            self,
+            Self::Unreachable | Self::Never | Self::Protected(_) | Self::Doubt(..)
+        )
+    }
+
+    /// Whether it is about the release as a whole, and so holds delete hooks too.
+    pub(super) fn is_on_release(&self) -> bool {
+        matches!(self, Self::Never | Self::Doubt(..) | Self::Everything(_))
     }
 }
 
@@ -48,7 +68,13 @@ impl fmt::Display for Hold {
             Self::Never => f.write_str("prune.mode is Never"),
             Self::Kind => f.write_str("this kind can hold data"),
             Self::LookedUp => f.write_str("no longer rendered, but a template looks it up"),
-            Self::Protected(why) | Self::Everything(why) => f.write_str(why),
+            Self::Protected(why) | Self::Everything(why) | Self::Confirm(why) => f.write_str(why),
+            Self::Doubt(component, api) => {
+                write!(
+                    f,
+                    "{api} is unreachable, and component {component} asks about it"
+                )
+            }
             Self::PartlyUnknown(group) => {
                 write!(f, "it may contain objects of {group}, which is unreachable")
             }
@@ -57,33 +83,52 @@ impl fmt::Display for Hold {
     }
 }
 
-pub(super) fn place(inputs: Inputs, orphans: &mut Orphans, questions: &mut BTreeSet<Question>) {
+/// Holds the orphans that have to wait. Returns the hold on the release as a whole, if there is one.
+pub(super) fn place(
+    inputs: Inputs,
+    orphans: &mut Orphans,
+    questions: &mut BTreeSet<Question>,
+) -> Option<Hold> {
     let candidates: Vec<_> = orphans
         .iter()
         .filter(|(_, orphan)| orphan.can_be_held())
         .collect();
-    if candidates.is_empty() {
-        return;
-    }
-    let survivors = Survivors::of(inputs, orphans);
-    let everything = hold_everything(inputs, &candidates);
+    let for_good = hold_if_never(inputs).or_else(|| hold_if_in_doubt(inputs));
+    let until_approved = hold_everything(inputs, &candidates);
     let mut holds = Vec::new();
-    for (id, _) in candidates {
+    let survivors = LazyCell::new(|| Survivors::of(inputs, orphans));
+    for (id, orphan) in candidates {
         let protection = hold_if_protected(inputs, id, &survivors, questions);
-        let hold = hold_if_never(inputs)
-            .or(protection)
+        let is_looked_up = inputs.desired.looked_up.contains(id);
+        let hold = (for_good.clone().or(protection))
             .or_else(|| hold_for_its_kind(inputs, id))
-            .or_else(|| everything.clone())
-            .or_else(|| {
-                inputs
-                    .desired
-                    .looked_up
-                    .contains(id)
-                    .then_some(Hold::LookedUp)
-            });
+            .or_else(|| hold_if_marked(inputs, id, &orphan.tracked.component))
+            .or_else(|| until_approved.clone())
+            .or(is_looked_up.then_some(Hold::LookedUp));
         holds.extend(hold.map(|hold| (id.clone(), hold)));
     }
+    drop(survivors);
     hold(orphans, holds);
+    for_good.or(until_approved)
+}
+
+/// A replace is a delete too, so it waits wherever a prune of the same object would.
+pub(super) fn on_replaces(inputs: Inputs, on_release: Option<&Hold>) -> BTreeMap<ObjectId, Hold> {
+    let trials = inputs.observed.answers.trials.iter();
+    let immutable = trials.filter(|(_, trial)| trial.immutable.is_some());
+    let held = |(id, _): (&ObjectId, _)| {
+        let component = &inputs.desired.objects.get(id)?.component;
+        let hold = match on_release {
+            // The replace may be what repairs the group, so a person must be able to allow it.
+            Some(doubt @ Hold::Doubt(..)) => Some(Hold::Everything(doubt.to_string())),
+            hold => hold.cloned(),
+        };
+        Some((
+            id.clone(),
+            hold.or_else(|| hold_if_marked(inputs, id, component))?,
+        ))
+    };
+    immutable.filter_map(held).collect()
 }
 
 fn hold(orphans: &mut Orphans, holds: Vec<(ObjectId, Hold)>) {
@@ -98,14 +143,33 @@ fn hold_if_never(inputs: Inputs) -> Option<Hold> {
     (inputs.release.engine.spec.prune_mode() == PruneMode::Never).then_some(Hold::Never)
 }
 
+/// While a group is down, `Capabilities` lacks its kinds, and a chart drops what it guards with them.
+fn hold_if_in_doubt(inputs: Inputs) -> Option<Hold> {
+    let mut parts = inputs.desired.parts.iter();
+    parts.find_map(|part| {
+        Some(Hold::Doubt(
+            part.name().to_owned(),
+            part.doubted_api.clone()?,
+        ))
+    })
+}
+
 fn hold_for_its_kind(inputs: Inputs, id: &ObjectId) -> Option<Hold> {
-    let is_allowed = inputs
-        .release
-        .engine
-        .spec
-        .prune_allow_kinds()
-        .contains(&id.kind.kind);
-    (kinds::holds_data(&id.kind) && !is_allowed).then_some(Hold::Kind)
+    let contents = inputs.observed.answers.contents.get(id);
+    let kind = if contents.is_some_and(|contents| contents.takes_claims) {
+        kinds::CLAIM.1
+    } else if kinds::holds_data(&id.kind) {
+        &id.kind.kind
+    } else {
+        return None;
+    };
+    let mut allowed = inputs.release.engine.spec.prune_allow_kinds().iter();
+    (!allowed.any(|allowed| allowed == kind)).then_some(Hold::Kind)
+}
+
+fn hold_if_marked(inputs: Inputs, id: &ObjectId, component: &str) -> Option<Hold> {
+    let live = &inputs.observed.live(id)?.metadata;
+    asks_for_confirmation(live, inputs.release.occasion(component)).map(Hold::Confirm)
 }
 
 fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Option<Hold> {
@@ -139,28 +203,36 @@ fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Optio
     Some(Hold::Everything(why))
 }
 
-pub(crate) fn digest<'a>(
-    owner: &Owner,
-    orphans: impl IntoIterator<Item = (&'a ObjectId, &'a Orphan)>,
-) -> String {
-    let pending = orphans
-        .into_iter()
-        .filter(|(_, orphan)| orphan.is_pending());
-    let parts = std::iter::once(owner.id.clone()).chain(pending.map(|(id, _)| id.key()));
+/// What a person gives to approve the deletes of exactly these objects.
+pub(crate) fn digest<'a>(owner: &Owner, pending: impl Iterator<Item = &'a ObjectId>) -> String {
+    let parts = std::iter::once(owner.id.clone()).chain(pending.map(ObjectId::key));
     hex(&sha256(parts)[..16])
 }
 
-pub(super) fn approve(approval: &Approval, digest: &str, orphans: &mut Orphans) {
-    for (id, orphan) in orphans {
-        let is_approved = match approval {
-            Approval::None => false,
-            Approval::Digest(approved) => approved == digest,
-            Approval::Carried(keys) => keys.contains(&id.key()),
-        };
+pub(super) fn approve(inputs: Inputs, schedule: &mut Schedule, replaces: BTreeMap<ObjectId, Hold>) {
+    let covers = |id: &ObjectId| match inputs.approval {
+        Approval::None => false,
+        Approval::Digest(approved) => *approved == schedule.digest,
+        Approval::Carried(keys) => keys.contains(&id.key()),
+    };
+    for (id, orphan) in &mut schedule.orphans {
+        // A delete hook makes its object only after the approval, which was given for its record.
+        let component = &orphan.tracked.component;
+        let mut hooks = inputs.observed.stored.delete_hooks_of(component).iter();
+        let is_hook =
+            matches!(orphan.fate, Fate::Hold(Hold::Everything(_))) && hooks.any(|it| it.id == *id);
+        let record = || Resource::records().id(&inputs.release.owner.namespace, component);
+        let is_approved = covers(id) || (is_hook && covers(&record()));
         if is_approved && orphan.awaits_approval() {
             orphan.fate = Fate::Prune;
         }
         orphan.is_approved = is_approved && orphan.fate == Fate::Prune;
+    }
+    for (id, hold) in replaces {
+        let is_freed = hold.is_approvable() && covers(&id);
+        schedule
+            .held_replaces
+            .insert(id, (!is_freed).then_some(hold));
     }
 }
 

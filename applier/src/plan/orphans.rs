@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{Metadata, ObjectId};
+use secateur_inventory::{Metadata, OWNER_ID_LABEL, ObjectId};
 
 use super::{Hold, Inputs};
+use crate::kinds;
 use crate::observe::{Found, Origin, Tracked};
 use secateur_inventory::keeps::{self, Keep};
 
@@ -38,6 +39,7 @@ impl Orphan {
         ) {
             (Origin::Legacy, _) => "listed in legacyResources",
             (Origin::Helm, _) => "in the Helm release, and no longer rendered",
+            (Origin::StandIn, _) => "the engine is deleted, and this stands in for its lost record",
             _ if release.is_removal => "the engine is deleted",
             (_, None) => "its component was removed",
             (_, Some(component)) if !component.enabled() => "its component is disabled",
@@ -71,13 +73,21 @@ impl Orphan {
 impl<'a> Inputs<'a> {
     /// What is rendered, or listed by a component that someone else manages.
     pub(super) fn wanted(self) -> BTreeSet<&'a ObjectId> {
-        let records = self.observed.stored.records.iter();
-        let left_alone = records.filter(|(component, _)| self.release.leaves_alone(component));
-        let entries = left_alone
-            .flat_map(|(_, records)| records)
-            .map(|r| &r.contents.entries);
         let rendered = self.desired.objects_and_hooks().map(|object| &object.id);
-        rendered.chain(entries.flat_map(BTreeMap::keys)).collect()
+        let install_only = self
+            .desired
+            .parts
+            .iter()
+            .flat_map(|it| it.install_only.keys());
+        (rendered.chain(install_only).chain(self.left_alone())).collect()
+    }
+
+    /// What the components that someone else manages list.
+    pub(super) fn left_alone(self) -> impl Iterator<Item = &'a ObjectId> {
+        let records = self.observed.stored.records.iter();
+        let left_alone = records.filter(move |(name, _)| self.release.leaves_alone(name));
+        let records = left_alone.flat_map(|(_, records)| records);
+        records.flat_map(|record| record.contents.entries.keys())
     }
 
     /// The Helm release that the component adopted, while any of its leftovers remain.
@@ -100,11 +110,13 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
         .filter(|(id, _)| !wanted.contains(id))
     {
         let fate = match (observed.objects.get(id), tracked.origin) {
-            (Some(Found::Present(_, live)), _) => judge(&live.metadata, tracked, &by_uid, inputs),
+            (Some(Found::Present(_, live)), _) => {
+                judge(id, &live.metadata, tracked, &by_uid, inputs)
+            }
             (Some(Found::Unreachable) | None, _) => Fate::Hold(Hold::Unreachable),
             (Some(Found::Absent), Origin::Record) => Fate::Forget("already gone"),
             (Some(Found::Unserved), Origin::Record) => Fate::Forget("its kind no longer exists"),
-            (Some(Found::Absent | Found::Unserved), Origin::Legacy | Origin::Helm) => continue,
+            (Some(Found::Absent | Found::Unserved), _) => continue,
         };
         let orphan = Orphan {
             is_terminating: observed
@@ -118,15 +130,30 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
 }
 
 fn judge(
+    id: &ObjectId,
     live: &Metadata,
     tracked: &Tracked,
     wanted: &BTreeMap<&str, &ObjectId>,
     inputs: Inputs,
 ) -> Fate {
     let helm_release = inputs.helm_release(&tracked.component);
+    let occasion = inputs.release.occasion(&tracked.component);
     let keep = keep_if_same_object(live, wanted)
-        .or_else(|| keeps::keep(live, &inputs.release.owner, helm_release));
+        .or_else(|| keeps::keep(live, &inputs.release.owner, helm_release, occasion))
+        .or_else(|| keep_if_never_applied(live, tracked))
+        .or_else(|| keep_if_immortal(id));
     keep.map_or(Fate::Prune, Fate::Keep)
+}
+
+/// With no record, only the owner-id shows that secateur wrote it. The operator sets the label too.
+fn keep_if_never_applied(live: &Metadata, tracked: &Tracked) -> Option<Keep> {
+    let is_unproven = tracked.origin == Origin::StandIn && live.label(OWNER_ID_LABEL).is_none();
+    is_unproven.then(|| Keep::Released("secateur never applied it".to_owned()))
+}
+
+/// Holding it would only ask for an approval that ends in an error, in every run from then on.
+fn keep_if_immortal(id: &ObjectId) -> Option<Keep> {
+    kinds::is_immortal(id).then(|| Keep::Released("Kubernetes never deletes it".to_owned()))
 }
 
 /// Rule 1: one UID is one object, whichever group serves it.

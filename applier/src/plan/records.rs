@@ -1,15 +1,18 @@
 //! Rules 6 and 9: what each record says ahead of the run, and which components go.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::PruneMode;
-use secateur_inventory::{Contents, Entries, ObjectId, Record};
+use secateur_inventory::{Contents, Entries, Facts, ObjectId, Record};
 
-use super::{Fate, Hold, Inputs, Orphan};
+use super::{Fate, Hold, Inputs, Orphan, Schedule};
 use crate::cluster::Resource;
 use crate::desired::Part;
 use crate::error::{Fault, Result};
+use crate::fields::hidden;
 use crate::observe::{Origin, Tracked};
+use crate::redact::Finder;
 
 /// etcd takes 1.5 MiB, and a record has metadata too.
 const RECORD_KIB: usize = 1400;
@@ -29,10 +32,12 @@ pub(crate) struct Removal {
     pub(crate) component: String,
     /// Whether its delete hooks may run, and its operand may be told to clean up.
     pub(crate) may_clean_up: bool,
+    /// What that waits for, if it does.
+    pub(crate) hold: Option<Hold>,
 }
 
 impl<'a> Inputs<'a> {
-    pub(super) fn has_operand_cleanup(self, component: &str) -> bool {
+    pub(crate) fn has_operand_cleanup(self, component: &str) -> bool {
         let mut records = self.observed.stored.records.of(component).iter();
         records.any(|record| !record.foreign_finalizers().is_empty())
     }
@@ -49,25 +54,41 @@ pub(super) fn add_bare_records(inputs: Inputs, orphans: &mut BTreeMap<ObjectId, 
     let busy: BTreeSet<_> = pending
         .map(|orphan| orphan.tracked.component.clone())
         .collect();
-    for (component, records) in inputs.removed().filter(|(name, _)| !busy.contains(*name)) {
-        let has_hooks = inputs.observed.stored.delete_hooks.contains_key(component);
+    let bare = cleanups(inputs).filter(|(_, it)| !busy.contains(&it.tracked.component));
+    orphans.extend(bare);
+}
+
+/// Under a hold on the whole release, each cleanup is held in its own right. The component's objects
+/// cannot stand for it: they may be held for another reason, which a deleted engine lets go.
+pub(super) fn hold_cleanups(inputs: Inputs, hold: &Hold, orphans: &mut BTreeMap<ObjectId, Orphan>) {
+    for (id, cleanup) in cleanups(inputs).filter(|(_, it)| it.can_be_held()) {
+        let fate = Fate::Hold(hold.clone());
+        orphans.entry(id).or_insert(Orphan { fate, ..cleanup });
+    }
+}
+
+/// The record of each removed component that has delete hooks or an operand, as an orphan.
+fn cleanups(inputs: Inputs<'_>) -> impl Iterator<Item = (ObjectId, Orphan)> {
+    inputs.removed().filter_map(move |(component, records)| {
+        let has_hooks = !inputs.observed.stored.delete_hooks_of(component).is_empty();
         let cleans_up = |record: &&Record| has_hooks || !record.foreign_finalizers().is_empty();
-        let Some(record) = records.iter().find(cleans_up) else {
-            continue;
-        };
+        let record = records.iter().find(cleans_up)?;
         let tracked = Tracked {
             version: "v1".to_owned(),
             component: component.clone(),
             origin: Origin::Record,
         };
+        // Someone else's delete starts the operand, but is no leave to run our hooks.
+        let has_begun =
+            record.metadata.is_terminating() && (!has_hooks || record.has_our_finalizer());
         let orphan = Orphan {
             is_record: true,
-            is_terminating: record.metadata.is_terminating(),
+            is_terminating: has_begun,
             ..Orphan::new(tracked, Fate::Prune, inputs)
         };
         let id = Resource::records().id(&inputs.release.owner.namespace, &record.metadata.name);
-        orphans.insert(id, orphan);
-    }
+        Some((id, orphan))
+    })
 }
 
 pub(super) fn removals(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Vec<Removal> {
@@ -77,24 +98,25 @@ pub(super) fn removals(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> 
         let mut own = orphans
             .values()
             .filter(|orphan| orphan.tracked.component == *component);
-        let is_held = own.any(|orphan| match &orphan.fate {
-            Fate::Hold(Hold::Everything(_)) => true,
-            Fate::Hold(hold) => has_operand && hold.is_approvable(),
-            _ => false,
+        let hold = own.find_map(|orphan| match &orphan.fate {
+            Fate::Hold(hold) if orphan.is_record || hold.is_on_release() => Some(hold.clone()),
+            Fate::Hold(hold) if has_operand && hold.is_approvable() => Some(hold.clone()),
+            _ => None,
         });
         Removal {
             component: component.clone(),
-            may_clean_up: !is_held && !is_never,
+            may_clean_up: hold.is_none() && !is_never,
+            hold,
         }
     };
     inputs.removed().map(removal).collect()
 }
 
 /// Rule 6: old and new together.
-pub(super) fn ahead(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Result<Vec<Ahead>> {
+pub(super) fn ahead(inputs: Inputs, schedule: &Schedule) -> Result<Vec<Ahead>> {
     let records = &inputs.observed.stored.records;
     let mut unrecorded = BTreeMap::<_, Entries>::new();
-    for (id, orphan) in orphans {
+    for (id, orphan) in &schedule.orphans {
         let Tracked {
             component,
             version,
@@ -107,13 +129,27 @@ pub(super) fn ahead(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Res
                 .insert(id.clone(), version.clone());
         }
     }
+    // A repair is no new release, so whatever becomes of it, the record has nothing to learn.
+    let steps = inputs.desired.objects.values().zip(schedule.steps.values());
+    let changes = steps.filter(|(_, step)| step.writes && !step.repairs_drift);
+    let changing: BTreeSet<_> = changes.map(|(it, _)| it.component.as_str()).collect();
     let mut ahead = Vec::new();
     for part in &inputs.desired.parts {
         let mut entries = records.entries(part.name());
         entries.extend(unrecorded.remove(part.name()).unwrap_or_default());
         entries.extend(part.entries.clone());
         check_size(part.name(), &entries)?;
-        ahead.push(of_part(inputs, part, entries));
+        let mut facts = facts_ahead(inputs, part);
+        facts.unapplied |= changing.contains(part.name());
+        ahead.push(Ahead {
+            name: records.home(part.name()),
+            replicas: part.scaling.as_ref().map(|scaling| scaling.replicas),
+            contents: Contents {
+                component: part.name().to_owned(),
+                entries,
+                facts: Some(facts),
+            },
+        });
     }
     for (component, own) in inputs.removed() {
         let mut extra = unrecorded.remove(component.as_str()).unwrap_or_default();
@@ -151,24 +187,38 @@ pub(super) fn ahead(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Res
     Ok(ahead)
 }
 
-fn of_part(inputs: Inputs, part: &Part, entries: Entries) -> Ahead {
+fn facts_ahead(inputs: Inputs, part: &Part) -> Facts {
     let records = &inputs.observed.stored.records;
     let stored = records.latest(part.name()).map(|record| &record.contents);
     let hooks = stored.and_then(|contents| contents.facts.as_ref()?.delete_hooks.as_ref());
     let is_renamed = stored.is_some_and(|contents| contents.component != part.name());
     let mut facts = part.facts.clone();
-    if hooks != facts.delete_hooks.as_ref() || (is_renamed && hooks.is_some()) {
+    let is_lost = inputs.observed.stored.lost_hooks.contains(part.name());
+    if hooks != facts.delete_hooks.as_ref() || is_lost || (is_renamed && hooks.is_some()) {
         // There may be a Secret, and it may say anything: the executor brings it up to date.
         facts.delete_hooks = Some(String::new());
     }
-    Ahead {
-        name: records.home(part.name()),
-        replicas: part.scaling.as_ref().map(|scaling| scaling.replicas),
-        contents: Contents {
-            component: part.name().to_owned(),
-            entries,
-            facts: Some(facts),
-        },
+    facts
+}
+
+/// Adds to each record the fields that are about to hold a secret value. They are looked for only in
+/// the components that change, since that means searching every text of their objects.
+pub(crate) fn note_hidden_fields(
+    inputs: Inputs,
+    schedule: &mut Schedule,
+    finder: &LazyCell<Finder, impl FnOnce() -> Finder>,
+) {
+    for (part, ahead) in inputs.desired.parts.iter().zip(&mut schedule.ahead) {
+        let stored = inputs.observed.stored.records.facts(part.name());
+        let facts = ahead.contents.facts.get_or_insert_default();
+        if stored == Some(facts) && !facts.unapplied {
+            continue;
+        }
+        let objects = inputs.desired.manifests_of(part);
+        let objects = objects.chain(&part.hooks).map(|it| (&it.id, &it.body));
+        let found = hidden::find(objects, finder);
+        facts.hidden_fields = hidden::united(std::mem::take(&mut facts.hidden_fields), &found);
+        schedule.hidden_fields.insert(part.name().to_owned(), found);
     }
 }
 

@@ -4,25 +4,42 @@ mod basis;
 mod fields;
 mod notes;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use secateur_inventory::ObjectId;
 
-use super::{Fate, Hold, HookRun, Inputs, Orphan, Schedule, Step};
-use crate::desired::Object;
+use super::steps::UNTIED;
+use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step};
+use crate::desired::{Moment, Object};
+use crate::kinds;
 use crate::redact::Redactor;
 use crate::{Action, Change, Plan, report};
 
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {
+    let finder = LazyCell::new(|| redactor.finder());
     let mut changes = Vec::with_capacity(schedule.steps.len());
     for (object, step) in inputs.desired.objects.values().zip(schedule.steps.values()) {
         let mut change = of_step(object, step);
-        if step.writes {
-            change.diff = fields::diff(inputs, object, step, redactor);
+        if step.writes || step.action == Action::Hold {
+            change.diff = fields::diff(inputs, object, step, &finder);
         }
+        if step.action != Action::Conflict {
+            change.diff.extend(fields::untying(inputs, &object.id));
+        }
+        let hold = schedule
+            .held_replaces
+            .get(&object.id)
+            .and_then(Option::as_ref);
+        change.approvable = hold.is_some_and(Hold::is_approvable);
         changes.push(change);
     }
-    changes.extend(schedule.hooks.iter().map(of_hook));
+    let is_shown_as_orphan = |hook: &HookRun| {
+        let orphan = schedule.orphans.get(&hook.id);
+        matches!(hook.state, HookState::Held(_)) && orphan.is_some_and(Orphan::is_pending)
+    };
+    let hooks = schedule.hooks.iter().filter(|it| !is_shown_as_orphan(it));
+    changes.extend(hooks.map(of_hook));
     let is_due = |id: &ObjectId| schedule.hooks.iter().any(|hook| hook.id == *id);
     for (id, orphan) in &schedule.orphans {
         if !(matches!(orphan.fate, Fate::Forget(_)) && is_due(id)) {
@@ -54,23 +71,30 @@ pub(crate) fn of_step(object: &Object, step: &Step) -> Change {
 
 pub(crate) fn of_hook(hook: &HookRun) -> Change {
     let phase = hook.phase.name();
-    let (action, reason) = match hook.step.action {
-        Action::Conflict => (
-            Action::Conflict,
-            format!("{phase} hook; {}", hook.step.reason),
-        ),
-        Action::Adopt => (
+    let (action, detail) = match (&hook.state, hook.step.action) {
+        (HookState::Held(hold), _) => (Action::Hold, Some(hold.to_string())),
+        (HookState::Succeeded, _) => (Action::Run, Some("has succeeded".to_owned())),
+        (_, Action::Conflict) => (Action::Conflict, Some(hook.step.reason.clone())),
+        (_, Action::Adopt) => (
             Action::Run,
-            format!("{phase} hook; takes over the existing object"),
+            Some("takes over the existing object".to_owned()),
         ),
-        _ => (Action::Run, format!("{phase} hook")),
+        _ => (Action::Run, None),
     };
-    Change::new(
-        &hook.component,
-        action,
-        reason,
-        crate::Object::of(&hook.id, &hook.version),
-    )
+    let deletes = hook.deletes.iter().map(|moment| match moment {
+        Moment::BeforeCreation => "the earlier one is deleted first",
+        Moment::Success => "deleted on success",
+        Moment::Failure => "deleted on failure",
+        Moment::Removal => "deleted with its component",
+    });
+    let parts = [format!("{phase} hook")].into_iter().chain(detail);
+    let reason = Vec::from_iter(parts.chain(deletes.map(str::to_owned))).join("; ");
+    let object = crate::Object::of(&hook.id, &hook.version);
+    Change {
+        deletes: hook.deletes.iter().map(|moment| moment.name()).collect(),
+        approvable: matches!(&hook.state, HookState::Held(hold) if hold.is_approvable()),
+        ..Change::new(&hook.component, action, reason, object)
+    }
 }
 
 pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Change {
@@ -83,10 +107,23 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
     let takes = contents
         .map(|contents| contents.counts.clone())
         .unwrap_or_default();
+    let takes_claims = contents.is_some_and(|contents| contents.takes_claims);
     let (action, mut reason) = match &orphan.fate {
         Fate::Prune if orphan.is_terminating => (Action::Prune, terminating(inputs, id)),
         Fate::Prune => (Action::Prune, orphan.cause.to_owned()),
         Fate::Hold(Hold::Kind) if !takes.is_empty() => (Action::Hold, String::new()),
+        Fate::Hold(Hold::Kind) if takes_claims => (
+            Action::Hold,
+            "its volume claims are set to go with it".to_owned(),
+        ),
+        Fate::Hold(Hold::Kind) if id.kind.pair() == kinds::ENGINE => (
+            Action::Hold,
+            "all that it installed would go with it".to_owned(),
+        ),
+        Fate::Hold(hold) if orphan.is_record => (
+            Action::Hold,
+            format!("{hold}; the component's cleanup waits with it"),
+        ),
         Fate::Hold(hold) => (Action::Hold, hold.to_string()),
         Fate::Keep(keep) => (Action::Keep, keep.to_string()),
         Fate::Forget(why) => (Action::Forget, (*why).to_owned()),
@@ -95,9 +132,14 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
         let separator = if reason.is_empty() { "" } else { "; " };
         reason += &format!("{separator}would also delete {}", counted(&takes));
     }
+    let diff = Vec::from_iter(fields::untying(inputs, id).filter(|_| action != Action::Prune));
+    if !diff.is_empty() {
+        reason += &format!("; {UNTIED}");
+    }
     let object = crate::Object::of(id, &orphan.tracked.version);
     Change {
         takes,
+        diff,
         approvable: orphan.awaits_approval(),
         ..Change::new(&orphan.tracked.component, action, reason, object)
     }

@@ -1,23 +1,28 @@
 //! What to do with each rendered object.
 
 mod hooks;
+mod removal;
+mod replace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership};
+use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal};
 
-pub(crate) use hooks::HookRun;
+pub(crate) use hooks::{HookRun, HookState};
+pub(crate) use replace::immutable;
 
 use super::{Fate, Inputs, Schedule};
 use crate::cluster::{Live, Resource};
-use crate::desired::{Object, Part, Phase};
+use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::fields::{coverage, leftovers, yields};
 use crate::observe::{Question, Trial, target_of};
 use crate::{Action, kinds};
-use secateur_inventory::keeps::{CREATE_ONLY, is_create_only, keep_if_marked};
+use replace::asks_for_replace;
+use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
 
-const RECREATE: &str = "secateur.dev/recreate";
+/// Its ownerReference is removed, so that deleting the operator's resource spares it.
+pub(super) const UNTIED: &str = "freed from the MultiClusterEngine";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
@@ -35,7 +40,7 @@ impl Step {
         Self {
             action,
             reason: reason.into(),
-            writes: !matches!(action, Action::Unchanged | Action::Conflict),
+            writes: !matches!(action, Action::Unchanged | Action::Conflict | Action::Hold),
             yielded: Vec::new(),
             repairs_drift: false,
         }
@@ -45,52 +50,44 @@ impl Step {
 struct Decider<'a> {
     inputs: Inputs<'a>,
     autoscaled: BTreeSet<ObjectId>,
-    questions: &'a mut BTreeSet<Question>,
+    /// The UID of each object that owns one that has to stay.
+    owners: BTreeSet<&'a str>,
+    schedule: &'a mut Schedule,
 }
 
 pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
     let mut decider = Decider {
         inputs,
         autoscaled: autoscaled(inputs, schedule),
-        questions: &mut schedule.questions,
+        owners: owners_of_what_stays(inputs, schedule),
+        schedule,
     };
-    let parts: BTreeMap<_, _> = inputs
-        .desired
-        .parts
-        .iter()
-        .map(|part| (part.name(), part))
-        .collect();
+    let parts = inputs.desired.parts.iter();
+    let parts: BTreeMap<_, _> = parts.map(|part| (part.name(), part)).collect();
     for (id, object) in &inputs.desired.objects {
         if let Some(part) = parts.get(object.component.as_str()) {
-            schedule
-                .steps
-                .insert(id.clone(), decider.step(part, object)?);
+            let step = decider.step(part, object)?;
+            decider.schedule.steps.insert(id.clone(), step);
         }
     }
-    for part in inputs
-        .desired
-        .parts
-        .iter()
-        .filter(|part| part.facts.pending)
-    {
-        schedule
-            .hooks
-            .extend(decider.hooks(&part.hooks, part.phases(), &part.facts)?);
+    for part in inputs.desired.parts.iter().filter(|it| it.facts.pending) {
+        decider.release_hooks(part)?;
     }
-    let stored = &inputs.observed.stored;
-    for removal in schedule
-        .removals
-        .iter()
-        .filter(|removal| removal.may_clean_up)
-    {
-        let hooks = stored.delete_hooks.get(&removal.component);
-        if let Some((hooks, facts)) = hooks.zip(stored.records.facts(&removal.component)) {
-            schedule
-                .hooks
-                .extend(decider.hooks(hooks, Phase::DELETE, facts)?);
-        }
+    for removal in decider.schedule.removals.clone() {
+        decider.delete_hooks(&removal);
     }
     Ok(())
+}
+
+fn owners_of_what_stays<'a>(inputs: Inputs<'a>, schedule: &Schedule) -> BTreeSet<&'a str> {
+    let stays = |id: &ObjectId| match schedule.orphans.get(id).map(|orphan| &orphan.fate) {
+        Some(Fate::Prune | Fate::Keep(Keep::Child(_))) => false,
+        Some(_) | None => true,
+    };
+    let ids = inputs.observed.objects.keys().filter(|id| stays(id));
+    let lives = ids.filter_map(|id| inputs.observed.live(id));
+    let owners = lives.flat_map(|live| &live.metadata.owner_references);
+    owners.map(|owner| owner.uid.as_str()).collect()
 }
 
 /// The workloads that an autoscaler will target once this release is in place.
@@ -115,6 +112,14 @@ fn autoscaled(inputs: Inputs, schedule: &Schedule) -> BTreeSet<ObjectId> {
     live.map(|(_, target)| target.clone())
         .chain(rendered)
         .collect()
+}
+
+/// The note for a Job that is gone, and of which nobody knows how it ended.
+pub(crate) fn unseen_end(job: &ObjectId) -> String {
+    format!(
+        "{job} was removed by its TTL before its end was seen. It counts as complete; check what it \
+         was to do, or raise its ttlSecondsAfterFinished."
+    )
 }
 
 /// Why an object that is not ours stands in the way.
@@ -151,14 +156,8 @@ impl<'a> Decider<'a> {
     }
 
     fn absent(&mut self, part: &Part, object: &Object) -> Result<Step> {
-        // Rule 15.
-        if object.is_job_with_ttl()
-            && part.facts.started_jobs.get(&object.id.key()) == Some(&object.hash)
-        {
-            return Ok(Step::new(
-                Action::Unchanged,
-                "finished, and removed by its TTL",
-            ));
+        if let Some(step) = self.expired_job(part, object) {
+            return Ok(step);
         }
         self.require_namespace(object)?;
         let observed = self.inputs.observed;
@@ -179,6 +178,29 @@ impl<'a> Decider<'a> {
         })
     }
 
+    /// A Job that its TTL removed has run, and is not run again until it changes.
+    fn expired_job(&mut self, part: &Part, job: &Object) -> Option<Step> {
+        let key = job.is_job_with_ttl().then(|| job.id.key())?;
+        let started = part.facts.started_jobs.get(&key);
+        // With the seed lost, the hash cannot be read, and a Job may not be safe to run twice.
+        started.filter(|hash| **hash == job.hash || Seal::covers(hash))?;
+        let reason = match part.facts.ended_jobs.get(&key) {
+            Some(true) => "finished, and removed by its TTL",
+            Some(false) => {
+                self.schedule.notes.push(format!(
+                    "{} failed before its TTL removed it, so the release fails until its manifest changes.",
+                    job.id
+                ));
+                "failed, and removed by its TTL"
+            }
+            None => {
+                self.schedule.notes.push(unseen_end(&job.id));
+                "ended unseen, and removed by its TTL"
+            }
+        };
+        Some(Step::new(Action::Unchanged, reason))
+    }
+
     fn present(&mut self, part: &Part, object: &Object, live: &Live) -> Result<Step> {
         let metadata = &live.metadata;
         let ownership = self.inputs.release.owner.ownership(metadata);
@@ -187,10 +209,16 @@ impl<'a> Decider<'a> {
             .annotation(CREATE_ONLY)
             .filter(|_| ownership == Ownership::Ours);
         if is_create_only(object.annotation(CREATE_ONLY)) || is_create_only(live_mark) {
-            return Ok(Step::new(
-                Action::Unchanged,
-                "created once, then left alone",
-            ));
+            let is_tied = self.inputs.release.owner.is_tied_to_operator(metadata);
+            let step = if is_tied && ownership == Ownership::Ours {
+                Step::new(Action::Update, UNTIED)
+            } else {
+                Step::new(Action::Unchanged, "created once, then left alone")
+            };
+            return Ok(Step {
+                writes: false,
+                ..step
+            });
         }
         let is_hidden = self.inputs.observed.autoscalers.are_hidden;
         let is_autoscaled =
@@ -201,11 +229,11 @@ impl<'a> Decider<'a> {
             other => self.foreign(object, metadata, &other),
         };
         let step = Step { yielded, ..step };
-        let needs_trial = self.inputs.diffs || object.annotation(RECREATE) == Some("true");
+        let needs_trial = self.inputs.diffs || asks_for_replace(object);
         let trial = (step.writes && (needs_trial || step.repairs_drift))
             .then(|| self.trial(object, &step.yielded));
         match trial.flatten().and_then(|trial| trial.immutable.as_ref()) {
-            Some(fields) => replace(object, metadata, step, fields),
+            Some(fields) => self.replace(object, metadata, step, fields),
             None => Ok(step),
         }
     }
@@ -218,7 +246,7 @@ impl<'a> Decider<'a> {
         if let Some(manager) = leftovers::former_manager(metadata) {
             Step::new(Action::Update, format!("taken over from {manager}"))
         } else if owner.is_tied_to_operator(metadata) {
-            Step::new(Action::Update, "freed from the MultiClusterEngine")
+            Step::new(Action::Update, UNTIED)
         } else if !is_current {
             Step::new(Action::Update, "its manifest changed")
         } else if !self.inputs.observed.is_offline
@@ -282,12 +310,8 @@ impl<'a> Decider<'a> {
             return Ok(());
         }
         let id = Resource::namespaces().id("", namespace);
-        let is_rendered = self
-            .inputs
-            .desired
-            .parts
-            .iter()
-            .any(|part| part.entries.contains_key(&id));
+        let mut parts = self.inputs.desired.parts.iter();
+        let is_rendered = parts.any(|part| part.entries.contains_key(&id));
         if is_rendered || self.exists(Question::NamespaceExists(namespace.clone())) {
             return Ok(());
         }
@@ -303,48 +327,19 @@ impl<'a> Decider<'a> {
     /// Yes, until it is answered.
     fn exists(&mut self, question: Question) -> bool {
         let answer = self.inputs.observed.answers.exists.get(&question).copied();
-        self.questions.extend(answer.is_none().then_some(question));
+        self.schedule
+            .questions
+            .extend(answer.is_none().then_some(question));
         answer.unwrap_or(true)
     }
 
     fn trial(&mut self, object: &Object, yielded: &[String]) -> Option<&'a Trial> {
         let trial = self.inputs.observed.answers.trials.get(&object.id);
         if trial.is_none() {
-            self.questions
+            self.schedule
+                .questions
                 .insert(Question::Trial(object.id.clone(), yielded.to_vec()));
         }
         trial
-    }
-}
-
-/// Rule 13.
-fn replace(object: &Object, live: &Metadata, step: Step, fields: &str) -> Result<Step> {
-    let may_replace = object.annotation(RECREATE) == Some("true")
-        && !kinds::holds_data(&object.id.kind)
-        && step.action != Action::Adopt
-        && keep_if_marked(live).is_none();
-    if !may_replace {
-        return Err(immutable(object, fields.to_owned()).into());
-    }
-    let reason = format!("{fields} cannot change");
-    Ok(Step {
-        action: Action::Replace,
-        reason,
-        ..step
-    })
-}
-
-pub(crate) fn immutable(object: &Object, fields: String) -> Fault {
-    let advice = if kinds::holds_data(&object.id.kind) {
-        "this kind is never replaced, so undo that change or give the object a new name"
-    } else if object.annotation(RECREATE) == Some("true") {
-        "it is replaced only if it is already ours and carries no keep mark"
-    } else {
-        "undo that change, or annotate it `secateur.dev/recreate: \"true\"` to have it replaced"
-    };
-    Fault::Immutable {
-        id: object.id.clone(),
-        fields,
-        advice,
     }
 }

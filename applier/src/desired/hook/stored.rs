@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::Phase;
 use crate::cluster::{Discovery, Resource};
-use crate::desired::{Kinds, Object};
+use crate::desired::{Kinds, Object, kind_of};
 
 const KEY: &str = "hooks.json.gz";
 const MOST_BYTES: u64 = 64 << 20;
@@ -24,7 +24,7 @@ pub(crate) fn id(owner: &Owner, component: &str) -> ObjectId {
     Resource::secrets().id(&owner.namespace, &format!("secateur-hooks-{component}"))
 }
 
-fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
+pub(crate) fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
     hooks
         .iter()
         .filter(|hook| Phase::DELETE.iter().any(|phase| hook.runs_in(*phase)))
@@ -57,24 +57,42 @@ pub(crate) fn to_secret(
     }))
 }
 
-/// Leaves out a hook whose kind is no longer served.
+/// The delete hooks of a removed component.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct DeleteHooks {
+    pub(crate) hooks: Vec<Object>,
+    /// What was stored and cannot run, each with why.
+    pub(crate) unusable: Vec<String>,
+}
+
+/// `None` if the Secret is damaged.
 pub(crate) fn from_secret(
     secret: &Value,
     owner: &Owner,
     component: &str,
     discovery: &Discovery,
-) -> Option<Vec<Object>> {
+) -> Option<DeleteHooks> {
     let text = unpack(&STANDARD.decode(secret["data"][KEY].as_str()?).ok()?)?;
     let list: Vec<Value> = serde_json::from_slice(&text).ok()?;
     let mut kinds = Kinds::new(discovery, [].iter());
-    let hook = |mut entry: Value| {
+    let mut read = DeleteHooks::default();
+    for mut entry in list {
         let manifest = Manifest {
             source: entry["source"].as_str()?.to_owned(),
             object: entry.get_mut("object")?.take(),
         };
-        Object::new(manifest, component, &owner.namespace, owner, &mut kinds).ok()
-    };
-    Some(list.into_iter().filter_map(hook).collect())
+        let name = manifest.object["metadata"]["name"].as_str()?;
+        let label = format!("{} {name}", kind_of(&manifest.object).kind);
+        match Object::new(manifest, component, &owner.namespace, owner, &mut kinds) {
+            Ok(hook) => read.hooks.push(hook),
+            Err(error) if error.missing().is_some() => {
+                read.unusable
+                    .push(format!("{label}, whose kind is no longer served"));
+            }
+            Err(_) => return None,
+        }
+    }
+    Some(read)
 }
 
 /// Gunzips, up to a size that no Secret of a release reaches.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
 use secateur_crds::Component;
-use secateur_inventory::{Facts, hex, sha256};
+use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, sha256};
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
 
 use super::{Output, Setting};
 use crate::desired::read_back::{self, ReadBack};
-use crate::desired::{Part, Scaling, facts, manifest, scale};
+use crate::desired::{Part, Past, Scaling, facts, hook, manifest, scale};
 use crate::error::{Fault, Result};
 use crate::fields::diff;
 use crate::{Class, Error, kinds, patches};
@@ -27,7 +27,13 @@ impl Job<'_> {
         let package = package.ok_or_else(|| self.invalid("it has no chart".to_owned()))?;
         let past = setting.history.get(&component.name);
         let digest = hex(&package.digest(component.release_name(), self.namespace()));
-        let facts = facts::next(past.map(|past| &past.facts), digest, setting.now);
+        let mut before = past.map(|past| past.facts.clone());
+        // Without the seed there is no telling whether the inputs changed. They are taken to be the
+        // same, until the objects on the cluster show otherwise.
+        if let Some(before) = before.as_mut().filter(|it| Seal::covers(&it.input_digest)) {
+            before.input_digest.clone_from(&digest);
+        }
+        let facts = facts::next(before.as_ref(), digest, setting.now);
         let mut rendered = self.render(package, &facts, &setting.seed.bytes)?;
         let mut scaling = self.scaling(&rendered)?;
         let mut scaled = None;
@@ -42,9 +48,14 @@ impl Job<'_> {
             scaling.replicas = replicas;
         }
         let unknown = self.unknown(scaled.as_ref().unwrap_or(package), &facts, &rendered)?;
+        let install_only = past.map(|past| self.install_only(package, &facts, past, &rendered));
+        let down = setting.discovery.into_iter();
+        let mut down = down.flat_map(|discovery| discovery.unreachable_versions());
+        let mut is_sensitive = !package.secrets.is_empty();
         let secrets = rendered.manifests.iter().map(|manifest| &manifest.object);
         for secret in secrets.filter(|object| manifest::kind_of(object).pair() == kinds::SECRET) {
             setting.redactor.learn_secret(secret);
+            is_sensitive = true;
         }
         let part = Part {
             settings: component.clone(),
@@ -54,6 +65,9 @@ impl Job<'_> {
             used_seed: rendered.used_seed,
             used_lookup: rendered.used_lookup,
             has_secret_values: !package.secrets.is_empty(),
+            is_sensitive,
+            doubted_api: down.find(|version| rendered.api_questions.concern(version)),
+            install_only: install_only.unwrap_or_default(),
             ..Part::default()
         };
         Ok(Output {
@@ -89,6 +103,7 @@ impl Job<'_> {
         seed: &[u8],
         lookup: Option<&dyn Lookup>,
     ) -> Result<Rendered> {
+        let drawn_from = facts.drawn_from.as_ref().unwrap_or(&facts.input_digest);
         let context = Context {
             release_name: self.component.release_name(),
             namespace: self.namespace(),
@@ -97,7 +112,7 @@ impl Job<'_> {
             capabilities: self.capabilities,
             lookup,
             now: UNIX_EPOCH + Duration::from_secs(facts.time.try_into().unwrap_or(0)),
-            seed: sha256([seed, facts.input_digest.as_bytes()]),
+            seed: sha256([seed, drawn_from.as_bytes()]),
         };
         let mut rendered = package.render(&context).map_err(|error| {
             let cause = std::error::Error::source(&error).and_then(|e| e.downcast_ref::<Error>());
@@ -113,6 +128,52 @@ impl Job<'_> {
         )
         .map_err(|error| self.invalid(error.to_string()))?;
         Ok(rendered)
+    }
+
+    /// The earlier hooks that are missing now, and that an install would still have.
+    ///
+    /// Charts make a password in a hook that is guarded by `.Release.IsInstall`, and count on Helm
+    /// never deleting a hook's object.
+    fn install_only(
+        &self,
+        package: &Package,
+        facts: &Facts,
+        past: &Past,
+        now: &Rendered,
+    ) -> Entries {
+        let mut missing = past.hooks.clone();
+        missing.retain(|id, _| !now.manifests.iter().any(|it| self.is_manifest_of(id, it)));
+        if missing.is_empty() {
+            return missing;
+        }
+        let as_install = Facts {
+            install: true,
+            revision: 1,
+            ..facts.clone()
+        };
+        // An install would not find the hook's object with `lookup`, so none is given. If the chart
+        // cannot be rendered so, nothing shows that it has dropped them.
+        if let Ok(install) = self.render_once(package, &as_install, &self.setting.seed.bytes, None)
+        {
+            let hooks = || {
+                install
+                    .manifests
+                    .iter()
+                    .filter(|it| hook::runs_at_install(&it.object))
+            };
+            missing.retain(|id, _| hooks().any(|hook| self.is_manifest_of(id, hook)));
+        }
+        missing
+    }
+
+    fn is_manifest_of(&self, id: &ObjectId, Manifest { object, .. }: &Manifest) -> bool {
+        let namespace = object["metadata"]["namespace"].as_str();
+        let namespace = namespace
+            .filter(|it| !it.is_empty())
+            .unwrap_or(self.namespace());
+        object["metadata"]["name"] == id.name.as_str()
+            && manifest::kind_of(object) == id.kind
+            && id.namespace.as_ref().is_none_or(|own| own == namespace)
     }
 
     fn scaling(&self, rendered: &Rendered) -> Result<Option<Scaling>> {

@@ -6,7 +6,7 @@ use secateur_inventory::ObjectId;
 
 use super::{Hold, Orphans, by_owner};
 use crate::kinds;
-use crate::observe::Question;
+use crate::observe::{Contents, Question};
 use crate::plan::{Fate, Inputs};
 use secateur_inventory::keeps::Keep;
 
@@ -50,6 +50,9 @@ pub(super) fn hold_if_protected(
     if kinds::is_our_crd(id) {
         return protected("secateur itself needs it".to_owned());
     }
+    if id.kind.pair() == kinds::ENGINE && id.name == inputs.release.owner.name {
+        return protected("it is this engine, and all its components would go with it".to_owned());
+    }
     let uid = inputs
         .observed
         .live(id)
@@ -57,19 +60,31 @@ pub(super) fn hold_if_protected(
     if let Some((dependant, why)) = uid.and_then(|uid| survivors.dependants.get(uid)) {
         return protected(format!("owns {dependant}, which is {why}"));
     }
-    if !kinds::is_container(&id.kind) {
-        return None;
-    }
-    let contents = inputs.observed.answers.contents.get(id);
-    if contents.is_none() {
-        questions.insert(Question::Contents(id.clone()));
-    }
-    let contains = inputs.discovery.contained_by(id);
-    match survivors.objects.iter().find(|(inner, _)| contains(inner)) {
-        Some((inner, why)) => protected(format!("contains {inner}, which is {why}")),
-        None => {
-            let obstacle = contents?.obstacle.clone().map(Hold::Protected);
-            obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
+    let contents = taken_along(inputs, id, questions);
+    if kinds::is_container(&id.kind) {
+        let contains = inputs.discovery.contained_by(id);
+        if let Some((inner, why)) = survivors.objects.iter().find(|(inner, _)| contains(inner)) {
+            return protected(format!("contains {inner}, which is {why}"));
         }
     }
+    let obstacle = contents?.obstacle.clone().map(Hold::Protected);
+    obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
+}
+
+/// What a delete would take along. `None` for a kind that takes nothing, or until it is answered.
+pub(in crate::plan) fn taken_along<'a>(
+    inputs: Inputs<'a>,
+    id: &ObjectId,
+    questions: &mut BTreeSet<Question>,
+) -> Option<&'a Contents> {
+    let question = if kinds::is_container(&id.kind) || id.kind.pair() == kinds::ENGINE {
+        Question::Contents(id.clone())
+    } else if kinds::may_own_claims(&id.kind) {
+        Question::Claims(id.clone(), inputs.observed.live(id)?.metadata.uid.clone())
+    } else {
+        return None;
+    };
+    let contents = inputs.observed.answers.contents.get(id);
+    questions.extend(contents.is_none().then_some(question));
+    contents
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use secateur_inventory::{ObjectId, hex, sha256};
 use serde_json::json;
 
-use crate::plan::{Inputs, Schedule};
+use crate::plan::{Fate, HookState, Inputs, Schedule};
 use crate::{Action, Basis};
 
 pub(super) fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
@@ -48,7 +48,11 @@ pub(super) fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
             add(&object.id, step.action.as_str(), hash);
         }
     }
-    for hook in &schedule.hooks {
+    let due = schedule
+        .hooks
+        .iter()
+        .filter(|it| it.state == HookState::Due);
+    for hook in due.filter(|hook| !schedule.steps.contains_key(&hook.id)) {
         add(&hook.id, hook.phase.name(), "");
     }
     for (id, orphan) in &schedule.orphans {
@@ -59,7 +63,19 @@ pub(super) fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
         };
         add(id, intent, "");
     }
+    let orphans = schedule
+        .orphans
+        .iter()
+        .filter_map(|(id, it)| match &it.fate {
+            Fate::Hold(hold) => Some((id, hold)),
+            _ => None,
+        });
+    let replaces = schedule.held_replaces.iter();
+    let held = orphans.chain(replaces.filter_map(|(id, hold)| Some((id, hold.as_ref()?))));
     Basis {
+        held: held
+            .map(|(id, it)| (id.key(), it.is_approvable()))
+            .collect(),
         source: hex(&sha256(source)),
         time,
         objects,

@@ -1,19 +1,22 @@
 //! The changed fields of an object. Rule 16: no Secret value gets through.
 
-use secateur_inventory::HASH_ANNOTATION;
-use serde_json::Value;
+use std::cell::LazyCell;
+
+use secateur_inventory::{HASH_ANNOTATION, ObjectId};
+use serde_json::{Value, json};
 
 use crate::desired::Object;
 use crate::fields::diff::Difference;
+use crate::fields::hidden;
 use crate::plan::{Inputs, Step};
-use crate::redact::Redactor;
+use crate::redact::Finder;
 use crate::{Action, FieldChange, Shown, kinds};
 
 pub(super) fn diff(
     inputs: Inputs,
     object: &Object,
     step: &Step,
-    redactor: &Redactor,
+    finder: &LazyCell<Finder, impl FnOnce() -> Finder>,
 ) -> Vec<FieldChange> {
     if step.action == Action::Create {
         let unknown = |path: &String| FieldChange {
@@ -32,28 +35,48 @@ pub(super) fn diff(
         .differences
         .iter()
         .filter(|d| !d.path.contains(HASH_ANNOTATION));
-    shown
-        .map(|difference| show(object, difference, redactor, had_secrets))
-        .collect()
+    // The object may come from another component, so each record that lists it has a say.
+    let records = inputs.observed.stored.records.all().map(|it| &it.contents);
+    let listing = records.filter(|contents| contents.entries.contains_key(&object.id));
+    let facts = listing.filter_map(|contents| contents.facts.as_ref());
+    let facts: Vec<_> = facts.chain(part.map(|part| &part.facts)).collect();
+    let show = |change: &Difference| {
+        // What is removed may be an earlier secret value, which this run has not seen.
+        let was_secret = (had_secrets && change.after.is_none())
+            || (facts.iter()).any(|it| hidden::covers(&it.hidden_fields, &object.id, change));
+        show(object, change, finder, was_secret)
+    };
+    shown.map(show).collect()
 }
 
-fn show(
-    object: &Object,
-    change: &Difference,
-    redactor: &Redactor,
-    had_secrets: bool,
-) -> FieldChange {
+/// The removal of an ownerReference to the operator's resource, if the object is ours and has one.
+pub(super) fn untying(inputs: Inputs, id: &ObjectId) -> Option<FieldChange> {
+    let (owner, live) = (&inputs.release.owner, &inputs.observed.live(id)?.metadata);
+    if !(owner.is_tied_to_operator(live) && owner.owns(live)) {
+        return None;
+    }
+    let staying = owner.references_without_operator(live);
+    Some(FieldChange {
+        path: "metadata.ownerReferences".to_owned(),
+        before: Some(Shown::Value(json!(live.owner_references))),
+        after: (!staying.is_empty()).then(|| Shown::Value(json!(staying))),
+    })
+}
+
+fn show(object: &Object, change: &Difference, finder: &Finder, was_secret: bool) -> FieldChange {
     let Difference {
         path,
         before,
         after,
+        ..
     } = change;
     let is_public = path == "type" || path == "immutable" || path.starts_with("metadata");
     let is_secret = (object.id.kind.pair() == kinds::SECRET && !is_public)
         || path.contains("last-applied-configuration")
-        || [before, after].into_iter().flatten().any(|value| redactor.finds(value))
-        // What is removed may be an earlier secret value, which this run has not seen.
-        || (had_secrets && after.is_none());
+        || [before, after]
+            .into_iter()
+            .flatten()
+            .any(|value| finder.finds(value));
     let is_unknown = object
         .unknown
         .iter()
@@ -64,7 +87,7 @@ fn show(
     };
     FieldChange {
         path: path.clone(),
-        before: before.as_ref().map(side),
+        before: (before.as_ref()).map(|it| if was_secret { Shown::Hidden } else { side(it) }),
         after: if is_unknown {
             Some(Shown::KnownAtApply)
         } else {

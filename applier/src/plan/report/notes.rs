@@ -4,7 +4,16 @@ use crate::Class;
 use crate::plan::{Inputs, Schedule};
 
 pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
-    let (mut notes, observed) = (Vec::new(), inputs.observed);
+    let (mut notes, observed) = (schedule.notes.clone(), inputs.observed);
+    for part in &inputs.desired.parts {
+        if let Some(api) = &part.doubted_api {
+            notes.push(format!(
+                "Component {} asks which kinds {api} has, and that API is unreachable. It may have left \
+                 objects out, so nothing is pruned until `kubectl get apiservices` shows it available.",
+                part.name()
+            ));
+        }
+    }
     let refusals = observed
         .answers
         .trials

@@ -1,62 +1,186 @@
-//! Which hooks are still to run, and whether their objects may be written.
+//! Decides which hooks are still to run, whether their objects may be written, and when their delete
+//! policies may be followed. See rules 20 and 24 in docs/safety-rules.md.
 
-use secateur_inventory::{Facts, ObjectId, Ownership};
+use secateur_inventory::gate::Purpose;
+use secateur_inventory::{Facts, ObjectId, Ownership, Seal};
 
 use super::{Decider, Step};
-use crate::Action;
-use crate::desired::{Object, Phase};
+use crate::desired::{Moment, Object, Part, Phase};
 use crate::error::Result;
+use crate::plan::Hold;
+use crate::{Action, kinds};
 
+/// One hook in one phase.
 #[derive(Clone, Debug)]
 pub(crate) struct HookRun {
     pub(crate) component: String,
     pub(crate) id: ObjectId,
     pub(crate) version: String,
     pub(crate) phase: Phase,
+    pub(crate) state: HookState,
     /// `Run`, `Conflict`, or `Adopt` for a run that takes someone's object.
     pub(crate) step: Step,
+    /// When its object is deleted. The gate has admitted each of these.
+    pub(crate) deletes: Vec<Moment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum HookState {
+    Due,
+    /// It succeeded in an earlier run, and its object goes once the rest of its phase has ended.
+    Succeeded,
+    /// A delete hook that waits with its component.
+    Held(Hold),
+}
+
+impl HookRun {
+    pub(super) fn new(hook: &Object, phase: Phase, state: HookState) -> Self {
+        Self {
+            component: hook.component.clone(),
+            id: hook.id.clone(),
+            version: hook.resource.version.clone(),
+            phase,
+            state,
+            step: Step::new(Action::Run, ""),
+            deletes: Vec::new(),
+        }
+    }
+}
+
+/// Whether it succeeded in this release, or in an earlier try at the same install.
+fn has_succeeded(hook: &Object, phase: Phase, facts: &Facts) -> bool {
+    let mark = phase.mark(hook);
+    let counts =
+        |hash: &String| !hook.id.kind.runs_to_an_end() || *hash == hook.hash || Seal::covers(hash);
+    facts.hooks_done.contains(&mark) || facts.install_hooks.get(&mark).is_some_and(counts)
 }
 
 impl Decider<'_> {
-    pub(super) fn hooks(
-        &mut self,
-        hooks: &[Object],
-        phases: [Phase; 2],
-        facts: &Facts,
-    ) -> Result<Vec<HookRun>> {
-        let mut runs = Vec::new();
-        for phase in phases
-            .into_iter()
-            .filter(|phase| !facts.hooks_done.contains(phase.name()))
-        {
-            let is_due = |hook: &&Object| {
-                hook.runs_in(phase) && !facts.hooks_done.contains(&phase.mark(hook))
+    /// The install or upgrade hooks of an enabled component.
+    pub(super) fn release_hooks(&mut self, part: &Part) -> Result<()> {
+        for phase in part.phases() {
+            // As a manifest, such an object is in place by then, and it has to end as that.
+            let is_in_place = |hook: &Object| {
+                phase.follows_objects() && self.inputs.desired.objects.contains_key(&hook.id)
             };
-            for hook in hooks.iter().filter(is_due) {
-                let live = self
-                    .inputs
-                    .observed
-                    .live(&hook.id)
-                    .map(|live| &live.metadata);
-                let step = match live.map(|live| (live, self.inputs.release.owner.ownership(live)))
-                {
-                    Some((live, other)) if other != Ownership::Ours => {
-                        self.foreign(hook, live, &other)
+            let hooks = part
+                .hooks
+                .iter()
+                .filter(|hook| !is_in_place(hook))
+                .collect();
+            for (hook, run) in self.hooks_of_phase(hooks, phase, &part.facts) {
+                if run.state == HookState::Due {
+                    if self.inputs.observed.live(&hook.id).is_none() {
+                        self.require_namespace(hook)?;
                     }
-                    _ => Step::new(Action::Run, ""),
-                };
-                if live.is_none() && !Phase::DELETE.contains(&phase) {
-                    self.require_namespace(hook)?;
+                    self.restore_manifest(&hook.id);
                 }
-                runs.push(HookRun {
-                    component: hook.component.clone(),
-                    id: hook.id.clone(),
-                    version: hook.resource.version.clone(),
-                    phase,
-                    step,
-                });
+                self.schedule.hooks.push(run);
             }
         }
-        Ok(runs)
+        Ok(())
+    }
+
+    /// An object that is a manifest too has to be applied again after its hook has overwritten it.
+    fn restore_manifest(&mut self, id: &ObjectId) {
+        if let Some(step) = self.schedule.steps.get_mut(id) {
+            if step.action == Action::Unchanged {
+                (step.action, step.reason) = (Action::Update, "restored after its hook".to_owned());
+            }
+            step.writes |= matches!(step.action, Action::Update | Action::Move);
+        }
+    }
+
+    /// Those of `hooks` that have something left to do in this phase, in their order.
+    pub(super) fn hooks_of_phase<'h>(
+        &mut self,
+        mut hooks: Vec<&'h Object>,
+        phase: Phase,
+        facts: &Facts,
+    ) -> Vec<(&'h Object, HookRun)> {
+        hooks.retain(|hook| hook.runs_in(phase) && !facts.hooks_done.contains(phase.name()));
+        let is_due_job =
+            |it: &&Object| it.id.kind.runs_to_an_end() && !has_succeeded(it, phase, facts);
+        let has_due_job = hooks.iter().any(is_due_job);
+        let mut runs = Vec::new();
+        for hook in hooks {
+            let exists = self.inputs.observed.live(&hook.id).is_some();
+            // A Job that runs again needs the ServiceAccount or ConfigMap that an earlier hook made.
+            let is_missed = !exists
+                && !hook.id.kind.runs_to_an_end()
+                && (has_due_job || !hook.is_deleted(Moment::Success));
+            if is_missed || !has_succeeded(hook, phase, facts) {
+                runs.push((hook, self.due(hook, phase)));
+            } else if exists {
+                self.note_if_changed(hook, phase, facts);
+                let mut run = HookRun::new(hook, phase, HookState::Succeeded);
+                run.deletes = self.admitted(hook, &run.step, &[Moment::Success]);
+                runs.extend((!run.deletes.is_empty()).then_some((hook, run)));
+            }
+        }
+        runs
+    }
+
+    fn note_if_changed(&mut self, hook: &Object, phase: Phase, facts: &Facts) {
+        let hash = facts.install_hooks.get(&phase.mark(hook));
+        if hash.is_some_and(|hash| *hash != hook.hash) {
+            self.schedule.notes.push(format!(
+                "The hook {} has changed, but it succeeded earlier in this install and may be in use, \
+                 so it stays as it is. To have it made anew, delete it before applying.",
+                hook.id
+            ));
+        }
+    }
+
+    fn due(&mut self, hook: &Object, phase: Phase) -> HookRun {
+        let mut run = HookRun::new(hook, phase, HookState::Due);
+        let live = self
+            .inputs
+            .observed
+            .live(&hook.id)
+            .map(|live| &live.metadata);
+        let ownership = live.map(|live| (live, self.inputs.release.owner.ownership(live)));
+        if self.inputs.left_alone().any(|id| *id == hook.id) {
+            run.step = Step::new(Action::Conflict, "an externally managed component lists it");
+        } else if let Some((live, other)) = ownership.filter(|(_, it)| *it != Ownership::Ours) {
+            run.step = self.foreign(hook, live, &other);
+        }
+        let may_exist = live.is_some() || self.schedule.hooks.iter().any(|it| it.id == hook.id);
+        let moments = [
+            may_exist.then_some(Moment::BeforeCreation),
+            Some(Moment::Success),
+            hook.id.kind.runs_to_an_end().then_some(Moment::Failure),
+        ];
+        run.deletes = self.admitted(
+            hook,
+            &run.step,
+            &Vec::from_iter(moments.into_iter().flatten()),
+        );
+        run
+    }
+
+    /// Those of `moments` at which the hook asks to be deleted, if the gate lets it.
+    fn admitted(&mut self, hook: &Object, step: &Step, moments: &[Moment]) -> Vec<Moment> {
+        // Applying over a Job that has ended would not run it again, whatever its policy says.
+        let is_needed = |moment| moment == Moment::BeforeCreation && hook.id.kind.runs_to_an_end();
+        let mut moments = moments.to_vec();
+        moments.retain(|moment| hook.is_deleted(*moment) || is_needed(*moment));
+        if moments.is_empty() || kinds::holds_data(&hook.id.kind) || step.action == Action::Conflict
+        {
+            return Vec::new();
+        }
+        let live = self
+            .inputs
+            .observed
+            .live(&hook.id)
+            .map(|live| &live.metadata);
+        let mut terms = self.terms_of_remaking(hook);
+        terms.adopted_uid = live
+            .filter(|_| step.action == Action::Adopt)
+            .map(|it| it.uid.clone());
+        let (gate, owner) = (&mut self.schedule.gate, &self.inputs.release.owner);
+        let is_admitted = gate.admit(Purpose::Hook, &hook.id, terms).is_ok()
+            && live.is_none_or(|live| gate.pass(Purpose::Hook, &hook.id, live, owner).is_ok());
+        if is_admitted { moments } else { Vec::new() }
     }
 }

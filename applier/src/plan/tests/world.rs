@@ -206,7 +206,7 @@ impl World {
             }
             for question in schedule.questions {
                 match question {
-                    Question::Contents(id) => {
+                    Question::Contents(id) | Question::Claims(id, _) => {
                         _ = observed.answers.contents.insert(id, Default::default())
                     }
                     Question::EngineExists(ref name) => {

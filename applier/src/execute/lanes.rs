@@ -1,0 +1,213 @@
+//! Orders the prune: the reverse of the install, with each component's cleanup in a lane of its own.
+//!
+//! A removed component may run delete hooks or wait for its operand, which can take long or fail. That
+//! must not hold up the other components, so the lanes run side by side. One waits for another only
+//! where going ahead would strand it. See rules 8 and 25 in docs/safety-rules.md.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use secateur_inventory::ObjectId;
+use tokio::sync::watch;
+
+use super::{Executor, all};
+use crate::desired::Object;
+use crate::error::{Fault, Result};
+use crate::kinds::Stage;
+use crate::plan::{Fate, Inputs, Orphan, Removal};
+use crate::{Error, Wait};
+
+#[derive(Default)]
+struct Lane<'a> {
+    removals: Vec<&'a Removal>,
+    orphans: Vec<(&'a ObjectId, &'a Orphan)>,
+    hooks: Vec<&'a Object>,
+    /// The components that its hooks may need, by `dependsOn`.
+    needs: BTreeSet<&'a str>,
+    /// It has something that a controller has to finalize, and that controller may be in any lane.
+    needs_controllers: bool,
+    reached: watch::Sender<(Milestone, Life)>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Milestone {
+    #[default]
+    Start,
+    CleanedUp,
+    CustomResourcesGone,
+    /// Only its Namespaces and CRDs are left, and its last hooks have run.
+    Emptied,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Life {
+    #[default]
+    Running,
+    Ended,
+}
+
+impl<'a> Lane<'a> {
+    fn of_stage(&self, stage: Stage) -> Vec<(&'a ObjectId, &'a Orphan)> {
+        let orphans = self.orphans.iter().copied();
+        orphans
+            .filter(|(id, _)| Stage::of(&id.kind) == stage)
+            .collect()
+    }
+
+    fn reach(&self, milestone: Milestone) {
+        self.reached.send_modify(|reached| reached.0 = milestone);
+    }
+
+    /// If the lane ends short of it, its own error says why.
+    async fn reaches(&self, milestone: Milestone) -> Result<()> {
+        let mut reached = self.reached.subscribe();
+        let ended = reached.wait_for(|(at, life)| *at >= milestone || *life == Life::Ended);
+        if ended.await.is_ok_and(|it| it.0 >= milestone) {
+            Ok(())
+        } else {
+            Err(Fault::Skipped.into())
+        }
+    }
+}
+
+/// Those that a component depends on, directly or not.
+fn dependencies<'a>(inputs: Inputs<'a>, component: &'a str) -> BTreeSet<&'a str> {
+    let (mut found, mut left) = (BTreeSet::new(), vec![component]);
+    while let Some(name) = left.pop() {
+        let direct = inputs.release.engine.spec.component(name).into_iter();
+        let direct = direct.flat_map(|it| &it.depends_on).map(String::as_str);
+        left.extend(direct.filter(|name| found.insert(*name)));
+    }
+    found
+}
+
+impl<'a> Executor<'a> {
+    pub(super) async fn prune_in_lanes(&self) -> Result<()> {
+        let lanes = self.lanes();
+        all(lanes.iter().map(|lane| self.run_lane(lane, &lanes))).await
+    }
+
+    fn lanes(&self) -> Vec<Lane<'a>> {
+        let inputs = self.task.inputs;
+        // The components that have nothing to wait for share the lane `None`.
+        let mut lanes = BTreeMap::<Option<&str>, Lane>::new();
+        for Removal { component, .. } in self.permitted_removals() {
+            let hooks = inputs.observed.stored.delete_hooks_of(component);
+            let has_operand = inputs.has_operand_cleanup(component);
+            if hooks.is_empty() && !has_operand {
+                continue;
+            }
+            let needs = dependencies(inputs, component);
+            for needed in &needs {
+                lanes.entry(Some(needed)).or_default();
+            }
+            let lane = lanes.entry(Some(component)).or_default();
+            (lane.hooks, lane.needs, lane.needs_controllers) =
+                (hooks.iter().collect(), needs, has_operand);
+        }
+        let own: BTreeSet<_> = lanes.keys().copied().flatten().collect();
+        let key = |component: &str| own.get(component).copied();
+        for removal in self.permitted_removals() {
+            lanes
+                .entry(key(&removal.component))
+                .or_default()
+                .removals
+                .push(removal);
+        }
+        let orphans = self.task.schedule.orphans.iter();
+        for (id, orphan) in orphans.filter(|(_, it)| it.fate == Fate::Prune && !it.is_record) {
+            let lane = lanes.entry(key(&orphan.tracked.component)).or_default();
+            // A delete hook's own object goes after the hooks have run.
+            if lane.hooks.iter().all(|hook| hook.id != *id) {
+                lane.orphans.push((id, orphan));
+            }
+            let live = inputs.observed.live(id);
+            lane.needs_controllers |= Stage::of(&id.kind) == Stage::CustomResources
+                && live.is_some_and(|live| !live.metadata.finalizers.is_empty());
+        }
+        lanes.into_values().collect()
+    }
+
+    async fn run_lane(&self, lane: &Lane<'_>, lanes: &[Lane<'_>]) -> Result<()> {
+        let emptied = self.empty_lane(lane, lanes).await;
+        lane.reached.send_modify(|reached| reached.1 = Life::Ended);
+        emptied?;
+        // Last, since a `post-delete` hook may run in such a Namespace, or be of such a kind.
+        let mut free = Vec::new();
+        let mut held_up = Vec::new();
+        for definition in lane.of_stage(Stage::Definitions) {
+            let contains = self.task.inputs.discovery.contained_by(definition.0);
+            let has_contents = |other: &&Lane| {
+                let hooks = other.hooks.iter().map(|hook| &hook.id);
+                hooks
+                    .chain(other.orphans.iter().map(|it| it.0))
+                    .any(&contains)
+            };
+            let others = lanes.iter().filter(|other| !std::ptr::eq(*other, lane));
+            match Vec::from_iter(others.filter(has_contents)) {
+                users if users.is_empty() => free.push(definition),
+                users => held_up.push(self.prune_after(users, definition)),
+            }
+        }
+        let (free, held_up) = futures::join!(self.prune_and_wait(free, false), all(held_up));
+        Error::of_all([free, held_up])
+    }
+
+    async fn empty_lane(&self, lane: &Lane<'_>, lanes: &[Lane<'_>]) -> Result<()> {
+        let is_here = |name: &&str| {
+            lane.removals.iter().any(|it| it.component == *name)
+                || lane
+                    .orphans
+                    .iter()
+                    .any(|(_, it)| it.tracked.component == *name)
+        };
+        for dependant in lanes {
+            if dependant.needs.iter().any(is_here) {
+                dependant.reaches(Milestone::CleanedUp).await?;
+            }
+        }
+        all(lane.removals.iter().map(|it| self.begin_removal(it))).await?;
+        lane.reach(Milestone::CleanedUp);
+
+        let mut others = lanes.iter().flat_map(|lane| &lane.orphans);
+        let more_follows = others.any(|(id, _)| Stage::of(&id.kind) != Stage::CustomResources);
+        self.prune_and_wait(lane.of_stage(Stage::CustomResources), more_follows)
+            .await?;
+        lane.reach(Milestone::CustomResourcesGone);
+        for other in lanes {
+            if other.needs_controllers {
+                other.reaches(Milestone::CustomResourcesGone).await?;
+            }
+        }
+        for stage in [
+            Stage::Webhooks,
+            Stage::Workloads,
+            Stage::Bindings,
+            Stage::Configuration,
+        ] {
+            self.prune_and_wait(lane.of_stage(stage), false).await?;
+        }
+        all(lane.removals.iter().map(|it| self.end_removal(it))).await?;
+        lane.reach(Milestone::Emptied);
+        Ok(())
+    }
+
+    async fn prune_after(&self, lanes: Vec<&Lane<'_>>, orphan: (&ObjectId, &Orphan)) -> Result<()> {
+        for lane in lanes {
+            lane.reaches(Milestone::Emptied).await?;
+        }
+        self.prune_and_wait(vec![orphan], false).await
+    }
+
+    /// `order_needs_it` makes even a run that waits for nothing else wait until they are gone.
+    async fn prune_and_wait(
+        &self,
+        orphans: Vec<(&ObjectId, &Orphan)>,
+        order_needs_it: bool,
+    ) -> Result<()> {
+        let terminating = self.prune_stage(orphans).await?;
+        if order_needs_it || self.task.options.wait != Wait::OnlyForOrder {
+            self.await_gone(terminating).await?;
+        }
+        Ok(())
+    }
+}

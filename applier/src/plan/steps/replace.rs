@@ -1,0 +1,96 @@
+//! Decides whether an object with an immutable field is deleted and made again.
+
+use secateur_inventory::Metadata;
+use secateur_inventory::gate::{Purpose, Terms};
+use secateur_inventory::keeps::{Occasion, keep_if_marked};
+
+use super::{Decider, Step};
+use crate::desired::Object;
+use crate::error::{Fault, Result};
+use crate::observe::deletes_claims;
+use crate::plan::{deletes, holds};
+use crate::{Action, kinds};
+
+pub(super) fn asks_for_replace(object: &Object) -> bool {
+    object.annotation("secateur.dev/recreate") == Some("true")
+}
+
+impl Decider<'_> {
+    /// `fields` are those that the server will not change.
+    pub(super) fn replace(
+        &mut self,
+        object: &Object,
+        live: &Metadata,
+        step: Step,
+        fields: &str,
+    ) -> Result<Step> {
+        let may_replace = asks_for_replace(object)
+            && !kinds::holds_data(&object.id.kind)
+            && step.action != Action::Adopt
+            && keep_if_marked(live, Occasion::Upgrade).is_none();
+        if !may_replace {
+            return Err(immutable(object, fields.to_owned()).into());
+        }
+        let hold = self.schedule.held_replaces.get(&object.id).cloned();
+        let mut terms = self.terms_of_remaking(object);
+        terms.is_approved = hold == Some(None);
+        let mut reason = format!("{fields} cannot change");
+        if terms.spares_dependants {
+            reason += "; its claims and whatever else it owns stay";
+            if object.id.kind.pair() == kinds::STATEFUL_SET {
+                self.schedule.notes.push(format!(
+                    "{} is replaced without its pods, so that its claims stay. The new one takes over \
+                     the pods that its selector matches; delete any others by hand.",
+                    object.id
+                ));
+            }
+        }
+        if self
+            .schedule
+            .gate
+            .admit(Purpose::Replace, &object.id, terms)
+            .is_err()
+        {
+            let why = hold
+                .flatten()
+                .map(|hold| hold.to_string())
+                .unwrap_or_default();
+            return Ok(Step::new(
+                Action::Hold,
+                format!("{why}; to be replaced, since {reason}"),
+            ));
+        }
+        Ok(Step {
+            action: Action::Replace,
+            reason,
+            ..step
+        })
+    }
+
+    /// For the delete of an object that is still rendered: a replace, or a hook's policy. Nobody
+    /// asked to lose data by it, so it takes no claim along, and nothing else that has to stay.
+    pub(super) fn terms_of_remaking(&mut self, object: &Object) -> Terms {
+        let live = self.inputs.observed.live(&object.id);
+        let contents = holds::taken_along(self.inputs, &object.id, &mut self.schedule.questions);
+        let mut terms = deletes::terms(self.inputs, &object.component);
+        terms.spares_dependants = contents.is_some_and(|contents| contents.takes_claims)
+            || deletes_claims(&object.id, &object.body)
+            || live.is_some_and(|live| self.owners.contains(live.metadata.uid.as_str()));
+        terms
+    }
+}
+
+pub(crate) fn immutable(object: &Object, fields: String) -> Fault {
+    let advice = if kinds::holds_data(&object.id.kind) {
+        "this kind is never replaced, so undo that change or give the object a new name"
+    } else if asks_for_replace(object) {
+        "it is replaced only if it is already ours and carries no keep mark"
+    } else {
+        "undo that change, or annotate it `secateur.dev/recreate: \"true\"` to have it replaced"
+    };
+    Fault::Immutable {
+        id: object.id.clone(),
+        fields,
+        advice,
+    }
+}

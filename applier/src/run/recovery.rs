@@ -1,0 +1,136 @@
+//! Works out what a component's past was, where its record is lost or cannot be unsealed.
+//!
+//! A missing record is no proof of a first install: install hooks would create the database again.
+//! So the objects on the cluster are asked instead. If they are what the chart renders now, nothing
+//! has changed and no hook is due. If not, the run is an upgrade. See rule 22 in
+//! docs/safety-rules.md.
+
+use std::collections::BTreeSet;
+
+use secateur_inventory::keeps::{Occasion, keep_if_marked};
+use secateur_inventory::{Facts, HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal};
+
+use crate::desired::{Desired, History, Object, Part, Past};
+use crate::fields::hidden;
+use crate::observe::Observed;
+use crate::{Release, kinds};
+
+/// The components whose past is unknown.
+#[derive(Default)]
+pub(super) struct Gaps {
+    /// They have objects on the cluster, and no record.
+    pub(super) unrecorded: BTreeSet<String>,
+    /// Their record's digest is sealed with a seed that cannot be had.
+    unreadable: BTreeSet<String>,
+}
+
+impl Gaps {
+    pub(super) fn find(
+        release: &Release,
+        history: &History,
+        desired: &Desired,
+        observed: &Observed,
+    ) -> Self {
+        let mut gaps = Self::default();
+        for part in &desired.parts {
+            let gap = match history.get(part.name()) {
+                None if was_installed(part, release, desired, observed) => &mut gaps.unrecorded,
+                Some(past) if Seal::covers(&past.facts.input_digest) => &mut gaps.unreadable,
+                _ => continue,
+            };
+            gap.insert(part.name().to_owned());
+        }
+        gaps
+    }
+
+    /// Makes an upgrade of each gap whose objects differ. Says whether any is to be rendered again.
+    pub(super) fn mend_history(
+        &self,
+        history: &mut History,
+        desired: &Desired,
+        observed: &Observed,
+    ) -> bool {
+        let is_gap = |name| self.unrecorded.contains(name) || self.unreadable.contains(name);
+        let gaps = desired.parts.iter().filter(|part| is_gap(part.name()));
+        let changed: Vec<_> = gaps
+            .filter(|part| !is_in_place(part, desired, observed))
+            .collect();
+        for part in &changed {
+            let past = history.entry(part.name().to_owned());
+            past.or_insert_with(|| installed(part))
+                .facts
+                .input_digest
+                .clear();
+        }
+        !changed.is_empty()
+    }
+
+    /// Lets no hook run for a release that turns out to be in place. Returns the notes for the plan.
+    pub(super) fn conclude(&self, desired: &mut Desired, observed: &Observed) -> Vec<String> {
+        let mut notes = Vec::new();
+        for index in 0..desired.parts.len() {
+            let part = &desired.parts[index];
+            if !self.unrecorded.contains(part.name()) {
+                continue;
+            }
+            let is_in_place = is_in_place(part, desired, observed);
+            let verdict = if is_in_place {
+                "They are as rendered, so no hook runs"
+            } else {
+                "This counts as an upgrade, so no install hook runs"
+            };
+            notes.push(format!(
+                "Component {} has no record, but its objects are on the cluster. {verdict}. \
+                 `secateur orphans` finds any that only the lost record listed.",
+                part.name()
+            ));
+            desired.parts[index].facts.pending &= !is_in_place;
+        }
+        notes
+    }
+}
+
+/// The past of a component of which nothing is known but that it was installed.
+fn installed(part: &Part) -> Past {
+    let entry = |hook: &Object| (hook.id.clone(), hook.resource.version.clone());
+    Past {
+        facts: Facts {
+            revision: 1,
+            hidden_fields: hidden::everything(),
+            ..Facts::default()
+        },
+        hooks: part.hooks.iter().map(entry).collect(),
+        replicas: None,
+    }
+}
+
+/// Whether an object of the component is there that a removal would not have left.
+///
+/// Only namespaced ones count: the others outlive a deleted Namespace, after which the install hooks
+/// are needed again. One that a record lists is moving here from another component.
+fn was_installed(part: &Part, release: &Release, desired: &Desired, observed: &Observed) -> bool {
+    let remains = |object: &Object| {
+        let live = &observed.live(&object.id)?.metadata;
+        let is_ours = live.label(OWNER_ID_LABEL) == Some(&release.owner.id);
+        let is_own = object.id.namespace.is_some() && !observed.tracked.contains_key(&object.id);
+        (is_ours && is_own && !live.is_terminating()).then_some(live)
+    };
+    let is_left_by_removal = |object: &Object, live: &Metadata| {
+        kinds::holds_data(&object.id.kind) || keep_if_marked(live, Occasion::Removal).is_some()
+    };
+    let would_be_gone =
+        |object: &Object| remains(object).is_some_and(|it| !is_left_by_removal(object, it));
+    let manifests = || desired.manifests_of(part);
+    // A hook's object alone may be from an install that failed before it made anything else.
+    manifests().any(would_be_gone)
+        || (part.hooks.iter().any(would_be_gone) && manifests().any(|it| remains(it).is_some()))
+}
+
+fn is_in_place(part: &Part, desired: &Desired, observed: &Observed) -> bool {
+    desired
+        .manifests_of(part)
+        .all(|object| match observed.live(&object.id) {
+            Some(live) => live.metadata.annotation(HASH_ANNOTATION) == Some(&object.hash),
+            None => object.is_job_with_ttl(),
+        })
+}

@@ -1,0 +1,49 @@
+//! What a plan shows as a line, and an apply refuses as a whole before its first write.
+
+use crate::error::{Fault, Result};
+use crate::plan::{Hold, Schedule};
+use crate::{Action, Plan};
+
+/// Objects that exist and are someone else's.
+pub(super) fn of_conflicts(plan: &Plan, adopts: bool) -> Result<()> {
+    let conflicts = plan
+        .changes
+        .iter()
+        .filter(|it| it.action == Action::Conflict);
+    let objects: Vec<_> = conflicts
+        .map(|it| format!("{} {}", it.object, it.reason))
+        .collect();
+    if objects.is_empty() {
+        return Ok(());
+    }
+    let advice = if adopts {
+        "nothing was written; an engine that still exists has to drop them first"
+    } else {
+        "nothing was written; pass --adopt, or set spec.adopt, to take them over"
+    };
+    Err(Fault::Conflicts { objects, advice }.into())
+}
+
+/// A held orphan can wait while the release goes ahead. A held replace is part of the release.
+pub(super) fn of_held_replaces(schedule: &Schedule) -> Result<()> {
+    let replaces = schedule.held_replaces.iter();
+    let held: Vec<_> = replaces
+        .filter_map(|(id, hold)| Some((id, hold.as_ref()?)))
+        .collect();
+    if held.is_empty() {
+        return Ok(());
+    }
+    let digest = &schedule.digest;
+    let advice = if held.iter().map(|it| it.1).all(Hold::is_approvable) {
+        format!(
+            "to allow it, pass --approve {digest}, or annotate the Engine secateur.dev/approve={digest}"
+        )
+    } else {
+        "delete them yourself, or change prune.mode".to_owned()
+    };
+    let objects = held
+        .iter()
+        .map(|(id, hold)| format!("{id}: {hold}"))
+        .collect();
+    Err(Fault::HeldReplace { objects, advice }.into())
+}

@@ -1,0 +1,58 @@
+//! Renders a release against the cluster of one run, off the async threads.
+
+use std::sync::Arc;
+
+use super::Run;
+use crate::Release;
+use crate::cluster::{Discovery, Lookups};
+use crate::desired::{self, Desired, History, Output, Seed, Setting};
+use crate::error::{Fault, Result};
+
+pub(super) struct Renderer<'a> {
+    pub(super) run: &'a Run<'a>,
+    pub(super) discovery: &'a Arc<Discovery>,
+    pub(super) seed: Seed,
+    pub(super) now: i64,
+}
+
+impl Renderer<'_> {
+    /// The objects of the run's own release.
+    pub(super) async fn desired(&self, history: History) -> Result<Desired> {
+        let (release, discovery) = (self.run.release.clone(), self.discovery.clone());
+        let assemble = move |outputs, lookups: &Lookups| {
+            let mut desired = Desired::assemble(&release, outputs, &discovery)?;
+            desired.looked_up = lookups.found();
+            Ok(desired)
+        };
+        self.render(self.run.release.clone(), history, assemble)
+            .await
+    }
+
+    /// `finish` runs on the same blocking thread, since it may have as much to do.
+    pub(super) async fn render<T: Send + 'static>(
+        &self,
+        release: Release,
+        history: History,
+        finish: impl FnOnce(Vec<Output>, &Lookups) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (client, discovery) = (self.run.client.clone(), self.discovery.clone());
+        let lookups = Lookups::new(client.clone(), discovery.clone());
+        let find_unknown = self.run.diffs || self.run.options.expected.is_some();
+        let (seed, now) = (self.seed, self.now);
+        let work = tokio::task::spawn_blocking(move || {
+            let outputs = desired::render(&Setting {
+                release: &release,
+                history: &history,
+                discovery: Some(&discovery),
+                lookup: Some(&lookups),
+                redactor: client.redactor(),
+                seed,
+                now,
+                find_unknown,
+            })?;
+            finish(outputs, &lookups)
+        });
+        let abrupt = |_| Fault::Internal("rendering ended abruptly".to_owned());
+        work.await.map_err(abrupt)?
+    }
+}

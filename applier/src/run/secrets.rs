@@ -1,0 +1,110 @@
+//! A run's dealings with the seed, and with secret values that only an earlier release knew.
+//!
+//! See rules 22 and 23 in docs/safety-rules.md.
+
+use secateur_inventory::Owner;
+
+use super::recovery::Gaps;
+use super::{Planned, Run};
+use crate::cluster::{Form, Mode, Resource, Selector};
+use crate::desired::{Desired, History, Part, Seed};
+use crate::error::{Fault, Result};
+use crate::observe::{Ground, seed_id, seed_secret};
+
+/// Fails if values would be drawn from a new seed in place of those that are in use.
+pub(super) fn require_seed(
+    owner: &Owner,
+    ground: &Ground,
+    desired: &Desired,
+    history: &History,
+    gaps: &Gaps,
+) -> Result<()> {
+    let has_drawn = |part: &&Part| {
+        let past = history.get(part.name()).and_then(|past| past.facts.seeded);
+        // Only a release that is unchanged keeps a record too old to say, and it drew as it does now.
+        past == Some(true) || part.facts.seeded.is_none() || gaps.unrecorded.contains(part.name())
+    };
+    let mut drawing = desired.parts.iter().filter(|part| part.used_seed);
+    match &ground.stored_seed {
+        Ok(Some(_)) => Ok(()),
+        Err(failure) => drawing
+            .next()
+            .map_or(Ok(()), |_| Err(failure.clone().into())),
+        Ok(None) => drawing.find(has_drawn).map_or(Ok(()), |part| {
+            let fault = Fault::LostSeed {
+                namespace: owner.namespace.clone(),
+                name: seed_id(owner).name,
+                engine: owner.name.clone(),
+                component: part.name().to_owned(),
+            };
+            Err(fault.into())
+        }),
+    }
+}
+
+/// Has the digests of each component with secret values sealed. Returns a note if they cannot be.
+pub(super) async fn choose_seals(
+    run: &Run<'_>,
+    ground: &Ground,
+    seed: &Seed,
+    desired: &mut Desired,
+) -> Result<Option<String>> {
+    let wants_seal = |part: &Part| part.is_sensitive || part.facts.is_sealed;
+    if !desired.parts.iter().any(wants_seal) {
+        return Ok(None);
+    }
+    let has_seed = match &ground.stored_seed {
+        Ok(Some(_)) => true,
+        Ok(None) if desired.parts.iter().any(|part| part.used_seed) => true,
+        Ok(None) => may_store(run, seed).await?,
+        Err(failure) if failure.is_forbidden() => false,
+        Err(failure) => return Err(failure.clone().into()),
+    };
+    for part in desired.parts.iter_mut().filter(|part| wants_seal(part)) {
+        part.facts.is_sealed = has_seed;
+        part.facts.seeded.get_or_insert(part.used_seed);
+    }
+    let note = format!(
+        "This user may not read or create {}, so it would store plain digests of secret values in \
+         the records.",
+        seed_id(&run.release.owner)
+    );
+    Ok((!has_seed).then_some(note))
+}
+
+/// A chart that draws nothing must go on working for a user who may not create Secrets there.
+async fn may_store(run: &Run<'_>, seed: &Seed) -> Result<bool> {
+    let (owner, secrets) = (&run.release.owner, Resource::secrets());
+    let (id, secret) = (seed_id(owner), seed_secret(owner, seed));
+    match run
+        .client
+        .create(&secrets, &id, &secret, Mode::DryRun)
+        .await
+    {
+        Err(failure) if failure.is_forbidden() => Ok(false),
+        // The namespace may be yet to come.
+        Err(failure) if !failure.is_gone() && !failure.is_conflict() => Err(failure.into()),
+        _ => Ok(true),
+    }
+}
+
+/// A record from before `hiddenFields` does not say which fields had a value from a Secret. For the
+/// diff of its first upgrade, all that `valuesFrom` could have read is hidden instead.
+pub(super) async fn learn_earlier_values(run: &Run<'_>, planned: &Planned) -> Result<()> {
+    let records = planned.observed.stored.records.all();
+    let mut facts = records.filter_map(|record| record.contents.facts.as_ref());
+    let is_old = facts.any(|facts| facts.seeded.is_none() && facts.revision > 0);
+    if !is_old || planned.observed.answers.trials.is_empty() {
+        return Ok(());
+    }
+    let (secrets, home) = (Resource::secrets(), Some(&*run.release.owner.namespace));
+    let opaque = Selector::Field("type", "Opaque".to_owned());
+    let listed = match run.client.list(&secrets, home, &opaque, Form::Whole).await {
+        Err(failure) if failure.is_forbidden() => Vec::new(),
+        listed => listed?,
+    };
+    listed
+        .iter()
+        .for_each(|it| run.client.redactor().learn_values_in(&it.body));
+    Ok(())
+}

@@ -1,0 +1,256 @@
+//! The one gate that every delete passes.
+//!
+//! A DELETE request cannot be built without a [`Permit`], and only this module can make one. The
+//! planner sets up a [`Gate`] with what is rendered and what is held, and [admits](Gate::admit) each
+//! delete that its plan shows. The executor then [passes](Gate::pass) the object as it has just read
+//! it. See rule 20 in docs/safety-rules.md.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use crate::keeps::{self, Keep, Occasion};
+use crate::{ENGINE_LABEL, Keeper, Metadata, ObjectId, Owner};
+
+/// Who asks for a delete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// No component renders the object any more.
+    Prune,
+    /// A hook's delete policy.
+    Hook,
+    /// The object is made again at once, because a field of it cannot change.
+    Replace,
+}
+
+/// What the plan knew when it admitted a delete.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Terms {
+    pub occasion: Occasion,
+    /// The `namespace/name` of an adopted Helm release, whose marks count as ours.
+    pub helm_release: Option<String>,
+    /// The UID of someone else's object that the plan takes over.
+    pub adopted_uid: Option<String>,
+    /// A person approved it, which is what a mark that asks for confirmation wants.
+    pub is_approved: bool,
+    /// Something that the object owns has to stay, so the garbage collector must not follow.
+    pub spares_dependants: bool,
+}
+
+/// Why the gate stays shut.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Denial {
+    /// The plan did not show this delete.
+    Unplanned,
+    Rendered,
+    Held,
+    /// The mark that asks for a person's approval.
+    Unconfirmed(String),
+    Kept(Keep),
+}
+
+/// Leave to delete one object, in exactly the state that was judged.
+#[derive(Debug)]
+pub struct Permit {
+    id: ObjectId,
+    uid: String,
+    resource_version: String,
+    spares_dependants: bool,
+}
+
+/// The deletes of one plan. The default admits none.
+#[derive(Debug, Default)]
+pub struct Gate {
+    manifests: BTreeSet<ObjectId>,
+    held: BTreeSet<ObjectId>,
+    admitted: BTreeMap<(Purpose, ObjectId), Terms>,
+}
+
+impl Gate {
+    /// `manifests` are the objects that any component renders other than as a hook.
+    pub fn new(manifests: BTreeSet<ObjectId>, held: BTreeSet<ObjectId>) -> Self {
+        Self {
+            manifests,
+            held,
+            admitted: BTreeMap::new(),
+        }
+    }
+
+    /// Makes a delete part of the plan, unless the object is rendered or held.
+    pub fn admit(&mut self, purpose: Purpose, id: &ObjectId, terms: Terms) -> Result<(), Denial> {
+        self.check_plan(purpose, id)?;
+        self.admitted.insert((purpose, id.clone()), terms);
+        Ok(())
+    }
+
+    /// Judges the object as it is now. It may have changed hands or gained a mark since the plan.
+    pub fn pass(
+        &self,
+        purpose: Purpose,
+        id: &ObjectId,
+        live: &Metadata,
+        owner: &Owner,
+    ) -> Result<Permit, Denial> {
+        self.check_plan(purpose, id)?;
+        let terms = self.admitted.get(&(purpose, id.clone()));
+        let terms = terms.ok_or(Denial::Unplanned)?;
+        let helm_release = terms.helm_release.as_deref();
+        let is_adopted = terms.adopted_uid.as_ref() == Some(&live.uid);
+        let not_ours = keeps::keep_if_not_ours(live, owner, helm_release).filter(|_| !is_adopted);
+        // A Job or Pod runs only once, so honouring a mark on one would stop its hook for good.
+        let ignores_marks = purpose == Purpose::Hook && id.kind.runs_to_an_end();
+        let keep = match purpose {
+            Purpose::Prune => keeps::keep(live, owner, helm_release, terms.occasion),
+            _ if ignores_marks => not_ours,
+            _ => not_ours.or_else(|| keeps::keep_if_marked(live, terms.occasion)),
+        };
+        if let Some(keep) = keep {
+            return Err(Denial::Kept(keep));
+        }
+        match keeps::asks_for_confirmation(live, terms.occasion) {
+            Some(mark) if !terms.is_approved && !ignores_marks => Err(Denial::Unconfirmed(mark)),
+            _ => Ok(Permit::new(id, live, terms.spares_dependants)),
+        }
+    }
+
+    /// For what secateur stores for itself and no plan lists: a record, the Lease, one of its Secrets.
+    pub fn pass_bookkeeping(
+        &self,
+        id: &ObjectId,
+        live: &Metadata,
+        owner: &Owner,
+    ) -> Result<Permit, Denial> {
+        self.check_plan(Purpose::Prune, id)?;
+        let is_ours = match id.kind.pair() {
+            ("multicluster.openshift.io", "InternalEngineComponent") => {
+                matches!(Keeper::of(live, owner), Keeper::Us | Keeper::Operator)
+            }
+            ("", "Secret") | ("coordination.k8s.io", "Lease") => {
+                id.name.starts_with("secateur-") && live.label(ENGINE_LABEL) == Some(&owner.name)
+            }
+            _ => false,
+        };
+        if is_ours && id.namespace.as_ref() == Some(&owner.namespace) {
+            Ok(Permit::new(id, live, false))
+        } else {
+            Err(Denial::Kept(Keep::NotLabelled))
+        }
+    }
+
+    fn check_plan(&self, purpose: Purpose, id: &ObjectId) -> Result<(), Denial> {
+        if self.held.contains(id) {
+            Err(Denial::Held)
+        } else if purpose != Purpose::Replace && self.manifests.contains(id) {
+            Err(Denial::Rendered)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Permit {
+    fn new(id: &ObjectId, live: &Metadata, spares_dependants: bool) -> Self {
+        Self {
+            id: id.clone(),
+            uid: live.uid.clone(),
+            resource_version: live.resource_version.clone(),
+            spares_dependants,
+        }
+    }
+
+    pub fn id(&self) -> &ObjectId {
+        &self.id
+    }
+
+    /// The body of the request.
+    pub fn delete_options(&self) -> serde_json::Value {
+        serde_json::json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            // Always named, since a Job's own default would leave its pods behind.
+            "propagationPolicy": if self.spares_dependants { "Orphan" } else { "Background" },
+            // The object can be recreated or relabelled after it was judged; the server must then refuse.
+            "preconditions": {"uid": self.uid, "resourceVersion": self.resource_version},
+        })
+    }
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unplanned => f.write_str("the plan did not show that"),
+            Self::Rendered => f.write_str("a component renders it"),
+            Self::Held => f.write_str("it is held"),
+            Self::Unconfirmed(mark) => f.write_str(mark),
+            Self::Kept(keep) => keep.fmt(f),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::GroupKind;
+    use crate::owner::tests::owner;
+
+    fn id(api_version: &str, kind: &str, name: &str) -> ObjectId {
+        GroupKind::of(api_version, kind).object(Some("home"), name)
+    }
+
+    fn ours(options: &str) -> Metadata {
+        let mut live = Metadata::default();
+        live.labels.insert(owner().label, owner().name);
+        let key = "argocd.argoproj.io/sync-options".to_owned();
+        live.annotations.insert(key, options.to_owned());
+        live
+    }
+
+    #[test]
+    fn rule_20_every_purpose_meets_the_same_checks() {
+        let [free, rendered, held] = ["free", "rendered", "held"].map(|n| id("v1", "Secret", n));
+        for purpose in [Purpose::Prune, Purpose::Hook, Purpose::Replace] {
+            let mut gate = Gate::new([rendered.clone()].into(), [held.clone()].into());
+            let passes = |gate: &Gate, id, live| gate.pass(purpose, id, &live, &owner()).map(drop);
+            assert_eq!(passes(&gate, &free, ours("")), Err(Denial::Unplanned));
+            let admitted =
+                [&free, &rendered, &held].map(|id| gate.admit(purpose, id, Terms::default()));
+            let of_rendered = (purpose == Purpose::Replace)
+                .then_some(())
+                .ok_or(Denial::Rendered);
+            assert_eq!(
+                admitted,
+                [Ok(()), of_rendered, Err(Denial::Held)],
+                "{purpose:?}"
+            );
+            assert_eq!(passes(&gate, &free, ours("")), Ok(()));
+            assert_eq!(passes(&gate, &held, ours("")), Err(Denial::Held));
+            assert_eq!(
+                passes(&gate, &free, Metadata::default()),
+                Err(Denial::Kept(Keep::NotLabelled))
+            );
+            let marked =
+                ["Prune=false", "Prune=confirm"].map(|mark| passes(&gate, &free, ours(mark)));
+            assert!(matches!(
+                marked,
+                [Err(Denial::Kept(_)), Err(Denial::Unconfirmed(_))]
+            ));
+        }
+    }
+
+    #[test]
+    fn rule_20_bookkeeping_is_only_what_this_engine_stored() {
+        let mut labelled = Metadata::default();
+        labelled.labels.insert(ENGINE_LABEL.into(), owner().name);
+        for (id, live, expected) in [
+            (id("v1", "Secret", "secateur-seed-mce"), &labelled, true),
+            (id("v1", "Secret", "secateur-seed-mce"), &ours(""), false),
+            (id("v1", "Secret", "login"), &labelled, false),
+            (id("v1", "ConfigMap", "secateur-seed-mce"), &labelled, false),
+        ] {
+            let passed = Gate::default().pass_bookkeeping(&id, live, &owner());
+            assert_eq!(passed.is_ok(), expected, "{id}");
+        }
+    }
+}
