@@ -3,6 +3,7 @@
 mod arguments;
 mod cli;
 mod commands;
+mod comparison;
 mod connection;
 mod error;
 mod fleet;
@@ -11,6 +12,7 @@ mod progress;
 mod runtime;
 mod saved_plan;
 mod template;
+mod warnings;
 
 use std::process::ExitCode;
 
