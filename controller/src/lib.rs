@@ -3,30 +3,26 @@
 //! All that the controller remembers is a cache: after a restart it finds the same from the cluster.
 
 mod backoff;
-mod connection;
 mod deadline;
 mod error;
 mod error_type;
-mod events;
-mod kubeconfig;
-mod lanes;
+mod http;
 mod leader;
 mod metrics;
 mod options;
 mod reconcile;
+mod replica;
 #[cfg(test)]
 mod role;
-mod server;
-mod service;
-mod term;
+mod run;
+mod stored;
 mod watch;
-mod webhook;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::StartError;
 pub use options::{Options, Webhook};
-pub use service::run;
+pub use run::run;
 
 /// What is behind these locks stays valid if a holder panics.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

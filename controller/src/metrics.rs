@@ -33,14 +33,14 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) fn new() -> Result<Self> {
-        let family = Family(Registry::new_custom(Some("secateur".into()), None)?);
-        let conflicts = family.counters(
+        let registrar = Registrar(Registry::new_custom(Some("secateur".into()), None)?);
+        let conflicts = registrar.counters(
             "status_update_conflict_total",
             "Status writes that met a newer version of the object.",
             &["controller", "target_kind"],
         )?;
         let metrics = Self {
-            errors: family.counters(
+            errors: registrar.counters(
                 "reconcile_errors_total",
                 "Errors in reconciling and finalizing.",
                 &["controller", "error_type"],
@@ -48,35 +48,40 @@ impl Metrics {
             engine_status_conflicts: conflicts.with_label_values(&[CONTROLLER, "Engine"]),
             record_status_conflicts: conflicts
                 .with_label_values(&[CONTROLLER, "InternalEngineComponent"]),
-            run_seconds: family
+            run_seconds: registrar
                 .seconds(
                     "reconcile_duration_seconds",
                     "Time of a run or a poll, without its time in the queue.",
                     "controller",
                 )?
                 .with_label_values(&[CONTROLLER]),
-            queue_seconds: family.seconds(
+            queue_seconds: registrar.seconds(
                 "queue_wait_seconds",
                 "Time that an Engine waited for its turn.",
                 "lane",
             )?,
-            queue_depth: family.gauges("queue_depth", "Engines waiting for a turn.", "lane")?,
-            engines: family.gauges("engines", "Engines that this replica acts on.", "state")?,
-            applied: family.counter(
+            queue_depth: registrar.gauges("queue_depth", "Engines waiting for a turn.", "lane")?,
+            engines: registrar.gauges("engines", "Engines that this replica acts on.", "state")?,
+            applied: registrar.counter(
                 "objects_applied_total",
                 "Objects created, updated, adopted or replaced, and hooks run.",
             )?,
-            pruned: family.counter("objects_pruned_total", "Orphans deleted.")?,
-            held: family.gauge("objects_held", "Orphans that are held.")?,
-            repairs: family.counter(
+            pruned: registrar.counter("objects_pruned_total", "Orphans deleted.")?,
+            held: registrar.gauge("objects_held", "Orphans that are held.")?,
+            repairs: registrar.counter(
                 "drift_repairs_total",
                 "Objects restored after someone edited or deleted them.",
             )?,
-            watches: family.gauge("watches", "Watches open on behalf of Engines.")?,
-            watch_errors: family.counter("watch_errors_total", "Failed lists and watches.")?,
-            webhooks: family.counters("webhook_requests_total", "Push webhooks.", &["result"])?,
-            leader: family.gauge("leader", "1 while this replica acts, 0 while it stands by.")?,
-            registry: family.0,
+            watches: registrar.gauge("watches", "Watches open on behalf of Engines.")?,
+            watch_errors: registrar.counter("watch_errors_total", "Failed lists and watches.")?,
+            webhooks: registrar.counters(
+                "webhook_requests_total",
+                "Push webhooks.",
+                &["result"],
+            )?,
+            leader: registrar
+                .gauge("leader", "1 while this replica acts, 0 while it stands by.")?,
+            registry: registrar.0,
         };
         // `rate` misses the first step of a series that did not exist at zero.
         for error_type in ErrorType::all() {
@@ -111,9 +116,9 @@ pub(crate) fn is_applied(change: &Change) -> bool {
 }
 
 /// A part of a gauge's value, for as long as this lives.
-pub(crate) struct Share(IntGauge, i64);
+pub(crate) struct GaugeShare(IntGauge, i64);
 
-impl Share {
+impl GaugeShare {
     pub(crate) fn of(gauge: &IntGauge, amount: usize) -> Self {
         let amount = i64::try_from(amount).unwrap_or_default();
         gauge.add(amount);
@@ -121,15 +126,15 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for GaugeShare {
     fn drop(&mut self) {
         self.0.sub(self.1);
     }
 }
 
-struct Family(Registry);
+struct Registrar(Registry);
 
-impl Family {
+impl Registrar {
     fn add<M: Collector + Clone + 'static>(&self, metric: M) -> Result<M> {
         self.0.register(Box::new(metric.clone()))?;
         Ok(metric)

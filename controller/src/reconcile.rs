@@ -2,12 +2,15 @@
 
 mod access;
 mod approval;
-mod interests;
-mod news;
+mod context;
+mod events;
+mod lanes;
+mod messages;
 mod report;
 mod resource;
 mod run;
 mod schedule;
+mod subscriptions;
 
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
@@ -21,20 +24,20 @@ use kube::runtime::controller::Action;
 use secateur_applier::Class;
 use tokio::time::Instant;
 
-pub(crate) use report::State;
+pub(crate) use context::Context;
 
 use crate::backoff::Backoff;
 use crate::error::Error;
-use crate::events::{Journal, News};
-use crate::metrics::Share;
-use crate::term::{Stored, Term};
+use crate::metrics::GaugeShare;
+use crate::stored::StoredEngine;
 use crate::watch::Inbox;
 use approval::Approvals;
-use interests::Interests;
+use events::{EngineEvent, EventLog};
 use report::Report;
 use resource::Resource;
-use run::{Run, Seen};
+use run::{LastSeen, Run};
 use schedule::{Request, Schedule};
+use subscriptions::Subscriptions;
 
 const REPUBLISH: Backoff = Backoff {
     first: Duration::from_millis(250),
@@ -42,70 +45,73 @@ const REPUBLISH: Backoff = Backoff {
 };
 
 /// What is remembered of one Engine. Losing it costs one run that changes nothing.
-pub(crate) struct Memory {
+struct EngineCache {
     inbox: Inbox,
     resource: Resource,
     schedule: Schedule,
-    interests: Arc<Interests>,
-    seen: Seen,
+    subscriptions: Arc<Subscriptions>,
+    seen: LastSeen,
     approvals: Approvals,
-    journal: Journal,
+    event_log: EventLog,
     report: Option<Report>,
     /// How often in a row the status could not be written, and when to try again.
     unpublished: Option<(u32, Instant)>,
-    tallies: Vec<Share>,
+    gauge_shares: Vec<GaugeShare>,
 }
 
-impl Memory {
-    pub(crate) fn new(inbox: Inbox, engine: Arc<Stored>) -> Self {
+impl EngineCache {
+    fn new(inbox: Inbox, engine: Arc<StoredEngine>) -> Self {
         Self {
-            interests: Interests::new(&inbox),
+            subscriptions: Subscriptions::new(&inbox),
             inbox,
             resource: Resource::new(engine),
             schedule: Schedule::default(),
-            seen: Seen::default(),
+            seen: LastSeen::default(),
             approvals: Approvals::default(),
-            journal: Journal::default(),
+            event_log: EventLog::default(),
             report: None,
             unpublished: None,
-            tallies: Vec::new(),
+            gauge_shares: Vec::new(),
         }
     }
 }
 
-pub(crate) async fn reconcile(engine: Arc<Stored>, term: Arc<Term>) -> Result<Action, Infallible> {
-    let Some(memory) = term.memory(&engine) else {
+pub(crate) async fn reconcile(
+    engine: Arc<StoredEngine>,
+    context: Arc<Context>,
+) -> Result<Action, Infallible> {
+    let Some(cache) = context.cache(&engine) else {
         return Ok(Action::await_change());
     };
-    let memory = &mut *memory.lock().await;
-    let mut visit = Visit {
-        term: &term,
-        memory,
+    let cache = &mut *cache.lock().await;
+    let mut reconciler = Reconciler {
+        context: &context,
+        cache,
     };
-    visit.run_if_due().await;
-    if !term.stop.is_stopped() {
-        visit.publish_if_due().await;
+    reconciler.run_if_due().await;
+    if !context.stop.is_stopped() {
+        reconciler.publish_if_due().await;
     }
-    let republish = memory.unpublished.map(|(_, at)| at);
-    let next = memory
+    let republish = cache.unpublished.map(|(_, at)| at);
+    let next = cache
         .schedule
-        .next(memory.inbox.peek())
+        .next(cache.inbox.peek())
         .into_iter()
         .chain(republish);
     let until = |at: Instant| Action::requeue(at.saturating_duration_since(Instant::now()));
     Ok(next.min().map_or_else(Action::await_change, until))
 }
 
-struct Visit<'a> {
-    term: &'a Term,
-    memory: &'a mut Memory,
+struct Reconciler<'a> {
+    context: &'a Context,
+    cache: &'a mut EngineCache,
 }
 
-impl Visit<'_> {
+impl Reconciler<'_> {
     /// Every error is counted here, and nowhere else.
     fn count(&self, error: &Error) {
-        self.term
-            .service
+        self.context
+            .replica
             .metrics
             .errors_of(error.error_type())
             .inc();
@@ -113,77 +119,80 @@ impl Visit<'_> {
 
     /// What the Engine asks for now. `None` if it is gone.
     fn refresh(&mut self) -> Option<Request> {
-        let resource = &mut self.memory.resource;
-        resource.refresh(self.term.latest(resource.stored())?);
+        let resource = &mut self.cache.resource;
+        resource.refresh(self.context.latest(resource.stored())?);
         Some(Request::of(resource.stored()))
     }
 
     async fn run_if_due(&mut self) -> Option<()> {
-        let (term, noticed) = (self.term, Instant::now());
+        let (context, noticed) = (self.context, Instant::now());
         let request = self.refresh()?;
-        let lane = (self.memory.schedule).lane(&request, self.memory.inbox.peek(), noticed)?;
-        let place = tokio::select! {
+        let lane = (self.cache.schedule).lane(&request, self.cache.inbox.peek(), noticed)?;
+        let slot = tokio::select! {
             biased;
-            () = term.stop.stopped() => return None,
-            place = term.lanes.enter(lane) => place,
+            () = context.stop.stopped() => return None,
+            slot = context.lanes.enter(lane) => slot,
         };
-        let is_here = AtomicBool::new(false);
-        let turn = Box::pin(self.take_turn(noticed, &is_here));
-        place.hold_for(turn, &is_here).await
+        let is_on_own_cluster = AtomicBool::new(false);
+        let due = Box::pin(self.run_once(noticed, &is_on_own_cluster));
+        slot.hold_for(due, &is_on_own_cluster).await
     }
 
-    async fn take_turn(&mut self, noticed: Instant, is_here: &AtomicBool) -> Option<()> {
-        let (term, request) = (self.term, self.refresh()?);
-        let _timer = term.service.metrics.run_seconds.start_timer();
-        let (mail, is_blind) = (self.memory.inbox.take(), self.memory.interests.is_blind());
-        let mut turn = (self.memory.schedule).begin(request, mail, noticed, term.began);
-        turn.must_apply |= is_blind;
-        let mut run = Run::new(term, self.memory, turn, is_here);
+    async fn run_once(&mut self, noticed: Instant, is_on_own_cluster: &AtomicBool) -> Option<()> {
+        let (context, request) = (self.context, self.refresh()?);
+        let _timer = context.replica.metrics.run_seconds.start_timer();
+        let (triggers, has_broken_watch) = (
+            self.cache.inbox.take(),
+            self.cache.subscriptions.has_broken_watch(),
+        );
+        let mut due = (self.cache.schedule).begin(request, triggers, noticed, context.began);
+        due.must_apply |= has_broken_watch;
+        let mut run = Run::new(context, self.cache, due, is_on_own_cluster);
         let ended = AssertUnwindSafe(run.perform()).catch_unwind().await;
-        if term.stop.is_stopped() {
+        if context.stop.is_stopped() {
             return None;
         }
-        let (news, errors) = run.conclude(ended.unwrap_or(Err(Error::Panicked)));
+        let (events, errors) = run.conclude(ended.unwrap_or(Err(Error::Panicked)));
         errors.iter().for_each(|error| self.count(error));
         self.publish().await;
-        for news in news {
-            self.tell(news).await;
+        for event in events {
+            self.record(event).await;
         }
         Some(())
     }
 
     /// Makes up for a status that was lost or overwritten, without running anything again.
     async fn publish_if_due(&mut self) {
-        let is_due = (self.memory.unpublished).is_none_or(|(_, at)| at <= Instant::now());
+        let is_due = (self.cache.unpublished).is_none_or(|(_, at)| at <= Instant::now());
         if is_due && self.refresh().is_some() {
             Box::pin(self.publish()).await;
         }
     }
 
     async fn publish(&mut self) {
-        let failures = self.memory.unpublished.take().map_or(0, |(count, _)| count);
-        let Some(report) = &self.memory.report else {
+        let failures = self.cache.unpublished.take().map_or(0, |(count, _)| count);
+        let Some(report) = &self.cache.report else {
             return;
         };
-        let resource = &mut self.memory.resource;
-        let Err(error) = resource.publish(&self.term.engines, report).await else {
+        let resource = &mut self.cache.resource;
+        let Err(error) = resource.publish(&self.context.engines, report).await else {
             return;
         };
         let engine = resource.stored().name_any();
         if error.class() == Class::Conflict {
-            self.term.service.metrics.engine_status_conflicts.inc();
+            self.context.replica.metrics.engine_status_conflicts.inc();
             tracing::debug!(engine, "{error}");
         } else {
             tracing::warn!(engine, "{error}");
         }
         self.count(&error);
         let failures = failures.saturating_add(1);
-        self.memory.unpublished = Some((failures, Instant::now() + REPUBLISH.after(failures)));
+        self.cache.unpublished = Some((failures, Instant::now() + REPUBLISH.after(failures)));
     }
 
-    async fn tell(&mut self, news: News) {
-        let (engine, journal) = (self.memory.resource.stored(), &mut self.memory.journal);
-        if let Err(error) = journal.tell(news, engine, &self.term.service).await {
+    async fn record(&mut self, event: EngineEvent) {
+        let (engine, event_log) = (self.cache.resource.stored(), &mut self.cache.event_log);
+        if let Err(error) = event_log.record(event, engine, &self.context.replica).await {
             tracing::warn!(engine = engine.name_any(), "{error}");
             self.count(&error);
         }

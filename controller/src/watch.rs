@@ -3,10 +3,13 @@
 //! They ask for metadata only and keep nothing. An event just wakes an Engine, which then reads
 //! with its own rights, so no watch can show one tenant another's objects.
 
+mod connection;
 mod inbox;
+mod kubeconfig;
+mod relay;
 mod routes;
 mod stream;
-mod subject;
+mod target;
 
 use std::sync::{Arc, Mutex};
 
@@ -18,33 +21,33 @@ use secateur_applier::Cluster;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-pub(crate) use inbox::{Inbox, Mail, Notice, Version};
-pub(crate) use routes::{Address, Route, Routes};
+pub(crate) use connection::{Connection, Remotes};
+pub(crate) use inbox::{Inbox, Notice, Triggers, Version};
+pub(crate) use relay::Relay;
+pub(crate) use routes::{Route, Routes, Topic, repository_key};
 pub(crate) use stream::follow;
-pub(crate) use subject::Subject;
+pub(crate) use target::WatchTarget;
 
 use crate::lock;
-use crate::metrics::{Metrics, Share};
+use crate::metrics::{GaugeShare, Metrics};
 
 /// It ends when dropped.
 pub(crate) struct Watch {
     task: AbortHandle,
     listed: Arc<Mutex<Option<Instant>>>,
-    _open: Share,
+    _open: GaugeShare,
 }
 
 impl Watch {
     pub(crate) fn start(
-        subject: Subject,
+        target: WatchTarget,
         cluster: Cluster,
         routes: Routes,
         metrics: &Metrics,
     ) -> Self {
-        let api = Api::<PartialObjectMeta<DynamicObject>>::all_with(
-            cluster.client(),
-            &subject.resource(),
-        );
-        let mut events = Box::pin(follow(api, subject.config(), metrics));
+        let api =
+            Api::<PartialObjectMeta<DynamicObject>>::all_with(cluster.client(), &target.resource());
+        let mut events = Box::pin(follow(api, target.config(), metrics));
         let listed = Arc::<Mutex<Option<Instant>>>::default();
         let (state, mut is_first) = (listed.clone(), true);
         let task = tokio::spawn(async move {
@@ -52,15 +55,15 @@ impl Watch {
                 match event {
                     Ok(Event::Apply(object)) => {
                         let notice = Notice::Changed(Version::of(&object.metadata));
-                        subject.deliver(&object.metadata, notice, &cluster, &routes);
+                        target.deliver(&object.metadata, notice, &cluster, &routes);
                     }
                     Ok(Event::Delete(object)) => {
-                        subject.deliver(&object.metadata, Notice::Stale, &cluster, &routes);
+                        target.deliver(&object.metadata, Notice::Stale, &cluster, &routes);
                     }
                     Ok(Event::Init | Event::InitApply(_)) => {}
                     Ok(Event::InitDone) => {
                         *lock(&state) = Some(Instant::now());
-                        subject.note_list(std::mem::take(&mut is_first), &cluster, &routes);
+                        target.note_list(std::mem::take(&mut is_first), &cluster, &routes);
                     }
                     Err(stream::Broken) => *lock(&state) = None,
                 }
@@ -69,7 +72,7 @@ impl Watch {
         Self {
             task: task.abort_handle(),
             listed,
-            _open: Share::of(&metrics.watches, 1),
+            _open: GaugeShare::of(&metrics.watches, 1),
         }
     }
 

@@ -10,53 +10,52 @@ use secateur_crds::{EngineSpec, KubeConfigSecret, ValuesKind};
 use secateur_engine::{ClusterRead, ObjectRef};
 use serde_json::{Value, json};
 
-use super::interests::Interests;
-use crate::connection::Connection;
+use super::Context;
+use super::subscriptions::Subscriptions;
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::term::Term;
-use crate::watch::{Address, Subject};
+use crate::watch::{Connection, Topic, WatchTarget};
 
 /// ConfigMaps and Secrets as one Engine read them. A poll reuses them, since they are watched.
-pub(super) type Copies = BTreeMap<(ValuesKind, String), Option<Value>>;
+pub(super) type CachedInputs = BTreeMap<(ValuesKind, String), Option<Value>>;
 
 /// Where an Engine's objects go, and as whom.
 pub(super) struct Access {
     pub(super) target: Arc<Connection>,
     /// The target, as the Engine's ServiceAccount.
     pub(super) cluster: Cluster,
-    home: Arc<Home>,
+    home: Arc<HomeNamespace>,
 }
 
 /// The Engine's `targetNamespace` on the controller's own cluster.
-struct Home {
+struct HomeNamespace {
     connection: Arc<Connection>,
     cluster: Cluster,
     namespace: String,
-    interests: Arc<Interests>,
-    copies: Mutex<Copies>,
+    subscriptions: Arc<Subscriptions>,
+    copies: Mutex<CachedInputs>,
 }
 
 impl Access {
     pub(super) async fn open(
-        term: &Term,
+        context: &Context,
         spec: &EngineSpec,
-        interests: &Arc<Interests>,
-        copies: Copies,
+        subscriptions: &Arc<Subscriptions>,
+        copies: CachedInputs,
     ) -> Result<Arc<Self>> {
-        if term.service.options.require_service_account && spec.service_account_name.is_none() {
+        if context.replica.options.require_service_account && spec.service_account_name.is_none() {
             return Err(Error::NoServiceAccount);
         }
-        let home = Arc::new(Home {
-            connection: term.local.clone(),
-            cluster: term.local.cluster.as_account_of(spec),
+        let home = Arc::new(HomeNamespace {
+            connection: context.local.clone(),
+            cluster: context.local.cluster.as_account_of(spec),
             namespace: spec.target_namespace.clone(),
-            interests: interests.clone(),
+            subscriptions: subscriptions.clone(),
             copies: Mutex::new(copies),
         });
         let target = match &spec.kube_config {
-            Some(config) => home.connect(term, &config.secret_ref).await?,
-            None => term.local.clone(),
+            Some(config) => home.connect(context, &config.secret_ref).await?,
+            None => context.local.clone(),
         };
         Ok(Arc::new(Self {
             cluster: target.cluster.as_account_of(spec),
@@ -65,7 +64,7 @@ impl Access {
         }))
     }
 
-    pub(super) fn copies(&self) -> Copies {
+    pub(super) fn copies(&self) -> CachedInputs {
         lock(&self.home.copies).clone()
     }
 
@@ -91,13 +90,13 @@ impl secateur_engine::Cluster for Access {
     }
 }
 
-impl Home {
+impl HomeNamespace {
     async fn read(&self, kind: ValuesKind, name: &str) -> Result<Option<Value>> {
         // Before the read, so that no change falls in between.
-        let address = Address::Input(kind, self.namespace.clone(), name.to_owned());
-        self.interests.listen(&self.connection, address);
-        self.interests
-            .watch(&self.connection, Subject::Inputs(kind));
+        let topic = Topic::Input(kind, self.namespace.clone(), name.to_owned());
+        self.subscriptions.listen(&self.connection, topic);
+        self.subscriptions
+            .watch(&self.connection, WatchTarget::Inputs(kind));
         let key = (kind, name.to_owned());
         if let Some(copy) = lock(&self.copies).get(&key) {
             return Ok(copy.clone());
@@ -111,7 +110,11 @@ impl Home {
         Ok(copy)
     }
 
-    async fn connect(&self, term: &Term, reference: &KubeConfigSecret) -> Result<Arc<Connection>> {
+    async fn connect(
+        &self,
+        context: &Context,
+        reference: &KubeConfigSecret,
+    ) -> Result<Arc<Connection>> {
         let place = || format!("{}/{}", self.namespace, reference.name);
         let invalid = |problem| Error::Kubeconfig {
             secret: place(),
@@ -124,7 +127,10 @@ impl Home {
         let bytes = encoded.and_then(|text| BASE64.decode(text.as_bytes()).ok());
         let missing = || invalid(format!("is missing; put it under the key `{}`", keys[0]));
         let text = String::from_utf8_lossy(&bytes.ok_or_else(missing)?).into_owned();
-        let connection = term.remotes.connect(&text, &term.service.metrics).await;
+        let connection = context
+            .remotes
+            .connect(&text, &context.replica.metrics)
+            .await;
         connection.map_err(invalid)
     }
 }

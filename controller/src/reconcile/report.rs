@@ -5,18 +5,18 @@ use k8s_openapi::jiff::Timestamp;
 use secateur_applier::{Action, Change, Class, Outcome};
 use secateur_crds::{EngineStatus, PendingPrune};
 
+use super::events::shortened;
 use super::schedule::Request;
 use crate::error::Error;
 use crate::error_type::ErrorType;
-use crate::events::shortened;
-use crate::metrics::{Metrics, Share};
+use crate::metrics::{GaugeShare, Metrics};
 
 /// The status has to fit into the Engine, however large the release.
 const MOST_PENDING: usize = 500;
 const LONGEST_MESSAGE: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum State {
+pub(super) enum State {
     Ready,
     Progressing,
     /// Trying again may help.
@@ -27,7 +27,7 @@ pub(crate) enum State {
 }
 
 impl State {
-    pub(crate) fn register(metrics: &Metrics) {
+    pub(super) fn register(metrics: &Metrics) {
         use State::{Failing, Progressing, Ready, Stalled, Suspended};
         for state in [Ready, Progressing, Failing, Stalled, Suspended] {
             metrics.engines.with_label_values(&[state.label()]);
@@ -145,11 +145,14 @@ impl Report {
         self.facts
     }
 
-    pub(super) fn tallies(&self, held: usize, metrics: &Metrics) -> Vec<Share> {
+    pub(super) fn gauge_shares(&self, held: usize, metrics: &Metrics) -> Vec<GaugeShare> {
         let engines = metrics
             .engines
             .with_label_values(&[self.verdict.state.label()]);
-        vec![Share::of(&engines, 1), Share::of(&metrics.held, held)]
+        vec![
+            GaugeShare::of(&engines, 1),
+            GaugeShare::of(&metrics.held, held),
+        ]
     }
 
     /// A condition that has not turned keeps its time, so an unchanged status is equal to `stored`.

@@ -13,13 +13,13 @@ use super::approval::APPROVE;
 use super::report::Report;
 use crate::deadline::request;
 use crate::error::Result;
-use crate::term::{Stored, slim};
+use crate::stored::{StoredEngine, slim};
 
 /// Not the applier's, so that an Engine which another Engine installs shows no drift.
 const MANAGER: &str = "secateur-controller";
 
 pub(super) struct Resource {
-    stored: Arc<Stored>,
+    stored: Arc<StoredEngine>,
     /// The versions that our writes replaced, which the watch may still be showing.
     replaced: Vec<Option<String>>,
     /// Stands in for the status of an Engine that cannot be read.
@@ -27,7 +27,7 @@ pub(super) struct Resource {
 }
 
 impl Resource {
-    pub(super) fn new(stored: Arc<Stored>) -> Self {
+    pub(super) fn new(stored: Arc<StoredEngine>) -> Self {
         Self {
             stored,
             replaced: Vec::new(),
@@ -35,11 +35,11 @@ impl Resource {
         }
     }
 
-    pub(super) fn stored(&self) -> &Arc<Stored> {
+    pub(super) fn stored(&self) -> &Arc<StoredEngine> {
         &self.stored
     }
 
-    pub(super) fn refresh(&mut self, watched: Arc<Stored>) {
+    pub(super) fn refresh(&mut self, watched: Arc<StoredEngine>) {
         if !self.replaced.contains(&watched.meta().resource_version) {
             (self.stored, self.replaced) = (watched, Vec::new());
         }
@@ -56,7 +56,7 @@ impl Resource {
         self.stored.finalizers().iter().any(|f| f == FINALIZER)
     }
 
-    pub(super) async fn add_finalizer(&mut self, api: &Api<Stored>) -> Result<()> {
+    pub(super) async fn add_finalizer(&mut self, api: &Api<StoredEngine>) -> Result<()> {
         if self.has_finalizer() {
             return Ok(());
         }
@@ -65,7 +65,7 @@ impl Resource {
             .await
     }
 
-    pub(super) async fn remove_finalizer(&mut self, api: &Api<Stored>) -> Result<()> {
+    pub(super) async fn remove_finalizer(&mut self, api: &Api<StoredEngine>) -> Result<()> {
         let others: Vec<_> = self
             .stored
             .finalizers()
@@ -76,7 +76,7 @@ impl Resource {
             .await
     }
 
-    pub(super) async fn remove_approval(&mut self, api: &Api<Stored>) -> Result<()> {
+    pub(super) async fn remove_approval(&mut self, api: &Api<StoredEngine>) -> Result<()> {
         self.patch(
             api,
             "remove the approval",
@@ -86,7 +86,7 @@ impl Resource {
     }
 
     /// Writes nothing if the status says this already.
-    pub(super) async fn publish(&mut self, api: &Api<Stored>, report: &Report) -> Result<()> {
+    pub(super) async fn publish(&mut self, api: &Api<StoredEngine>, report: &Report) -> Result<()> {
         let status = report.status(self.status());
         if self.status() == Some(&status) {
             return Ok(());
@@ -110,7 +110,7 @@ impl Resource {
 
     async fn patch(
         &mut self,
-        api: &Api<Stored>,
+        api: &Api<StoredEngine>,
         attempt: &'static str,
         mut metadata: Value,
     ) -> Result<()> {
@@ -127,7 +127,7 @@ impl Resource {
         Ok(())
     }
 
-    fn accept(&mut self, mut written: Stored) {
+    fn accept(&mut self, mut written: StoredEngine) {
         slim(&mut written);
         self.replaced.push(self.stored.resource_version());
         self.stored = Arc::new(written);

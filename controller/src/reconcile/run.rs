@@ -13,44 +13,42 @@ use secateur_engine::{Error as LoadError, Loader, Precondition, Request, Resolve
 use secateur_inventory::{Owner, sha256};
 use serde_json::json;
 
-use super::Memory;
-use super::access::{Access, Copies};
-use super::interests::Interests;
-use super::schedule::{ANY_AGE, Turn};
+use super::access::{Access, CachedInputs};
+use super::events::EngineEvent;
+use super::schedule::{ANY_AGE, DueRun};
+use super::subscriptions::Subscriptions;
+use super::{Context, EngineCache};
 use crate::error::{Error, Result};
-use crate::events::News;
-use crate::term::Term;
-use crate::watch::{Address, Notice, Subject, Version};
-use crate::webhook::repository_key;
+use crate::watch::{Notice, Topic, Version, WatchTarget, repository_key};
 
 /// What the last turns of an Engine found.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct LastSeen {
     applied: Option<Applied>,
-    copies: Copies,
+    copies: CachedInputs,
     held: usize,
 }
 
 #[derive(PartialEq)]
 struct Applied {
     generation: Option<i64>,
-    source: Option<Address>,
+    source: Option<Topic>,
     revision: String,
     /// Covers what can move without a commit: remote charts, and values from the cluster.
     digest: [u8; 32],
 }
 
 pub(super) struct Run<'a> {
-    term: &'a Term,
-    memory: &'a mut Memory,
-    turn: Turn,
+    context: &'a Context,
+    cache: &'a mut EngineCache,
+    due: DueRun,
     /// Tells the lanes that the run has got past its source, to the controller's own cluster.
-    is_here: &'a AtomicBool,
-    interests: Arc<Interests>,
+    is_on_own_cluster: &'a AtomicBool,
+    subscriptions: Arc<Subscriptions>,
     /// The revision, once the source has given one.
     loaded: Option<String>,
     outcome: Option<Outcome>,
-    news: Vec<News>,
+    events: Vec<EngineEvent>,
     /// Those that did not end the run.
     errors: Vec<Error>,
 }
@@ -69,30 +67,30 @@ pub(super) enum Ended {
 
 impl<'a> Run<'a> {
     pub(super) fn new(
-        term: &'a Term,
-        memory: &'a mut Memory,
-        turn: Turn,
-        is_here: &'a AtomicBool,
+        context: &'a Context,
+        cache: &'a mut EngineCache,
+        due: DueRun,
+        is_on_own_cluster: &'a AtomicBool,
     ) -> Self {
         Self {
-            interests: Interests::new(&memory.inbox),
-            term,
-            memory,
-            turn,
-            is_here,
+            subscriptions: Subscriptions::new(&cache.inbox),
+            context,
+            cache,
+            due,
+            is_on_own_cluster,
             loaded: None,
             outcome: None,
-            news: Vec::new(),
+            events: Vec::new(),
             errors: Vec::new(),
         }
     }
 
     pub(super) async fn perform(&mut self) -> Result<Ended> {
-        let is_deletion = self.turn.request.is_deletion;
-        if is_deletion && !self.memory.resource.has_finalizer() {
+        let is_deletion = self.due.request.is_deletion;
+        if is_deletion && !self.cache.resource.has_finalizer() {
             return Ok(Ended::Released);
         }
-        let stored = self.memory.resource.stored().clone();
+        let stored = self.cache.resource.stored().clone();
         let engine = (stored.0.as_ref()).map_err(|it| Error::Malformed(it.error.clone()))?;
         match (engine.spec.suspend(), is_deletion) {
             (true, true) => self.abandon().await,
@@ -104,34 +102,38 @@ impl<'a> Run<'a> {
 
     /// Listens before anything is read, so that no change falls in between.
     async fn open(&mut self, engine: &Engine) -> Result<Arc<Access>> {
-        let (local, interests) = (&self.term.local, self.interests.clone());
+        let (local, subscriptions) = (&self.context.local, self.subscriptions.clone());
         if let Some(source) = &engine.spec.source {
-            interests.listen(local, Address::Repository(repository_key(&source.git.url)));
-            interests.listen(local, reference(&source.git));
+            subscriptions.listen(local, Topic::Repository(repository_key(&source.git.url)));
+            subscriptions.listen(local, reference(&source.git));
         }
-        if self.memory.seen.applied.is_none() || engine.spec.interval.is_some() {
+        if self.cache.seen.applied.is_none() || engine.spec.interval.is_some() {
             self.keep_interval(&engine.spec);
         }
-        let copies = Some(std::mem::take(&mut self.memory.seen.copies));
-        let copies = copies.filter(|_| !self.turn.must_apply).unwrap_or_default();
-        let access = Access::open(self.term, &engine.spec, &interests, copies).await?;
+        let copies = Some(std::mem::take(&mut self.cache.seen.copies));
+        let copies = copies.filter(|_| !self.due.must_apply).unwrap_or_default();
+        let access = Access::open(self.context, &engine.spec, &subscriptions, copies).await?;
         for owner in engine.uid().into_iter().chain([Owner::of(engine).id]) {
-            interests.listen(&access.target, Address::Owner(owner));
+            subscriptions.listen(&access.target, Topic::Owner(owner));
         }
-        for subject in [Subject::Records, Subject::Crds, Subject::ApiServices] {
-            interests.watch(&access.target, subject);
+        for target in [
+            WatchTarget::Records,
+            WatchTarget::Crds,
+            WatchTarget::ApiServices,
+        ] {
+            subscriptions.watch(&access.target, target);
         }
         Ok(access)
     }
 
     fn keep_interval(&mut self, spec: &EngineSpec) {
         if let Some(interval) = spec.interval() {
-            self.memory.schedule.interval = interval;
+            self.cache.schedule.interval = interval;
         }
     }
 
     fn loader(&self, access: &Arc<Access>, max_age: Duration) -> Loader {
-        let loader = Loader::new(self.term.service.fetcher.clone());
+        let loader = Loader::new(self.context.replica.fetcher.clone());
         loader.with_cluster(access.clone()).with_max_age(max_age)
     }
 
@@ -140,7 +142,7 @@ impl<'a> Run<'a> {
     async fn release(&mut self, engine: &Engine) -> Result<Ended> {
         let access = self.open(engine).await?;
         let mut request = Request::resource(engine.clone());
-        let latest = self.deliver(&request, self.turn.max_age, &access).await;
+        let latest = self.deliver(&request, self.due.max_age, &access).await;
         let Some(revision) = self.fallback(&latest) else {
             return latest;
         };
@@ -154,10 +156,10 @@ impl<'a> Run<'a> {
     /// The commit to repair from, if the latest was refused before any write.
     fn fallback(&self, latest: &Result<Ended>) -> Option<String> {
         let is_refused = latest.is_err() || self.outcome.as_ref().is_some_and(was_refused);
-        let applied = self.memory.seen.applied.as_ref()?;
-        let would_help = self.turn.mail.is_stale
+        let applied = self.cache.seen.applied.as_ref()?;
+        let would_help = self.due.triggers.is_stale
             && applied.source.is_some()
-            && applied.generation == self.turn.request.generation
+            && applied.generation == self.due.request.generation
             && self.loaded.as_ref() != Some(&applied.revision);
         (is_refused && would_help).then(|| applied.revision.clone())
     }
@@ -172,39 +174,40 @@ impl<'a> Run<'a> {
             .unless_stopped(self.loader(access, max_age).load(request))
             .await?;
         self.loaded = Some(resolved.revision.clone());
-        self.memory.seen.copies = access.copies();
+        self.cache.seen.copies = access.copies();
         self.keep_interval(&resolved.engine.spec);
         if resolved.engine.spec.suspend() {
-            self.memory.seen.applied = None;
+            self.cache.seen.applied = None;
             return Ok(Ended::SuspendedInSource);
         }
-        let applied = Applied::of(&resolved, self.turn.request.generation);
-        let is_new = self.memory.seen.applied.as_ref() != Some(&applied);
-        if !is_new && !self.turn.must_apply {
+        let applied = Applied::of(&resolved, self.due.request.generation);
+        let is_new = self.cache.seen.applied.as_ref() != Some(&applied);
+        if !is_new && !self.due.must_apply {
             return Ok(Ended::Unchanged);
         }
-        self.turn_to(access);
+        self.note_target(access);
         check(&resolved.preconditions, access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
-        self.memory
+        self.cache
             .resource
-            .add_finalizer(&self.term.engines)
+            .add_finalizer(&self.context.engines)
             .await?;
         let release = Release::new(resolved.engine, resolved.revision, resolved.packages);
         let outcome = self.apply(access, &release).await;
         if is_new && (was_executed(outcome) || outcome.wrote) {
             self.spread(&applied);
-            self.memory.seen.applied = Some(applied);
+            self.cache.seen.applied = Some(applied);
             let notes = resolved.notes.join("; ");
-            self.news
-                .extend((!notes.is_empty()).then(|| News::normal("Note", notes)));
+            self.events
+                .extend((!notes.is_empty()).then(|| EngineEvent::normal("Note", notes)));
         }
         Ok(Ended::Ran)
     }
 
-    fn turn_to(&self, access: &Access) {
-        let is_here = Arc::ptr_eq(&access.target, &self.term.local);
-        self.is_here.store(is_here, Ordering::Relaxed);
+    fn note_target(&self, access: &Access) {
+        let is_on_own_cluster = Arc::ptr_eq(&access.target, &self.context.local);
+        self.is_on_own_cluster
+            .store(is_on_own_cluster, Ordering::Relaxed);
     }
 
     /// A fetch can take minutes, and writes nothing to the cluster.
@@ -214,18 +217,24 @@ impl<'a> Run<'a> {
     ) -> Result<T> {
         tokio::select! {
             biased;
-            () = self.term.stop.stopped() => Err(Error::Stopped),
+            () = self.context.stop.stopped() => Err(Error::Stopped),
             loaded = load => Ok(loaded?),
         }
     }
 
     /// The first Engine to apply a new commit tells the others that follow the same reference.
     fn spread(&self, now: &Applied) {
-        let before = self.memory.seen.applied.as_ref();
-        if let Some(source) = now.source.as_ref().filter(|_| !self.turn.mail.was_pushed)
+        let before = self.cache.seen.applied.as_ref();
+        if let Some(source) = now
+            .source
+            .as_ref()
+            .filter(|_| !self.due.triggers.was_pushed)
             && before.is_some_and(|it| it.source == now.source && it.revision != now.revision)
         {
-            self.term.local.routes.send(source.clone(), Notice::Pushed);
+            self.context
+                .local
+                .routes
+                .send(source.clone(), Notice::Pushed);
         }
     }
 
@@ -235,15 +244,15 @@ impl<'a> Run<'a> {
         if engine.spec.suspend() {
             return self.abandon().await;
         }
-        self.turn_to(&access);
+        self.note_target(&access);
         check(&preconditions, &access).await?;
         let outcome = self.apply(&access, &Release::removal(engine)).await;
         if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
             return Ok(Ended::Ran);
         }
-        self.memory
+        self.cache
             .resource
-            .remove_finalizer(&self.term.engines)
+            .remove_finalizer(&self.context.engines)
             .await?;
         Ok(Ended::Released)
     }
@@ -255,9 +264,9 @@ impl<'a> Run<'a> {
         access: &Arc<Access>,
     ) -> Result<(Engine, Vec<Precondition>)> {
         let mut request = Request::resource(engine.clone());
-        let loader = self.loader(access, self.turn.max_age);
+        let loader = self.loader(access, self.due.max_age);
         let latest = self.unless_stopped(loader.engine_to_delete(&request)).await;
-        let (Err(_), Some(applied)) = (&latest, &self.memory.seen.applied) else {
+        let (Err(_), Some(applied)) = (&latest, &self.cache.seen.applied) else {
             return latest;
         };
         request.revision = Some(applied.revision.clone());
@@ -268,23 +277,24 @@ impl<'a> Run<'a> {
     }
 
     async fn abandon(&mut self) -> Result<Ended> {
-        self.memory
+        self.cache
             .resource
-            .remove_finalizer(&self.term.engines)
+            .remove_finalizer(&self.context.engines)
             .await?;
         let note = "deleted while suspended, so its objects and records stay";
-        self.news.push(News::normal("Kept", note.to_owned()));
+        self.events
+            .push(EngineEvent::normal("Kept", note.to_owned()));
         Ok(Ended::Released)
     }
 
     async fn apply(&mut self, access: &Access, release: &Release) -> &Outcome {
-        let digest = self.turn.request.approve.clone();
+        let digest = self.due.request.approve.clone();
         let mut options = Options::default();
         options.timeout = Duration::ZERO;
         // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
-        options.separate_install = self.memory.seen.applied.is_some();
-        options.stop = self.term.stop.clone();
-        options.approval = self.memory.approvals.of(digest.as_deref());
+        options.separate_install = self.cache.seen.applied.is_some();
+        options.stop = self.context.stop.clone();
+        options.approval = self.cache.approvals.of(digest.as_deref());
         let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
         if let Some(digest) = digest {
             if outcome
@@ -294,12 +304,13 @@ impl<'a> Run<'a> {
             {
                 let note =
                     format!("{digest} is not the digest of what is pending, so it was ignored");
-                self.news.push(News::warning("StaleApproval", note));
-                self.memory.approvals.leave(&digest, [].into());
+                self.events
+                    .push(EngineEvent::warning("StaleApproval", note));
+                self.cache.approvals.leave(&digest, [].into());
                 options.approval = Approval::None;
                 outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
             } else if was_executed(&outcome) {
-                self.memory
+                self.cache
                     .approvals
                     .leave(&digest, outcome.approved.clone());
             }
@@ -308,12 +319,12 @@ impl<'a> Run<'a> {
             .versions
             .iter()
             .map(|(uid, at)| Version::new(uid, at));
-        self.memory.inbox.discount(written.collect());
+        self.cache.inbox.discount(written.collect());
         for kind in &outcome.kinds {
-            self.interests
-                .watch(&access.target, Subject::Objects(kind.clone()));
+            self.subscriptions
+                .watch(&access.target, WatchTarget::Objects(kind.clone()));
         }
-        if self.memory.approvals.is_spent() && !self.term.stop.is_stopped() {
+        if self.cache.approvals.is_spent() && !self.context.stop.is_stopped() {
             self.remove_approval().await;
         }
         self.outcome.insert(outcome)
@@ -321,14 +332,14 @@ impl<'a> Run<'a> {
 
     async fn remove_approval(&mut self) {
         match self
-            .memory
+            .cache
             .resource
-            .remove_approval(&self.term.engines)
+            .remove_approval(&self.context.engines)
             .await
         {
             Ok(()) => {
-                self.memory.approvals.clear();
-                self.memory.schedule.forget_approval();
+                self.cache.approvals.clear();
+                self.cache.schedule.forget_approval();
             }
             Err(error) => self.errors.push(error),
         }
@@ -371,6 +382,6 @@ async fn check(preconditions: &[Precondition], access: &Access) -> Result<()> {
     Ok(())
 }
 
-fn reference(git: &GitSource) -> Address {
-    Address::Reference(json!([git.url, git.branch, git.tag, git.commit, git.semver]).to_string())
+fn reference(git: &GitSource) -> Topic {
+    Topic::Reference(json!([git.url, git.branch, git.tag, git.commit, git.semver]).to_string())
 }

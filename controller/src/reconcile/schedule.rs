@@ -6,10 +6,10 @@ use kube::{Resource, ResourceExt};
 use tokio::time::Instant;
 
 use super::approval::APPROVE;
+use super::lanes::Lane;
 use crate::backoff::{Backoff, jittered};
-use crate::lanes::Lane;
-use crate::term::Stored;
-use crate::watch::Mail;
+use crate::stored::StoredEngine;
+use crate::watch::Triggers;
 
 const RECONCILE: &str = "secateur.dev/reconcile";
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(300);
@@ -48,7 +48,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn of(engine: &Stored) -> Self {
+    pub(super) fn of(engine: &StoredEngine) -> Self {
         Self {
             generation: engine.meta().generation,
             reconcile: engine.annotations().get(RECONCILE).cloned(),
@@ -59,9 +59,9 @@ impl Request {
 }
 
 #[derive(Debug)]
-pub(super) struct Turn {
+pub(super) struct DueRun {
     pub(super) request: Request,
-    pub(super) mail: Mail,
+    pub(super) triggers: Triggers,
     /// Otherwise it is a poll, which leaves the cluster alone unless the release has changed.
     pub(super) must_apply: bool,
     /// How old a cached answer from the source may be.
@@ -70,7 +70,7 @@ pub(super) struct Turn {
 
 /// How a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pace {
+pub(super) enum RunResult {
     Settled,
     Waiting,
     Busy,
@@ -81,7 +81,7 @@ pub(super) enum Pace {
 
 pub(super) struct Schedule {
     handled: Option<Request>,
-    pace: Pace,
+    last_result: RunResult,
     /// How many turns in a row ended at this pace.
     streak: u32,
     pub(super) interval: Duration,
@@ -97,7 +97,7 @@ impl Default for Schedule {
     fn default() -> Self {
         Self {
             handled: None,
-            pace: Pace::Dormant,
+            last_result: RunResult::Dormant,
             streak: 0,
             interval: DEFAULT_INTERVAL,
             polled: Instant::now(),
@@ -110,21 +110,21 @@ impl Default for Schedule {
 
 impl Schedule {
     /// Where the Engine has to queue, if anything is due.
-    pub(super) fn lane(&self, request: &Request, mail: Mail, now: Instant) -> Option<Lane> {
+    pub(super) fn lane(&self, request: &Request, triggers: Triggers, now: Instant) -> Option<Lane> {
         if self.handled.as_ref() != Some(request) {
             return Some(Lane::Release);
         }
-        let lane = match self.pace {
-            Pace::Failed => Lane::Retry,
-            _ if mail.is_stale && !mail.was_pushed => Lane::Repair,
+        let lane = match self.last_result {
+            RunResult::Failed => Lane::Retry,
+            _ if triggers.is_stale && !triggers.was_pushed => Lane::Repair,
             _ => Lane::Release,
         };
-        (self.next(mail)? <= now).then_some(lane)
+        (self.next(triggers)? <= now).then_some(lane)
     }
 
     /// When something will be due, unless more happens.
-    pub(super) fn next(&self, mail: Mail) -> Option<Instant> {
-        let poll_after = if mail.was_pushed {
+    pub(super) fn next(&self, triggers: Triggers) -> Option<Instant> {
+        let poll_after = if triggers.was_pushed {
             Duration::ZERO
         } else {
             self.poll_after
@@ -133,27 +133,27 @@ impl Schedule {
         let times = [
             Some(self.polled + poll_after),
             self.retry_at,
-            self.is_event(mail).then_some(affordable),
+            self.is_event(triggers).then_some(affordable),
         ];
         let first = times.into_iter().flatten().min();
-        first.filter(|_| self.pace != Pace::Dormant)
+        first.filter(|_| self.last_result != RunResult::Dormant)
     }
 
     /// New kinds can change a chart's `Capabilities`, but a settled Engine leaves that to its poll.
-    fn is_event(&self, mail: Mail) -> bool {
-        mail.is_stale || (mail.kinds_changed && self.pace != Pace::Settled)
+    fn is_event(&self, triggers: Triggers) -> bool {
+        triggers.is_stale || (triggers.kinds_changed && self.last_result != RunResult::Settled)
     }
 
     /// `noticed` is when the Engine began to queue, and `began` when this replica began to lead.
     pub(super) fn begin(
         &mut self,
         request: Request,
-        mail: Mail,
+        triggers: Triggers,
         noticed: Instant,
         began: Instant,
-    ) -> Turn {
+    ) -> DueRun {
         let now = Instant::now();
-        let is_poll = mail.was_pushed || self.polled + self.poll_after <= now;
+        let is_poll = triggers.was_pushed || self.polled + self.poll_after <= now;
         let max_age = match &self.handled {
             None => AGE_FOR_NEW.min(now - began),
             Some(old)
@@ -162,42 +162,51 @@ impl Schedule {
                 self.streak = 0;
                 now - noticed
             }
-            Some(_) if self.pace == Pace::Failed => AGE_FOR_RETRY.min(self.interval / 2),
+            Some(_) if self.last_result == RunResult::Failed => {
+                AGE_FOR_RETRY.min(self.interval / 2)
+            }
             Some(_) if is_poll => self.interval / 2,
             Some(_) => ANY_AGE,
         };
         if max_age != ANY_AGE {
             self.polled = now;
         }
-        if self.is_event(mail) {
+        if self.is_event(triggers) {
             self.paid_at = self.paid_at.max(now) + self.event_cost();
         }
         let is_new = self.handled.replace(request.clone()).as_ref() != Some(&request);
-        Turn {
-            must_apply: is_new || mail.is_stale || mail.kinds_changed || self.pace != Pace::Settled,
+        DueRun {
+            must_apply: is_new
+                || triggers.is_stale
+                || triggers.kinds_changed
+                || self.last_result != RunResult::Settled,
             request,
-            mail,
+            triggers,
             max_age,
         }
     }
 
     fn event_cost(&self) -> Duration {
-        match self.pace {
-            Pace::Failed => FAILED
+        match self.last_result {
+            RunResult::Failed => FAILED
                 .after(self.streak)
                 .clamp(EVENT_COST, HIGHEST_EVENT_COST),
             _ => EVENT_COST,
         }
     }
 
-    pub(super) fn end(&mut self, pace: Pace) {
-        let before = if pace == self.pace { self.streak } else { 0 };
-        (self.pace, self.streak) = (pace, before.saturating_add(1));
-        let pause = match pace {
-            Pace::Settled | Pace::Dormant => None,
-            Pace::Waiting => Some(WAITING.after(self.streak)),
-            Pace::Busy => Some(BUSY),
-            Pace::Failed => Some(FAILED.after(self.streak)),
+    pub(super) fn end(&mut self, result: RunResult) {
+        let before = if result == self.last_result {
+            self.streak
+        } else {
+            0
+        };
+        (self.last_result, self.streak) = (result, before.saturating_add(1));
+        let pause = match result {
+            RunResult::Settled | RunResult::Dormant => None,
+            RunResult::Waiting => Some(WAITING.after(self.streak)),
+            RunResult::Busy => Some(BUSY),
+            RunResult::Failed => Some(FAILED.after(self.streak)),
         };
         self.retry_at = pause.map(|pause| Instant::now() + pause);
         self.poll_after = jittered(self.interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL));
@@ -215,62 +224,62 @@ impl Schedule {
 mod tests {
     use super::*;
 
-    const STALE: Mail = Mail {
+    const STALE: Triggers = Triggers {
         is_stale: true,
         kinds_changed: false,
         was_pushed: false,
     };
 
-    fn turn(schedule: &mut Schedule, mail: Mail, pace: Pace) -> Turn {
-        let turn = schedule.begin(Request::default(), mail, Instant::now(), Instant::now());
-        schedule.end(pace);
-        turn
+    fn run_once(schedule: &mut Schedule, triggers: Triggers, result: RunResult) -> DueRun {
+        let due = schedule.begin(Request::default(), triggers, Instant::now(), Instant::now());
+        schedule.end(result);
+        due
     }
 
-    fn after(pace: Pace) -> Schedule {
+    fn after(result: RunResult) -> Schedule {
         let mut schedule = Schedule::default();
-        turn(&mut schedule, Mail::default(), pace);
+        run_once(&mut schedule, Triggers::default(), result);
         schedule
     }
 
     #[test]
     fn what_is_due_depends_on_how_the_last_turn_ended() {
-        let quiet = Mail::default();
-        let kinds = Mail {
+        let quiet = Triggers::default();
+        let kinds = Triggers {
             kinds_changed: true,
             ..quiet
         };
-        let pushed = Mail {
+        let pushed = Triggers {
             was_pushed: true,
             ..quiet
         };
-        for (pace, mail, seconds, expected) in [
-            (Pace::Settled, quiet, 0, None),
-            (Pace::Settled, quiet, 300, Some(Lane::Release)),
-            (Pace::Settled, STALE, 0, Some(Lane::Repair)),
-            (Pace::Settled, pushed, 0, Some(Lane::Release)),
-            (Pace::Settled, kinds, 0, None),
-            (Pace::Failed, kinds, 0, Some(Lane::Retry)),
-            (Pace::Failed, quiet, 1, Some(Lane::Retry)),
-            (Pace::Waiting, quiet, 10, Some(Lane::Release)),
-            (Pace::Dormant, STALE, 300, None),
+        for (result, triggers, seconds, expected) in [
+            (RunResult::Settled, quiet, 0, None),
+            (RunResult::Settled, quiet, 300, Some(Lane::Release)),
+            (RunResult::Settled, STALE, 0, Some(Lane::Repair)),
+            (RunResult::Settled, pushed, 0, Some(Lane::Release)),
+            (RunResult::Settled, kinds, 0, None),
+            (RunResult::Failed, kinds, 0, Some(Lane::Retry)),
+            (RunResult::Failed, quiet, 1, Some(Lane::Retry)),
+            (RunResult::Waiting, quiet, 10, Some(Lane::Release)),
+            (RunResult::Dormant, STALE, 300, None),
         ] {
-            let schedule = after(pace);
+            let schedule = after(result);
             let now = Instant::now() + Duration::from_secs(seconds);
-            let lane = schedule.lane(&Request::default(), mail, now);
-            assert_eq!(lane, expected, "{pace:?} {mail:?} {seconds}");
+            let lane = schedule.lane(&Request::default(), triggers, now);
+            assert_eq!(lane, expected, "{result:?} {triggers:?} {seconds}");
         }
     }
 
     #[test]
     fn repair_does_not_ask_the_source_and_poll_does_not_apply() {
-        let repair = turn(&mut after(Pace::Settled), STALE, Pace::Settled);
+        let repair = run_once(&mut after(RunResult::Settled), STALE, RunResult::Settled);
         assert_eq!((repair.must_apply, repair.max_age), (true, ANY_AGE));
-        let pushed = Mail {
+        let pushed = Triggers {
             was_pushed: true,
-            ..Mail::default()
+            ..Triggers::default()
         };
-        let poll = turn(&mut after(Pace::Settled), pushed, Pace::Settled);
+        let poll = run_once(&mut after(RunResult::Settled), pushed, RunResult::Settled);
         assert_eq!(
             (poll.must_apply, poll.max_age),
             (false, DEFAULT_INTERVAL / 2)
@@ -279,9 +288,9 @@ mod tests {
 
     #[test]
     fn flood_of_events_is_slowed_but_a_request_is_not() {
-        let (mut schedule, now) = (after(Pace::Settled), Instant::now());
+        let (mut schedule, now) = (after(RunResult::Settled), Instant::now());
         for _ in 0..12 {
-            turn(&mut schedule, STALE, Pace::Settled);
+            run_once(&mut schedule, STALE, RunResult::Settled);
         }
         assert_eq!(schedule.lane(&Request::default(), STALE, now), None);
         let asked = Request {

@@ -8,7 +8,7 @@ use kube::core::ObjectMeta;
 use kube::runtime::reflector::ObjectRef;
 
 use crate::lock;
-use crate::term::{Stored, Waker};
+use crate::stored::{StoredEngine, Waker};
 
 /// More than any run writes. Past it, the versions are not worth remembering one by one.
 const MOST_VERSIONS: usize = 50_000;
@@ -43,7 +43,7 @@ pub(crate) enum Notice {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Mail {
+pub(crate) struct Triggers {
     pub(crate) is_stale: bool,
     pub(crate) kinds_changed: bool,
     pub(crate) was_pushed: bool,
@@ -53,14 +53,14 @@ pub(crate) struct Mail {
 pub(crate) struct Inbox(Arc<Shared>);
 
 struct Shared {
-    engine: ObjectRef<Stored>,
+    engine: ObjectRef<StoredEngine>,
     waker: Waker,
     contents: Mutex<Contents>,
 }
 
 #[derive(Default)]
 struct Contents {
-    mail: Mail,
+    triggers: Triggers,
     /// Seen by a watch, and not known to be ours.
     seen: BTreeSet<Version>,
     /// By the last run that wrote.
@@ -68,7 +68,7 @@ struct Contents {
 }
 
 impl Inbox {
-    pub(crate) fn new(engine: ObjectRef<Stored>, waker: Waker) -> Self {
+    pub(crate) fn new(engine: ObjectRef<StoredEngine>, waker: Waker) -> Self {
         Self(Arc::new(Shared {
             engine,
             waker,
@@ -78,17 +78,17 @@ impl Inbox {
 
     pub(crate) fn put(&self, notice: Notice) {
         let mut contents = lock(&self.0.contents);
-        let before = contents.mail();
+        let before = contents.triggers();
         match notice {
             Notice::Changed(version) if contents.written.contains(&version) => {}
             Notice::Changed(version) if contents.seen.len() < MOST_VERSIONS => {
                 contents.seen.insert(version);
             }
-            Notice::Changed(_) | Notice::Stale => contents.mail.is_stale = true,
-            Notice::KindsChanged => contents.mail.kinds_changed = true,
-            Notice::Pushed => contents.mail.was_pushed = true,
+            Notice::Changed(_) | Notice::Stale => contents.triggers.is_stale = true,
+            Notice::KindsChanged => contents.triggers.kinds_changed = true,
+            Notice::Pushed => contents.triggers.was_pushed = true,
         }
-        if contents.mail() != before {
+        if contents.triggers() != before {
             // Nobody listens once the term has ended.
             let _ = self.0.waker.unbounded_send(self.0.engine.clone());
         }
@@ -103,23 +103,23 @@ impl Inbox {
         }
     }
 
-    pub(crate) fn peek(&self) -> Mail {
-        lock(&self.0.contents).mail()
+    pub(crate) fn peek(&self) -> Triggers {
+        lock(&self.0.contents).triggers()
     }
 
-    pub(crate) fn take(&self) -> Mail {
+    pub(crate) fn take(&self) -> Triggers {
         let mut contents = lock(&self.0.contents);
-        let mail = contents.mail();
-        (contents.mail, contents.seen) = Default::default();
-        mail
+        let triggers = contents.triggers();
+        (contents.triggers, contents.seen) = Default::default();
+        triggers
     }
 }
 
 impl Contents {
-    fn mail(&self) -> Mail {
-        Mail {
-            is_stale: self.mail.is_stale || !self.seen.is_empty(),
-            ..self.mail
+    fn triggers(&self) -> Triggers {
+        Triggers {
+            is_stale: self.triggers.is_stale || !self.seen.is_empty(),
+            ..self.triggers
         }
     }
 }

@@ -6,24 +6,24 @@ use std::sync::{Arc, Mutex};
 
 use secateur_crds::ValuesKind;
 
-use super::{Inbox, Notice, Subject};
+use super::{Inbox, Notice, WatchTarget};
 use crate::lock;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Address {
+pub(crate) enum Topic {
     /// An engine's owner-id, or its UID.
     Owner(String),
     /// A ConfigMap or Secret, by namespace and name.
     Input(ValuesKind, String, String),
     /// All who rely on a watch.
-    Watchers(Subject),
-    /// A git repository, as [`repository_key`](crate::webhook::repository_key) names it.
+    Watchers(WatchTarget),
+    /// A git repository, as [`repository_key`] names it.
     Repository(String),
     /// A git URL, and what is followed there.
     Reference(String),
 }
 
-type Key = (Address, u64);
+type Key = (Topic, u64);
 
 #[derive(Clone, Default)]
 pub(crate) struct Routes(Arc<Mutex<BTreeMap<Key, Inbox>>>);
@@ -35,16 +35,16 @@ pub(crate) struct Route {
 }
 
 impl Routes {
-    pub(crate) fn open(&self, address: Address, inbox: &Inbox) -> Route {
+    pub(crate) fn open(&self, topic: Topic, inbox: &Inbox) -> Route {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let key = (address, NEXT.fetch_add(1, Ordering::Relaxed));
+        let key = (topic, NEXT.fetch_add(1, Ordering::Relaxed));
         lock(&self.0).insert(key.clone(), inbox.clone());
         let routes = self.clone();
         Route { routes, key }
     }
 
-    pub(crate) fn send(&self, address: Address, notice: Notice) {
-        let all = (address.clone(), 0)..(address, u64::MAX);
+    pub(crate) fn send(&self, topic: Topic, notice: Notice) {
+        let all = (topic.clone(), 0)..(topic, u64::MAX);
         (lock(&self.0).range(all)).for_each(|(_, inbox)| inbox.put(notice));
     }
 }
@@ -52,5 +52,38 @@ impl Routes {
 impl Drop for Route {
     fn drop(&mut self) {
         lock(&self.routes.0).remove(&self.key);
+    }
+}
+
+/// The host and path, which are the same through every transport. It holds no credential.
+pub(crate) fn repository_key(url: &str) -> String {
+    let (authority, path) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+        None => url.split_once(':').unwrap_or(("", url)),
+    };
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    let is_port = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let host = match host.rsplit_once(':') {
+        Some((host, port)) if is_port(port) => host,
+        _ => host,
+    };
+    let path = path.split('?').next().unwrap_or_default().trim_matches('/');
+    format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path)).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_transport_names_the_same_repository() {
+        for url in [
+            "https://git.example.com/team/Shop",
+            "https://user:password@git.example.com:8443/team/shop.git/",
+            "ssh://git@git.example.com:2222/team/shop.git",
+            "git@git.example.com:team/shop.git",
+        ] {
+            assert_eq!(repository_key(url), "git.example.com/team/shop", "{url}");
+        }
     }
 }

@@ -11,10 +11,10 @@ use kube::runtime::watcher::{Config, Event};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 
+use super::follow;
 use crate::deadline::request;
 use crate::error::Result;
-use crate::term::Term;
-use crate::watch;
+use crate::metrics::Metrics;
 
 const LEASE: &str = "secateur.pushes";
 const REPOSITORIES: &str = "secateur.dev/repositories";
@@ -29,7 +29,7 @@ impl Relay {
         Self(leases)
     }
 
-    pub(super) async fn announce(&self, repositories: &BTreeSet<String>) -> Result<()> {
+    pub(crate) async fn announce(&self, repositories: &BTreeSet<String>) -> Result<()> {
         let lease = Patch::Apply(json!({
             "apiVersion": "coordination.k8s.io/v1",
             "kind": "Lease",
@@ -43,26 +43,23 @@ impl Relay {
         Ok(())
     }
 
-    /// Never returns.
-    pub(crate) async fn follow(&self, term: &Term) {
-        if term.service.options.webhook.is_some() {
-            let config = Config::default().fields(&format!("metadata.name={LEASE}"));
-            let mut events = pin!(watch::follow(self.0.clone(), config, &term.service.metrics));
-            while let Some(event) = events.next().await {
-                if let Ok(Event::Apply(lease) | Event::InitApply(lease)) = event {
-                    deliver(&lease, term);
-                }
+    /// Calls `pushed` with the key of each repository that any replica announces.
+    pub(crate) async fn follow(&self, metrics: &Metrics, pushed: impl Fn(String)) {
+        let config = Config::default().fields(&format!("metadata.name={LEASE}"));
+        let mut events = pin!(follow(self.0.clone(), config, metrics));
+        while let Some(event) = events.next().await {
+            if let Ok(Event::Apply(lease) | Event::InitApply(lease)) = event {
+                deliver(&lease, &pushed);
             }
         }
-        std::future::pending().await
     }
 }
 
-fn deliver(lease: &Lease, term: &Term) {
+fn deliver(lease: &Lease, pushed: impl Fn(String)) {
     let list = lease.annotations().get(REPOSITORIES);
     let repositories = list.and_then(|list| serde_json::from_str::<Vec<String>>(list).ok());
     for repository in repositories.unwrap_or_default() {
         tracing::info!(repository, "pushed");
-        term.note_push(repository);
+        pushed(repository);
     }
 }

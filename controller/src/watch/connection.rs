@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, Weak};
 use secateur_applier::Cluster;
 use secateur_inventory::{hex, sha256};
 
+use super::{Routes, Watch, WatchTarget, kubeconfig};
+use crate::lock;
 use crate::metrics::Metrics;
-use crate::watch::{Routes, Subject, Watch};
-use crate::{kubeconfig, lock};
 
 pub(crate) struct Connection {
     pub(crate) cluster: Cluster,
     pub(crate) routes: Routes,
-    watches: Mutex<BTreeMap<Subject, Weak<Watch>>>,
+    watches: Mutex<BTreeMap<WatchTarget, Weak<Watch>>>,
     metrics: Arc<Metrics>,
 }
 
@@ -28,20 +28,15 @@ impl Connection {
     }
 
     /// It runs for as long as any Engine holds it.
-    pub(crate) fn watch(&self, subject: &Subject) -> Arc<Watch> {
+    pub(crate) fn watch(&self, target: &WatchTarget) -> Arc<Watch> {
         let mut watches = lock(&self.watches);
-        if let Some(watch) = watches.get(subject).and_then(Weak::upgrade) {
+        if let Some(watch) = watches.get(target).and_then(Weak::upgrade) {
             return watch;
         }
         let (cluster, routes) = (self.cluster.clone(), self.routes.clone());
-        let watch = Arc::new(Watch::start(
-            subject.clone(),
-            cluster,
-            routes,
-            &self.metrics,
-        ));
+        let watch = Arc::new(Watch::start(target.clone(), cluster, routes, &self.metrics));
         watches.retain(|_, watch| watch.strong_count() > 0);
-        watches.insert(subject.clone(), Arc::downgrade(&watch));
+        watches.insert(target.clone(), Arc::downgrade(&watch));
         watch
     }
 }

@@ -9,10 +9,10 @@ use secateur_applier::{Cluster, ServedKind};
 use secateur_crds::{InternalEngineComponent, ValuesKind};
 use secateur_inventory::{OWNER_ID_LABEL, split_api_version};
 
-use super::{Address, Notice, Routes};
+use super::{Notice, Routes, Topic};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Subject {
+pub(crate) enum WatchTarget {
     /// The objects of one kind that have our mark.
     Objects(ServedKind),
     Records,
@@ -22,7 +22,7 @@ pub(crate) enum Subject {
     ApiServices,
 }
 
-impl Subject {
+impl WatchTarget {
     pub(super) fn resource(&self) -> ApiResource {
         match self {
             Self::Objects(it) => {
@@ -63,7 +63,7 @@ impl Subject {
                 let namespace = object.namespace.clone().unwrap_or_default();
                 let name = object.name.clone().unwrap_or_default();
                 // Even our own write changes what the next run reads.
-                routes.send(Address::Input(*kind, namespace, name), Notice::Stale);
+                routes.send(Topic::Input(*kind, namespace, name), Notice::Stale);
             }
             Self::Crds | Self::ApiServices => self.note_list(false, cluster, routes),
         }
@@ -71,7 +71,7 @@ impl Subject {
 
     /// Anything may have changed while the watch was not running.
     pub(super) fn note_list(&self, is_first: bool, cluster: &Cluster, routes: &Routes) {
-        let watchers = Address::Watchers(self.clone());
+        let watchers = Topic::Watchers(self.clone());
         if !self.is_of_kinds() {
             return routes.send(watchers, Notice::Stale);
         }
@@ -83,7 +83,7 @@ impl Subject {
 }
 
 /// By our mark, and by a controller reference to an Engine of our group.
-fn owners(object: &ObjectMeta) -> impl Iterator<Item = Address> {
+fn owners(object: &ObjectMeta) -> impl Iterator<Item = Topic> {
     let id = object.labels.as_ref().and_then(|l| l.get(OWNER_ID_LABEL));
     let references = object.owner_references.iter().flatten();
     let engines = references.filter(|reference| {
@@ -92,7 +92,7 @@ fn owners(object: &ObjectMeta) -> impl Iterator<Item = Address> {
             && split_api_version(&reference.api_version).0 == "secateur.dev"
     });
     let ids = id.into_iter().chain(engines.map(|engine| &engine.uid));
-    ids.cloned().map(Address::Owner)
+    ids.cloned().map(Topic::Owner)
 }
 
 #[cfg(test)]
@@ -119,7 +119,7 @@ mod tests {
                 "name": "shop", "uid": "uid",
             }]});
             let found: Vec<_> = owners(&serde_json::from_value(object).unwrap()).collect();
-            let expected = expected.iter().map(|id| Address::Owner(id.to_string()));
+            let expected = expected.iter().map(|id| Topic::Owner(id.to_string()));
             assert_eq!(found, Vec::from_iter(expected), "{api_version} {kind}");
         }
     }

@@ -8,14 +8,14 @@ use std::time::Duration;
 use prometheus::{Histogram, IntGauge};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::metrics::{Metrics, Share};
+use crate::metrics::{GaugeShare, Metrics};
 
 /// A run that takes longer is probably waiting for a server, and gives up its place.
 const SLOW: Duration = Duration::from_secs(2);
 const MOST_SLOW_RUNS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lane {
+pub(super) enum Lane {
     /// A watch saw a change.
     Repair,
     /// The Engine changed, or its source may have.
@@ -24,7 +24,7 @@ pub(crate) enum Lane {
     Retry,
 }
 
-pub(crate) struct Lanes {
+pub(super) struct Lanes {
     repair: Queue,
     release: Queue,
     retry: Queue,
@@ -34,20 +34,20 @@ pub(crate) struct Lanes {
 }
 
 struct Queue {
-    places: Semaphore,
+    slots: Semaphore,
     depth: IntGauge,
     seconds: Histogram,
 }
 
-pub(crate) struct Place<'a> {
+pub(super) struct Slot<'a> {
     permit: Option<SemaphorePermit<'a>>,
     lanes: &'a Lanes,
 }
 
 impl Lanes {
-    pub(crate) fn new(concurrency: NonZeroU16, metrics: &Metrics) -> Self {
-        let queue = |name, places| Queue {
-            places: Semaphore::new(places),
+    pub(super) fn new(concurrency: NonZeroU16, metrics: &Metrics) -> Self {
+        let queue = |name, slots| Queue {
+            slots: Semaphore::new(slots),
             depth: metrics.queue_depth.with_label_values(&[name]),
             seconds: metrics.queue_seconds.with_label_values(&[name]),
         };
@@ -61,30 +61,30 @@ impl Lanes {
         }
     }
 
-    pub(crate) async fn enter(&self, lane: Lane) -> Place<'_> {
+    pub(super) async fn enter(&self, lane: Lane) -> Slot<'_> {
         let queue = match lane {
             Lane::Repair => &self.repair,
             Lane::Release => &self.release,
             Lane::Retry => &self.retry,
         };
-        let _waiting = (Share::of(&queue.depth, 1), queue.seconds.start_timer());
-        Place {
-            permit: queue.places.acquire().await.ok(),
+        let _waiting = (GaugeShare::of(&queue.depth, 1), queue.seconds.start_timer());
+        Slot {
+            permit: queue.slots.acquire().await.ok(),
             lanes: self,
         }
     }
 }
 
-impl Place<'_> {
+impl Slot<'_> {
     /// `is_here` is set once the work has turned to the controller's own cluster.
-    pub(crate) async fn hold_for<F: Future + Unpin>(
+    pub(super) async fn hold_for<F: Future + Unpin>(
         self,
         mut work: F,
-        is_here: &AtomicBool,
+        is_on_own_cluster: &AtomicBool,
     ) -> F::Output {
         let step_aside = async {
             tokio::time::sleep(SLOW).await;
-            if is_here.load(Ordering::Relaxed) {
+            if is_on_own_cluster.load(Ordering::Relaxed) {
                 self.lanes.slow_here.acquire().await
             } else {
                 self.lanes.slow.acquire().await
@@ -109,10 +109,10 @@ mod tests {
     #[tokio::test]
     async fn slow_api_server_is_not_sent_ever_more_runs() {
         let lanes = Lanes::new(NonZeroU16::new(8).unwrap(), &Metrics::new().unwrap());
-        let is_here = AtomicBool::new(true);
+        let is_on_own_cluster = AtomicBool::new(true);
         let run = async |_| {
-            let place = lanes.enter(Lane::Release).await;
-            place.hold_for(pending::<()>(), &is_here).await;
+            let slot = lanes.enter(Lane::Release).await;
+            slot.hold_for(pending::<()>(), &is_on_own_cluster).await;
         };
         let some_step_aside = async {
             while !(1..=100 - 8 - 4).contains(&lanes.release.depth.get()) {

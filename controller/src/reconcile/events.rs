@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 use crate::deadline::request;
 use crate::error::Result;
-use crate::service::Service;
-use crate::term::Stored;
+use crate::replica::Replica;
+use crate::stored::StoredEngine;
 
 /// The API server refuses a longer one.
 const LONGEST_NOTE: usize = 1024;
@@ -17,19 +17,19 @@ const LONGEST_NOTE: usize = 1024;
 const QUIET: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct News {
+pub(super) struct EngineEvent {
     kind: EventType,
     reason: &'static str,
     note: String,
 }
 
-impl News {
-    pub(crate) fn normal(reason: &'static str, note: String) -> Self {
+impl EngineEvent {
+    pub(super) fn normal(reason: &'static str, note: String) -> Self {
         let (kind, note) = (EventType::Normal, shortened(note, LONGEST_NOTE));
         Self { kind, reason, note }
     }
 
-    pub(crate) fn warning(reason: &'static str, note: String) -> Self {
+    pub(super) fn warning(reason: &'static str, note: String) -> Self {
         let kind = EventType::Warning;
         Self {
             kind,
@@ -40,47 +40,47 @@ impl News {
 
 /// The last news of each reason about one Engine.
 #[derive(Default)]
-pub(crate) struct Journal(Vec<(News, Instant)>);
+pub(super) struct EventLog(Vec<(EngineEvent, Instant)>);
 
-impl Journal {
-    pub(crate) async fn tell(
+impl EventLog {
+    pub(super) async fn record(
         &mut self,
-        news: News,
-        engine: &Stored,
-        service: &Service,
+        event: EngineEvent,
+        engine: &StoredEngine,
+        replica: &Replica,
     ) -> Result<()> {
-        let (name, reason) = (engine.meta().name.as_deref(), news.reason);
-        match news.kind {
-            EventType::Normal => tracing::info!(engine = name, reason, "{}", news.note),
-            EventType::Warning => tracing::warn!(engine = name, reason, "{}", news.note),
+        let (name, reason) = (engine.meta().name.as_deref(), event.reason);
+        match event.kind {
+            EventType::Normal => tracing::info!(engine = name, reason, "{}", event.note),
+            EventType::Warning => tracing::warn!(engine = name, reason, "{}", event.note),
         }
-        if (self.0.iter()).any(|(told, at)| *told == news && at.elapsed() < QUIET) {
+        if (self.0.iter()).any(|(told, at)| *told == event && at.elapsed() < QUIET) {
             return Ok(());
         }
         self.0.retain(|(told, _)| told.reason != reason);
-        self.0.push((news.clone(), Instant::now()));
+        self.0.push((event.clone(), Instant::now()));
         let reporter = Reporter {
             controller: "secateur.dev/controller".to_owned(),
-            instance: Some(shortened(service.identity.clone(), 128)),
+            instance: Some(shortened(replica.identity.clone(), 128)),
         };
-        let event = Event {
-            type_: news.kind,
+        let published = Event {
+            type_: event.kind,
             reason: reason.to_owned(),
-            note: Some(news.note),
+            note: Some(event.note),
             action: "Reconcile".to_owned(),
             secondary: None,
         };
         // A recorder that is kept folds Events of one reason into the first, and drops their notes.
-        let recorder = Recorder::new(service.cluster.client(), reporter);
+        let recorder = Recorder::new(replica.cluster.client(), reporter);
         request(
             "record an Event",
-            recorder.publish(&event, &engine.object_ref(&())),
+            recorder.publish(&published, &engine.object_ref(&())),
         )
         .await
     }
 }
 
-pub(crate) fn shortened(mut text: String, most_bytes: usize) -> String {
+pub(super) fn shortened(mut text: String, most_bytes: usize) -> String {
     const CUT: &str = "...";
     if text.len() > most_bytes {
         text.truncate(text.floor_char_boundary(most_bytes - CUT.len()));

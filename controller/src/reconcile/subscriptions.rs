@@ -5,24 +5,23 @@ use std::sync::{Arc, Mutex};
 
 use tokio::time::Instant;
 
-use crate::connection::Connection;
 use crate::lock;
-use crate::watch::{Address, Inbox, Notice, Route, Subject, Watch};
+use crate::watch::{Connection, Inbox, Notice, Route, Topic, Watch, WatchTarget};
 
-pub(super) struct Interests {
+pub(super) struct Subscriptions {
     inbox: Inbox,
     /// Before the run's first read.
     began: Instant,
-    held: Mutex<BTreeMap<Address, Interest>>,
+    held: Mutex<BTreeMap<Topic, Subscription>>,
 }
 
-struct Interest {
+struct Subscription {
     watch: Option<Arc<Watch>>,
     _route: Route,
     _connection: Arc<Connection>,
 }
 
-impl Interests {
+impl Subscriptions {
     pub(super) fn new(inbox: &Inbox) -> Arc<Self> {
         Arc::new(Self {
             inbox: inbox.clone(),
@@ -31,26 +30,26 @@ impl Interests {
         })
     }
 
-    pub(super) fn listen(&self, connection: &Arc<Connection>, address: Address) {
-        self.hold(connection, address, None);
+    pub(super) fn listen(&self, connection: &Arc<Connection>, topic: Topic) {
+        self.hold(connection, topic, None);
     }
 
-    pub(super) fn watch(&self, connection: &Arc<Connection>, subject: Subject) {
-        let (watch, is_of_kinds) = (connection.watch(&subject), subject.is_of_kinds());
-        self.hold(connection, Address::Watchers(subject), Some(watch.clone()));
+    pub(super) fn watch(&self, connection: &Arc<Connection>, target: WatchTarget) {
+        let (watch, is_of_kinds) = (connection.watch(&target), target.is_of_kinds());
+        self.hold(connection, Topic::Watchers(target), Some(watch.clone()));
         // It began during this run, so it may have missed a change to what the run has read.
         if !is_of_kinds && watch.since().is_some_and(|since| since > self.began) {
             self.inbox.put(Notice::Stale);
         }
     }
 
-    fn hold(&self, connection: &Arc<Connection>, address: Address, watch: Option<Arc<Watch>>) {
-        let interest = Interest {
+    fn hold(&self, connection: &Arc<Connection>, topic: Topic, watch: Option<Arc<Watch>>) {
+        let subscription = Subscription {
             watch,
-            _route: connection.routes.open(address.clone(), &self.inbox),
+            _route: connection.routes.open(topic.clone(), &self.inbox),
             _connection: connection.clone(),
         };
-        lock(&self.held).insert(address, interest);
+        lock(&self.held).insert(topic, subscription);
     }
 
     /// For a run that did not come far enough to know all of its own.
@@ -62,9 +61,9 @@ impl Interests {
     }
 
     /// Whether a watch is not working, so that only a run can find out what has changed.
-    pub(super) fn is_blind(&self) -> bool {
+    pub(super) fn has_broken_watch(&self) -> bool {
         let held = lock(&self.held);
-        let mut watches = held.values().flat_map(|interest| &interest.watch);
+        let mut watches = held.values().flat_map(|subscription| &subscription.watch);
         watches.any(|watch| watch.since().is_none())
     }
 }

@@ -3,26 +3,27 @@
 use secateur_applier::{Action, Change, Outcome};
 
 use super::approval::APPROVE;
+use super::events::EngineEvent;
 use super::report::held;
-use crate::events::News;
 use crate::metrics::is_applied;
 
 const NAMED: usize = 8;
 
 /// The Events for what a run did.
-pub(super) fn of_changes(done: &[Change]) -> Vec<News> {
+pub(super) fn of_changes(done: &[Change]) -> Vec<EngineEvent> {
     let about = |reason, verb: &str, is_meant: fn(&Change) -> bool| {
         let meant = done.iter().filter(|change| is_meant(change));
         let objects: Vec<_> = meant.map(|change| change.object.to_string()).collect();
-        (!objects.is_empty()).then(|| News::normal(reason, format!("{verb} {}", listed(&objects))))
+        (!objects.is_empty())
+            .then(|| EngineEvent::normal(reason, format!("{verb} {}", listed(&objects))))
     };
-    let news = [
+    let events = [
         about("Applied", "applied", |c| is_applied(c) && !c.repairs_drift),
         about("DriftRepaired", "restored", |c| c.repairs_drift),
         about("Pruned", "pruned", |c| c.action == Action::Prune),
         about("Kept", "no longer tracks", |c| c.action == Action::Keep),
     ];
-    news.into_iter().flatten().collect()
+    events.into_iter().flatten().collect()
 }
 
 /// What is held, and how to free it.

@@ -3,7 +3,6 @@
 //! A notice only makes Engines ask their own source again, so a replayed one costs one fetch.
 
 mod payload;
-mod relay;
 mod signature;
 
 use std::io;
@@ -18,10 +17,8 @@ use prometheus::IntCounterVec;
 use tokio::sync::Semaphore;
 use tokio::time::{Duration, timeout};
 
-pub(crate) use payload::repository_key;
-pub(crate) use relay::Relay;
-
 use crate::metrics::Metrics;
+use crate::watch::Relay;
 use crate::{StartError, Webhook};
 
 /// A body is held before its signature can be checked, so both its size and their number are bound.
@@ -77,7 +74,7 @@ struct Receiver {
     requests: IntCounterVec,
 }
 
-pub(crate) fn routes(
+pub(super) fn routes(
     hook: &Webhook,
     relay: Relay,
     metrics: &Metrics,

@@ -1,8 +1,9 @@
 //! `/metrics`, `/healthz` and `/readyz`.
 
+mod webhook;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Router;
 use axum::http::{StatusCode, header};
@@ -12,29 +13,21 @@ use tokio::task::JoinSet;
 
 use crate::StartError;
 use crate::metrics::Metrics;
+use crate::replica::{Readiness, Replica};
 
-/// Whether the replica has listed its Engines, or as a standby can read the Lease.
-#[derive(Clone, Default)]
-pub(crate) struct Readiness(Arc<AtomicBool>);
-
-impl Readiness {
-    pub(crate) fn set(&self, is_ready: bool) {
-        self.0.store(is_ready, Ordering::Relaxed);
+/// Starts the servers, which run until the result is dropped.
+pub(crate) async fn listen(replica: &Replica) -> Result<JoinSet<std::io::Result<()>>, StartError> {
+    let (mut servers, options) = (JoinSet::new(), &replica.options);
+    if let Some(hook) = &options.webhook {
+        let routes = webhook::routes(hook, replica.relay.clone(), &replica.metrics)?;
+        serve(&mut servers, "webhooks", hook.address, routes).await?;
     }
-
-    fn answer(&self) -> (StatusCode, &'static str) {
-        if self.0.load(Ordering::Relaxed) {
-            (StatusCode::OK, "ok\n")
-        } else {
-            (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "waiting for the API server\n",
-            )
-        }
-    }
+    let routes = routes(replica.metrics.clone(), replica.readiness.clone());
+    serve(&mut servers, "metrics", options.metrics_address, routes).await?;
+    Ok(servers)
 }
 
-pub(crate) fn routes(metrics: Arc<Metrics>, readiness: Readiness) -> Router {
+fn routes(metrics: Arc<Metrics>, readiness: Readiness) -> Router {
     let scrape = async move || match metrics.text() {
         Ok(text) => Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
@@ -42,11 +35,22 @@ pub(crate) fn routes(metrics: Arc<Metrics>, readiness: Readiness) -> Router {
     Router::new()
         .route("/metrics", get(scrape))
         .route("/healthz", get("ok\n"))
-        .route("/readyz", get(async move || readiness.answer()))
+        .route("/readyz", get(async move || answer(&readiness)))
+}
+
+fn answer(readiness: &Readiness) -> (StatusCode, &'static str) {
+    if readiness.is_ready() {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "waiting for the API server\n",
+        )
+    }
 }
 
 /// Serves until `servers` is dropped.
-pub(crate) async fn serve(
+async fn serve(
     servers: &mut JoinSet<std::io::Result<()>>,
     what: &str,
     address: SocketAddr,

@@ -1,0 +1,135 @@
+//! One spell as leader: the watch on Engines, and kube's controller loop around [`reconcile`].
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use futures::{Stream, StreamExt, future};
+use kube::runtime::reflector::{ObjectRef, Store, store::Writer};
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Resource, ResourceExt};
+use secateur_applier::Stop;
+use tokio::time::Instant;
+
+use super::EngineCache;
+use super::lanes::Lanes;
+use super::report::State;
+use crate::lock;
+use crate::replica::Replica;
+use crate::stored::{StoredEngine, Waker, slim};
+use crate::watch::{self, Connection, Inbox, Notice, Remotes, Topic, repository_key};
+
+const SHARD_LABEL: &str = "secateur.dev/shard";
+
+type SharedCache = Arc<tokio::sync::Mutex<EngineCache>>;
+
+pub(crate) struct Context {
+    pub(crate) replica: Arc<Replica>,
+    pub(super) began: Instant,
+    pub(crate) stop: Stop,
+    pub(super) lanes: Lanes,
+    pub(super) local: Arc<Connection>,
+    pub(super) remotes: Remotes,
+    pub(super) engines: Api<StoredEngine>,
+    store: Store<StoredEngine>,
+    /// By UID.
+    caches: Mutex<HashMap<String, SharedCache>>,
+    waker: Waker,
+}
+
+impl Context {
+    pub(crate) fn new(replica: &Arc<Replica>, store: Store<StoredEngine>, waker: Waker) -> Self {
+        let (cluster, metrics) = (&replica.cluster, &replica.metrics);
+        State::register(metrics);
+        cluster.forget_discovery();
+        Self {
+            replica: replica.clone(),
+            began: Instant::now(),
+            stop: Stop::default(),
+            lanes: Lanes::new(replica.options.concurrency, metrics),
+            local: Connection::new(cluster.clone(), metrics.clone()),
+            remotes: Remotes::default(),
+            engines: Api::all(cluster.client()),
+            store,
+            caches: Mutex::default(),
+            waker,
+        }
+    }
+
+    /// The Engine of this name as last seen, unless it is gone or has left the shard.
+    pub(super) fn latest(&self, engine: &StoredEngine) -> Option<Arc<StoredEngine>> {
+        let latest = self.store.get(&ObjectRef::from_obj(engine));
+        latest.filter(|latest| latest.meta().uid == engine.meta().uid)
+    }
+
+    pub(super) fn cache(&self, engine: &StoredEngine) -> Option<SharedCache> {
+        let mut caches = lock(&self.caches);
+        // Checked under the lock, or a memory could be made just after its Engine was forgotten.
+        let latest = self.latest(engine)?;
+        let cache = caches.entry(engine.uid()?).or_insert_with(|| {
+            let inbox = Inbox::new(ObjectRef::from_obj(engine), self.waker.clone());
+            Arc::new(EngineCache::new(inbox, latest).into())
+        });
+        Some(cache.clone())
+    }
+
+    /// Closes every Engine's watches, and takes its share out of the gauges.
+    pub(crate) fn forget_engines(&self) {
+        lock(&self.caches).clear();
+    }
+
+    /// Makes the next load from this repository ask the server, and has its Engines poll.
+    pub(crate) fn note_push(&self, repository: String) {
+        let engines = self.store.state();
+        let sources = engines
+            .iter()
+            .filter_map(|it| it.0.as_ref().ok()?.spec.source.as_ref());
+        let urls: BTreeSet<_> = sources.map(|source| &source.git.url).collect();
+        for url in urls.iter().filter(|url| repository_key(url) == repository) {
+            self.replica.fetcher.invalidate(url);
+        }
+        (self.local.routes).send(Topic::Repository(repository), Notice::Pushed);
+    }
+
+    /// Keeps the store, and yields each Engine that changes.
+    pub(crate) fn changes(
+        self: Arc<Self>,
+        mut writer: Writer<StoredEngine>,
+    ) -> impl Stream<Item = watcher::Result<StoredEngine>> {
+        let selector = match &self.replica.options.shard {
+            Some(shard) => format!("{SHARD_LABEL}={shard}"),
+            None => format!("!{SHARD_LABEL}"),
+        };
+        let config = watcher::Config::default().labels(&selector);
+        let events = watch::follow(self.engines.clone(), config, &self.replica.metrics);
+        events.filter_map(move |event| {
+            let Ok(event) = event else {
+                self.replica.readiness.set(false);
+                return future::ready(None);
+            };
+            let event = event.modify(slim);
+            writer.apply_watcher_event(&event);
+            future::ready(self.note(event).map(Ok))
+        })
+    }
+
+    fn note(&self, event: Event<StoredEngine>) -> Option<StoredEngine> {
+        match event {
+            Event::Apply(engine) => return Some(engine),
+            Event::Delete(engine) => drop(lock(&self.caches).remove(&engine.uid()?)),
+            // The store shows a new list only once it is whole.
+            Event::Init | Event::InitApply(_) => {}
+            Event::InitDone => self.note_list(),
+        }
+        None
+    }
+
+    fn note_list(&self) {
+        self.replica.readiness.set(true);
+        let mut caches = lock(&self.caches);
+        let mut former = std::mem::take(&mut *caches);
+        for engine in self.store.state() {
+            caches.extend(engine.uid().and_then(|uid| former.remove_entry(&uid)));
+            let _ = self.waker.unbounded_send(ObjectRef::from_obj(&*engine));
+        }
+    }
+}
