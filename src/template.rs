@@ -1,4 +1,6 @@
 //! `secateur template`, which prints what `helm template` prints.
+//!
+//! It takes Helm's flags, and goes straight to the renderer, with no Engine and no cluster.
 
 mod chart;
 mod values;

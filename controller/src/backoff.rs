@@ -1,3 +1,5 @@
+//! How long to wait before trying again, for failed runs, status writes and watches alike.
+
 use std::time::Duration;
 
 /// Pauses that double.

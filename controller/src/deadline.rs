@@ -1,3 +1,8 @@
+//! A time limit for the controller's own requests: to Engines, Events and its Leases.
+//!
+//! Without one, a connection that hangs would block an Engine for ever. Requests for an Engine's
+//! objects go through the applier instead.
+
 use std::time::Duration;
 
 use crate::error::{Error, Result};

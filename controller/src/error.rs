@@ -1,3 +1,9 @@
+//! The controller's two kinds of error: one that stops it from starting, and one that fails a
+//! single Engine.
+//!
+//! The second never ends the process. It is counted in a metric by its class, and shown in the
+//! Engine's status.
+
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -7,19 +13,23 @@ use secateur_applier::Class;
 
 use crate::error_type::ErrorType;
 
-/// Why the controller could not start. Once it runs, it outlasts every error.
+/// Why the controller could not start. Once it runs, no error ends it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
+    /// The port for metrics or webhooks could not be bound.
     #[error("cannot listen on {address}: {cause}")]
     Listen {
         address: SocketAddr,
         cause: io::Error,
     },
+    /// The file is unreadable or empty, so no push could ever be verified.
     #[error("cannot read the webhook's secret from {}: {cause}", path.display())]
     WebhookSecret { path: PathBuf, cause: io::Error },
+    /// The name goes into a label selector and the name of a Lease, so it must suit both.
     #[error("`{0}` cannot name a shard; use up to 63 lower-case letters, digits and inner dashes")]
     Shard(String),
+    /// A metric could not be registered, which is a fault in secateur.
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
 }
@@ -55,7 +65,8 @@ pub(crate) enum Error {
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// One of the controller's own writes met a newer version.
+    /// Whether one of the controller's own writes was refused because the object had changed. A
+    /// retry mends that, so it is not reported as a failure of the release.
     pub(crate) fn is_lost_race(&self) -> bool {
         matches!(self, Self::Request { .. }) && self.class() == Class::Conflict
     }
@@ -111,6 +122,7 @@ fn class_of_load(error: &secateur_engine::Error) -> Class {
     }
 }
 
+/// The server's or the login plugin's own words, without kube's wrapping.
 pub(crate) fn describe(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => status.message.clone(),

@@ -1,4 +1,7 @@
-//! The closed set of values for the `error_type` label, which also picks a condition's reason.
+//! The values of the `error_type` label of the error metric. The same value picks the reason of a
+//! failing Engine's conditions.
+//!
+//! The set is closed, so that no name or message can add series to the metric.
 
 use secateur_applier::Class;
 

@@ -1,4 +1,5 @@
-//! `/metrics`, `/healthz` and `/readyz`.
+//! The controller's two servers. One has `/metrics`, `/healthz` and `/readyz`; the other, if it is
+//! asked for, receives git pushes. Standbys serve both, just as the leader does.
 
 mod webhook;
 

@@ -1,3 +1,9 @@
+//! Leading: only one replica of a shard may act on its Engines at a time.
+//!
+//! `election` decides which. While this replica leads, [`lead`] drives kube's controller loop
+//! around [`reconcile`]. Each time it takes the lead it starts with a new [`Context`], since
+//! another leader may have changed anything in between.
+
 mod election;
 
 use std::sync::Arc;
@@ -37,7 +43,7 @@ pub(crate) async fn lead_when_elected(
     }
 }
 
-/// Reconciles until `end`.
+/// Reconciles until `end`, then stops the runs that are under way.
 pub(crate) async fn lead(replica: &Arc<Replica>, end: impl Future<Output = ()>) {
     tracing::info!(shard = replica.options.shard, "leading");
     let _leading = GaugeShare::of(&replica.metrics.leader, 1);

@@ -1,6 +1,12 @@
 //! Keeps a cluster at what its Engines say, with the planner and executor that the CLI uses.
 //!
-//! All that the controller remembers is a cache: after a restart it finds the same from the cluster.
+//! [`run()`] starts one replica, which has four parts. Each imports only those listed after it:
+//! - `leader` wins the election, and drives kube's controller loop for as long as it leads.
+//! - `reconcile` decides whether an Engine is due, then loads it, applies it and writes its status.
+//! - `http` serves metrics, health checks and the webhook for git pushes.
+//! - `watch` wakes an Engine when one of its objects, its inputs or its repository changes.
+//!
+//! All that the controller remembers is a cache. After a restart it rebuilds it from the cluster.
 
 mod backoff;
 mod deadline;
@@ -24,7 +30,8 @@ pub use error::StartError;
 pub use options::{Options, Webhook};
 pub use run::run;
 
-/// What is behind these locks stays valid if a holder panics.
+/// Ignores poisoning: what is behind these locks stays valid if a holder panics, and one Engine's
+/// panic must not stop the others.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,7 @@
-//! Every label takes its values from a closed set, so the number of series is fixed.
+//! The Prometheus metrics of one replica, which `http` serves at `/metrics`.
+//!
+//! Every label takes its values from a closed set, so the number of series does not grow with the
+//! number of Engines.
 
 use prometheus::core::Collector;
 use prometheus::{
@@ -115,7 +118,8 @@ pub(crate) fn is_applied(change: &Change) -> bool {
     matches!(change.action, Create | Update | Adopt | Replace | Run)
 }
 
-/// A part of a gauge's value, for as long as this lives.
+/// Adds an amount to a gauge, and takes it away again when dropped. A gauge thus stays right when
+/// an Engine is deleted or a run is cancelled.
 pub(crate) struct GaugeShare(IntGauge, i64);
 
 impl GaugeShare {
@@ -132,6 +136,7 @@ impl Drop for GaugeShare {
     }
 }
 
+/// Makes each metric and registers it in one step, so that none can be left out of `/metrics`.
 struct Registrar(Registry);
 
 impl Registrar {

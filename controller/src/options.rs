@@ -1,3 +1,5 @@
+//! The settings of a replica, which the binary fills from the flags of `secateur controller`.
+
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -7,6 +9,7 @@ use std::path::PathBuf;
 pub struct Options {
     /// Where `/metrics`, `/healthz` and `/readyz` are served.
     pub metrics_address: SocketAddr,
+    /// Without it, a push is noticed only at the Engine's next poll.
     pub webhook: Option<Webhook>,
     /// Acts only while it holds the Lease of its shard.
     pub leader_elect: bool,
@@ -23,6 +26,7 @@ pub struct Options {
 /// The receiver of git pushes.
 #[derive(Clone, Debug)]
 pub struct Webhook {
+    /// Apart from the metrics' address, so that it alone can be exposed to a git server.
     pub address: SocketAddr,
     /// Read for each request, so the secret can be rotated.
     pub secret_file: PathBuf,

@@ -1,4 +1,11 @@
-//! What is done each time an Engine is woken. Most times that is nothing, and costs no request.
+//! What is done each time an Engine is woken.
+//!
+//! `schedule` says whether a run is due, and most times none is, which costs no request. A due run
+//! waits for a slot in `lanes`. Then `run` loads the release and applies it, and the result goes
+//! into the Engine's status (`report`) and its Events (`events`).
+//!
+//! A run never blocks on a rollout. It applies what it can, and the next run carries on when a
+//! watched object changes.
 
 mod access;
 mod approval;
@@ -76,6 +83,7 @@ impl EngineCache {
     }
 }
 
+/// Called by kube's controller loop. It never fails, since `schedule` has its own backoff.
 pub(crate) async fn reconcile(
     engine: Arc<StoredEngine>,
     context: Arc<Context>,
@@ -102,13 +110,14 @@ pub(crate) async fn reconcile(
     Ok(next.min().map_or_else(Action::await_change, until))
 }
 
+/// One call of [`reconcile`], which holds the Engine's cache locked.
 struct Reconciler<'a> {
     context: &'a Context,
     cache: &'a mut EngineCache,
 }
 
 impl Reconciler<'_> {
-    /// Every error is counted here, and nowhere else.
+    /// Every error of an Engine is counted here and nowhere else, so none is counted twice.
     fn count(&self, error: &Error) {
         self.context
             .replica

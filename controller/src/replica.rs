@@ -1,3 +1,8 @@
+//! What one controller process holds from start to end, whether it leads or stands by.
+//!
+//! `run` builds it, and the servers, the election and every reconcile share it. What lasts only
+//! while the replica leads is in `reconcile::Context`.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,10 +13,11 @@ use crate::Options;
 use crate::metrics::Metrics;
 use crate::watch::Relay;
 
-/// What outlives a term as leader.
+/// The settings, clients and caches that all parts of the controller share.
 pub(crate) struct Replica {
     pub(crate) options: Options,
     pub(crate) cluster: Cluster,
+    /// Names this process in the leader's Lease and in Events.
     pub(crate) identity: String,
     pub(crate) fetcher: Fetcher,
     pub(crate) metrics: Arc<Metrics>,
@@ -19,7 +25,8 @@ pub(crate) struct Replica {
     pub(crate) relay: Relay,
 }
 
-/// Whether the replica has listed its Engines, or as a standby can read the Lease.
+/// The answer of `/readyz`. A leader is ready once it has listed its Engines, and a standby while
+/// it can read the Lease.
 #[derive(Clone, Default)]
 pub(crate) struct Readiness(Arc<AtomicBool>);
 

@@ -1,4 +1,4 @@
-//! The life of a replica: serve, stand by, lead, resign.
+//! The entry point: starts the servers, then leads, or competes for the lead, until shutdown.
 
 use std::sync::Arc;
 
@@ -12,7 +12,8 @@ use crate::replica::{Readiness, Replica};
 use crate::watch::Relay;
 use crate::{Options, StartError, http};
 
-/// Runs until `shutdown`. Then it stops writing, and releases its Leases.
+/// Runs one replica until `shutdown` completes. Then it stops writing, and releases its Leases so
+/// that another replica need not wait for them to expire.
 pub async fn run(
     cluster: Cluster,
     options: Options,

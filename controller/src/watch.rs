@@ -1,7 +1,11 @@
-//! Watches that all Engines on a cluster share.
+//! Wakes an Engine when something that it depends on changes.
 //!
-//! They ask for metadata only and keep nothing. An event just wakes an Engine, which then reads
-//! with its own rights, so no watch can show one tenant another's objects.
+//! An event travels from a [`Watch`] on one [`WatchTarget`], through the [`Routes`] of its
+//! [`Topic`], into the [`Inbox`] of each Engine that subscribed. `reconcile` then reads the inbox.
+//! All Engines on a cluster share its watches, through a [`Connection`].
+//!
+//! The watches ask for metadata only and keep nothing. A woken Engine reads with its own rights, so
+//! no watch can show one tenant another's objects.
 
 mod connection;
 mod inbox;
@@ -31,7 +35,7 @@ pub(crate) use target::WatchTarget;
 use crate::lock;
 use crate::metrics::{GaugeShare, Metrics};
 
-/// It ends when dropped.
+/// One running watch. It ends when dropped.
 pub(crate) struct Watch {
     task: AbortHandle,
     listed: Arc<Mutex<Option<Instant>>>,

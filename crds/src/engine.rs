@@ -137,36 +137,44 @@ impl EngineSpec {
         interval.is_positive().then(|| interval.unsigned_abs())
     }
 
+    /// Whether the controller must leave this Engine alone. By default it need not.
     pub fn suspend(&self) -> bool {
         self.suspend.unwrap_or(false)
     }
 
+    /// The key of the label that marks this engine's objects, with its default.
     pub fn owner_label(&self) -> &str {
         self.owner_label.as_deref().unwrap_or(DEFAULT_OWNER_LABEL)
     }
 
+    /// Whether existing objects that no engine owns are taken over. By default they are not.
     pub fn adopt(&self) -> bool {
         self.adopt.unwrap_or(false)
     }
 
+    /// `prune.mode`, which is `Automatic` unless it is set.
     pub fn prune_mode(&self) -> PruneMode {
         let mode = self.prune.as_ref().and_then(|prune| prune.mode);
         mode.unwrap_or_default()
     }
 
+    /// `prune.limit`. `None` means that there is no limit.
     pub fn prune_limit(&self) -> Option<u32> {
         self.prune.as_ref()?.limit
     }
 
+    /// `prune.allowKinds`: the usually held kinds that may be deleted without approval.
     pub fn prune_allow_kinds(&self) -> &[String] {
         let kinds = self.prune.as_ref().and_then(|p| p.allow_kinds.as_deref());
         kinds.unwrap_or_default()
     }
 
+    /// The component of this name, whether it is enabled or not.
     pub fn component(&self, name: &str) -> Option<&Component> {
         self.components.iter().find(|c| c.name == name)
     }
 
+    /// The components that are rendered and applied, in the order in which they are written.
     pub fn enabled_components(&self) -> impl Iterator<Item = &Component> {
         self.components.iter().filter(|c| c.enabled())
     }

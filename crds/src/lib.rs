@@ -1,5 +1,9 @@
 //! The custom resources of secateur: the `Engine` that users write, and the record that is kept
 //! for each of its components.
+//!
+//! These are plain types with no I/O, which the loader, the applier and the controller share. The
+//! CRDs' YAML and docs/engine-fields.md are generated from them, so a doc comment on a field is
+//! also what users read.
 
 mod engine;
 mod order;

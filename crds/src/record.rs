@@ -1,5 +1,8 @@
-//! The record of a component. Its names are those of the multicluster engine operator's
-//! resource, and its schema accepts all that the operator's does.
+//! The record of a component: the list of its objects, by which a later run knows what a new
+//! release has dropped.
+//!
+//! Its names are those of the multicluster engine operator's resource, and its schema accepts all
+//! that the operator's does, so that both can use one CRD.
 
 use kube::CustomResource;
 use schemars::JsonSchema;

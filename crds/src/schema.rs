@@ -1,4 +1,5 @@
-//! Pieces of OpenAPI schema that several fields share.
+//! Pieces of OpenAPI schema that several fields share. With them the API server refuses a bad name
+//! or path when the Engine is written.
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 

@@ -1,4 +1,7 @@
-//! Reading single objects from a cluster, through whatever client the caller has.
+//! How the loader reads single objects from a cluster.
+//!
+//! The caller supplies the client, so this crate needs none, and the controller can read with each
+//! Engine's own rights.
 
 use std::fmt;
 use std::pin::Pin;
@@ -6,7 +9,10 @@ use std::pin::Pin;
 use serde::Deserialize;
 use serde_json::Value;
 
+/// Whatever the caller's client failed with. It comes back in
+/// [`Error::Cluster`](crate::Error::Cluster), where the caller can downcast it.
 pub type ClusterError = Box<dyn std::error::Error + Send + Sync>;
+/// The answer of [`Cluster::get`]. It is boxed so that the trait can be used as `dyn Cluster`.
 pub type ClusterRead<'a> =
     Pin<Box<dyn Future<Output = Result<Option<Value>, ClusterError>> + Send + 'a>>;
 
@@ -17,6 +23,7 @@ pub trait Cluster: Send + Sync {
     fn get<'a>(&'a self, object: &'a ObjectRef) -> ClusterRead<'a>;
 }
 
+/// Names one object to read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ObjectRef {
@@ -48,6 +55,7 @@ impl fmt::Display for ObjectRef {
     }
 }
 
+/// The entries of a JSON map whose values are strings, such as annotations or a ConfigMap's data.
 pub(crate) fn strings(map: &Value) -> impl Iterator<Item = (&str, &str)> {
     let entries = map.as_object().into_iter().flatten();
     entries.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))

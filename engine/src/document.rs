@@ -1,4 +1,7 @@
-//! One YAML document, read as Helm reads values, with errors that point into its text.
+//! One YAML document that a person wrote, kept with its text so that errors can point into it.
+//!
+//! `formats` reads Engines and the operator's resources through this. It is parsed as Helm parses
+//! values, since an Engine holds values. The submodules also serve values files and manifests.
 
 pub(crate) mod outline;
 pub(crate) mod sops;

@@ -1,3 +1,6 @@
+//! The one error type of this crate. The CLI prints it, and the controller puts it into an Engine's
+//! status and retries according to its class.
+
 use secateur_source::Class;
 
 /// Why an Engine could not be loaded. It never holds a value from a Secret.
@@ -13,22 +16,28 @@ pub enum Error {
     /// The release loaded, but applying it now would do harm.
     #[error("{0}")]
     Refused(String),
+    /// A repository, a registry or a folder could not be read.
     #[error(transparent)]
     Source(#[from] secateur_source::Error),
+    /// A chart's files, or some YAML, could not be parsed.
     #[error(transparent)]
     Chart(#[from] secateur_renderer::Error),
+    /// The cluster did not answer a read, or refused it.
     #[error("cannot read {object}: {cause}")]
     Cluster {
         object: crate::ObjectRef,
         cause: crate::ClusterError,
     },
+    /// Names the component in which another error occurred.
     #[error("component `{name}`: {cause}")]
     Component { name: String, cause: Box<Error> },
+    /// The thread that was loading panicked, or its runtime is shutting down.
     #[error("loading stopped unexpectedly: {0}")]
     Interrupted(#[from] tokio::task::JoinError),
 }
 
 impl Error {
+    /// What kind of failure it is, for metrics and for deciding whether to retry.
     pub fn class(&self) -> Class {
         match self {
             Self::Invalid(_) | Self::Refused(_) | Self::Chart(_) => Class::Invalid,

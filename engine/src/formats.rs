@@ -1,4 +1,8 @@
-//! The two kinds of document that define a platform.
+//! The kinds of document that can define a platform.
+//!
+//! Each becomes an Engine, so nothing after the loader needs to know which it was. `engine` reads
+//! our own format, `mce` translates the operator's resource, and `overlay` lays one spec over
+//! another. A new format gets a module here and a variant of [`Definition`].
 
 mod engine;
 pub(crate) mod mce;
@@ -32,12 +36,14 @@ const METADATA_FIELDS: [&str; 15] = [
     "uid",
 ];
 
+/// A parsed document, before its `include` or its translation is worked in.
 pub(crate) enum Definition {
     Engine(Box<Engine>),
     MultiClusterEngine(Box<MultiClusterEngine>),
 }
 
 impl Definition {
+    /// Picks the format by the document's `kind`.
     pub(crate) fn read(document: &Document) -> Result<Self, Error> {
         let field = |name: &str| document.value[name].as_str().unwrap_or_default();
         let api_version = match field("kind") {
@@ -66,7 +72,8 @@ impl Definition {
     }
 }
 
-/// A `spec` that is misspelt or wrongly indented would leave the defaults, and prune the rest.
+/// Refuses unknown fields at the top and in `metadata`. A `spec` that is misspelt or wrongly
+/// indented would otherwise be ignored, and whatever it enabled would be pruned.
 fn known_fields(document: &Value) -> Result<(), FieldError> {
     for (parent, fields, known) in [
         ("", document, &TOP_FIELDS[..]),

@@ -1,6 +1,15 @@
 //! From an `Engine` or `MultiClusterEngine` to components with their charts and final values.
 //!
-//! Build a [`Request`], and give it to a [`Loader`] inside a tokio runtime.
+//! Build a [`Request`], and give it to a [`Loader`] inside a tokio runtime. The result, a
+//! [`Resolved`], is what the applier renders and plans from. Nothing here renders a chart or writes
+//! to a cluster.
+//!
+//! The crate has three main parts:
+//! - `formats` turns each kind of input document into an Engine.
+//! - `load` finds that document and its source, and reads each component's chart and values.
+//! - `validate` refuses an Engine that is well-formed but cannot be meant.
+//!
+//! Below them, `document` parses YAML so that an error can point at its line.
 
 mod cluster;
 mod document;

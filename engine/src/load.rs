@@ -1,3 +1,11 @@
+//! Loads a release: from a [`Request`] to a [`Resolved`].
+//!
+//! A load has two steps. `context` finds the Engine and its source, and works in its `include`,
+//! which gives a [`Draft`]. Then `packages` reads each component's chart and values. `comparison`
+//! and `history` repeat those steps for other revisions.
+//!
+//! Fetching blocks, so each of [`Loader`]'s methods moves the work to a blocking thread.
+
 mod answers;
 mod charts;
 mod comparison;
@@ -54,6 +62,7 @@ impl Loader {
         }
     }
 
+    /// Lets the loader read `valuesFrom`, the Secrets of sources, and the operator's settings.
     pub fn with_cluster(mut self, cluster: Arc<dyn Cluster>) -> Self {
         self.cluster = Some(cluster);
         self
@@ -87,6 +96,7 @@ impl Loader {
         spawn_blocking(move || comparison::compare(old, new, &from)).await?
     }
 
+    /// Fetches the source and every enabled component's chart, and merges their values.
     pub async fn load(&self, request: &Request) -> Result<Resolved, Error> {
         let context = self.context(request);
         spawn_blocking(move || resolve(&context)).await?

@@ -1,9 +1,10 @@
-//! What a load assumed, left out, or read in a way that may surprise.
+//! Collects what a load assumed, left out, or read in a way that may surprise. These are no errors:
+//! they end up in [`Resolved::notes`](crate::Resolved::notes), for the user to read.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Sorted, since components load side by side.
+/// Kept sorted, so that their order does not depend on which component was loaded first.
 #[derive(Default)]
 pub(crate) struct Notes(Mutex<BTreeSet<String>>);
 
@@ -16,7 +17,8 @@ impl Notes {
         std::mem::take(&mut *self.all()).into_iter().collect()
     }
 
-    /// A failed export leaves such a file, and what it held is then pruned.
+    /// A command that failed while writing a file often leaves it empty, and the objects that it
+    /// held would then be pruned.
     pub(crate) fn add_if_blank(&self, label: &str, text: &str) {
         if text.trim_start().is_empty() {
             self.add(format!(

@@ -1,3 +1,8 @@
+//! Conditions that forbid applying a release, but not looking at it.
+//!
+//! A MultiClusterEngine can be planned while its operator runs or its images are unknown. The
+//! loader therefore returns these with the release, and whoever is about to write checks them.
+
 use crate::cluster::{self, Cluster, ObjectRef};
 use crate::{Error, reader};
 

@@ -1,4 +1,5 @@
-//! The cluster as one load sees it.
+//! Reads from the caller's [`Cluster`] on a blocking thread, and decodes ConfigMaps and Secrets.
+//! Values, credentials and the operator's settings all come this way.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -48,7 +49,7 @@ impl ClusterReader {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Data>, Error> {
-        // Both go into a URL.
+        // Both go into the request's path, where a `/` or `..` could reach another object.
         if !names::is_label(namespace) || !names::is_subdomain(name) {
             return Err(Error::Invalid(format!(
                 "`{namespace}/{name}` cannot be the name of a {}",

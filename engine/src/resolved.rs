@@ -1,3 +1,5 @@
+//! The result of a load, which the CLI and the controller pass on to the applier.
+
 use std::collections::BTreeMap;
 
 use secateur_crds::Engine;

@@ -1,4 +1,7 @@
-//! What the types cannot say about an Engine.
+//! Checks what the types of an Engine cannot express, before anything is rendered.
+//!
+//! [`part`] runs on each document as it is read. [`whole`] runs once overlays are applied, since an
+//! included Engine may leave out what the including one gives.
 
 mod field_error;
 pub(crate) mod names;

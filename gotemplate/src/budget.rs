@@ -1,4 +1,7 @@
 //! Bounds on the time, memory and stack that templates may take.
+//!
+//! The parser, the evaluator and the host's functions all pay from one [`Budget`]. Time is counted
+//! in steps and not by the clock, so a slow machine does not fail a chart that a fast one renders.
 
 use std::cell::Cell;
 
@@ -8,6 +11,7 @@ use crate::memory;
 /// Copying this many bytes costs about as much as evaluating one node.
 const BYTES_PER_STEP: usize = 32;
 
+/// The most that one render may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// Work in all. A step is a node evaluated or a value visited: some tens of nanoseconds.
@@ -30,6 +34,7 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// Make it on the thread that will use it, since the stack is measured from this call.
     pub fn new(limits: Limits) -> Self {
         Self {
             limits,

@@ -1,4 +1,5 @@
-//! The functions that every Go template has, and the table in which names are looked up.
+//! The functions that every Go template has, such as `len`, `eq` and `printf`. The host's own are
+//! added to them in [`Functions::new`].
 
 mod compare;
 mod escape;

@@ -1,4 +1,7 @@
-//! Holds a set of templates and runs them.
+//! Runs templates by walking their syntax trees.
+//!
+//! This file has the methods of [`Evaluator`], which holds templates by name. Each running template
+//! is a [`Frame`], whose methods are in the submodules.
 
 mod call;
 mod control;
@@ -31,6 +34,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Parses a source without adding its templates. `name` is what errors call it, and the name of
+    /// its body.
     pub fn parse(&self, name: impl Into<Str>, text: Blob) -> Result<Parsed, Failure> {
         crate::parse::parse(name.into(), text, self.functions, self.budget)
     }

@@ -1,4 +1,5 @@
-//! What went wrong, and where.
+//! The one error type, for the parser, the evaluator and the host's functions. It gathers the
+//! places that it passes through, from which the host shows a trace.
 
 use std::fmt;
 use std::rc::Rc;
@@ -21,6 +22,7 @@ struct Cause {
 }
 
 impl Failure {
+    /// A failure with no place yet. The evaluator adds that of the call when a function returns it.
     #[cold]
     pub fn new(message: impl fmt::Display) -> Self {
         Self(Box::new(Cause {

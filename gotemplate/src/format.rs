@@ -1,4 +1,7 @@
 //! Go's `fmt` and `strconv`, as far as templates can reach them.
+//!
+//! Every action prints through this, so it decides the bytes of a manifest. It is public because
+//! the host's functions must read and write values in the same way.
 
 mod float;
 mod number;

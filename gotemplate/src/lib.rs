@@ -1,4 +1,12 @@
 //! Go's `text/template`, with Go's values. It knows nothing of Helm.
+//!
+//! The host, which is the renderer, lists its [`Function`]s in [`Functions`], makes an
+//! [`Evaluator`], and has it parse and run templates on a [`Value`]. Charts rely on details such as
+//! how Go prints a float or compares two integers, so values keep their Go types. Charts are not
+//! trusted, so all work is paid for from a [`Budget`].
+//!
+//! `model` defines the data, `parse` builds a syntax tree, `eval` runs it, and `builtins` and
+//! [`format`](mod@format) are the parts of Go's standard library that templates reach.
 
 mod budget;
 mod builtins;

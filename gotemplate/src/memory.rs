@@ -1,3 +1,8 @@
+//! Counts the bytes that values, syntax trees and unfinished output hold, for the budget's limit.
+//!
+//! Values cannot leave the thread that made them, so the count is kept per thread, and renders that
+//! run side by side do not share a limit.
+
 use std::cell::Cell;
 
 thread_local! {

@@ -1,4 +1,8 @@
-//! From text to a syntax tree: definitions and control structures.
+//! Parses a source into the syntax tree of `model::tree`.
+//!
+//! This file handles definitions and control structures, `pipeline` the inside of an action, and
+//! `lexer` the tokens. As in Go, an unknown function or variable is an error here, even in a branch
+//! that never runs.
 
 mod lexer;
 pub(crate) mod literal;

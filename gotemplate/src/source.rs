@@ -1,4 +1,5 @@
-//! A template's text, and places in it.
+//! A template's text, and places in it. Trees and failures hold cheap spans, which become a line
+//! and a column only when an error is shown.
 
 use std::borrow::Cow;
 use std::fmt;

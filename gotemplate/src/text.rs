@@ -1,3 +1,6 @@
+//! Go's strings and byte slices. A template can cut a string in the middle of a character, so
+//! Rust's `String` cannot hold them.
+
 use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::ops::Deref;
@@ -13,6 +16,7 @@ const HEADER: usize = 16;
 pub struct Str(Rc<[u8]>);
 
 impl Str {
+    /// The exact bytes, which is what Go's lengths and indexes count.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
@@ -100,6 +104,7 @@ impl fmt::Debug for Str {
 pub struct Blob(Rc<dyn AsRef<[u8]>>);
 
 impl Blob {
+    /// Shares `bytes` without copying them. They do not count towards the memory limit.
     pub fn new(bytes: impl AsRef<[u8]> + 'static) -> Self {
         Self(Rc::new(bytes))
     }

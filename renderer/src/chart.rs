@@ -1,4 +1,7 @@
-//! A chart's files, read and sorted into their roles.
+//! A chart in memory: its files, its parsed metadata and default values, and its subcharts.
+//!
+//! It can be read from a folder, an archive or a map of files. A folder with no Chart.yaml is a
+//! chart too, of plain manifests, so that callers treat both alike.
 
 mod archive;
 mod assemble;
@@ -72,6 +75,7 @@ impl Chart {
         Self::from_kept_files(label, not_ignored(label, files)?)
     }
 
+    /// Unpacks a `.tgz`. `label` names it in errors.
     pub fn from_archive(label: &str, archive: &[u8]) -> Result<Self, Error> {
         Self::unpack(label, archive, &mut Quota::default(), 0)
     }

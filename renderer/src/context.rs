@@ -1,4 +1,7 @@
-//! What a template sees as `.`.
+//! What a template sees as `.`: `.Values`, `.Release`, `.Chart`, `.Files` and `.Capabilities`.
+//!
+//! The caller's [`Context`] supplies what the chart does not. Each chart of the tree gets a
+//! [`Scope`] of its own.
 
 mod capabilities;
 mod chart;
@@ -18,10 +21,15 @@ pub(crate) use values::VALUES;
 /// Everything but the chart and its values that a render depends on.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
+    /// `.Release.Name`.
     pub release_name: &'a str,
+    /// `.Release.Namespace`.
     pub namespace: &'a str,
+    /// `.Release.Revision`, which is Helm's count of releases and no revision of the source.
     pub revision: u32,
+    /// `.Release.IsUpgrade`. `.Release.IsInstall` is its opposite.
     pub is_upgrade: bool,
+    /// `.Capabilities`.
     pub capabilities: &'a Capabilities,
     /// Without one, `lookup` finds nothing.
     pub lookup: Option<&'a dyn Lookup>,

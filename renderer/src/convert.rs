@@ -1,4 +1,5 @@
-//! From JSON to the values that templates see, and back.
+//! Converts between JSON and the values that templates see. The Go type of a number depends on
+//! where it came from, and templates can tell, so there are two ways in.
 
 use secateur_gotemplate::{Map, Value};
 use serde_json::{Number, Value as Json};

@@ -1,3 +1,6 @@
+//! The one error type of this crate. Its variants tell a fault in the chart or its values from a
+//! cluster that did not answer.
+
 /// Why a chart could not be loaded or rendered.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -1,4 +1,8 @@
-//! The functions that Helm offers to templates.
+//! The functions that Helm offers to templates: Sprig's, and its own.
+//!
+//! Each topic is a module with a `FUNCTIONS` table, and [`ALL`] joins the tables. A function must
+//! give what Helm's gives, quirks included; `tests/cases/` holds Helm's recorded answers. One that
+//! can do much work pays for it from the call's budget first.
 
 mod cast;
 mod crypto;

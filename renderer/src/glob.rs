@@ -1,4 +1,5 @@
-//! The two kinds of wildcard pattern in Helm.
+//! The two kinds of wildcard pattern in Helm. A chart supplies the patterns, so matching never
+//! backtracks.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {

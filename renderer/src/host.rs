@@ -1,4 +1,7 @@
-//! What a template function may know of the render that called it.
+//! The state of one render, as template functions reach it through their call.
+//!
+//! It holds all that a function may know besides its arguments: the time, the seed of random
+//! values, and the cluster. Keeping these here is what makes a render repeatable.
 
 mod api_survey;
 mod cluster;

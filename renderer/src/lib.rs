@@ -1,4 +1,12 @@
 //! From a chart and values to manifests, as Helm 4.2 renders them.
+//!
+//! Load a [`Chart`], and render it with a [`Context`] in one of two ways. A [`Package`] gives
+//! parsed objects, for the applier. A [`Listing`] gives the text that `helm template` prints. The
+//! clock, randomness and the cluster all come from the context, so equal inputs give equal
+//! manifests.
+//!
+//! `render` drives one render: `values` works out each chart's values, `context` builds the `.`
+//! that templates see, and the gotemplate crate runs them with `functions`.
 
 mod chart;
 mod context;

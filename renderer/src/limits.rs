@@ -1,4 +1,5 @@
-//! How much one chart may take. docs/limits.md lists these.
+//! How much one chart may take. Charts are not trusted, and in the controller one of them must not
+//! starve the others. docs/limits.md lists these.
 
 use secateur_gotemplate::Limits;
 

@@ -1,4 +1,5 @@
-//! A chart rendered into the text that `helm template` prints.
+//! A chart rendered into the text that `helm template` prints, for `secateur template`. Unlike a
+//! `Package`, it keeps each document as the template wrote it.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -12,9 +13,13 @@ const SOURCE_LINE: &[u8] = b"# Source: ";
 /// Helm's flags of the same names.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ListingOptions {
+    /// Also lists the files of `crds/`.
     pub include_crds: bool,
+    /// Leaves out all hooks, tests included.
     pub no_hooks: bool,
+    /// Leaves out the hooks that `helm test` would run.
     pub skip_tests: bool,
+    /// Does not check the values against `values.schema.json`.
     pub skip_schema_validation: bool,
 }
 
@@ -22,6 +27,7 @@ pub struct ListingOptions {
 pub struct Listing(Vec<Document>);
 
 impl Listing {
+    /// Runs the templates. A folder of plain manifests is listed as it stands.
     pub fn render(
         chart: &Chart,
         overrides: &Overrides,
@@ -67,6 +73,7 @@ impl Listing {
         out.flush()
     }
 
+    /// What [`Listing::write_to`] writes.
     pub fn text(&self) -> Vec<u8> {
         let mut text = Vec::new();
         let _cannot_fail = self.write_to(&mut text);

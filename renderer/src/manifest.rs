@@ -1,10 +1,14 @@
-//! YAML documents as objects to apply.
+//! Parses rendered documents and plain files into the objects that the applier takes.
+//!
+//! An object that is missed here would look dropped from the release, and be pruned. So a `List` is
+//! expanded into its items, and what cannot be an object is an error.
 
 use serde_json::Value;
 
 use crate::render::{Document, Role};
 use crate::{Error, yaml};
 
+/// One Kubernetes object, and the file that it came from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
     /// The file, such as `web/templates/service.yaml` or `web/crds/tours.yaml`.
@@ -14,7 +18,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Those of a file that is no template.
+    /// The objects of a file that is no template. `source` names it in errors.
     pub fn read_all(source: &str, text: &[u8]) -> Result<Vec<Self>, Error> {
         let mut collector = Collector::default();
         collector.add_file(source, text)?;

@@ -1,4 +1,5 @@
-//! A chart with its values, rendered into objects to apply.
+//! A chart with its values, rendered into objects to apply. The engine crate builds one [`Package`]
+//! for each component, and the applier renders it.
 
 use std::fmt;
 
@@ -12,6 +13,7 @@ use crate::{ApiQuestions, Chart, Context, Error, Files, Manifest, convert};
 /// What a component is made from.
 #[derive(Clone)]
 pub struct Package {
+    /// Empty for a component of CRDs alone.
     pub chart: Chart,
     /// Laid over the chart's defaults, as a values file is.
     pub values: serde_json::Map<String, Value>,
@@ -21,6 +23,7 @@ pub struct Package {
     pub secrets: Vec<String>,
 }
 
+/// The objects of one render, and what besides the package they depended on.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Rendered {
@@ -30,6 +33,7 @@ pub struct Rendered {
     pub notes: Option<String>,
     /// Whether another seed could give other manifests.
     pub used_seed: bool,
+    /// Whether a template called `lookup`, so that another cluster could give other manifests.
     pub used_lookup: bool,
     /// What it asked about the APIs that the cluster serves.
     pub api_questions: ApiQuestions,

@@ -1,4 +1,8 @@
-//! One render, from a chart and values to documents.
+//! One render, from a chart and values to documents in Helm's order. `Package` and `Listing` both
+//! come here.
+//!
+//! A `worker` thread runs the templates. The calling thread answers its lookups, and meanwhile cuts
+//! what it has written into `documents`.
 
 mod documents;
 mod report;
@@ -17,6 +21,7 @@ pub(crate) use documents::{Document, Role, split};
 use report::Reporter;
 use worker::{Message, Worker};
 
+/// The inputs of one render.
 pub(crate) struct RenderRequest<'a> {
     pub(crate) chart: &'a Chart,
 
@@ -71,7 +76,8 @@ impl RenderRequest<'_> {
         Err(Error::Chart(format!("{name} {problem}")))
     }
 
-    /// It goes on after a faulty document, since the templates may wait for it.
+    /// Receives until the worker is done. It goes on after a faulty document, since the templates
+    /// may be waiting for the answer to a `lookup`.
     fn collect(&self, messages: Receiver<Message>) -> Result<Output, Error> {
         let reporter = Reporter::new(self.secrets);
         let own_notes = format!("{}/templates/NOTES.txt", self.chart.name());

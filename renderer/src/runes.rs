@@ -1,4 +1,5 @@
-//! Go's view of a string as characters, and its Unicode classes.
+//! Go's view of a string as characters, which it calls runes, and its Unicode classes. String
+//! functions use these where Rust's own would give another answer than Helm's.
 
 use secateur_gotemplate::format::decode_rune;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};

@@ -1,4 +1,7 @@
-//! From values files and `--set` to the values that each chart sees.
+//! Works out the values that each chart of a render sees.
+//!
+//! `overrides` gathers those of a command line. `subcharts` decides which subcharts they enable,
+//! `coalesce` lays them over the charts' defaults, and `schema` checks the result.
 
 mod assignments;
 mod coalesce;

@@ -1,3 +1,6 @@
+//! Reads a file of values, and merges one set of values into another. A chart's defaults,
+//! `--values` and an Engine's values all use this one merge.
+
 use serde_json::Value;
 
 use crate::convert::JsonMap;

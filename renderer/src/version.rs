@@ -1,4 +1,5 @@
-//! Versions as Helm reads them: semantic, but with an optional `v` and optional minor and patch numbers.
+//! Versions as Helm reads them: semantic, but with an optional `v` and optional minor and patch
+//! numbers. They serve a chart's `kubeVersion`, its dependencies and the `semver` functions.
 
 mod range;
 

@@ -1,4 +1,8 @@
 //! YAML as Helm and kubectl read it: version 1.1, into what JSON can hold.
+//!
+//! Rust's YAML libraries follow version 1.2, and would give other objects than Helm does: here
+//! `yes` is a boolean and `0644` is octal. `encoding` decodes the bytes, `reader` parses the text,
+//! and `builder` puts the values together. Writing YAML is in `functions::yaml`.
 
 mod block;
 mod builder;

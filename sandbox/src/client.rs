@@ -1,4 +1,5 @@
-//! The few requests that tell whether the control plane works.
+//! The few requests by which a starting sandbox tells that its API server and its garbage collector
+//! work.
 
 use std::sync::Arc;
 use std::time::Duration;

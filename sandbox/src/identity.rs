@@ -1,4 +1,5 @@
-//! The keys, certificates and token of one sandbox.
+//! Makes the keys, certificates and token of one sandbox. They are new each time and readable only
+//! by the user, since anyone on this machine can reach its port.
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};

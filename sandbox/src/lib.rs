@@ -1,6 +1,10 @@
 //! A throwaway Kubernetes control plane on loopback, with no Docker and no root.
 //!
 //! It has a real etcd and API server, and the controllers that let deletes finish. No pod runs.
+//!
+//! `secateur rehearse`, `secateur sandbox` and the tests all use it. [`Sandbox::start`] finds or
+//! installs the `programs`, makes an `identity`, and runs them with their `flags` under a
+//! `supervisor`.
 
 mod client;
 mod error;

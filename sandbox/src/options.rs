@@ -1,9 +1,13 @@
+//! What a caller can choose about a sandbox.
+
 type Progress = Box<dyn Fn(&str) + Send + Sync>;
 
+/// The default takes whichever Kubernetes is found, with the controllers that deletes need.
 #[derive(Default)]
 pub struct Options {
     /// Such as `1.33` or `v1.34.3`. Programs of another version are then passed over.
     pub kubernetes_version: Option<String>,
+    /// Fewer start sooner.
     pub controllers: Controllers,
     /// Passed to kube-apiserver after the sandbox's own.
     pub api_server_flags: Vec<String>,

@@ -1,4 +1,7 @@
-//! Reading the URLs that users write, and showing them without their credentials.
+//! Parses the URLs that users write, and shows them without their credentials.
+//!
+//! A URL can hold a password or a token, so messages name servers through this module. It also
+//! decides when two URLs are the same server, which limits where a login is sent.
 
 use std::fmt;
 use std::net::IpAddr;

@@ -1,4 +1,8 @@
-//! Who we are to a server: what a Secret gives, or what the user already has.
+//! Finds the login for a server.
+//!
+//! [`Credentials`] come from a Secret that the Engine names. A [`User`] has what git, Docker, Helm
+//! and ssh already store on this machine, and exists only for the CLI: the controller's tenants
+//! must never get the machine's own logins.
 
 mod docker;
 mod git_config;

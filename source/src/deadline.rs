@@ -1,3 +1,6 @@
+//! The time limits of one fetch. Each transport asks here how long it may wait, so a server that
+//! stalls or trickles cannot hold a run for ever.
+
 use std::time::{Duration, Instant};
 
 use crate::error::Symptom;

@@ -1,3 +1,5 @@
+//! SHA-256 digests, which verify downloads and name the entries of the cache.
+
 use std::fmt;
 
 use data_encoding::HEXLOWER;

@@ -1,18 +1,24 @@
+//! The one error type of this crate. Its message is for people, and its [`Class`] is for programs.
+
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
 /// What kind of failure an [`Error`] is, for metrics and for deciding when to retry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
+    /// The repository, revision, version or path does not exist.
     NotFound,
     /// Credentials are missing or refused, or the server's identity is not trusted.
     Forbidden,
+    /// The server, or a credential helper, took too long.
     Timeout,
+    /// The server asks for fewer requests.
     RateLimited,
     /// The request or the content is wrong, and trying again will not help.
     Invalid,
     /// The server is unreachable or failing.
     Unavailable,
+    /// Something failed on this machine, such as a write to the cache.
     Internal,
 }
 
@@ -34,6 +40,7 @@ pub(crate) enum Symptom {
 }
 
 impl Error {
+    /// Decide by this, never by the message, whose wording may change.
     pub fn class(&self) -> Class {
         self.class
     }
@@ -56,6 +63,7 @@ impl Error {
         self.symptom == Some(symptom)
     }
 
+    /// Puts what was being done before the message.
     pub(crate) fn within(&self, context: &str) -> Self {
         let message = format!("{context}: {}", self.message);
         Self { message, ..*self }

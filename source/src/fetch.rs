@@ -1,4 +1,7 @@
 //! One fetch in progress: whom it is for, how fresh it must be and when it has to end.
+//!
+//! The protocols make their cache keys here. That is what keeps the controller's tenants apart,
+//! although they share one cache.
 
 use std::time::{Duration, SystemTime};
 
@@ -49,13 +52,14 @@ impl<'a> Fetch<'a> {
         &self.remote.credentials
     }
 
-    /// `None` for a tenant, who gets nothing of this machine's.
+    /// `None` for a tenant of the controller, who must not get this machine's logins or files.
     pub(crate) fn user(&self) -> Option<User<'a>> {
         let options = self.fetcher.options();
         (options.mode == Mode::User).then(|| User::new(&options.environment, self.deadline))
     }
 
-    /// A tenant's keys cover its credentials, so the cache gives it only what a server did.
+    /// A key in the cache. A tenant's keys also cover its URL and credentials, so it finds only
+    /// what a server has sent for those very credentials.
     pub(crate) fn key(&self, parts: &[&str]) -> Digest {
         let scope = match self.fetcher.mode() {
             Mode::User => Digest::of(b""),
@@ -64,6 +68,7 @@ impl<'a> Fetch<'a> {
         Digest::of_parts([scope.hex()].iter().chain(parts))
     }
 
+    /// Waits for any other thread that is fetching the same thing.
     pub(crate) fn lock_key(&self, key: &Digest) -> Result<KeyGuard<'a>, Error> {
         let guard = self.fetcher.key_locks().take(key, self.deadline.left()?);
         guard.ok_or_else(|| self.deadline.passed())
@@ -83,7 +88,8 @@ impl<'a> Fetch<'a> {
         Some(self.cache().answer(question)?.value)
     }
 
-    /// Knowing a digest is not enough: the content must once have been sent to this tenant.
+    /// Cached bytes, if a server has sent them to this tenant. Content is stored once for all
+    /// tenants, so knowing its digest must not be enough to read it.
     pub(crate) fn content(&self, digest: &Digest) -> Option<Bytes> {
         self.any_answer::<()>(&self.key(&["received", digest.hex()]))?;
         self.cache().content(digest)
@@ -95,7 +101,8 @@ impl<'a> Fetch<'a> {
         Ok(digest)
     }
 
-    /// For what the server said during this fetch.
+    /// Caches an answer under the time at which this fetch began. A push that is announced during
+    /// the fetch thus makes it stale.
     pub(crate) fn remember(&self, question: &Digest, value: impl Serialize) -> Result<(), Error> {
         let asked = self.started;
         self.cache().keep_answer(question, &Answer { asked, value })

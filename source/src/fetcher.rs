@@ -1,3 +1,7 @@
+//! The crate's entry point, and the state that all fetches share.
+//!
+//! The methods that fetch are beside their protocols, in `git`, `oci` and `helm`.
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -19,6 +23,8 @@ struct Shared {
 }
 
 impl Fetcher {
+    /// Make one for the whole process and clone it, so that threads which want the same thing share
+    /// one download.
     pub fn new(options: Options) -> Self {
         Self(Arc::new(Shared {
             cache: Cache::new(&options.cache, options.cache_bytes),
@@ -28,6 +34,7 @@ impl Fetcher {
         }))
     }
 
+    /// Whether it works for the user of this machine or for tenants.
     pub fn mode(&self) -> Mode {
         self.0.options.mode
     }

@@ -1,4 +1,8 @@
-//! Git repositories, fetched into the cache and read from the object database.
+//! Git repositories, fetched into the cache and read from the object database, with no checkout.
+//!
+//! `fetch` decides whether the server must be asked. `upload_pack` talks to it over a `transport`,
+//! and `pack` and `store` put the result into the cache. `repository` and `folder` then read it,
+//! and also read the user's own repositories.
 
 mod fetch;
 mod folder;

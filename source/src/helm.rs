@@ -1,4 +1,5 @@
-//! Charts from a Helm repository.
+//! Fetches a chart from a Helm repository: reads its `index.yaml`, picks a version, and downloads
+//! the archive, which is checked against the index's digest if that has one.
 
 mod index;
 

@@ -1,5 +1,12 @@
 //! Folders, git, OCI registries and Helm repositories, read as files.
 //!
+//! This is the first step of the pipeline. A [`Fetcher`] gives a [`Tree`] for a git commit or an
+//! [`Archive`] for a chart, through a cache on disk. The engine crate decides what to fetch, and
+//! reads the result. Servers are not trusted, so sizes and times are limited.
+//!
+//! `git`, `oci` and `helm` are the three protocols, built on `http` and `ssh`. Each gets its cache,
+//! credentials and deadline from a `fetch::Fetch`.
+//!
 //! Everything here blocks: call it from a plain thread or `spawn_blocking`.
 
 mod address;

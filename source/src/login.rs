@@ -1,3 +1,5 @@
+//! A name and a password, wherever they came from: a URL, a Secret or one of the user's tools.
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 

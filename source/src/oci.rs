@@ -1,4 +1,5 @@
-//! Charts from an OCI registry.
+//! Fetches a chart from an OCI registry: picks a tag, reads its manifest, and downloads the chart's
+//! layer, which is checked against its digest.
 
 mod challenge;
 mod manifest;

@@ -1,3 +1,6 @@
+//! The settings of a [`Fetcher`](crate::Fetcher). The environment is copied into them, so that a
+//! test can give its own.
+
 use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
@@ -14,9 +17,11 @@ pub enum Mode {
     Service,
 }
 
+/// Start from [`Options::new`], and change what should differ.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
+    /// Decides whether this machine's logins and files may be used.
     pub mode: Mode,
     /// Made on first use.
     pub cache: PathBuf,

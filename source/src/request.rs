@@ -1,4 +1,5 @@
-//! What to fetch.
+//! What a caller asks a [`Fetcher`](crate::Fetcher) for: a server, and a revision or version there.
+//! Also the packaged chart that it gets back.
 
 use std::fmt;
 
@@ -10,6 +11,7 @@ use crate::{Credentials, Error, address};
 /// A repository or registry. Its `Debug` shows no credential.
 #[derive(Clone, Default)]
 pub struct Remote {
+    /// As the user wrote it. It may hold a login, so do not put it in a message.
     pub url: String,
     /// When they hold no login or key, a user's own are tried.
     pub credentials: Credentials,
@@ -27,8 +29,11 @@ pub struct Range<'a> {
 /// Which commit of a git repository.
 #[derive(Clone, Copy, Debug)]
 pub enum Reference<'a> {
+    /// Whatever the server's `HEAD` is.
     DefaultBranch,
+    /// The tip of this branch, never a tag of the same name.
     Branch(&'a str),
+    /// This tag. If the server cannot be reached, the commit that it last had is used.
     Tag(&'a str),
     /// A full or abbreviated id.
     Commit(&'a str),

@@ -1,4 +1,5 @@
-//! Running one command on an ssh server.
+//! Runs one command on an ssh server, which is how git fetches over ssh. It is done in-process, so
+//! no `ssh` program is needed and a Secret's key is never written to disk.
 
 mod config;
 mod keys;

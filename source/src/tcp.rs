@@ -1,3 +1,5 @@
+//! Opens a TCP connection within the deadline of a fetch, for ssh and `git://`.
+
 use std::io::ErrorKind;
 use std::net::{TcpStream, ToSocketAddrs};
 

@@ -1,4 +1,5 @@
-//! Whom to trust, and the certificate to show.
+//! Which certificate authorities to trust, and which client certificate to show. `credentials`
+//! fills this in, and `http` uses it.
 
 use std::collections::BTreeMap;
 use std::path::Path;

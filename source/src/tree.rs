@@ -1,4 +1,5 @@
-//! One view of files, whether they are on disk or in a commit.
+//! One view of files, whether they are on disk or in a commit, so that the loader has one way to
+//! read a working tree and a revision.
 
 mod collect;
 mod cursor;
@@ -71,6 +72,8 @@ impl Tree {
         self.cursor.label(path)
     }
 
+    /// Tells an absent path from one that cannot be read, which is an error. To confuse the two
+    /// would prune what the path holds.
     pub fn kind(&self, path: &str) -> Result<Kind, Error> {
         Ok(match self.cursor.find(path)? {
             Some(Found::File(_)) => Kind::File,
@@ -79,6 +82,7 @@ impl Tree {
         })
     }
 
+    /// The bytes of a file. One that is absent, or larger than the limit, is an error.
     pub fn read(&self, path: &str) -> Result<Bytes, Error> {
         let label = self.label(path);
         match self.cursor.find(path)? {

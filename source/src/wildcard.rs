@@ -1,4 +1,5 @@
-//! Host patterns, in which `*` is any text and `?` is any one character.
+//! Matches host patterns, in which `*` is any text and `?` is any one character. ssh's files and
+//! git's configuration both use them.
 
 /// Ignores ASCII case.
 pub(crate) fn matches(pattern: &str, text: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The arguments that name the chart.
+//! The arguments of `secateur template` that name the chart, and the loading or fetching of it.
 
 use std::path::Path;
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! The flags that give values.
+//! The flags of `secateur template` that give values. The renderer parses them; this reads the
+//! files that they name.
 
 use std::fs::File;
 use std::io::{self, Read};

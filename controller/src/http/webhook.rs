@@ -1,6 +1,7 @@
-//! `POST /hooks/git`: a signed notice that a repository has moved.
+//! `POST /hooks/git`: a git server's signed notice that a repository has moved.
 //!
-//! A notice only makes Engines ask their own source again, so a replayed one costs one fetch.
+//! A genuine notice is passed to the leaders through the [`Relay`]. It only makes Engines ask their
+//! own source again, so nothing in its body is trusted, and a replayed one costs one fetch.
 
 mod payload;
 mod signature;
@@ -21,7 +22,8 @@ use crate::metrics::Metrics;
 use crate::watch::Relay;
 use crate::{StartError, Webhook};
 
-/// A body is held before its signature can be checked, so both its size and their number are bound.
+/// A body must be read before its signature can be checked, so anyone can make us hold one. Both
+/// their size and their number are therefore limited.
 const LARGEST_BODY: usize = 5 << 20;
 const MOST_BODIES: usize = 8;
 const PATIENCE: Duration = Duration::from_secs(8);

@@ -1,5 +1,7 @@
-//! Leader election. A replica judges a Lease by how long it has seen it unchanged, never by the
-//! times in it, so clocks need not agree.
+//! Leader election through a Lease, which the leader renews and the standbys read.
+//!
+//! A replica judges the Lease by how long it has seen it unchanged, never by the times in it, so
+//! clocks need not agree.
 //!
 //! kube-lease-manager would not do: it tells a leader nothing when the API server is out of reach,
 //! so a leader that is cut off would go on beside the next one.
@@ -22,6 +24,7 @@ const EXPIRY_SECONDS: u16 = 15;
 /// A leader that could not renew for this long stops, well before another may start.
 const RENEWAL_DEADLINE: Duration = Duration::from_secs(10);
 const RENEWAL: Duration = Duration::from_secs(2);
+/// How often a standby reads the Lease.
 const LOOK: Duration = Duration::from_secs(1);
 /// For one try, so that a connection that hangs leaves time for another.
 const PATIENCE: Duration = Duration::from_secs(4);

@@ -1,5 +1,8 @@
-//! An Engine's way to its target cluster and to the objects that it is loaded from, with its own
-//! rights.
+//! How an Engine reaches its target cluster, and the ConfigMaps and Secrets that it names.
+//!
+//! Both are done as the Engine's ServiceAccount, if it has one. ConfigMaps and Secrets in its
+//! `targetNamespace` come from the controller's own cluster even when the target is remote, and
+//! each is watched from the moment that it is read.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -92,7 +95,7 @@ impl secateur_engine::Cluster for Access {
 
 impl HomeNamespace {
     async fn read(&self, kind: ValuesKind, name: &str) -> Result<Option<Value>> {
-        // Before the read, so that no change falls in between.
+        // Subscribe before reading, or a change between the two would go unnoticed.
         let topic = Topic::Input(kind, self.namespace.clone(), name.to_owned());
         self.subscriptions.listen(&self.connection, topic);
         self.subscriptions

@@ -1,5 +1,7 @@
-//! The `secateur.dev/approve` annotation. It stays until all that it approved is gone, and taking
-//! it away takes the approval back.
+//! The `secateur.dev/approve` annotation, with which a person lets held objects be deleted.
+//!
+//! Its value is the digest of those objects. The controller removes it once they are all gone. A
+//! person who removes it sooner takes the approval back.
 
 use std::collections::BTreeSet;
 
@@ -22,6 +24,7 @@ impl Approvals {
         }
     }
 
+    /// Notes which of the objects that `digest` approved are still to be deleted.
     pub(super) fn leave(&mut self, digest: &str, left: BTreeSet<String>) {
         self.0 = Some((digest.to_owned(), left));
     }

@@ -1,4 +1,5 @@
-//! One spell as leader: the watch on Engines, and kube's controller loop around [`reconcile`].
+//! What all reconciles share while this replica leads: the Engines of its shard, what is cached of
+//! each, and the connections to clusters. `leader` makes a new one each time it takes the lead.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -24,6 +25,7 @@ type SharedCache = Arc<tokio::sync::Mutex<EngineCache>>;
 
 pub(crate) struct Context {
     pub(crate) replica: Arc<Replica>,
+    /// When this replica took the lead.
     pub(super) began: Instant,
     pub(crate) stop: Stop,
     pub(super) lanes: Lanes,
@@ -63,7 +65,8 @@ impl Context {
 
     pub(super) fn cache(&self, engine: &StoredEngine) -> Option<SharedCache> {
         let mut caches = lock(&self.caches);
-        // Checked under the lock, or a memory could be made just after its Engine was forgotten.
+        // Checked under the lock, or a cache could be made just after its Engine was deleted, and
+        // would never be removed.
         let latest = self.latest(engine)?;
         let cache = caches.entry(engine.uid()?).or_insert_with(|| {
             let inbox = Inbox::new(ObjectRef::from_obj(engine), self.waker.clone());
@@ -123,6 +126,7 @@ impl Context {
         None
     }
 
+    /// After a full list, forgets the Engines that are gone, and wakes all the others.
     fn note_list(&self) {
         self.replica.readiness.set(true);
         let mut caches = lock(&self.caches);

@@ -1,4 +1,6 @@
-//! Kubernetes Events about an Engine, each also a line in the log.
+//! Records Kubernetes Events about an Engine, and writes each to the log as well.
+//!
+//! A failing Engine says the same thing at every retry, so repeats are held back from the cluster.
 
 use std::time::Duration;
 
@@ -13,9 +15,10 @@ use crate::stored::StoredEngine;
 
 /// The API server refuses a longer one.
 const LONGEST_NOTE: usize = 1024;
-/// The same news is not told twice within this time.
+/// The same Event is not recorded twice within this time.
 const QUIET: Duration = Duration::from_secs(600);
 
+/// An Event that is still to be recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct EngineEvent {
     kind: EventType,
@@ -38,7 +41,7 @@ impl EngineEvent {
     }
 }
 
-/// The last news of each reason about one Engine.
+/// The last Event of each reason about one Engine, and when it was recorded.
 #[derive(Default)]
 pub(super) struct EventLog(Vec<(EngineEvent, Instant)>);
 

@@ -1,5 +1,7 @@
-//! Whose turn it is. Each lane has its own places, so neither a rollout nor a crowd of failing
-//! Engines holds up a repair.
+//! Limits how many Engines run at once.
+//!
+//! A due run queues in one of three lanes, each with its own slots, so neither a rollout of many
+//! Engines nor a crowd of failing ones delays the repair of drift.
 
 use std::num::NonZeroU16;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +12,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::metrics::{GaugeShare, Metrics};
 
-/// A run that takes longer is probably waiting for a server, and gives up its place.
+/// A run that takes longer is probably waiting for a server. It moves to a separate pool if that
+/// has room, which frees its slot for the next Engine.
 const SLOW: Duration = Duration::from_secs(2);
 const MOST_SLOW_RUNS: usize = 64;
 
@@ -39,6 +42,7 @@ struct Queue {
     seconds: Histogram,
 }
 
+/// Permission to run.
 pub(super) struct Slot<'a> {
     permit: Option<SemaphorePermit<'a>>,
     lanes: &'a Lanes,
@@ -76,7 +80,9 @@ impl Lanes {
 }
 
 impl Slot<'_> {
-    /// `is_here` is set once the work has turned to the controller's own cluster.
+    /// Runs `work`, and gives the slot up if it turns out slow. `is_on_own_cluster` is set once the
+    /// work has got past its source to the controller's own cluster, and picks the pool that it
+    /// moves to.
     pub(super) async fn hold_for<F: Future + Unpin>(
         self,
         mut work: F,

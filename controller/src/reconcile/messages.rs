@@ -1,4 +1,4 @@
-//! An outcome in words.
+//! Puts the applier's outcome into words, for an Engine's Events and conditions.
 
 use secateur_applier::{Action, Change, Outcome};
 

@@ -1,4 +1,7 @@
-//! What the status of an Engine is to say.
+//! Builds the status of an Engine from the way its last run ended.
+//!
+//! The report is kept, so that `resource` can write it again without another run if the write fails
+//! or someone overwrites it.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
@@ -55,6 +58,7 @@ impl State {
     }
 }
 
+/// The state, reason and message that all three conditions are made from.
 pub(super) struct Verdict {
     pub(super) state: State,
     pub(super) reason: &'static str,

@@ -1,5 +1,8 @@
-//! The Engine on the cluster, and the controller's writes to it. Each is refused if the Engine has
-//! changed since it was read.
+//! The Engine on the cluster, and the controller's writes to it: its status, its finalizer and the
+//! removal of a used approval.
+//!
+//! Each write carries the `resourceVersion` that was read, so the server refuses it if the Engine
+//! has changed since.
 
 use std::sync::Arc;
 

@@ -1,4 +1,8 @@
-//! One turn of an Engine: load its release, and apply it or remove it.
+//! One run of an Engine: load its release and apply it, or remove it if the Engine is being
+//! deleted.
+//!
+//! The loader and the applier are those of the CLI. `conclusion` then turns the result into a
+//! status, Events and the time of the next run.
 
 mod conclusion;
 
@@ -21,7 +25,7 @@ use super::{Context, EngineCache};
 use crate::error::{Error, Result};
 use crate::watch::{Notice, Topic, Version, WatchTarget, repository_key};
 
-/// What the last turns of an Engine found.
+/// What the Engine's earlier runs found, by which a poll can tell that nothing has changed.
 #[derive(Default)]
 pub(super) struct LastSeen {
     applied: Option<Applied>,

@@ -1,4 +1,7 @@
-//! When an Engine runs, and how fresh its source has to be. No I/O.
+//! Decides when an Engine runs, and how fresh its source has to be. It does no I/O.
+//!
+//! A run is due when the Engine changes, its interval passes, a retry comes up or a watch reports a
+//! change. Runs that watches cause are rate-limited.
 
 use std::time::Duration;
 
@@ -58,6 +61,7 @@ impl Request {
     }
 }
 
+/// What a run that is about to start has been asked to do.
 #[derive(Debug)]
 pub(super) struct DueRun {
     pub(super) request: Request,
@@ -68,11 +72,14 @@ pub(super) struct DueRun {
     pub(super) max_age: Duration,
 }
 
-/// How a turn ended.
+/// How a run ended, which decides when the next one is due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum RunResult {
+    /// Nothing is left to do until the next poll or event.
     Settled,
+    /// Objects are not ready yet.
     Waiting,
+    /// Another run holds the engine's Lease.
     Busy,
     Failed,
     /// Only a change to the Engine can make a difference.
@@ -82,14 +89,15 @@ pub(super) enum RunResult {
 pub(super) struct Schedule {
     handled: Option<Request>,
     last_result: RunResult,
-    /// How many turns in a row ended at this pace.
+    /// How many runs in a row ended with this result.
     streak: u32,
     pub(super) interval: Duration,
     /// When the source was last asked for a poll's worth of freshness.
     polled: Instant,
     poll_after: Duration,
     retry_at: Option<Instant>,
-    /// When the runs that events caused will be paid off.
+    /// Each run that an event causes moves this later by its cost. Events wait while it is more
+    /// than `BURST` ahead of now.
     paid_at: Instant,
 }
 

@@ -1,4 +1,7 @@
-//! What one run of an Engine asked to hear of. Holding it keeps those routes and watches open.
+//! The watches and topics that one run of an Engine asked for.
+//!
+//! The Engine's cache holds them until the next run has made its own. A watch that no Engine asks
+//! for any more then ends by itself.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -52,7 +55,8 @@ impl Subscriptions {
         lock(&self.held).insert(topic, subscription);
     }
 
-    /// For a run that did not come far enough to know all of its own.
+    /// Keeps the earlier run's subscriptions too, for a run that ended before it knew all of its
+    /// own.
     pub(super) fn inherit(&self, earlier: &Self) {
         let mut held = std::mem::take(&mut *lock(&earlier.held));
         let mut own = lock(&self.held);

@@ -1,4 +1,7 @@
 //! A cluster, with the watches that its Engines share.
+//!
+//! There is one for the controller's own cluster, and one for each distinct kubeconfig that Engines
+//! name. The number of watches thus grows with the kinds in use and not with the Engines.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
@@ -27,7 +30,7 @@ impl Connection {
         })
     }
 
-    /// It runs for as long as any Engine holds it.
+    /// The watch on `target`, started if need be. It runs for as long as any Engine holds it.
     pub(crate) fn watch(&self, target: &WatchTarget) -> Arc<Watch> {
         let mut watches = lock(&self.watches);
         if let Some(watch) = watches.get(target).and_then(Weak::upgrade) {

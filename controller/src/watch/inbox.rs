@@ -1,4 +1,7 @@
-//! What has happened to an Engine since its last run began.
+//! Collects what has happened to one Engine since its last run began, and wakes it.
+//!
+//! Many events become a few flags, so a burst causes one run. The controller's own writes come back
+//! as events too, and are recognised here, or every run that wrote would cause another.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -13,7 +16,7 @@ use crate::stored::{StoredEngine, Waker};
 /// More than any run writes. Past it, the versions are not worth remembering one by one.
 const MOST_VERSIONS: usize = 50_000;
 
-/// One state of one object.
+/// A hash of an object's UID and `resourceVersion`, by which a write is matched with its event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(u64);
 
@@ -30,6 +33,7 @@ impl Version {
     }
 }
 
+/// One thing that an Engine is told.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Notice {
     /// An object was written, perhaps by us.
@@ -42,8 +46,10 @@ pub(crate) enum Notice {
     Pushed,
 }
 
+/// The reasons to run that have gathered in an inbox.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Triggers {
+    /// An object or an input changed, or a watch may have missed such a change.
     pub(crate) is_stale: bool,
     pub(crate) kinds_changed: bool,
     pub(crate) was_pushed: bool,
@@ -89,7 +95,7 @@ impl Inbox {
             Notice::Pushed => contents.triggers.was_pushed = true,
         }
         if contents.triggers() != before {
-            // Nobody listens once the term has ended.
+            // Nobody listens once this replica has lost the lead.
             let _ = self.0.waker.unbounded_send(self.0.engine.clone());
         }
     }

@@ -1,9 +1,13 @@
-//! A tenant's kubeconfig, which must not run the controller's programs or read its files.
+//! Opens the kubeconfig that an Engine names for a remote cluster.
+//!
+//! A tenant wrote it, and a kubeconfig can run programs and read files, such as the controller's
+//! own token. So every field that does either is refused.
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use secateur_applier::Cluster;
 
-/// Sends nothing. The error goes on from "the kubeconfig", and quotes none of it.
+/// Makes a client, without sending a request. The error completes the sentence "the kubeconfig
+/// ...", and quotes none of it, since it holds credentials.
 pub(crate) async fn open(text: &str) -> Result<Cluster, String> {
     let kubeconfig = Kubeconfig::from_yaml(text).or(Err("is not valid YAML for a kubeconfig"))?;
     if let Some(field) = forbidden_field(&kubeconfig) {

@@ -1,4 +1,6 @@
-//! Which Engines want to hear of what.
+//! Delivers a notice to the inbox of each Engine that has subscribed to its topic.
+//!
+//! Watches and pushes send by topic, so they need not know which Engines exist.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,6 +11,7 @@ use secateur_crds::ValuesKind;
 use super::{Inbox, Notice, WatchTarget};
 use crate::lock;
 
+/// What an Engine can subscribe to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Topic {
     /// An engine's owner-id, or its UID.
@@ -28,7 +31,7 @@ type Key = (Topic, u64);
 #[derive(Clone, Default)]
 pub(crate) struct Routes(Arc<Mutex<BTreeMap<Key, Inbox>>>);
 
-/// It closes when dropped.
+/// One Engine's subscription to one topic. It ends when dropped.
 pub(crate) struct Route {
     routes: Routes,
     key: Key,

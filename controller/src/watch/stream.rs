@@ -1,4 +1,5 @@
-//! A watch that never ends.
+//! Keeps a watch going through errors, with a backoff. The watches on Engines, on their objects and
+//! on pushes are all made here.
 
 use std::fmt::Debug;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! What is watched, and whom its events concern.
+//! The things that can be watched, and for each, which topic its events are sent to.
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -44,6 +44,8 @@ impl WatchTarget {
         }
     }
 
+    /// Whether its events tell of kinds that the cluster serves, rather than of an Engine's
+    /// objects.
     pub(crate) fn is_of_kinds(&self) -> bool {
         matches!(self, Self::Crds | Self::ApiServices)
     }
@@ -69,7 +71,8 @@ impl WatchTarget {
         }
     }
 
-    /// Anything may have changed while the watch was not running.
+    /// Tells all who rely on this watch that it has listed again. Anything may have changed while
+    /// it was not running.
     pub(super) fn note_list(&self, is_first: bool, cluster: &Cluster, routes: &Routes) {
         let watchers = Topic::Watchers(self.clone());
         if !self.is_of_kinds() {

@@ -1,3 +1,5 @@
+//! A component of an Engine: one chart, with the settings for rendering, applying and pruning it.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -78,14 +80,17 @@ impl Component {
         self.enabled.unwrap_or(true) && !self.externally_managed()
     }
 
+    /// Whether it is left to someone else. By default it is not.
     pub fn externally_managed(&self) -> bool {
         self.externally_managed.unwrap_or(false)
     }
 
+    /// The namespace of its release: its own, or else the Engine's `target_namespace`.
     pub fn namespace<'a>(&'a self, target_namespace: &'a str) -> &'a str {
         self.namespace.as_deref().unwrap_or(target_namespace)
     }
 
+    /// `Release.Name` in its templates: the component's name, unless another is set.
     pub fn release_name(&self) -> &str {
         self.release_name.as_deref().unwrap_or(&self.name)
     }

@@ -1,3 +1,5 @@
+//! A component's `healthChecks`, which tell the applier when an object of a custom kind is ready.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +63,7 @@ pub struct HealthTest {
 }
 
 impl HealthTest {
+    /// The status that `condition` must have, which is `True` unless it is set.
     pub fn status(&self) -> &str {
         self.status.as_deref().unwrap_or("True")
     }

@@ -1,3 +1,5 @@
+//! A component's `patches`, which change rendered objects where the chart has no value for it.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

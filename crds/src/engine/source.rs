@@ -1,3 +1,5 @@
+//! Where an Engine's files and a component's chart come from. The source crate fetches them.
+
 use std::fmt;
 
 use schemars::JsonSchema;

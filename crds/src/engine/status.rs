@@ -1,3 +1,5 @@
+//! The status that the controller writes to an Engine, for people and for other tools to read.
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,3 +1,5 @@
+//! Values for charts, and the references to ConfigMaps and Secrets that hold some.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +28,12 @@ pub struct ValuesFrom {
 }
 
 impl ValuesFrom {
+    /// The key to read, which is `values.yaml` unless it is set.
     pub fn values_key(&self) -> &str {
         self.values_key.as_deref().unwrap_or("values.yaml")
     }
 
+    /// Whether a missing object or key is passed over. By default it is an error.
     pub fn optional(&self) -> bool {
         self.optional.unwrap_or(false)
     }
@@ -44,6 +48,7 @@ pub enum ValuesKind {
 }
 
 impl ValuesKind {
+    /// The kind as Kubernetes spells it.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::ConfigMap => "ConfigMap",

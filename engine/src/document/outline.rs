@@ -1,4 +1,7 @@
-//! What a YAML text shows and its value does not: where each key is, and how it was written.
+//! What a YAML text shows and its parsed value does not: where each key is, and how it was written.
+//!
+//! Errors use it to point at a line. It also finds what YAML accepts but the author is unlikely to
+//! mean, such as a repeated key or the version `1.10` read as the number 1.1.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -8,7 +11,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Span};
 
 use crate::notes::Notes;
 
-/// Of each kind in one file. Whoever mends these is shown the next.
+/// The limit for each kind of finding in one file, so that a generated file cannot flood the notes.
 const MOST_FINDINGS: usize = 5;
 
 /// One key and its value, or one item of a list.

@@ -1,4 +1,7 @@
-//! Encrypted values would be applied as their ciphertext. The renderer refuses encrypted manifests.
+//! Refuses an Engine or a values file that is encrypted with SOPS.
+//!
+//! Nothing here decrypts, so its ciphertext would be applied as if it were the values. The renderer
+//! does the same for manifests.
 
 use crate::Error;
 

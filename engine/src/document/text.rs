@@ -1,4 +1,4 @@
-//! Bytes as editors save them, to text.
+//! Brings the files that the loader reads to one form, however an editor saved them.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,5 @@
-//! Reading a document into a type, and explaining what did not fit.
+//! Reads a document into a Rust type. Where it does not fit, serde's message is reworded to name
+//! the field and the component, and to suggest a fix.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -1,3 +1,5 @@
+//! Parses a file of values, whether it comes from the source or from a ConfigMap or Secret.
+
 use secateur_crds::Values;
 use secateur_renderer::{merge_values, yaml};
 use serde_json::Value;
@@ -6,6 +8,8 @@ use super::{outline, sops, text};
 use crate::Error;
 use crate::notes::Notes;
 
+/// Later documents override earlier ones. Pass no `notes` for a Secret, whose keys a note would
+/// show.
 pub(crate) fn parse(label: &str, bytes: &[u8], notes: Option<&Notes>) -> Result<Values, Error> {
     let text = text::decode(label, bytes)?;
     sops::refuse(label, &text)?;

@@ -1,3 +1,5 @@
+//! Our own format: an `Engine` in a file. Of its metadata, only the name is used.
+
 use secateur_crds::{Engine, EngineSpec};
 use serde::Deserialize;
 

@@ -1,4 +1,8 @@
-//! Laying an including spec over the one it includes.
+//! Lays one spec over another: that of an Engine over the one it includes, or the overlay
+//! annotation over a MultiClusterEngine.
+//!
+//! It also decides which fields the lower one may not set, since whoever can write to a repository
+//! must not gain rights on the cluster by it.
 
 use secateur_crds::{ChartRef, Component, EngineSpec, Prune};
 use secateur_renderer::merge_values;

@@ -1,4 +1,4 @@
-//! One answer, for a whole command, to each question whose answer can move.
+//! Resolves each branch, tag and version range only once for a whole command.
 //!
 //! A fleet loads its release once for each cluster, since values come from the cluster. Without
 //! this, a push between two loads would give the clusters different commits or chart versions.

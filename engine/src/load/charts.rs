@@ -1,4 +1,7 @@
-//! Finding a chart, and the dependencies that it does not carry.
+//! Finds a component's chart in the source, a registry or a Helm repository.
+//!
+//! A chart in the source may name dependencies that are not in its `charts/` folder. They are
+//! fetched here, at the versions in its lock file if it has one.
 
 use secateur_crds::{ChartRef, SecretRef};
 use secateur_renderer::{Chart, Dependency, Files};

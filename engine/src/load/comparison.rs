@@ -28,6 +28,7 @@ pub struct Comparison {
     pub new: Compared,
 }
 
+/// One side of a [`Comparison`].
 #[non_exhaustive]
 pub struct Compared {
     pub release: Resolved,
@@ -35,7 +36,7 @@ pub struct Compared {
     pub description: String,
 }
 
-/// `old` and `new` are two jobs for one request.
+/// `old` and `new` start from the same request. Each has its own notes.
 pub(crate) fn compare(
     mut old: LoadContext,
     mut new: LoadContext,

@@ -1,4 +1,8 @@
-//! One load, on a thread that may block: from a request to a final Engine and its files.
+//! The first step of a load: from a request to the final Engine and the files that its paths point
+//! into.
+//!
+//! [`LoadContext`] has further methods in `locate`, which finds the source, and in `include`. They
+//! all block.
 
 use std::time::Duration;
 
@@ -16,6 +20,7 @@ use crate::notes::Notes;
 use crate::reader::ClusterReader;
 use crate::{Error, Precondition, validate};
 
+/// What one load works with, from start to end.
 pub(crate) struct LoadContext {
     pub(crate) request: Request,
     pub(crate) fetcher: Fetcher,
@@ -77,6 +82,7 @@ impl LoadContext {
         }
     }
 
+    /// Reads the Engine and its source. A file with no source takes its paths from its own folder.
     pub(crate) fn draft(&self) -> Result<Draft, Error> {
         let root = self.root()?;
         let tree = self.source_tree(root.spec())?;
@@ -115,6 +121,7 @@ impl LoadContext {
         Ok((engine, preconditions))
     }
 
+    /// Works in the `include` or the translation, and validates the result.
     pub(crate) fn compose(&self, root: &RootDocument, tree: Option<Tree>) -> Result<Draft, Error> {
         if let Some(document) = &root.document {
             document.add_notes(&self.notes);

@@ -1,4 +1,7 @@
-//! The releases that a repository has held, for working out what they may have left behind.
+//! Walks a repository's commits and loads the release at each.
+//!
+//! An install from before there were records may hold objects that only an old release rendered.
+//! `secateur bridge` renders these past releases to find them.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -30,6 +33,7 @@ pub struct PastRelease {
     pub engine: Option<Engine>,
     /// The components whose chart, values or settings no earlier commit had.
     pub packages: BTreeMap<String, Package>,
+    /// What could not be loaded at this commit. One broken commit does not end the walk.
     pub failures: Vec<Error>,
 }
 
@@ -45,6 +49,8 @@ impl History {
         Self { releases, walk }
     }
 
+    /// The next release, or `None` after the last. A commit that cannot be read is no error here:
+    /// see [`PastRelease::failures`].
     pub async fn next(&mut self) -> Result<Option<PastRelease>, Error> {
         let release = self.releases.recv().await;
         if let Some(walk) = self.walk.take_if(|_| release.is_none()) {

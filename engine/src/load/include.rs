@@ -1,4 +1,5 @@
-//! Reading the document that an Engine includes.
+//! Works in an Engine's `include`: reads the document that it names, and lays the including spec
+//! over it. A cluster's Engine can thus stay small while the list of components lives in git.
 
 use std::path::Path;
 

@@ -1,3 +1,6 @@
+//! The view of a load that the code for charts, values and manifests gets, once the Engine is
+//! final.
+
 use std::time::Duration;
 
 use secateur_source::{Fetcher, Tree};

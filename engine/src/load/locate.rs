@@ -1,4 +1,5 @@
-//! From a source and its overrides to the files of one revision.
+//! Finds the files of a release. `--source` wins over the Engine's own source, and `--revision`
+//! over its branch or tag.
 
 use std::fs::File;
 use std::io::Read;

@@ -1,4 +1,5 @@
-//! Files that are applied as they stand: plain manifests, and a component's `crds`.
+//! Reads the files that are applied without templating: a folder of plain manifests, and a
+//! component's `crds`. They are only decoded here; the renderer parses them.
 
 use bytes::Bytes;
 use secateur_renderer::{Chart, Files, manifest_files};

@@ -1,4 +1,5 @@
-//! Pairing each component's chart with its values.
+//! The second step of a load: pairs each enabled component's chart with its values, as the
+//! [`Package`] that the renderer takes. Components are loaded side by side.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};

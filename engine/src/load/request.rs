@@ -1,3 +1,5 @@
+//! What the caller asks the loader for: an Engine, and the flags that override its source.
+
 use std::path::PathBuf;
 
 use secateur_crds::Engine;

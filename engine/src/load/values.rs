@@ -1,4 +1,7 @@
-//! A component's final values.
+//! Merges a component's values. The Engine's come first and then the component's own, and each
+//! level has files, then ConfigMaps and Secrets, then inline values. A later one wins.
+//!
+//! Texts from Secrets are also listed, so that the renderer can keep them out of its errors.
 
 use secateur_crds::{Values, ValuesFrom, ValuesKind};
 use secateur_renderer::merge_values;

@@ -1,4 +1,5 @@
-//! Helm's version ranges, in the form that the fetcher takes, and the versions in a chart's lock.
+//! Joins Helm's version ranges, which the renderer parses, to the fetcher, which only knows how to
+//! list versions. Neither of those crates depends on the other.
 
 use secateur_renderer::{Dependency, VersionError, VersionRange, yaml};
 use secateur_source::{Range, Version};

@@ -1,3 +1,6 @@
+//! A mistake in one field, with advice. Validation works on parsed values, so it gives the field's
+//! path, and `Document` turns that into a line of the file.
+
 use crate::Error;
 
 /// Something wrong at one place in a document.
@@ -20,7 +23,7 @@ impl FieldError {
     }
 }
 
-/// For a fault that has no file to point into.
+/// For an Engine that has no file to point into, such as one from the cluster.
 impl From<FieldError> for Error {
     fn from(fault: FieldError) -> Self {
         Self::Invalid(format!("{}; {}", fault.problem, fault.advice))

@@ -1,4 +1,5 @@
-//! Kubernetes' rules for names, and the nearest name to a misspelt one.
+//! Kubernetes' rules for names, so that a bad one is refused before the API server would refuse it
+//! in the middle of a release. Also the "did you mean" of our errors.
 
 pub(crate) fn is_label(name: &str) -> bool {
     name.len() <= 63 && is_dns_part(name)

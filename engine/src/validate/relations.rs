@@ -1,4 +1,5 @@
-//! What components say of each other: `dependsOn` and `previousNames`.
+//! Checks what components say of each other: `dependsOn` must name components that can become
+//! ready, without a cycle, and each of `previousNames` must have one heir.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! `eq`, `lt` and their relatives.
+//! The builtins `eq`, `lt` and their relatives. As in Go, comparing an integer with a float is an
+//! error and not `false`.
 
 use std::rc::Rc;
 

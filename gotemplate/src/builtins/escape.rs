@@ -1,4 +1,4 @@
-//! `html`, `js` and `urlquery`.
+//! The builtins `html`, `js` and `urlquery`, which escape the same characters as Go's.
 
 use std::io::Write;
 

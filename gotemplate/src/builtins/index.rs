@@ -1,4 +1,4 @@
-//! `len` and `index`.
+//! The builtins `len` and `index`. As in Go, they take a string as bytes, not as characters.
 
 use crate::{Call, Failure, Value};
 

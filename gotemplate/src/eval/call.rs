@@ -1,4 +1,5 @@
-//! Calls of functions and methods.
+//! Calls a function or a method: evaluates its arguments, checks them against its signature, and
+//! pays for the call.
 
 use super::Frame;
 use crate::model::tree::{Callee, Number, Operand, Term};

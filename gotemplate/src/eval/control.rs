@@ -1,4 +1,5 @@
-//! Output and control structures.
+//! Runs a template's nodes: writes text and the results of actions, and follows `if`, `with`,
+//! `range` and `template`.
 
 use super::Frame;
 use crate::memory;

@@ -1,4 +1,5 @@
-//! Pipelines, terms and fields.
+//! Evaluates what is inside an action to a value: pipelines, their operands, and chains of fields
+//! such as `.Values.image.tag`.
 
 use super::call::Arguments;
 use super::{Frame, missing};

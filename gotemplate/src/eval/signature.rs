@@ -1,4 +1,5 @@
-//! Go's checks on the number and the types of arguments.
+//! Go's checks on the number and the types of arguments. They run before a function's body, so a
+//! call that Go refuses is refused here too.
 
 use crate::{Failure, Function, List, Map, Param, Value};
 

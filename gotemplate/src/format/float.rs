@@ -1,4 +1,4 @@
-//! Floats as Go writes them.
+//! Writes floats as Go does, which is why a million in a values file prints as `1e+06`.
 
 /// `strconv.FormatFloat` for the formats `b`, `e`, `E`, `f`, `g`, `G`, `x` and `X`.
 /// Without a precision, it gives the fewest digits that read back as the same number.

@@ -1,4 +1,4 @@
-//! Numbers as Go's `strconv` reads them.
+//! Reads numbers as Go's `strconv` does, for the host's functions that convert strings.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,5 @@
-//! One value of any type under one verb.
+//! Prints one value of any type under one verb, such as `%v`. Actions and `printf` both end up
+//! here.
 
 use super::rune::push_rune;
 use super::spec::Spec;

@@ -1,4 +1,4 @@
-//! Reads a format string and hands each verb its argument.
+//! Reads the format string of `printf`, and hands each verb and its argument to the printer.
 
 use super::printer::Printer;
 use super::rune::decode_rune;

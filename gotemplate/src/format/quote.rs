@@ -1,4 +1,4 @@
-//! Go's quoted strings and runes.
+//! Writes strings and characters in Go's quoted form, as `%q` does.
 
 use std::io::Write;
 

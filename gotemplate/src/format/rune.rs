@@ -1,4 +1,4 @@
-//! Go's view of bytes as characters.
+//! Reads and writes single characters, which Go calls runes, in bytes that need not be UTF-8.
 
 pub fn push_rune(out: &mut Vec<u8>, character: char) {
     out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());

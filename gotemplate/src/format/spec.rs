@@ -1,4 +1,4 @@
-//! Scalars under a verb's flags, width and precision.
+//! Prints a scalar with a verb's flags, width and precision, as in `%-8.2f`.
 
 use std::io::Write;
 

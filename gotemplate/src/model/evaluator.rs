@@ -1,3 +1,6 @@
+//! The state of an evaluator, and its table of functions. Their methods are in `eval` and
+//! `builtins`.
+
 use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -1,4 +1,5 @@
-//! How the host defines functions and methods.
+//! How the host defines functions and methods: a [`Function`] has a Go signature and a body, and
+//! the body gets its arguments and its budget from a [`Call`].
 
 use std::any::Any;
 
@@ -36,6 +37,7 @@ pub enum Param {
 }
 
 impl Function {
+    /// Takes exactly `params`. It is `const` so that tables of functions can be statics.
     pub const fn new(
         name: &'static str,
         params: &'static [Param],
@@ -76,18 +78,22 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// All the arguments. A piped value is the last.
     pub fn args(&self) -> &'a [Value] {
         self.args
     }
 
+    /// Nil past the last argument, so that an optional one needs no check.
     pub fn arg(&self, index: usize) -> &'a Value {
         self.args.get(index).unwrap_or(&Value::Nil)
     }
 
+    /// For a [`Param::Bool`].
     pub fn bool(&self, index: usize) -> bool {
         matches!(self.arg(index), Value::Bool(true))
     }
 
+    /// For a [`Param::Int`], [`Param::Int64`] or [`Param::Uint32`].
     pub fn int(&self, index: usize) -> i64 {
         if let Value::Int(value) | Value::Int64(value) = self.arg(index) {
             *value
@@ -96,6 +102,7 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// For a [`Param::Float`].
     pub fn float(&self, index: usize) -> f64 {
         if let Value::Float(value) = self.arg(index) {
             *value
@@ -117,10 +124,12 @@ impl<'a> Call<'a> {
             .unwrap_or_default()
     }
 
+    /// A string that shares its bytes with the argument, for keeping or returning.
     pub fn string(&self, index: usize) -> Str {
         self.arg(index).as_string().cloned().unwrap_or_default()
     }
 
+    /// The caller's own map, so a change to it is seen by the template.
     pub fn map(&self, index: usize) -> Map {
         self.arg(index)
             .as_map()
@@ -128,6 +137,7 @@ impl<'a> Call<'a> {
             .unwrap_or_else(|| Map::nil(Map::ANY))
     }
 
+    /// For a [`Param::List`].
     pub fn list(&self, index: usize) -> List {
         self.arg(index)
             .as_list()

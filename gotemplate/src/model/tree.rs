@@ -1,4 +1,5 @@
-//! The syntax tree.
+//! The syntax tree that `parse` builds and `eval` walks. Nodes hold spans of the source rather than
+//! copies of it.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -104,6 +105,7 @@ pub(crate) struct Operand {
     pub(crate) span: Span,
 }
 
+/// The start of an operand, before any fields: the `$x` of `$x.a.b`.
 #[derive(Debug)]
 pub(crate) enum Term {
     Dot,

@@ -1,4 +1,7 @@
 //! The values that templates compute with.
+//!
+//! They keep Go's distinctions, such as `int` from `int64` and a nil map from an empty one, because
+//! templates can see them.
 
 mod dropping;
 mod entries;
@@ -45,6 +48,7 @@ pub struct Type {
     pub name: &'static str,
     /// What a map gives for a key that it lacks.
     pub zero: fn() -> Value,
+    /// What a template can call on it, such as `.Files.Get`.
     pub methods: &'static [Function],
 }
 
@@ -69,6 +73,7 @@ pub trait Object: Any + fmt::Debug {
         Vec::new()
     }
 
+    /// One field by name. Override it where building all the fields is costly or has an effect.
     fn field(&self, name: &str) -> Option<Value> {
         let mut fields = self.fields().into_iter();
         fields.find_map(|(field, value)| (field == name).then_some(value))
@@ -102,10 +107,13 @@ pub trait Object: Any + fmt::Debug {
 }
 
 impl Value {
+    /// Wraps one of the host's own types.
     pub fn object(object: impl Object) -> Self {
         Self::Object(Rc::new(object))
     }
 
+    /// Whether there is no value. A nil map or slice is a value: ask [`Map::is_nil`] or
+    /// [`List::is_nil`].
     pub fn is_nil(&self) -> bool {
         matches!(self, Self::Missing | Self::Nil)
     }
@@ -157,6 +165,7 @@ impl Value {
         }
     }
 
+    /// The string, if it is one. Nothing is converted.
     pub fn as_string(&self) -> Option<&Str> {
         if let Self::String(text) = self {
             Some(text)
@@ -165,6 +174,7 @@ impl Value {
         }
     }
 
+    /// The list, if it is one.
     pub fn as_list(&self) -> Option<&List> {
         if let Self::List(list) = self {
             Some(list)
@@ -173,6 +183,7 @@ impl Value {
         }
     }
 
+    /// The map, if it is one.
     pub fn as_map(&self) -> Option<&Map> {
         if let Self::Map(map) = self {
             Some(map)
@@ -181,6 +192,7 @@ impl Value {
         }
     }
 
+    /// The host's object, if it is one of type `T`.
     pub fn as_object<T: Object>(&self) -> Option<&T> {
         let Self::Object(object) = self else {
             return None;

@@ -1,4 +1,5 @@
-//! What the parser knows of the template that it is in.
+//! Tracks which variables are declared where the parser is, and numbers them, so that the evaluator
+//! need not compare names.
 
 use std::collections::BTreeMap;
 

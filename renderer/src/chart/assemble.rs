@@ -1,4 +1,4 @@
-//! Sorts files into a chart and its subcharts.
+//! Sorts a flat map of files into a chart and its subcharts. Folders and archives both end up here.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! Reads a chart from a folder.
+//! Reads a chart from a folder on disk. Symbolic links may not lead out of it, or a chart could put
+//! any of the user's files into a manifest.
 
 use std::fs::{self, File};
 use std::io::{self, Read};

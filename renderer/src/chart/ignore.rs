@@ -1,4 +1,5 @@
-//! `.helmignore`.
+//! Applies `.helmignore`, by Helm's rules and not git's. An ignored file is neither rendered nor
+//! seen in `.Files`.
 
 use super::Files;
 use crate::Error;

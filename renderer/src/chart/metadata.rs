@@ -1,4 +1,5 @@
-//! Chart.yaml, and the requirements.yaml of `apiVersion: v1`.
+//! Parses and checks Chart.yaml, and the requirements.yaml of `apiVersion: v1`. Templates see the
+//! result as `.Chart`, and it decides which subcharts take part.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,5 @@
-//! A folder without Chart.yaml.
+//! Picks the manifests out of a folder that has no Chart.yaml. A file that looks like a mistake is
+//! an error, since to skip it would prune its objects.
 
 use super::Files;
 use crate::Error;

@@ -1,4 +1,5 @@
-//! Counts a chart's files against the limits, before they are read.
+//! Counts a chart's files against the limits before they are read, so that a small archive cannot
+//! unpack into all of the memory.
 
 use crate::Error;
 use crate::limits::{

@@ -1,4 +1,5 @@
-//! `.Capabilities`.
+//! `.Capabilities`: the cluster's version and APIs, by which charts choose what to render. The
+//! objects have the names and fields of Helm's Go types, since templates can print them.
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! `.Chart`.
+//! Builds `.Chart` from a chart's metadata, under the names of Helm's Go fields.
 
 use secateur_gotemplate::{List, Map, Value};
 

@@ -1,4 +1,5 @@
-//! `.Files`.
+//! `.Files`: a chart's other files, with Helm's methods such as `Get` and `Glob`. They read only
+//! what was loaded with the chart, never the disk.
 
 use secateur_gotemplate::{Blob, Call, Failure, Function, List, Map, Param, Str, Type, Value};
 

@@ -1,4 +1,5 @@
-//! Sprig's forgiving conversions: what cannot be converted is zero.
+//! Template functions that convert between types, such as `int` and `toString`. Sprig's conversions
+//! forgive: what cannot be converted is zero.
 
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Budget, Failure, Function, List, Str, Value, format};

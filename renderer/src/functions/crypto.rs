@@ -1,4 +1,7 @@
-//! Passwords, keys and certificates. Whatever is random in them comes from the host's draws.
+//! Template functions for passwords, keys and certificates, such as `bcrypt` and `genCA`.
+//!
+//! Whatever is random in them is derived from the render's seed, so a second render gives the same
+//! keys, and an upgrade does not replace them.
 
 mod aes;
 mod certificate;

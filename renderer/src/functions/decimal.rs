@@ -1,4 +1,5 @@
-//! Arithmetic on the decimal spelling of floats, so that `addf 0.1 0.2` is 0.3.
+//! Template functions such as `addf` and `mulf`. They work on the decimal spelling of floats, so
+//! that `addf 0.1 0.2` is 0.3.
 
 use num_bigint::{BigInt, Sign};
 use secateur_gotemplate::Param::Any;

@@ -1,4 +1,5 @@
-//! Choosing between values. Sprig's "empty" is exactly what `if` takes for false.
+//! Template functions that choose between values, such as `default` and `coalesce`. Sprig's "empty"
+//! is exactly what `if` takes for false.
 
 use secateur_gotemplate::Param::{Any, Bool, String as Text};
 use secateur_gotemplate::{Function, Value};

@@ -1,4 +1,5 @@
-//! Maps. Go lists a map's keys in random order; here they are sorted.
+//! Template functions on maps, such as `dict` and `set`. Go lists a map's keys in random order;
+//! here they are sorted, so that renders repeat.
 
 use secateur_gotemplate::Param::{Any, Map as Dict, String as Text};
 use secateur_gotemplate::{Budget, Call, Failure, Function, List, Map, Value};

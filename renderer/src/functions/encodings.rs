@@ -1,4 +1,4 @@
-//! Base 64, base 32 and checksums.
+//! Template functions for base 64, base 32 and checksums, such as `b64enc` and `sha256sum`.
 
 use data_encoding::{BASE32, BASE64, HEXLOWER};
 use ring::digest;

@@ -1,4 +1,4 @@
-//! Conversions between `CamelCase`, `snake_case` and `kebab-case`.
+//! The template functions `camelcase`, `snakecase` and `kebabcase`.
 
 use secateur_gotemplate::Param::String as Text;
 use secateur_gotemplate::{Call, Failure, Function};

@@ -1,4 +1,5 @@
-//! JSON as Go's `encoding/json` reads and writes it.
+//! Template functions such as `toJson`. They read and write JSON as Go's `encoding/json` does,
+//! since their text ends up in manifests.
 
 mod read;
 mod write;

@@ -1,4 +1,5 @@
-//! Lists. A function and its `must` twin both fail the render, so they are the same here.
+//! Template functions on lists, such as `list` and `append`. A function and its `must` twin both
+//! fail the render, so they are the same here.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,5 @@
-//! Arithmetic and ranges of numbers. Integers wrap around, as in Go.
+//! Template functions for arithmetic and ranges of numbers, such as `add` and `div`. Integers wrap
+//! around, as in Go.
 
 use std::io::Write;
 

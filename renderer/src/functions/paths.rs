@@ -1,4 +1,5 @@
-//! Paths with slashes. The `os` twins give what they give on Linux, wherever the render runs.
+//! Template functions on paths, such as `base` and `dir`. Their `os` twins give what they give on
+//! Linux, wherever the render runs.
 
 use secateur_gotemplate::Param::String as Text;
 use secateur_gotemplate::{Call, Function};

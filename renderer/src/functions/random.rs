@@ -1,4 +1,5 @@
-//! Random strings and numbers. They depend on nothing but the host's draws.
+//! Template functions such as `randAlphaNum`. Their results depend only on the render's seed and on
+//! where they are called, so a generated password survives the next render.
 
 use data_encoding::{BASE64, HEXLOWER};
 use secateur_gotemplate::Param::{Int, String as Text};

@@ -1,4 +1,5 @@
-//! Types, kinds, deep comparison and deep copies.
+//! Template functions that look at Go's types, such as `typeOf` and `kindIs`, and those for deep
+//! comparison and deep copies.
 
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Budget, Call, Failure, Function, List, Value};

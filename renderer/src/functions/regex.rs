@@ -1,4 +1,5 @@
-//! Regular expressions with Go's syntax and Go's rules for splitting and replacing.
+//! Template functions such as `regexMatch`, with Go's syntax and Go's rules for splitting and
+//! replacing.
 
 mod syntax;
 

@@ -1,4 +1,4 @@
-//! Semantic versions as template values.
+//! The template functions `semver` and `semverCompare`, on top of the crate's `version` module.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,5 @@
-//! Cutting, joining, quoting and searching strings. Positions count bytes, as in Go.
+//! Template functions that cut, join, quote and search strings, such as `trunc` and `nindent`.
+//! Positions count bytes, as in Go.
 
 use memchr::{memchr_iter, memmem};
 use secateur_gotemplate::Param::{Any, Int, String as Text};

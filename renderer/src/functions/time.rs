@@ -1,4 +1,5 @@
-//! Dates and durations. The local zone is always UTC, so that a render is the same on every machine.
+//! Template functions for dates and durations, such as `now` and `date`. The local zone is always
+//! UTC, so that a render is the same on every machine.
 
 mod duration;
 mod layout;

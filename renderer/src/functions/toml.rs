@@ -1,4 +1,4 @@
-//! TOML as Helm reads and writes it.
+//! The template functions `toToml` and `fromToml`, which write and read TOML as Helm does.
 
 mod read;
 mod write;

@@ -1,4 +1,5 @@
-//! URLs as Go's `net/url` takes them apart, which is more forgiving than browsers and normalises nothing.
+//! The template functions `urlParse` and `urlJoin`. They take URLs apart as Go's `net/url` does,
+//! which is more forgiving than browsers and normalises nothing.
 
 use std::net::Ipv6Addr;
 

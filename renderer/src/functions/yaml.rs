@@ -1,4 +1,5 @@
-//! YAML as Helm's two libraries write it, and as one of them reads it.
+//! Template functions such as `toYaml` and `fromYaml`. Helm writes YAML with two Go libraries,
+//! whose layouts are both followed here. Reading is left to the crate's `yaml` module.
 
 mod emitter;
 mod key_order;

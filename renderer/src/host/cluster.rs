@@ -1,4 +1,7 @@
-//! Carries `lookup` from the thread that renders to the thread that asked for the render.
+//! Answers the template function `lookup`.
+//!
+//! Templates run on a thread of their own, and the caller's [`Lookup`] is only borrowed. So each
+//! question is sent to the thread that asked for the render, and the template waits for the reply.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

@@ -1,4 +1,5 @@
-//! `*.tera` templates.
+//! Renders a chart's `*.tera` templates, which may stand beside its Go templates. Their inputs are
+//! gathered into batches, which `isolation` can send to another process.
 
 mod filters;
 pub(crate) mod isolation;

@@ -1,4 +1,4 @@
-//! The values given on a command line.
+//! The values given to `secateur template`, with Helm's `--values`, `--set` and related flags.
 
 use serde_json::Value;
 
@@ -25,6 +25,7 @@ impl Overrides {
         self.assign("--set", text, Syntax::Text(&mut |text| Ok(typed(text))))
     }
 
+    /// `--set-string`: as [`Overrides::set`], but `1` and `true` stay strings.
     pub fn set_string(&mut self, text: &str) -> Result<(), Error> {
         self.assign(
             "--set-string",
@@ -56,6 +57,7 @@ impl Overrides {
         Ok(())
     }
 
+    /// `--set-literal`: one string, in which commas and backslashes mean nothing.
     pub fn set_literal(&mut self, text: &str) -> Result<(), Error> {
         self.assign("--set-literal", text, Syntax::Literal)
     }

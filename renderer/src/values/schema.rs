@@ -1,4 +1,4 @@
-//! `values.schema.json`.
+//! Checks each chart's final values against its `values.schema.json`, as Helm does.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;

@@ -15,6 +15,7 @@ pub struct VersionRange {
 }
 
 impl VersionRange {
+    /// Accepts what Helm accepts. The empty text is no range; write `*` for any release.
     pub fn parse(text: &str) -> Result<Self, VersionError> {
         let fits = text.len() <= MAX_RANGE_BYTES && text.split("||").count() <= MAX_ALTERNATIVES;
         fits.then(|| text.split("||").map(bounds).collect())

@@ -1,4 +1,5 @@
-//! Puts a document together from its nodes: keys, anchors and merges.
+//! Puts a document together from the nodes that the reader finds. It resolves keys, anchors and
+//! merges, notices repeated keys, and keeps account of size and depth for the limits.
 
 use std::collections::{BTreeSet, HashMap};
 

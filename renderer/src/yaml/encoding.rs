@@ -1,4 +1,4 @@
-//! From a file's bytes to its text.
+//! Turns a file's bytes into text. The engine crate decodes its files through [`text`] too.
 
 use std::borrow::Cow;
 

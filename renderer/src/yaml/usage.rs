@@ -1,4 +1,4 @@
-//! How much memory YAML has taken.
+//! Counts the memory that parsed YAML takes, since a few lines of aliases can expand to gigabytes.
 
 use super::builder::Problem;
 use crate::limits::{MIB, YAML_ALIAS_BYTES, YAML_BYTES};

@@ -1,4 +1,5 @@
-//! Installing from conda-forge.
+//! Installs the programs from conda-forge. This is tried first if the user has conda, mamba or
+//! micromamba.
 
 use std::env;
 use std::fs::File;

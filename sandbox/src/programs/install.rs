@@ -1,4 +1,5 @@
-//! Installing once, however many runs race and wherever one is killed.
+//! Installs the programs into the user's cache. A lock and a marker file make that happen once,
+//! however many runs race and wherever one is killed.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};

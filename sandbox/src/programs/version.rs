@@ -1,3 +1,5 @@
+//! A Kubernetes version that the user asks for, and whether a program that was found has it.
+
 use std::fmt;
 use std::path::Path;
 use std::process::Command;

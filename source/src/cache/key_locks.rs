@@ -1,4 +1,5 @@
-//! Threads that want the same thing take turns, so that all but the first find it in the cache.
+//! Lets only one thread at a time fetch a given thing. The others wait, and then find it in the
+//! cache, so many Engines with one source cause one download.
 
 use std::collections::HashSet;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -18,7 +19,7 @@ pub(crate) struct KeyGuard<'a> {
 }
 
 impl KeyLocks {
-    /// `None` when patience runs out.
+    /// Waits until no other thread holds `key`. `None` if that takes longer than `patience`.
     pub(crate) fn take(&self, key: &Digest, patience: Duration) -> Option<KeyGuard<'_>> {
         let (mut busy, _) = self
             .freed

@@ -1,4 +1,5 @@
-//! The user's git configuration, as far as it bears on fetching.
+//! The parts of the user's git configuration that bear on fetching: rewritten URLs, TLS, proxies
+//! and credential helpers. With them, a URL that works for `git` works here too.
 
 use std::path::{Path, PathBuf};
 

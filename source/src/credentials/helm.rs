@@ -1,4 +1,5 @@
-//! What `helm repo add` has saved.
+//! The repositories that `helm repo add` has saved, so that their names, logins and certificates
+//! work here too.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! Logins in `~/.netrc`.
+//! Logins in `~/.netrc`, which git over HTTP uses when no credential helper has one.
 
 use super::User;
 use crate::Error;

@@ -1,4 +1,5 @@
-//! Running one of the user's credential helpers.
+//! Runs one of the user's credential helpers, for git or for a registry, within the deadline of the
+//! fetch.
 
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};

@@ -1,4 +1,5 @@
-//! Secrets with the keys that Flux reads.
+//! Credentials from a Kubernetes Secret. The keys are those that Flux reads, so an existing Secret
+//! can be used as it is.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! The person at this machine: their variables and the files these lead to.
+//! The person at this machine: their environment variables, and the settings files that these lead
+//! to. The sibling modules add a method for each tool whose logins are read.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;

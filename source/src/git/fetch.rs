@@ -1,4 +1,7 @@
-//! From a URL and a reference to files, asking the server as little as possible.
+//! Gets the commit that a reference names, asking the server as little as possible.
+//!
+//! Usually only that one commit is fetched. The whole history is fetched when it is asked for, or
+//! when nothing else can resolve the reference, as with `main~2` or an abbreviated id.
 
 use std::time::Duration;
 
@@ -100,6 +103,7 @@ impl<'a> GitFetch<'a> {
         }
     }
 
+    /// For a branch, tag or range, whose commit only the server can tell.
     fn movable(&self, reference: Reference<'_>) -> Result<Found, Error> {
         let question = self.key(&["reference", &format!("{reference:?}")]);
         let recall = |(commit, name): (String, String)| {

@@ -1,4 +1,5 @@
-//! The trees and blobs of a commit.
+//! Presents the trees and blobs of a commit as the folders and files of a [`Tree`](crate::Tree). A
+//! submodule is opened only when a path leads into it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! `.gitmodules`. libgit2 reads configuration only from disk, and would follow `include` lines in it.
+//! Parses `.gitmodules`, for the URLs of submodules. libgit2 is not used, since it reads
+//! configuration only from disk, and would follow `include` lines in a file that we do not trust.
 
 /// One submodule.
 #[derive(Debug, Default, PartialEq)]

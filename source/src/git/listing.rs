@@ -1,4 +1,5 @@
-//! Parsed trees. libgit2 keeps none past 4 KiB, and would parse a large one again for each name in it.
+//! Caches the parsed entries of git's trees. libgit2 keeps no tree past 4 KiB, and would parse a
+//! large one again for each name that is looked up in it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! The kinds of URL that git takes.
+//! Parses the kinds of URL that git takes, which decides the transport and where credentials may
+//! go.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! Git's pkt-line framing, from gitprotocol-common(5).
+//! Git's pkt-line framing, from gitprotocol-common(5), in which `upload_pack` speaks on every
+//! transport.
 
 use std::io::Read;
 

@@ -1,4 +1,5 @@
-//! Revisions and history.
+//! A git repository on this machine, either the user's own or one in the cache. It resolves
+//! revisions, walks history and gives the files of a commit.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -31,9 +32,12 @@ struct Shared {
     _held: Option<LockedFolder>,
 }
 
+/// One commit of a [`Repository::history`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
+    /// The full id, in hex.
     pub id: String,
+    /// The first paragraph of its message, on one line.
     pub subject: String,
 }
 

@@ -1,4 +1,5 @@
-//! Finding the repository that holds a submodule's commit.
+//! Finds the repository that holds a submodule's commit. It is fetched if its parent was, and
+//! otherwise looked for in the user's checkout.
 
 use std::time::Duration;
 

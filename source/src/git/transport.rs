@@ -1,4 +1,5 @@
-//! The ways to reach `git upload-pack`.
+//! The ways to reach `git upload-pack`: HTTP, ssh and `git://`. Each is a stream of bytes to
+//! `upload_pack`, which need not know which it has.
 
 mod daemon;
 mod http;

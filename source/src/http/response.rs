@@ -1,4 +1,5 @@
-//! What came back, or why nothing did.
+//! Reads a response within a size limit, and turns a failed request into an error with a class and
+//! advice.
 
 use std::io::{self, Read};
 

@@ -1,4 +1,5 @@
-//! `oci://HOST/PATH[:TAG][@DIGEST]`.
+//! Parses `oci://HOST/PATH[:TAG][@DIGEST]`. Each part goes into the URL of a request, so each is
+//! checked here first.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! The entries of a folder, with symbolic links not yet followed.
+//! One entry of a folder, on disk or in git, with symbolic links not yet followed. `cursor` follows
+//! them, by the same rules for both.
 
 use std::fs;
 use std::io::ErrorKind;

@@ -1,4 +1,5 @@
-//! Which repository a push is about.
+//! Finds which repository a push is about. Git servers put its URL in different fields, so all the
+//! known ones are read.
 
 use std::collections::BTreeSet;
 

@@ -1,3 +1,6 @@
+//! Checks that a push comes from a server that knows the webhook's secret, in whichever header that
+//! server uses to show it.
+
 use axum::http::HeaderMap;
 use data_encoding::HEXLOWER_PERMISSIVE;
 use ring::hmac;

@@ -1,4 +1,4 @@
-//! From how a run ended to its report, its Events and its next turn.
+//! Turns the way a run ended into the Engine's status, its Events and the time of its next run.
 
 use secateur_applier::Outcome;
 use secateur_crds::EngineStatus;
@@ -12,7 +12,8 @@ use crate::reconcile::schedule::RunResult;
 use crate::reconcile::subscriptions::Subscriptions;
 
 impl Run<'_> {
-    /// Leaves the report in the Engine's memory, and returns what is still to be told and counted.
+    /// Leaves the report in the Engine's cache, and returns the Events to record and the errors to
+    /// count.
     pub(in crate::reconcile) fn conclude(
         mut self,
         ended: Result<Ended>,

@@ -1,4 +1,7 @@
-//! The operator's ways with its charts, once an Engine has been made of the document.
+//! The part of translating a MultiClusterEngine that has to wait until its charts are read.
+//!
+//! The loader calls it to read charts as the operator does, to fill in missing images, and to add
+//! the preconditions for applying beside the operator.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +26,8 @@ impl OperatorAdapter {
         operator_chart(component).map(|path| chart::load(&self.tree, path))
     }
 
-    /// The operator never labelled its CRDs, so none can be pruned through the bridge.
+    /// Takes the CRDs out of a past release. The operator never labelled its CRDs, so they could
+    /// not be recognised as ours, and a bridge must not list them.
     pub(crate) fn forget_crds(spec: &mut EngineSpec) {
         for component in &mut spec.components {
             component.crds.clear();

@@ -1,4 +1,5 @@
-//! The shape of `catalog.yaml`, which explains each field.
+//! The types that `catalog.yaml` is read into. That file is compiled in, holds all that is known
+//! about the operator, and explains each field.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

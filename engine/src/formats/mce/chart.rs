@@ -1,4 +1,5 @@
-//! A chart as the operator reads it: with no values of its own, and no check of its dependencies.
+//! Reads one of the operator's charts as the operator does: without its `values.yaml`, its schema,
+//! its `crds/` or a check of its dependencies. Helm's way would render other objects.
 
 use secateur_renderer::{Chart, yaml};
 use secateur_source::Tree;

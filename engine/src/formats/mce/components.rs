@@ -1,4 +1,5 @@
-//! Which components a release has, and which of them the document turns on.
+//! Works out a release's components from the folders in its source, and which of them are enabled
+//! from the catalog's defaults and the document's overrides.
 
 use secateur_crds::{ChartRef, Component};
 use secateur_source::{Kind, Tree};

@@ -1,4 +1,7 @@
-//! Images, which the operator takes from its environment rather than from its repository.
+//! Finds the images for the operator's charts.
+//!
+//! The operator takes them from its environment, so its repository does not have them. One that
+//! nobody gives becomes a placeholder, which is enough for a plan but makes `apply` refuse.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,5 @@
-//! What the operator would learn from the cluster and from its own pod.
+//! Reads what the operator would learn from the cluster and from its own pod's environment, so that
+//! the charts get the same values as under the operator.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! What the operator does to objects after rendering them, as ordinary patches.
+//! The changes that the operator makes to objects after rendering them. They are written as
+//! ordinary patches of a component, so the applier needs no knowledge of the operator.
 
 use secateur_crds::{Patch, PatchTarget};
 use secateur_renderer::{Files, yaml};

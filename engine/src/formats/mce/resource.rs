@@ -1,4 +1,4 @@
-//! The MultiClusterEngine document.
+//! Parses and checks a MultiClusterEngine document, with the annotations that extend its spec.
 
 use std::collections::BTreeMap;
 

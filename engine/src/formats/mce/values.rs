@@ -1,4 +1,5 @@
-//! The values that the operator passes to every chart.
+//! Builds the values that the operator passes to every chart: the catalog's defaults, then the
+//! document's settings, then what the cluster says, then the overlay annotation.
 
 use std::collections::BTreeMap;
 

@@ -1,6 +1,5 @@
-//! What Go's garbage collector would do for us: count memory, free cycles and free deep values.
-//!
-//! Values cannot leave the thread that made them, so the books are kept per thread.
+//! Frees the values that reference counting alone cannot: maps that hold themselves, and values so
+//! deep that dropping them would overflow the stack. In Go the garbage collector does this.
 
 use std::cell::{Cell, RefCell};
 

@@ -1,4 +1,5 @@
-//! The entries of a map, in the order of their keys.
+//! How a map stores its entries. They are kept sorted, since `range` and printing visit keys in
+//! order.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;

@@ -1,3 +1,5 @@
+//! Go's slices. Functions make new ones rather than change them, so they can be shared freely.
+
 use std::fmt;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -16,8 +18,11 @@ struct Inner {
 }
 
 impl List {
+    /// The type of lists in values and in JSON.
     pub const ANY: &'static Type = &Type::named("[]interface {}");
+    /// `[]string`. A parameter of type `[]interface {}` refuses it, as in Go.
     pub const STRINGS: &'static Type = &Type::named("[]string");
+    /// `[]int`.
     pub const INTS: &'static Type = &Type::named("[]int");
 
     /// A `[]interface {}`.
@@ -25,6 +30,7 @@ impl List {
         Self::typed(Self::ANY, items)
     }
 
+    /// A slice of another Go type. The items are not checked against it.
     pub fn typed(go_type: &'static Type, items: Vec<Value>) -> Self {
         Inner {
             go_type,
@@ -50,10 +56,12 @@ impl List {
         .into()
     }
 
+    /// Whether it was made by [`List::nil`], as opposed to being merely empty.
     pub fn is_nil(&self) -> bool {
         self.0.is_nil
     }
 
+    /// Gives its name for `%T`, and its methods.
     pub fn go_type(&self) -> &'static Type {
         self.0.go_type
     }

@@ -1,3 +1,6 @@
+//! Go's maps. Templates change them in place with functions such as `set`, and charts rely on
+//! seeing the change through every other reference.
+
 use std::cell::{Cell, RefCell};
 
 use std::fmt;
@@ -24,7 +27,9 @@ struct Inner {
 }
 
 impl Map {
+    /// The type of maps in values and in JSON. A key that it lacks gives nil.
     pub const ANY: &'static Type = &Type::named("map[string]interface {}");
+    /// `map[string]string`. A key that it lacks gives the empty string.
     pub const STRINGS: &'static Type = &Type {
         name: "map[string]string",
         zero: || "".into(),
@@ -36,6 +41,7 @@ impl Map {
         Self::typed(Self::ANY)
     }
 
+    /// An empty map of another Go type. Its entries are not checked against it.
     pub fn typed(go_type: &'static Type) -> Self {
         Self::build(go_type, Entries::default(), false)
     }
@@ -66,10 +72,12 @@ impl Map {
         Self::build(go_type, self.0.entries.borrow().clone(), false)
     }
 
+    /// Gives its name for `%T`, its methods, and the value of a key that it lacks.
     pub fn go_type(&self) -> &'static Type {
         self.1
     }
 
+    /// Whether it was made by [`Map::nil`] and is still empty.
     pub fn is_nil(&self) -> bool {
         self.0.is_nil && self.is_empty()
     }
@@ -79,23 +87,28 @@ impl Map {
         Rc::ptr_eq(&self.0, &other.0)
     }
 
+    /// The number of entries.
     pub fn len(&self) -> usize {
         self.0.entries.borrow().len()
     }
 
+    /// True for a nil map too.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
+    /// `None` for a key that it lacks, where a template would get the type's zero value.
     #[inline]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<Value> {
         self.0.entries.borrow().get(key.as_ref()).cloned()
     }
 
+    /// True even if the key's value is nil.
     pub fn contains_key(&self, key: impl AsRef<[u8]>) -> bool {
         self.0.entries.borrow().get(key.as_ref()).is_some()
     }
 
+    /// Sets a key, for every holder of this map.
     pub fn insert(&self, key: impl Into<Str>, value: impl Into<Value>) {
         let value = value.into();
         let may_close_cycle = value.is_container() && Rc::strong_count(&self.0) > 1;
@@ -108,6 +121,7 @@ impl Map {
         }
     }
 
+    /// Removes a key, for every holder of this map, and returns its value.
     pub fn remove(&self, key: impl AsRef<[u8]>) -> Option<Value> {
         let removed = self.0.entries.borrow_mut().remove(key.as_ref());
         removed.inspect(|_| memory::freed(ENTRY_SIZE))

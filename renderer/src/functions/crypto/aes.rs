@@ -1,4 +1,4 @@
-//! AES-256 in CBC mode, keyed with the password's first 32 bytes.
+//! `encryptAES` and `decryptAES`: AES-256 in CBC mode, keyed with the password's first 32 bytes.
 
 use aes::Aes256;
 use aes::cipher::block_padding::{NoPadding, Pkcs7};

@@ -1,4 +1,5 @@
-//! Makes private keys.
+//! Makes private keys from the render's seed. Which key a seed gives must never change, or an
+//! upgrade of secateur would replace the keys of installed releases.
 
 use std::thread;
 

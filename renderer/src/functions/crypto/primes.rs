@@ -1,4 +1,5 @@
-//! Finds large primes.
+//! Finds the large primes of RSA and DSA keys. The search counts up from a drawn start to the first
+//! prime, so the result depends on the seed and not on how primes are tested.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! `json.Marshal`.
+//! Writes a value as Go's `json.Marshal` does, for `toJson` and its relatives.
 
 use std::io::Write;
 

@@ -1,4 +1,4 @@
-//! `time.Duration`.
+//! Go's `time.Duration`, with the methods that a template can call.
 
 use std::fmt;
 

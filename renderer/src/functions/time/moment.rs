@@ -1,4 +1,4 @@
-//! `time.Time`, and its place in the calendar.
+//! Go's `time.Time` as a template value, and its place in the calendar.
 
 use std::time::UNIX_EPOCH;
 

@@ -1,4 +1,4 @@
-//! Lines, indentation and the spelling of scalars.
+//! The last step of writing YAML: lines, indentation and the spelling of scalars.
 
 use secateur_gotemplate::{Budget, Failure};
 

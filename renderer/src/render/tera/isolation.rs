@@ -1,4 +1,5 @@
-//! Tera keeps no account of steps or memory, so it runs in a process that can be given up on.
+//! Runs Tera templates in a child process. Tera keeps no account of steps or memory, so ending its
+//! process is the only way to enforce a limit.
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -21,7 +22,8 @@ pub fn isolate_tera(argument: &'static str) {
     ARGUMENT.get_or_init(|| argument);
 }
 
-/// Renders the job on stdin to stdout, and ends the process if it passes a limit.
+/// The child's side of [`isolate_tera`]: reads templates from stdin, writes their output to stdout,
+/// and ends the process if it passes a limit.
 pub fn serve_tera() -> ExitCode {
     let serve = || -> io::Result<()> {
         let mut input = Vec::new();

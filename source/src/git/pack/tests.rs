@@ -1,3 +1,5 @@
+//! Packs built by hand, to try the size checks on what no real server would send.
+
 use std::time::Duration;
 
 use flate2::Compression;

@@ -1,4 +1,4 @@
-//! `git://`.
+//! The `git://` transport: a plain TCP connection, with no login and no encryption.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
