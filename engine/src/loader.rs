@@ -102,6 +102,21 @@ impl Loader {
         spawn_blocking(move || job.engine()).await?
     }
 
+    /// The release whose objects stand in for lost records, when its engine is deleted.
+    ///
+    /// `valuesFrom` objects are often lost along with the records, and seldom decide which objects
+    /// there are, so the release is loaded without them if it has to be.
+    pub async fn load_stand_in(&self, request: &Request) -> Result<Resolved, Error> {
+        match self.load(request).await {
+            Err(error) if self.cluster.is_some() && !error.may_pass() => {
+                let mut offline = self.clone();
+                offline.cluster = None;
+                offline.load(request).await.or(Err(error))
+            }
+            loaded => loaded,
+        }
+    }
+
     /// The releases from each revision of `since` up to the one that `request` names.
     pub fn history(&self, request: &Request, since: &[String]) -> History {
         History::start(self.job(request), since.to_vec())

@@ -5,8 +5,8 @@ use secateur_applier::{Release, Target};
 use super::execution::{Executed, Execution};
 use super::plan::Planned;
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs};
-use crate::connection::Connection;
-use crate::error::Result;
+use crate::connection::{Connection, release};
+use crate::error::{Error, Result};
 use crate::fleet::Fleet;
 
 #[derive(clap::Args)]
@@ -45,8 +45,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
     let (connection, removal) = prepare(&args, &target).await?;
     let cluster = connection.cluster_for(removal.release.engine());
+    let mut plan = secateur_applier::plan(&cluster, &removal.release, &removal.options).await?;
+    plan.notes.extend(removal.notes);
     Ok(Planned {
-        plan: secateur_applier::plan(&cluster, &removal.release, &removal.options).await?,
+        plan,
         command: Some(removal.command),
         compared: None,
     })
@@ -59,19 +61,32 @@ async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
 
 async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
     let connection = Connection::open(target).await?;
-    let (engine, preconditions) = connection
-        .loader()
-        .engine_to_delete(&args.engine.request())
-        .await?;
+    let (loader, request) = (connection.loader(), args.engine.request());
+    let (engine, preconditions) = loader.engine_to_delete(&request).await?;
+    let cluster = connection.cluster_for(&engine);
+    let lacks_records = secateur_applier::lacks_records(&cluster, &engine).await?;
+    let (mut removal, mut notes) = (Release::removal(engine), Vec::new());
+    if lacks_records {
+        match loader.load_stand_in(&request).await {
+            Ok(resolved) => removal = removal.with_stand_in(release(resolved)),
+            Err(error) if !error.may_pass() => notes.push(error.as_removal_note()),
+            Err(error) => {
+                return Err(Error::Message(format!(
+                    "{error}\nnothing was deleted: records are missing, so the charts are needed to \
+                     find their objects. Try again, or give a copy with --source"
+                )));
+            }
+        }
+    }
     let ownership = OwnershipArgs {
         adopt: false,
         separate_install: args.separate_install,
     };
     let removal = Execution {
-        release: Release::removal(engine),
+        release: removal,
         options: args.run.options(ownership),
         preconditions,
-        notes: Vec::new(),
+        notes,
         command: args.engine.command("delete", target) + &ownership.flags(),
     };
     Ok((connection, removal))

@@ -29,6 +29,10 @@ pub(super) struct Seen {
     applied: Option<Applied>,
     copies: Copies,
     held: usize,
+    /// The last run's notes, so that each is told once.
+    notes: String,
+    /// As the removal began. The records that it deletes itself are not lost.
+    lacked_records: Option<bool>,
 }
 
 #[derive(PartialEq)]
@@ -183,6 +187,10 @@ impl<'a> Run<'a> {
         if !is_new && !self.turn.must_apply {
             return Ok(Ended::Unchanged);
         }
+        if is_new {
+            self.memory.schedule.forget_failed_hooks();
+            self.turn.retry_hooks = true;
+        }
         self.turn_to(access);
         check(&resolved.preconditions, access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
@@ -231,13 +239,22 @@ impl<'a> Run<'a> {
 
     async fn remove(&mut self, engine: &Engine) -> Result<Ended> {
         let access = self.open(engine).await?;
-        let (engine, preconditions) = self.load_to_delete(engine, &access).await?;
-        if engine.spec.suspend() {
+        let (loaded, preconditions) = self.load_to_delete(engine, &access).await?;
+        if loaded.spec.suspend() {
             return self.abandon().await;
         }
         self.turn_to(&access);
         check(&preconditions, &access).await?;
-        let outcome = self.apply(&access, &Release::removal(engine)).await;
+        let lacks_records = match self.memory.seen.lacked_records {
+            Some(known) => known,
+            None => secateur_applier::lacks_records(&access.cluster, &loaded).await?,
+        };
+        self.memory.seen.lacked_records = Some(lacks_records);
+        let mut removal = Release::removal(loaded);
+        if lacks_records && let Some(stand_in) = self.load_stand_in(engine, &access).await? {
+            removal = removal.with_stand_in(stand_in);
+        }
+        let outcome = self.apply(&access, &removal).await;
         if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
             return Ok(Ended::Ran);
         }
@@ -267,6 +284,29 @@ impl<'a> Run<'a> {
             .or(latest)
     }
 
+    /// The release whose objects take the place of lost records. `None` if it can never be loaded.
+    async fn load_stand_in(
+        &mut self,
+        engine: &Engine,
+        access: &Arc<Access>,
+    ) -> Result<Option<Release>> {
+        let mut request = Request::resource(engine.clone());
+        let applied = self.memory.seen.applied.as_ref();
+        request.revision = applied
+            .filter(|it| it.source.is_some())
+            .map(|it| it.revision.clone());
+        let loader = self.loader(access, self.turn.max_age);
+        match self.unless_stopped(loader.load_stand_in(&request)).await {
+            Ok(it) => Ok(Some(Release::new(it.engine, it.revision, it.packages))),
+            Err(Error::Load(error)) if !error.may_pass() => {
+                self.news
+                    .push(News::warning("Kept", error.as_removal_note()));
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
     async fn abandon(&mut self) -> Result<Ended> {
         self.memory
             .resource
@@ -284,6 +324,7 @@ impl<'a> Run<'a> {
         // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
         options.separate_install = self.memory.seen.applied.is_some();
         options.stop = self.term.stop.clone();
+        options.retry_hooks = self.turn.retry_hooks;
         options.approval = self.memory.approvals.of(digest.as_deref());
         let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
         if let Some(digest) = digest {
@@ -303,6 +344,20 @@ impl<'a> Run<'a> {
                     .approvals
                     .leave(&digest, outcome.approved.clone());
             }
+        }
+        if outcome
+            .error
+            .as_ref()
+            .is_some_and(|it| it.is_hook_failure())
+        {
+            self.memory.schedule.note_failed_hook();
+        }
+        let planned = outcome.plan.iter().flat_map(|plan| &plan.notes);
+        let notes = Vec::from_iter(planned.chain(&outcome.notes).cloned()).join(" ");
+        if self.memory.seen.notes != notes {
+            self.news
+                .extend((!notes.is_empty()).then(|| News::normal("Note", notes.clone())));
+            self.memory.seen.notes = notes;
         }
         let written = outcome
             .versions

@@ -66,6 +66,8 @@ pub(super) struct Turn {
     pub(super) must_apply: bool,
     /// How old a cached answer from the source may be.
     pub(super) max_age: Duration,
+    /// Whether a hook that failed has waited long enough to be run again.
+    pub(super) retry_hooks: bool,
 }
 
 /// How a turn ended.
@@ -91,6 +93,9 @@ pub(super) struct Schedule {
     retry_at: Option<Instant>,
     /// When the runs that events caused will be paid off.
     paid_at: Instant,
+    /// How often in a row a hook has failed, and when it may run again. `streak` cannot count that:
+    /// each try waits for its Job in between, and the Job's own events start runs.
+    failed_hooks: Option<(u32, Instant)>,
 }
 
 impl Default for Schedule {
@@ -104,6 +109,7 @@ impl Default for Schedule {
             poll_after: Duration::ZERO,
             retry_at: None,
             paid_at: Instant::now(),
+            failed_hooks: None,
         }
     }
 }
@@ -159,7 +165,7 @@ impl Schedule {
             Some(old)
                 if (old.generation, &old.reconcile) != (request.generation, &request.reconcile) =>
             {
-                self.streak = 0;
+                (self.streak, self.failed_hooks) = (0, None);
                 now - noticed
             }
             Some(_) if self.pace == Pace::Failed => AGE_FOR_RETRY.min(self.interval / 2),
@@ -178,6 +184,7 @@ impl Schedule {
             request,
             mail,
             max_age,
+            retry_hooks: self.failed_hooks.is_none_or(|(_, at)| at <= now),
         }
     }
 
@@ -199,8 +206,23 @@ impl Schedule {
             Pace::Busy => Some(BUSY),
             Pace::Failed => Some(FAILED.after(self.streak)),
         };
-        self.retry_at = pause.map(|pause| Instant::now() + pause);
+        let now = Instant::now();
+        self.failed_hooks.take_if(|_| pace == Pace::Settled);
+        let hook_retry = self.failed_hooks.map(|(_, at)| at).filter(|at| *at > now);
+        self.retry_at = pause.map(|pause| hook_retry.unwrap_or(now + pause));
         self.poll_after = jittered(self.interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL));
+    }
+
+    pub(super) fn note_failed_hook(&mut self) {
+        let failures = self
+            .failed_hooks
+            .map_or(1, |(count, _)| count.saturating_add(1));
+        self.failed_hooks = Some((failures, Instant::now() + FAILED.after(failures)));
+    }
+
+    /// Another release may well have mended the hook.
+    pub(super) fn forget_failed_hooks(&mut self) {
+        self.failed_hooks = None;
     }
 
     /// Our own removal of the annotation asks for nothing.
@@ -275,6 +297,21 @@ mod tests {
             (poll.must_apply, poll.max_age),
             (false, DEFAULT_INTERVAL / 2)
         );
+    }
+
+    #[test]
+    fn rule_24_a_failed_hook_waits_longer_each_time_whatever_events_come() {
+        let mut schedule = after(Pace::Settled);
+        for _ in 0..8 {
+            turn(&mut schedule, STALE, Pace::Waiting);
+            schedule.note_failed_hook();
+            schedule.end(Pace::Failed);
+        }
+        assert!(!turn(&mut schedule, STALE, Pace::Failed).retry_hooks);
+        let pause = schedule.retry_at.unwrap() - Instant::now();
+        assert!((40..=64).contains(&pause.as_secs()), "{pause:?}");
+        turn(&mut schedule, STALE, Pace::Settled);
+        assert!(turn(&mut schedule, STALE, Pace::Settled).retry_hooks);
     }
 
     #[test]
