@@ -70,6 +70,8 @@ pub(super) struct DueRun {
     pub(super) must_apply: bool,
     /// How old a cached answer from the source may be.
     pub(super) max_age: Duration,
+    /// Whether a hook that failed has waited long enough to be run again.
+    pub(super) retry_hooks: bool,
 }
 
 /// How a run ended, which decides when the next one is due.
@@ -99,6 +101,9 @@ pub(super) struct Schedule {
     /// Each run that an event causes moves this later by its cost. Events wait while it is more
     /// than `BURST` ahead of now.
     paid_at: Instant,
+    /// How often in a row a hook has failed, and when it may run again. `streak` cannot count that:
+    /// each try waits for its Job in between, and the Job's own events start runs.
+    failed_hooks: Option<(u32, Instant)>,
 }
 
 impl Default for Schedule {
@@ -112,6 +117,7 @@ impl Default for Schedule {
             poll_after: Duration::ZERO,
             retry_at: None,
             paid_at: Instant::now(),
+            failed_hooks: None,
         }
     }
 }
@@ -167,7 +173,7 @@ impl Schedule {
             Some(old)
                 if (old.generation, &old.reconcile) != (request.generation, &request.reconcile) =>
             {
-                self.streak = 0;
+                (self.streak, self.failed_hooks) = (0, None);
                 now - noticed
             }
             Some(_) if self.last_result == RunResult::Failed => {
@@ -191,6 +197,7 @@ impl Schedule {
             request,
             triggers,
             max_age,
+            retry_hooks: self.failed_hooks.is_none_or(|(_, at)| at <= now),
         }
     }
 
@@ -216,8 +223,23 @@ impl Schedule {
             RunResult::Busy => Some(BUSY),
             RunResult::Failed => Some(FAILED.after(self.streak)),
         };
-        self.retry_at = pause.map(|pause| Instant::now() + pause);
+        let now = Instant::now();
+        self.failed_hooks.take_if(|_| result == RunResult::Settled);
+        let hook_retry = self.failed_hooks.map(|(_, at)| at).filter(|at| *at > now);
+        self.retry_at = pause.map(|pause| hook_retry.unwrap_or(now + pause));
         self.poll_after = jittered(self.interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL));
+    }
+
+    pub(super) fn note_failed_hook(&mut self) {
+        let failures = self
+            .failed_hooks
+            .map_or(1, |(count, _)| count.saturating_add(1));
+        self.failed_hooks = Some((failures, Instant::now() + FAILED.after(failures)));
+    }
+
+    /// Another release may well have mended the hook.
+    pub(super) fn forget_failed_hooks(&mut self) {
+        self.failed_hooks = None;
     }
 
     /// Our own removal of the annotation asks for nothing.
@@ -292,6 +314,21 @@ mod tests {
             (poll.must_apply, poll.max_age),
             (false, DEFAULT_INTERVAL / 2)
         );
+    }
+
+    #[test]
+    fn rule_24_a_failed_hook_waits_longer_each_time_whatever_events_come() {
+        let mut schedule = after(RunResult::Settled);
+        for _ in 0..8 {
+            run_once(&mut schedule, STALE, RunResult::Waiting);
+            schedule.note_failed_hook();
+            schedule.end(RunResult::Failed);
+        }
+        assert!(!run_once(&mut schedule, STALE, RunResult::Failed).retry_hooks);
+        let pause = schedule.retry_at.unwrap() - Instant::now();
+        assert!((40..=64).contains(&pause.as_secs()), "{pause:?}");
+        run_once(&mut schedule, STALE, RunResult::Settled);
+        assert!(run_once(&mut schedule, STALE, RunResult::Settled).retry_hooks);
     }
 
     #[test]
