@@ -14,7 +14,7 @@ mod scale;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::Component;
-use secateur_inventory::{Entries, Facts, ObjectId};
+use secateur_inventory::{Entries, Facts, ObjectId, Seal};
 
 pub(crate) use facts::{History, Past};
 pub(crate) use hash::hash;
@@ -28,6 +28,9 @@ use crate::cluster::Discovery;
 use crate::error::{Fault, Result};
 use crate::{Release, kinds};
 use coming::Kinds;
+
+/// See [`Desired::mark_earlier_draws`].
+pub(crate) const DRAWN_FROM: &str = "secateur.dev/drawn-from";
 
 #[derive(Debug, Default)]
 pub(crate) struct Desired {
@@ -104,6 +107,23 @@ impl Desired {
     pub(crate) fn needs_seed(&self) -> bool {
         let mut parts = self.parts.iter();
         parts.any(|part| part.used_seed || part.facts.is_sealed)
+    }
+
+    /// Values are drawn from a component's inputs, so they can be drawn again with its record lost.
+    /// A corrected install draws from earlier inputs instead, and so its Secrets have to name them.
+    pub(crate) fn mark_earlier_draws(&mut self, seal: &Seal) {
+        for part in self.parts.iter().filter(|part| part.used_seed) {
+            let Some(digest) = &part.facts.drawn_from else {
+                continue;
+            };
+            let is_own_secret = |it: &&mut Object| {
+                it.component == part.name() && it.id.kind.pair() == kinds::SECRET
+            };
+            for secret in self.objects.values_mut().filter(is_own_secret) {
+                secret.body["metadata"]["annotations"][DRAWN_FROM] = seal.closed(digest).into();
+                secret.hash = hash(&secret.body, &[]);
+            }
+        }
     }
 
     /// The component's objects other than hooks, those that another component writes included.

@@ -69,6 +69,10 @@ pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     if let Some(hold) = &on_release {
         records::hold_cleanups(inputs, hold, &mut schedule.orphans);
     }
+    if inputs.release.is_removal {
+        // What a deleted engine lets go is shown as kept, so it must be out of an approval's reach.
+        holds::spread(inputs, &mut schedule.orphans);
+    }
     let replaces = holds::on_replaces(inputs, on_release.as_ref());
     let pending = schedule.orphans.iter().filter(|(_, it)| it.is_pending());
     let pending = pending.map(|(id, _)| id).chain(replaces.keys());

@@ -222,8 +222,8 @@ impl Run<'_> {
         let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
         let gaps = recovery::Gaps::find(release, &history, &desired, &observed);
         secrets::require_seed(&release.owner, &ground, &desired, &history, &gaps)?;
-        if gaps.mend_history(&mut history, &desired, &observed) {
-            desired = renderer.desired(history).await?;
+        while gaps.guess(&mut history, &desired, &observed, ground.seal()) {
+            desired = renderer.desired(history.clone()).await?;
             observed =
                 Observed::read(client, release, discovery, observed.stored, &desired).await?;
         }

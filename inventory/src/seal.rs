@@ -42,12 +42,18 @@ impl Seal {
 
     /// The facts as they were before they were stored.
     pub fn open(&self, facts: &mut Facts) {
-        for digest in facts.digests() {
-            let sealed = digest.strip_prefix(PREFIX).and_then(blocks);
-            let cipher = cbc::Decryptor::<Aes256>::new(&self.0.into(), &VECTOR.into());
-            if let Some(Ok(plain)) = sealed.map(|it| cipher.decrypt_padded_vec::<NoPadding>(&it)) {
-                *digest = hex(&plain);
-            }
+        facts
+            .digests()
+            .for_each(|digest| *digest = self.opened(digest));
+    }
+
+    /// One digest as it was before it was sealed. Any other text stays as it is.
+    pub fn opened(&self, digest: &str) -> String {
+        let sealed = digest.strip_prefix(PREFIX).and_then(blocks);
+        let cipher = cbc::Decryptor::<Aes256>::new(&self.0.into(), &VECTOR.into());
+        match sealed.map(|sealed| cipher.decrypt_padded_vec::<NoPadding>(&sealed)) {
+            Some(Ok(plain)) => hex(&plain),
+            _ => digest.to_owned(),
         }
     }
 

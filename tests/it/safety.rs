@@ -2,10 +2,16 @@
 
 mod applying;
 mod client;
+mod gate;
+mod hidden;
 mod hooks;
+mod model;
 mod order;
+mod outcomes;
 mod ownership;
 mod proxy;
 mod readiness;
+mod removal;
 mod rig;
 mod sweep;
+mod unknown;

@@ -17,6 +17,8 @@ pub(crate) struct Past {
     pub(crate) replicas: Option<i32>,
     /// The entries that were hooks.
     pub(crate) hooks: Entries,
+    /// What a Secret says that its values were drawn from, where the record that said so is lost.
+    pub(crate) drawn_from: Option<String>,
 }
 
 pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
@@ -36,7 +38,7 @@ pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
     }
     Facts {
         install: facts.revision == 0 || corrects_install,
-        drawn_from: corrects_install.then_some(first_try),
+        drawn_from: (corrects_install && facts.seeded != Some(false)).then_some(first_try),
         seeded: Some(false),
         failure: None,
         failed_hook: None,
@@ -84,12 +86,14 @@ mod tests {
         let summary = |facts: &Facts| (facts.revision, facts.install, facts.time);
         let mut first = next(None, "a".into(), 10);
         assert_eq!(summary(&first), (1, true, 10));
-        let retried = next(Some(&first), "b".into(), 20);
+        first.seeded = Some(true);
+        let mut retried = next(Some(&first), "b".into(), 20);
         assert_eq!(
             summary(&retried),
             (2, true, 20),
             "an install that never finished"
         );
+        retried.seeded = Some(true);
         let again = next(Some(&retried), "c".into(), 30);
         assert_eq!(again.drawn_from.as_deref(), Some("a"), "nothing is redrawn");
         first.pending = false;

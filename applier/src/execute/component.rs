@@ -205,7 +205,12 @@ impl Executor<'_> {
             return Ok(());
         };
         if step.writes {
-            let seen = self.task.inputs.observed.live(&object.id).cloned();
+            let was_a_hook = self.progress().written.contains_key(&object.id);
+            let seen = if was_a_hook {
+                self.read(object).await?
+            } else {
+                self.task.inputs.observed.live(&object.id).cloned()
+            };
             let written = self.put(object, step, seen).await?;
             self.progress()
                 .written

@@ -84,6 +84,7 @@ impl Records {
         Some(Past {
             facts,
             hooks,
+            drawn_from: None,
             replicas: record.replicas,
         })
     }

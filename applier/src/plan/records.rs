@@ -210,8 +210,12 @@ pub(crate) fn note_hidden_fields(
 ) {
     for (part, ahead) in inputs.desired.parts.iter().zip(&mut schedule.ahead) {
         let stored = inputs.observed.stored.records.facts(part.name());
+        let may_shrink = ahead.contents.entries.len() > part.entries.len();
         let facts = ahead.contents.facts.get_or_insert_default();
-        if stored == Some(facts) && !facts.unapplied {
+        if stored == Some(facts)
+            && !facts.unapplied
+            && (facts.hidden_fields.is_empty() || !may_shrink)
+        {
             continue;
         }
         let objects = inputs.desired.manifests_of(part);

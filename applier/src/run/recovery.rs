@@ -8,9 +8,9 @@
 use std::collections::BTreeSet;
 
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
-use secateur_inventory::{Facts, HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal};
+use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal};
 
-use crate::desired::{Desired, History, Object, Part, Past};
+use crate::desired::{DRAWN_FROM, Desired, History, Object, Part, Past};
 use crate::fields::hidden;
 use crate::observe::Observed;
 use crate::{Release, kinds};
@@ -43,26 +43,37 @@ impl Gaps {
         gaps
     }
 
-    /// Makes an upgrade of each gap whose objects differ. Says whether any is to be rendered again.
-    pub(super) fn mend_history(
+    /// Takes the next guess at each gap whose objects differ from its render. Says whether there was
+    /// one, so that the release is to be rendered again. The last guess is that it is an upgrade.
+    pub(super) fn guess(
         &self,
         history: &mut History,
         desired: &Desired,
         observed: &Observed,
+        seal: Option<Seal>,
     ) -> bool {
         let is_gap = |name| self.unrecorded.contains(name) || self.unreadable.contains(name);
         let gaps = desired.parts.iter().filter(|part| is_gap(part.name()));
-        let changed: Vec<_> = gaps
-            .filter(|part| !is_in_place(part, desired, observed))
-            .collect();
-        for part in &changed {
-            let past = history.entry(part.name().to_owned());
-            past.or_insert_with(|| installed(part))
-                .facts
-                .input_digest
-                .clear();
+        let mut has_guessed = false;
+        for part in gaps.filter(|part| !is_in_place(part, desired, observed)) {
+            let past = history.entry(part.name().to_owned()).or_default();
+            let mut lives = desired
+                .manifests_of(part)
+                .filter_map(|it| observed.live(&it.id));
+            let mark = lives.find_map(|live| live.metadata.annotation(DRAWN_FROM));
+            if Seal::covers(&past.facts.input_digest) {
+                past.facts.input_digest.clear();
+            } else if past.facts.revision > 0 {
+                continue;
+            } else if let Some((mark, seal)) = mark.zip(seal).filter(|_| past.drawn_from.is_none())
+            {
+                past.drawn_from = Some(seal.opened(mark));
+            } else {
+                take_as_installed(past, part);
+            }
+            has_guessed = true;
         }
-        !changed.is_empty()
+        has_guessed
     }
 
     /// Lets no hook run for a release that turns out to be in place. Returns the notes for the plan.
@@ -90,18 +101,11 @@ impl Gaps {
     }
 }
 
-/// The past of a component of which nothing is known but that it was installed.
-fn installed(part: &Part) -> Past {
+fn take_as_installed(past: &mut Past, part: &Part) {
     let entry = |hook: &Object| (hook.id.clone(), hook.resource.version.clone());
-    Past {
-        facts: Facts {
-            revision: 1,
-            hidden_fields: hidden::everything(),
-            ..Facts::default()
-        },
-        hooks: part.hooks.iter().map(entry).collect(),
-        replicas: None,
-    }
+    past.hooks = part.hooks.iter().map(entry).collect();
+    past.facts.revision = 1;
+    past.facts.hidden_fields = hidden::everything();
 }
 
 /// Whether an object of the component is there that a removal would not have left.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use secateur_inventory::Seal;
+
 use super::Run;
 use crate::Release;
 use crate::cluster::{Discovery, Lookups};
@@ -19,8 +21,10 @@ impl Renderer<'_> {
     /// The objects of the run's own release.
     pub(super) async fn desired(&self, history: History) -> Result<Desired> {
         let (release, discovery) = (self.run.release.clone(), self.discovery.clone());
+        let seal = Seal::of_seed(&self.seed.bytes);
         let assemble = move |outputs, lookups: &Lookups| {
             let mut desired = Desired::assemble(&release, outputs, &discovery)?;
+            desired.mark_earlier_draws(&seal);
             desired.looked_up = lookups.found();
             Ok(desired)
         };

@@ -1,4 +1,5 @@
 use std::net::TcpListener;
+use std::time::Instant;
 
 use serde_json::json;
 
@@ -128,4 +129,53 @@ fn outage_of_git_or_a_registry_is_no_internal_error() {
     }
     assert!(controller.metric("reconcile_errors_total", "unavailable") >= 2);
     assert_eq!(controller.metric("reconcile_errors_total", "internal"), 0);
+}
+
+#[test]
+fn rule_24_a_failed_hook_is_left_in_place_for_ever_longer_pauses() {
+    let shop = Tenant::new("backs-off");
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: pre-install}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}}";
+    shop.publish("v1", &[config_map("web", "one"), job.to_owned()]);
+    let _controller = shop.controller("");
+    shop.declare(json!({}));
+    let path = "/apis/batch/v1/namespaces/backs-off/jobs/migrate";
+    let conditions =
+        ["FailureTarget", "Failed"].map(|name| json!({"type": name, "status": "True"}));
+    let failure =
+        json!({"status": {"startTime": "2026-01-01T00:00:00Z", "conditions": conditions}});
+    let (mut last, mut failed_at) = (None, Instant::now());
+    // A slow machine only lengthens the pauses, so their least length can be checked.
+    for least_millis in [0, 450, 900, 1800, 3600] {
+        eventually("the hook runs again", || {
+            shop.api.uid(path).is_some_and(|uid| Some(uid) != last)
+        });
+        assert!(
+            failed_at.elapsed().as_millis() >= least_millis,
+            "{least_millis}"
+        );
+        (last, failed_at) = (shop.api.uid(path), Instant::now());
+        shop.api.merge(&format!("{path}/status"), &failure);
+    }
+    assert_says(
+        &shop.becomes("Failed"),
+        &["pre-install hook Job backs-off/migrate"],
+    );
+}
+
+#[test]
+fn rule_22_an_engine_whose_record_is_lost_is_deleted_by_what_it_renders() {
+    let shop = Tenant::new("no-record");
+    shop.publish("v1", &[config_map("web", "one")]);
+    let mut controller = shop.controller("");
+    shop.declare(json!({}));
+    shop.becomes("Applied");
+    assert!(controller.terminate().success());
+    shop.delete(&shop.record("web"));
+    shop.delete(&shop.resource);
+    let _controller = shop.controller("");
+    eventually("the Engine is gone", || {
+        shop.api.get(&shop.resource).is_none()
+    });
+    assert_eq!(shop.value("web"), None);
 }

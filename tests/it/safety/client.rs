@@ -184,8 +184,9 @@ fn requests_grow_with_the_changes_and_not_with_the_objects() {
             .count();
         (requests.len() - writes, writes)
     };
+    // A component that changes has its record written before its objects, and again after them.
     assert_eq!(
         [counts("1"), counts("1"), counts("2")],
-        [(14, 108), (11, 0), (11, 8)]
+        [(14, 108), (11, 0), (11, 12)]
     );
 }

@@ -1,11 +1,7 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::rig::{APPLY, Rig, annotated, config, finish, job, web, with};
+use super::rig::{APPLY, Rig, annotated, config, finish, hook, job, web, with};
 use crate::support::{assert_says, eventually, named};
-
-fn hook(object: Value, phase: &str) -> Value {
-    annotated(object, json!({"helm.sh/hook": phase}))
-}
 
 #[test]
 fn hooks_run_by_weight_around_the_objects_once_for_each_release() {

@@ -15,13 +15,15 @@ pub(super) struct Request {
     pub(super) method: String,
     pub(super) path: String,
     pub(super) query: String,
-    body: String,
+    pub(super) body: String,
     headers: Vec<(String, String)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) enum Fault {
     None,
+    /// The server gets the request, and this runs before the client gets the reply.
+    After(Arc<dyn Fn() + Send + Sync>),
     Status(u16),
     /// A 200 with this body.
     Answer(String),
@@ -171,6 +173,11 @@ fn answer(api: &Api, request: &Request, fault: Fault, stream: &mut TcpStream) ->
     match fault {
         Fault::None => {
             let (code, chunks) = forward();
+            reply(stream, code, chunks)
+        }
+        Fault::After(then) => {
+            let (code, chunks) = forward();
+            then();
             reply(stream, code, chunks)
         }
         Fault::Status(code) => {

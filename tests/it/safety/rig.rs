@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::process::{Child, Stdio};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::proxy::{Proxy, Request};
+use super::proxy::{Fault, Proxy, Request};
 use crate::support::{Api, Project, Run, eventually};
 
 pub(super) const OWNER: &str = "backplaneconfig.name";
@@ -196,7 +197,9 @@ impl Rig {
         let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
         let root = if api_version == "v1" { "/api" } else { "/apis" };
         let scope = match kind.as_str() {
-            "Namespace" | "CustomResourceDefinition" | "APIService" => String::new(),
+            "Namespace" | "CustomResourceDefinition" | "APIService" | "ClusterRole" | "Engine" => {
+                String::new()
+            }
             _ => format!(
                 "/namespaces/{}",
                 object["metadata"]["namespace"]
@@ -253,20 +256,53 @@ impl Rig {
 
     /// No pod runs, so the test says how a Job ends.
     pub(super) fn end_job(&self, job: &Value, succeeds: bool) {
-        const TIME: &str = "2026-01-01T00:00:00Z";
-        let names = if succeeds {
-            ["SuccessCriteriaMet", "Complete"]
-        } else {
-            ["FailureTarget", "Failed"]
-        };
-        let reason = if succeeds {
-            "CompletionsReached"
-        } else {
-            "BackoffLimitExceeded"
-        };
-        let conditions =
-            names.map(|name| json!({"type": name, "status": "True", "reason": reason}));
-        self.set_status(job, json!({"startTime": TIME, "completionTime": succeeds.then_some(TIME), "conditions": conditions}));
+        self.set_status(job, job_status(succeeds));
+    }
+
+    /// From now on each Job ends as soon as it is written: well, unless it is `failing` or `stuck`.
+    pub(super) fn end_jobs(&self, failing: &'static [&str], stuck: &'static [&str]) {
+        let api = self.api;
+        self.proxy.inject(move |request| {
+            let (path, name) = request.path.rsplit_once('/').unwrap();
+            if !(request.writes() && request.method == "PATCH" && path.ends_with("/jobs"))
+                || stuck.contains(&name)
+            {
+                return Fault::None;
+            }
+            let (path, fails) = (request.path.clone(), failing.contains(&name));
+            Fault::After(Arc::new(move || play_controllers(api, &path, fails)))
+        });
+    }
+
+    /// The names of the Jobs that were written since the last look, in order.
+    pub(super) fn jobs_run(&self) -> Vec<String> {
+        let name = |write: String| Some(write.strip_prefix("PATCH jobs/")?.to_owned());
+        self.writes().into_iter().filter_map(name).collect()
+    }
+
+    /// Applies with the digest of the present plan.
+    #[track_caller]
+    pub(super) fn approve(&self) -> Run {
+        let digest = self.plan()["pruneDigest"].take();
+        self.succeeds(&format!("{APPLY} --approve {}", digest.as_str().unwrap()))
+    }
+
+    pub(super) fn lose_record(&self, component: &str) {
+        let path = self.record(component);
+        self.api
+            .call("DELETE", &path, "application/json", String::new());
+    }
+
+    /// The release facts of a record.
+    pub(super) fn facts(&self, component: &str) -> Value {
+        let record = self.api.get(&self.record(component)).unwrap();
+        let text = record["metadata"]["annotations"]["secateur.dev/release"].as_str();
+        serde_json::from_str(text.unwrap()).unwrap()
+    }
+
+    /// What `status` calls the first component.
+    pub(super) fn state(&self) -> Value {
+        self.succeeds("status engine.yaml -o json").json()["components"][0]["state"].take()
     }
 
     pub(super) fn make_ready(&self, deployment: &Value) {
@@ -313,4 +349,96 @@ impl Rig {
 
 pub(super) fn finish(child: Child) -> Run {
     child.wait_with_output().unwrap().into()
+}
+
+pub(super) fn job_status(succeeds: bool) -> Value {
+    const TIME: &str = "2026-01-01T00:00:00Z";
+    let names = if succeeds {
+        ["SuccessCriteriaMet", "Complete"]
+    } else {
+        ["FailureTarget", "Failed"]
+    };
+    let reason = if succeeds {
+        "CompletionsReached"
+    } else {
+        "BackoffLimitExceeded"
+    };
+    let conditions = names.map(|name| json!({"type": name, "status": "True", "reason": reason}));
+    json!({"startTime": TIME, "completionTime": succeeds.then_some(TIME), "conditions": conditions})
+}
+
+pub(super) fn claim(name: &str) -> Value {
+    let spec =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    object("v1", "PersistentVolumeClaim", name, json!({"spec": spec}))
+}
+
+pub(super) fn hook(object: Value, phases: &str) -> Value {
+    annotated(object, json!({"helm.sh/hook": phases}))
+}
+
+pub(super) fn with_policy(hook: Value, policy: &str) -> Value {
+    annotated(hook, json!({"helm.sh/hook-delete-policy": policy}))
+}
+
+/// The template of a Secret with a generated password.
+pub(super) fn with_password(secret: &Value) -> String {
+    serde_yaml::to_string(secret).unwrap() + "data:\n  password: {{ randAlphaNum 24 | b64enc }}\n"
+}
+
+pub(super) fn secret(name: &str) -> Value {
+    object("v1", "Secret", name, json!({}))
+}
+
+/// What the server would answer to `GET /apis` if this group were down. Taking a real group down
+/// would keep every other test's Namespaces from being deleted.
+pub(super) fn discovery_without(api: &Api, group: &str) -> String {
+    let accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+    let request = http::Request::get("/apis").header("Accept", accept);
+    let bytes: Vec<u8> = api
+        .stream(request.body(Vec::new()).unwrap())
+        .1
+        .flatten()
+        .collect();
+    let mut groups: Value = serde_json::from_slice(&bytes).unwrap();
+    let mut items = groups["items"].as_array_mut().unwrap().iter_mut();
+    let down = items
+        .find(|item| item["metadata"]["name"] == group)
+        .unwrap();
+    down["versions"] = json!([{"version": "v1", "freshness": "Stale"}]);
+    groups.to_string()
+}
+
+/// Does for a new Job or claim what a node and a provisioner would.
+pub(super) fn play_controllers(api: &Api, path: &str, jobs_fail: bool) {
+    let status = match path.rsplit('/').nth(1) {
+        Some("jobs") => job_status(!jobs_fail),
+        Some("persistentvolumeclaims") => json!({"phase": "Bound"}),
+        _ => return,
+    };
+    if api
+        .get(path)
+        .is_some_and(|live| live["status"]["conditions"].is_null())
+    {
+        api.merge(&format!("{path}/status"), &json!({"status": status}));
+    }
+}
+
+/// The line of a plan for the object of this name.
+#[track_caller]
+pub(super) fn change<'a>(plan: &'a Value, name: &str) -> &'a Value {
+    let mut changes = plan["changes"].as_array().unwrap().iter();
+    changes.find(|change| change["name"] == name).expect(name)
+}
+
+/// Makes `owner` the controller of an object that is still to be created.
+pub(super) fn owned_by(object: Value, owner: &Value) -> Value {
+    let reference = json!({
+        "apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": true,
+        "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"],
+    });
+    with(
+        object,
+        json!({"metadata": {"ownerReferences": [reference]}}),
+    )
 }

@@ -33,7 +33,10 @@ impl Job<'_> {
         if let Some(before) = before.as_mut().filter(|it| Seal::covers(&it.input_digest)) {
             before.input_digest.clone_from(&digest);
         }
-        let facts = facts::next(before.as_ref(), digest, setting.now);
+        let mut facts = facts::next(before.as_ref(), digest, setting.now);
+        facts.drawn_from = past
+            .and_then(|it| it.drawn_from.clone())
+            .or(facts.drawn_from);
         let mut rendered = self.render(package, &facts, &setting.seed.bytes)?;
         let mut scaling = self.scaling(&rendered)?;
         let mut scaled = None;

@@ -331,6 +331,19 @@ fn rule_12_deleting_the_engine_releases_holds_by_kind_but_not_by_limit() {
 }
 
 #[test]
+fn rule_20_no_approval_deletes_what_a_deleted_engine_showed_as_kept() {
+    let spec = with_prune(web(&["one", "Namespace data"]), json!({"mode": "Approve"}));
+    let mut world = World::installed(spec.clone());
+    let shown = world.plan_removal(spec.clone());
+    assert_eq!(actions(&shown), ["hold one", "keep data"]);
+    world.approval = Approval::Digest(shown.plan.prune_digest);
+    assert_eq!(
+        actions(&world.plan_removal(spec)),
+        ["prune one", "keep data"]
+    );
+}
+
+#[test]
 fn an_externally_managed_component_is_left_alone() {
     let world = World::installed(web(&["one"]));
     let planned = plan(

@@ -54,7 +54,7 @@ impl<'a> Tenant<'a> {
     fn grant(&self) {
         let rules = json!([
             {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]},
-            {"apiGroups": ["apps", "example.com"], "resources": ["*"], "verbs": ["*"]},
+            {"apiGroups": ["apps", "batch", "example.com"], "resources": ["*"], "verbs": ["*"]},
             {"apiGroups": ["autoscaling"], "resources": ["*"], "verbs": ["list"]},
         ]);
         let role = json!({"apiVersion": format!("{RBAC}/v1"), "kind": "Role", "rules": rules});
