@@ -21,6 +21,9 @@ struct Lane<'a> {
     removals: Vec<&'a Removal>,
     orphans: Vec<(&'a ObjectId, &'a Orphan)>,
     hooks: Vec<&'a Object>,
+    /// What its install and upgrade hooks left. Helm never deletes that, so a `post-delete` hook may
+    /// count on it, as on a ServiceAccount.
+    left_by_hooks: Vec<(&'a ObjectId, &'a Orphan)>,
     /// The components that its hooks may need, by `dependsOn`.
     needs: BTreeSet<&'a str>,
     /// It has something that a controller has to finalize, and that controller may be in any lane.
@@ -116,8 +119,16 @@ impl<'a> Executor<'a> {
         let orphans = self.task.schedule.orphans.iter();
         for (id, orphan) in orphans.filter(|(_, it)| it.fate == Fate::Prune && !it.is_record) {
             let lane = lanes.entry(key(&orphan.tracked.component)).or_default();
-            // A delete hook's own object goes after the hooks have run.
-            if lane.hooks.iter().all(|hook| hook.id != *id) {
+            let facts = self.records().facts(&orphan.tracked.component);
+            let was_a_hook = facts.is_some_and(|facts| facts.hooks.contains(&id.key()));
+            if lane.hooks.iter().any(|hook| hook.id == *id) {
+                // A delete hook's own object is read again once the hooks have run.
+            } else if was_a_hook
+                && !lane.hooks.is_empty()
+                && (Stage::Configuration..=Stage::Bindings).contains(&Stage::of(&id.kind))
+            {
+                lane.left_by_hooks.push((id, orphan));
+            } else {
                 lane.orphans.push((id, orphan));
             }
             let live = inputs.observed.live(id);
@@ -139,7 +150,13 @@ impl<'a> Executor<'a> {
             let has_contents = |other: &&Lane| {
                 let hooks = other.hooks.iter().map(|hook| &hook.id);
                 hooks
-                    .chain(other.orphans.iter().map(|it| it.0))
+                    .chain(
+                        other
+                            .orphans
+                            .iter()
+                            .chain(&other.left_by_hooks)
+                            .map(|it| it.0),
+                    )
                     .any(&contains)
             };
             let others = lanes.iter().filter(|other| !std::ptr::eq(*other, lane));
@@ -187,6 +204,8 @@ impl<'a> Executor<'a> {
             self.prune_and_wait(lane.of_stage(stage), false).await?;
         }
         all(lane.removals.iter().map(|it| self.end_removal(it))).await?;
+        self.prune_and_wait(lane.left_by_hooks.clone(), false)
+            .await?;
         lane.reach(Milestone::Emptied);
         Ok(())
     }

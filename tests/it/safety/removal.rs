@@ -21,7 +21,11 @@ fn rule_25_a_post_delete_hook_runs_before_its_namespace_goes_whoever_renders_tha
         in_namespace(job("farewell"), "last-words-db"),
         "post-delete",
     );
-    let db = json!({"name": "db", "renders": [config("two"), farewell]});
+    let account = hook(
+        object("v1", "ServiceAccount", "runner", json!({})),
+        "pre-install",
+    );
+    let db = json!({"name": "db", "renders": [config("two"), farewell, account]});
     rig.apply(json!([site(), db, {"name": "spaces", "renders": [space]}]));
     rig.end_jobs(&[], &[]);
     rig.set_spec(json!({"components": [site()], "prune": {"allowKinds": ["Namespace"]}}));
@@ -29,6 +33,7 @@ fn rule_25_a_post_delete_hook_runs_before_its_namespace_goes_whoever_renders_tha
     let writes = rig.writes();
     let at = |write: &str| writes.iter().position(|it| it == write).expect(write);
     assert!(at("DELETE jobs/farewell") < at("DELETE namespaces/last-words-db"));
+    assert!(at("DELETE jobs/farewell") < at("DELETE serviceaccounts/runner"));
 }
 
 #[test]
