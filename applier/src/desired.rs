@@ -14,7 +14,7 @@ mod scale;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_crds::Component;
-use secateur_inventory::{Entries, Facts, ObjectId, Seal};
+use secateur_inventory::{Entries, Facts, ObjectId, Seal, kinds};
 
 pub(crate) use facts::{History, Past};
 pub(crate) use hash::hash;
@@ -24,9 +24,9 @@ pub(crate) use object::Object;
 pub(crate) use render::{Output, Seed, Setting, render};
 pub(crate) use scale::Scaling;
 
+use crate::Release;
 use crate::cluster::Discovery;
 use crate::error::{Fault, Result};
-use crate::{Release, kinds};
 use coming::Kinds;
 
 /// See [`Desired::mark_earlier_draws`].

@@ -4,10 +4,8 @@ mod built_in;
 mod custom;
 
 use secateur_crds::HealthCheck;
-use secateur_inventory::ObjectId;
+use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
-
-use crate::kinds;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Health {

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use secateur_crds::Engine;
-use secateur_inventory::{ObjectId, Owner};
+use secateur_inventory::keeps::{Occasion, keep_if_marked};
+use secateur_inventory::{ObjectId, Owner, kinds};
 use serde::Serialize;
 
 use crate::cluster::{Client, Failure, Form, Live, Resource, Selector};
 use crate::error::Result;
 use crate::observe::{Ground, Records};
-use crate::{Cluster, Object, Release, kinds};
-use secateur_inventory::keeps::{Occasion, keep_if_marked};
+use crate::{Cluster, Object, Release};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

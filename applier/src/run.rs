@@ -14,11 +14,12 @@ use tokio::time::Instant;
 
 pub use stand_in::lacks_records;
 
+use secateur_inventory::kinds::RECORD_CRD;
+
 use crate::cluster::{Client, Resource};
 use crate::desired::{Desired, Seed};
 use crate::error::{Fault, Result};
 use crate::execute::{Lock, Task, execute};
-use crate::kinds::RECORD_CRD;
 use crate::observe::{Found, Ground, Observed, Origin, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
 use crate::{Approval, Basis, Class, Cluster, Observer, Options, Outcome, Plan, Release, Review};

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use secateur_crds::{Engine, HealthCheck};
-use secateur_inventory::{Facts, GroupKind, ObjectId};
+use secateur_inventory::{Facts, GroupKind, ObjectId, kinds};
 use serde::Serialize;
 
 use crate::cluster::Form;
 use crate::error::Result;
 use crate::health::{self, Health};
 use crate::observe::{self, Found, Ground, Records};
-use crate::{Cluster, Object, Release, kinds};
+use crate::{Cluster, Object, Release};
 
 /// A component that is enabled or has a record.
 #[derive(Clone, Debug, Serialize)]

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::keeps::{self, Keep, Occasion};
-use crate::{ENGINE_LABEL, Keeper, Metadata, ObjectId, Owner};
+use crate::{ENGINE_LABEL, Keeper, Metadata, ObjectId, Owner, kinds};
 
 /// Who asks for a delete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,7 +100,7 @@ impl Gate {
         let is_adopted = terms.adopted_uid.as_ref() == Some(&live.uid);
         let not_ours = keeps::keep_if_not_ours(live, owner, helm_release).filter(|_| !is_adopted);
         // A Job or Pod runs only once, so honouring a mark on one would stop its hook for good.
-        let ignores_marks = purpose == Purpose::Hook && id.kind.runs_to_an_end();
+        let ignores_marks = purpose == Purpose::Hook && kinds::runs_to_an_end(&id.kind);
         let keep = match purpose {
             Purpose::Prune => keeps::keep(live, owner, helm_release, terms.occasion),
             _ if ignores_marks => not_ours,
@@ -124,10 +124,10 @@ impl Gate {
     ) -> Result<Permit, Denial> {
         self.check_plan(Purpose::Prune, id)?;
         let is_ours = match id.kind.pair() {
-            ("multicluster.openshift.io", "InternalEngineComponent") => {
+            kinds::RECORD => {
                 matches!(Keeper::of(live, owner), Keeper::Us | Keeper::Operator)
             }
-            ("", "Secret") | ("coordination.k8s.io", "Lease") => {
+            kinds::SECRET | ("coordination.k8s.io", "Lease") => {
                 id.name.starts_with("secateur-") && live.label(ENGINE_LABEL) == Some(&owner.name)
             }
             _ => false,

@@ -39,11 +39,6 @@ impl GroupKind {
         (&self.group, &self.kind)
     }
 
-    /// Whether it is a Job or a Pod, which run once and cannot be started again in place.
-    pub fn runs_to_an_end(&self) -> bool {
-        matches!(self.pair(), ("batch", "Job") | ("", "Pod"))
-    }
-
     pub fn object(&self, namespace: Option<&str>, name: &str) -> ObjectId {
         ObjectId {
             kind: self.clone(),

@@ -6,6 +6,7 @@ mod facts;
 pub mod gate;
 mod identity;
 pub mod keeps;
+pub mod kinds;
 mod metadata;
 mod owner;
 mod record;

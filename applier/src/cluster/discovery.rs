@@ -4,11 +4,10 @@ mod fetch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{GroupKind, ObjectId};
+use secateur_inventory::{GroupKind, ObjectId, kinds};
 use secateur_renderer::Capabilities;
 
 use super::Resource;
-use crate::kinds;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Discovery {

@@ -1,6 +1,6 @@
 //! Gets and paged lists.
 
-use secateur_inventory::{Metadata, ObjectId};
+use secateur_inventory::{Metadata, ObjectId, kinds};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -8,7 +8,6 @@ use serde_json::value::RawValue;
 use super::client::{Call, unreadable};
 use super::resource::encode;
 use super::{Client, Failure, Resource};
-use crate::kinds;
 
 pub(super) const JSON: &str = "application/json";
 const METADATA: &str =

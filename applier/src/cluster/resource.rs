@@ -1,10 +1,10 @@
 //! A kind in one version, and the paths that serve it.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use secateur_inventory::{GroupKind, ObjectId};
+use secateur_inventory::{GroupKind, ObjectId, kinds};
 use serde_json::Value;
 
-use crate::{ServedKind, kinds};
+use crate::ServedKind;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Resource {

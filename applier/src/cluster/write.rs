@@ -2,14 +2,13 @@
 
 use bytes::Bytes;
 use http::Method;
-use secateur_inventory::ObjectId;
 use secateur_inventory::gate::Permit;
+use secateur_inventory::{ObjectId, kinds};
 use serde_json::{Value, json};
 
 use super::client::Call;
 use super::read::JSON;
 use super::{Client, Failure, Form, Live, Resource};
-use crate::kinds;
 
 pub(crate) const MANAGER: &str = "secateur";
 const APPLY: &str = "application/apply-patch+yaml";

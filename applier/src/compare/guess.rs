@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use secateur_inventory::{GroupKind, split_api_version};
+use secateur_inventory::{GroupKind, kinds, split_api_version};
 
+use crate::Release;
 use crate::cluster::{Discovery, Resource};
 use crate::desired::{Output, kind_of};
-use crate::{Release, kinds};
 
 /// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
 pub(super) fn guess_kinds<'a>(

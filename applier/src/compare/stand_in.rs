@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record};
+use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record, kinds};
 use serde_json::Value;
 
+use crate::Release;
 use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::stored::{self, DeleteHooks};
 use crate::desired::{Desired, Object, Part};
 use crate::fields::{diff, yields};
 use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
-use crate::{Release, kinds};
 
 pub(super) fn observed(
     old: &Release,

@@ -1,12 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use secateur_inventory::GroupKind;
+use secateur_inventory::{GroupKind, kinds};
 use secateur_renderer::Manifest;
 
 use super::manifest;
 use crate::cluster::{Discovery, Resource, Served};
-use crate::kinds;
 
 /// The kinds that will be served once the release's own definitions are.
 pub(super) struct Kinds {

@@ -2,10 +2,8 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use secateur_inventory::GroupKind;
+use secateur_inventory::{GroupKind, kinds};
 use serde_json::{Map, Value};
-
-use crate::kinds;
 
 pub(crate) fn kind_of(object: &Value) -> GroupKind {
     let text = |key: &str| object[key].as_str().unwrap_or_default();

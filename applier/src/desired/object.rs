@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use secateur_inventory::kinds::{self, Stage};
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner, split_api_version};
 use secateur_renderer::Manifest;
 use serde_json::Value;
@@ -9,7 +10,6 @@ use serde_json::Value;
 use super::{Hook, Kinds, Moment, Phase, hash, manifest};
 use crate::cluster::Resource;
 use crate::error::{Fault, Result};
-use crate::kinds::{self, Stage};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
@@ -120,6 +120,10 @@ impl Object {
             true => Stage::Bindings,
             false => Stage::of(&self.id.kind),
         }
+    }
+
+    pub(crate) fn runs_to_an_end(&self) -> bool {
+        kinds::runs_to_an_end(&self.id.kind)
     }
 
     pub(crate) fn is_job_with_ttl(&self) -> bool {

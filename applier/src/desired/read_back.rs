@@ -5,12 +5,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
+use secateur_inventory::kinds;
 use secateur_renderer::{Lookup, Manifest};
 use serde_json::Value;
 
 use super::{kind_of, manifest};
 use crate::fields::diff;
-use crate::kinds;
 
 /// Namespace and name.
 type Place = (String, String);

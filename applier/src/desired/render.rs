@@ -8,14 +8,15 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use secateur_crds::Component;
+use secateur_inventory::kinds;
 use secateur_renderer::{Capabilities, Lookup, Manifest};
 
 use super::order::in_dependency_order;
 use super::{History, Part, manifest, object};
+use crate::Release;
 use crate::cluster::{Discovery, Resource};
 use crate::error::{Fault, Result};
 use crate::redact::Redactor;
-use crate::{Release, kinds};
 use job::Job;
 
 /// Templates may nest as deep as the renderer's limits allow.

@@ -6,6 +6,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use secateur_crds::RecordStatus;
 use secateur_inventory::ObjectId;
+use secateur_inventory::kinds::{self, Stage};
 use serde_json::json;
 use tokio::sync::watch;
 
@@ -14,7 +15,6 @@ use super::{Executor, all};
 use crate::cluster::Resource;
 use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
-use crate::kinds::{self, Stage};
 use crate::plan::report;
 use crate::{Action, Error, Event, Wait, health};
 

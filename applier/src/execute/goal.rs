@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use secateur_crds::HealthCheck;
-use secateur_inventory::{FINALIZER, Metadata, ObjectId};
+use secateur_inventory::{FINALIZER, Metadata, ObjectId, kinds};
 
 use crate::cluster::{Live, Resource, View};
 use crate::health::{self, Health};
-use crate::kinds;
 
 #[derive(Clone, Debug)]
 pub(super) struct Target {

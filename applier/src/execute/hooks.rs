@@ -32,7 +32,7 @@ fn note_successes(facts: &mut Facts, passed: &[Planned]) {
         }
         facts
             .hooks_done
-            .extend(hook.id.kind.runs_to_an_end().then_some(mark));
+            .extend(hook.runs_to_an_end().then_some(mark));
     }
 }
 
@@ -61,7 +61,7 @@ impl Executor<'_> {
                 return Error::of_all([Err(error), stopped]);
             }
             self.done(report::of_hook(run));
-            if hook.id.kind.runs_to_an_end() {
+            if hook.runs_to_an_end() {
                 self.update_facts(record, |facts| note_successes(facts, &planned[..=index]))
                     .await?;
             }
@@ -119,7 +119,7 @@ impl Executor<'_> {
         }
         let started = self.start_hook(hook, run, facts).await?;
         let target = Target::new(&hook.id, &hook.resource, &started);
-        if !hook.id.kind.runs_to_an_end() {
+        if !hook.runs_to_an_end() {
             let written = (started.uid, started.generation);
             self.progress().written.insert(hook.id.clone(), written);
             return self.establish(hook, Some(target)).await;

@@ -6,13 +6,13 @@
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::{Facts, ObjectId};
+use secateur_inventory::{Facts, ObjectId, kinds};
 
 use super::Executor;
 use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::health::{self, Health};
-use crate::{Action, Error, Wait, kinds, plan};
+use crate::{Action, Error, Wait, plan};
 
 fn with_ttl<'a>(objects: &'a [&'a Object]) -> impl Iterator<Item = &'a Object> {
     objects.iter().copied().filter(|it| it.is_job_with_ttl())

@@ -7,12 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::ObjectId;
+use secateur_inventory::kinds::Stage;
 use tokio::sync::watch;
 
 use super::{Executor, all};
 use crate::desired::Object;
 use crate::error::{Fault, Result};
-use crate::kinds::Stage;
 use crate::plan::{Fate, Inputs, Orphan, Removal};
 use crate::{Error, Wait};
 

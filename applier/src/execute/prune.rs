@@ -2,19 +2,18 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use secateur_inventory::{Metadata, ObjectId};
+use secateur_inventory::gate::{Denial, Purpose};
+use secateur_inventory::keeps::Keep;
+use secateur_inventory::{Metadata, ObjectId, kinds};
 
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use super::{Executor, all};
 use crate::cluster::{Deleted, Form, Resource};
 use crate::error::{Fault, Result};
-use crate::kinds;
 use crate::observe::{Found, contents};
 use crate::plan::{Fate, Orphan, report};
 use crate::{Action, Change};
-use secateur_inventory::gate::{Denial, Purpose};
-use secateur_inventory::keeps::Keep;
 
 pub(super) enum Pruned {
     Gone,

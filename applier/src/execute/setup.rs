@@ -3,15 +3,15 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use secateur_inventory::Contents;
+use secateur_inventory::{Contents, kinds};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::Executor;
+use crate::Class;
 use crate::cluster::{Client, Form, Mode, Resource};
 use crate::error::{Fault, Result};
 use crate::observe::{RecordCrd, seed_id, seed_secret};
-use crate::{Class, kinds};
 
 /// The server takes a moment to serve a CRD's new schema.
 const PROBES: u32 = 200;

@@ -5,16 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::future::{select_all, try_join_all};
-use secateur_inventory::ObjectId;
+use secateur_inventory::{ObjectId, kinds};
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Executor;
 use super::goal::{Goal, Target};
+use crate::Event;
 use crate::cluster::{Feed, Form, Resource, Selector, View};
 use crate::error::{Fault, Result};
 use crate::health::Health;
-use crate::{Event, kinds};
 
 /// How often an object is read that no watch shows, as for a user who may not list it.
 const POLL: Duration = Duration::from_secs(1);

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use secateur_inventory::gate::Purpose;
+use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::{Metadata, ObjectId, Ownership};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -16,7 +17,6 @@ use crate::fields::{leftovers, yields};
 use crate::observe::Found;
 use crate::plan::{self, Step};
 use crate::{Action, Class, Event, Wait};
-use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 
 pub(super) const ATTEMPTS: usize = 10;
 /// No object has it. An apply that carries it creates, and never overwrites.

@@ -6,11 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::ObjectId;
+use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
 use super::diff::Difference;
-use crate::kinds;
 use crate::redact::Finder;
 
 /// The keys of the fields, by the key of the object.

@@ -1,10 +1,9 @@
 //! The rules of kstatus, except that a Job is ready only when it is complete.
 
-use secateur_inventory::GroupKind;
+use secateur_inventory::{GroupKind, kinds};
 use serde_json::Value;
 
 use super::{Health, NOT_OBSERVED, condition, explain, is_true, short_of};
-use crate::kinds;
 
 pub(super) fn rule(kind: &GroupKind) -> Option<fn(&Value) -> Health> {
     Some(match kind.pair() {

@@ -1,11 +1,10 @@
 //! Custom resources: by a `healthChecks` rule, by Grove's counts, or by their conditions.
 
 use secateur_crds::{HealthCheck, HealthTest};
-use secateur_inventory::ObjectId;
+use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
 use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_of};
-use crate::kinds;
 
 pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
     let matching = checks.iter().filter(|check| {

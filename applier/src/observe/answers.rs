@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner};
+use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner, kinds};
 
 use super::claims::Claims;
 use super::{Contents, contents};
+use crate::Class;
 use crate::cluster::{Client, Discovery, Failure, Form, Live, Mode, Resource, Selector};
 use crate::desired::{Desired, Object};
 use crate::fields::diff::{self, Difference};
 use crate::fields::{leftovers, yields};
-use crate::{Class, kinds};
 
 /// Bounds the whole objects that are in memory at once.
 const AT_ONCE: usize = 32;

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{GroupKind, ObjectId};
+use secateur_inventory::{GroupKind, ObjectId, kinds};
 use serde_json::Value;
 
 use super::objects::list_in;
 use crate::cluster::{Client, Discovery, Failure, Form, Selector};
 use crate::desired::{Desired, Object};
-use crate::kinds;
 
 const KINDS: [(&str, &str); 2] = [
     ("autoscaling", "HorizontalPodAutoscaler"),

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner};
+use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, keeps, kinds};
 
 use crate::cluster::{Client, Discovery, Failure, Form, Resource, Selector};
-use crate::kinds;
-use secateur_inventory::keeps;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {

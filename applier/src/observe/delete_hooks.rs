@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
-use secateur_inventory::{ENGINE_LABEL, ObjectId};
+use secateur_inventory::{ENGINE_LABEL, ObjectId, kinds};
 
 use super::Records;
+use crate::Release;
 use crate::cluster::{Client, Discovery, Form, Resource};
 use crate::desired::stored::{self, DeleteHooks};
 use crate::error::{Fault, Result};
-use crate::{Release, kinds};
 
 /// The Secret of each component whose record says that it has one.
 fn secrets<'a>(release: &Release, records: &'a Records) -> Vec<(&'a String, ObjectId)> {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, Seal};
+use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, Seal, kinds};
 use serde_json::{Value, json};
 
+use crate::Cluster;
 use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource};
 use crate::desired::Seed;
 use crate::error::{Fault, Result};
-use crate::{Cluster, kinds};
 
 pub(crate) struct Ground {
     pub(crate) discovery: Arc<Discovery>,

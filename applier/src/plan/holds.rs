@@ -12,17 +12,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use secateur_crds::PruneMode;
-use secateur_inventory::{ObjectId, Owner, hex, sha256};
+use secateur_inventory::{ObjectId, Owner, hex, kinds, sha256};
 
 pub(super) use spread::spread;
 
 use super::{Fate, Inputs, Orphan, Schedule};
+use crate::Approval;
 use crate::cluster::Resource;
 use crate::observe::{Origin, Question};
-use crate::{Approval, kinds};
 pub(super) use protection::taken_along;
-use protection::{Survivors, hold_if_protected};
 use secateur_inventory::keeps::{Keep, asks_for_confirmation};
+
+use protection::{Survivors, hold_if_protected};
 
 type Orphans = BTreeMap<ObjectId, Orphan>;
 

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{Metadata, OWNER_ID_LABEL, ObjectId};
+use secateur_inventory::keeps::{self, Keep};
+use secateur_inventory::{Metadata, OWNER_ID_LABEL, ObjectId, kinds};
 
 use super::{Hold, Inputs};
-use crate::kinds;
 use crate::observe::{Found, Origin, Tracked};
-use secateur_inventory::keeps::{self, Keep};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Orphan {

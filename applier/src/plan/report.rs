@@ -7,12 +7,11 @@ mod notes;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use secateur_inventory::ObjectId;
+use secateur_inventory::{ObjectId, kinds};
 
 use super::steps::UNTIED;
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step};
 use crate::desired::{Moment, Object};
-use crate::kinds;
 use crate::redact::Redactor;
 use crate::{Action, Change, Plan, report};
 

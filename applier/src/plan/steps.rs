@@ -6,20 +6,21 @@ mod replace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal};
+use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal, kinds};
 
 pub(crate) use hooks::{HookRun, HookState};
 pub(crate) use replace::immutable;
 
+use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
+
 use super::{Fate, Inputs, Schedule};
+use crate::Action;
 use crate::cluster::{Live, Resource};
 use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::fields::{coverage, leftovers, yields};
 use crate::observe::{Question, Trial, target_of};
-use crate::{Action, kinds};
 use replace::asks_for_replace;
-use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
 
 /// Its ownerReference is removed, so that deleting the operator's resource spares it.
 pub(super) const UNTIED: &str = "freed from the MultiClusterEngine";

@@ -8,12 +8,12 @@
 use std::collections::BTreeSet;
 
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
-use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal};
+use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal, kinds};
 
+use crate::Release;
 use crate::desired::{DRAWN_FROM, Desired, History, Object, Part, Past};
 use crate::fields::hidden;
 use crate::observe::Observed;
-use crate::{Release, kinds};
 
 /// The components whose past is unknown.
 #[derive(Default)]

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
 use secateur_crds::Component;
-use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, sha256};
+use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, kinds, sha256};
+use secateur_kustomize::patches;
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
 
 use super::{Output, Setting};
@@ -12,7 +13,7 @@ use crate::desired::read_back::{self, ReadBack};
 use crate::desired::{Part, Past, Scaling, facts, hook, manifest, scale};
 use crate::error::{Fault, Result};
 use crate::fields::diff;
-use crate::{Class, Error, kinds, patches};
+use crate::{Class, Error};
 
 pub(super) struct Job<'a> {
     pub(super) setting: &'a Setting<'a>,

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::ObjectId;
+use secateur_inventory::keeps::Keep;
+use secateur_inventory::{ObjectId, kinds};
 
 use super::{Hold, Orphans, by_owner};
-use crate::kinds;
 use crate::observe::{Contents, Question};
 use crate::plan::{Fate, Inputs};
-use secateur_inventory::keeps::Keep;
 
 /// The objects that have to outlive this release, each with why.
 pub(super) struct Survivors<'a> {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use secateur_inventory::ObjectId;
+use secateur_inventory::keeps::Keep;
+use secateur_inventory::{ObjectId, kinds};
 
 use super::{Hold, Orphans, by_owner, hold, release};
-use crate::kinds;
 use crate::plan::{Fate, Inputs, Orphan};
-use secateur_inventory::keeps::Keep;
 
 /// Each new hold can call for another. It ends, since each leaves less to prune.
 pub(in crate::plan) fn spread(inputs: Inputs, orphans: &mut Orphans) {

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use secateur_inventory::{HASH_ANNOTATION, ObjectId};
+use secateur_inventory::{HASH_ANNOTATION, ObjectId, kinds};
 use serde_json::{Value, json};
 
 use crate::desired::Object;
@@ -10,7 +10,7 @@ use crate::fields::diff::Difference;
 use crate::fields::hidden;
 use crate::plan::{Inputs, Step};
 use crate::redact::Finder;
-use crate::{Action, FieldChange, Shown, kinds};
+use crate::{Action, FieldChange, Shown};
 
 pub(super) fn diff(
     inputs: Inputs,

@@ -2,13 +2,13 @@
 //! policies may be followed. See rules 20 and 24 in docs/safety-rules.md.
 
 use secateur_inventory::gate::Purpose;
-use secateur_inventory::{Facts, ObjectId, Ownership, Seal};
+use secateur_inventory::{Facts, ObjectId, Ownership, Seal, kinds};
 
 use super::{Decider, Step};
+use crate::Action;
 use crate::desired::{Moment, Object, Part, Phase};
 use crate::error::Result;
 use crate::plan::Hold;
-use crate::{Action, kinds};
 
 /// One hook in one phase.
 #[derive(Clone, Debug)]
@@ -50,8 +50,7 @@ impl HookRun {
 /// Whether it succeeded in this release, or in an earlier try at the same install.
 fn has_succeeded(hook: &Object, phase: Phase, facts: &Facts) -> bool {
     let mark = phase.mark(hook);
-    let counts =
-        |hash: &String| !hook.id.kind.runs_to_an_end() || *hash == hook.hash || Seal::covers(hash);
+    let counts = |hash: &String| !hook.runs_to_an_end() || *hash == hook.hash || Seal::covers(hash);
     facts.hooks_done.contains(&mark) || facts.install_hooks.get(&mark).is_some_and(counts)
 }
 
@@ -99,15 +98,14 @@ impl Decider<'_> {
         facts: &Facts,
     ) -> Vec<(&'h Object, HookRun)> {
         hooks.retain(|hook| hook.runs_in(phase) && !facts.hooks_done.contains(phase.name()));
-        let is_due_job =
-            |it: &&Object| it.id.kind.runs_to_an_end() && !has_succeeded(it, phase, facts);
+        let is_due_job = |it: &&Object| it.runs_to_an_end() && !has_succeeded(it, phase, facts);
         let has_due_job = hooks.iter().any(is_due_job);
         let mut runs = Vec::new();
         for hook in hooks {
             let exists = self.inputs.observed.live(&hook.id).is_some();
             // A Job that runs again needs the ServiceAccount or ConfigMap that an earlier hook made.
             let is_missed = !exists
-                && !hook.id.kind.runs_to_an_end()
+                && !hook.runs_to_an_end()
                 && (has_due_job || !hook.is_deleted(Moment::Success));
             if is_missed || !has_succeeded(hook, phase, facts) {
                 runs.push((hook, self.due(hook, phase)));
@@ -149,7 +147,7 @@ impl Decider<'_> {
         let moments = [
             may_exist.then_some(Moment::BeforeCreation),
             Some(Moment::Success),
-            hook.id.kind.runs_to_an_end().then_some(Moment::Failure),
+            hook.runs_to_an_end().then_some(Moment::Failure),
         ];
         run.deletes = self.admitted(
             hook,
@@ -162,7 +160,7 @@ impl Decider<'_> {
     /// Those of `moments` at which the hook asks to be deleted, if the gate lets it.
     fn admitted(&mut self, hook: &Object, step: &Step, moments: &[Moment]) -> Vec<Moment> {
         // Applying over a Job that has ended would not run it again, whatever its policy says.
-        let is_needed = |moment| moment == Moment::BeforeCreation && hook.id.kind.runs_to_an_end();
+        let is_needed = |moment| moment == Moment::BeforeCreation && hook.runs_to_an_end();
         let mut moments = moments.to_vec();
         moments.retain(|moment| hook.is_deleted(*moment) || is_needed(*moment));
         if moments.is_empty() || kinds::holds_data(&hook.id.kind) || step.action == Action::Conflict

@@ -1,15 +1,15 @@
 //! Decides whether an object with an immutable field is deleted and made again.
 
-use secateur_inventory::Metadata;
 use secateur_inventory::gate::{Purpose, Terms};
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
+use secateur_inventory::{Metadata, kinds};
 
 use super::{Decider, Step};
+use crate::Action;
 use crate::desired::Object;
 use crate::error::{Fault, Result};
 use crate::observe::deletes_claims;
 use crate::plan::{deletes, holds};
-use crate::{Action, kinds};
 
 pub(super) fn asks_for_replace(object: &Object) -> bool {
     object.annotation("secateur.dev/recreate") == Some("true")

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use secateur_crds::Engine;
-use secateur_inventory::{Contents, Metadata, ObjectId, Record};
+use secateur_inventory::{Contents, Metadata, ObjectId, Record, kinds};
 use secateur_renderer::Manifest;
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::observe::{self, Found, Observed, Question, Records, Stored};
 use crate::plan::{self, Inputs, Schedule};
 use crate::redact::Redactor;
-use crate::{Approval, Plan, Release, kinds};
+use crate::{Approval, Plan, Release};
 
 #[derive(Clone, Default)]
 pub(super) struct World {

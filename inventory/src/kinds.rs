@@ -1,23 +1,24 @@
 //! What is known of kinds without asking a cluster.
 
-use secateur_inventory::{GroupKind, ObjectId};
+use crate::{GroupKind, ObjectId};
 
-pub(crate) const NAMESPACE: (&str, &str) = ("", "Namespace");
-pub(crate) const SECRET: (&str, &str) = ("", "Secret");
-pub(crate) const JOB: (&str, &str) = ("batch", "Job");
-pub(crate) const POD: (&str, &str) = ("", "Pod");
-pub(crate) const CLAIM: (&str, &str) = ("", "PersistentVolumeClaim");
-pub(crate) const STATEFUL_SET: (&str, &str) = ("apps", "StatefulSet");
-pub(crate) const ENGINE: (&str, &str) = ("secateur.dev", "Engine");
-pub(crate) const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
-pub(crate) const API_SERVICE: (&str, &str) = ("apiregistration.k8s.io", "APIService");
-pub(crate) const RECORD: (&str, &str) = ("multicluster.openshift.io", "InternalEngineComponent");
-pub(crate) const RECORD_CRD: &str = "internalenginecomponents.multicluster.openshift.io";
+pub const NAMESPACE: (&str, &str) = ("", "Namespace");
+pub const SECRET: (&str, &str) = ("", "Secret");
+pub const JOB: (&str, &str) = ("batch", "Job");
+pub const POD: (&str, &str) = ("", "Pod");
+pub const CLAIM: (&str, &str) = ("", "PersistentVolumeClaim");
+pub const STATEFUL_SET: (&str, &str) = ("apps", "StatefulSet");
+pub const ENGINE: (&str, &str) = ("secateur.dev", "Engine");
+pub const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+pub const API_SERVICE: (&str, &str) = ("apiregistration.k8s.io", "APIService");
+pub const RECORD: (&str, &str) = ("multicluster.openshift.io", "InternalEngineComponent");
+pub const RECORD_CRD: &str = "internalenginecomponents.multicluster.openshift.io";
 const ENGINE_CRD: &str = "engines.secateur.dev";
 
 /// Objects are applied in this order and pruned in the reverse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stage {
+#[non_exhaustive]
+pub enum Stage {
     Definitions,
     Configuration,
     /// After the roles: the server checks a binding against its role.
@@ -28,7 +29,7 @@ pub(crate) enum Stage {
 }
 
 impl Stage {
-    pub(crate) const ALL: [Self; 6] = [
+    pub const ALL: [Self; 6] = [
         Self::Definitions,
         Self::Configuration,
         Self::Bindings,
@@ -37,7 +38,7 @@ impl Stage {
         Self::CustomResources,
     ];
 
-    pub(crate) fn of(kind: &GroupKind) -> Self {
+    pub fn of(kind: &GroupKind) -> Self {
         match kind.pair() {
             NAMESPACE | CRD => Self::Definitions,
             ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Self::Bindings,
@@ -51,11 +52,11 @@ impl Stage {
     }
 }
 
-pub(crate) fn kind(pair: (&str, &str)) -> GroupKind {
+pub fn kind(pair: (&str, &str)) -> GroupKind {
     GroupKind::of(&format!("{}/v1", pair.0), pair.1)
 }
 
-pub(crate) fn is_built_in(kind: &GroupKind) -> bool {
+pub fn is_built_in(kind: &GroupKind) -> bool {
     const GROUPS: [&str; 16] = [
         "admissionregistration",
         "apiextensions",
@@ -81,7 +82,7 @@ pub(crate) fn is_built_in(kind: &GroupKind) -> bool {
 }
 
 /// Deleting one of these destroys data, or a whole install, so it waits for approval.
-pub(crate) fn holds_data(kind: &GroupKind) -> bool {
+pub fn holds_data(kind: &GroupKind) -> bool {
     matches!(
         kind.pair(),
         NAMESPACE | CRD | CLAIM | ENGINE | ("", "PersistentVolume")
@@ -89,26 +90,31 @@ pub(crate) fn holds_data(kind: &GroupKind) -> bool {
 }
 
 /// Deleting one of these deletes the objects in it.
-pub(crate) fn is_container(kind: &GroupKind) -> bool {
+pub fn is_container(kind: &GroupKind) -> bool {
     matches!(kind.pair(), NAMESPACE | CRD)
 }
 
 /// Kubernetes makes a StatefulSet the owner of its claims if asked to, and operators do the same.
-pub(crate) fn may_own_claims(kind: &GroupKind) -> bool {
+pub fn may_own_claims(kind: &GroupKind) -> bool {
     kind.pair() == STATEFUL_SET || !(is_built_in(kind) || matches!(kind.pair(), ENGINE | RECORD))
 }
 
+/// A Job or a Pod runs once, and cannot be started again in place.
+pub fn runs_to_an_end(kind: &GroupKind) -> bool {
+    matches!(kind.pair(), JOB | POD)
+}
+
 /// The API server refuses to delete these Namespaces.
-pub(crate) fn is_immortal(id: &ObjectId) -> bool {
+pub fn is_immortal(id: &ObjectId) -> bool {
     id.kind.pair() == NAMESPACE && ["default", "kube-public", "kube-system"].contains(&&*id.name)
 }
 
-pub(crate) fn is_our_crd(id: &ObjectId) -> bool {
+pub fn is_our_crd(id: &ObjectId) -> bool {
     id.kind.pair() == CRD && [RECORD_CRD, ENGINE_CRD].contains(&id.name.as_str())
 }
 
 /// The scope of a built-in kind, for a plan with no cluster.
-pub(crate) fn is_namespaced(kind: &GroupKind) -> Option<bool> {
+pub fn is_namespaced(kind: &GroupKind) -> Option<bool> {
     let group = kind.group.strip_suffix(".k8s.io").unwrap_or(&kind.group);
     let cluster_scoped = matches!(
         (group, kind.kind.as_str()),

@@ -14,7 +14,8 @@ use target::{Identity, Target};
 /// A patch that could not be applied. It names fields and objects, never their values.
 #[derive(Debug, thiserror::Error)]
 #[error("patches[{index}] {problem}")]
-pub(crate) struct Error {
+#[non_exhaustive]
+pub struct Error {
     index: usize,
     problem: Problem,
 }
@@ -46,7 +47,7 @@ enum Change {
 }
 
 /// Applies each patch in order. A manifest without a namespace is in `default_namespace`.
-pub(crate) fn apply(
+pub fn apply(
     patches: &[Patch],
     manifests: &mut Vec<Manifest>,
     default_namespace: &str,
