@@ -1,83 +1,42 @@
-//! Talking to an API server.
+//! The cluster that a caller hands to [`plan`](crate::plan) and [`apply`](crate::apply).
+//!
+//! It is the cluster crate's [`Connection`], with this crate's [`Error`](crate::Error), so that a
+//! caller has one error type from connecting to the end of a run.
 
-mod client;
-mod connect;
-mod discovery;
-mod failure;
-mod feed;
-mod fence;
-mod identity;
-mod kubeconfig;
-mod login;
-mod lookup;
-mod plugin;
-mod read;
-mod resource;
-mod tls;
-mod write;
-
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
+use secateur_cluster::{Connection, Target};
 use secateur_crds::EngineSpec;
 use serde_json::Value;
-
-pub(crate) use client::Client;
-pub use connect::Target;
-pub(crate) use discovery::{Discovery, Served};
-pub(crate) use failure::Failure;
-pub(crate) use feed::{Feed, View};
-pub(crate) use fence::Fence;
-pub(crate) use lookup::Lookups;
-pub(crate) use read::{Form, Live, Selector};
-pub(crate) use resource::Resource;
-pub(crate) use write::{Deleted, MANAGER, Mode};
 
 use crate::error::Result;
 
 /// A connection to a cluster, with what it has said about its kinds. Cheap to clone.
 #[derive(Clone)]
-pub struct Cluster {
-    kube: kube::Client,
-    url: Arc<str>,
-    user: Option<Arc<str>>,
-    discovery: Arc<Mutex<Option<Arc<Discovery>>>>,
-}
+pub struct Cluster(pub(crate) Connection);
 
 impl Cluster {
+    /// Reads the kubeconfig and runs its credential plugin. Nothing is sent yet.
+    pub async fn connect(target: &Target) -> Result<Self> {
+        Ok(Self(Connection::connect(target).await?))
+    }
+
     /// Needs a tokio runtime.
-    pub fn from_config(mut config: kube::Config) -> Result<Self> {
-        tls::prefer_x25519();
-        // Ours know which requests may be repeated, and stop when the Lease is lost.
-        config.default_retry = false;
-        let url = config.cluster_url.to_string();
-        let kube = login::client(config)?;
-        Ok(Self {
-            kube,
-            url: url.trim_end_matches('/').into(),
-            user: None,
-            discovery: Arc::default(),
-        })
+    pub fn from_config(config: kube::Config) -> Result<Self> {
+        Ok(Self(Connection::from_config(config)?))
     }
 
     /// The same cluster, with every request made as the Engine's ServiceAccount if it has one.
     pub fn as_account_of(&self, spec: &EngineSpec) -> Self {
-        let namespace = &spec.target_namespace;
-        let user = |name| format!("system:serviceaccount:{namespace}:{name}").into();
-        let account = spec.service_account_name.as_ref().map(user);
-        Self {
-            user: account.or_else(|| self.user.clone()),
-            ..self.clone()
-        }
+        Self(self.0.as_account_of(spec))
     }
 
     /// The underlying client. It leaves out [`as_account_of`](Self::as_account_of).
     pub fn client(&self) -> kube::Client {
-        self.kube.clone()
+        self.0.client()
     }
 
     /// Makes the next run ask again which kinds are served.
     pub fn forget_discovery(&self) {
-        *self.remembered() = None;
+        self.0.forget_discovery();
     }
 
     /// One object, or with an empty `name` a list. `None` if it or its kind does not exist.
@@ -88,36 +47,11 @@ impl Cluster {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Value>> {
-        let client = self.session();
-        let discovery = match (api_version, kind) {
-            ("v1", "Secret" | "ConfigMap") => Arc::new(Discovery::of_values()),
-            _ => self.discovery(&client).await?.0,
-        };
-        lookup::find(&client, &discovery, [api_version, kind, namespace, name]).await
+        Ok(self.0.get(api_version, kind, namespace, name).await?)
     }
 
-    /// A client for one run, with its own limit on requests in flight and its own secrets.
-    pub(crate) fn session(&self) -> Client {
-        Client::new(self.kube.clone(), self.url.clone(), self.user.clone())
-    }
-
-    /// Also says whether it was remembered, and so may be out of date.
-    pub(crate) async fn discovery(&self, client: &Client) -> Result<(Arc<Discovery>, bool)> {
-        if let Some(discovery) = self.remembered().clone() {
-            return Ok((discovery, true));
-        }
-        Ok((self.rediscover(client).await?, false))
-    }
-
-    pub(crate) async fn rediscover(&self, client: &Client) -> Result<Arc<Discovery>> {
-        let discovery = Arc::new(Discovery::fetch(client).await?);
-        *self.remembered() = Some(discovery.clone());
-        Ok(discovery)
-    }
-
-    fn remembered(&self) -> MutexGuard<'_, Option<Arc<Discovery>>> {
-        self.discovery
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    /// The UID of `kube-system`. `None` only if there is none, or this user may not read it.
+    pub async fn identity(&self) -> Result<Option<String>> {
+        Ok(self.0.identity().await?)
     }
 }

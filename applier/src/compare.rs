@@ -5,12 +5,12 @@ mod stand_in;
 
 use std::collections::BTreeSet;
 
+use secateur_cluster::Redactor;
 use secateur_inventory::{GroupKind, sha256};
 
 use crate::desired::{self, Desired, History, Output, Seed, Setting};
 use crate::error::Result;
 use crate::plan::{self, Inputs};
-use crate::redact::Redactor;
 use crate::{Approval, Object, Plan, Release};
 use guess::guess_kinds;
 

@@ -4,6 +4,7 @@ mod coming;
 mod facts;
 mod hash;
 mod hook;
+mod lookups;
 mod manifest;
 mod object;
 mod order;
@@ -19,13 +20,15 @@ use secateur_inventory::{Entries, Facts, ObjectId, Seal, kinds};
 pub(crate) use facts::{History, Past};
 pub(crate) use hash::hash;
 pub(crate) use hook::{Hook, Moment, Phase, stored};
+pub(crate) use lookups::Lookups;
 pub(crate) use manifest::kind_of;
 pub(crate) use object::Object;
 pub(crate) use render::{Output, Seed, Setting, render};
 pub(crate) use scale::Scaling;
 
+use secateur_cluster::Discovery;
+
 use crate::Release;
-use crate::cluster::Discovery;
 use crate::error::{Fault, Result};
 use coming::Kinds;
 

@@ -1,8 +1,6 @@
+use secateur_cluster::{Class, Failure};
 use secateur_inventory::gate::Denial;
 use secateur_inventory::{ObjectId, RecordError};
-
-use crate::Class;
-use crate::cluster::Failure;
 
 /// Why a run ended. Its text holds no Secret value.
 #[derive(Debug, thiserror::Error)]
@@ -20,10 +18,8 @@ pub enum Missing<'a> {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
-    #[error("{0}")]
-    Kubeconfig(String),
     #[error(transparent)]
-    Request(Failure),
+    Cluster(secateur_cluster::Error),
     #[error("component {component}: {message}")]
     Render {
         component: String,
@@ -210,14 +206,20 @@ impl From<Fault> for Error {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Fault::Request(failure).into()
+        secateur_cluster::Error::from(failure).into()
+    }
+}
+
+impl From<secateur_cluster::Error> for Error {
+    fn from(error: secateur_cluster::Error) -> Self {
+        Fault::Cluster(error).into()
     }
 }
 
 impl Error {
     pub fn class(&self) -> Class {
         match &*self.0 {
-            Fault::Request(failure) => failure.class(),
+            Fault::Cluster(error) => error.class(),
             Fault::Render { class, .. } => *class,
             Fault::Several { first, .. } => first.class(),
             Fault::Unserved { .. } | Fault::NoNamespace { .. } => Class::NotFound,
@@ -231,8 +233,7 @@ impl Error {
             | Fault::Restless(_)
             | Fault::Denied { .. }
             | Fault::StalePlan(_) => Class::Conflict,
-            Fault::Kubeconfig(_)
-            | Fault::Manifest { .. }
+            Fault::Manifest { .. }
             | Fault::Duplicate { .. }
             | Fault::Cycle(_)
             | Fault::Record(_)

@@ -26,7 +26,8 @@ use tokio::time::Instant;
 
 pub(crate) use lease::Lock;
 
-use crate::cluster::Client;
+use secateur_cluster::Client;
+
 use crate::desired::Seed;
 use crate::error::Result;
 use crate::observe::{Ground, Records};

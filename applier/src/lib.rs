@@ -2,7 +2,6 @@
 //!
 //! [`plan`], [`apply`] and [`compare`] share one planner, which does no I/O.
 
-mod class;
 mod cluster;
 mod compare;
 mod desired;
@@ -14,19 +13,18 @@ mod observe;
 mod options;
 mod orphans;
 mod plan;
-mod redact;
 mod release;
 mod report;
 mod run;
 mod status;
 
-pub use class::Class;
-pub use cluster::{Cluster, Target};
+pub use cluster::Cluster;
 pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Untracked, UntrackedObject, orphans};
 pub use release::Release;
-pub use report::{Action, Basis, Change, FieldChange, Object, Outcome, Plan, ServedKind, Shown};
+pub use report::{Action, Basis, Change, FieldChange, Object, Outcome, Plan, Shown};
 pub use run::{apply, lacks_records, plan};
+pub use secateur_cluster::{Class, ServedKind, Target};
 pub use status::{Installed, InstalledObject, State, status};

@@ -26,8 +26,9 @@ pub(crate) use objects::find;
 pub(crate) use records::Records;
 pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
 
+use secateur_cluster::{Client, Discovery, Live, Resource};
+
 use crate::Release;
-use crate::cluster::{Client, Discovery, Live, Resource};
 use crate::desired::stored::DeleteHooks;
 use crate::desired::{Desired, History, Object, Past};
 use crate::error::Result;

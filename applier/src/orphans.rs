@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
+use secateur_cluster::{Client, Failure, Form, Live, Resource, Selector};
 use secateur_crds::Engine;
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{ObjectId, Owner, kinds};
 use serde::Serialize;
 
-use crate::cluster::{Client, Failure, Form, Live, Resource, Selector};
 use crate::error::Result;
 use crate::observe::{Ground, Records};
 use crate::{Cluster, Object, Release};
@@ -35,7 +35,7 @@ pub struct UntrackedObject {
 
 pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     cluster.forget_discovery();
-    let client = cluster.session();
+    let client = cluster.0.session();
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
     let owner = &release.owner;
     let ground = Ground::read(cluster, &client, owner).await?;

@@ -19,7 +19,8 @@ pub(crate) use orphans::{Fate, Orphan};
 pub(crate) use records::{Ahead, Removal, note_hidden_fields};
 pub(crate) use steps::{HookRun, HookState, Step, conflict, immutable, unseen_end};
 
-use crate::cluster::Discovery;
+use secateur_cluster::Discovery;
+
 use crate::desired::Desired;
 use crate::error::Result;
 use crate::fields::hidden::Hidden;

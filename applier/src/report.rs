@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use secateur_cluster::ServedKind;
 use secateur_crds::ComponentStatus;
 use secateur_inventory::{GroupKind, ObjectId};
 use serde::{Deserialize, Serialize};
@@ -226,17 +227,6 @@ impl Basis {
         };
         keys.into_iter().filter_map(describe).collect()
     }
-}
-
-/// A kind that the release has objects of.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub struct ServedKind {
-    pub group: String,
-    pub version: String,
-    pub kind: String,
-    pub plural: String,
-    pub namespaced: bool,
 }
 
 /// How far a run came.

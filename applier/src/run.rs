@@ -14,15 +14,15 @@ use tokio::time::Instant;
 
 pub use stand_in::lacks_records;
 
+use secateur_cluster::{Class, Client, Resource};
 use secateur_inventory::kinds::RECORD_CRD;
 
-use crate::cluster::{Client, Resource};
 use crate::desired::{Desired, Seed};
 use crate::error::{Fault, Result};
 use crate::execute::{Lock, Task, execute};
 use crate::observe::{Found, Ground, Observed, Origin, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Approval, Basis, Class, Cluster, Observer, Options, Outcome, Plan, Release, Review};
+use crate::{Approval, Basis, Cluster, Observer, Options, Outcome, Plan, Release, Review};
 use renderer::Renderer;
 
 /// How often a run plans again because another came in between.
@@ -32,7 +32,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// What `apply` would do. It takes no Lease, and sends nothing but reads and dry runs.
 pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Result<Plan> {
-    let client = cluster.session();
+    let client = cluster.0.session();
     let run = Run {
         cluster,
         client: &client,
@@ -51,7 +51,7 @@ pub async fn apply(
     options: &Options,
     observer: &dyn Observer,
 ) -> Outcome {
-    let client = cluster.session();
+    let client = cluster.0.session();
     let run = Run {
         cluster,
         client: &client,
@@ -191,7 +191,7 @@ impl Run<'_> {
             Err(error) => error.class() == Class::NotFound,
         };
         match remembered.filter(|_| is_in_doubt) {
-            Some(remembered) if remembered != self.cluster.rediscover(self.client).await? => {
+            Some(remembered) if remembered != self.cluster.0.rediscover(self.client).await? => {
                 drop(planned);
                 self.plan_on(self.read_ground().await?).await
             }

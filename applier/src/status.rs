@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use secateur_cluster::Form;
 use secateur_crds::{Engine, HealthCheck};
 use secateur_inventory::{Facts, GroupKind, ObjectId, kinds};
 use serde::Serialize;
 
-use crate::cluster::Form;
 use crate::error::Result;
 use crate::health::{self, Health};
 use crate::observe::{self, Found, Ground, Records};
@@ -55,7 +55,7 @@ pub enum State {
 }
 
 pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>> {
-    let client = cluster.session();
+    let client = cluster.0.session();
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
     let ground = Ground::read(cluster, &client, &release.owner).await?;
     let records = Records::read(&client, &release, &ground, true).await?;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use secateur_cluster::{Discovery, Resource};
 use secateur_inventory::{GroupKind, kinds, split_api_version};
 
 use crate::Release;
-use crate::cluster::{Discovery, Resource};
 use crate::desired::{Output, kind_of};
 
 /// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
@@ -43,17 +43,12 @@ pub(super) fn guess_kinds<'a>(
         let resource = known.versions(&kind).first().cloned().unwrap_or_else(|| {
             let scope = kinds::is_namespaced(&kind);
             guessed.extend(scope.is_none().then(|| kind.clone()));
-            let namespaced = scope.unwrap_or(namespaced.contains(&kind));
-            Resource {
-                namespaced,
-                has_status: true,
-                ..Resource::known(kind.pair(), "")
-            }
+            let mut resource = Resource::known(kind.pair(), "");
+            resource.namespaced = scope.unwrap_or(namespaced.contains(&kind));
+            resource.has_status = true;
+            resource
         });
-        resources.push(Resource {
-            version,
-            ..resource
-        });
+        resources.push(resource.in_version(&version));
     }
     (known.with(resources), guessed)
 }

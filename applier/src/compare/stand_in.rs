@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use secateur_cluster::{Discovery, Live, Resource};
 use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record, kinds};
 use serde_json::Value;
 
 use crate::Release;
-use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::stored::{self, DeleteHooks};
 use crate::desired::{Desired, Object, Part};
 use crate::fields::{diff, yields};
@@ -85,7 +85,7 @@ fn leftover(id: &ObjectId, owner: &Owner) -> Found {
     };
     let body = Value::Null;
     let resource = Resource::known(id.kind.pair(), "").into();
-    Found::Present(resource, Box::new(Live { metadata, body }))
+    Found::Present(resource, Box::new(Live::new(metadata, body)))
 }
 
 fn applied(object: &Object) -> Found {
@@ -102,7 +102,7 @@ fn applied(object: &Object) -> Found {
         annotations: texts("annotations"),
         ..Metadata::default()
     };
-    Found::Present(object.resource.clone(), Box::new(Live { metadata, body }))
+    Found::Present(object.resource.clone(), Box::new(Live::new(metadata, body)))
 }
 
 pub(super) fn answer(

@@ -1,11 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use secateur_cluster::{Discovery, Resource, Served};
 use secateur_inventory::{GroupKind, kinds};
 use secateur_renderer::Manifest;
 
 use super::manifest;
-use crate::cluster::{Discovery, Resource, Served};
 
 /// The kinds that will be served once the release's own definitions are.
 pub(super) struct Kinds {

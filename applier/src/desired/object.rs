@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use secateur_cluster::Resource;
 use secateur_inventory::kinds::{self, Stage};
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner, split_api_version};
 use secateur_renderer::Manifest;
 use serde_json::Value;
 
 use super::{Hook, Kinds, Moment, Phase, hash, manifest};
-use crate::cluster::Resource;
 use crate::error::{Fault, Result};
 
 #[derive(Clone, Debug)]
@@ -69,13 +69,8 @@ impl Object {
                 advice,
             })?;
         let is_blocked = served.is_none();
-        let resource = served.unwrap_or_else(|| {
-            let version = version.to_owned();
-            Arc::new(Resource {
-                version,
-                ..Resource::known(kind.pair(), "")
-            })
-        });
+        let guess = || Arc::new(Resource::known(kind.pair(), "").in_version(version));
+        let resource = served.unwrap_or_else(guess);
         let metadata = &body["metadata"];
         let namespace = metadata["namespace"]
             .as_str()

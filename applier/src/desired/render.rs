@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use secateur_cluster::{Discovery, Redactor, Resource};
 use secateur_crds::Component;
 use secateur_inventory::kinds;
 use secateur_renderer::{Capabilities, Lookup, Manifest};
@@ -14,9 +15,7 @@ use secateur_renderer::{Capabilities, Lookup, Manifest};
 use super::order::in_dependency_order;
 use super::{History, Part, manifest, object};
 use crate::Release;
-use crate::cluster::{Discovery, Resource};
 use crate::error::{Fault, Result};
-use crate::redact::Redactor;
 use job::Job;
 
 /// Templates may nest as deep as the renderer's limits allow.
@@ -56,7 +55,7 @@ pub(crate) fn render(setting: &Setting) -> Result<Vec<Output>> {
         .for_each(|value| setting.redactor.learn(value));
     let now = setting
         .discovery
-        .map_or_else(Capabilities::default, Discovery::capabilities);
+        .map_or_else(Capabilities::default, capabilities);
     let outputs = render_all(setting, &|_| Cow::Borrowed(&now))?;
     let Some(discovery) = setting.discovery else {
         return Ok(outputs);
@@ -73,8 +72,12 @@ pub(crate) fn render(setting: &Setting) -> Result<Vec<Output>> {
         let then = discovery
             .clone()
             .with(seen.map(|(_, resource)| resource.clone()));
-        Cow::Owned(then.capabilities())
+        Cow::Owned(capabilities(&then))
     })
+}
+
+fn capabilities(discovery: &Discovery) -> Capabilities {
+    Capabilities::new(discovery.git_version(), discovery.api_versions())
 }
 
 /// The kinds that this release brings, each with the first component that is to see it. Without

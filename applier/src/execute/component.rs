@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use secateur_cluster::Resource;
 use secateur_crds::RecordStatus;
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::{self, Stage};
@@ -12,7 +13,6 @@ use tokio::sync::watch;
 
 use super::goal::{Goal, Target};
 use super::{Executor, all};
-use crate::cluster::Resource;
 use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::plan::report;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use secateur_cluster::{Live, Resource, View};
 use secateur_crds::HealthCheck;
 use secateur_inventory::{FINALIZER, Metadata, ObjectId, kinds};
 
-use crate::cluster::{Live, Resource, View};
 use crate::health::{self, Health};
 
 #[derive(Clone, Debug)]

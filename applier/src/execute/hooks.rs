@@ -4,13 +4,13 @@
 //! recorded at once, so that a run which is cut off does not repeat it. See rule 24 in
 //! docs/safety-rules.md.
 
+use secateur_cluster::Live;
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, Metadata};
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
-use crate::cluster::Live;
 use crate::desired::{Moment, Object, Phase, stored};
 use crate::error::{Fault, Result};
 use crate::plan::{HookRun, HookState, report};

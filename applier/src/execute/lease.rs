@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use secateur_cluster::{Client, Failure, Fence, Form, Live, Mode, Resource};
 use secateur_inventory::gate::Gate;
 use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, hex};
 use serde_json::{Value, json};
@@ -15,7 +16,6 @@ use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use crate::cluster::{Client, Failure, Fence, Form, Live, Mode, Resource};
 use crate::error::{Fault, Result};
 use crate::observe::lease_id;
 use crate::{Event, Observer};

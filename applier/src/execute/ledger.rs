@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
+use secateur_cluster::{Deleted, Form, Live, Mode, Resource};
 use secateur_inventory::{Contents, FINALIZER, Facts, Keeper, ObjectId, Record, Seal};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::Executor;
 use super::write::{ATTEMPTS, NO_SUCH_VERSION};
-use crate::cluster::{Deleted, Form, Live, Mode, Resource};
 use crate::error::{Fault, Result};
 use crate::observe::Records;
 use crate::plan::Schedule;

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use secateur_cluster::{Deleted, Form, Resource};
 use secateur_inventory::gate::{Denial, Purpose};
 use secateur_inventory::keeps::Keep;
 use secateur_inventory::{Metadata, ObjectId, kinds};
@@ -9,7 +10,6 @@ use secateur_inventory::{Metadata, ObjectId, kinds};
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use super::{Executor, all};
-use crate::cluster::{Deleted, Form, Resource};
 use crate::error::{Fault, Result};
 use crate::observe::{Found, contents};
 use crate::plan::{Fate, Orphan, report};

@@ -1,11 +1,11 @@
 //! Rule 6: records grow before the objects change, and shrink after.
 
+use secateur_cluster::{Form, Mode, Resource};
 use secateur_inventory::{Contents, ENGINE_LABEL, Facts, ObjectId};
 
 use super::ledger::{Draft, Operand};
 use super::write::{ATTEMPTS, NO_SUCH_VERSION};
 use super::{Executor, all};
-use crate::cluster::{Form, Mode, Resource};
 use crate::desired::{Part, stored};
 use crate::error::{Fault, Result};
 

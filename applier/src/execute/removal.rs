@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use secateur_cluster::Resource;
 use secateur_inventory::Facts;
 
 use super::Executor;
@@ -9,7 +10,6 @@ use super::goal::{Goal, Target};
 use super::ledger::{Draft, Operand};
 use super::prune::Pruned;
 use crate::Wait;
-use crate::cluster::Resource;
 use crate::desired::{Object, Phase, stored};
 use crate::error::Result;
 use crate::observe::seed_id;

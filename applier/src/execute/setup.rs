@@ -3,13 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use secateur_cluster::{Class, Client, Form, Mode, Resource};
 use secateur_inventory::{Contents, kinds};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::Executor;
-use crate::Class;
-use crate::cluster::{Client, Form, Mode, Resource};
 use crate::error::{Fault, Result};
 use crate::observe::{RecordCrd, seed_id, seed_secret};
 

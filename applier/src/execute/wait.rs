@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::future::{select_all, try_join_all};
+use secateur_cluster::{Feed, Form, Resource, Selector, View};
 use secateur_inventory::{ObjectId, kinds};
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -12,7 +13,6 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::Executor;
 use super::goal::{Goal, Target};
 use crate::Event;
-use crate::cluster::{Feed, Form, Resource, Selector, View};
 use crate::error::{Fault, Result};
 use crate::health::Health;
 

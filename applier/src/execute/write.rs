@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use secateur_cluster::{Class, Failure, Form, Live, Mode, Resource};
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::{Metadata, ObjectId, Ownership};
@@ -10,13 +11,12 @@ use tokio::time::{Instant, sleep};
 
 use super::Executor;
 use super::goal::{Goal, Target};
-use crate::cluster::{Failure, Form, Live, Mode, Resource};
 use crate::desired::Object;
 use crate::error::{Fault, Result};
 use crate::fields::{leftovers, yields};
 use crate::observe::Found;
 use crate::plan::{self, Step};
-use crate::{Action, Class, Event, Wait};
+use crate::{Action, Event, Wait};
 
 pub(super) const ATTEMPTS: usize = 10;
 /// No object has it. An apply that carries it creates, and never overwrites.

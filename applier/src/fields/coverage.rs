@@ -1,10 +1,10 @@
 //! Finds drift in metadata: another writer's edit takes the field out of our `managedFields`.
 
+use secateur_cluster::{Live, MANAGER};
 use secateur_inventory::{ManagedFields, Metadata};
 use serde_json::{Map, Value};
 
 use super::yields;
-use crate::cluster::{Live, MANAGER};
 use crate::desired::Object;
 
 pub(crate) fn is_our_apply(entry: &ManagedFields) -> bool {

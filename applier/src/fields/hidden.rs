@@ -6,11 +6,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_cluster::Finder;
 use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
 use super::diff::Difference;
-use crate::redact::Finder;
 
 /// The keys of the fields, by the key of the object.
 pub(crate) type Hidden = BTreeMap<String, BTreeSet<String>>;
@@ -88,7 +88,7 @@ mod tests {
 
     use super::*;
     use crate::fields::diff;
-    use crate::redact::Redactor;
+    use secateur_cluster::Redactor;
 
     #[test]
     fn rule_23_a_field_that_held_a_secret_is_covered_however_it_changes() {

@@ -1,11 +1,11 @@
 //! Rule 4: the fields that an object's former manager set become ours, so that an apply clears
 //! those that the chart does not set.
 
+use secateur_cluster::{Live, MANAGER};
 use secateur_inventory::{HASH_ANNOTATION, ManagedFields, Metadata};
 use serde_json::Value;
 
 use super::coverage::{fields, has_key, is_our_apply};
-use crate::cluster::{Live, MANAGER};
 
 const OPERATOR: &str = "backplane-operator";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -1,11 +1,11 @@
 //! Rule 14: fields that are left to an autoscaler, or by `ignoreFields` to anyone.
 
+use secateur_cluster::Live;
 use secateur_crds::{Component, FieldRule};
 use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, ObjectId};
 use serde_json::{Map, Value};
 
 use super::coverage;
-use crate::cluster::Live;
 use crate::desired::{self, Object};
 
 pub(crate) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {

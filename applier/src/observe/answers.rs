@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use secateur_cluster::{Class, Client, Discovery, Failure, Form, Live, Mode, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner, kinds};
 
 use super::claims::Claims;
 use super::{Contents, contents};
-use crate::Class;
-use crate::cluster::{Client, Discovery, Failure, Form, Live, Mode, Resource, Selector};
 use crate::desired::{Desired, Object};
 use crate::fields::diff::{self, Difference};
 use crate::fields::{leftovers, yields};

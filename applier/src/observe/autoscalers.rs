@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_cluster::{Client, Discovery, Failure, Form, Selector};
 use secateur_inventory::{GroupKind, ObjectId, kinds};
 use serde_json::Value;
 
 use super::objects::list_in;
-use crate::cluster::{Client, Discovery, Failure, Form, Selector};
 use crate::desired::{Desired, Object};
 
 const KINDS: [(&str, &str); 2] = [

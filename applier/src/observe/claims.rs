@@ -5,12 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_cluster::{Client, Failure, Form, Live, Resource, Selector};
 use secateur_inventory::{Metadata, ObjectId, Owner, kinds};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::Contents;
-use crate::cluster::{Client, Failure, Form, Live, Resource, Selector};
 
 /// Whether this StatefulSet has claims made for it, and is set to delete them when it goes.
 pub(crate) fn deletes_claims(id: &ObjectId, set: &Value) -> bool {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
+use secateur_cluster::{Client, Discovery, Failure, Form, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, keeps, kinds};
-
-use crate::cluster::{Client, Discovery, Failure, Form, Resource, Selector};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {
@@ -88,10 +87,7 @@ pub(crate) async fn contents(
 /// What another Engine's records list, all of which its controller prunes when it is deleted.
 async fn installed_by(client: &Client, engine: &ObjectId) -> Result<Contents, Failure> {
     let mut contents = Contents::default();
-    let engines = Resource {
-        version: "v1alpha1".to_owned(),
-        ..Resource::known(kinds::ENGINE, "engines")
-    };
+    let engines = Resource::known(kinds::ENGINE, "engines").in_version("v1alpha1");
     let Some(live) = client.get(&engines, engine, Form::Whole).await? else {
         return Ok(contents);
     };

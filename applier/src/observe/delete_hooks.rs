@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
+use secateur_cluster::{Client, Discovery, Form, Resource};
 use secateur_inventory::{ENGINE_LABEL, ObjectId, kinds};
 
 use super::Records;
 use crate::Release;
-use crate::cluster::{Client, Discovery, Form, Resource};
 use crate::desired::stored::{self, DeleteHooks};
 use crate::error::{Fault, Result};
 

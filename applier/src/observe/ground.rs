@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource};
 use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, Seal, kinds};
 use serde_json::{Value, json};
 
 use crate::Cluster;
-use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource};
 use crate::desired::Seed;
 use crate::error::{Fault, Result};
 
@@ -55,7 +55,7 @@ impl Ground {
             seed_id(owner),
         );
         let (discovery, namespace, crd, stored_seed) = futures::join!(
-            cluster.discovery(client),
+            cluster.0.discovery(client),
             client.get(&namespaces, &ids.0, Form::Metadata),
             client.get(&crds, &ids.1, Form::Whole),
             client.get(&secrets, &ids.2, Form::Whole),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use secateur_cluster::{Client, Discovery, Form, Live, Resource, Selector};
 use secateur_crds::Component;
 use secateur_inventory::Entries;
 use secateur_renderer::Manifest;
@@ -12,7 +13,6 @@ use serde_json::Value;
 use super::Records;
 use super::tracked::entries_of;
 use crate::Release;
-use crate::cluster::{Client, Discovery, Form, Live, Resource, Selector};
 use crate::desired::stored;
 use crate::error::{Fault, Result};
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::try_join_all;
+use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector, Served};
 use secateur_inventory::{GroupKind, ObjectId, Owner, kinds};
 
 use super::{Found, Origin, Tracked};
-use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector, Served};
 use crate::desired::Desired;
 
 /// Up to this many are read one by one, which is cheaper than a list.

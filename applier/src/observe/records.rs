@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use secateur_crds::EngineSpec;
 use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record, Seal};
 
 use super::tracked::normalise;
 use super::{Ground, RecordCrd, objects};
 use crate::Release;
-use crate::cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use crate::desired::Past;
 use crate::error::{Fault, Result};
 
@@ -116,7 +116,7 @@ impl Records {
         }
         let (owner, spec) = (&release.owner, &release.engine.spec);
         let mut records = Vec::new();
-        for Live { metadata, body } in fetch(client, owner, spec, separate_install).await? {
+        for Live { metadata, body, .. } in fetch(client, owner, spec, separate_install).await? {
             let name = format!("{}/{}", owner.namespace, metadata.name);
             match Keeper::of(&metadata, owner) {
                 Keeper::Us | Keeper::Operator => {}

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use secateur_cluster::Discovery;
 use secateur_inventory::{Entries, GroupKind, ObjectId, split_api_version};
 use secateur_renderer::Manifest;
 
 use super::Stored;
 use crate::Release;
-use crate::cluster::Discovery;
 use crate::desired::kind_of;
 
 #[derive(Clone, Debug)]

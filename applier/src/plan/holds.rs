@@ -16,9 +16,10 @@ use secateur_inventory::{ObjectId, Owner, hex, kinds, sha256};
 
 pub(super) use spread::spread;
 
+use secateur_cluster::Resource;
+
 use super::{Fate, Inputs, Orphan, Schedule};
 use crate::Approval;
-use crate::cluster::Resource;
 use crate::observe::{Origin, Question};
 pub(super) use protection::taken_along;
 use secateur_inventory::keeps::{Keep, asks_for_confirmation};

@@ -3,16 +3,15 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_cluster::{Finder, Resource};
 use secateur_crds::PruneMode;
 use secateur_inventory::{Contents, Entries, Facts, ObjectId, Record};
 
 use super::{Fate, Hold, Inputs, Orphan, Schedule};
-use crate::cluster::Resource;
 use crate::desired::Part;
 use crate::error::{Fault, Result};
 use crate::fields::hidden;
 use crate::observe::{Origin, Tracked};
-use crate::redact::Finder;
 
 /// etcd takes 1.5 MiB, and a record has metadata too.
 const RECORD_KIB: usize = 1400;

@@ -7,12 +7,12 @@ mod notes;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
+use secateur_cluster::Redactor;
 use secateur_inventory::{ObjectId, kinds};
 
 use super::steps::UNTIED;
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step};
 use crate::desired::{Moment, Object};
-use crate::redact::Redactor;
 use crate::{Action, Change, Plan, report};
 
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {

@@ -11,11 +11,11 @@ use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal, k
 pub(crate) use hooks::{HookRun, HookState};
 pub(crate) use replace::immutable;
 
+use secateur_cluster::{Live, Resource};
 use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
 
 use super::{Fate, Inputs, Schedule};
 use crate::Action;
-use crate::cluster::{Live, Resource};
 use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::fields::{coverage, leftovers, yields};

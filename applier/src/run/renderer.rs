@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use secateur_cluster::Discovery;
 use secateur_inventory::Seal;
 
 use super::Run;
 use crate::Release;
-use crate::cluster::{Discovery, Lookups};
-use crate::desired::{self, Desired, History, Output, Seed, Setting};
+use crate::desired::{self, Desired, History, Lookups, Output, Seed, Setting};
 use crate::error::{Fault, Result};
 
 pub(super) struct Renderer<'a> {

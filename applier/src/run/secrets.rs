@@ -2,11 +2,14 @@
 //!
 //! See rules 22 and 23 in docs/safety-rules.md.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use secateur_cluster::{Form, Mode, Redactor, Resource, Selector};
 use secateur_inventory::Owner;
+use serde_json::Value;
 
 use super::recovery::Gaps;
 use super::{Planned, Run};
-use crate::cluster::{Form, Mode, Resource, Selector};
 use crate::desired::{Desired, History, Part, Seed};
 use crate::error::{Fault, Result};
 use crate::observe::{Ground, seed_id, seed_secret};
@@ -105,6 +108,27 @@ pub(super) async fn learn_earlier_values(run: &Run<'_>, planned: &Planned) -> Re
     };
     listed
         .iter()
-        .for_each(|it| run.client.redactor().learn_values_in(&it.body));
+        .for_each(|it| learn_values_in(run.client.redactor(), &it.body));
     Ok(())
+}
+
+/// For a Secret that may have served as `valuesFrom`: each value inside its YAML counts too.
+fn learn_values_in(redactor: &Redactor, secret: &Value) {
+    let encoded = secret["data"]
+        .as_object()
+        .into_iter()
+        .flat_map(|map| map.values());
+    for bytes in encoded.filter_map(|text| STANDARD.decode(text.as_str()?).ok()) {
+        // A key that is not YAML holds one value, which `learn_secret` has seen.
+        let mut left = secateur_renderer::yaml::documents("", &bytes).unwrap_or_default();
+        while let Some(value) = left.pop() {
+            match value {
+                Value::String(text) => redactor.learn(&text),
+                Value::Number(number) => redactor.learn(&number.to_string()),
+                Value::Array(items) => left.extend(items),
+                Value::Object(fields) => left.extend(fields.into_values()),
+                Value::Null | Value::Bool(_) => {}
+            }
+        }
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use secateur_cluster::Class;
 use secateur_crds::{Component, Engine};
 use secateur_inventory::{Entries, Facts};
 
@@ -12,12 +13,12 @@ use super::renderer::Renderer;
 use crate::desired::{History, Output, Past};
 use crate::error::Result;
 use crate::observe::{Ground, Records, Stored, entries_of};
-use crate::{Class, Cluster, Release};
+use crate::{Cluster, Release};
 
 /// Whether deleting the engine calls for [`Release::with_stand_in`]. Usually it does not, and so
 /// needs neither the charts nor their source.
 pub async fn lacks_records(cluster: &Cluster, engine: &Engine) -> Result<bool> {
-    let (client, removal) = (cluster.session(), Release::removal(engine.clone()));
+    let (client, removal) = (cluster.0.session(), Release::removal(engine.clone()));
     let ground = Ground::read(cluster, &client, &removal.owner).await?;
     let records = Records::read(&client, &removal, &ground, true).await?;
     let mut enabled = engine.spec.enabled_components();

@@ -9,12 +9,12 @@ use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use secateur_cluster::{Discovery, Resource};
 use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, hex, sha256};
 use secateur_renderer::Manifest;
 use serde_json::{Value, json};
 
 use super::Phase;
-use crate::cluster::{Discovery, Resource};
 use crate::desired::{Kinds, Object, kind_of};
 
 const KEY: &str = "hooks.json.gz";

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
+use secateur_cluster::Class;
 use secateur_crds::Component;
 use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, kinds, sha256};
 use secateur_kustomize::patches;
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
 
 use super::{Output, Setting};
+use crate::Error;
 use crate::desired::read_back::{self, ReadBack};
 use crate::desired::{Part, Past, Scaling, facts, hook, manifest, scale};
 use crate::error::{Fault, Result};
 use crate::fields::diff;
-use crate::{Class, Error};
 
 pub(super) struct Job<'a> {
     pub(super) setting: &'a Setting<'a>,
@@ -119,10 +120,11 @@ impl Job<'_> {
             seed: sha256([seed, drawn_from.as_bytes()]),
         };
         let mut rendered = package.render(&context).map_err(|error| {
-            let cause = std::error::Error::source(&error).and_then(|e| e.downcast_ref::<Error>());
+            let cause = std::error::Error::source(&error)
+                .and_then(|e| e.downcast_ref::<secateur_cluster::Error>());
             self.failed(
                 error.to_string(),
-                cause.map_or(Class::Invalid, Error::class),
+                cause.map_or(Class::Invalid, secateur_cluster::Error::class),
             )
         })?;
         patches::apply(

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use secateur_cluster::Finder;
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, kinds};
 use serde_json::{Value, json};
 
@@ -9,7 +10,6 @@ use crate::desired::Object;
 use crate::fields::diff::Difference;
 use crate::fields::hidden;
 use crate::plan::{Inputs, Step};
-use crate::redact::Finder;
 use crate::{Action, FieldChange, Shown};
 
 pub(super) fn diff(

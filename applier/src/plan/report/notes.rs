@@ -1,6 +1,7 @@
 //! What a plan could not know, and what to do after it.
 
-use crate::Class;
+use secateur_cluster::Class;
+
 use crate::plan::{Inputs, Schedule};
 
 pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {

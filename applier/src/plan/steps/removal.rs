@@ -3,13 +3,13 @@
 //! A removal has to end, so a hook that cannot run is skipped with a note rather than tried for
 //! ever. See rule 25 in docs/safety-rules.md.
 
+use secateur_cluster::Resource;
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::keeps::Keep;
 use secateur_inventory::{Facts, kinds};
 
 use super::{Decider, HookRun, HookState};
 use crate::Action;
-use crate::cluster::Resource;
 use crate::desired::{Moment, Object, Phase};
 use crate::observe::Question;
 use crate::plan::{Fate, Removal};

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use secateur_cluster::{Discovery, Live, Redactor, Resource};
 use secateur_crds::Engine;
 use secateur_inventory::{Contents, Metadata, ObjectId, Record, kinds};
 use secateur_renderer::Manifest;
 use serde_json::{Value, json};
 
-use crate::cluster::{Discovery, Live, Resource};
 use crate::desired::{Desired, Object, Output, Part};
 use crate::error::Result;
 use crate::observe::{self, Found, Observed, Question, Records, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::redact::Redactor;
 use crate::{Approval, Plan, Release};
 
 #[derive(Clone, Default)]
@@ -161,10 +160,7 @@ impl World {
         let tracked = observe::tracked(release, &stored, &discovery);
         let found = |id: &ObjectId| {
             let present = |metadata: &Metadata| {
-                let live = Live {
-                    metadata: metadata.clone(),
-                    ..Live::default()
-                };
+                let live = Live::new(metadata.clone(), Value::Null);
                 Found::Present(Resource::known(id.kind.pair(), "").into(), Box::new(live))
             };
             (

@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::client::{Call, unreadable};
-use super::resource::encode;
-use super::{Client, Failure, Resource};
+use crate::client::{Call, unreadable};
+use crate::resource::encode;
+use crate::{Client, Failure, Resource};
 
-pub(super) const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 const METADATA: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const METADATA_LIST: &str =
@@ -18,20 +18,23 @@ const PAGE: usize = 500;
 
 /// An object on the cluster.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Live {
-    pub(crate) metadata: Metadata,
+#[non_exhaustive]
+pub struct Live {
+    pub metadata: Metadata,
     /// Without `managedFields`. Null unless the whole object was asked for.
-    pub(crate) body: Value,
+    pub body: Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
+#[non_exhaustive]
+pub enum Form {
     Metadata,
     Whole,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Selector {
+#[non_exhaustive]
+pub enum Selector {
     All,
     Labels(String),
     /// From the server's cache, which may lag. A current list can make it decode every object of
@@ -60,15 +63,20 @@ struct PageMetadata {
 }
 
 #[derive(Default)]
-pub(crate) struct Listing {
-    pub(crate) items: Vec<Live>,
-    pub(super) resource_version: String,
+#[non_exhaustive]
+pub struct Listing {
+    pub items: Vec<Live>,
+    pub(crate) resource_version: String,
     /// There are more than were asked for.
-    pub(crate) is_partial: bool,
+    pub is_partial: bool,
 }
 
 impl Live {
-    pub(super) fn parse(json: &[u8], form: Form) -> serde_json::Result<Self> {
+    pub fn new(metadata: Metadata, body: Value) -> Self {
+        Self { metadata, body }
+    }
+
+    pub(crate) fn parse(json: &[u8], form: Form) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Head {
             metadata: Metadata,
@@ -84,14 +92,14 @@ impl Live {
         Ok(Self { metadata, body })
     }
 
-    pub(crate) fn id(&self, resource: &Resource) -> ObjectId {
+    pub fn id(&self, resource: &Resource) -> ObjectId {
         let namespace = self.metadata.namespace.as_deref().unwrap_or_default();
         resource.id(namespace, &self.metadata.name)
     }
 }
 
 impl Form {
-    pub(super) fn accept(self) -> &'static str {
+    pub(crate) fn accept(self) -> &'static str {
         match self {
             Self::Metadata => METADATA,
             Self::Whole => JSON,
@@ -100,7 +108,7 @@ impl Form {
 }
 
 impl Selector {
-    pub(super) fn query(&self) -> String {
+    pub(crate) fn query(&self) -> String {
         match self {
             Self::All => String::new(),
             Self::Labels(labels) => format!("&labelSelector={}", encode(labels)),
@@ -118,7 +126,7 @@ impl Selector {
     }
 }
 
-pub(super) fn describe(verb: &str, resource: &Resource, namespace: Option<&str>) -> String {
+pub(crate) fn describe(verb: &str, resource: &Resource, namespace: Option<&str>) -> String {
     match namespace {
         Some(namespace) => format!("{verb} {} in {namespace}", resource.plural),
         None => format!("{verb} {}", resource.plural),
@@ -126,7 +134,7 @@ pub(super) fn describe(verb: &str, resource: &Resource, namespace: Option<&str>)
 }
 
 impl Client {
-    pub(crate) async fn get(
+    pub async fn get(
         &self,
         resource: &Resource,
         id: &ObjectId,
@@ -139,7 +147,7 @@ impl Client {
         }
     }
 
-    pub(super) async fn object(
+    pub(crate) async fn object(
         &self,
         call: &Call,
         resource: &Resource,
@@ -169,7 +177,7 @@ impl Client {
         Ok(live)
     }
 
-    pub(crate) async fn list(
+    pub async fn list(
         &self,
         resource: &Resource,
         namespace: Option<&str>,
@@ -180,7 +188,7 @@ impl Client {
         Ok(listing.await?.items)
     }
 
-    pub(crate) async fn list_up_to(
+    pub async fn list_up_to(
         &self,
         most: usize,
         resource: &Resource,

@@ -15,12 +15,12 @@ const SHORTEST_PART: usize = 4;
 const LONGEST_PART: usize = 128;
 
 #[derive(Debug, Default)]
-pub(crate) struct Redactor {
+pub struct Redactor {
     forms: RwLock<BTreeSet<String>>,
 }
 
 impl Redactor {
-    pub(crate) fn learn(&self, value: &str) {
+    pub fn learn(&self, value: &str) {
         let quoted = Value::from(value).to_string();
         let escaped = &quoted[1..quoted.len() - 1];
         let encoded = STANDARD.encode(value);
@@ -32,7 +32,7 @@ impl Redactor {
         known.extend(forms.filter(|form| !form.is_empty()).map(str::to_owned));
     }
 
-    pub(crate) fn learn_secret(&self, secret: &Value) {
+    pub fn learn_secret(&self, secret: &Value) {
         let values = |key| {
             secret[key]
                 .as_object()
@@ -50,28 +50,7 @@ impl Redactor {
             .for_each(|text| self.learn(text));
     }
 
-    /// For a Secret that may have served as `valuesFrom`: each value inside its YAML counts too.
-    pub(crate) fn learn_values_in(&self, secret: &Value) {
-        let encoded = secret["data"]
-            .as_object()
-            .into_iter()
-            .flat_map(|map| map.values());
-        for bytes in encoded.filter_map(|text| STANDARD.decode(text.as_str()?).ok()) {
-            // A key that is not YAML holds one value, which `learn_secret` has seen.
-            let mut left = secateur_renderer::yaml::documents("", &bytes).unwrap_or_default();
-            while let Some(value) = left.pop() {
-                match value {
-                    Value::String(text) => self.learn(&text),
-                    Value::Number(number) => self.learn(&number.to_string()),
-                    Value::Array(items) => left.extend(items),
-                    Value::Object(fields) => left.extend(fields.into_values()),
-                    Value::Null | Value::Bool(_) => {}
-                }
-            }
-        }
-    }
-
-    pub(crate) fn text(&self, text: &str) -> String {
+    pub fn text(&self, text: &str) -> String {
         let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
         let mut secret = vec![false; text.len()];
         for form in forms.iter() {
@@ -94,7 +73,7 @@ impl Redactor {
     }
 
     /// Searches for all the values that are known now, in one pass over each text.
-    pub(crate) fn finder(&self) -> Finder {
+    pub fn finder(&self) -> Finder {
         let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
         let (short, long): (Vec<_>, Vec<_>) = forms.iter().partition(|f| f.len() < SHORTEST_PART);
         let starts = long
@@ -108,16 +87,17 @@ impl Redactor {
     }
 }
 
-pub(crate) struct Finder {
+#[non_exhaustive]
+pub struct Finder {
     short: BTreeSet<String>,
     /// `None` if there are too many values to search for. Every text then counts as secret.
     long: Option<AhoCorasick>,
     /// There is nothing to find.
-    pub(crate) is_idle: bool,
+    pub is_idle: bool,
 }
 
 impl Finder {
-    pub(crate) fn finds(&self, value: &Value) -> bool {
+    pub fn finds(&self, value: &Value) -> bool {
         let in_text = |text: &str| {
             self.short.contains(text) || self.long.as_ref().is_none_or(|long| long.is_match(text))
         };

@@ -10,29 +10,31 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::client::{Call, backoff, within_deadline};
-use super::read::{JSON, describe};
-use super::resource::encode;
-use super::{Client, Failure, Form, Live, Resource, Selector};
+use crate::client::{Call, backoff, within_deadline};
+use crate::read::{JSON, describe};
+use crate::resource::encode;
+use crate::{Client, Failure, Form, Live, Resource, Selector};
 
 /// The server ends a watch after this long. One that stays silent for longer is dead.
 const WATCH_SECONDS: u64 = 60;
 const FAILURES_IN_A_ROW: u32 = 8;
 
 #[derive(Debug, Default)]
-pub(crate) struct View {
-    pub(crate) is_listed: bool,
+#[non_exhaustive]
+pub struct View {
+    pub is_listed: bool,
     /// By name.
-    pub(crate) objects: BTreeMap<String, Live>,
+    pub objects: BTreeMap<String, Live>,
     /// The last state of what was seen to go, by UID.
-    pub(crate) deleted: BTreeMap<String, Live>,
+    pub deleted: BTreeMap<String, Live>,
     /// Why the view is no longer kept current.
-    pub(crate) failure: Option<Failure>,
+    pub failure: Option<Failure>,
 }
 
 /// Stops when dropped.
-pub(crate) struct Feed {
-    pub(crate) view: watch::Receiver<View>,
+#[non_exhaustive]
+pub struct Feed {
+    pub view: watch::Receiver<View>,
     task: JoinHandle<()>,
 }
 
@@ -52,7 +54,7 @@ struct Event<'a> {
 }
 
 impl Feed {
-    pub(crate) fn start(
+    pub fn start(
         client: &Client,
         resource: &Resource,
         namespace: Option<&str>,

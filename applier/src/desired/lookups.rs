@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use secateur_inventory::{GroupKind, ObjectId, split_api_version};
-use serde_json::{Value, json};
+use secateur_cluster::{Client, Discovery};
+use secateur_inventory::{GroupKind, ObjectId};
+use serde_json::Value;
 use tokio::runtime::Handle;
-
-use super::{Client, Discovery, Form, Selector, Served};
-use crate::error::{Fault, Result};
 
 pub(crate) struct Lookups {
     client: Client,
@@ -52,50 +50,10 @@ impl secateur_renderer::Lookup for Lookups {
         if let Some(answer) = answers().get(&question) {
             return Ok(answer.clone());
         }
-        let request = find(
-            &self.client,
-            &self.discovery,
-            [api_version, kind, namespace, name],
-        );
+        let request = self
+            .client
+            .look_up(&self.discovery, [api_version, kind, namespace, name]);
         let answer = self.runtime.block_on(request)?;
         Ok(answers().entry(question).or_insert(answer).clone())
     }
-}
-
-pub(super) async fn find(
-    client: &Client,
-    discovery: &Discovery,
-    [api_version, kind, namespace, name]: [&str; 4],
-) -> Result<Option<Value>> {
-    let kind = &GroupKind::of(api_version, kind);
-    let resource = match discovery.exactly(kind, split_api_version(api_version).1) {
-        Served::As(resource) => resource,
-        Served::No => return Ok(None),
-        Served::Unreachable => {
-            let (group, objects) = (kind.group.clone(), vec![format!("{kind} {name}")]);
-            return Err(Fault::Unreachable { group, objects }.into());
-        }
-    };
-    if !name.is_empty() {
-        if resource.namespaced && namespace.is_empty() {
-            return Ok(None);
-        }
-        let live = client
-            .get(resource, &resource.id(namespace, name), Form::Whole)
-            .await?;
-        return Ok(live.map(|live| live.body));
-    }
-    let namespace = Some(namespace).filter(|name| resource.namespaced && !name.is_empty());
-    let listed = client
-        .list(resource, namespace, &Selector::All, Form::Whole)
-        .await?;
-    let mut items: Vec<_> = listed.into_iter().map(|live| live.body).collect();
-    for item in &mut items {
-        item["apiVersion"] = api_version.into();
-        item["kind"] = kind.kind.as_str().into();
-    }
-    let kind = format!("{}List", kind.kind);
-    Ok(Some(
-        json!({"apiVersion": api_version, "kind": kind, "metadata": {}, "items": items}),
-    ))
 }

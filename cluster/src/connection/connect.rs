@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use kube::config::{KubeConfigOptions, KubeconfigError};
 
-use super::Cluster;
+use super::Connection;
 use super::kubeconfig::{self, ADVICE};
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 
 /// kubectl's `--kubeconfig`, `--context` and `--as`.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,7 @@ pub struct Target {
     pub user: Option<String>,
 }
 
-impl Cluster {
+impl Connection {
     /// Reads the configuration and runs its credential plugin. Nothing is sent yet.
     pub async fn connect(target: &Target) -> Result<Self> {
         let mut config = configuration(target).await?;
@@ -50,20 +50,20 @@ async fn configuration(target: &Target) -> Result<kube::Config> {
 fn in_cluster(target: &Target) -> Result<kube::Config> {
     // A context is a name in a kubeconfig, so it never means the pod's own cluster.
     if target.context.is_some() || env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
-        return Err(Fault::Kubeconfig(format!("there is no kubeconfig; {ADVICE}")).into());
+        return Err(Error::Kubeconfig(format!("there is no kubeconfig; {ADVICE}")).into());
     }
     kube::Config::incluster().map_err(|error| {
         let problem = "there is no kubeconfig, and the pod's service account cannot be used";
-        Fault::Kubeconfig(format!("{problem}: {error}; mount its token, or {ADVICE}")).into()
+        Error::Kubeconfig(format!("{problem}: {error}; mount its token, or {ADVICE}")).into()
     })
 }
 
-fn explain(error: KubeconfigError, contexts: &[String]) -> Fault {
+fn explain(error: KubeconfigError, contexts: &[String]) -> Error {
     let choice = match contexts {
         [] => format!("it has no contexts; {ADVICE}"),
         _ => format!("pass --context with one of: {}", contexts.join(", ")),
     };
-    Fault::Kubeconfig(match error {
+    Error::Kubeconfig(match error {
         KubeconfigError::CurrentContextNotSet => {
             format!("the kubeconfig has no current context; {choice}")
         }

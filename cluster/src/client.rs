@@ -11,8 +11,8 @@ use kube::client::Body;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use super::Fence;
-use super::failure::{Cause, Failure, Refusal};
+use crate::Fence;
+use crate::failure::{Cause, Failure, Refusal};
 use crate::redact::Redactor;
 
 const IN_FLIGHT: usize = 32;
@@ -24,19 +24,19 @@ const ATTEMPTS_WHEN_BUSY: u32 = 10;
 const ATTEMPTS_WHEN_SILENT: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-pub(super) struct Call {
-    pub(super) method: Method,
-    pub(super) path: String,
-    pub(super) accept: &'static str,
-    pub(super) body: Option<(&'static str, Bytes)>,
+pub(crate) struct Call {
+    pub(crate) method: Method,
+    pub(crate) path: String,
+    pub(crate) accept: &'static str,
+    pub(crate) body: Option<(&'static str, Bytes)>,
     /// Such as `delete ConfigMap web/settings`.
-    pub(super) attempt: String,
-    pub(super) is_write: bool,
-    pub(super) sends_secret: bool,
+    pub(crate) attempt: String,
+    pub(crate) is_write: bool,
+    pub(crate) sends_secret: bool,
 }
 
 impl Call {
-    pub(super) fn get(path: String, accept: &'static str, attempt: String) -> Self {
+    pub(crate) fn get(path: String, accept: &'static str, attempt: String) -> Self {
         Self {
             method: Method::GET,
             path,
@@ -48,7 +48,7 @@ impl Call {
         }
     }
 
-    pub(super) fn failure(&self, cause: Cause) -> Failure {
+    pub(crate) fn failure(&self, cause: Cause) -> Failure {
         Failure {
             attempt: self.attempt.clone(),
             cause,
@@ -57,7 +57,7 @@ impl Call {
 }
 
 #[derive(Clone)]
-pub(crate) struct Client {
+pub struct Client {
     kube: kube::Client,
     url: Arc<str>,
     user: Option<Arc<str>>,
@@ -76,7 +76,7 @@ struct Shared {
 }
 
 impl Client {
-    pub(super) fn new(kube: kube::Client, url: Arc<str>, user: Option<Arc<str>>) -> Self {
+    pub(crate) fn new(kube: kube::Client, url: Arc<str>, user: Option<Arc<str>>) -> Self {
         Self {
             kube,
             url,
@@ -88,7 +88,7 @@ impl Client {
     }
 
     /// A client that writes only while the fence is open.
-    pub(crate) fn fenced(&self, fence: Arc<Fence>) -> Self {
+    pub fn fenced(&self, fence: Arc<Fence>) -> Self {
         Self {
             fence: Some(fence),
             ..self.clone()
@@ -96,7 +96,7 @@ impl Client {
     }
 
     /// A client that writes without the Lease.
-    pub(crate) fn unfenced(&self) -> Self {
+    pub fn unfenced(&self) -> Self {
         Self {
             fence: None,
             ..self.clone()
@@ -104,39 +104,39 @@ impl Client {
     }
 
     /// A client that does not queue behind this one's requests.
-    pub(crate) fn express(&self) -> Self {
+    pub fn express(&self) -> Self {
         Self {
             slots: Arc::new(Semaphore::new(2)),
             ..self.clone()
         }
     }
 
-    pub(crate) fn redactor(&self) -> &Redactor {
+    pub fn redactor(&self) -> &Redactor {
         &self.shared.redactor
     }
 
-    pub(crate) fn has_written(&self) -> bool {
+    pub fn has_written(&self) -> bool {
         self.shared.wrote.load(Ordering::Relaxed)
     }
 
     /// The UID and `resourceVersion` that each write has left.
-    pub(crate) fn versions(&self) -> MutexGuard<'_, Vec<(String, String)>> {
+    pub fn versions(&self) -> MutexGuard<'_, Vec<(String, String)>> {
         (self.shared.versions.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The server's time, to within two seconds. Runs on different machines compare by it.
-    pub(crate) fn now(&self) -> Timestamp {
+    pub fn now(&self) -> Timestamp {
         let skew = SignedDuration::from_secs(self.shared.skew.load(Ordering::Relaxed));
         let now = Timestamp::now();
         now.checked_add(skew).unwrap_or(now)
     }
 
-    pub(super) async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
+    pub(crate) async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
         let body = self.send(call).await?;
         serde_json::from_slice(&body).map_err(|error| unreadable(call, &error))
     }
 
-    pub(super) async fn send(&self, call: &Call) -> Result<Bytes, Failure> {
+    pub(crate) async fn send(&self, call: &Call) -> Result<Bytes, Failure> {
         let mut attempt = 0;
         loop {
             attempt += 1;
@@ -178,7 +178,7 @@ impl Client {
     }
 
     /// The body of a successful answer, still to be read.
-    pub(super) async fn open(
+    pub(crate) async fn open(
         &self,
         call: &Call,
         retry_after: &mut Option<Duration>,
@@ -248,7 +248,7 @@ impl Client {
     }
 }
 
-pub(super) async fn within_deadline<T>(
+pub(crate) async fn within_deadline<T>(
     call: &Call,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
@@ -257,7 +257,7 @@ pub(super) async fn within_deadline<T>(
 }
 
 /// Says where and not what, since the parser's message can quote a value.
-pub(super) fn unreadable(call: &Call, error: &serde_json::Error) -> Failure {
+pub(crate) fn unreadable(call: &Call, error: &serde_json::Error) -> Failure {
     call.failure(Cause::Unreadable(format!(
         "bad JSON at column {}",
         error.column()
@@ -269,7 +269,7 @@ fn text_of(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
 }
 
 /// From 50 ms, doubling up to 3.2 s, and up to as much again at random.
-pub(super) fn backoff(attempt: u32) -> Duration {
+pub(crate) fn backoff(attempt: u32) -> Duration {
     let base = 50 << attempt.saturating_sub(1).min(6);
     let jitter = getrandom::u64().unwrap_or_default() % base;
     Duration::from_millis(base + jitter)

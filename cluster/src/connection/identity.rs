@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::Cluster;
-use super::client::Call;
+use super::Connection;
+use crate::client::Call;
 use crate::error::Result;
 
-impl Cluster {
+impl Connection {
     /// The UID of `kube-system`. `None` only if there is none, or this user may not read it.
     pub async fn identity(&self) -> Result<Option<String>> {
         let call = Call::get(

@@ -6,22 +6,23 @@ use secateur_inventory::gate::Permit;
 use secateur_inventory::{ObjectId, kinds};
 use serde_json::{Value, json};
 
-use super::client::Call;
-use super::read::JSON;
-use super::{Client, Failure, Form, Live, Resource};
+use crate::client::Call;
+use crate::read::JSON;
+use crate::{Client, Failure, Form, Live, Resource};
 
-pub(crate) const MANAGER: &str = "secateur";
+pub const MANAGER: &str = "secateur";
 const APPLY: &str = "application/apply-patch+yaml";
 const MERGE: &str = "application/merge-patch+json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
+#[non_exhaustive]
+pub enum Mode {
     Write,
     DryRun,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Deleted {
+pub enum Deleted {
     Gone,
     Terminating,
 }
@@ -89,7 +90,7 @@ fn drop_refused_nulls(value: &mut Value, path: &str, refused: &[String]) -> bool
 
 impl Client {
     /// A forced server-side apply.
-    pub(crate) async fn apply(
+    pub async fn apply(
         &self,
         resource: &Resource,
         id: &ObjectId,
@@ -113,7 +114,7 @@ impl Client {
         self.object(&call, resource, answer).await
     }
 
-    pub(crate) async fn create(
+    pub async fn create(
         &self,
         resource: &Resource,
         id: &ObjectId,
@@ -128,7 +129,7 @@ impl Client {
     }
 
     /// A JSON merge patch, refused if the object is no longer at `resource_version`.
-    pub(crate) async fn patch(
+    pub async fn patch(
         &self,
         resource: &Resource,
         id: &ObjectId,
@@ -142,7 +143,7 @@ impl Client {
     }
 
     /// What the object would be after this JSON merge patch. Nothing is stored.
-    pub(crate) async fn try_patch(
+    pub async fn try_patch(
         &self,
         resource: &Resource,
         id: &ObjectId,
@@ -153,7 +154,7 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
-    pub(crate) async fn patch_status(
+    pub async fn patch_status(
         &self,
         resource: &Resource,
         id: &ObjectId,
@@ -166,11 +167,7 @@ impl Client {
     }
 
     /// The only code that sends a DELETE. It needs a permit, which only the gate can make.
-    pub(crate) async fn delete(
-        &self,
-        resource: &Resource,
-        permit: Permit,
-    ) -> Result<Deleted, Failure> {
+    pub async fn delete(&self, resource: &Resource, permit: Permit) -> Result<Deleted, Failure> {
         let (id, options) = (permit.id(), permit.delete_options());
         let call = Call {
             method: Method::DELETE,

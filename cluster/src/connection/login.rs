@@ -14,7 +14,7 @@ use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 
 use super::plugin::{Credential, Plugin, Problem};
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 
 /// A token must not expire while its request is under way.
 const MARGIN: SignedDuration = SignedDuration::from_secs(60);
@@ -30,7 +30,7 @@ struct Login {
 pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
     let url = config.cluster_url.to_string();
     let refused = |problem: String| {
-        Fault::Kubeconfig(format!(
+        Error::Kubeconfig(format!(
             "cannot log in to {url}, so nothing was written: {problem}"
         ))
     };
@@ -60,7 +60,7 @@ pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
             refused(plugin.error(problem).to_string())
         }
         (error, _) => {
-            Fault::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
+            Error::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
         }
     })?;
     let namespace = inner.default_namespace().to_owned();

@@ -5,12 +5,11 @@ mod fetch;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::{GroupKind, ObjectId, kinds};
-use secateur_renderer::Capabilities;
 
-use super::Resource;
+use crate::Resource;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Discovery {
+pub struct Discovery {
     git_version: String,
     /// Each kind's versions, the preferred one first.
     kinds: BTreeMap<GroupKind, Vec<Resource>>,
@@ -19,7 +18,7 @@ pub(crate) struct Discovery {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Served<'a> {
+pub enum Served<'a> {
     As(&'a Resource),
     /// Rule 5: its group did not answer, which is not the same as not having it.
     Unreachable,
@@ -28,7 +27,7 @@ pub(crate) enum Served<'a> {
 
 impl Discovery {
     /// Knows only the two kinds that values come from, which every cluster serves.
-    pub(super) fn of_values() -> Self {
+    pub(crate) fn of_values() -> Self {
         Self::default().with([
             Resource::secrets(),
             Resource::known(("", "ConfigMap"), "configmaps"),
@@ -36,7 +35,7 @@ impl Discovery {
     }
 
     /// As it will be once these are served too.
-    pub(crate) fn with(mut self, resources: impl IntoIterator<Item = Resource>) -> Self {
+    pub fn with(mut self, resources: impl IntoIterator<Item = Resource>) -> Self {
         for resource in resources {
             let versions = self.kinds.entry(resource.kind.clone()).or_default();
             match versions
@@ -50,12 +49,12 @@ impl Discovery {
         self
     }
 
-    pub(crate) fn versions(&self, kind: &GroupKind) -> &[Resource] {
+    pub fn versions(&self, kind: &GroupKind) -> &[Resource] {
         self.kinds.get(kind).map_or(&[], Vec::as_slice)
     }
 
     /// In exactly this version.
-    pub(crate) fn exactly(&self, kind: &GroupKind, version: &str) -> Served<'_> {
+    pub fn exactly(&self, kind: &GroupKind, version: &str) -> Served<'_> {
         let found = self
             .versions(kind)
             .iter()
@@ -68,7 +67,7 @@ impl Discovery {
         }
     }
 
-    pub(crate) fn serves(&self, resource: &Resource) -> bool {
+    pub fn serves(&self, resource: &Resource) -> bool {
         matches!(
             self.exactly(&resource.kind, &resource.version),
             Served::As(_)
@@ -76,7 +75,7 @@ impl Discovery {
     }
 
     /// Rule 1: in this version if it still can be, else in any.
-    pub(crate) fn preferably(&self, kind: &GroupKind, version: &str) -> Served<'_> {
+    pub fn preferably(&self, kind: &GroupKind, version: &str) -> Served<'_> {
         match (self.exactly(kind, version), self.versions(kind).first()) {
             (Served::As(resource), _) | (_, Some(resource)) => Served::As(resource),
             _ if self.unreachable_groups().contains(kind.group.as_str()) => Served::Unreachable,
@@ -85,20 +84,20 @@ impl Discovery {
     }
 
     /// Each stored kind once, in its preferred version.
-    pub(crate) fn stored(&self) -> impl Iterator<Item = &Resource> {
+    pub fn stored(&self) -> impl Iterator<Item = &Resource> {
         let preferred = self.kinds.values().filter_map(|versions| versions.first());
         // Events say nothing of ownership, and two groups serve each one.
         preferred.filter(|resource| resource.is_stored && resource.plural != "events")
     }
 
-    pub(crate) fn of_crd(&self, name: &str) -> Option<&Resource> {
+    pub fn of_crd(&self, name: &str) -> Option<&Resource> {
         let (plural, group) = name.split_once('.')?;
         let mut preferred = self.kinds.values().filter_map(|versions| versions.first());
         preferred.find(|resource| resource.plural == plural && resource.kind.group == group)
     }
 
     /// Tells whether deleting this Namespace or CRD deletes an object.
-    pub(crate) fn contained_by<'a>(&'a self, id: &'a ObjectId) -> impl Fn(&ObjectId) -> bool + 'a {
+    pub fn contained_by<'a>(&'a self, id: &'a ObjectId) -> impl Fn(&ObjectId) -> bool + 'a {
         let is_namespace = id.kind.pair() == kinds::NAMESPACE;
         let defined = self.of_crd(&id.name).filter(|_| !is_namespace);
         move |inner| match defined {
@@ -107,7 +106,7 @@ impl Discovery {
         }
     }
 
-    pub(crate) fn unreachable_groups(&self) -> BTreeSet<&str> {
+    pub fn unreachable_groups(&self) -> BTreeSet<&str> {
         self.unreachable
             .iter()
             .map(|(group, _)| group.as_str())
@@ -115,13 +114,15 @@ impl Discovery {
     }
 
     /// Each `group/version` that did not answer.
-    pub(crate) fn unreachable_versions(&self) -> impl Iterator<Item = String> {
+    pub fn unreachable_versions(&self) -> impl Iterator<Item = String> {
         let versions = self.unreachable.iter();
         versions.map(|(group, version)| format!("{group}/{version}"))
     }
 
+    /// Each `group/version` and `group/version/Kind`, as a chart asks for them.
+    ///
     /// A group that is down still counts, or a chart would drop the objects that need it.
-    pub(crate) fn capabilities(&self) -> Capabilities {
+    pub fn api_versions(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for resource in self.kinds.values().flatten() {
             let api_version = resource.api_version();
@@ -129,6 +130,11 @@ impl Discovery {
             names.insert(api_version);
         }
         names.extend(self.unreachable_versions());
-        Capabilities::new(&self.git_version, names)
+        names
+    }
+
+    /// The server's version, such as `v1.34.3`.
+    pub fn git_version(&self) -> &str {
+        &self.git_version
     }
 }

@@ -4,17 +4,27 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secateur_inventory::{GroupKind, ObjectId, kinds};
 use serde_json::Value;
 
-use crate::ServedKind;
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Resource {
-    pub(crate) kind: GroupKind,
-    pub(crate) version: String,
-    pub(crate) plural: String,
-    pub(crate) namespaced: bool,
-    pub(crate) has_status: bool,
+#[non_exhaustive]
+pub struct Resource {
+    pub kind: GroupKind,
+    pub version: String,
+    pub plural: String,
+    pub namespaced: bool,
+    pub has_status: bool,
     /// It can be listed and deleted, unlike a review or a metric.
-    pub(crate) is_stored: bool,
+    pub is_stored: bool,
+}
+
+/// A kind in one version, with what a watch of it needs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct ServedKind {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
 }
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -23,13 +33,13 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b':');
 
-pub(super) fn encode(text: &str) -> impl std::fmt::Display {
+pub(crate) fn encode(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, RESERVED)
 }
 
 impl Resource {
     /// A stored kind that is served in `v1`.
-    pub(crate) fn known(pair: (&str, &str), plural: &str) -> Self {
+    pub fn known(pair: (&str, &str), plural: &str) -> Self {
         let kind = kinds::kind(pair);
         Self {
             namespaced: kinds::is_namespaced(&kind).unwrap_or(true),
@@ -41,28 +51,34 @@ impl Resource {
         }
     }
 
-    pub(crate) fn secrets() -> Self {
+    /// The same kind in another version.
+    pub fn in_version(self, version: &str) -> Self {
+        let version = version.to_owned();
+        Self { version, ..self }
+    }
+
+    pub fn secrets() -> Self {
         Self::known(kinds::SECRET, "secrets")
     }
 
-    pub(crate) fn namespaces() -> Self {
+    pub fn namespaces() -> Self {
         Self::known(kinds::NAMESPACE, "namespaces")
     }
 
-    pub(crate) fn crds() -> Self {
+    pub fn crds() -> Self {
         Self::known(kinds::CRD, "customresourcedefinitions")
     }
 
-    pub(crate) fn records() -> Self {
+    pub fn records() -> Self {
         Self::known(kinds::RECORD, "internalenginecomponents")
     }
 
-    pub(crate) fn leases() -> Self {
+    pub fn leases() -> Self {
         Self::known(("coordination.k8s.io", "Lease"), "leases")
     }
 
     /// What a CustomResourceDefinition serves.
-    pub(crate) fn defined_by(crd: &Value) -> Vec<Self> {
+    pub fn defined_by(crd: &Value) -> Vec<Self> {
         let spec = &crd["spec"];
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let versions = spec["versions"].as_array().into_iter().flatten();
@@ -81,20 +97,20 @@ impl Resource {
         served.map(resource).collect()
     }
 
-    pub(crate) fn api_version(&self) -> String {
+    pub fn api_version(&self) -> String {
         self.kind.api_version(&self.version)
     }
 
-    pub(crate) fn crd_name(&self) -> String {
+    pub fn crd_name(&self) -> String {
         format!("{}.{}", self.plural, self.kind.group)
     }
 
     /// Rule 1: a cluster-scoped object has no namespace, whatever it is said to have.
-    pub(crate) fn id(&self, namespace: &str, name: &str) -> ObjectId {
+    pub fn id(&self, namespace: &str, name: &str) -> ObjectId {
         self.kind.object(self.namespaced.then_some(namespace), name)
     }
 
-    pub(crate) fn to_served_kind(&self) -> ServedKind {
+    pub fn to_served_kind(&self) -> ServedKind {
         ServedKind {
             group: self.kind.group.clone(),
             version: self.version.clone(),
@@ -104,7 +120,7 @@ impl Resource {
         }
     }
 
-    pub(super) fn collection(&self, namespace: Option<&str>) -> String {
+    pub(crate) fn collection(&self, namespace: Option<&str>) -> String {
         let (version, plural) = (encode(&self.version), encode(&self.plural));
         let root = match self.kind.group.as_str() {
             "" => format!("/api/{version}"),
@@ -116,7 +132,7 @@ impl Resource {
         }
     }
 
-    pub(super) fn path(&self, id: &ObjectId) -> String {
+    pub(crate) fn path(&self, id: &ObjectId) -> String {
         let collection = self.collection(id.namespace.as_deref());
         format!("{collection}/{}", encode(&id.name))
     }

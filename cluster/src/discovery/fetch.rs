@@ -5,10 +5,10 @@ use secateur_inventory::GroupKind;
 use serde::Deserialize;
 
 use super::Discovery;
-use crate::cluster::client::Call;
-use crate::cluster::read::JSON;
-use crate::cluster::resource::encode;
-use crate::cluster::{Client, Failure, Resource};
+use crate::client::Call;
+use crate::read::JSON;
+use crate::resource::encode;
+use crate::{Client, Failure, Resource};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -70,7 +70,7 @@ struct Entry {
 }
 
 impl Discovery {
-    pub(in crate::cluster) async fn fetch(client: &Client) -> Result<Self, Failure> {
+    pub(crate) async fn fetch(client: &Client) -> Result<Self, Failure> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct About {

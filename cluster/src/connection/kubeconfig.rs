@@ -10,7 +10,7 @@ use std::path::Path;
 
 use kube::config::{Kubeconfig, KubeconfigError};
 
-use crate::error::{Error, Fault, Result};
+use crate::error::{Error, Result};
 
 pub(super) const ADVICE: &str = "pass --kubeconfig or set KUBECONFIG";
 
@@ -44,7 +44,7 @@ fn merged(list: &OsStr) -> Result<Kubeconfig> {
         merged = Some(both.map_err(|error| unusable(&path, error))?);
     }
     merged.ok_or_else(|| {
-        Fault::Kubeconfig(format!(
+        Error::Kubeconfig(format!(
             "cannot read the kubeconfig {}: KUBECONFIG names no file that exists, so no cluster \
              was contacted; correct it, or pass --kubeconfig",
             list.display()
@@ -65,7 +65,7 @@ fn if_present(path: &Path) -> Result<Option<Kubeconfig>> {
 
 fn unusable(path: &Path, error: KubeconfigError) -> Error {
     let path = path.display();
-    Fault::Kubeconfig(match error {
+    Error::Kubeconfig(match error {
         KubeconfigError::ReadConfig(cause, _) => {
             format!("cannot read the kubeconfig {path}: {cause}; {ADVICE}")
         }

@@ -8,14 +8,14 @@ use crate::Class;
 use crate::redact::Redactor;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Failure {
+pub struct Failure {
     /// Such as `delete ConfigMap web/settings`.
-    pub(super) attempt: String,
-    pub(super) cause: Cause,
+    pub(crate) attempt: String,
+    pub(crate) cause: Cause,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     Refused(Box<Refusal>),
     Connection { url: String, problem: String },
     Credentials(String),
@@ -25,7 +25,7 @@ pub(super) enum Cause {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Refusal {
+pub(crate) struct Refusal {
     code: u16,
     reason: String,
     /// Without Secret values.
@@ -92,7 +92,7 @@ impl FieldCause {
 
 impl Refusal {
     /// `about_secret` drops what the server says of a manifest, since it quotes values in any form.
-    pub(super) fn parse(code: u16, body: &[u8], redactor: &Redactor, about_secret: bool) -> Self {
+    pub(crate) fn parse(code: u16, body: &[u8], redactor: &Redactor, about_secret: bool) -> Self {
         let status = serde_json::from_slice(body).unwrap_or_else(|_| Status {
             message: String::from_utf8_lossy(body).trim().to_owned(),
             ..Status::default()
@@ -151,7 +151,7 @@ impl Failure {
         }
     }
 
-    pub(crate) fn code(&self) -> Option<u16> {
+    pub fn code(&self) -> Option<u16> {
         self.refusal().map(|refusal| refusal.code)
     }
 
@@ -160,42 +160,42 @@ impl Failure {
     }
 
     /// The object does not exist. A 404 that names none is about the path, and proves nothing.
-    pub(crate) fn is_gone(&self) -> bool {
+    pub fn is_gone(&self) -> bool {
         self.refusal()
             .is_some_and(|r| r.code == 404 && r.names_object)
     }
 
-    pub(crate) fn is_unknown_path(&self) -> bool {
+    pub fn is_unknown_path(&self) -> bool {
         self.code() == Some(404) && !self.is_gone()
     }
 
-    pub(crate) fn is_conflict(&self) -> bool {
+    pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)
     }
 
-    pub(crate) fn is_forbidden(&self) -> bool {
+    pub fn is_forbidden(&self) -> bool {
         self.code() == Some(403)
     }
 
-    pub(crate) fn is_webhook_down(&self) -> bool {
+    pub fn is_webhook_down(&self) -> bool {
         self.is(Sort::WebhookDown)
     }
 
-    pub(crate) fn is_stale_fields_version(&self) -> bool {
+    pub fn is_stale_fields_version(&self) -> bool {
         self.is(Sort::StaleFieldsVersion)
     }
 
     /// The fields that were refused.
-    pub(crate) fn fields(&self) -> &[String] {
+    pub fn fields(&self) -> &[String] {
         self.refusal().map_or(&[], |refusal| &refusal.fields)
     }
 
     /// Rule 13: the fields, if their being immutable is all that is wrong.
-    pub(crate) fn immutable_fields(&self) -> Option<String> {
+    pub fn immutable_fields(&self) -> Option<String> {
         self.is(Sort::Immutable).then(|| self.fields().join(", "))
     }
 
-    pub(super) fn is_transient(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         match &self.cause {
             Cause::Refused(refusal) => {
                 matches!(refusal.code, 429 | 500 | 502..=504) && refusal.sort == Sort::Other
@@ -205,7 +205,7 @@ impl Failure {
         }
     }
 
-    pub(crate) fn class(&self) -> Class {
+    pub fn class(&self) -> Class {
         match &self.cause {
             Cause::Refused(refusal) if refusal.sort == Sort::Untyped => Class::Invalid,
             Cause::Refused(refusal) => Class::of_status(refusal.code, &refusal.reason),

@@ -1,0 +1,111 @@
+//! A cluster that has been found and logged in to, and what it has said about its kinds.
+//!
+//! Discovery is remembered here between runs, since a controller would otherwise ask for it at every
+//! event. A run that is about to trust it with a delete asks again.
+
+mod connect;
+mod identity;
+mod kubeconfig;
+mod login;
+mod plugin;
+mod tls;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use secateur_crds::EngineSpec;
+use serde_json::Value;
+
+pub use connect::Target;
+
+use crate::error::Result;
+use crate::{Client, Discovery};
+
+/// A connection to a cluster, with what it has said about its kinds. Cheap to clone.
+#[derive(Clone)]
+pub struct Connection {
+    kube: kube::Client,
+    url: Arc<str>,
+    user: Option<Arc<str>>,
+    discovery: Arc<Mutex<Option<Arc<Discovery>>>>,
+}
+
+impl Connection {
+    /// Needs a tokio runtime.
+    pub fn from_config(mut config: kube::Config) -> Result<Self> {
+        tls::prefer_x25519();
+        // Ours know which requests may be repeated, and stop when the Lease is lost.
+        config.default_retry = false;
+        let url = config.cluster_url.to_string();
+        let kube = login::client(config)?;
+        Ok(Self {
+            kube,
+            url: url.trim_end_matches('/').into(),
+            user: None,
+            discovery: Arc::default(),
+        })
+    }
+
+    /// The same cluster, with every request made as the Engine's ServiceAccount if it has one.
+    pub fn as_account_of(&self, spec: &EngineSpec) -> Self {
+        let namespace = &spec.target_namespace;
+        let user = |name| format!("system:serviceaccount:{namespace}:{name}").into();
+        let account = spec.service_account_name.as_ref().map(user);
+        Self {
+            user: account.or_else(|| self.user.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// The underlying client. It leaves out [`as_account_of`](Self::as_account_of).
+    pub fn client(&self) -> kube::Client {
+        self.kube.clone()
+    }
+
+    /// Makes the next run ask again which kinds are served.
+    pub fn forget_discovery(&self) {
+        *self.remembered() = None;
+    }
+
+    /// One object, or with an empty `name` a list. `None` if it or its kind does not exist.
+    pub async fn get(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        let client = self.session();
+        let discovery = match (api_version, kind) {
+            ("v1", "Secret" | "ConfigMap") => Arc::new(Discovery::of_values()),
+            _ => self.discovery(&client).await?.0,
+        };
+        client
+            .look_up(&discovery, [api_version, kind, namespace, name])
+            .await
+    }
+
+    /// A client for one run, with its own limit on requests in flight and its own secrets.
+    pub fn session(&self) -> Client {
+        Client::new(self.kube.clone(), self.url.clone(), self.user.clone())
+    }
+
+    /// Also says whether it was remembered, and so may be out of date.
+    pub async fn discovery(&self, client: &Client) -> Result<(Arc<Discovery>, bool)> {
+        if let Some(discovery) = self.remembered().clone() {
+            return Ok((discovery, true));
+        }
+        Ok((self.rediscover(client).await?, false))
+    }
+
+    pub async fn rediscover(&self, client: &Client) -> Result<Arc<Discovery>> {
+        let discovery = Arc::new(Discovery::fetch(client).await?);
+        *self.remembered() = Some(discovery.clone());
+        Ok(discovery)
+    }
+
+    fn remembered(&self) -> MutexGuard<'_, Option<Arc<Discovery>>> {
+        self.discovery
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
