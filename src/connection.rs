@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use secateur_applier::{Cluster, Release, Target};
+use secateur_applier::{Cluster, Target};
 use secateur_crds::Engine;
-use secateur_engine::{ClusterRead, Loader, ObjectRef, Precondition, Resolved};
+use secateur_engine::{ClusterRead, Loader, ObjectRef};
 use secateur_source::{Fetcher, Mode, Options};
 
 use crate::error::Result;
@@ -21,10 +21,6 @@ pub(crate) fn offline_loader() -> Loader {
     static LOADER: LazyLock<Loader> =
         LazyLock::new(|| Loader::new(Fetcher::new(Options::new(Mode::User))).with_fixed_answers());
     LOADER.clone()
-}
-
-pub(crate) fn release(resolved: Resolved) -> Release {
-    Release::new(resolved.engine, resolved.revision, resolved.packages)
 }
 
 impl Connection {
@@ -45,18 +41,6 @@ impl Connection {
             true => self.cluster.clone(),
             false => self.cluster.as_account_of(&engine.spec),
         }
-    }
-
-    /// Why `apply` would refuse, for each precondition that does not hold.
-    pub(crate) async fn refusals(&self, preconditions: &[Precondition]) -> Result<Vec<String>> {
-        let mut refusals = Vec::new();
-        for precondition in preconditions {
-            match precondition.check(self).await {
-                Err(secateur_engine::Error::Refused(reason)) => refusals.push(reason),
-                other => other?,
-            }
-        }
-        Ok(refusals)
     }
 
     /// The UID of `kube-system`, which tells clusters apart. Not every user may read it.

@@ -7,27 +7,17 @@ use std::collections::BTreeSet;
 
 use secateur_cluster::Redactor;
 use secateur_inventory::{GroupKind, sha256};
+use secateur_release::{Desired, Release, Seed, Setting, render, render_pair};
 
-use crate::desired::{self, Desired, History, Output, Seed, Setting};
 use crate::error::Result;
 use crate::plan::{self, Inputs};
-use crate::{Approval, Object, Plan, Release};
+use crate::{Approval, Object, Plan};
 use guess::guess_kinds;
 
 /// What upgrading from `old` to `new` would do to a cluster that holds exactly `old`. It blocks.
 pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
     let redactor = Redactor::default();
-    let (before, after) = std::thread::scope(|scope| {
-        let before = scope.spawn(|| render(old, &redactor));
-        let after = render(new, &redactor);
-        (
-            before
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            after,
-        )
-    });
-    let (before, after) = (before?, after?);
+    let [before, after] = render_pair(old, new, &setting(&redactor))?;
     let (discovery, guessed) = guess_kinds(new, before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;
     let mut desired = Desired::assemble(new, after, &discovery)?;
@@ -65,30 +55,18 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
 
 /// The objects of a release, hooks included, as rendered with no cluster. It blocks.
 pub fn rendered(release: &Release) -> Result<Vec<Object>> {
-    let outputs = render(release, &Redactor::default())?;
+    let outputs = render(release, &setting(&Redactor::default()))?;
     let (discovery, _) = guess_kinds(release, outputs.iter());
     let desired = Desired::assemble(release, outputs, &discovery)?;
     Ok(desired
         .objects_and_hooks()
-        .map(desired::Object::report)
+        .map(|it| Object::of(&it.id, &it.resource.version))
         .collect())
 }
 
 /// Both sides are rendered as an install at one time from one seed, so only real changes show.
-fn render(release: &Release, redactor: &Redactor) -> Result<Vec<Output>> {
-    desired::render(&Setting {
-        release,
-        history: &History::new(),
-        discovery: None,
-        lookup: None,
-        redactor,
-        seed: Seed {
-            bytes: sha256(["no cluster"]),
-            is_provisional: true,
-        },
-        now: 0,
-        find_unknown: true,
-    })
+fn setting(redactor: &Redactor) -> Setting<'_> {
+    Setting::new(redactor, Seed::provisional(sha256(["no cluster"])))
 }
 
 fn unknowns(releases: [&Desired; 2], guessed: &BTreeSet<GroupKind>) -> Vec<String> {

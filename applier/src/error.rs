@@ -20,36 +20,8 @@ pub enum Missing<'a> {
 pub(crate) enum Fault {
     #[error(transparent)]
     Cluster(secateur_cluster::Error),
-    #[error("component {component}: {message}")]
-    Render {
-        component: String,
-        message: String,
-        class: Class,
-    },
-    #[error("component {component}: {file}: {problem}")]
-    Manifest {
-        component: String,
-        file: String,
-        problem: String,
-    },
-    #[error(
-        "{id} is rendered differently by {first} and by {second}; make them equal, or drop one"
-    )]
-    Duplicate {
-        id: ObjectId,
-        first: String,
-        second: String,
-    },
-    #[error(
-        "component {component}: {file}: the cluster does not serve {kind} in {api_version}; {advice}"
-    )]
-    Unserved {
-        component: String,
-        file: String,
-        kind: String,
-        api_version: String,
-        advice: String,
-    },
+    #[error(transparent)]
+    Release(secateur_release::Error),
     #[error(
         "the API group {group} is unreachable, so these were left as they are:{}\n\
          see why with `kubectl get apiservices`, then run again",
@@ -65,8 +37,6 @@ pub(crate) enum Fault {
         id: ObjectId,
         namespace: String,
     },
-    #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
-    Cycle(Vec<String>),
     #[error(transparent)]
     Record(RecordError),
     #[error(
@@ -216,13 +186,19 @@ impl From<secateur_cluster::Error> for Error {
     }
 }
 
+impl From<secateur_release::Error> for Error {
+    fn from(error: secateur_release::Error) -> Self {
+        Fault::Release(error).into()
+    }
+}
+
 impl Error {
     pub fn class(&self) -> Class {
         match &*self.0 {
             Fault::Cluster(error) => error.class(),
-            Fault::Render { class, .. } => *class,
+            Fault::Release(error) => error.class(),
             Fault::Several { first, .. } => first.class(),
-            Fault::Unserved { .. } | Fault::NoNamespace { .. } => Class::NotFound,
+            Fault::NoNamespace { .. } => Class::NotFound,
             Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
                 Class::AlreadyExists
             }
@@ -233,10 +209,7 @@ impl Error {
             | Fault::Restless(_)
             | Fault::Denied { .. }
             | Fault::StalePlan(_) => Class::Conflict,
-            Fault::Manifest { .. }
-            | Fault::Duplicate { .. }
-            | Fault::Cycle(_)
-            | Fault::Record(_)
+            Fault::Record(_)
             | Fault::Stranded { .. }
             | Fault::RecordTooLarge { .. }
             | Fault::NarrowRecordCrd
@@ -279,9 +252,10 @@ impl Error {
     pub fn missing(&self) -> Option<Missing<'_>> {
         match &*self.0 {
             Fault::Several { first, .. } => first.missing(),
-            Fault::Unserved {
-                api_version, kind, ..
-            } => Some(Missing::Kind { api_version, kind }),
+            Fault::Release(error) => {
+                let (api_version, kind) = error.missing_kind()?;
+                Some(Missing::Kind { api_version, kind })
+            }
             Fault::NoNamespace { namespace, .. } => Some(Missing::Namespace(namespace)),
             _ => None,
         }

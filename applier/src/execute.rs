@@ -27,8 +27,8 @@ use tokio::time::Instant;
 pub(crate) use lease::Lock;
 
 use secateur_cluster::Client;
+use secateur_release::Seed;
 
-use crate::desired::Seed;
 use crate::error::Result;
 use crate::observe::{Ground, Records};
 use crate::plan::{Inputs, Schedule};

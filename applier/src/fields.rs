@@ -4,7 +4,6 @@
 //! so that a dry run and the write that follows it send the same thing.
 
 pub(crate) mod coverage;
-pub(crate) mod diff;
 pub(crate) mod hidden;
 pub(crate) mod leftovers;
 pub(crate) mod yields;

@@ -4,7 +4,6 @@
 
 mod cluster;
 mod compare;
-mod desired;
 mod error;
 mod execute;
 mod fields;
@@ -13,7 +12,6 @@ mod observe;
 mod options;
 mod orphans;
 mod plan;
-mod release;
 mod report;
 mod run;
 mod status;
@@ -23,8 +21,8 @@ pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Untracked, UntrackedObject, orphans};
-pub use release::Release;
 pub use report::{Action, Basis, Change, FieldChange, Object, Outcome, Plan, Shown};
 pub use run::{apply, lacks_records, plan};
 pub use secateur_cluster::{Class, ServedKind, Target};
+pub use secateur_release::Release;
 pub use status::{Installed, InstalledObject, State, status};

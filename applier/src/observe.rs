@@ -27,10 +27,9 @@ pub(crate) use records::Records;
 pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
 
 use secateur_cluster::{Client, Discovery, Live, Resource};
+use secateur_release::stored::DeleteHooks;
+use secateur_release::{Desired, History, Object, Past, Release};
 
-use crate::Release;
-use crate::desired::stored::DeleteHooks;
-use crate::desired::{Desired, History, Object, Past};
 use crate::error::Result;
 
 /// What an engine has on the cluster, by its records.

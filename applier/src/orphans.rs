@@ -7,11 +7,12 @@ use secateur_cluster::{Client, Failure, Form, Live, Resource, Selector};
 use secateur_crds::Engine;
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{ObjectId, Owner, kinds};
+use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
 use crate::observe::{Ground, Records};
-use crate::{Cluster, Object, Release};
+use crate::{Cluster, Object};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

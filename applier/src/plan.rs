@@ -20,12 +20,12 @@ pub(crate) use records::{Ahead, Removal, note_hidden_fields};
 pub(crate) use steps::{HookRun, HookState, Step, conflict, immutable, unseen_end};
 
 use secateur_cluster::Discovery;
+use secateur_release::{Desired, Release};
 
-use crate::desired::Desired;
+use crate::Approval;
 use crate::error::Result;
 use crate::fields::hidden::Hidden;
 use crate::observe::{Observed, Question};
-use crate::{Approval, Release};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {

@@ -16,13 +16,13 @@ pub use stand_in::lacks_records;
 
 use secateur_cluster::{Class, Client, Resource};
 use secateur_inventory::kinds::RECORD_CRD;
+use secateur_release::{Desired, Release, Seed};
 
-use crate::desired::{Desired, Seed};
 use crate::error::{Fault, Result};
 use crate::execute::{Lock, Task, execute};
 use crate::observe::{Found, Ground, Observed, Origin, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Approval, Basis, Cluster, Observer, Options, Outcome, Plan, Release, Review};
+use crate::{Approval, Basis, Cluster, Observer, Options, Outcome, Plan, Review};
 use renderer::Renderer;
 
 /// How often a run plans again because another came in between.

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use secateur_cluster::Form;
 use secateur_crds::{Engine, HealthCheck};
 use secateur_inventory::{Facts, GroupKind, ObjectId, kinds};
+use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
 use crate::health::{self, Health};
 use crate::observe::{self, Found, Ground, Records};
-use crate::{Cluster, Object, Release};
+use crate::{Cluster, Object};
 
 /// A component that is enabled or has a record.
 #[derive(Clone, Debug, Serialize)]

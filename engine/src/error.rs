@@ -57,14 +57,6 @@ impl Error {
         )
     }
 
-    /// What to tell the user who deletes an engine, if [`load_stand_in`](crate::Loader::load_stand_in) fails for good.
-    pub fn as_removal_note(&self) -> String {
-        format!(
-            "Records are missing and the release cannot be loaded, so whatever they listed stays; \
-             `secateur orphans` finds it. The error was: {self}"
-        )
-    }
-
     pub(crate) fn in_component(self, name: &str) -> Self {
         Self::Component {
             name: name.to_owned(),

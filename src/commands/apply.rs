@@ -6,7 +6,7 @@ use secateur_applier::Target;
 
 use super::execution::{Executed, Execution};
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, SourceArgs};
-use crate::connection::{Connection, release};
+use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::fleet::Fleet;
 use crate::saved_plan::SavedPlan;
@@ -72,7 +72,7 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
         overrides: args.overrides.clone(),
     };
     let connection = Connection::open(&target).await?;
-    let mut resolved = connection.loader().load(&engine.request()).await?;
+    let loaded = secateur_release::load(&connection.loader(), &engine.request()).await?;
     if let Some(planned_on) = saved.as_ref().and_then(|saved| saved.cluster.as_ref())
         && connection
             .identity()
@@ -86,9 +86,7 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
     let mut options = args.run.options(args.ownership);
     options.expected = saved.map(|saved| saved.basis);
     let execution = Execution {
-        preconditions: std::mem::take(&mut resolved.preconditions),
-        notes: std::mem::take(&mut resolved.notes),
-        release: release(resolved),
+        loaded,
         options,
         command: engine.command("apply", &target) + &args.ownership.flags(),
     };

@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use crate::arguments::{EngineArgs, Format};
-use crate::connection::{offline_loader, release};
+use crate::connection::offline_loader;
 use crate::error::Result;
 use crate::output::terminal::{self, count};
 use crate::output::yaml;
@@ -54,7 +54,7 @@ struct Unrendered {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let (loader, request) = (offline_loader(), args.engine.request());
-    let now = release(loader.load(&request).await?);
+    let now = secateur_release::load(&loader, &request).await?.release;
     let mut bridge = Bridge {
         spec: now.engine().spec.clone(),
         current: block_in_place(|| objects(&now))?.into_keys().collect(),

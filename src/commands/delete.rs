@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
-use secateur_applier::{Release, Target};
+use secateur_applier::Target;
+use secateur_release::Loaded;
 
 use super::execution::{Executed, Execution};
 use super::plan::Planned;
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs};
-use crate::connection::{Connection, release};
+use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::fleet::Fleet;
 
@@ -44,9 +45,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
     let (connection, removal) = prepare(&args, &target).await?;
-    let cluster = connection.cluster_for(removal.release.engine());
-    let mut plan = secateur_applier::plan(&cluster, &removal.release, &removal.options).await?;
-    plan.notes.extend(removal.notes);
+    let Loaded { release, notes, .. } = removal.loaded;
+    let cluster = connection.cluster_for(release.engine());
+    let mut plan = secateur_applier::plan(&cluster, &release, &removal.options).await?;
+    plan.notes.extend(notes);
     Ok(Planned {
         plan,
         command: Some(removal.command),
@@ -62,31 +64,23 @@ async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
 async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
     let connection = Connection::open(target).await?;
     let (loader, request) = (connection.loader(), args.engine.request());
-    let (engine, preconditions) = loader.engine_to_delete(&request).await?;
-    let cluster = connection.cluster_for(&engine);
-    let lacks_records = secateur_applier::lacks_records(&cluster, &engine).await?;
-    let (mut removal, mut notes) = (Release::removal(engine), Vec::new());
-    if lacks_records {
-        match loader.load_stand_in(&request).await {
-            Ok(resolved) => removal = removal.with_stand_in(release(resolved)),
-            Err(error) if !error.may_pass() => notes.push(error.as_removal_note()),
-            Err(error) => {
-                return Err(Error::Message(format!(
-                    "{error}\nnothing was deleted: records are missing, so the charts are needed to \
-                     find their objects. Try again, or give a copy with --source"
-                )));
-            }
-        }
+    let mut loaded = Loaded::removal(&loader, &request).await?;
+    let engine = loaded.release.engine();
+    if secateur_applier::lacks_records(&connection.cluster_for(engine), engine).await?
+        && let Err(error) = loaded.add_stand_in(&loader, &request).await
+    {
+        return Err(Error::Message(format!(
+            "{error}\nnothing was deleted: records are missing, so the charts are needed to \
+             find their objects. Try again, or give a copy with --source"
+        )));
     }
     let ownership = OwnershipArgs {
         adopt: false,
         separate_install: args.separate_install,
     };
     let removal = Execution {
-        release: removal,
+        loaded,
         options: args.run.options(ownership),
-        preconditions,
-        notes,
         command: args.engine.command("delete", target) + &ownership.flags(),
     };
     Ok((connection, removal))

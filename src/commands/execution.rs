@@ -2,23 +2,21 @@
 
 use std::io::{self, IsTerminal};
 
-use secateur_applier::{Action, Change, Options, Outcome, Release, Target};
-use secateur_engine::Precondition;
+use secateur_applier::{Action, Change, Options, Outcome, Target};
+use secateur_release::Loaded;
 use serde_json::{Value, json};
 
 use crate::arguments::RunArgs;
 use crate::connection::Connection;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::Report;
 use crate::output::changes::{self, Tense};
 use crate::output::terminal::{self, BOLD, clean, clean_lines, count};
 use crate::progress::{Consent, Progress};
 
 pub(super) struct Execution {
-    pub(super) release: Release,
+    pub(super) loaded: Loaded,
     pub(super) options: Options,
-    pub(super) preconditions: Vec<Precondition>,
-    pub(super) notes: Vec<String>,
     /// How to run it again, with an approval.
     pub(super) command: String,
 }
@@ -36,24 +34,22 @@ impl Execution {
         target: &Target,
         run: &RunArgs,
     ) -> Result<Executed> {
-        let refusals = connection.refusals(&self.preconditions).await?;
-        if !refusals.is_empty() {
-            return Err(Error::Message(refusals.join("\n")));
-        }
+        self.loaded.check(connection).await?;
+        let Loaded { release, notes, .. } = self.loaded;
         // A digest names everything that is to be pruned, so whoever gives it has seen the list.
         let consent = match run.yes || run.approve.is_some() {
             true => Consent::Given,
             false => Consent::Ask,
         };
         let progress = Progress::new(target.context.as_deref(), consent);
-        let cluster = connection.cluster_for(self.release.engine());
+        let cluster = connection.cluster_for(release.engine());
         let mut outcome =
-            secateur_applier::apply(&cluster, &self.release, &self.options, &progress).await;
+            secateur_applier::apply(&cluster, &release, &self.options, &progress).await;
         match outcome.error.take_if(|_| !outcome.wrote) {
             Some(error) => Err(error.into()),
             None => Ok(Executed {
                 outcome,
-                notes: self.notes,
+                notes,
                 command: self.command,
             }),
         }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use clap::{ValueEnum, ValueHint};
 use secateur_applier::{Action, Plan, Target};
+use secateur_release::Loaded;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs};
 use crate::comparison::Sides;
-use crate::connection::{Connection, offline_loader, release};
+use crate::connection::{Connection, offline_loader};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Member, Report};
 use crate::output::changes::{self, Tense};
@@ -107,10 +108,9 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
     let comparison = offline_loader().compare(&engine.request(), from).await?;
     let compared = Some(Sides::of(&comparison));
-    let (old, mut new) = (comparison.old.release, comparison.new.release);
-    let notes = std::mem::take(&mut new.notes);
-    let mut plan = block_in_place(|| secateur_applier::compare(&release(old), &release(new)))?;
-    plan.notes.extend(notes);
+    let [old, new] = [comparison.old, comparison.new].map(|side| Loaded::from(side.release));
+    let mut plan = block_in_place(|| secateur_applier::compare(&old.release, &new.release))?;
+    plan.notes.extend(new.notes);
     Ok(Planned {
         plan,
         command: None,
@@ -120,18 +120,14 @@ async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     let connection = Connection::open(&target).await?;
-    let mut resolved = connection.loader().load(&args.engine.request()).await?;
-    let mut notes = std::mem::take(&mut resolved.notes);
-    let refusals = connection.refusals(&resolved.preconditions).await?;
-    notes.extend(
-        refusals
-            .iter()
-            .map(|reason| format!("`apply` would refuse: {reason}")),
-    );
-    let cluster = connection.cluster_for(&resolved.engine);
+    let loaded = secateur_release::load(&connection.loader(), &args.engine.request()).await?;
+    let refusals = loaded.refusals(&connection).await?.into_iter();
+    let cluster = connection.cluster_for(loaded.release.engine());
     let options = args.ownership.options();
-    let mut plan = secateur_applier::plan(&cluster, &release(resolved), &options).await?;
-    plan.notes.extend(notes);
+    let mut plan = secateur_applier::plan(&cluster, &loaded.release, &options).await?;
+    plan.notes.extend(loaded.notes);
+    plan.notes
+        .extend(refusals.map(|reason| format!("`apply` would refuse: {reason}")));
     if let Some(path) = &args.out {
         let saved = SavedPlan {
             engine: args.engine.clone(),

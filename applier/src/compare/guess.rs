@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use secateur_cluster::{Discovery, Resource};
 use secateur_inventory::{GroupKind, kinds, split_api_version};
-
-use crate::Release;
-use crate::desired::{Output, kind_of};
+use secateur_release::{Output, Release, kind_of};
 
 /// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
 pub(super) fn guess_kinds<'a>(

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use secateur_cluster::{Discovery, Live, Resource};
 use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record, kinds};
+use secateur_release::stored::DeleteHooks;
+use secateur_release::{Desired, Object, Part, Release, diff};
 use serde_json::Value;
 
-use crate::Release;
-use crate::desired::stored::{self, DeleteHooks};
-use crate::desired::{Desired, Object, Part};
-use crate::fields::{diff, yields};
+use crate::fields::yields;
 use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
 
 pub(super) fn observed(
@@ -25,7 +24,7 @@ pub(super) fn observed(
     let stored = Stored {
         records: Records::new(&new.engine.spec, before.parts.iter().map(record)),
         delete_hooks: with_hooks
-            .map(|part| (part.name().to_owned(), delete_hooks(part)))
+            .map(|part| (part.name().to_owned(), DeleteHooks::among(&part.hooks)))
             .collect(),
         ..Stored::default()
     };
@@ -47,13 +46,6 @@ pub(super) fn observed(
         objects,
         is_offline: true,
         ..Observed::default()
-    }
-}
-
-fn delete_hooks(part: &Part) -> DeleteHooks {
-    DeleteHooks {
-        hooks: stored::delete_hooks(&part.hooks).cloned().collect(),
-        ..DeleteHooks::default()
     }
 }
 

@@ -8,12 +8,12 @@ use secateur_cluster::Resource;
 use secateur_crds::RecordStatus;
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::{self, Stage};
+use secateur_release::{Object, Part};
 use serde_json::json;
 use tokio::sync::watch;
 
 use super::goal::{Goal, Target};
 use super::{Executor, all};
-use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::plan::report;
 use crate::{Action, Error, Event, Wait, health};

@@ -7,11 +7,11 @@
 use secateur_cluster::Live;
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, Metadata};
+use secateur_release::{Moment, Object, Phase, stored};
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
-use crate::desired::{Moment, Object, Phase, stored};
 use crate::error::{Fault, Result};
 use crate::plan::{HookRun, HookState, report};
 use crate::{Error, Wait};

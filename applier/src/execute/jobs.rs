@@ -7,9 +7,9 @@
 use std::collections::BTreeMap;
 
 use secateur_inventory::{Facts, ObjectId, kinds};
+use secateur_release::{Object, Part};
 
 use super::Executor;
-use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::health::{self, Health};
 use crate::{Action, Error, Wait, plan};

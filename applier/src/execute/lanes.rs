@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::Stage;
+use secateur_release::Object;
 use tokio::sync::watch;
 
 use super::{Executor, all};
-use crate::desired::Object;
 use crate::error::{Fault, Result};
 use crate::plan::{Fate, Inputs, Orphan, Removal};
 use crate::{Error, Wait};

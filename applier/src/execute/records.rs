@@ -2,11 +2,11 @@
 
 use secateur_cluster::{Form, Mode, Resource};
 use secateur_inventory::{Contents, ENGINE_LABEL, Facts, ObjectId};
+use secateur_release::{Part, stored};
 
 use super::ledger::{Draft, Operand};
 use super::write::{ATTEMPTS, NO_SUCH_VERSION};
 use super::{Executor, all};
-use crate::desired::{Part, stored};
 use crate::error::{Fault, Result};
 
 impl Executor<'_> {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use secateur_cluster::Resource;
 use secateur_inventory::Facts;
+use secateur_release::{Object, Phase, stored};
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use super::ledger::{Draft, Operand};
 use super::prune::Pruned;
 use crate::Wait;
-use crate::desired::{Object, Phase, stored};
 use crate::error::Result;
 use crate::observe::seed_id;
 use crate::plan::{Fate, Removal, report};

@@ -6,12 +6,12 @@ use secateur_cluster::{Class, Failure, Form, Live, Mode, Resource};
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::{Metadata, ObjectId, Ownership};
+use secateur_release::Object;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::Executor;
 use super::goal::{Goal, Target};
-use crate::desired::Object;
 use crate::error::{Fault, Result};
 use crate::fields::{leftovers, yields};
 use crate::observe::Found;

@@ -2,10 +2,10 @@
 
 use secateur_cluster::{Live, MANAGER};
 use secateur_inventory::{ManagedFields, Metadata};
+use secateur_release::Object;
 use serde_json::{Map, Value};
 
 use super::yields;
-use crate::desired::Object;
 
 pub(crate) fn is_our_apply(entry: &ManagedFields) -> bool {
     entry.manager == MANAGER && entry.operation == "Apply" && entry.subresource.is_none()

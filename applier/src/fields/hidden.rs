@@ -8,9 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::Finder;
 use secateur_inventory::{ObjectId, kinds};
+use secateur_release::diff::Difference;
 use serde_json::Value;
-
-use super::diff::Difference;
 
 /// The keys of the fields, by the key of the object.
 pub(crate) type Hidden = BTreeMap<String, BTreeSet<String>>;
@@ -87,8 +86,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::fields::diff;
     use secateur_cluster::Redactor;
+    use secateur_release::diff;
 
     #[test]
     fn rule_23_a_field_that_held_a_secret_is_covered_however_it_changes() {

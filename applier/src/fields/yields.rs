@@ -3,10 +3,10 @@
 use secateur_cluster::Live;
 use secateur_crds::{Component, FieldRule};
 use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, ObjectId};
+use secateur_release::Object;
 use serde_json::{Map, Value};
 
 use super::coverage;
-use crate::desired::{self, Object};
 
 pub(crate) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {
     let matches = |rule: &&FieldRule| {
@@ -36,7 +36,7 @@ pub(crate) fn was_autoscaled(live: &Metadata) -> bool {
 
 /// It stays the same when the chart changes a yielded field, and changes when yielding ends.
 pub(crate) fn hash(object: &Object, yielded: &[String]) -> String {
-    desired::hash(&without(object, yielded), yielded)
+    secateur_release::hash(&without(object, yielded), yielded)
 }
 
 pub(crate) fn without(object: &Object, yielded: &[String]) -> Value {

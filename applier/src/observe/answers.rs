@@ -6,11 +6,11 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use secateur_cluster::{Class, Client, Discovery, Failure, Form, Live, Mode, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner, kinds};
+use secateur_release::diff::{self, Difference};
+use secateur_release::{Desired, Object};
 
 use super::claims::Claims;
 use super::{Contents, contents};
-use crate::desired::{Desired, Object};
-use crate::fields::diff::{self, Difference};
 use crate::fields::{leftovers, yields};
 
 /// Bounds the whole objects that are in memory at once.

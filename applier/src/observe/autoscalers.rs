@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::{Client, Discovery, Failure, Form, Selector};
 use secateur_inventory::{GroupKind, ObjectId, kinds};
+use secateur_release::{Desired, Object};
 use serde_json::Value;
 
 use super::objects::list_in;
-use crate::desired::{Desired, Object};
 
 const KINDS: [(&str, &str); 2] = [
     ("autoscaling", "HorizontalPodAutoscaler"),

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::try_join_all;
 use secateur_cluster::{Client, Discovery, Form, Resource};
 use secateur_inventory::{ENGINE_LABEL, ObjectId, kinds};
+use secateur_release::Release;
+use secateur_release::stored::{self, DeleteHooks};
 
 use super::Records;
-use crate::Release;
-use crate::desired::stored::{self, DeleteHooks};
 use crate::error::{Fault, Result};
 
 /// The Secret of each component whose record says that it has one.
@@ -36,10 +36,7 @@ pub(super) async fn of_removed(
         let secret = secret.filter(|it| it.metadata.label(ENGINE_LABEL) == Some(&owner.name));
         let read = match secret {
             Some(secret) => stored::from_secret(&secret.body, owner, name, discovery),
-            None => Some(DeleteHooks {
-                unusable: vec![format!("all that {id} held, which is missing")],
-                ..DeleteHooks::default()
-            }),
+            None => Some(DeleteHooks::lost(&id)),
         };
         let place = format!("{}/{}", owner.namespace, id.name);
         let read = read.ok_or(Fault::Damaged(place, "delete hooks"))?;

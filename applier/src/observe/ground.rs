@@ -6,10 +6,10 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource};
 use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, Seal, kinds};
+use secateur_release::Seed;
 use serde_json::{Value, json};
 
 use crate::Cluster;
-use crate::desired::Seed;
 use crate::error::{Fault, Result};
 
 pub(crate) struct Ground {
@@ -93,10 +93,7 @@ impl Ground {
         let Ok(Some(secret)) = &self.stored_seed else {
             getrandom::fill(&mut bytes)
                 .map_err(|error| Fault::Internal(format!("cannot draw a seed: {error}")))?;
-            return Ok(Seed {
-                bytes,
-                is_provisional: true,
-            });
+            return Ok(Seed::provisional(bytes));
         };
         let damaged = || {
             Fault::Damaged(
@@ -105,10 +102,7 @@ impl Ground {
             )
         };
         bytes = seed_bytes(secret).ok_or_else(damaged)?;
-        Ok(Seed {
-            bytes,
-            is_provisional: false,
-        })
+        Ok(Seed::stored(bytes))
     }
 }
 

@@ -7,13 +7,12 @@ use base64::engine::general_purpose::STANDARD;
 use secateur_cluster::{Client, Discovery, Form, Live, Resource, Selector};
 use secateur_crds::Component;
 use secateur_inventory::Entries;
+use secateur_release::{Release, stored};
 use secateur_renderer::Manifest;
 use serde_json::Value;
 
 use super::Records;
 use super::tracked::entries_of;
-use crate::Release;
-use crate::desired::stored;
 use crate::error::{Fault, Result};
 
 #[derive(Clone, Debug)]

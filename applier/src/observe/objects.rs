@@ -6,9 +6,9 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector, Served};
 use secateur_inventory::{GroupKind, ObjectId, Owner, kinds};
+use secateur_release::Desired;
 
 use super::{Found, Origin, Tracked};
-use crate::desired::Desired;
 
 /// Up to this many are read one by one, which is cheaper than a list.
 const FEW: usize = 2;

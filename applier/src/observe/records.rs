@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use secateur_crds::EngineSpec;
 use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record, Seal};
+use secateur_release::{Past, Release};
 
 use super::tracked::normalise;
 use super::{Ground, RecordCrd, objects};
-use crate::Release;
-use crate::desired::Past;
 use crate::error::{Fault, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -75,18 +74,15 @@ impl Records {
             revision: 1,
             ..Facts::default()
         };
-        let facts = record.contents.facts.clone().unwrap_or_else(installed);
-        let mut hooks = Entries::new();
-        if !facts.hooks.is_empty() {
-            hooks = self.entries(component);
-            hooks.retain(|id, _| facts.hooks.contains(&id.key()));
+        let mut past = Past::default();
+        past.facts = record.contents.facts.clone().unwrap_or_else(installed);
+        past.replicas = record.replicas;
+        if !past.facts.hooks.is_empty() {
+            past.hooks = self.entries(component);
+            past.hooks
+                .retain(|id, _| past.facts.hooks.contains(&id.key()));
         }
-        Some(Past {
-            facts,
-            hooks,
-            drawn_from: None,
-            replicas: record.replicas,
-        })
+        Some(past)
     }
 
     /// Brings a stored record into the form that the rest of a run sees: its digests unsealed, and

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use secateur_cluster::Discovery;
 use secateur_inventory::{Entries, GroupKind, ObjectId, split_api_version};
+use secateur_release::{Release, kind_of};
 use secateur_renderer::Manifest;
 
 use super::Stored;
-use crate::Release;
-use crate::desired::kind_of;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tracked {

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_cluster::{Finder, Resource};
 use secateur_crds::PruneMode;
 use secateur_inventory::{Contents, Entries, Facts, ObjectId, Record};
+use secateur_release::Part;
 
 use super::{Fate, Hold, Inputs, Orphan, Schedule};
-use crate::desired::Part;
 use crate::error::{Fault, Result};
 use crate::fields::hidden;
 use crate::observe::{Origin, Tracked};

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 
 use secateur_cluster::Redactor;
 use secateur_inventory::{ObjectId, kinds};
+use secateur_release::{Moment, Object};
 
 use super::steps::UNTIED;
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step};
-use crate::desired::{Moment, Object};
 use crate::{Action, Change, Plan, report};
 
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {
@@ -63,7 +63,7 @@ pub(crate) fn of_step(object: &Object, step: &Step) -> Change {
             &object.component,
             step.action,
             step.reason.clone(),
-            object.report(),
+            crate::Object::of(&object.id, &object.resource.version),
         )
     }
 }

@@ -13,10 +13,10 @@ pub(crate) use replace::immutable;
 
 use secateur_cluster::{Live, Resource};
 use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
+use secateur_release::{Object, Part};
 
 use super::{Fate, Inputs, Schedule};
 use crate::Action;
-use crate::desired::{Object, Part};
 use crate::error::{Fault, Result};
 use crate::fields::{coverage, leftovers, yields};
 use crate::observe::{Question, Trial, target_of};

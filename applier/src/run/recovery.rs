@@ -9,9 +9,8 @@ use std::collections::BTreeSet;
 
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal, kinds};
+use secateur_release::{DRAWN_FROM, Desired, History, Object, Part, Past, Release};
 
-use crate::Release;
-use crate::desired::{DRAWN_FROM, Desired, History, Object, Part, Past};
 use crate::fields::hidden;
 use crate::observe::Observed;
 

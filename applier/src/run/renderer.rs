@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use secateur_cluster::Discovery;
 use secateur_inventory::Seal;
+use secateur_release::{Desired, History, Lookups, Output, Release, Seed, Setting};
 
 use super::Run;
-use crate::Release;
-use crate::desired::{self, Desired, History, Lookups, Output, Seed, Setting};
 use crate::error::{Fault, Result};
 
 pub(super) struct Renderer<'a> {
@@ -44,16 +43,11 @@ impl Renderer<'_> {
         let find_unknown = self.run.diffs || self.run.options.expected.is_some();
         let (seed, now) = (self.seed, self.now);
         let work = tokio::task::spawn_blocking(move || {
-            let outputs = desired::render(&Setting {
-                release: &release,
-                history: &history,
-                discovery: Some(&discovery),
-                lookup: Some(&lookups),
-                redactor: client.redactor(),
-                seed,
-                now,
-                find_unknown,
-            })?;
+            let mut setting = Setting::new(client.redactor(), seed);
+            (setting.history, setting.now, setting.find_unknown) = (&history, now, find_unknown);
+            setting.discovery = Some(&*discovery);
+            setting.lookup = Some(&lookups);
+            let outputs = secateur_release::render(&release, &setting)?;
             finish(outputs, &lookups)
         });
         let abrupt = |_| Fault::Internal("rendering ended abruptly".to_owned());

@@ -6,11 +6,11 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_cluster::{Form, Mode, Redactor, Resource, Selector};
 use secateur_inventory::Owner;
+use secateur_release::{Desired, History, Part, Seed};
 use serde_json::Value;
 
 use super::recovery::Gaps;
 use super::{Planned, Run};
-use crate::desired::{Desired, History, Part, Seed};
 use crate::error::{Fault, Result};
 use crate::observe::{Ground, seed_id, seed_secret};
 

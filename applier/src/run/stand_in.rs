@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use secateur_cluster::Class;
 use secateur_crds::{Component, Engine};
-use secateur_inventory::{Entries, Facts};
+use secateur_inventory::Entries;
+use secateur_release::{History, Output, Past, Release};
 
 use super::renderer::Renderer;
-use crate::desired::{History, Output, Past};
+use crate::Cluster;
 use crate::error::Result;
 use crate::observe::{Ground, Records, Stored, entries_of};
-use crate::{Cluster, Release};
 
-/// Whether deleting the engine calls for [`Release::with_stand_in`]. Usually it does not, and so
+/// Whether deleting the engine calls for [a stand-in](secateur_release::Loaded::add_stand_in). Usually it does not, and so
 /// needs neither the charts nor their source.
 pub async fn lacks_records(cluster: &Cluster, engine: &Engine) -> Result<bool> {
     let (client, removal) = (cluster.0.session(), Release::removal(engine.clone()));
@@ -76,13 +76,8 @@ async fn entries(
         let manifests = Vec::from_iter(outputs.into_iter().flat_map(|it| it.manifests));
         Result::Ok(entries_of(&manifests, namespace, renderer.discovery))
     };
-    let installed = Past {
-        facts: Facts {
-            revision: 1,
-            ..Facts::default()
-        },
-        ..Past::default()
-    };
+    let mut installed = Past::default();
+    installed.facts.revision = 1;
     let as_install = render(History::new()).await;
     // Many charts refuse an upgrade once the Secret with their password is gone.
     match (

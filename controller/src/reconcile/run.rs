@@ -13,8 +13,9 @@ use std::time::Duration;
 use kube::ResourceExt;
 use secateur_applier::{Approval, Options, Outcome, Release};
 use secateur_crds::{Engine, EngineSpec, GitSource};
-use secateur_engine::{Error as LoadError, Loader, Precondition, Request, Resolved};
+use secateur_engine::{Error as LoadError, Loader, Request};
 use secateur_inventory::{Owner, sha256};
+use secateur_release::Loaded;
 use serde_json::json;
 
 use super::access::{Access, CachedInputs};
@@ -178,17 +179,19 @@ impl<'a> Run<'a> {
         max_age: Duration,
         access: &Arc<Access>,
     ) -> Result<Ended> {
-        let resolved = self
-            .unless_stopped(self.loader(access, max_age).load(request))
+        let loader = self.loader(access, max_age);
+        let loaded = self
+            .unless_stopped(secateur_release::load(&loader, request))
             .await?;
-        self.loaded = Some(resolved.revision.clone());
+        let release = &loaded.release;
+        self.loaded = Some(release.revision.clone());
         self.cache.seen.copies = access.copies();
-        self.keep_interval(&resolved.engine.spec);
-        if resolved.engine.spec.suspend() {
+        self.keep_interval(&release.engine.spec);
+        if release.engine.spec.suspend() {
             self.cache.seen.applied = None;
             return Ok(Ended::SuspendedInSource);
         }
-        let applied = Applied::of(&resolved, self.due.request.generation);
+        let applied = Applied::of(release, self.due.request.generation);
         let is_new = self.cache.seen.applied.as_ref() != Some(&applied);
         if !is_new && !self.due.must_apply {
             return Ok(Ended::Unchanged);
@@ -198,18 +201,17 @@ impl<'a> Run<'a> {
             self.due.retry_hooks = true;
         }
         self.note_target(access);
-        check(&resolved.preconditions, access).await?;
+        loaded.check(&**access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
         self.cache
             .resource
             .add_finalizer(&self.context.engines)
             .await?;
-        let release = Release::new(resolved.engine, resolved.revision, resolved.packages);
-        let outcome = self.apply(access, &release).await;
+        let outcome = self.apply(access, release).await;
         if is_new && (was_executed(outcome) || outcome.wrote) {
             self.spread(&applied);
             self.cache.seen.applied = Some(applied);
-            let notes = resolved.notes.join("; ");
+            let notes = loaded.notes.join("; ");
             self.events
                 .extend((!notes.is_empty()).then(|| EngineEvent::normal("Note", notes)));
         }
@@ -252,22 +254,23 @@ impl<'a> Run<'a> {
 
     async fn remove(&mut self, engine: &Engine) -> Result<Ended> {
         let access = self.open(engine).await?;
-        let (loaded, preconditions) = self.load_to_delete(engine, &access).await?;
-        if loaded.spec.suspend() {
+        let mut loaded = self.load_to_delete(engine, &access).await?;
+        if loaded.release.engine.spec.suspend() {
             return self.abandon().await;
         }
         self.note_target(&access);
-        check(&preconditions, &access).await?;
+        loaded.check(&*access).await?;
         let lacks_records = match self.cache.seen.lacked_records {
             Some(known) => known,
-            None => secateur_applier::lacks_records(&access.cluster, &loaded).await?,
+            None => {
+                secateur_applier::lacks_records(&access.cluster, loaded.release.engine()).await?
+            }
         };
         self.cache.seen.lacked_records = Some(lacks_records);
-        let mut removal = Release::removal(loaded);
-        if lacks_records && let Some(stand_in) = self.load_stand_in(engine, &access).await? {
-            removal = removal.with_stand_in(stand_in);
+        if lacks_records {
+            self.add_stand_in(&mut loaded, engine, &access).await?;
         }
-        let outcome = self.apply(&access, &removal).await;
+        let outcome = self.apply(&access, &loaded.release).await;
         if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
             return Ok(Ended::Ran);
         }
@@ -279,45 +282,41 @@ impl<'a> Run<'a> {
     }
 
     /// The included Engine has a say in what may be pruned. The one that was last applied will do.
-    async fn load_to_delete(
-        &self,
-        engine: &Engine,
-        access: &Arc<Access>,
-    ) -> Result<(Engine, Vec<Precondition>)> {
+    async fn load_to_delete(&self, engine: &Engine, access: &Arc<Access>) -> Result<Loaded> {
         let mut request = Request::resource(engine.clone());
         let loader = self.loader(access, self.due.max_age);
-        let latest = self.unless_stopped(loader.engine_to_delete(&request)).await;
+        let latest = self
+            .unless_stopped(Loaded::removal(&loader, &request))
+            .await;
         let (Err(_), Some(applied)) = (&latest, &self.cache.seen.applied) else {
             return latest;
         };
         request.revision = Some(applied.revision.clone());
         let loader = self.loader(access, ANY_AGE);
-        self.unless_stopped(loader.engine_to_delete(&request))
+        self.unless_stopped(Loaded::removal(&loader, &request))
             .await
             .or(latest)
     }
 
-    /// The release whose objects take the place of lost records. `None` if it can never be loaded.
-    async fn load_stand_in(
+    /// Loads the release that was last applied, whose objects take the place of lost records.
+    async fn add_stand_in(
         &mut self,
+        removal: &mut Loaded,
         engine: &Engine,
         access: &Arc<Access>,
-    ) -> Result<Option<Release>> {
+    ) -> Result<()> {
         let mut request = Request::resource(engine.clone());
         let applied = self.cache.seen.applied.as_ref();
         request.revision = applied
             .filter(|it| it.source.is_some())
             .map(|it| it.revision.clone());
         let loader = self.loader(access, self.due.max_age);
-        match self.unless_stopped(loader.load_stand_in(&request)).await {
-            Ok(it) => Ok(Some(Release::new(it.engine, it.revision, it.packages))),
-            Err(Error::Load(error)) if !error.may_pass() => {
-                self.events
-                    .push(EngineEvent::warning("Kept", error.as_removal_note()));
-                Ok(None)
-            }
-            Err(error) => Err(error),
-        }
+        self.unless_stopped(removal.add_stand_in(&loader, &request))
+            .await?;
+        let notes = removal.notes.drain(..);
+        self.events
+            .extend(notes.map(|note| EngineEvent::warning("Kept", note)));
+        Ok(())
     }
 
     async fn abandon(&mut self) -> Result<Ended> {
@@ -406,19 +405,19 @@ impl<'a> Run<'a> {
 }
 
 impl Applied {
-    fn of(resolved: &Resolved, generation: Option<i64>) -> Self {
-        let packages = resolved.packages.iter();
+    fn of(release: &Release, generation: Option<i64>) -> Self {
+        let packages = release.packages.iter();
         let digests = packages.map(|(name, package)| package.digest(name, "").to_vec());
-        let spec = json!(resolved.engine.spec).to_string().into_bytes();
+        let spec = json!(release.engine.spec).to_string().into_bytes();
         Self {
             generation,
-            source: resolved
+            source: release
                 .engine
                 .spec
                 .source
                 .as_ref()
                 .map(|it| reference(&it.git)),
-            revision: resolved.revision.clone(),
+            revision: release.revision.clone(),
             digest: sha256(digests.chain([spec])),
         }
     }
@@ -432,13 +431,6 @@ fn was_executed(outcome: &Outcome) -> bool {
 fn was_refused(outcome: &Outcome) -> bool {
     let has_failed = outcome.error.as_ref().is_some_and(|error| !error.is_busy());
     has_failed && !outcome.wrote && !was_executed(outcome)
-}
-
-async fn check(preconditions: &[Precondition], access: &Access) -> Result<()> {
-    for precondition in preconditions {
-        precondition.check(access).await?;
-    }
-    Ok(())
 }
 
 fn reference(git: &GitSource) -> Topic {

@@ -17,6 +17,12 @@ pub struct ApiQuestions {
 }
 
 impl ApiQuestions {
+    /// Whether the render could differ if the list had this kind, and so its `group/version` too.
+    pub fn concern_kind(&self, api_version: &str, kind: &str) -> bool {
+        let names = [api_version.to_owned(), format!("{api_version}/{kind}")];
+        self.read_whole_list || names.iter().any(|name| self.denied.contains(name))
+    }
+
     /// Whether the render could differ if the list had the kinds of this `group/version`.
     pub fn concern(&self, api_version: &str) -> bool {
         let is_in_it = |name: &String| name.rsplit_once('/').is_some_and(|it| it.0 == api_version);

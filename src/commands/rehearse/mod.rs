@@ -11,12 +11,13 @@ use clap::ValueHint;
 use secateur_applier::{Outcome, Release, Wait};
 use secateur_crds::{Patch, PatchTarget};
 use secateur_engine::Resolved;
+use secateur_release::Loaded;
 
 use super::execution::Executed;
 use super::sandbox::ServerArgs;
 use crate::arguments::{EngineArgs, Format, OwnershipArgs, duration};
 use crate::comparison::Sides;
-use crate::connection::{offline_loader, release};
+use crate::connection::offline_loader;
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::output::terminal;
@@ -108,7 +109,7 @@ async fn rehearse(
     compared: Sides,
     notes: Vec<String>,
 ) -> Result<Rehearsal> {
-    let [old, new] = releases.map(without_api_backends).map(release);
+    let [old, new] = releases.map(|resolved| Loaded::from(without_api_backends(resolved)).release);
     let mut stand_ins = StandIns::new(stage, new.engine()).await?;
     stage.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();

@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 
 use secateur_cluster::Finder;
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, kinds};
+use secateur_release::Object;
+use secateur_release::diff::Difference;
 use serde_json::{Value, json};
 
-use crate::desired::Object;
-use crate::fields::diff::Difference;
 use crate::fields::hidden;
 use crate::plan::{Inputs, Step};
 use crate::{Action, FieldChange, Shown};

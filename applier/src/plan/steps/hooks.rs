@@ -3,10 +3,10 @@
 
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, ObjectId, Ownership, Seal, kinds};
+use secateur_release::{Moment, Object, Part, Phase};
 
 use super::{Decider, Step};
 use crate::Action;
-use crate::desired::{Moment, Object, Part, Phase};
 use crate::error::Result;
 use crate::plan::Hold;
 

@@ -7,10 +7,10 @@ use secateur_cluster::Resource;
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::keeps::Keep;
 use secateur_inventory::{Facts, kinds};
+use secateur_release::{Moment, Object, Phase};
 
 use super::{Decider, HookRun, HookState};
 use crate::Action;
-use crate::desired::{Moment, Object, Phase};
 use crate::observe::Question;
 use crate::plan::{Fate, Removal};
 

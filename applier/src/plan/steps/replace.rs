@@ -3,10 +3,10 @@
 use secateur_inventory::gate::{Purpose, Terms};
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{Metadata, kinds};
+use secateur_release::Object;
 
 use super::{Decider, Step};
 use crate::Action;
-use crate::desired::Object;
 use crate::error::{Fault, Result};
 use crate::observe::deletes_claims;
 use crate::plan::{deletes, holds};

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use secateur_cluster::{Discovery, Live, Redactor, Resource};
 use secateur_crds::Engine;
 use secateur_inventory::{Contents, Metadata, ObjectId, Record, kinds};
+use secateur_release::{Desired, Object, Output, Release};
 use secateur_renderer::Manifest;
 use serde_json::{Value, json};
 
-use crate::desired::{Desired, Object, Output, Part};
 use crate::error::Result;
 use crate::observe::{self, Found, Observed, Question, Records, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Approval, Plan, Release};
+use crate::{Approval, Plan};
 
 #[derive(Clone, Default)]
 pub(super) struct World {
@@ -74,14 +74,10 @@ fn release(mut spec: Value) -> (Release, Vec<Output>) {
     let output = |(component, renders): (&secateur_crds::Component, Option<Value>)| {
         let names: Vec<String> =
             serde_json::from_value(renders.unwrap_or(json!([]))).expect("names");
-        component.enabled().then(|| Output {
-            part: Part {
-                settings: component.clone(),
-                ..Part::default()
-            },
-            manifests: names.iter().map(|name| manifest(name)).collect(),
-            unknown: BTreeMap::new(),
-        })
+        let manifests = names.iter().map(|name| manifest(name)).collect();
+        component
+            .enabled()
+            .then(|| Output::new(component.clone(), manifests))
     };
     let outputs = engine
         .spec

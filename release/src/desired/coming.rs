@@ -5,7 +5,7 @@ use secateur_cluster::{Discovery, Resource, Served};
 use secateur_inventory::{GroupKind, kinds};
 use secateur_renderer::Manifest;
 
-use super::manifest;
+use crate::manifest;
 
 /// The kinds that will be served once the release's own definitions are.
 pub(super) struct Kinds {

@@ -9,8 +9,7 @@ use secateur_inventory::kinds;
 use secateur_renderer::{Lookup, Manifest};
 use serde_json::Value;
 
-use super::{kind_of, manifest};
-use crate::fields::diff;
+use crate::{diff, kind_of, manifest};
 
 /// Namespace and name.
 type Place = (String, String);

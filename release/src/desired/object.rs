@@ -8,30 +8,33 @@ use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner, split_api_version};
 use secateur_renderer::Manifest;
 use serde_json::Value;
 
-use super::{Hook, Kinds, Moment, Phase, hash, manifest};
+use super::hook::Hook;
+use super::{Kinds, Moment, Phase};
 use crate::error::{Fault, Result};
+use crate::{hash, manifest};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Object {
-    pub(crate) id: ObjectId,
-    pub(crate) resource: Arc<Resource>,
+#[non_exhaustive]
+pub struct Object {
+    pub id: ObjectId,
+    pub resource: Arc<Resource>,
     /// Its group is unreachable, so `resource` is a guess and nothing is sent.
-    pub(crate) is_blocked: bool,
-    pub(crate) component: String,
-    pub(crate) source: String,
+    pub is_blocked: bool,
+    pub component: String,
+    pub source: String,
     /// With our labels and without the hash.
-    pub(crate) body: Value,
-    pub(crate) hash: String,
+    pub body: Value,
+    pub hash: String,
     /// The key of the owner label.
-    pub(crate) owner_label: String,
-    pub(crate) hook: Option<Hook>,
+    pub owner_label: String,
+    pub(super) hook: Option<Hook>,
     /// A CRD from a `crds` folder, which Helm installs before any hook.
-    pub(crate) is_static_crd: bool,
+    pub is_static_crd: bool,
     /// The paths of values that come from a seed not made yet.
-    pub(crate) unknown: Vec<String>,
+    pub unknown: Vec<String>,
 }
 
-pub(super) fn is_static_crd(manifest: &Manifest) -> bool {
+pub(crate) fn is_static_crd(manifest: &Manifest) -> bool {
     let mut folders = manifest.source.split('/');
     let holder = folders.find(|folder| matches!(*folder, "templates" | "crds"));
     holder != Some("templates") && manifest::kind_of(&manifest.object).pair() == kinds::CRD
@@ -94,22 +97,22 @@ impl Object {
         })
     }
 
-    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][key].as_str()
     }
 
-    pub(crate) fn runs_in(&self, phase: Phase) -> bool {
+    pub fn runs_in(&self, phase: Phase) -> bool {
         self.hook
             .as_ref()
             .is_some_and(|hook| hook.phases.contains(&phase))
     }
 
-    pub(crate) fn is_deleted(&self, moment: Moment) -> bool {
+    pub fn is_deleted(&self, moment: Moment) -> bool {
         let hook = self.hook.as_ref();
         hook.is_some_and(|hook| hook.deleted_at.contains(&moment))
     }
 
-    pub(crate) fn stage(&self) -> Stage {
+    pub fn stage(&self) -> Stage {
         // The server deletes a token whose ServiceAccount does not exist yet.
         match self.body["type"] == "kubernetes.io/service-account-token" {
             true => Stage::Bindings,
@@ -117,23 +120,19 @@ impl Object {
         }
     }
 
-    pub(crate) fn runs_to_an_end(&self) -> bool {
+    pub fn runs_to_an_end(&self) -> bool {
         kinds::runs_to_an_end(&self.id.kind)
     }
 
-    pub(crate) fn is_job_with_ttl(&self) -> bool {
+    pub fn is_job_with_ttl(&self) -> bool {
         self.id.kind.pair() == kinds::JOB
             && self.body["spec"]["ttlSecondsAfterFinished"].is_number()
     }
 
-    pub(crate) fn with_hash(&self, hash: &str) -> Value {
+    pub fn with_hash(&self, hash: &str) -> Value {
         let mut body = self.body.clone();
         body["metadata"]["annotations"][HASH_ANNOTATION] = hash.into();
         body
-    }
-
-    pub(crate) fn report(&self) -> crate::Object {
-        crate::Object::of(&self.id, &self.resource.version)
     }
 }
 

@@ -8,7 +8,8 @@ use secateur_inventory::{GroupKind, ObjectId};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
-pub(crate) struct Lookups {
+#[non_exhaustive]
+pub struct Lookups {
     client: Client,
     discovery: Arc<Discovery>,
     runtime: Handle,
@@ -17,7 +18,7 @@ pub(crate) struct Lookups {
 }
 
 impl Lookups {
-    pub(crate) fn new(client: Client, discovery: Arc<Discovery>) -> Self {
+    pub fn new(client: Client, discovery: Arc<Discovery>) -> Self {
         Self {
             client,
             discovery,
@@ -27,7 +28,7 @@ impl Lookups {
     }
 
     /// The objects that were asked for by name and exist.
-    pub(crate) fn found(&self) -> BTreeSet<ObjectId> {
+    pub fn found(&self) -> BTreeSet<ObjectId> {
         let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let id = |([api_version, kind, _, name], answer): (&[String; 4], &Option<Value>)| {
             let namespace = answer.as_ref()?["metadata"]["namespace"].as_str();

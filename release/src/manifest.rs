@@ -5,13 +5,13 @@ use base64::engine::general_purpose::STANDARD;
 use secateur_inventory::{GroupKind, kinds};
 use serde_json::{Map, Value};
 
-pub(crate) fn kind_of(object: &Value) -> GroupKind {
+pub fn kind_of(object: &Value) -> GroupKind {
     let text = |key: &str| object[key].as_str().unwrap_or_default();
     GroupKind::of(text("apiVersion"), text("kind"))
 }
 
 /// The error says what is wrong and quotes no value.
-pub(super) fn check(object: &Value) -> Result<(), String> {
+pub(crate) fn check(object: &Value) -> Result<(), String> {
     let metadata = &object["metadata"];
     let required = [
         ("kind", &object["kind"]),
@@ -66,7 +66,7 @@ fn require_texts(field: &str, map: &Value) -> Result<(), String> {
 }
 
 /// Drops what is not ours to set. The manifest has passed [`check`].
-pub(super) fn normalise(object: &mut Value, has_status: bool) -> Result<(), String> {
+pub(crate) fn normalise(object: &mut Value, has_status: bool) -> Result<(), String> {
     const SERVERS: [&str; 7] = [
         "creationTimestamp",
         "deletionTimestamp",
@@ -103,7 +103,7 @@ pub(super) fn normalise(object: &mut Value, has_status: bool) -> Result<(), Stri
     Ok(())
 }
 
-pub(super) fn remove(map: &mut Value, key: &str) -> Option<Value> {
+pub(crate) fn remove(map: &mut Value, key: &str) -> Option<Value> {
     map.as_object_mut()?.remove(key)
 }
 

@@ -1,3 +1,5 @@
+//! What is to be applied: an Engine, with the chart and values of each of its components.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,14 +10,15 @@ use secateur_renderer::Package;
 
 /// An engine with the chart and final values of each enabled component. Cheap to clone.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Release {
-    pub(crate) engine: Arc<Engine>,
-    pub(crate) owner: Owner,
-    pub(crate) revision: String,
-    pub(crate) packages: Arc<BTreeMap<String, Package>>,
-    pub(crate) is_removal: bool,
+    pub engine: Arc<Engine>,
+    pub owner: Owner,
+    pub revision: String,
+    pub packages: Arc<BTreeMap<String, Package>>,
+    pub is_removal: bool,
     /// For a removal: the release whose objects are looked for where a record is lost.
-    pub(crate) stand_in: Option<Box<Self>>,
+    pub stand_in: Option<Box<Self>>,
 }
 
 impl Release {
@@ -41,24 +44,17 @@ impl Release {
         }
     }
 
-    /// For a [removal](Self::removal) that [lacks records](crate::lacks_records): what `release`
-    /// renders stands in for them.
-    pub fn with_stand_in(mut self, release: Self) -> Self {
-        self.stand_in = Some(Box::new(release));
-        self
-    }
-
     pub fn engine(&self) -> &Engine {
         &self.engine
     }
 
     /// Whether the component is disabled or not listed, so that what it has is pruned.
-    pub(crate) fn removes(&self, component: &str) -> bool {
+    pub fn removes(&self, component: &str) -> bool {
         let component = self.engine.spec.component(component);
         component.is_none_or(|component| !component.enabled() && !component.externally_managed())
     }
 
-    pub(crate) fn occasion(&self, component: &str) -> Occasion {
+    pub fn occasion(&self, component: &str) -> Occasion {
         if self.removes(component) {
             Occasion::Removal
         } else {
@@ -66,7 +62,7 @@ impl Release {
         }
     }
 
-    pub(crate) fn leaves_alone(&self, component: &str) -> bool {
+    pub fn leaves_alone(&self, component: &str) -> bool {
         let component = self.engine.spec.component(component);
         component.is_some_and(|component| component.externally_managed())
     }

@@ -9,23 +9,24 @@ use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, kinds, sha256};
 use secateur_kustomize::patches;
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
 
-use super::{Output, Setting};
-use crate::Error;
-use crate::desired::read_back::{self, ReadBack};
-use crate::desired::{Part, Past, Scaling, facts, hook, manifest, scale};
+use super::Setting;
+use super::read_back::{self, ReadBack};
+use crate::desired::{Output, Part, Past, Scaling, facts, hook, scale};
 use crate::error::{Fault, Result};
-use crate::fields::diff;
+use crate::{Error, Release, diff, manifest};
 
-pub(super) struct Job<'a> {
+/// One component, with the APIs that it is to see.
+pub(super) struct ComponentRender<'a> {
     pub(super) setting: &'a Setting<'a>,
+    pub(super) release: &'a Release,
     pub(super) capabilities: &'a Capabilities,
     pub(super) component: &'a Component,
 }
 
-impl Job<'_> {
+impl ComponentRender<'_> {
     pub(super) fn run(&self) -> Result<Output> {
         let (setting, component) = (self.setting, self.component);
-        let package = setting.release.packages.get(&component.name);
+        let package = self.release.packages.get(&component.name);
         let package = package.ok_or_else(|| self.invalid("it has no chart".to_owned()))?;
         let past = setting.history.get(&component.name);
         let digest = hex(&package.digest(component.release_name(), self.namespace()));
@@ -79,12 +80,12 @@ impl Job<'_> {
             part,
             manifests: rendered.manifests,
             unknown,
+            api_questions: rendered.api_questions,
         })
     }
 
     fn namespace(&self) -> &str {
-        self.component
-            .namespace(&self.setting.release.owner.namespace)
+        self.component.namespace(&self.release.owner.namespace)
     }
 
     fn render(&self, package: &Package, facts: &Facts, seed: &[u8]) -> Result<Rendered> {

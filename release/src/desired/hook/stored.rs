@@ -15,16 +15,17 @@ use secateur_renderer::Manifest;
 use serde_json::{Value, json};
 
 use super::Phase;
-use crate::desired::{Kinds, Object, kind_of};
+use crate::desired::{Kinds, Object};
+use crate::kind_of;
 
 const KEY: &str = "hooks.json.gz";
 const MOST_BYTES: u64 = 64 << 20;
 
-pub(crate) fn id(owner: &Owner, component: &str) -> ObjectId {
+pub fn id(owner: &Owner, component: &str) -> ObjectId {
     Resource::secrets().id(&owner.namespace, &format!("secateur-hooks-{component}"))
 }
 
-pub(crate) fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
+fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
     hooks
         .iter()
         .filter(|hook| Phase::DELETE.iter().any(|phase| hook.runs_in(*phase)))
@@ -35,11 +36,7 @@ pub(crate) fn digest(hooks: &[Object]) -> Option<String> {
     (!hashes.is_empty()).then(|| hex(&sha256(hashes)[..16]))
 }
 
-pub(crate) fn to_secret(
-    owner: &Owner,
-    component: &str,
-    hooks: &[Object],
-) -> std::io::Result<Value> {
+pub fn to_secret(owner: &Owner, component: &str, hooks: &[Object]) -> std::io::Result<Value> {
     let entry = |hook: &Object| json!({"source": hook.source, "object": hook.body});
     let list: Value = delete_hooks(hooks).map(entry).collect();
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
@@ -59,14 +56,33 @@ pub(crate) fn to_secret(
 
 /// The delete hooks of a removed component.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct DeleteHooks {
-    pub(crate) hooks: Vec<Object>,
+#[non_exhaustive]
+pub struct DeleteHooks {
+    pub hooks: Vec<Object>,
     /// What was stored and cannot run, each with why.
-    pub(crate) unusable: Vec<String>,
+    pub unusable: Vec<String>,
+}
+
+impl DeleteHooks {
+    /// Those among a component's hooks that run at its removal.
+    pub fn among(hooks: &[Object]) -> Self {
+        Self {
+            hooks: delete_hooks(hooks).cloned().collect(),
+            unusable: Vec::new(),
+        }
+    }
+
+    /// For a component whose Secret is missing.
+    pub fn lost(secret: &ObjectId) -> Self {
+        Self {
+            hooks: Vec::new(),
+            unusable: vec![format!("all that {secret} held, which is missing")],
+        }
+    }
 }
 
 /// `None` if the Secret is damaged.
-pub(crate) fn from_secret(
+pub fn from_secret(
     secret: &Value,
     owner: &Owner,
     component: &str,
@@ -85,7 +101,7 @@ pub(crate) fn from_secret(
         let label = format!("{} {name}", kind_of(&manifest.object).kind);
         match Object::new(manifest, component, &owner.namespace, owner, &mut kinds) {
             Ok(hook) => read.hooks.push(hook),
-            Err(error) if error.missing().is_some() => {
+            Err(error) if error.missing_kind().is_some() => {
                 read.unusable
                     .push(format!("{label}, whose kind is no longer served"));
             }
@@ -96,7 +112,7 @@ pub(crate) fn from_secret(
 }
 
 /// Gunzips, up to a size that no Secret of a release reaches.
-pub(crate) fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
+pub fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     GzDecoder::new(packed)
         .take(MOST_BYTES)

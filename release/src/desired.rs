@@ -1,83 +1,107 @@
 //! A release as objects: rendered, identified, marked and hashed.
+//!
+//! [`render`](crate::render) gives each component's manifests as the chart wrote them. Here they get
+//! their identity and our labels, and are checked against each other, so that the planner sees one
+//! object for each name.
 
 mod coming;
-mod facts;
-mod hash;
-mod hook;
-mod lookups;
-mod manifest;
-mod object;
-mod order;
-mod read_back;
-mod render;
-mod scale;
+pub(crate) mod facts;
+pub(crate) mod hook;
+pub(crate) mod object;
+pub(crate) mod scale;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_cluster::Discovery;
 use secateur_crds::Component;
 use secateur_inventory::{Entries, Facts, ObjectId, Seal, kinds};
+use secateur_renderer::{ApiQuestions, Manifest};
 
-pub(crate) use facts::{History, Past};
-pub(crate) use hash::hash;
-pub(crate) use hook::{Hook, Moment, Phase, stored};
-pub(crate) use lookups::Lookups;
-pub(crate) use manifest::kind_of;
-pub(crate) use object::Object;
-pub(crate) use render::{Output, Seed, Setting, render};
-pub(crate) use scale::Scaling;
+pub use facts::{History, Past};
+pub use hook::{Moment, Phase, stored};
+pub use object::Object;
+pub use scale::Scaling;
 
-use secateur_cluster::Discovery;
-
-use crate::Release;
 use crate::error::{Fault, Result};
+use crate::{Release, hash};
 use coming::Kinds;
 
 /// See [`Desired::mark_earlier_draws`].
-pub(crate) const DRAWN_FROM: &str = "secateur.dev/drawn-from";
+pub const DRAWN_FROM: &str = "secateur.dev/drawn-from";
 
+/// What rendering one component gave.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    pub part: Part,
+    pub manifests: Vec<Manifest>,
+    /// The paths of values known only at apply, by index of manifest.
+    pub(crate) unknown: BTreeMap<usize, Vec<String>>,
+    /// Tells whether a kind that the release brings would change this render.
+    pub(crate) api_questions: ApiQuestions,
+}
+
+impl Output {
+    /// For a component whose manifests are already at hand.
+    pub fn new(settings: Component, manifests: Vec<Manifest>) -> Self {
+        Self {
+            part: Part {
+                settings,
+                ..Part::default()
+            },
+            manifests,
+            unknown: BTreeMap::new(),
+            api_questions: ApiQuestions::default(),
+        }
+    }
+}
+
+/// All that a release wants on the cluster.
 #[derive(Debug, Default)]
-pub(crate) struct Desired {
+#[non_exhaustive]
+pub struct Desired {
     /// The enabled components, each after those that it depends on.
-    pub(crate) parts: Vec<Part>,
+    pub parts: Vec<Part>,
     /// All but the hooks. One that several components render is the first one's to write.
-    pub(crate) objects: BTreeMap<ObjectId, Object>,
+    pub objects: BTreeMap<ObjectId, Object>,
     /// What a template found with `lookup`.
-    pub(crate) looked_up: BTreeSet<ObjectId>,
+    pub looked_up: BTreeSet<ObjectId>,
     /// For an object that several components render alike, a copy that is not the first.
     duplicates: BTreeMap<ObjectId, Object>,
 }
 
 /// An enabled component.
-#[derive(Debug, Default)]
-pub(crate) struct Part {
-    pub(crate) settings: Component,
-    pub(crate) facts: Facts,
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Part {
+    pub settings: Component,
+    pub facts: Facts,
     /// All that it renders, hooks included.
-    pub(crate) entries: Entries,
+    pub entries: Entries,
     /// In the order that they run in.
-    pub(crate) hooks: Vec<Object>,
+    pub hooks: Vec<Object>,
     /// Whether any template gives an object that is not a hook.
-    pub(crate) renders_objects: bool,
-    pub(crate) scaling: Option<Scaling>,
-    pub(crate) notes: Option<String>,
-    pub(crate) used_seed: bool,
-    pub(crate) used_lookup: bool,
-    pub(crate) has_secret_values: bool,
+    pub renders_objects: bool,
+    pub scaling: Option<Scaling>,
+    pub notes: Option<String>,
+    pub used_seed: bool,
+    pub used_lookup: bool,
+    pub has_secret_values: bool,
     /// It has values from a Secret or renders one, so a digest of it could be used to guess them.
-    pub(crate) is_sensitive: bool,
+    pub is_sensitive: bool,
     /// An API version that is down, and that the chart asked about. It may have left objects out.
-    pub(crate) doubted_api: Option<String>,
+    pub doubted_api: Option<String>,
     /// Hooks of earlier releases that the chart renders only at an install. They are no orphans.
-    pub(crate) install_only: Entries,
+    pub install_only: Entries,
 }
 
 impl Part {
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.settings.name
     }
 
     /// The phases before and after the objects are applied.
-    pub(crate) fn phases(&self) -> [Phase; 2] {
+    pub fn phases(&self) -> [Phase; 2] {
         match self.facts.install {
             true => [Phase::PreInstall, Phase::PostInstall],
             false => [Phase::PreUpgrade, Phase::PostUpgrade],
@@ -86,7 +110,7 @@ impl Part {
 }
 
 impl Desired {
-    pub(crate) fn assemble(
+    pub fn assemble(
         release: &Release,
         outputs: Vec<Output>,
         discovery: &Discovery,
@@ -102,19 +126,19 @@ impl Desired {
         Ok(desired)
     }
 
-    pub(crate) fn part(&self, name: &str) -> Option<&Part> {
+    pub fn part(&self, name: &str) -> Option<&Part> {
         self.parts.iter().find(|part| part.name() == name)
     }
 
     /// Whether the release draws values from the seed, or seals its digests with it.
-    pub(crate) fn needs_seed(&self) -> bool {
+    pub fn needs_seed(&self) -> bool {
         let mut parts = self.parts.iter();
         parts.any(|part| part.used_seed || part.facts.is_sealed)
     }
 
     /// Values are drawn from a component's inputs, so they can be drawn again with its record lost.
     /// A corrected install draws from earlier inputs instead, and so its Secrets have to name them.
-    pub(crate) fn mark_earlier_draws(&mut self, seal: &Seal) {
+    pub fn mark_earlier_draws(&mut self, seal: &Seal) {
         for part in self.parts.iter().filter(|part| part.used_seed) {
             let Some(digest) = &part.facts.drawn_from else {
                 continue;
@@ -130,11 +154,11 @@ impl Desired {
     }
 
     /// The component's objects other than hooks, those that another component writes included.
-    pub(crate) fn manifests_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Object> {
+    pub fn manifests_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Object> {
         part.entries.keys().filter_map(|id| self.objects.get(id))
     }
 
-    pub(crate) fn objects_and_hooks(&self) -> impl Iterator<Item = &Object> {
+    pub fn objects_and_hooks(&self) -> impl Iterator<Item = &Object> {
         let hooks = self.parts.iter().flat_map(|part| &part.hooks);
         self.objects.values().chain(hooks)
     }
@@ -144,6 +168,7 @@ impl Desired {
             mut part,
             manifests,
             mut unknown,
+            ..
         } = output;
         let namespace = part.settings.namespace(&release.owner.namespace).to_owned();
         let mut names = hook::Names::new(&release.owner, &part);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// Of the manifest with its keys sorted, and of the paths that it leaves to others.
-pub(crate) fn hash(body: &Value, yielded: &[String]) -> String {
+pub fn hash(body: &Value, yielded: &[String]) -> String {
     let mut text = Vec::with_capacity(1024);
     write_sorted(&mut text, body);
     text.extend(

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 /// It can hold Secret values. The plan's report decides what is shown.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Difference {
-    pub(crate) path: String,
+#[non_exhaustive]
+pub struct Difference {
+    pub path: String,
     /// The last key of the path. For an item of a list, it is the list's.
-    pub(crate) key: String,
-    pub(crate) before: Option<Value>,
-    pub(crate) after: Option<Value>,
+    pub key: String,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
 }
 
 /// What the server changes by itself.
@@ -23,14 +24,14 @@ const BOOKKEEPING: [&str; 5] = [
     "status",
 ];
 
-pub(crate) fn between(before: &Value, after: &Value) -> Vec<Difference> {
+pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
     walk(String::new(), "", before, after, &mut found);
     found
 }
 
 /// What applying `manifest` would set, for when the server cannot be asked.
-pub(crate) fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
+pub fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
     let is_empty = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
     let mut found = between(live, manifest);
     found.retain(|d| {
@@ -42,7 +43,7 @@ pub(crate) fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
 }
 
 /// The JSON merge patch that turns one into the other.
-pub(crate) fn merge_patch(before: &Value, after: &Value) -> Value {
+pub fn merge_patch(before: &Value, after: &Value) -> Value {
     let (Value::Object(old), Value::Object(new)) = (before, after) else {
         return after.clone();
     };

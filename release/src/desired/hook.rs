@@ -1,6 +1,6 @@
 //! Helm's hook annotations.
 
-pub(crate) mod stored;
+pub mod stored;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::{Object, Part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
+#[non_exhaustive]
+pub enum Phase {
     PreInstall,
     PostInstall,
     PreUpgrade,
@@ -21,7 +22,7 @@ pub(crate) enum Phase {
 }
 
 impl Phase {
-    pub(crate) const DELETE: [Self; 2] = [Self::PreDelete, Self::PostDelete];
+    pub const DELETE: [Self; 2] = [Self::PreDelete, Self::PostDelete];
     const ALL: [Self; 6] = [
         Self::PreInstall,
         Self::PostInstall,
@@ -31,7 +32,7 @@ impl Phase {
         Self::PostDelete,
     ];
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::PreInstall => "pre-install",
             Self::PostInstall => "post-install",
@@ -42,24 +43,24 @@ impl Phase {
         }
     }
 
-    pub(crate) fn is_install(self) -> bool {
+    pub fn is_install(self) -> bool {
         matches!(self, Self::PreInstall | Self::PostInstall)
     }
 
     /// Whether the component's own objects are in place by then.
-    pub(crate) fn follows_objects(self) -> bool {
+    pub fn follows_objects(self) -> bool {
         matches!(self, Self::PostInstall | Self::PostUpgrade)
     }
 
     /// How a record says that this hook has finished in this phase.
-    pub(crate) fn mark(self, hook: &Object) -> String {
+    pub fn mark(self, hook: &Object) -> String {
         format!("{}:{}", self.name(), hook.id.key())
     }
 }
 
 /// When a hook's object is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Moment {
+pub enum Moment {
     BeforeCreation,
     Success,
     Failure,
@@ -69,9 +70,9 @@ pub(crate) enum Moment {
 
 impl Moment {
     /// Those that a delete policy can name.
-    pub(crate) const OF_POLICIES: [Self; 3] = [Self::BeforeCreation, Self::Success, Self::Failure];
+    pub const OF_POLICIES: [Self; 3] = [Self::BeforeCreation, Self::Success, Self::Failure];
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::BeforeCreation => "before-hook-creation",
             Self::Success => "hook-succeeded",
@@ -82,7 +83,7 @@ impl Moment {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Hook {
+pub(super) struct Hook {
     pub(super) phases: Vec<Phase>,
     weight: i64,
     pub(super) deleted_at: Vec<Moment>,
@@ -120,7 +121,7 @@ pub(super) fn never_runs(manifest: &Value) -> bool {
     Hook::of(manifest).is_some_and(|hook| hook.phases.is_empty())
 }
 
-pub(super) fn runs_at_install(manifest: &Value) -> bool {
+pub(crate) fn runs_at_install(manifest: &Value) -> bool {
     Hook::of(manifest).is_some_and(|hook| hook.phases.iter().any(|phase| phase.is_install()))
 }
 

@@ -5,20 +5,21 @@ use secateur_inventory::ObjectId;
 use secateur_renderer::Manifest;
 use serde_json::{Map, Value};
 
-use super::kind_of;
+use crate::kind_of;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Scaling {
-    pub(crate) workload: ObjectId,
+#[non_exhaustive]
+pub struct Scaling {
+    pub workload: ObjectId,
     /// What the chart and values say.
-    pub(crate) source_replicas: i32,
+    pub source_replicas: i32,
     /// What the record is to say.
-    pub(crate) replicas: i32,
-    pub(crate) selector: Option<String>,
+    pub replicas: i32,
+    pub selector: Option<String>,
 }
 
 impl Scaling {
-    pub(super) fn find(
+    pub(crate) fn find(
         scale: &Scale,
         manifests: &[Manifest],
         namespace: &str,
@@ -43,7 +44,7 @@ impl Scaling {
     }
 }
 
-pub(super) fn set_replicas(values: &mut Map<String, Value>, path: &str, replicas: i32) {
+pub(crate) fn set_replicas(values: &mut Map<String, Value>, path: &str, replicas: i32) {
     let mut root = Value::Object(std::mem::take(values));
     let mut place = &mut root;
     for key in path.split('.') {

@@ -7,21 +7,22 @@ use secateur_inventory::{Entries, Facts, ObjectId};
 use super::{Part, Phase, stored};
 
 /// What came before, for each enabled component that has a past.
-pub(crate) type History = BTreeMap<String, Past>;
+pub type History = BTreeMap<String, Past>;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Past {
+#[non_exhaustive]
+pub struct Past {
     /// Of the operator's install or of a Helm release, only `revision` is known.
-    pub(crate) facts: Facts,
+    pub facts: Facts,
     /// As an autoscaler or a person set them through `/scale`.
-    pub(crate) replicas: Option<i32>,
+    pub replicas: Option<i32>,
     /// The entries that were hooks.
-    pub(crate) hooks: Entries,
+    pub hooks: Entries,
     /// What a Secret says that its values were drawn from, where the record that said so is lost.
-    pub(crate) drawn_from: Option<String>,
+    pub drawn_from: Option<String>,
 }
 
-pub(super) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
+pub(crate) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
     let mut facts = past.cloned().unwrap_or_default();
     if facts.input_digest == input_digest {
         // A removal may have begun and been called off.

@@ -1,0 +1,77 @@
+//! Why a release could not be turned into objects. Each is found before any write.
+
+use secateur_cluster::Class;
+use secateur_inventory::ObjectId;
+
+/// It names the component, and where it can the file. Its text holds no Secret value.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+#[non_exhaustive]
+pub struct Error(Box<Fault>);
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("component {component}: {message}")]
+    Render {
+        component: String,
+        message: String,
+        class: Class,
+    },
+    #[error("component {component}: {file}: {problem}")]
+    Manifest {
+        component: String,
+        file: String,
+        problem: String,
+    },
+    #[error(
+        "{id} is rendered differently by {first} and by {second}; make them equal, or drop one"
+    )]
+    Duplicate {
+        id: ObjectId,
+        first: String,
+        second: String,
+    },
+    #[error(
+        "component {component}: {file}: the cluster does not serve {kind} in {api_version}; {advice}"
+    )]
+    Unserved {
+        component: String,
+        file: String,
+        kind: String,
+        api_version: String,
+        advice: String,
+    },
+    #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
+    Cycle(Vec<String>),
+    #[error("rendering {0} ended abruptly")]
+    Abrupt(String),
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self(Box::new(fault))
+    }
+}
+
+impl Error {
+    pub fn class(&self) -> Class {
+        match &*self.0 {
+            Fault::Render { class, .. } => *class,
+            Fault::Unserved { .. } => Class::NotFound,
+            Fault::Manifest { .. } | Fault::Duplicate { .. } | Fault::Cycle(_) => Class::Invalid,
+            Fault::Abrupt(_) => Class::Internal,
+        }
+    }
+
+    /// The `apiVersion` and kind that the cluster does not serve, if that is what is wrong.
+    pub fn missing_kind(&self) -> Option<(&str, &str)> {
+        match &*self.0 {
+            Fault::Unserved {
+                api_version, kind, ..
+            } => Some((api_version, kind)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The one way from a request to a [`Release`], for the command line and the controller alike.
+//!
+//! Loading can also turn up notes for the user, and conditions that must hold before anything is
+//! applied, such as a paused operator. They travel with the release, so that no caller drops them.
+
+use secateur_engine::{Cluster, Error, Loader, Precondition, Request, Resolved};
+
+use crate::Release;
+
+/// A release that is ready to plan.
+#[non_exhaustive]
+pub struct Loaded {
+    pub release: Release,
+    /// What was assumed, left out or ambiguous.
+    pub notes: Vec<String>,
+    preconditions: Vec<Precondition>,
+}
+
+/// Reads and checks the Engine that `request` names, with its charts and values.
+pub async fn load(loader: &Loader, request: &Request) -> Result<Loaded, Error> {
+    Ok(loader.load(request).await?.into())
+}
+
+impl From<Resolved> for Loaded {
+    fn from(resolved: Resolved) -> Self {
+        Self {
+            release: Release::new(resolved.engine, resolved.revision, resolved.packages),
+            notes: resolved.notes,
+            preconditions: resolved.preconditions,
+        }
+    }
+}
+
+impl Loaded {
+    /// The release that deletes the engine. It needs no chart, so it works when they are gone.
+    pub async fn removal(loader: &Loader, request: &Request) -> Result<Self, Error> {
+        let (engine, preconditions) = loader.engine_to_delete(request).await?;
+        Ok(Self {
+            release: Release::removal(engine),
+            notes: Vec::new(),
+            preconditions,
+        })
+    }
+
+    /// For a removal that lacks records: loads the charts after all, to stand in for them.
+    ///
+    /// A removal has to end, so a release that can never be loaded gets a note and is no error.
+    pub async fn add_stand_in(&mut self, loader: &Loader, request: &Request) -> Result<(), Error> {
+        match loader.load_stand_in(request).await {
+            Ok(resolved) => self.release.stand_in = Some(Box::new(Self::from(resolved).release)),
+            Err(error) if error.may_pass() => return Err(error),
+            Err(error) => self.notes.push(format!(
+                "Records are missing and the release cannot be loaded, so whatever they listed stays; \
+                 `secateur orphans` finds it. The error was: {error}"
+            )),
+        }
+        Ok(())
+    }
+
+    /// Why the release must not be applied to this cluster now. A plan shows these as notes.
+    pub async fn refusals(&self, cluster: &dyn Cluster) -> Result<Vec<String>, Error> {
+        let mut refusals = Vec::new();
+        for precondition in &self.preconditions {
+            match precondition.check(cluster).await {
+                Err(Error::Refused(reason)) => refusals.push(reason),
+                other => other?,
+            }
+        }
+        Ok(refusals)
+    }
+
+    /// Fails with all the [`refusals`](Self::refusals), if there are any.
+    pub async fn check(&self, cluster: &dyn Cluster) -> Result<(), Error> {
+        let refusals = self.refusals(cluster).await?;
+        if refusals.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Refused(refusals.join("\n")))
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Renders every enabled component, on as many threads as there are cores.
+//!
+//! It blocks, so callers run it off the async threads. A component is rendered again only when one
+//! of its inputs is another: the kinds that it asked about, its replicas, the seed, or its own Secret.
+
+mod component;
+mod lookups;
+mod read_back;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use secateur_cluster::{Discovery, Redactor, Resource};
+use secateur_crds::{Component, dependency_order};
+use secateur_inventory::kinds;
+use secateur_renderer::{Capabilities, Lookup};
+
+pub use lookups::Lookups;
+
+use crate::desired::{History, Output, object};
+use crate::error::{Fault, Result};
+use crate::{Release, manifest};
+use component::ComponentRender;
+
+/// Templates may nest as deep as the renderer's limits allow.
+const STACK_BYTES: usize = 64 << 20;
+
+/// The engine's secret, from which every random value of its charts is derived.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Seed {
+    pub bytes: [u8; 32],
+    /// It is not stored, so what is drawn from it is not what an apply will draw.
+    pub is_provisional: bool,
+}
+
+impl Seed {
+    pub fn stored(bytes: [u8; 32]) -> Self {
+        Self {
+            bytes,
+            is_provisional: false,
+        }
+    }
+
+    pub fn provisional(bytes: [u8; 32]) -> Self {
+        Self {
+            bytes,
+            is_provisional: true,
+        }
+    }
+}
+
+/// All that a render depends on besides the release itself.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Setting<'a> {
+    pub history: &'a History,
+    /// `None` with no cluster.
+    pub discovery: Option<&'a Discovery>,
+    pub lookup: Option<&'a dyn Lookup>,
+    /// Learns the values of each rendered Secret, and keeps them out of errors.
+    pub redactor: &'a Redactor,
+    pub seed: Seed,
+    /// The time of a new release, in seconds since 1970.
+    pub now: i64,
+    /// Finds out, by a second render, which values come from a provisional seed.
+    pub find_unknown: bool,
+}
+
+impl<'a> Setting<'a> {
+    /// For a first install with no cluster. Set the other fields to say more.
+    pub fn new(redactor: &'a Redactor, seed: Seed) -> Self {
+        static NO_HISTORY: History = History::new();
+        Self {
+            history: &NO_HISTORY,
+            discovery: None,
+            lookup: None,
+            redactor,
+            seed,
+            now: 0,
+            find_unknown: true,
+        }
+    }
+}
+
+/// One render to make: a component of a release, and the APIs that it is to see.
+type Work<'a> = (&'a Release, &'a Component, Cow<'a, Capabilities>);
+
+/// Gives one output for each enabled component, after those that it depends on.
+pub fn render(release: &Release, setting: &Setting) -> Result<Vec<Output>> {
+    let (components, now) = (in_order(release, setting)?, capabilities_now(setting));
+    let work = components
+        .iter()
+        .map(|it| (release, *it, Cow::Borrowed(&now)));
+    let mut outputs = render_all(setting, work.collect())?;
+    let Some(discovery) = setting.discovery else {
+        return Ok(outputs);
+    };
+    let coming = coming_kinds(&outputs, discovery);
+    let (mut indexes, mut work) = (Vec::new(), Vec::new());
+    for (index, output) in outputs.iter().enumerate() {
+        let seen = || coming.iter().filter(|it| index >= it.0).map(|it| &it.1);
+        let matters = |new: &Resource| {
+            output
+                .api_questions
+                .concern_kind(&new.api_version(), &new.kind.kind)
+        };
+        if seen().any(matters) {
+            let then = capabilities(&discovery.clone().with(seen().cloned()));
+            indexes.push(index);
+            work.push((release, components[index], Cow::Owned(then)));
+        }
+    }
+    for (index, output) in indexes.into_iter().zip(render_all(setting, work)?) {
+        outputs[index] = output;
+    }
+    Ok(outputs)
+}
+
+/// Renders two releases to compare them. A component that is the same in both is rendered once.
+pub fn render_pair(old: &Release, new: &Release, setting: &Setting) -> Result<[Vec<Output>; 2]> {
+    let (before, after) = (in_order(old, setting)?, in_order(new, setting)?);
+    let inputs = |release: &Release, component: &Component| {
+        let namespace = component.namespace(&release.owner.namespace);
+        let package = release.packages.get(&component.name)?;
+        Some(package.digest(component.release_name(), namespace))
+    };
+    let twin = |component: &&Component| {
+        let index = after.iter().position(|other| other == component)?;
+        (inputs(old, component) == inputs(new, component)).then_some(index)
+    };
+    let twins: Vec<_> = before.iter().map(twin).collect();
+    let now = capabilities_now(setting);
+    let changed = before.iter().zip(&twins).filter(|(_, twin)| twin.is_none());
+    let work = changed
+        .map(|(it, _)| (old, *it))
+        .chain(after.iter().map(|it| (new, *it)));
+    let work = work.map(|(release, it)| (release, it, Cow::Borrowed(&now)));
+    let mut changed = render_all(setting, work.collect())?;
+    let after = changed.split_off(changed.len() - after.len());
+    let mut changed = changed.into_iter();
+    let output = |twin: Option<usize>| twin.map(|it| after[it].clone()).or_else(|| changed.next());
+    Ok([twins.into_iter().filter_map(output).collect(), after])
+}
+
+/// Also tells the redactor of the release's secret values, before any error can quote one.
+fn in_order<'a>(release: &'a Release, setting: &Setting) -> Result<Vec<&'a Component>> {
+    let secrets = release.packages.values().flat_map(|it| &it.secrets);
+    secrets.for_each(|value| setting.redactor.learn(value));
+    let ordered = dependency_order(release.engine.spec.enabled_components());
+    Ok(ordered.map_err(|cycle| Fault::Cycle(cycle.names))?)
+}
+
+fn capabilities_now(setting: &Setting) -> Capabilities {
+    setting
+        .discovery
+        .map_or_else(Capabilities::default, capabilities)
+}
+
+fn capabilities(discovery: &Discovery) -> Capabilities {
+    Capabilities::new(discovery.git_version(), discovery.api_versions())
+}
+
+/// The kinds that this release brings, each with the first component that is to see it. Without
+/// them a second run would render differently. A chart does not see the CRDs in its own templates,
+/// since it may render those only while they are missing.
+fn coming_kinds(outputs: &[Output], discovery: &Discovery) -> Vec<(usize, Resource)> {
+    let mut coming = Vec::new();
+    for (index, output) in outputs.iter().enumerate() {
+        let manifests = output.manifests.iter();
+        for crd in manifests.filter(|m| manifest::kind_of(&m.object).pair() == kinds::CRD) {
+            let first_to_see = if object::is_static_crd(crd) {
+                0
+            } else {
+                index + 1
+            };
+            coming.extend(
+                Resource::defined_by(&crd.object)
+                    .into_iter()
+                    .map(|new| (first_to_see, new)),
+            );
+        }
+    }
+    coming.retain(|(first_to_see, new)| *first_to_see < outputs.len() && !discovery.serves(new));
+    coming
+}
+
+fn render_all(setting: &Setting, work: Vec<Work>) -> Result<Vec<Output>> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
+    let take_turns = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some((release, component, capabilities)) = work.get(index) else {
+                return;
+            };
+            let render = ComponentRender {
+                setting,
+                release,
+                capabilities,
+                component,
+            };
+            let output = render.run();
+            if let Ok(mut results) = results.lock() {
+                results.insert(index, output);
+            }
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let start = |_| {
+            std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, take_turns)
+        };
+        let threads: Vec<_> = (0..cores.min(work.len())).flat_map(start).collect();
+        // A thread that panicked leaves a result missing, which is reported below.
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+    });
+    let mut results = results.into_inner().unwrap_or_default();
+    let result = |(index, (_, component, _)): (usize, &Work)| {
+        let lost = || Err(Fault::Abrupt(component.name.clone()).into());
+        results.remove(&index).unwrap_or_else(lost)
+    };
+    work.iter().enumerate().map(result).collect()
+}
