@@ -28,6 +28,8 @@ pub(super) struct Evidence {
 #[derive(Default)]
 pub(super) struct Memory {
     pub(super) has_lost_a_seed: bool,
+    /// A run that ended early may not have seen its Job fail, and then a later run reports it.
+    pub(super) has_failed_jobs: bool,
     /// What may stay with no record: it was shown as kept, or its record was lost.
     untracked: BTreeSet<String>,
     /// What the last plan showed as kept.

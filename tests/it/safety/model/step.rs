@@ -52,8 +52,7 @@ impl Weather {
 
     /// Whether this explains a run that ended with `error`.
     fn explains(self, error: &str) -> bool {
-        (self.jobs_fail && error.contains("hook Job"))
-            || (self.group_is_down && error.contains("is unreachable"))
+        (self.group_is_down && error.contains("is unreachable"))
             || error.contains("deleted and made again, and that is held")
     }
 }
@@ -98,7 +97,10 @@ impl History {
 
         let is_for_the_seed =
             self.memory.has_lost_a_seed && run.stderr.contains("were drawn from it");
-        let is_explained = run.code != Some(1) || is_for_the_seed || weather.explains(&run.stderr);
+        self.memory.has_failed_jobs |= weather.jobs_fail;
+        let is_for_a_job = self.memory.has_failed_jobs && run.stderr.contains("hook Job");
+        let is_explained =
+            run.code != Some(1) || is_for_the_seed || is_for_a_job || weather.explains(&run.stderr);
         assert!(is_explained, "{}: {}", self.rig.name, run.stderr);
         let requests = self.rig.proxy.requests().into_iter();
         self.check(&Evidence {
