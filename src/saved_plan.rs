@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use secateur_applier::{Basis, Plan};
+use secateur_applier::{Fingerprint, Plan};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ pub(crate) struct SavedPlan {
     pub(crate) ownership: OwnershipArgs,
     /// See [`Connection::identity`](crate::connection::Connection::identity).
     pub(crate) cluster: Option<String>,
-    pub(crate) basis: Basis,
+    pub(crate) basis: Fingerprint,
 }
 
 impl SavedPlan {

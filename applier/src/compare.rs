@@ -21,13 +21,13 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
     let (discovery, guessed) = guess_kinds(new, before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;
     let mut desired = Desired::assemble(new, after, &discovery)?;
-    for part in &mut desired.parts {
-        let former = [&part.settings.name]
+    for component in &mut desired.components {
+        let former = [&component.settings.name]
             .into_iter()
-            .chain(&part.settings.previous_names);
-        if let Some(old) = former.filter_map(|name| before.part(name)).next() {
-            part.facts.install = false;
-            part.facts.pending = old.facts.input_digest != part.facts.input_digest;
+            .chain(&component.settings.previous_names);
+        if let Some(old) = former.filter_map(|name| before.component(name)).next() {
+            component.facts.install = false;
+            component.facts.pending = old.facts.input_digest != component.facts.input_digest;
         }
     }
     let mut observed = stand_in::observed(old, new, &before, &discovery);
@@ -43,7 +43,7 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
         };
         let schedule = plan::schedule(inputs)?;
         if schedule.questions.is_empty() {
-            let mut plan = plan::report::plan(inputs, &schedule, &redactor, 0);
+            let mut plan = plan::describe::plan(inputs, &schedule, &redactor, 0);
             plan.notes.extend(unknowns([&before, &desired], &guessed));
             return Ok(plan);
         }
@@ -75,10 +75,10 @@ fn unknowns(releases: [&Desired; 2], guessed: &BTreeSet<GroupKind>) -> Vec<Strin
          Namespace or CRD are unknown."
             .to_owned(),
     ];
-    let parts = releases.into_iter().flat_map(|desired| &desired.parts);
-    let looking: BTreeSet<_> = parts
-        .filter(|part| part.used_lookup)
-        .map(|part| part.name())
+    let components = releases.into_iter().flat_map(|desired| &desired.components);
+    let looking: BTreeSet<_> = components
+        .filter(|component| component.used_lookup)
+        .map(|component| component.name())
         .collect();
     if !looking.is_empty() {
         let names = Vec::from_iter(looking).join(", ");

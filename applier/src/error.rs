@@ -135,6 +135,12 @@ pub(crate) enum Fault {
     Overtaken,
     #[error("{what}:{}\nraise --timeout, or run again to go on", lines(.waiting))]
     NotReady { what: String, waiting: Vec<String> },
+    /// The component has not started, because one that it depends on is not ready.
+    #[error("component {component} was not applied:{}\nraise --timeout, or run again to go on", lines(.waiting))]
+    AwaitsDependency {
+        component: String,
+        waiting: Vec<String>,
+    },
     #[error("{id} of component {component} failed: {reason}")]
     Failed {
         component: String,
@@ -202,7 +208,7 @@ impl Error {
             Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
                 Class::AlreadyExists
             }
-            Fault::NotReady { .. } => Class::Timeout,
+            Fault::NotReady { .. } | Fault::AwaitsDependency { .. } => Class::Timeout,
             Fault::Busy { .. }
             | Fault::Overtaken
             | Fault::RecordChanged(_)
@@ -234,11 +240,17 @@ impl Error {
         self.waiting().is_some()
     }
 
+    pub(crate) fn awaits_dependency(&self) -> bool {
+        matches!(*self.0, Fault::AwaitsDependency { .. })
+    }
+
     /// What was awaited, each with the reason.
     pub fn waiting(&self) -> Option<&[String]> {
         match &*self.0 {
             Fault::Several { first, .. } => first.waiting(),
-            Fault::NotReady { waiting, .. } => Some(waiting),
+            Fault::NotReady { waiting, .. } | Fault::AwaitsDependency { waiting, .. } => {
+                Some(waiting)
+            }
             _ => None,
         }
     }
@@ -273,9 +285,11 @@ impl Error {
     pub(crate) fn is_worth_recording(&self) -> bool {
         match &*self.0 {
             Fault::Several { first, .. } => first.is_worth_recording(),
-            Fault::NotReady { .. } | Fault::Failed { .. } | Fault::Skipped | Fault::Overtaken => {
-                false
-            }
+            Fault::NotReady { .. }
+            | Fault::AwaitsDependency { .. }
+            | Fault::Failed { .. }
+            | Fault::Skipped
+            | Fault::Overtaken => false,
             _ => true,
         }
     }
@@ -315,9 +329,10 @@ impl Error {
             return Ok(());
         };
         let rest: Vec<_> = errors.collect();
-        Err(match rest.is_empty() {
-            true => first,
-            false => Fault::Several { first, rest }.into(),
+        Err(if rest.is_empty() {
+            first
+        } else {
+            Fault::Several { first, rest }.into()
         })
     }
 }

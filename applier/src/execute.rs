@@ -4,9 +4,9 @@ mod component;
 mod goal;
 mod hooks;
 mod jobs;
+mod known_records;
 mod lanes;
 mod lease;
-mod ledger;
 mod prune;
 mod records;
 mod removal;
@@ -30,16 +30,16 @@ use secateur_cluster::Client;
 use secateur_release::Seed;
 
 use crate::error::Result;
-use crate::observe::{Ground, Records};
+use crate::observe::{Prerequisites, Records};
 use crate::plan::{Inputs, Schedule};
 use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop};
 
 /// All that a run was planned from.
-pub(crate) struct Task<'a> {
+pub(crate) struct Execution<'a> {
     pub(crate) cluster: &'a Cluster,
     pub(crate) inputs: Inputs<'a>,
     pub(crate) schedule: &'a Schedule,
-    pub(crate) ground: &'a Ground,
+    pub(crate) prerequisites: &'a Prerequisites,
     pub(crate) seed: Seed,
     pub(crate) lock: &'a Lock,
     pub(crate) options: &'a Options,
@@ -48,14 +48,14 @@ pub(crate) struct Task<'a> {
 }
 
 struct Executor<'a> {
-    task: Task<'a>,
+    execution: Execution<'a>,
     owner: &'a Owner,
     /// `None` if the engine has no seed, and gets none in this run.
     seal: Option<Seal>,
     /// It writes only while the Lease is held. Get it through [`Executor::writer`] to write.
     client: Client,
     setup: setup::Once,
-    ledger: ledger::Ledger,
+    known_records: known_records::KnownRecords,
     feeds: wait::Feeds,
     /// Ends the other waits at the first failure.
     failure: Stop,
@@ -84,19 +84,23 @@ struct Progress {
     status_conflicts: usize,
 }
 
-pub(crate) async fn execute(task: Task<'_>) -> Outcome {
-    let has_seed = !task.seed.is_provisional || task.inputs.desired.needs_seed();
-    let seal = has_seed.then(|| Seal::of_seed(&task.seed.bytes));
+pub(crate) async fn execute(execution: Execution<'_>) -> Outcome {
+    let has_seed = !execution.seed.is_provisional || execution.inputs.desired.needs_seed();
+    let seal = has_seed.then(|| Seal::of_seed(&execution.seed.bytes));
     let executor = Executor {
         seal,
-        owner: &task.inputs.release.owner,
-        client: task.lock.client(),
+        owner: &execution.inputs.release.owner,
+        client: execution.lock.client(),
         setup: setup::Once::default(),
-        ledger: ledger::Ledger::new(&task.inputs.observed.stored.records, task.schedule, seal),
+        known_records: known_records::KnownRecords::new(
+            &execution.inputs.observed.stored.records,
+            execution.schedule,
+            seal,
+        ),
         feeds: wait::Feeds::default(),
         failure: Stop::default(),
         progress: Mutex::default(),
-        task,
+        execution,
     };
     let result = executor.run().await;
     executor.summary(result)
@@ -115,7 +119,7 @@ impl<'a> Executor<'a> {
     }
 
     fn records(&self) -> &'a Records {
-        &self.task.inputs.observed.stored.records
+        &self.execution.inputs.observed.stored.records
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -123,7 +127,7 @@ impl<'a> Executor<'a> {
     }
 
     fn done(&self, change: Change) {
-        self.task.observer.event(Event::Done(&change));
+        self.execution.observer.event(Event::Done(&change));
         self.progress().done.push(change);
     }
 }

@@ -5,9 +5,9 @@ mod autoscalers;
 mod claims;
 mod contents;
 mod delete_hooks;
-mod ground;
 mod helm;
 mod objects;
+mod prerequisites;
 mod records;
 mod tracked;
 
@@ -16,13 +16,13 @@ use std::sync::Arc;
 
 use secateur_inventory::{Entries, ObjectId};
 
-pub(crate) use answers::{Answers, Question, Trial};
+pub(crate) use answers::{Answers, DryRun, Question};
 pub(crate) use autoscalers::{Autoscalers, target_of};
 pub(crate) use claims::deletes_claims;
 pub(crate) use contents::{Contents, contents};
-pub(crate) use ground::{Ground, RecordCrd, lease_id, seed_id, seed_secret};
 pub(crate) use helm::HelmRelease;
 pub(crate) use objects::find;
+pub(crate) use prerequisites::{Prerequisites, RecordCrd, lease_id, seed_id, seed_secret};
 pub(crate) use records::Records;
 pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
 
@@ -73,14 +73,14 @@ impl Stored {
     pub(crate) async fn read(
         client: &Client,
         release: &Release,
-        ground: &Ground,
+        prerequisites: &Prerequisites,
         adopt: bool,
         separate_install: bool,
     ) -> Result<Self> {
-        let records = Records::read(client, release, ground, separate_install).await?;
+        let records = Records::read(client, release, prerequisites, separate_install).await?;
         let (helm, delete_hooks, lost_hooks) = futures::try_join!(
-            helm::releases(client, release, &records, &ground.discovery, adopt),
-            delete_hooks::of_removed(client, release, &records, &ground.discovery),
+            helm::releases(client, release, &records, &prerequisites.discovery, adopt),
+            delete_hooks::of_removed(client, release, &records, &prerequisites.discovery),
             delete_hooks::lost(client, release, &records),
         )?;
         Ok(Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::{Basis, Change, Plan};
+use crate::{Change, Fingerprint, Plan};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -19,7 +19,7 @@ pub struct Options {
     /// Records of this engine's name in another namespace belong to another install.
     pub separate_install: bool,
     /// Refuses to write unless the plan still has the basis of this saved one.
-    pub expected: Option<Basis>,
+    pub expected: Option<Fingerprint>,
     /// Whether a hook that failed in an earlier run is run again. If not, the run fails as that one
     /// did, and leaves the hook's Job as it is.
     pub retry_hooks: bool,

@@ -11,7 +11,7 @@ use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::observe::{Ground, Records};
+use crate::observe::{Prerequisites, Records};
 use crate::{Cluster, Object};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -39,12 +39,12 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     let client = cluster.0.session();
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
     let owner = &release.owner;
-    let ground = Ground::read(cluster, &client, owner).await?;
-    let records = Records::read(&client, &release, &ground, true).await?;
+    let prerequisites = Prerequisites::read(cluster, &client, owner).await?;
+    let records = Records::read(&client, &release, &prerequisites, true).await?;
     let entries = records.all().flat_map(|r| &r.contents.entries);
     let tracked: BTreeSet<_> = entries.map(|(id, _)| id).collect();
     let resources = Vec::from_iter(
-        ground
+        prerequisites
             .discovery
             .stored()
             .filter(|r| r.kind.pair() != kinds::RECORD),
@@ -65,7 +65,7 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
                 .map(|live| (*resource, live.id(resource), live.metadata)),
         );
     }
-    let unreachable = ground.discovery.unreachable_groups().into_iter();
+    let unreachable = prerequisites.discovery.unreachable_groups().into_iter();
     untracked
         .unlisted
         .extend(unreachable.map(|group| format!("{group}: the API group is unreachable")));

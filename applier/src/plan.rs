@@ -1,10 +1,11 @@
 //! Decides what to do with each object and record. No I/O: what it lacks, it asks for.
 
 mod deletes;
+pub(crate) mod describe;
 mod holds;
 mod orphans;
+mod reasons;
 mod records;
-pub(crate) mod report;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -16,8 +17,9 @@ use secateur_inventory::gate::Gate;
 
 pub(crate) use holds::{Hold, digest};
 pub(crate) use orphans::{Fate, Orphan};
+pub(crate) use reasons::StepReason;
 pub(crate) use records::{Ahead, Removal, note_hidden_fields};
-pub(crate) use steps::{HookRun, HookState, Step, conflict, immutable, unseen_end};
+pub(crate) use steps::{HookRun, HookState, Step, immutable, unseen_end};
 
 use secateur_cluster::Discovery;
 use secateur_release::{Desired, Release};

@@ -19,10 +19,10 @@ use secateur_inventory::kinds::RECORD_CRD;
 use secateur_release::{Desired, Release, Seed};
 
 use crate::error::{Fault, Result};
-use crate::execute::{Lock, Task, execute};
-use crate::observe::{Found, Ground, Observed, Origin, RecordCrd, Stored};
+use crate::execute::{Execution, Lock, execute};
+use crate::observe::{Found, Observed, Origin, Prerequisites, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Approval, Basis, Cluster, Observer, Options, Outcome, Plan, Review};
+use crate::{Approval, Cluster, Fingerprint, Observer, Options, Outcome, Plan, Review};
 use renderer::Renderer;
 
 /// How often a run plans again because another came in between.
@@ -40,7 +40,7 @@ pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Re
         options,
         diffs: true,
     };
-    let planned = run.plan(run.read_ground().await?).await?;
+    let planned = run.plan(run.read_prerequisites().await?).await?;
     secrets::learn_earlier_values(&run, &planned).await?;
     Ok(planned.report(&run))
 }
@@ -89,7 +89,7 @@ struct Run<'a> {
 }
 
 struct Planned {
-    ground: Ground,
+    prerequisites: Prerequisites,
     seed: Seed,
     now: i64,
     desired: Desired,
@@ -97,7 +97,7 @@ struct Planned {
     approval: Approval,
     schedule: Schedule,
     /// The basis with no approval given, which is how a saved plan was made.
-    unapproved: Option<Basis>,
+    unapproved: Option<Fingerprint>,
     /// What was found out before the planner ran, for the user.
     notes: Vec<String>,
 }
@@ -106,7 +106,7 @@ impl Planned {
     fn inputs<'a>(&'a self, run: &'a Run) -> Inputs<'a> {
         Inputs {
             release: run.release,
-            discovery: &self.ground.discovery,
+            discovery: &self.prerequisites.discovery,
             desired: &self.desired,
             observed: &self.observed,
             approval: &self.approval,
@@ -117,7 +117,7 @@ impl Planned {
 
     fn report(&self, run: &Run) -> Plan {
         let (inputs, redactor) = (self.inputs(run), run.client.redactor());
-        let mut plan = plan::report::plan(inputs, &self.schedule, redactor, self.now);
+        let mut plan = plan::describe::plan(inputs, &self.schedule, redactor, self.now);
         plan.notes
             .extend(self.notes.iter().cloned().chain(self.setup_notes(run)));
         plan
@@ -126,8 +126,9 @@ impl Planned {
     /// The writes to objects that belong to no component.
     fn setup_notes(&self, run: &Run) -> Vec<String> {
         let namespace = Resource::namespaces().id("", &run.release.owner.namespace);
-        let creates = self.ground.lacks_namespace && !self.desired.objects.contains_key(&namespace);
-        let verb = match self.ground.record_crd {
+        let creates =
+            self.prerequisites.lacks_namespace && !self.desired.objects.contains_key(&namespace);
+        let verb = match self.prerequisites.record_crd {
             RecordCrd::Absent => Some("installs"),
             RecordCrd::Narrow => Some("widens"),
             RecordCrd::Wide | RecordCrd::Hidden => None,
@@ -156,7 +157,7 @@ impl Planned {
                 self.schedule = schedule;
                 return Ok(());
             }
-            let (owner, discovery) = (&run.release.owner, &self.ground.discovery);
+            let (owner, discovery) = (&run.release.owner, &self.prerequisites.discovery);
             self.observed
                 .answers
                 .ask(run.client, owner, discovery, &self.desired, questions)
@@ -183,9 +184,11 @@ impl Run<'_> {
         self.options.adopt || self.release.engine.spec.adopt()
     }
 
-    async fn plan(&self, ground: Ground) -> Result<Planned> {
-        let remembered = ground.is_remembered.then(|| ground.discovery.clone());
-        let planned = self.plan_on(ground).await;
+    async fn plan(&self, prerequisites: Prerequisites) -> Result<Planned> {
+        let remembered = prerequisites
+            .is_remembered
+            .then(|| prerequisites.discovery.clone());
+        let planned = self.plan_on(prerequisites).await;
         let is_in_doubt = match &planned {
             Ok(planned) => planned.trusts_discovery(),
             Err(error) => error.class() == Class::NotFound,
@@ -193,22 +196,28 @@ impl Run<'_> {
         match remembered.filter(|_| is_in_doubt) {
             Some(remembered) if remembered != self.cluster.0.rediscover(self.client).await? => {
                 drop(planned);
-                self.plan_on(self.read_ground().await?).await
+                self.plan_on(self.read_prerequisites().await?).await
             }
             _ => planned,
         }
     }
 
-    async fn read_ground(&self) -> Result<Ground> {
-        Ground::read(self.cluster, self.client, &self.release.owner).await
+    async fn read_prerequisites(&self) -> Result<Prerequisites> {
+        Prerequisites::read(self.cluster, self.client, &self.release.owner).await
     }
 
-    async fn plan_on(&self, ground: Ground) -> Result<Planned> {
+    async fn plan_on(&self, prerequisites: Prerequisites) -> Result<Planned> {
         let (client, release, options) = (self.client, self.release, self.options);
-        let (adopt, discovery) = (self.adopts(), &ground.discovery);
-        let mut stored =
-            Stored::read(client, release, &ground, adopt, options.separate_install).await?;
-        let seed = ground.seed(&release.owner)?;
+        let (adopt, discovery) = (self.adopts(), &prerequisites.discovery);
+        let mut stored = Stored::read(
+            client,
+            release,
+            &prerequisites,
+            adopt,
+            options.separate_install,
+        )
+        .await?;
+        let seed = prerequisites.seed(&release.owner)?;
         let expected = options.expected.as_ref();
         let now = expected.map_or(client.now().as_second(), |basis| basis.time);
         let renderer = Renderer {
@@ -222,16 +231,16 @@ impl Run<'_> {
         let mut desired = renderer.desired(history.clone()).await?;
         let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
         let gaps = recovery::Gaps::find(release, &history, &desired, &observed);
-        secrets::require_seed(&release.owner, &ground, &desired, &history, &gaps)?;
-        while gaps.guess(&mut history, &desired, &observed, ground.seal()) {
+        secrets::require_seed(&release.owner, &prerequisites, &desired, &history, &gaps)?;
+        while gaps.guess(&mut history, &desired, &observed, prerequisites.seal()) {
             desired = renderer.desired(history.clone()).await?;
             observed =
                 Observed::read(client, release, discovery, observed.stored, &desired).await?;
         }
         notes.extend(gaps.conclude(&mut desired, &observed));
-        notes.extend(secrets::choose_seals(self, &ground, &seed, &mut desired).await?);
+        notes.extend(secrets::choose_seals(self, &prerequisites, &seed, &mut desired).await?);
         let mut planned = Planned {
-            ground,
+            prerequisites,
             seed,
             now,
             desired,
@@ -287,15 +296,15 @@ impl Run<'_> {
         shown: &mut Option<Plan>,
     ) -> Result<Outcome> {
         let (cluster, options) = (self.cluster, self.options);
-        let (ground, is_held) = futures::join!(self.read_ground(), lock.look());
-        let mut ground = ground?;
+        let (prerequisites, is_held) = futures::join!(self.read_prerequisites(), lock.look());
+        let mut prerequisites = prerequisites?;
         if is_held? || was_overtaken {
             let deadline = (!options.timeout.is_zero()).then(|| self.deadline());
             lock.take_when_free(deadline, observer).await?;
             cluster.forget_discovery();
-            ground = self.read_ground().await?;
+            prerequisites = self.read_prerequisites().await?;
         }
-        let mut planned = self.plan(ground).await?;
+        let mut planned = self.plan(prerequisites).await?;
         let plan = shown.insert(planned.report(self));
         refusal::of_conflicts(plan, self.adopts())?;
         let now = planned.unapproved.as_ref().unwrap_or(&plan.basis);
@@ -314,18 +323,18 @@ impl Run<'_> {
             }
         }
         refusal::of_held_replaces(&planned.schedule)?;
-        let task = Task {
+        let execution = Execution {
             cluster,
             inputs: planned.inputs(self),
             schedule: &planned.schedule,
-            ground: &planned.ground,
+            prerequisites: &planned.prerequisites,
             seed: planned.seed,
             lock,
             options,
             observer,
             deadline: self.deadline(),
         };
-        Ok(execute(task).await)
+        Ok(execute(execution).await)
     }
 
     fn deadline(&self) -> Instant {

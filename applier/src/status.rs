@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::health::{self, Health};
-use crate::observe::{self, Found, Ground, Records};
+use crate::observe::{self, Found, Prerequisites, Records};
 use crate::{Cluster, Object};
 
 /// A component that is enabled or has a record.
@@ -58,8 +58,8 @@ pub enum State {
 pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>> {
     let client = cluster.0.session();
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
-    let ground = Ground::read(cluster, &client, &release.owner).await?;
-    let records = Records::read(&client, &release, &ground, true).await?;
+    let prerequisites = Prerequisites::read(cluster, &client, &release.owner).await?;
+    let records = Records::read(&client, &release, &prerequisites, true).await?;
     let entries = records.all().flat_map(|r| &r.contents.entries);
     let wanted = entries
         .map(|(id, version)| (id, version.as_str()))
@@ -69,7 +69,14 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         kinds::CRD | ("", "ConfigMap") => Form::Metadata,
         _ => Form::Whole,
     };
-    let found = observe::find(&client, &release.owner, &ground.discovery, wanted, form).await?;
+    let found = observe::find(
+        &client,
+        &release.owner,
+        &prerequisites.discovery,
+        wanted,
+        form,
+    )
+    .await?;
     let mut names: Vec<_> = engine.spec.enabled_components().map(|c| &c.name).collect();
     names.extend(records.iter().map(|(name, _)| name));
     names.sort();

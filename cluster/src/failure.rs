@@ -81,9 +81,10 @@ impl FieldCause {
             "cannot be modified",
         ];
         // The refused value comes first and could hold any of the phrases.
-        let text = match self.message.starts_with("Invalid value: ") {
-            true => self.message.rsplit(": ").next().unwrap_or_default(),
-            false => &self.message,
+        let text = if self.message.starts_with("Invalid value: ") {
+            self.message.rsplit(": ").next().unwrap_or_default()
+        } else {
+            &self.message
         };
         PHRASES.iter().any(|phrase| text.contains(phrase))
             || (text.starts_with("Forbidden: updates to") && text.contains("forbidden"))
@@ -114,10 +115,12 @@ impl Refusal {
         fields.retain(|field| !field.is_empty());
         fields.dedup();
         let is_about_access = says(" cannot ") && says(" resource ") && code == 403;
-        let message = match about_secret && !is_about_access && sort != Sort::WebhookDown {
-            true if fields.is_empty() => format!("{} {WITHHELD}", status.reason),
-            true => format!("{} is invalid {WITHHELD}", fields.join(", ")),
-            false => shorten(redactor.text(&status.message)),
+        let message = if !about_secret || is_about_access || sort == Sort::WebhookDown {
+            shorten(redactor.text(&status.message))
+        } else if fields.is_empty() {
+            format!("{} {WITHHELD}", status.reason)
+        } else {
+            format!("{} is invalid {WITHHELD}", fields.join(", "))
         };
         Self {
             code,

@@ -56,9 +56,12 @@ fn as_yaml(manifest: &Value) -> Bytes {
     if !json.contains(is_special) {
         return json.into();
     }
-    let escape = |c: char| match is_special(c) {
-        true => format!("\\u{:04x}", u32::from(c)),
-        false => c.to_string(),
+    let escape = |c: char| {
+        if is_special(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
     };
     json.chars().map(escape).collect::<String>().into()
 }

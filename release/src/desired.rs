@@ -33,7 +33,7 @@ pub const DRAWN_FROM: &str = "secateur.dev/drawn-from";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output {
-    pub part: Part,
+    pub component: RenderedComponent,
     pub manifests: Vec<Manifest>,
     /// The paths of values known only at apply, by index of manifest.
     pub(crate) unknown: BTreeMap<usize, Vec<String>>,
@@ -45,9 +45,9 @@ impl Output {
     /// For a component whose manifests are already at hand.
     pub fn new(settings: Component, manifests: Vec<Manifest>) -> Self {
         Self {
-            part: Part {
+            component: RenderedComponent {
                 settings,
-                ..Part::default()
+                ..RenderedComponent::default()
             },
             manifests,
             unknown: BTreeMap::new(),
@@ -61,7 +61,7 @@ impl Output {
 #[non_exhaustive]
 pub struct Desired {
     /// The enabled components, each after those that it depends on.
-    pub parts: Vec<Part>,
+    pub components: Vec<RenderedComponent>,
     /// All but the hooks. One that several components render is the first one's to write.
     pub objects: BTreeMap<ObjectId, Object>,
     /// What a template found with `lookup`.
@@ -73,7 +73,7 @@ pub struct Desired {
 /// An enabled component.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Part {
+pub struct RenderedComponent {
     pub settings: Component,
     pub facts: Facts,
     /// All that it renders, hooks included.
@@ -95,16 +95,17 @@ pub struct Part {
     pub install_only: Entries,
 }
 
-impl Part {
+impl RenderedComponent {
     pub fn name(&self) -> &str {
         &self.settings.name
     }
 
     /// The phases before and after the objects are applied.
     pub fn phases(&self) -> [Phase; 2] {
-        match self.facts.install {
-            true => [Phase::PreInstall, Phase::PostInstall],
-            false => [Phase::PreUpgrade, Phase::PostUpgrade],
+        if self.facts.install {
+            [Phase::PreInstall, Phase::PostInstall]
+        } else {
+            [Phase::PreUpgrade, Phase::PostUpgrade]
         }
     }
 }
@@ -126,25 +127,31 @@ impl Desired {
         Ok(desired)
     }
 
-    pub fn part(&self, name: &str) -> Option<&Part> {
-        self.parts.iter().find(|part| part.name() == name)
+    pub fn component(&self, name: &str) -> Option<&RenderedComponent> {
+        self.components
+            .iter()
+            .find(|component| component.name() == name)
     }
 
     /// Whether the release draws values from the seed, or seals its digests with it.
     pub fn needs_seed(&self) -> bool {
-        let mut parts = self.parts.iter();
-        parts.any(|part| part.used_seed || part.facts.is_sealed)
+        let mut components = self.components.iter();
+        components.any(|component| component.used_seed || component.facts.is_sealed)
     }
 
     /// Values are drawn from a component's inputs, so they can be drawn again with its record lost.
     /// A corrected install draws from earlier inputs instead, and so its Secrets have to name them.
     pub fn mark_earlier_draws(&mut self, seal: &Seal) {
-        for part in self.parts.iter().filter(|part| part.used_seed) {
-            let Some(digest) = &part.facts.drawn_from else {
+        for component in self
+            .components
+            .iter()
+            .filter(|component| component.used_seed)
+        {
+            let Some(digest) = &component.facts.drawn_from else {
                 continue;
             };
             let is_own_secret = |it: &&mut Object| {
-                it.component == part.name() && it.id.kind.pair() == kinds::SECRET
+                it.component == component.name() && it.id.kind.pair() == kinds::SECRET
             };
             for secret in self.objects.values_mut().filter(is_own_secret) {
                 secret.body["metadata"]["annotations"][DRAWN_FROM] = seal.closed(digest).into();
@@ -154,54 +161,74 @@ impl Desired {
     }
 
     /// The component's objects other than hooks, those that another component writes included.
-    pub fn manifests_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = &'a Object> {
-        part.entries.keys().filter_map(|id| self.objects.get(id))
+    pub fn manifests_of<'a>(
+        &'a self,
+        component: &'a RenderedComponent,
+    ) -> impl Iterator<Item = &'a Object> {
+        component
+            .entries
+            .keys()
+            .filter_map(|id| self.objects.get(id))
     }
 
     pub fn objects_and_hooks(&self) -> impl Iterator<Item = &Object> {
-        let hooks = self.parts.iter().flat_map(|part| &part.hooks);
+        let hooks = self
+            .components
+            .iter()
+            .flat_map(|component| &component.hooks);
         self.objects.values().chain(hooks)
     }
 
     fn add(&mut self, release: &Release, output: Output, kinds: &mut Kinds) -> Result<()> {
         let Output {
-            mut part,
+            mut component,
             manifests,
             mut unknown,
             ..
         } = output;
-        let namespace = part.settings.namespace(&release.owner.namespace).to_owned();
-        let mut names = hook::Names::new(&release.owner, &part);
+        let namespace = component
+            .settings
+            .namespace(&release.owner.namespace)
+            .to_owned();
+        let mut names = hook::Names::new(&release.owner, &component);
         let mut own = BTreeSet::new();
         for (index, mut manifest) in manifests.into_iter().enumerate() {
             if hook::never_runs(&manifest.object) {
                 continue;
             }
             names.generate(&mut manifest);
-            let mut object = Object::new(manifest, part.name(), &namespace, &release.owner, kinds)?;
+            let mut object = Object::new(
+                manifest,
+                component.name(),
+                &namespace,
+                &release.owner,
+                kinds,
+            )?;
             // We keep that one wide enough ourselves, and an older copy would erase every list.
             if object.id.kind.pair() == kinds::CRD && object.id.name == kinds::RECORD_CRD {
                 continue;
             }
             object.unknown = unknown.remove(&index).unwrap_or_default();
             if !object.is_blocked {
-                part.entries
+                component
+                    .entries
                     .insert(object.id.clone(), object.resource.version.clone());
             }
             if object.hook.is_some() {
-                part.hooks.push(object);
+                component.hooks.push(object);
             } else {
-                part.renders_objects |= !object.is_static_crd;
+                component.renders_objects |= !object.is_static_crd;
                 own.insert(object.id.clone());
                 self.insert(object)?;
             }
         }
-        part.install_only
-            .retain(|id, _| !part.entries.contains_key(id));
-        part.entries.extend(part.install_only.clone());
-        hook::sort(&mut part.hooks);
-        facts::settle(&mut part, &own);
-        self.parts.push(part);
+        component
+            .install_only
+            .retain(|id, _| !component.entries.contains_key(id));
+        component.entries.extend(component.install_only.clone());
+        hook::sort(&mut component.hooks);
+        facts::settle(&mut component, &own);
+        self.components.push(component);
         Ok(())
     }
 
@@ -224,7 +251,11 @@ impl Desired {
     /// A hook overwrites its object and may delete it, which only its own component can allow for.
     fn refuse_hooks_on_others_objects(&self) -> Result<()> {
         let mut first_hooks = BTreeMap::new();
-        for hook in self.parts.iter().flat_map(|part| &part.hooks) {
+        for hook in self
+            .components
+            .iter()
+            .flat_map(|component| &component.hooks)
+        {
             let first: &Object = first_hooks.entry(&hook.id).or_insert(hook);
             let rival = (first.hash != hook.hash).then_some(first);
             let others = [
@@ -243,7 +274,11 @@ impl Desired {
     /// An object that is a hook and a manifest is the hook for a while. A run may end there, so the
     /// manifest's keep marks must not lapse meanwhile.
     fn lend_annotations_to_hooks(&mut self) {
-        for hook in self.parts.iter_mut().flat_map(|part| &mut part.hooks) {
+        for hook in self
+            .components
+            .iter_mut()
+            .flat_map(|component| &mut component.hooks)
+        {
             let manifest = self.objects.get(&hook.id);
             let lent = manifest.and_then(|it| it.body["metadata"]["annotations"].as_object());
             for (key, value) in lent.into_iter().flatten() {

@@ -16,7 +16,8 @@ mod release;
 mod render;
 
 pub use desired::{
-    DRAWN_FROM, Desired, History, Moment, Object, Output, Part, Past, Phase, Scaling, stored,
+    DRAWN_FROM, Desired, History, Moment, Object, Output, Past, Phase, RenderedComponent, Scaling,
+    stored,
 };
 pub use error::Error;
 pub use hash::hash;

@@ -13,7 +13,7 @@ use syn::visit::{self, Visit};
 use syn::{Item, ItemMod, ItemUse, Macro, UseTree};
 
 /// The folders of crates that are not checked.
-const EXEMPT: &[&str] = &[".", "applier"];
+const EXEMPT: &[&str] = &["."];
 
 /// For each top-level module, the others that it imports, and one file that does so.
 type Imports = BTreeMap<String, BTreeMap<String, PathBuf>>;
@@ -104,7 +104,8 @@ fn homes(root: &[Item]) -> BTreeMap<String, String> {
             let first = path.iter().find(|part| *part != "crate" && *part != "self");
             if let Some(module) = first.filter(|first| modules.contains(*first)) {
                 assert_ne!(name, "*", "re-export the items of `{module}` by name");
-                homes.insert(name, module.clone());
+                // A function may share its name with a module, which is what a path then means.
+                homes.entry(name).or_insert(module.clone());
             }
         }
     }

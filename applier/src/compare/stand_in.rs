@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use secateur_cluster::{Discovery, Live, Resource};
 use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record, kinds};
 use secateur_release::stored::DeleteHooks;
-use secateur_release::{Desired, Object, Part, Release, diff};
+use secateur_release::{Desired, Object, Release, RenderedComponent, diff};
 use serde_json::Value;
 
 use crate::fields::yields;
-use crate::observe::{self, Found, Observed, Origin, Question, Records, Stored, Trial};
+use crate::observe::{self, DryRun, Found, Observed, Origin, Question, Records, Stored};
 
 pub(super) fn observed(
     old: &Release,
@@ -18,13 +18,18 @@ pub(super) fn observed(
     discovery: &Discovery,
 ) -> Observed {
     let with_hooks = before
-        .parts
+        .components
         .iter()
-        .filter(|part| part.facts.delete_hooks.is_some());
+        .filter(|component| component.facts.delete_hooks.is_some());
     let stored = Stored {
-        records: Records::new(&new.engine.spec, before.parts.iter().map(record)),
+        records: Records::new(&new.engine.spec, before.components.iter().map(record)),
         delete_hooks: with_hooks
-            .map(|part| (part.name().to_owned(), DeleteHooks::among(&part.hooks)))
+            .map(|component| {
+                (
+                    component.name().to_owned(),
+                    DeleteHooks::among(&component.hooks),
+                )
+            })
             .collect(),
         ..Stored::default()
     };
@@ -32,9 +37,10 @@ pub(super) fn observed(
     let already_bridged = observe::tracked(old, &Stored::default(), discovery);
     let mut objects = BTreeMap::new();
     for (id, entry) in &tracked {
-        let found = match entry.origin == Origin::Legacy && !already_bridged.contains_key(id) {
-            true => leftover(id, &new.owner),
-            false => Found::Absent,
+        let found = if entry.origin == Origin::Legacy && !already_bridged.contains_key(id) {
+            leftover(id, &new.owner)
+        } else {
+            Found::Absent
         };
         objects.insert(id.clone(), found);
     }
@@ -49,18 +55,18 @@ pub(super) fn observed(
     }
 }
 
-fn record(part: &Part) -> Record {
+fn record(component: &RenderedComponent) -> Record {
     Record {
         metadata: Metadata {
-            name: part.name().to_owned(),
+            name: component.name().to_owned(),
             ..Metadata::default()
         },
         contents: Contents {
-            component: part.name().to_owned(),
-            entries: part.entries.clone(),
+            component: component.name().to_owned(),
+            entries: component.entries.clone(),
             facts: Some(Facts {
                 pending: false,
-                ..part.facts.clone()
+                ..component.facts.clone()
             }),
         },
         ..Record::default()
@@ -106,16 +112,16 @@ pub(super) fn answer(
     observed: &mut Observed,
 ) {
     match question {
-        Question::Trial(id, yielded) => {
+        Question::DryRun(id, yielded) => {
             let sides = observed.live(&id).zip(desired.objects.get(&id));
             let differences = sides.map(|(live, object)| {
                 diff::between(&live.body, &yields::manifest(object, &yielded, live))
             });
-            let trial = Trial {
+            let dry_run = DryRun {
                 differences: differences.unwrap_or_default(),
-                ..Trial::default()
+                ..DryRun::default()
             };
-            observed.answers.trials.insert(id, trial);
+            observed.answers.dry_runs.insert(id, dry_run);
         }
         Question::Contents(id) => {
             let contains = discovery.contained_by(&id);

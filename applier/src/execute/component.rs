@@ -8,14 +8,14 @@ use secateur_cluster::Resource;
 use secateur_crds::RecordStatus;
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::{self, Stage};
-use secateur_release::{Object, Part};
+use secateur_release::{Object, RenderedComponent};
 use serde_json::json;
 use tokio::sync::watch;
 
 use super::goal::{Goal, Target};
 use super::{Executor, all};
 use crate::error::{Fault, Result};
-use crate::plan::report;
+use crate::plan::describe;
 use crate::{Action, Error, Event, Wait, health};
 
 /// Bounds the manifests of one component that are serialised at once.
@@ -26,30 +26,30 @@ type Ended<'a> = watch::Sender<BTreeMap<&'a str, bool>>;
 
 impl Executor<'_> {
     pub(super) async fn apply_components(&self) -> Result<()> {
-        let desired = self.task.inputs.desired;
+        let desired = self.execution.inputs.desired;
         let shared = self.shared_definitions();
         let (mut early, mut own) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for object in desired.objects.values() {
-            match shared.contains(&object.id) {
-                true => early.push(object),
-                false => own
-                    .entry(object.component.as_str())
+            if shared.contains(&object.id) {
+                early.push(object)
+            } else {
+                own.entry(object.component.as_str())
                     .or_default()
-                    .push(object),
+                    .push(object)
             }
         }
         self.apply_stage(early).await?;
         let ended = Ended::default();
-        all(desired.parts.iter().map(|part| {
-            let objects = own.remove(part.name()).unwrap_or_default();
-            self.run_component(part, objects, &ended)
+        all(desired.components.iter().map(|component| {
+            let objects = own.remove(component.name()).unwrap_or_default();
+            self.run_component(component, objects, &ended)
         }))
         .await
     }
 
     /// Namespaces and CRDs that one component renders and another needs.
     fn shared_definitions(&self) -> BTreeSet<ObjectId> {
-        let desired = self.task.inputs.desired;
+        let desired = self.execution.inputs.desired;
         let (namespaces, crds) = (Resource::namespaces(), Resource::crds());
         let mut shared = BTreeSet::new();
         for object in desired.objects_and_hooks() {
@@ -73,12 +73,12 @@ impl Executor<'_> {
 
     async fn run_component<'p>(
         &self,
-        part: &'p Part,
+        component: &'p RenderedComponent,
         objects: Vec<&Object>,
         ended: &Ended<'p>,
     ) -> Result<()> {
-        let result = match self.await_dependencies(part, ended).await {
-            Ok(()) => self.apply_component(part, objects).await,
+        let result = match self.await_dependencies(component, ended).await {
+            Ok(()) => self.apply_component(component, objects).await,
             blocked => blocked,
         };
         let is_failure =
@@ -86,41 +86,49 @@ impl Executor<'_> {
         if result.as_ref().is_err_and(is_failure) {
             self.failure.stop();
         }
-        self.note_status(part.name(), &result);
+        self.note_status(component.name(), &result);
         match &result {
-            Ok(()) => _ = self.progress().completed.insert(part.name().to_owned()),
+            Ok(()) => {
+                _ = self
+                    .progress()
+                    .completed
+                    .insert(component.name().to_owned())
+            }
             Err(error) if error.is_worth_recording() => {
                 self.progress()
                     .failures
-                    .insert(part.name().to_owned(), error.for_record());
+                    .insert(component.name().to_owned(), error.for_record());
             }
             Err(_) => {}
         }
-        ended.send_modify(|ended| _ = ended.insert(part.name(), result.is_ok()));
+        ended.send_modify(|ended| _ = ended.insert(component.name(), result.is_ok()));
         result
     }
 
-    async fn await_dependencies(&self, part: &Part, ended: &Ended<'_>) -> Result<()> {
-        let (subject, mut ended) = (part.name(), ended.subscribe());
-        for name in &part.settings.depends_on {
-            if self.task.inputs.desired.part(name).is_none() {
+    async fn await_dependencies(
+        &self,
+        component: &RenderedComponent,
+        ended: &Ended<'_>,
+    ) -> Result<()> {
+        let (subject, mut ended) = (component.name(), ended.subscribe());
+        for name in &component.settings.depends_on {
+            if self.execution.inputs.desired.component(name).is_none() {
                 continue;
             }
             let on = [format!("component {name}: it is not ready")];
-            self.task
+            self.execution
                 .observer
                 .event(Event::Waiting { subject, on: &on });
             let has_ended = ended
                 .wait_for(|ended| ended.contains_key(name.as_str()))
                 .await;
             let is_ready = has_ended.is_ok_and(|ended| ended.get(name.as_str()) == Some(&true));
-            self.task
+            self.execution
                 .observer
                 .event(Event::Waiting { subject, on: &[] });
             if !is_ready {
-                let what = format!("component {subject} was not applied");
-                return Err(Fault::NotReady {
-                    what,
+                return Err(Fault::AwaitsDependency {
+                    component: subject.to_owned(),
                     waiting: on.into(),
                 }
                 .into());
@@ -129,20 +137,24 @@ impl Executor<'_> {
         Ok(())
     }
 
-    async fn apply_component(&self, part: &Part, objects: Vec<&Object>) -> Result<()> {
-        let [before, after] = part.phases();
-        let home = self.home(part.name());
+    async fn apply_component(
+        &self,
+        component: &RenderedComponent,
+        objects: Vec<&Object>,
+    ) -> Result<()> {
+        let [before, after] = component.phases();
+        let home = self.home(component.name());
         // A hook may need these, and Helm installs `crds` before its hooks too.
         let (first, rest): (Vec<_>, Vec<_>) = objects.iter().copied().partition(|object| {
-            let is_new = self.task.inputs.observed.live(&object.id).is_none();
+            let is_new = self.execution.inputs.observed.live(&object.id).is_none();
             object.stage() == Stage::Definitions && (is_new || object.is_static_crd)
         });
         self.apply_stage(first).await?;
-        if part.facts.pending {
-            self.run_hooks(&home, &part.hooks, before).await?;
+        if component.facts.pending {
+            self.run_hooks(&home, &component.hooks, before).await?;
         }
         let mut stages = Stage::ALL;
-        if self.task.options.wait == Wait::NoPods {
+        if self.execution.options.wait == Wait::NoPods {
             // No webhook will ever answer, so none may be registered first.
             stages.sort_by_key(|stage| *stage == Stage::Webhooks);
         }
@@ -154,28 +166,29 @@ impl Executor<'_> {
                 .collect();
             self.apply_stage(of_stage).await?;
         }
-        self.progress().applied.insert(part.name().to_owned());
-        self.note_started_jobs(&home, part, &objects).await?;
-        self.publish_scale(&home, part).await?;
+        self.progress().applied.insert(component.name().to_owned());
+        self.note_started_jobs(&home, component, &objects).await?;
+        self.publish_scale(&home, component).await?;
         refuse_blocked(&objects)?;
-        let ready = self.await_ready(part, &objects).await;
-        let noted = self.note_ended_jobs(&home, part, &objects).await;
+        let ready = self.await_ready(component, &objects).await;
+        let noted = self.note_ended_jobs(&home, component, &objects).await;
         Error::of_all([ready, noted])?;
-        if part.facts.pending {
-            self.run_hooks(&home, &part.hooks, after).await?;
+        if component.facts.pending {
+            self.run_hooks(&home, &component.hooks, after).await?;
         }
         Ok(())
     }
 
-    async fn await_ready(&self, part: &Part, objects: &[&Object]) -> Result<()> {
-        if self.task.options.wait != Wait::Ready {
+    async fn await_ready(&self, component: &RenderedComponent, objects: &[&Object]) -> Result<()> {
+        if self.execution.options.wait != Wait::Ready {
             return Ok(());
         }
-        let checks = &part.settings.health_checks;
+        let checks = &component.settings.health_checks;
         let awaited = objects.iter().filter(|it| it.id.kind.pair() != kinds::CRD);
         let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
         let targets = awaited.filter_map(|object| self.target(object)).collect();
-        self.wait(part.name(), targets, Goal::Ready(checks)).await
+        self.wait(component.name(), targets, Goal::Ready(checks))
+            .await
     }
 
     async fn apply_stage(&self, objects: Vec<&Object>) -> Result<()> {
@@ -196,7 +209,7 @@ impl Executor<'_> {
 
     async fn apply_object(&self, object: &Object) -> Result<()> {
         let Some(step) = self
-            .task
+            .execution
             .schedule
             .steps
             .get(&object.id)
@@ -209,7 +222,7 @@ impl Executor<'_> {
             let seen = if was_a_hook {
                 self.read(object).await?
             } else {
-                self.task.inputs.observed.live(&object.id).cloned()
+                self.execution.inputs.observed.live(&object.id).cloned()
             };
             let written = self.put(object, step, seen).await?;
             self.progress()
@@ -219,7 +232,7 @@ impl Executor<'_> {
             self.untie(&object.id).await?;
         }
         if step.action != Action::Unchanged {
-            self.done(report::of_step(object, step));
+            self.done(describe::of_step(object, step));
         }
         self.establish(object, self.target(object)).await
     }
@@ -229,8 +242,8 @@ impl Executor<'_> {
         if object.id.kind.pair() != kinds::CRD {
             return Ok(());
         }
-        let is_served = |new| self.task.inputs.discovery.serves(new);
-        let existed = self.task.inputs.observed.live(&object.id).is_some();
+        let is_served = |new| self.execution.inputs.discovery.serves(new);
+        let existed = self.execution.inputs.observed.live(&object.id).is_some();
         if existed && Resource::defined_by(&object.body).iter().all(is_served) {
             return Ok(());
         }
@@ -241,13 +254,13 @@ impl Executor<'_> {
                 Goal::Established,
             )
             .await;
-        self.task.cluster.forget_discovery();
+        self.execution.cluster.forget_discovery();
         established
     }
 
     fn target(&self, object: &Object) -> Option<Target> {
         let seen = self
-            .task
+            .execution
             .inputs
             .observed
             .live(&object.id)
@@ -262,11 +275,11 @@ impl Executor<'_> {
         })
     }
 
-    async fn publish_scale(&self, home: &str, part: &Part) -> Result<()> {
-        let Some(scaling) = &part.scaling else {
+    async fn publish_scale(&self, home: &str, component: &RenderedComponent) -> Result<()> {
+        let Some(scaling) = &component.scaling else {
             return Ok(());
         };
-        let live = match self.task.inputs.desired.objects.get(&scaling.workload) {
+        let live = match self.execution.inputs.desired.objects.get(&scaling.workload) {
             Some(workload) if !workload.is_blocked => self.read(workload).await?,
             _ => None,
         };

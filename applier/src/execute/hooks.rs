@@ -13,7 +13,7 @@ use super::Executor;
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use crate::error::{Fault, Result};
-use crate::plan::{HookRun, HookState, report};
+use crate::plan::{HookRun, HookState, describe};
 use crate::{Error, Wait};
 
 /// Says which run a hook's object was made for, so that the next process can resume the wait.
@@ -44,12 +44,12 @@ impl Executor<'_> {
         phase: Phase,
     ) -> Result<()> {
         let planned = self.planned_hooks(hooks, phase);
-        let facts = self.ledger.facts(record).await.unwrap_or_default();
+        let facts = self.known_records.facts(record).await.unwrap_or_default();
         if planned.is_empty() {
             return Ok(());
         }
         if let Some(failure) = facts.failed_hook.as_ref().and(facts.failure.as_ref())
-            && !self.task.options.retry_hooks
+            && !self.execution.options.retry_hooks
         {
             return Err(Fault::HookStillFailed(failure.clone()).into());
         }
@@ -60,7 +60,7 @@ impl Executor<'_> {
                 let stopped = self.stop_phase(record, &planned[..index], &error).await;
                 return Error::of_all([Err(error), stopped]);
             }
-            self.done(report::of_hook(run));
+            self.done(describe::of_hook(run));
             if hook.runs_to_an_end() {
                 self.update_facts(record, |facts| note_successes(facts, &planned[..=index]))
                     .await?;
@@ -79,7 +79,7 @@ impl Executor<'_> {
 
     fn planned_hooks<'h>(&'h self, hooks: &'h [Object], phase: Phase) -> Vec<Planned<'h>> {
         let planned = |hook: &'h Object| {
-            let mut runs = self.task.schedule.hooks.iter();
+            let mut runs = self.execution.schedule.hooks.iter();
             let is_it = |run: &&HookRun| {
                 (&run.id, run.phase, &run.component) == (&hook.id, phase, &hook.component)
             };
@@ -135,7 +135,7 @@ impl Executor<'_> {
             }
         };
         self.update_facts(record, retried).await?;
-        if self.task.options.wait == Wait::NoPods {
+        if self.execution.options.wait == Wait::NoPods {
             return Ok(());
         }
         let Err(error) = self
@@ -220,7 +220,7 @@ impl Executor<'_> {
         for _ in 0..ATTEMPTS {
             let live = self.read(hook).await?.map(|live| live.metadata);
             let live = live.filter(|live| !live.is_terminating());
-            let gate = &self.task.schedule.gate;
+            let gate = &self.execution.schedule.gate;
             let Some(Ok(permit)) =
                 live.map(|it| gate.pass(Purpose::Hook, &hook.id, &it, self.owner))
             else {

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use secateur_inventory::{Facts, ObjectId, kinds};
-use secateur_release::{Object, Part};
+use secateur_release::{Object, RenderedComponent};
 
 use super::Executor;
 use crate::error::{Fault, Result};
@@ -18,9 +18,9 @@ fn with_ttl<'a>(objects: &'a [&'a Object]) -> impl Iterator<Item = &'a Object> {
     objects.iter().copied().filter(|it| it.is_job_with_ttl())
 }
 
-fn failed(part: &Part, job: &Object, reason: &str) -> Result<()> {
+fn failed(component: &RenderedComponent, job: &Object, reason: &str) -> Result<()> {
     let fault = Fault::Failed {
-        component: part.name().to_owned(),
+        component: component.name().to_owned(),
         id: job.id.clone(),
         reason: reason.to_owned(),
     };
@@ -32,16 +32,16 @@ impl Executor<'_> {
     pub(super) async fn note_started_jobs(
         &self,
         home: &str,
-        part: &Part,
+        component: &RenderedComponent,
         objects: &[&Object],
     ) -> Result<()> {
         let started = with_ttl(objects).map(|job| (job.id.key(), job.hash.clone()));
         let started: BTreeMap<_, _> = started.collect();
-        let mut ended = part.facts.ended_jobs.clone();
+        let mut ended = component.facts.ended_jobs.clone();
         ended.retain(|key, _| started.contains_key(key));
         for job in with_ttl(objects) {
             let action = self
-                .task
+                .execution
                 .schedule
                 .steps
                 .get(&job.id)
@@ -50,11 +50,11 @@ impl Executor<'_> {
                 ended.remove(&job.id.key());
             }
         }
-        let is_gone = |job: &&Object| self.task.inputs.observed.live(&job.id).is_none();
+        let is_gone = |job: &&Object| self.execution.inputs.observed.live(&job.id).is_none();
         let lost = with_ttl(objects).filter(is_gone);
         let lost = lost.filter(|job| ended.get(&job.id.key()) == Some(&false));
         let reason = "its TTL has removed it since; change its manifest to run it again";
-        let verdict = Error::of_all(lost.map(|job| failed(part, job, reason)));
+        let verdict = Error::of_all(lost.map(|job| failed(component, job, reason)));
         let note = |facts: &mut Facts| (facts.started_jobs, facts.ended_jobs) = (started, ended);
         self.update_facts(home, note).await?;
         verdict
@@ -64,19 +64,19 @@ impl Executor<'_> {
     pub(super) async fn note_ended_jobs(
         &self,
         home: &str,
-        part: &Part,
+        component: &RenderedComponent,
         objects: &[&Object],
     ) -> Result<()> {
         let mut verdicts = Vec::new();
         for job in objects.iter().filter(|it| it.id.kind.pair() == kinds::JOB) {
-            if self.task.options.wait == Wait::OnlyForOrder && job.is_job_with_ttl() {
-                verdicts.push(self.glance_at(part, job).await);
+            if self.execution.options.wait == Wait::OnlyForOrder && job.is_job_with_ttl() {
+                verdicts.push(self.glance_at(component, job).await);
             } else if !self.progress().vanished_jobs.contains(&job.id) {
                 continue;
             } else if job.is_job_with_ttl() {
                 self.progress().notes.push(plan::unseen_end(&job.id));
             } else {
-                verdicts.push(failed(part, job, "it was deleted during the wait"));
+                verdicts.push(failed(component, job, "it was deleted during the wait"));
             }
         }
         let seen = |job: &Object| Some((job.id.key(), *self.progress().ended_jobs.get(&job.id)?));
@@ -89,18 +89,18 @@ impl Executor<'_> {
     }
 
     /// A run that does not wait may be the only one to see the Job between its end and its removal.
-    async fn glance_at(&self, part: &Part, job: &Object) -> Result<()> {
-        let has_succeeded = part.facts.ended_jobs.get(&job.id.key()) == Some(&true);
-        if has_succeeded || self.task.inputs.observed.live(&job.id).is_none() {
+    async fn glance_at(&self, component: &RenderedComponent, job: &Object) -> Result<()> {
+        let has_succeeded = component.facts.ended_jobs.get(&job.id.key()) == Some(&true);
+        if has_succeeded || self.execution.inputs.observed.live(&job.id).is_none() {
             return Ok(());
         }
         let Some(live) = self.read(job).await? else {
             return Ok(());
         };
-        let health = health::of(&job.id, &live.body, &part.settings.health_checks);
+        let health = health::of(&job.id, &live.body, &component.settings.health_checks);
         self.note_job(&job.id, &health);
         match health {
-            Health::Failed(reason) => failed(part, job, &self.client.redactor().text(&reason)),
+            Health::Failed(reason) => failed(component, job, &self.client.redactor().text(&reason)),
             Health::Ready | Health::Waiting(_) => Ok(()),
         }
     }

@@ -90,7 +90,7 @@ impl<'a> Executor<'a> {
     }
 
     fn lanes(&self) -> Vec<Lane<'a>> {
-        let inputs = self.task.inputs;
+        let inputs = self.execution.inputs;
         // The components that have nothing to wait for share the lane `None`.
         let mut lanes = BTreeMap::<Option<&str>, Lane>::new();
         for Removal { component, .. } in self.permitted_removals() {
@@ -116,7 +116,7 @@ impl<'a> Executor<'a> {
                 .removals
                 .push(removal);
         }
-        let orphans = self.task.schedule.orphans.iter();
+        let orphans = self.execution.schedule.orphans.iter();
         for (id, orphan) in orphans.filter(|(_, it)| it.fate == Fate::Prune && !it.is_record) {
             let lane = lanes.entry(key(&orphan.tracked.component)).or_default();
             let facts = self.records().facts(&orphan.tracked.component);
@@ -146,7 +146,7 @@ impl<'a> Executor<'a> {
         let mut free = Vec::new();
         let mut held_up = Vec::new();
         for definition in lane.of_stage(Stage::Definitions) {
-            let contains = self.task.inputs.discovery.contained_by(definition.0);
+            let contains = self.execution.inputs.discovery.contained_by(definition.0);
             let has_contents = |other: &&Lane| {
                 let hooks = other.hooks.iter().map(|hook| &hook.id);
                 hooks
@@ -224,7 +224,7 @@ impl<'a> Executor<'a> {
         order_needs_it: bool,
     ) -> Result<()> {
         let terminating = self.prune_stage(orphans).await?;
-        if order_needs_it || self.task.options.wait != Wait::OnlyForOrder {
+        if order_needs_it || self.execution.options.wait != Wait::OnlyForOrder {
             self.await_gone(terminating).await?;
         }
         Ok(())

@@ -12,7 +12,7 @@ use super::write::ATTEMPTS;
 use super::{Executor, all};
 use crate::error::{Fault, Result};
 use crate::observe::{Found, contents};
-use crate::plan::{Fate, Orphan, report};
+use crate::plan::{Fate, Orphan, describe};
 use crate::{Action, Change};
 
 pub(super) enum Pruned {
@@ -26,7 +26,7 @@ pub(super) enum Pruned {
 
 impl Executor<'_> {
     pub(super) async fn prune(&self) -> Result<()> {
-        let schedule = self.task.schedule;
+        let schedule = self.execution.schedule;
         let staying = schedule
             .orphans
             .iter()
@@ -34,7 +34,7 @@ impl Executor<'_> {
         all(staying.map(|(id, orphan)| self.leave(id, orphan))).await?;
         let deletes = schedule.orphans.values().any(|it| it.fate == Fate::Prune);
         if deletes || !schedule.removals.is_empty() {
-            self.task.lock.confirm().await?;
+            self.execution.lock.confirm().await?;
         }
         self.prune_in_lanes().await
     }
@@ -43,7 +43,7 @@ impl Executor<'_> {
     async fn leave(&self, id: &ObjectId, orphan: &Orphan) -> Result<()> {
         self.untie(id).await?;
         if !orphan.is_pending() {
-            self.settle(id, report::of_orphan(self.task.inputs, id, orphan));
+            self.settle(id, describe::of_orphan(self.execution.inputs, id, orphan));
         }
         Ok(())
     }
@@ -78,10 +78,11 @@ impl Executor<'_> {
         orphan: &Orphan,
         terminating: &Mutex<Vec<Target>>,
     ) -> Result<()> {
-        let Some(Found::Present(resource, live)) = self.task.inputs.observed.objects.get(id) else {
+        let Some(Found::Present(resource, live)) = self.execution.inputs.observed.objects.get(id)
+        else {
             return Ok(());
         };
-        let change = report::of_orphan(self.task.inputs, id, orphan);
+        let change = describe::of_orphan(self.execution.inputs, id, orphan);
         match self.delete(id, resource, live.metadata.clone()).await? {
             Pruned::Gone => self.settle(id, change),
             Pruned::Kept(keep) => {
@@ -116,19 +117,20 @@ impl Executor<'_> {
         mut live: Metadata,
     ) -> Result<Pruned> {
         for _ in 0..ATTEMPTS {
-            let permit = match self
-                .task
-                .schedule
-                .gate
-                .pass(Purpose::Prune, id, &live, self.owner)
-            {
-                Err(Denial::Kept(keep)) => return Ok(Pruned::Kept(keep)),
-                _ if live.is_terminating() => {
-                    return Ok(Pruned::Terminating(Target::new(id, resource, &live)));
-                }
-                Err(_) => return Ok(Pruned::Held),
-                Ok(permit) => permit,
-            };
+            let permit =
+                match self
+                    .execution
+                    .schedule
+                    .gate
+                    .pass(Purpose::Prune, id, &live, self.owner)
+                {
+                    Err(Denial::Kept(keep)) => return Ok(Pruned::Kept(keep)),
+                    _ if live.is_terminating() => {
+                        return Ok(Pruned::Terminating(Target::new(id, resource, &live)));
+                    }
+                    Err(_) => return Ok(Pruned::Held),
+                    Ok(permit) => permit,
+                };
             if self.has_gained_obstacle(id).await? {
                 return Ok(Pruned::Held);
             }
@@ -152,7 +154,13 @@ impl Executor<'_> {
         if !kinds::is_container(&id.kind) {
             return Ok(false);
         }
-        let now = contents(&self.client, self.owner, self.task.inputs.discovery, id).await?;
+        let now = contents(
+            &self.client,
+            self.owner,
+            self.execution.inputs.discovery,
+            id,
+        )
+        .await?;
         Ok(now.obstacle.is_some())
     }
 }

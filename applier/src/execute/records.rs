@@ -2,9 +2,9 @@
 
 use secateur_cluster::{Form, Mode, Resource};
 use secateur_inventory::{Contents, ENGINE_LABEL, Facts, ObjectId};
-use secateur_release::{Part, stored};
+use secateur_release::{RenderedComponent, stored};
 
-use super::ledger::{Draft, Operand};
+use super::known_records::{Draft, Operand};
 use super::write::{ATTEMPTS, NO_SUCH_VERSION};
 use super::{Executor, all};
 use crate::error::{Fault, Result};
@@ -18,31 +18,31 @@ impl Executor<'_> {
         if self.needs_setup() {
             self.writer().await?;
         }
-        all(self.task.schedule.ahead.iter().map(|ahead| {
+        all(self.execution.schedule.ahead.iter().map(|ahead| {
             self.update_record(&ahead.name, |draft| {
                 draft.contents = ahead.contents.clone();
                 draft.replicas = ahead.replicas;
             })
         }))
         .await?;
-        let parts = self.task.inputs.desired.parts.iter();
-        all(parts.map(|part| self.move_in(part))).await
+        let components = self.execution.inputs.desired.components.iter();
+        all(components.map(|component| self.move_in(component))).await
     }
 
     /// Once its home record has everything, a component needs no other.
-    async fn move_in(&self, part: &Part) -> Result<()> {
-        let home = self.home(part.name());
-        let digest = &part.facts.delete_hooks;
+    async fn move_in(&self, component: &RenderedComponent) -> Result<()> {
+        let home = self.home(component.name());
+        let digest = &component.facts.delete_hooks;
         if self
-            .ledger
+            .known_records
             .facts(&home)
             .await
             .is_some_and(|facts| facts.delete_hooks != *digest)
         {
             match digest {
-                Some(_) => self.store_delete_hooks(part).await?,
+                Some(_) => self.store_delete_hooks(component).await?,
                 None => {
-                    self.delete_own_secret(&stored::id(self.owner, part.name()))
+                    self.delete_own_secret(&stored::id(self.owner, component.name()))
                         .await?
                 }
             }
@@ -52,24 +52,27 @@ impl Executor<'_> {
         // It is there for a removal, which has been called off.
         self.update_record(&home, |draft| draft.has_finalizer = false)
             .await?;
-        let records = self.records().of(part.name());
+        let records = self.records().of(component.name());
         for former in records.iter().filter(|record| record.metadata.name != home) {
             let Contents {
-                component, facts, ..
+                component: old_name,
+                facts,
+                ..
             } = &former.contents;
-            if component != part.name() && facts.as_ref().is_some_and(|f| f.delete_hooks.is_some())
+            if old_name != component.name()
+                && facts.as_ref().is_some_and(|f| f.delete_hooks.is_some())
             {
-                self.delete_own_secret(&stored::id(self.owner, component))
+                self.delete_own_secret(&stored::id(self.owner, old_name))
                     .await?;
             }
-            self.retire(&former.metadata.name, part.name()).await?;
+            self.retire(&former.metadata.name, component.name()).await?;
         }
         Ok(())
     }
 
     /// Rule 9: deleting a record would start its operand's cleanup, so such a one is only emptied.
     pub(super) async fn retire(&self, name: &str, component: &str) -> Result<()> {
-        let Some(record) = self.ledger.get(name).await else {
+        let Some(record) = self.known_records.get(name).await else {
             return Ok(());
         };
         let has_operand = !record.foreign_finalizers().is_empty();
@@ -84,17 +87,21 @@ impl Executor<'_> {
             };
             self.update_record(name, empty).await?;
         }
-        match has_operand {
-            true => Ok(()),
-            false => self.delete_record(name, Operand::Spare).await,
+        if has_operand {
+            Ok(())
+        } else {
+            self.delete_record(name, Operand::Spare).await
         }
     }
 
     /// Like any other write, it goes only over the state that was read.
-    async fn store_delete_hooks(&self, part: &Part) -> Result<()> {
-        let secret = stored::to_secret(self.owner, part.name(), &part.hooks);
+    async fn store_delete_hooks(&self, component: &RenderedComponent) -> Result<()> {
+        let secret = stored::to_secret(self.owner, component.name(), &component.hooks);
         let mut secret = secret.map_err(|error| Fault::Internal(error.to_string()))?;
-        let (secrets, id) = (Resource::secrets(), stored::id(self.owner, part.name()));
+        let (secrets, id) = (
+            Resource::secrets(),
+            stored::id(self.owner, component.name()),
+        );
         let client = self.writer().await?;
         for _ in 0..ATTEMPTS {
             let live = client.get(&secrets, &id, Form::Metadata).await?;
@@ -123,7 +130,7 @@ impl Executor<'_> {
 
     /// The seed, or a component's delete hooks. Someone else's Secret of that name stays.
     pub(super) async fn delete_own_secret(&self, id: &ObjectId) -> Result<()> {
-        let (secrets, gate) = (Resource::secrets(), &self.task.schedule.gate);
+        let (secrets, gate) = (Resource::secrets(), &self.execution.schedule.gate);
         if let Some(live) = self.client.get(&secrets, id, Form::Metadata).await?
             && let Ok(permit) = gate.pass_bookkeeping(id, &live.metadata, self.owner)
         {
@@ -134,8 +141,8 @@ impl Executor<'_> {
 
     /// After a failure or a timeout: notes how far each component came, and drops no entry.
     pub(super) async fn note_outcomes(&self) -> Result<()> {
-        let parts = self.task.inputs.desired.parts.iter();
-        all(parts.map(|part| self.note_outcome(part.name()))).await
+        let components = self.execution.inputs.desired.components.iter();
+        all(components.map(|component| self.note_outcome(component.name()))).await
     }
 
     async fn note_outcome(&self, component: &str) -> Result<()> {
@@ -164,35 +171,36 @@ impl Executor<'_> {
     }
 
     pub(super) async fn shrink_records(&self) -> Result<()> {
-        let parts = self.task.inputs.desired.parts.iter();
-        let parts = all(parts.map(|part| self.shrink(part)));
-        let removals = self.task.schedule.removals.iter();
+        let components = self.execution.inputs.desired.components.iter();
+        let components = all(components.map(|component| self.shrink(component)));
+        let removals = self.execution.schedule.removals.iter();
         let removals = all(removals.map(|removal| self.close_removal(removal)));
-        let (parts, removals) = futures::join!(parts, removals);
-        parts.and(removals)
+        let (components, removals) = futures::join!(components, removals);
+        components.and(removals)
     }
 
-    async fn shrink(&self, part: &Part) -> Result<()> {
+    async fn shrink(&self, component: &RenderedComponent) -> Result<()> {
         let shrink = |Draft { contents, .. }: &mut Draft| {
             contents
                 .entries
-                .retain(|id, _| part.entries.contains_key(id) || self.is_pending(id));
+                .retain(|id, _| component.entries.contains_key(id) || self.is_pending(id));
             let facts = contents.facts.get_or_insert_default();
             finish(facts);
             // While an orphan is left, so is what the record knows about it.
-            if contents.entries.len() == part.entries.len() {
+            if contents.entries.len() == component.entries.len() {
                 facts.helm_release = None;
-                if let Some(hidden) = self.task.schedule.hidden_fields.get(part.name()) {
+                if let Some(hidden) = self.execution.schedule.hidden_fields.get(component.name()) {
                     facts.hidden_fields.clone_from(hidden);
                 }
             }
         };
-        self.update_record(&self.home(part.name()), shrink).await
+        self.update_record(&self.home(component.name()), shrink)
+            .await
     }
 
     /// Rule 6: an entry leaves only once its object is seen gone or is released.
     pub(super) fn is_pending(&self, id: &ObjectId) -> bool {
-        self.task.schedule.orphans.contains_key(id) && !self.progress().settled.contains(id)
+        self.execution.schedule.orphans.contains_key(id) && !self.progress().settled.contains(id)
     }
 }
 

@@ -8,16 +8,16 @@ use secateur_release::{Object, Phase, stored};
 
 use super::Executor;
 use super::goal::{Goal, Target};
-use super::ledger::{Draft, Operand};
+use super::known_records::{Draft, Operand};
 use super::prune::Pruned;
 use crate::Wait;
 use crate::error::Result;
 use crate::observe::seed_id;
-use crate::plan::{Fate, Removal, report};
+use crate::plan::{Fate, Removal, describe};
 
 impl<'a> Executor<'a> {
     pub(super) fn permitted_removals(&self) -> impl Iterator<Item = &'a Removal> + use<'a> {
-        self.task
+        self.execution
             .schedule
             .removals
             .iter()
@@ -25,7 +25,7 @@ impl<'a> Executor<'a> {
     }
 
     fn delete_hooks(&self, removal: &Removal) -> &'a [Object] {
-        let stored = &self.task.inputs.observed.stored;
+        let stored = &self.execution.inputs.observed.stored;
         stored.delete_hooks_of(&removal.component)
     }
 
@@ -43,7 +43,7 @@ impl<'a> Executor<'a> {
             .collect();
         let home = self.home(&removal.component);
         let is_planned = self
-            .task
+            .execution
             .schedule
             .ahead
             .iter()
@@ -84,7 +84,7 @@ impl<'a> Executor<'a> {
     /// Tells an operand to clean up by deleting the record, which our finalizer keeps meanwhile.
     async fn shake_hands(&self, name: &str, removal: &Removal) -> Result<()> {
         let was_planned = self
-            .ledger
+            .known_records
             .get(name)
             .await
             .is_some_and(|r| !r.foreign_finalizers().is_empty());
@@ -120,7 +120,7 @@ impl<'a> Executor<'a> {
         for hook in hooks {
             terminating.extend(self.prune_hook(hook).await?);
         }
-        if self.task.options.wait != Wait::OnlyForOrder {
+        if self.execution.options.wait != Wait::OnlyForOrder {
             self.await_gone(terminating).await?;
         }
         self.progress().completed.insert(removal.component.clone());
@@ -129,7 +129,7 @@ impl<'a> Executor<'a> {
 
     /// It may have been made since the plan, so it is read now.
     async fn prune_hook(&self, hook: &Object) -> Result<Option<Target>> {
-        let orphan = self.task.schedule.orphans.get(&hook.id);
+        let orphan = self.execution.schedule.orphans.get(&hook.id);
         let Some(orphan) =
             orphan.filter(|it| it.tracked.component == hook.component && !hook.is_blocked)
         else {
@@ -141,7 +141,7 @@ impl<'a> Executor<'a> {
             Some(live) => self.delete(&hook.id, &hook.resource, live.metadata).await?,
         };
         if orphan.fate == Fate::Prune {
-            self.done(report::of_orphan(self.task.inputs, &hook.id, orphan));
+            self.done(describe::of_orphan(self.execution.inputs, &hook.id, orphan));
         }
         match pruned {
             Pruned::Terminating(target) => return Ok(Some(target)),
@@ -153,18 +153,23 @@ impl<'a> Executor<'a> {
 
     /// Shrinks the component's records, and deletes those that have nothing left to remember.
     pub(super) async fn close_removal(&self, removal: &Removal) -> Result<()> {
-        let schedule = self.task.schedule;
+        let schedule = self.execution.schedule;
         let mut own = schedule
             .orphans
             .values()
             .filter(|o| o.tracked.component == removal.component);
-        let is_over = match removal.may_clean_up {
-            true => self.progress().completed.contains(&removal.component),
-            false => !own.any(|orphan| orphan.is_pending()),
+        let is_over = if removal.may_clean_up {
+            self.progress().completed.contains(&removal.component)
+        } else {
+            !own.any(|orphan| orphan.is_pending())
         };
         let is_hook = |id: &_| self.delete_hooks(removal).iter().any(|hook| hook.id == *id);
         for name in self.record_names(removal) {
-            let Some(mut contents) = self.ledger.get(&name).await.map(|record| record.contents)
+            let Some(mut contents) = self
+                .known_records
+                .get(&name)
+                .await
+                .map(|record| record.contents)
             else {
                 continue;
             };
@@ -188,7 +193,7 @@ impl<'a> Executor<'a> {
             if is_over && contents.entries.is_empty() {
                 self.retire(&name, &removal.component).await?;
                 if let Some(orphan) = schedule.orphans.get(&id).filter(|it| it.is_pending()) {
-                    self.settle(&id, report::of_orphan(self.task.inputs, &id, orphan));
+                    self.settle(&id, describe::of_orphan(self.execution.inputs, &id, orphan));
                 }
             } else {
                 self.update_record(&name, |draft: &mut Draft| draft.contents = contents)
@@ -202,27 +207,34 @@ impl<'a> Executor<'a> {
 
     /// Once a deleted engine has nothing left, its seed and its Lease go too.
     pub(super) async fn remove_engine(&self) -> Result<()> {
-        let task = &self.task;
-        if !task.inputs.release.is_removal
-            || task.schedule.orphans.keys().any(|id| self.is_pending(id))
+        let execution = &self.execution;
+        if !execution.inputs.release.is_removal
+            || execution
+                .schedule
+                .orphans
+                .keys()
+                .any(|id| self.is_pending(id))
         {
             return Ok(());
         }
-        match &task.ground.stored_seed {
+        match &execution.prerequisites.stored_seed {
             Ok(None) => {}
             // A user who may not read Secrets cannot have stored one.
             Err(failure) if failure.is_forbidden() => {}
             Ok(Some(_)) | Err(_) => self.delete_own_secret(&seed_id(self.owner)).await?,
         }
-        if task.ground.stored_seed.is_ok() {
-            for component in task.inputs.observed.stored.stand_ins.keys() {
+        if execution.prerequisites.stored_seed.is_ok() {
+            for component in execution.inputs.observed.stored.stand_ins.keys() {
                 self.delete_own_secret(&stored::id(self.owner, component))
                     .await?;
             }
         }
-        if task.lock.exists().await {
+        if execution.lock.exists().await {
             self.writer().await?;
-            task.lock.delete(&task.schedule.gate, self.owner).await?;
+            execution
+                .lock
+                .delete(&execution.schedule.gate, self.owner)
+                .await?;
         }
         Ok(())
     }

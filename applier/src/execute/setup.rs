@@ -26,9 +26,10 @@ impl Executor<'_> {
     /// The client, once it may write.
     pub(super) async fn writer(&self) -> Result<&Client> {
         let set_up = || async {
-            match self.setup.was_tried.swap(true, Ordering::Relaxed) {
-                true => Err(Fault::Skipped.into()),
-                false => self.set_up().await,
+            if self.setup.was_tried.swap(true, Ordering::Relaxed) {
+                Err(Fault::Skipped.into())
+            } else {
+                self.set_up().await
             }
         };
         self.setup.done.get_or_try_init(set_up).await?;
@@ -38,30 +39,31 @@ impl Executor<'_> {
     /// Whether there is something to set up even if no object or record changes.
     pub(super) fn needs_setup(&self) -> bool {
         self.needs_seed()
-            || (self.needs_records() && self.task.ground.record_crd == RecordCrd::Narrow)
+            || (self.needs_records()
+                && self.execution.prerequisites.record_crd == RecordCrd::Narrow)
     }
 
     fn needs_seed(&self) -> bool {
-        self.task.seed.is_provisional && self.task.inputs.desired.needs_seed()
+        self.execution.seed.is_provisional && self.execution.inputs.desired.needs_seed()
     }
 
     fn needs_records(&self) -> bool {
-        !self.task.schedule.ahead.is_empty()
+        !self.execution.schedule.ahead.is_empty()
     }
 
     async fn set_up(&self) -> Result<()> {
-        let ground = self.task.ground;
+        let prerequisites = self.execution.prerequisites;
         // Making the namespace again, only to hold a Lease, would leave it behind.
-        if self.task.inputs.release.is_removal
-            && (ground.lacks_namespace || ground.is_namespace_going)
+        if self.execution.inputs.release.is_removal
+            && (prerequisites.lacks_namespace || prerequisites.is_namespace_going)
         {
-            self.task.lock.go_without();
+            self.execution.lock.go_without();
             return Ok(());
         }
-        if ground.lacks_namespace {
+        if prerequisites.lacks_namespace {
             self.create_namespace().await?;
         }
-        self.task.lock.take().await?;
+        self.execution.lock.take().await?;
         if self.needs_records() {
             self.widen_record_crd().await?;
         }
@@ -78,7 +80,7 @@ impl Executor<'_> {
         let mut namespace =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}});
         if self
-            .task
+            .execution
             .inputs
             .desired
             .objects_and_hooks()
@@ -98,7 +100,7 @@ impl Executor<'_> {
     }
 
     async fn widen_record_crd(&self) -> Result<()> {
-        let probes = match self.task.ground.record_crd {
+        let probes = match self.execution.prerequisites.record_crd {
             RecordCrd::Wide => return Ok(()),
             RecordCrd::Hidden => 1,
             RecordCrd::Absent | RecordCrd::Narrow => {
@@ -118,7 +120,7 @@ impl Executor<'_> {
                         Form::Metadata,
                     )
                     .await?;
-                self.task.cluster.forget_discovery();
+                self.execution.cluster.forget_discovery();
                 PROBES
             }
         };
@@ -151,7 +153,7 @@ impl Executor<'_> {
 
     async fn store_seed(&self) -> Result<()> {
         let (secrets, id) = (Resource::secrets(), seed_id(self.owner));
-        let secret = seed_secret(self.owner, &self.task.seed);
+        let secret = seed_secret(self.owner, &self.execution.seed);
         match self
             .client
             .create(&secrets, &id, &secret, Mode::Write)

@@ -9,7 +9,7 @@ use super::Executor;
 use crate::error::{Fault, Result};
 use crate::observe::Found;
 use crate::plan::{self, Fate, Hold};
-use crate::{Error, Outcome, report};
+use crate::{Error, Outcome, changes};
 
 /// A status is stored in one object, so it names only the first few.
 const MOST_WAITS: usize = 20;
@@ -40,7 +40,7 @@ fn status(name: &str, state: ComponentState) -> ComponentStatus {
 
 impl Executor<'_> {
     pub(super) fn unreachable_orphans(&self) -> Result<()> {
-        let orphans = self.task.schedule.orphans.iter();
+        let orphans = self.execution.schedule.orphans.iter();
         unreachable(
             orphans
                 .filter(|(_, o)| o.fate == Fate::Hold(Hold::Unreachable))
@@ -49,7 +49,7 @@ impl Executor<'_> {
     }
 
     pub(super) fn note_status(&self, name: &str, result: &Result<()>) {
-        let is_removed = self.task.inputs.release.removes(name);
+        let is_removed = self.execution.inputs.release.removes(name);
         let status = match result.as_ref().map_err(|error| (error, error.waiting())) {
             Ok(()) if is_removed => status(name, ComponentState::Removing),
             Ok(()) => status(name, ComponentState::Ready),
@@ -57,11 +57,13 @@ impl Executor<'_> {
                 message: Some(error.to_string()),
                 ..status(name, ComponentState::Failed)
             },
-            Err((_, Some(waiting))) => {
-                let state = match waiting.iter().all(|on| on.starts_with("component ")) {
-                    _ if is_removed => ComponentState::Removing,
-                    true => ComponentState::Pending,
-                    false => ComponentState::Progressing,
+            Err((error, Some(waiting))) => {
+                let state = if is_removed {
+                    ComponentState::Removing
+                } else if error.awaits_dependency() {
+                    ComponentState::Pending
+                } else {
+                    ComponentState::Progressing
                 };
                 let waiting_for = waiting.iter().take(MOST_WAITS).cloned().collect();
                 ComponentStatus {
@@ -74,7 +76,7 @@ impl Executor<'_> {
     }
 
     pub(super) fn summary(&self, result: Result<()>) -> Outcome {
-        let (inputs, schedule) = (self.task.inputs, self.task.schedule);
+        let (inputs, schedule) = (self.execution.inputs, self.execution.schedule);
         let orphans = schedule.orphans.iter();
         let pending: Vec<_> = orphans
             .filter(|(id, o)| o.is_pending() && self.is_pending(id))
@@ -89,7 +91,7 @@ impl Executor<'_> {
             done: progress.done,
             pending_prune: pending
                 .iter()
-                .map(|(id, o)| plan::report::of_orphan(inputs, id, o))
+                .map(|(id, o)| plan::describe::of_orphan(inputs, id, o))
                 .collect(),
             prune_digest: (!pending.is_empty()).then(|| plan::digest(self.owner, undone)),
             approved: approved
@@ -101,16 +103,16 @@ impl Executor<'_> {
             error: result.err(),
             ..Outcome::default()
         };
-        report::sort(&mut outcome.done);
-        report::sort(&mut outcome.pending_prune);
-        for part in &inputs.desired.parts {
-            let name = part.name();
+        changes::sort(&mut outcome.done);
+        changes::sort(&mut outcome.pending_prune);
+        for component in &inputs.desired.components {
+            let name = component.name();
             let noted = progress.statuses.remove(name);
             outcome
                 .components
                 .push(noted.unwrap_or_else(|| status(name, ComponentState::Pending)));
             let has_changed = outcome.done.iter().any(|change| change.component == name);
-            if let Some(notes) = part
+            if let Some(notes) = component
                 .notes
                 .as_ref()
                 .filter(|_| has_changed && progress.completed.contains(name))

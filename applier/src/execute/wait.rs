@@ -65,8 +65,8 @@ impl Executor<'_> {
                 .await;
         }
         let deadline = match goal {
-            Goal::Established => self.task.deadline.max(Instant::now() + CRD_PATIENCE),
-            _ => self.task.deadline,
+            Goal::Established => self.execution.deadline.max(Instant::now() + CRD_PATIENCE),
+            _ => self.execution.deadline,
         };
         let (mut next_poll, mut shown) = (Instant::now(), Vec::new());
         let result = loop {
@@ -84,7 +84,8 @@ impl Executor<'_> {
                 .iter()
                 .map(|a| format!("{}: {}", a.target.id, a.why))
                 .collect();
-            let is_cut_short = self.failure.is_stopped() || self.task.options.stop.is_stopped();
+            let is_cut_short =
+                self.failure.is_stopped() || self.execution.options.stop.is_stopped();
             if waiting.is_empty() {
                 break Ok(());
             } else if Instant::now() >= deadline || is_cut_short {
@@ -94,7 +95,7 @@ impl Executor<'_> {
                 }
                 .into());
             } else if waiting != shown {
-                self.task.observer.event(Event::Waiting {
+                self.execution.observer.event(Event::Waiting {
                     subject,
                     on: &waiting,
                 });
@@ -106,11 +107,11 @@ impl Executor<'_> {
         if shown.is_empty() {
             return result;
         }
-        self.task
+        self.execution
             .observer
             .event(Event::Waiting { subject, on: &[] });
         result?;
-        self.task.lock.confirm().await
+        self.execution.lock.confirm().await
     }
 
     fn follow(&self, target: Target, goal: Goal) -> Awaited {
@@ -234,7 +235,7 @@ impl Executor<'_> {
             _ = select_all(changes) => sleep(SETTLE).await,
             () = sleep_until(at_latest) => {}
             () = self.failure.stopped() => {}
-            () = self.task.options.stop.stopped() => {}
+            () = self.execution.options.stop.stopped() => {}
         }
     }
 }

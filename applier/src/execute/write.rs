@@ -115,7 +115,7 @@ impl Executor<'_> {
         match self.owner.ownership(live) {
             Ownership::Ours => Ok(()),
             other => {
-                let objects = vec![format!("{id} {}", plan::conflict(&other))];
+                let objects = vec![format!("{id} {}", plan::StepReason::Foreign(other))];
                 Err(Fault::Conflicts {
                     objects,
                     advice: "this changed during the run; plan again",
@@ -141,7 +141,8 @@ impl Executor<'_> {
 
     /// For an object that stays and is not applied: deleting the MultiClusterEngine must spare it.
     pub(super) async fn untie(&self, id: &ObjectId) -> Result<()> {
-        let Some(Found::Present(resource, live)) = self.task.inputs.observed.objects.get(id) else {
+        let Some(Found::Present(resource, live)) = self.execution.inputs.observed.objects.get(id)
+        else {
             return Ok(());
         };
         let mut live = Some(live.metadata.clone());
@@ -204,7 +205,7 @@ impl Executor<'_> {
         }
         if failure.is_webhook_down() && self.can_await_webhook() {
             let on = [format!("{}: {failure}", object.id)];
-            self.task.observer.event(Event::Waiting {
+            self.execution.observer.event(Event::Waiting {
                 subject: &object.component,
                 on: &on,
             });
@@ -218,9 +219,9 @@ impl Executor<'_> {
     }
 
     fn can_await_webhook(&self) -> bool {
-        let options = self.task.options;
+        let options = self.execution.options;
         options.wait == Wait::Ready
-            && Instant::now() < self.task.deadline
+            && Instant::now() < self.execution.deadline
             && !self.failure.is_stopped()
             && !options.stop.is_stopped()
     }
@@ -241,7 +242,7 @@ impl Executor<'_> {
         if step.action != Action::Replace {
             return Err(plan::immutable(object, fields).into());
         }
-        let (gate, id) = (&self.task.schedule.gate, object.id.clone());
+        let (gate, id) = (&self.execution.schedule.gate, object.id.clone());
         let permit = gate.pass(Purpose::Replace, &id, live, self.owner);
         let permit = permit.map_err(|why| Fault::Denied { id, why })?;
         match self.client.delete(&object.resource, permit).await {

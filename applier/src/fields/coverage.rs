@@ -142,12 +142,13 @@ impl Check<'_> {
             .filter(|entry| !is_our_apply(entry));
         others.any(|entry| {
             let fields = fields(entry);
-            let at = path
-                .iter()
-                .fold(&fields, |fields, step| match step.starts_with("k:{") {
-                    true => &fields[step],
-                    false => &fields[format!("f:{step}")],
-                });
+            let at = path.iter().fold(&fields, |fields, step| {
+                if step.starts_with("k:{") {
+                    &fields[step]
+                } else {
+                    &fields[format!("f:{step}")]
+                }
+            });
             at.as_object().is_some_and(Map::is_empty)
         })
     }
@@ -155,8 +156,8 @@ impl Check<'_> {
 
 /// A part of the key that the item leaves out was defaulted, as a port's protocol is.
 pub(super) fn has_key(item: &Value, key: &Value) -> bool {
-    let mut parts = key.as_object().into_iter().flatten();
-    parts.all(|(name, value)| item[name].is_null() || item[name] == *value)
+    let mut components = key.as_object().into_iter().flatten();
+    components.all(|(name, value)| item[name].is_null() || item[name] == *value)
 }
 
 /// Whether `live` has all that `wanted` sets. Defaults may come on top.

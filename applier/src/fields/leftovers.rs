@@ -95,7 +95,8 @@ fn remove_unowned(value: &mut Value, former: &Value, staying: &Value) {
         };
         match (member.split_at_checked(2), &mut *value) {
             (Some(("f:", name)), Value::Object(map)) => {
-                if map.get_mut(name).is_some_and(|field| !stays(field)) {
+                let is_unowned = map.get_mut(name).is_some_and(|field| !stays(field));
+                if is_unowned {
                     map.remove(name);
                 }
             }

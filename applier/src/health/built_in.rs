@@ -111,9 +111,10 @@ fn replica_set(object: &Value) -> Health {
 }
 
 fn claim(object: &Value) -> Health {
-    match object["status"]["phase"] == "Bound" {
-        true => Health::Ready,
-        false => waiting("it is not bound"),
+    if object["status"]["phase"] == "Bound" {
+        Health::Ready
+    } else {
+        waiting("it is not bound")
     }
 }
 

@@ -19,7 +19,7 @@ const AT_ONCE: usize = 32;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
     /// What would applying it change, with these paths left to others?
-    Trial(ObjectId, Vec<String>),
+    DryRun(ObjectId, Vec<String>),
     /// What is in this Namespace, CRD or Engine?
     Contents(ObjectId),
     /// Which volume claims does the object with this UID own?
@@ -34,7 +34,7 @@ pub(crate) enum Question {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Trial {
+pub(crate) struct DryRun {
     pub(crate) differences: Vec<Difference>,
     /// The fields that cannot change.
     pub(crate) immutable: Option<String>,
@@ -44,13 +44,13 @@ pub(crate) struct Trial {
 
 #[derive(Debug, Default)]
 pub(crate) struct Answers {
-    pub(crate) trials: BTreeMap<ObjectId, Trial>,
+    pub(crate) dry_runs: BTreeMap<ObjectId, DryRun>,
     pub(crate) contents: BTreeMap<ObjectId, Contents>,
     pub(crate) exists: BTreeMap<Question, bool>,
 }
 
 enum Answer {
-    Trial(ObjectId, Box<Trial>),
+    DryRun(ObjectId, Box<DryRun>),
     Contents(ObjectId, Contents),
     Exists(Question, bool),
 }
@@ -87,7 +87,7 @@ impl Answers {
                 asked.push(asker.answer(question));
             }
             match asked.next().await.transpose()? {
-                Some(Answer::Trial(id, trial)) => _ = self.trials.insert(id, *trial),
+                Some(Answer::DryRun(id, dry_run)) => _ = self.dry_runs.insert(id, *dry_run),
                 Some(Answer::Contents(id, contents)) => _ = self.contents.insert(id, contents),
                 Some(Answer::Exists(question, yes)) => _ = self.exists.insert(question, yes),
                 None => return Ok(()),
@@ -99,12 +99,12 @@ impl Answers {
 impl Asker<'_> {
     async fn answer(&self, question: Question) -> Result<Answer, Failure> {
         let exists = match &question {
-            Question::Trial(id, yielded) => {
-                let trial = match self.desired.objects.get(id) {
-                    Some(object) => self.trial(object, yielded).await?,
-                    None => Trial::default(),
+            Question::DryRun(id, yielded) => {
+                let dry_run = match self.desired.objects.get(id) {
+                    Some(object) => self.dry_run(object, yielded).await?,
+                    None => DryRun::default(),
                 };
-                return Ok(Answer::Trial(id.clone(), Box::new(trial)));
+                return Ok(Answer::DryRun(id.clone(), Box::new(dry_run)));
             }
             Question::Contents(id) => {
                 let found = contents(self.client, self.owner, self.discovery, id).await?;
@@ -129,14 +129,14 @@ impl Asker<'_> {
         }
     }
 
-    async fn trial(&self, object: &Object, yielded: &[String]) -> Result<Trial, Failure> {
+    async fn dry_run(&self, object: &Object, yielded: &[String]) -> Result<DryRun, Failure> {
         let (client, resource, id) = (self.client, &object.resource, &object.id);
         let live = match client.get(resource, id, Form::Whole).await {
             // The release's own CRD brings this version.
             Err(failure) if failure.is_unknown_path() => {
-                return Ok(Trial {
+                return Ok(DryRun {
                     refusal: Some(failure),
-                    ..Trial::default()
+                    ..DryRun::default()
                 });
             }
             live => live?.unwrap_or_default(),
@@ -148,7 +148,7 @@ impl Asker<'_> {
                 .await
             {
                 Ok(applied) => self.with_takeover(object, &live, applied).await?,
-                Err(failure) if failure.code().is_some() => Trial {
+                Err(failure) if failure.code().is_some() => DryRun {
                     differences: diff::set_by(&live.body, &manifest),
                     immutable: failure.immutable_fields(),
                     refusal: Some(failure),
@@ -164,7 +164,7 @@ impl Asker<'_> {
         object: &Object,
         live: &Live,
         applied: Live,
-    ) -> Result<Trial, Failure> {
+    ) -> Result<DryRun, Failure> {
         let mut after = leftovers::cleared(&live.metadata, &applied);
         let mut refusal = None;
         // The server puts its defaults back into some of those fields, so it is asked once more.
@@ -181,7 +181,7 @@ impl Asker<'_> {
                 Err(failure) => return Err(failure),
             }
         }
-        Ok(Trial {
+        Ok(DryRun {
             differences: diff::between(&live.body, &after),
             immutable: None,
             refusal,

@@ -45,12 +45,13 @@ pub(crate) async fn contents(
     }
     let mut contents = Contents::default();
     let is_namespace = container.kind.pair() == kinds::NAMESPACE;
-    let resources: Vec<_> = match is_namespace {
-        true => discovery
+    let resources: Vec<_> = if is_namespace {
+        discovery
             .stored()
             .filter(|resource| resource.namespaced)
-            .collect(),
-        false => discovery.of_crd(&container.name).into_iter().collect(),
+            .collect()
+    } else {
+        discovery.of_crd(&container.name).into_iter().collect()
     };
     let namespace = is_namespace.then_some(container.name.as_str());
     let mut lists = Vec::new();

@@ -8,7 +8,7 @@ use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record, Se
 use secateur_release::{Past, Release};
 
 use super::tracked::normalise;
-use super::{Ground, RecordCrd, objects};
+use super::{Prerequisites, RecordCrd, objects};
 use crate::error::{Fault, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -41,9 +41,10 @@ impl Records {
     /// Where an enabled component's entries go: rule 9 moves them aside while its record dies.
     pub(crate) fn home(&self, component: &str) -> String {
         let mut records = self.of(component).iter().map(|record| &record.metadata);
-        match records.any(|record| record.name == component && record.is_terminating()) {
-            true => format!("{component}.spare"),
-            false => component.to_owned(),
+        if records.any(|record| record.name == component && record.is_terminating()) {
+            format!("{component}.spare")
+        } else {
+            component.to_owned()
         }
     }
 
@@ -104,10 +105,10 @@ impl Records {
     pub(crate) async fn read(
         client: &Client,
         release: &Release,
-        ground: &Ground,
+        prerequisites: &Prerequisites,
         separate_install: bool,
     ) -> Result<Self> {
-        if ground.record_crd == RecordCrd::Absent {
+        if prerequisites.record_crd == RecordCrd::Absent {
             return Ok(Self::default());
         }
         let (owner, spec) = (&release.owner, &release.engine.spec);
@@ -137,7 +138,12 @@ impl Records {
                 }
             }
             let mut record = Record::parse(metadata, &body).map_err(Fault::Record)?;
-            Self::open(&mut record, owner, &ground.discovery, ground.seal());
+            Self::open(
+                &mut record,
+                owner,
+                &prerequisites.discovery,
+                prerequisites.seal(),
+            );
             records.push(record);
         }
         Ok(Self::new(spec, records))

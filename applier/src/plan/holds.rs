@@ -18,6 +18,7 @@ pub(super) use spread::spread;
 
 use secateur_cluster::Resource;
 
+use super::reasons::{Caution, Protection};
 use super::{Fate, Inputs, Orphan, Schedule};
 use crate::Approval;
 use crate::observe::{Origin, Question};
@@ -32,7 +33,7 @@ type Orphans = BTreeMap<ObjectId, Orphan>;
 pub(crate) enum Hold {
     Unreachable,
     Never,
-    Protected(String),
+    Protected(Protection),
     /// Its kind can hold data, or it would take volume claims along.
     Kind,
     /// It has this mark, which asks for a person's approval.
@@ -40,13 +41,13 @@ pub(crate) enum Hold {
     /// This component asked about this API version, which is down, so any orphan may be none.
     Doubt(String, String),
     /// Something about the release holds everything.
-    Everything(String),
+    Everything(Caution),
     /// A chart that renders an object only while `lookup` misses it means "create once".
     LookedUp,
     /// Rule 5: this group could not say what it has in the Namespace, so only a person may decide.
     PartlyUnknown(String),
     /// Pruning it would defeat the hold on this other object.
-    With(String),
+    With(ObjectId),
 }
 
 impl Hold {
@@ -70,7 +71,9 @@ impl fmt::Display for Hold {
             Self::Never => f.write_str("prune.mode is Never"),
             Self::Kind => f.write_str("this kind can hold data"),
             Self::LookedUp => f.write_str("no longer rendered, but a template looks it up"),
-            Self::Protected(why) | Self::Everything(why) | Self::Confirm(why) => f.write_str(why),
+            Self::Protected(why) => why.fmt(f),
+            Self::Everything(why) => why.fmt(f),
+            Self::Confirm(mark) => f.write_str(mark),
             Self::Doubt(component, api) => {
                 write!(
                     f,
@@ -116,13 +119,15 @@ pub(super) fn place(
 
 /// A replace is a delete too, so it waits wherever a prune of the same object would.
 pub(super) fn on_replaces(inputs: Inputs, on_release: Option<&Hold>) -> BTreeMap<ObjectId, Hold> {
-    let trials = inputs.observed.answers.trials.iter();
-    let immutable = trials.filter(|(_, trial)| trial.immutable.is_some());
+    let dry_runs = inputs.observed.answers.dry_runs.iter();
+    let immutable = dry_runs.filter(|(_, dry_run)| dry_run.immutable.is_some());
     let held = |(id, _): (&ObjectId, _)| {
         let component = &inputs.desired.objects.get(id)?.component;
         let hold = match on_release {
             // The replace may be what repairs the group, so a person must be able to allow it.
-            Some(doubt @ Hold::Doubt(..)) => Some(Hold::Everything(doubt.to_string())),
+            Some(doubt @ Hold::Doubt(..)) => {
+                Some(Hold::Everything(Caution::Softened(Box::new(doubt.clone()))))
+            }
             hold => hold.cloned(),
         };
         Some((
@@ -147,11 +152,11 @@ fn hold_if_never(inputs: Inputs) -> Option<Hold> {
 
 /// While a group is down, `Capabilities` lacks its kinds, and a chart drops what it guards with them.
 fn hold_if_in_doubt(inputs: Inputs) -> Option<Hold> {
-    let mut parts = inputs.desired.parts.iter();
-    parts.find_map(|part| {
+    let mut components = inputs.desired.components.iter();
+    components.find_map(|component| {
         Some(Hold::Doubt(
-            part.name().to_owned(),
-            part.doubted_api.clone()?,
+            component.name().to_owned(),
+            component.doubted_api.clone()?,
         ))
     })
 }
@@ -178,27 +183,27 @@ fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Optio
     let (spec, count) = (&inputs.release.engine.spec, candidates.len());
     let mut emptied = inputs
         .desired
-        .parts
+        .components
         .iter()
-        .filter(|part| !part.renders_objects);
+        .filter(|component| !component.renders_objects);
     // A component of nothing but CRDs may drop one of them like any other.
-    let emptied = emptied.find(|part| {
+    let emptied = emptied.find(|component| {
         let mut own = candidates
             .iter()
-            .filter(|(_, orphan)| orphan.tracked.component == part.name());
+            .filter(|(_, orphan)| orphan.tracked.component == component.name());
         own.any(|(id, orphan)| {
             orphan.tracked.origin != Origin::Legacy
-                && (part.entries.is_empty() || id.kind.pair() != kinds::CRD)
+                && (component.entries.is_empty() || id.kind.pair() != kinds::CRD)
         })
     });
-    let why = if let Some(part) = emptied {
-        format!("component {} suddenly renders nothing", part.name())
+    let why = if let Some(component) = emptied {
+        Caution::RendersNothing(component.name().to_owned())
     } else if spec.components.is_empty() && !inputs.release.is_removal {
-        "the engine has no components".to_owned()
+        Caution::NoComponents
     } else if let Some(limit) = spec.prune_limit().filter(|limit| count > *limit as usize) {
-        format!("{count} objects to prune pass prune.limit ({limit})")
+        Caution::OverLimit { count, limit }
     } else if spec.prune_mode() == PruneMode::Approve {
-        "prune.mode is Approve".to_owned()
+        Caution::ModeIsApprove
     } else {
         return None;
     };

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_inventory::keeps::{self, Keep};
 use secateur_inventory::{Metadata, OWNER_ID_LABEL, ObjectId, kinds};
 
+use super::reasons::{Gone, OrphanCause};
 use super::{Hold, Inputs};
 use crate::observe::{Found, Origin, Tracked};
 
@@ -12,8 +13,7 @@ use crate::observe::{Found, Origin, Tracked};
 pub(crate) struct Orphan {
     pub(crate) tracked: Tracked,
     pub(crate) fate: Fate,
-    /// Why it is an orphan.
-    pub(crate) cause: &'static str,
+    pub(crate) cause: OrphanCause,
     pub(crate) is_terminating: bool,
     /// It stands for the cleanup of a removed component that has no object left to prune.
     pub(crate) is_record: bool,
@@ -26,7 +26,7 @@ pub(crate) enum Fate {
     Prune,
     Hold(Hold),
     Keep(Keep),
-    Forget(&'static str),
+    Forget(Gone),
 }
 
 impl Orphan {
@@ -36,13 +36,13 @@ impl Orphan {
             tracked.origin,
             release.engine.spec.component(&tracked.component),
         ) {
-            (Origin::Legacy, _) => "listed in legacyResources",
-            (Origin::Helm, _) => "in the Helm release, and no longer rendered",
-            (Origin::StandIn, _) => "the engine is deleted, and this stands in for its lost record",
-            _ if release.is_removal => "the engine is deleted",
-            (_, None) => "its component was removed",
-            (_, Some(component)) if !component.enabled() => "its component is disabled",
-            _ => "no longer rendered",
+            (Origin::Legacy, _) => OrphanCause::Legacy,
+            (Origin::Helm, _) => OrphanCause::LeftByHelm,
+            (Origin::StandIn, _) => OrphanCause::StandIn,
+            _ if release.is_removal => OrphanCause::EngineDeleted,
+            (_, None) => OrphanCause::ComponentRemoved,
+            (_, Some(component)) if !component.enabled() => OrphanCause::ComponentDisabled,
+            _ => OrphanCause::NoLongerRendered,
         };
         Self {
             tracked,
@@ -75,7 +75,7 @@ impl<'a> Inputs<'a> {
         let rendered = self.desired.objects_and_hooks().map(|object| &object.id);
         let install_only = self
             .desired
-            .parts
+            .components
             .iter()
             .flat_map(|it| it.install_only.keys());
         (rendered.chain(install_only).chain(self.left_alone())).collect()
@@ -91,7 +91,10 @@ impl<'a> Inputs<'a> {
 
     /// The Helm release that the component adopted, while any of its leftovers remain.
     pub(crate) fn helm_release(self, component: &str) -> Option<&'a str> {
-        let facts = self.desired.part(component).map(|part| &part.facts);
+        let facts = self
+            .desired
+            .component(component)
+            .map(|component| &component.facts);
         let facts = facts.or(self.observed.stored.records.facts(component));
         facts?.helm_release.as_deref()
     }
@@ -113,8 +116,8 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
                 judge(id, &live.metadata, tracked, &by_uid, inputs)
             }
             (Some(Found::Unreachable) | None, _) => Fate::Hold(Hold::Unreachable),
-            (Some(Found::Absent), Origin::Record) => Fate::Forget("already gone"),
-            (Some(Found::Unserved), Origin::Record) => Fate::Forget("its kind no longer exists"),
+            (Some(Found::Absent), Origin::Record) => Fate::Forget(Gone::Object),
+            (Some(Found::Unserved), Origin::Record) => Fate::Forget(Gone::Kind),
             (Some(Found::Absent | Found::Unserved), _) => continue,
         };
         let orphan = Orphan {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_cluster::{Finder, Resource};
 use secateur_crds::PruneMode;
 use secateur_inventory::{Contents, Entries, Facts, ObjectId, Record};
-use secateur_release::Part;
+use secateur_release::RenderedComponent;
 
 use super::{Fate, Hold, Inputs, Orphan, Schedule};
 use crate::error::{Fault, Result};
@@ -133,18 +133,18 @@ pub(super) fn ahead(inputs: Inputs, schedule: &Schedule) -> Result<Vec<Ahead>> {
     let changes = steps.filter(|(_, step)| step.writes && !step.repairs_drift);
     let changing: BTreeSet<_> = changes.map(|(it, _)| it.component.as_str()).collect();
     let mut ahead = Vec::new();
-    for part in &inputs.desired.parts {
-        let mut entries = records.entries(part.name());
-        entries.extend(unrecorded.remove(part.name()).unwrap_or_default());
-        entries.extend(part.entries.clone());
-        check_size(part.name(), &entries)?;
-        let mut facts = facts_ahead(inputs, part);
-        facts.unapplied |= changing.contains(part.name());
+    for component in &inputs.desired.components {
+        let mut entries = records.entries(component.name());
+        entries.extend(unrecorded.remove(component.name()).unwrap_or_default());
+        entries.extend(component.entries.clone());
+        check_size(component.name(), &entries)?;
+        let mut facts = facts_ahead(inputs, component);
+        facts.unapplied |= changing.contains(component.name());
         ahead.push(Ahead {
-            name: records.home(part.name()),
-            replicas: part.scaling.as_ref().map(|scaling| scaling.replicas),
+            name: records.home(component.name()),
+            replicas: component.scaling.as_ref().map(|scaling| scaling.replicas),
             contents: Contents {
-                component: part.name().to_owned(),
+                component: component.name().to_owned(),
                 entries,
                 facts: Some(facts),
             },
@@ -186,13 +186,15 @@ pub(super) fn ahead(inputs: Inputs, schedule: &Schedule) -> Result<Vec<Ahead>> {
     Ok(ahead)
 }
 
-fn facts_ahead(inputs: Inputs, part: &Part) -> Facts {
+fn facts_ahead(inputs: Inputs, component: &RenderedComponent) -> Facts {
     let records = &inputs.observed.stored.records;
-    let stored = records.latest(part.name()).map(|record| &record.contents);
+    let stored = records
+        .latest(component.name())
+        .map(|record| &record.contents);
     let hooks = stored.and_then(|contents| contents.facts.as_ref()?.delete_hooks.as_ref());
-    let is_renamed = stored.is_some_and(|contents| contents.component != part.name());
-    let mut facts = part.facts.clone();
-    let is_lost = inputs.observed.stored.lost_hooks.contains(part.name());
+    let is_renamed = stored.is_some_and(|contents| contents.component != component.name());
+    let mut facts = component.facts.clone();
+    let is_lost = inputs.observed.stored.lost_hooks.contains(component.name());
     if hooks != facts.delete_hooks.as_ref() || is_lost || (is_renamed && hooks.is_some()) {
         // There may be a Secret, and it may say anything: the executor brings it up to date.
         facts.delete_hooks = Some(String::new());
@@ -207,9 +209,9 @@ pub(crate) fn note_hidden_fields(
     schedule: &mut Schedule,
     finder: &LazyCell<Finder, impl FnOnce() -> Finder>,
 ) {
-    for (part, ahead) in inputs.desired.parts.iter().zip(&mut schedule.ahead) {
-        let stored = inputs.observed.stored.records.facts(part.name());
-        let may_shrink = ahead.contents.entries.len() > part.entries.len();
+    for (component, ahead) in inputs.desired.components.iter().zip(&mut schedule.ahead) {
+        let stored = inputs.observed.stored.records.facts(component.name());
+        let may_shrink = ahead.contents.entries.len() > component.entries.len();
         let facts = ahead.contents.facts.get_or_insert_default();
         if stored == Some(facts)
             && !facts.unapplied
@@ -217,11 +219,13 @@ pub(crate) fn note_hidden_fields(
         {
             continue;
         }
-        let objects = inputs.desired.manifests_of(part);
-        let objects = objects.chain(&part.hooks).map(|it| (&it.id, &it.body));
+        let objects = inputs.desired.manifests_of(component);
+        let objects = objects.chain(&component.hooks).map(|it| (&it.id, &it.body));
         let found = hidden::find(objects, finder);
         facts.hidden_fields = hidden::united(std::mem::take(&mut facts.hidden_fields), &found);
-        schedule.hidden_fields.insert(part.name().to_owned(), found);
+        schedule
+            .hidden_fields
+            .insert(component.name().to_owned(), found);
     }
 }
 

@@ -13,22 +13,19 @@ pub(crate) use replace::immutable;
 
 use secateur_cluster::{Live, Resource};
 use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
-use secateur_release::{Object, Part};
+use secateur_release::{Object, RenderedComponent};
 
-use super::{Fate, Inputs, Schedule};
+use super::{Fate, Inputs, Schedule, StepReason};
 use crate::Action;
 use crate::error::{Fault, Result};
 use crate::fields::{coverage, leftovers, yields};
-use crate::observe::{Question, Trial, target_of};
+use crate::observe::{DryRun, Question, target_of};
 use replace::asks_for_replace;
-
-/// Its ownerReference is removed, so that deleting the operator's resource spares it.
-pub(super) const UNTIED: &str = "freed from the MultiClusterEngine";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub(crate) action: Action,
-    pub(crate) reason: String,
+    pub(crate) reason: StepReason,
     /// Whether the object is applied. A move alone changes only records.
     pub(crate) writes: bool,
     /// Rule 14: JSON pointers of the fields that are left to others.
@@ -37,10 +34,10 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    fn new(action: Action, reason: impl Into<String>) -> Self {
+    fn new(action: Action, reason: StepReason) -> Self {
         Self {
             action,
-            reason: reason.into(),
+            reason,
             writes: !matches!(action, Action::Unchanged | Action::Conflict | Action::Hold),
             yielded: Vec::new(),
             repairs_drift: false,
@@ -63,16 +60,23 @@ pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
         owners: owners_of_what_stays(inputs, schedule),
         schedule,
     };
-    let parts = inputs.desired.parts.iter();
-    let parts: BTreeMap<_, _> = parts.map(|part| (part.name(), part)).collect();
+    let components = inputs.desired.components.iter();
+    let components: BTreeMap<_, _> = components
+        .map(|component| (component.name(), component))
+        .collect();
     for (id, object) in &inputs.desired.objects {
-        if let Some(part) = parts.get(object.component.as_str()) {
-            let step = decider.step(part, object)?;
+        if let Some(component) = components.get(object.component.as_str()) {
+            let step = decider.step(component, object)?;
             decider.schedule.steps.insert(id.clone(), step);
         }
     }
-    for part in inputs.desired.parts.iter().filter(|it| it.facts.pending) {
-        decider.release_hooks(part)?;
+    for component in inputs
+        .desired
+        .components
+        .iter()
+        .filter(|it| it.facts.pending)
+    {
+        decider.release_hooks(component)?;
     }
     for removal in decider.schedule.removals.clone() {
         decider.delete_hooks(&removal);
@@ -123,41 +127,32 @@ pub(crate) fn unseen_end(job: &ObjectId) -> String {
     )
 }
 
-/// Why an object that is not ours stands in the way.
-pub(crate) fn conflict(ownership: &Ownership) -> String {
-    match ownership {
-        Ownership::OtherEngine(name) => format!("belongs to the engine {name}"),
-        Ownership::OtherInstall(_) => "has another engine's owner-id".to_owned(),
-        Ownership::Ours | Ownership::Nobodys => "exists without this engine's label".to_owned(),
-    }
-}
-
 impl<'a> Decider<'a> {
-    fn step(&mut self, part: &Part, object: &Object) -> Result<Step> {
+    fn step(&mut self, component: &RenderedComponent, object: &Object) -> Result<Step> {
         if object.is_blocked {
-            let step = Step::new(Action::Update, "blocked: its API group is unreachable");
+            let step = Step::new(Action::Update, StepReason::GroupUnreachable);
             return Ok(Step {
                 writes: false,
                 ..step
             });
         }
         let mut step = match self.inputs.observed.live(&object.id) {
-            None => self.absent(part, object)?,
+            None => self.absent(component, object)?,
             Some(live) if live.metadata.is_terminating() => {
-                Step::new(Action::Create, "once the one that is being deleted is gone")
+                Step::new(Action::Create, StepReason::AfterTermination)
             }
-            Some(live) => self.present(part, object, live)?,
+            Some(live) => self.present(component, object, live)?,
         };
         if matches!(step.action, Action::Unchanged | Action::Update)
             && let Some(former) = self.former_component(object)
         {
-            (step.action, step.reason) = (Action::Move, format!("from component {former}"));
+            (step.action, step.reason) = (Action::Move, StepReason::MovedFrom(former.to_owned()));
         }
         Ok(step)
     }
 
-    fn absent(&mut self, part: &Part, object: &Object) -> Result<Step> {
-        if let Some(step) = self.expired_job(part, object) {
+    fn absent(&mut self, component: &RenderedComponent, object: &Object) -> Result<Step> {
+        if let Some(step) = self.expired_job(component, object) {
             return Ok(step);
         }
         self.require_namespace(object)?;
@@ -166,12 +161,12 @@ impl<'a> Decider<'a> {
             && observed
                 .stored
                 .records
-                .facts(part.name())
-                .is_some_and(|f| !f.pending && *f == part.facts);
+                .facts(component.name())
+                .is_some_and(|f| !f.pending && *f == component.facts);
         let reason = if repairs_drift {
-            "missing from the cluster"
+            StepReason::Missing
         } else {
-            "new"
+            StepReason::New
         };
         Ok(Step {
             repairs_drift,
@@ -180,29 +175,32 @@ impl<'a> Decider<'a> {
     }
 
     /// A Job that its TTL removed has run, and is not run again until it changes.
-    fn expired_job(&mut self, part: &Part, job: &Object) -> Option<Step> {
+    fn expired_job(&mut self, component: &RenderedComponent, job: &Object) -> Option<Step> {
         let key = job.is_job_with_ttl().then(|| job.id.key())?;
-        let started = part.facts.started_jobs.get(&key);
+        let started = component.facts.started_jobs.get(&key);
         // With the seed lost, the hash cannot be read, and a Job may not be safe to run twice.
         started.filter(|hash| **hash == job.hash || Seal::covers(hash))?;
-        let reason = match part.facts.ended_jobs.get(&key) {
-            Some(true) => "finished, and removed by its TTL",
-            Some(false) => {
-                self.schedule.notes.push(format!(
-                    "{} failed before its TTL removed it, so the release fails until its manifest changes.",
-                    job.id
-                ));
-                "failed, and removed by its TTL"
-            }
-            None => {
-                self.schedule.notes.push(unseen_end(&job.id));
-                "ended unseen, and removed by its TTL"
-            }
-        };
-        Some(Step::new(Action::Unchanged, reason))
+        let succeeded = component.facts.ended_jobs.get(&key).copied();
+        self.schedule.notes.extend(match succeeded {
+            Some(true) => None,
+            Some(false) => Some(format!(
+                "{} failed before its TTL removed it, so the release fails until its manifest changes.",
+                job.id
+            )),
+            None => Some(unseen_end(&job.id)),
+        });
+        Some(Step::new(
+            Action::Unchanged,
+            StepReason::ExpiredJob(succeeded),
+        ))
     }
 
-    fn present(&mut self, part: &Part, object: &Object, live: &Live) -> Result<Step> {
+    fn present(
+        &mut self,
+        component: &RenderedComponent,
+        object: &Object,
+        live: &Live,
+    ) -> Result<Step> {
         let metadata = &live.metadata;
         let ownership = self.inputs.release.owner.ownership(metadata);
         // A person's mark counts only on what is ours; the chart's yields to anyone's object.
@@ -212,9 +210,9 @@ impl<'a> Decider<'a> {
         if is_create_only(object.annotation(CREATE_ONLY)) || is_create_only(live_mark) {
             let is_tied = self.inputs.release.owner.is_tied_to_operator(metadata);
             let step = if is_tied && ownership == Ownership::Ours {
-                Step::new(Action::Update, UNTIED)
+                Step::new(Action::Update, StepReason::Untied)
             } else {
-                Step::new(Action::Unchanged, "created once, then left alone")
+                Step::new(Action::Unchanged, StepReason::CreateOnly)
             };
             return Ok(Step {
                 writes: false,
@@ -224,16 +222,19 @@ impl<'a> Decider<'a> {
         let is_hidden = self.inputs.observed.autoscalers.are_hidden;
         let is_autoscaled =
             self.autoscaled.contains(&object.id) || (is_hidden && yields::was_autoscaled(metadata));
-        let yielded = yields::paths(&part.settings, &object.id, is_autoscaled);
+        let yielded = yields::paths(&component.settings, &object.id, is_autoscaled);
         let step = match ownership {
             Ownership::Ours => self.ours(object, live, &yielded),
             other => self.foreign(object, metadata, &other),
         };
         let step = Step { yielded, ..step };
-        let needs_trial = self.inputs.diffs || asks_for_replace(object);
-        let trial = (step.writes && (needs_trial || step.repairs_drift))
-            .then(|| self.trial(object, &step.yielded));
-        match trial.flatten().and_then(|trial| trial.immutable.as_ref()) {
+        let needs_dry_run = self.inputs.diffs || asks_for_replace(object);
+        let dry_run = (step.writes && (needs_dry_run || step.repairs_drift))
+            .then(|| self.dry_run(object, &step.yielded));
+        match dry_run
+            .flatten()
+            .and_then(|dry_run| dry_run.immutable.as_ref())
+        {
             Some(fields) => self.replace(object, metadata, step, fields),
             None => Ok(step),
         }
@@ -245,29 +246,32 @@ impl<'a> Decider<'a> {
         let is_current = hash == Some(&object.hash)
             || (!yielded.is_empty() && hash == Some(&yields::hash(object, yielded)));
         if let Some(manager) = leftovers::former_manager(metadata) {
-            Step::new(Action::Update, format!("taken over from {manager}"))
+            Step::new(
+                Action::Update,
+                StepReason::TakenOverFrom(manager.to_string()),
+            )
         } else if owner.is_tied_to_operator(metadata) {
-            Step::new(Action::Update, UNTIED)
+            Step::new(Action::Update, StepReason::Untied)
         } else if !is_current {
-            Step::new(Action::Update, "its manifest changed")
+            Step::new(Action::Update, StepReason::ManifestChanged)
         } else if !self.inputs.observed.is_offline
             && coverage::is_in_doubt(object, yielded, live)
             && self
-                .trial(object, yielded)
-                .is_some_and(|trial| !trial.differences.is_empty())
+                .dry_run(object, yielded)
+                .is_some_and(|dry_run| !dry_run.differences.is_empty())
         {
             Step {
                 repairs_drift: true,
-                ..Step::new(Action::Update, "edited on the cluster")
+                ..Step::new(Action::Update, StepReason::Edited)
             }
         } else {
-            Step::new(Action::Unchanged, "")
+            Step::new(Action::Unchanged, StepReason::None)
         }
     }
 
     /// Rule 4.
     fn foreign(&mut self, object: &Object, live: &Metadata, ownership: &Ownership) -> Step {
-        let reason = conflict(ownership);
+        let reason = StepReason::Foreign(ownership.clone());
         let question = match ownership {
             Ownership::OtherEngine(name) => Some(Question::EngineExists(name.clone())),
             Ownership::OtherInstall(id) => Some(Question::InstallExists(id.clone())),
@@ -311,8 +315,8 @@ impl<'a> Decider<'a> {
             return Ok(());
         }
         let id = Resource::namespaces().id("", namespace);
-        let mut parts = self.inputs.desired.parts.iter();
-        let is_rendered = parts.any(|part| part.entries.contains_key(&id));
+        let mut components = self.inputs.desired.components.iter();
+        let is_rendered = components.any(|component| component.entries.contains_key(&id));
         if is_rendered || self.exists(Question::NamespaceExists(namespace.clone())) {
             return Ok(());
         }
@@ -334,13 +338,13 @@ impl<'a> Decider<'a> {
         answer.unwrap_or(true)
     }
 
-    fn trial(&mut self, object: &Object, yielded: &[String]) -> Option<&'a Trial> {
-        let trial = self.inputs.observed.answers.trials.get(&object.id);
-        if trial.is_none() {
+    fn dry_run(&mut self, object: &Object, yielded: &[String]) -> Option<&'a DryRun> {
+        let dry_run = self.inputs.observed.answers.dry_runs.get(&object.id);
+        if dry_run.is_none() {
             self.schedule
                 .questions
-                .insert(Question::Trial(object.id.clone(), yielded.to_vec()));
+                .insert(Question::DryRun(object.id.clone(), yielded.to_vec()));
         }
-        trial
+        dry_run
     }
 }

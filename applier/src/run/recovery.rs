@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{HASH_ANNOTATION, Metadata, OWNER_ID_LABEL, Seal, kinds};
-use secateur_release::{DRAWN_FROM, Desired, History, Object, Part, Past, Release};
+use secateur_release::{DRAWN_FROM, Desired, History, Object, Past, Release, RenderedComponent};
 
 use crate::fields::hidden;
 use crate::observe::Observed;
@@ -31,13 +31,15 @@ impl Gaps {
         observed: &Observed,
     ) -> Self {
         let mut gaps = Self::default();
-        for part in &desired.parts {
-            let gap = match history.get(part.name()) {
-                None if was_installed(part, release, desired, observed) => &mut gaps.unrecorded,
+        for component in &desired.components {
+            let gap = match history.get(component.name()) {
+                None if was_installed(component, release, desired, observed) => {
+                    &mut gaps.unrecorded
+                }
                 Some(past) if Seal::covers(&past.facts.input_digest) => &mut gaps.unreadable,
                 _ => continue,
             };
-            gap.insert(part.name().to_owned());
+            gap.insert(component.name().to_owned());
         }
         gaps
     }
@@ -52,12 +54,15 @@ impl Gaps {
         seal: Option<Seal>,
     ) -> bool {
         let is_gap = |name| self.unrecorded.contains(name) || self.unreadable.contains(name);
-        let gaps = desired.parts.iter().filter(|part| is_gap(part.name()));
+        let gaps = desired
+            .components
+            .iter()
+            .filter(|component| is_gap(component.name()));
         let mut has_guessed = false;
-        for part in gaps.filter(|part| !is_in_place(part, desired, observed)) {
-            let past = history.entry(part.name().to_owned()).or_default();
+        for component in gaps.filter(|component| !is_in_place(component, desired, observed)) {
+            let past = history.entry(component.name().to_owned()).or_default();
             let mut lives = desired
-                .manifests_of(part)
+                .manifests_of(component)
                 .filter_map(|it| observed.live(&it.id));
             let mark = lives.find_map(|live| live.metadata.annotation(DRAWN_FROM));
             if Seal::covers(&past.facts.input_digest) {
@@ -68,7 +73,7 @@ impl Gaps {
             {
                 past.drawn_from = Some(seal.opened(mark));
             } else {
-                take_as_installed(past, part);
+                take_as_installed(past, component);
             }
             has_guessed = true;
         }
@@ -78,12 +83,12 @@ impl Gaps {
     /// Lets no hook run for a release that turns out to be in place. Returns the notes for the plan.
     pub(super) fn conclude(&self, desired: &mut Desired, observed: &Observed) -> Vec<String> {
         let mut notes = Vec::new();
-        for index in 0..desired.parts.len() {
-            let part = &desired.parts[index];
-            if !self.unrecorded.contains(part.name()) {
+        for index in 0..desired.components.len() {
+            let component = &desired.components[index];
+            if !self.unrecorded.contains(component.name()) {
                 continue;
             }
-            let is_in_place = is_in_place(part, desired, observed);
+            let is_in_place = is_in_place(component, desired, observed);
             let verdict = if is_in_place {
                 "They are as rendered, so no hook runs"
             } else {
@@ -92,17 +97,17 @@ impl Gaps {
             notes.push(format!(
                 "Component {} has no record, but its objects are on the cluster. {verdict}. \
                  `secateur orphans` finds any that only the lost record listed.",
-                part.name()
+                component.name()
             ));
-            desired.parts[index].facts.pending &= !is_in_place;
+            desired.components[index].facts.pending &= !is_in_place;
         }
         notes
     }
 }
 
-fn take_as_installed(past: &mut Past, part: &Part) {
+fn take_as_installed(past: &mut Past, component: &RenderedComponent) {
     let entry = |hook: &Object| (hook.id.clone(), hook.resource.version.clone());
-    past.hooks = part.hooks.iter().map(entry).collect();
+    past.hooks = component.hooks.iter().map(entry).collect();
     past.facts.revision = 1;
     past.facts.hidden_fields = hidden::everything();
 }
@@ -111,7 +116,12 @@ fn take_as_installed(past: &mut Past, part: &Part) {
 ///
 /// Only namespaced ones count: the others outlive a deleted Namespace, after which the install hooks
 /// are needed again. One that a record lists is moving here from another component.
-fn was_installed(part: &Part, release: &Release, desired: &Desired, observed: &Observed) -> bool {
+fn was_installed(
+    component: &RenderedComponent,
+    release: &Release,
+    desired: &Desired,
+    observed: &Observed,
+) -> bool {
     let remains = |object: &Object| {
         let live = &observed.live(&object.id)?.metadata;
         let is_ours = live.label(OWNER_ID_LABEL) == Some(&release.owner.id);
@@ -123,15 +133,16 @@ fn was_installed(part: &Part, release: &Release, desired: &Desired, observed: &O
     };
     let would_be_gone =
         |object: &Object| remains(object).is_some_and(|it| !is_left_by_removal(object, it));
-    let manifests = || desired.manifests_of(part);
+    let manifests = || desired.manifests_of(component);
     // A hook's object alone may be from an install that failed before it made anything else.
     manifests().any(would_be_gone)
-        || (part.hooks.iter().any(would_be_gone) && manifests().any(|it| remains(it).is_some()))
+        || (component.hooks.iter().any(would_be_gone)
+            && manifests().any(|it| remains(it).is_some()))
 }
 
-fn is_in_place(part: &Part, desired: &Desired, observed: &Observed) -> bool {
+fn is_in_place(component: &RenderedComponent, desired: &Desired, observed: &Observed) -> bool {
     desired
-        .manifests_of(part)
+        .manifests_of(component)
         .all(|object| match observed.live(&object.id) {
             Some(live) => live.metadata.annotation(HASH_ANNOTATION) == Some(&object.hash),
             None => object.is_job_with_ttl(),

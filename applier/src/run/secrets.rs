@@ -6,39 +6,46 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_cluster::{Form, Mode, Redactor, Resource, Selector};
 use secateur_inventory::Owner;
-use secateur_release::{Desired, History, Part, Seed};
+use secateur_release::{Desired, History, RenderedComponent, Seed};
 use serde_json::Value;
 
 use super::recovery::Gaps;
 use super::{Planned, Run};
 use crate::error::{Fault, Result};
-use crate::observe::{Ground, seed_id, seed_secret};
+use crate::observe::{Prerequisites, seed_id, seed_secret};
 
 /// Fails if values would be drawn from a new seed in place of those that are in use.
 pub(super) fn require_seed(
     owner: &Owner,
-    ground: &Ground,
+    prerequisites: &Prerequisites,
     desired: &Desired,
     history: &History,
     gaps: &Gaps,
 ) -> Result<()> {
-    let has_drawn = |part: &&Part| {
-        let past = history.get(part.name()).and_then(|past| past.facts.seeded);
+    let has_drawn = |component: &&RenderedComponent| {
+        let past = history
+            .get(component.name())
+            .and_then(|past| past.facts.seeded);
         // Only a release that is unchanged keeps a record too old to say, and it drew as it does now.
-        past == Some(true) || part.facts.seeded.is_none() || gaps.unrecorded.contains(part.name())
+        past == Some(true)
+            || component.facts.seeded.is_none()
+            || gaps.unrecorded.contains(component.name())
     };
-    let mut drawing = desired.parts.iter().filter(|part| part.used_seed);
-    match &ground.stored_seed {
+    let mut drawing = desired
+        .components
+        .iter()
+        .filter(|component| component.used_seed);
+    match &prerequisites.stored_seed {
         Ok(Some(_)) => Ok(()),
         Err(failure) => drawing
             .next()
             .map_or(Ok(()), |_| Err(failure.clone().into())),
-        Ok(None) => drawing.find(has_drawn).map_or(Ok(()), |part| {
+        Ok(None) => drawing.find(has_drawn).map_or(Ok(()), |component| {
             let fault = Fault::LostSeed {
                 namespace: owner.namespace.clone(),
                 name: seed_id(owner).name,
                 engine: owner.name.clone(),
-                component: part.name().to_owned(),
+                component: component.name().to_owned(),
             };
             Err(fault.into())
         }),
@@ -48,24 +55,36 @@ pub(super) fn require_seed(
 /// Has the digests of each component with secret values sealed. Returns a note if they cannot be.
 pub(super) async fn choose_seals(
     run: &Run<'_>,
-    ground: &Ground,
+    prerequisites: &Prerequisites,
     seed: &Seed,
     desired: &mut Desired,
 ) -> Result<Option<String>> {
-    let wants_seal = |part: &Part| part.is_sensitive || part.facts.is_sealed;
-    if !desired.parts.iter().any(wants_seal) {
+    let wants_seal =
+        |component: &RenderedComponent| component.is_sensitive || component.facts.is_sealed;
+    if !desired.components.iter().any(wants_seal) {
         return Ok(None);
     }
-    let has_seed = match &ground.stored_seed {
+    let has_seed = match &prerequisites.stored_seed {
         Ok(Some(_)) => true,
-        Ok(None) if desired.parts.iter().any(|part| part.used_seed) => true,
+        Ok(None)
+            if desired
+                .components
+                .iter()
+                .any(|component| component.used_seed) =>
+        {
+            true
+        }
         Ok(None) => may_store(run, seed).await?,
         Err(failure) if failure.is_forbidden() => false,
         Err(failure) => return Err(failure.clone().into()),
     };
-    for part in desired.parts.iter_mut().filter(|part| wants_seal(part)) {
-        part.facts.is_sealed = has_seed;
-        part.facts.seeded.get_or_insert(part.used_seed);
+    for component in desired
+        .components
+        .iter_mut()
+        .filter(|component| wants_seal(component))
+    {
+        component.facts.is_sealed = has_seed;
+        component.facts.seeded.get_or_insert(component.used_seed);
     }
     let note = format!(
         "This user may not read or create {}, so it would store plain digests of secret values in \
@@ -97,7 +116,7 @@ pub(super) async fn learn_earlier_values(run: &Run<'_>, planned: &Planned) -> Re
     let records = planned.observed.stored.records.all();
     let mut facts = records.filter_map(|record| record.contents.facts.as_ref());
     let is_old = facts.any(|facts| facts.seeded.is_none() && facts.revision > 0);
-    if !is_old || planned.observed.answers.trials.is_empty() {
+    if !is_old || planned.observed.answers.dry_runs.is_empty() {
         return Ok(());
     }
     let (secrets, home) = (Resource::secrets(), Some(&*run.release.owner.namespace));

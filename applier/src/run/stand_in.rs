@@ -13,14 +13,14 @@ use secateur_release::{History, Output, Past, Release};
 use super::renderer::Renderer;
 use crate::Cluster;
 use crate::error::Result;
-use crate::observe::{Ground, Records, Stored, entries_of};
+use crate::observe::{Prerequisites, Records, Stored, entries_of};
 
 /// Whether deleting the engine calls for [a stand-in](secateur_release::Loaded::add_stand_in). Usually it does not, and so
 /// needs neither the charts nor their source.
 pub async fn lacks_records(cluster: &Cluster, engine: &Engine) -> Result<bool> {
     let (client, removal) = (cluster.0.session(), Release::removal(engine.clone()));
-    let ground = Ground::read(cluster, &client, &removal.owner).await?;
-    let records = Records::read(&client, &removal, &ground, true).await?;
+    let prerequisites = Prerequisites::read(cluster, &client, &removal.owner).await?;
+    let records = Records::read(&client, &removal, &prerequisites, true).await?;
     let mut enabled = engine.spec.enabled_components();
     Ok(records.all().next().is_none() || enabled.any(|it| is_unrecorded(it, &records)))
 }

@@ -44,17 +44,19 @@ async fn configuration(target: &Target) -> Result<kube::Config> {
         ..KubeConfigOptions::default()
     };
     let config = kube::Config::from_custom_kubeconfig(file, &options).await;
-    config.map_err(|error| explain(error, &contexts).into())
+    config.map_err(|error| explain(error, &contexts))
 }
 
 fn in_cluster(target: &Target) -> Result<kube::Config> {
     // A context is a name in a kubeconfig, so it never means the pod's own cluster.
     if target.context.is_some() || env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
-        return Err(Error::Kubeconfig(format!("there is no kubeconfig; {ADVICE}")).into());
+        return Err(Error::Kubeconfig(format!(
+            "there is no kubeconfig; {ADVICE}"
+        )));
     }
     kube::Config::incluster().map_err(|error| {
         let problem = "there is no kubeconfig, and the pod's service account cannot be used";
-        Error::Kubeconfig(format!("{problem}: {error}; mount its token, or {ADVICE}")).into()
+        Error::Kubeconfig(format!("{problem}: {error}; mount its token, or {ADVICE}"))
     })
 }
 

@@ -49,7 +49,6 @@ fn merged(list: &OsStr) -> Result<Kubeconfig> {
              was contacted; correct it, or pass --kubeconfig",
             list.display()
         ))
-        .into()
     })
 }
 
@@ -74,7 +73,6 @@ fn unusable(path: &Path, error: KubeconfigError) -> Error {
             "the kubeconfig is not valid; `kubectl config view --kubeconfig {path}` shows where"
         ),
     })
-    .into()
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
     // kube would panic. A YAML block leaves such a line break behind a token.
     let token = config.auth_info.token.as_ref();
     if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
-        return Err(refused(BROKEN_LINE.to_owned()).into());
+        return Err(refused(BROKEN_LINE.to_owned()));
     }
     let (mut login, mut certifier) = (None, None);
     if let Some(plugin) = take_plugin(&mut config.auth_info) {

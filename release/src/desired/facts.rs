@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::{Entries, Facts, ObjectId};
 
-use super::{Part, Phase, stored};
+use super::{Phase, RenderedComponent, stored};
 
 /// What came before, for each enabled component that has a past.
 pub type History = BTreeMap<String, Past>;
@@ -53,26 +53,30 @@ pub(crate) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
 }
 
 /// Adds what is known only once the component is rendered. `manifests` are its objects but hooks.
-pub(super) fn settle(part: &mut Part, manifests: &BTreeSet<ObjectId>) {
-    let has_hooks = part
+pub(super) fn settle(component: &mut RenderedComponent, manifests: &BTreeSet<ObjectId>) {
+    let has_hooks = component
         .hooks
         .iter()
-        .any(|hook| part.phases().iter().any(|p| hook.runs_in(*p)));
-    let facts = &mut part.facts;
+        .any(|hook| component.phases().iter().any(|p| hook.runs_in(*p)));
+    let facts = &mut component.facts;
     facts.pending &= facts.install || has_hooks;
-    let hooks = part.hooks.iter().map(|hook| &hook.id);
-    let hooks = hooks.chain(part.install_only.keys());
+    let hooks = component.hooks.iter().map(|hook| &hook.id);
+    let hooks = hooks.chain(component.install_only.keys());
     facts.hooks = (hooks
         .filter(|id| !manifests.contains(id))
         .map(ObjectId::key))
     .collect();
     // A record from before this fact is not rewritten only to gain it.
-    facts.seeded = facts.seeded.map(|seeded| seeded || part.used_seed);
-    facts.delete_hooks = stored::digest(&part.hooks);
-    facts.source_replicas = part.scaling.as_ref().map(|scaling| scaling.source_replicas);
-    let keys: Vec<_> = match facts.started_jobs.is_empty() {
-        true => Vec::new(),
-        false => part.entries.keys().map(|id| id.key()).collect(),
+    facts.seeded = facts.seeded.map(|seeded| seeded || component.used_seed);
+    facts.delete_hooks = stored::digest(&component.hooks);
+    facts.source_replicas = component
+        .scaling
+        .as_ref()
+        .map(|scaling| scaling.source_replicas);
+    let keys: Vec<_> = if facts.started_jobs.is_empty() {
+        Vec::new()
+    } else {
+        component.entries.keys().map(|id| id.key()).collect()
     };
     facts.started_jobs.retain(|key, _| keys.contains(key));
     facts.ended_jobs.retain(|key, _| keys.contains(key));

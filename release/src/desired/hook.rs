@@ -8,7 +8,7 @@ use secateur_inventory::{Owner, hex, sha256};
 use secateur_renderer::Manifest;
 use serde_json::Value;
 
-use super::{Object, Part};
+use super::{Object, RenderedComponent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -140,15 +140,15 @@ impl Names {
     const SUFFIX: usize = 5;
     const LONGEST_PREFIX: usize = 58;
 
-    pub(super) fn new(owner: &Owner, part: &Part) -> Self {
+    pub(super) fn new(owner: &Owner, component: &RenderedComponent) -> Self {
         // Every try at an install is one release, so that a hook that succeeded is recognised.
-        let revision = if part.facts.install {
+        let revision = if component.facts.install {
             0
         } else {
-            part.facts.revision
+            component.facts.revision
         };
         Self {
-            release: format!("{} {} {revision}", owner.id, part.name()),
+            release: format!("{} {} {revision}", owner.id, component.name()),
             counts: BTreeMap::new(),
         }
     }

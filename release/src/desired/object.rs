@@ -114,9 +114,10 @@ impl Object {
 
     pub fn stage(&self) -> Stage {
         // The server deletes a token whose ServiceAccount does not exist yet.
-        match self.body["type"] == "kubernetes.io/service-account-token" {
-            true => Stage::Bindings,
-            false => Stage::of(&self.id.kind),
+        if self.body["type"] == "kubernetes.io/service-account-token" {
+            Stage::Bindings
+        } else {
+            Stage::of(&self.id.kind)
         }
     }
 

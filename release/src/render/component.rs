@@ -11,7 +11,7 @@ use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Render
 
 use super::Setting;
 use super::read_back::{self, ReadBack};
-use crate::desired::{Output, Part, Past, Scaling, facts, hook, scale};
+use crate::desired::{Output, Past, RenderedComponent, Scaling, facts, hook, scale};
 use crate::error::{Fault, Result};
 use crate::{Error, Release, diff, manifest};
 
@@ -63,7 +63,7 @@ impl ComponentRender<'_> {
             setting.redactor.learn_secret(secret);
             is_sensitive = true;
         }
-        let part = Part {
+        let component = RenderedComponent {
             settings: component.clone(),
             facts,
             scaling,
@@ -74,10 +74,10 @@ impl ComponentRender<'_> {
             is_sensitive,
             doubted_api: down.find(|version| rendered.api_questions.concern(version)),
             install_only: install_only.unwrap_or_default(),
-            ..Part::default()
+            ..RenderedComponent::default()
         };
         Ok(Output {
-            part,
+            component,
             manifests: rendered.manifests,
             unknown,
             api_questions: rendered.api_questions,

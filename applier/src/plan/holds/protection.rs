@@ -7,24 +7,25 @@ use secateur_inventory::{ObjectId, kinds};
 
 use super::{Hold, Orphans, by_owner};
 use crate::observe::{Contents, Question};
+use crate::plan::reasons::{Protection, Relation, Survival};
 use crate::plan::{Fate, Inputs};
 
 /// The objects that have to outlive this release, each with why.
 pub(super) struct Survivors<'a> {
-    objects: Vec<(&'a ObjectId, &'static str)>,
-    dependants: BTreeMap<&'a str, (&'a ObjectId, &'static str)>,
+    objects: Vec<(&'a ObjectId, Survival)>,
+    dependants: BTreeMap<&'a str, (&'a ObjectId, Survival)>,
 }
 
 impl<'a> Survivors<'a> {
     pub(super) fn of(inputs: Inputs<'a>, orphans: &'a Orphans) -> Self {
         let wanted = inputs.wanted().into_iter();
-        let mut objects: Vec<_> = wanted.map(|id| (id, "still rendered")).collect();
+        let mut objects: Vec<_> = wanted.map(|id| (id, Survival::Rendered)).collect();
         objects.extend(
             orphans
                 .iter()
                 .filter_map(|(id, orphan)| match &orphan.fate {
                     Fate::Keep(Keep::Child(_)) => None,
-                    Fate::Keep(_) => Some((id, "kept")),
+                    Fate::Keep(_) => Some((id, Survival::Kept)),
                     _ => None,
                 }),
         );
@@ -42,31 +43,43 @@ pub(super) fn hold_if_protected(
     survivors: &Survivors,
     questions: &mut BTreeSet<Question>,
 ) -> Option<Hold> {
-    let protected = |why: String| Some(Hold::Protected(why));
+    let protected = |why| Some(Hold::Protected(why));
     if id.kind.pair() == kinds::NAMESPACE && id.name == inputs.release.owner.namespace {
-        return protected("it is targetNamespace, the home of the records".to_owned());
+        return protected(Protection::TargetNamespace);
     }
     if kinds::is_our_crd(id) {
-        return protected("secateur itself needs it".to_owned());
+        return protected(Protection::OurCrd);
     }
     if id.kind.pair() == kinds::ENGINE && id.name == inputs.release.owner.name {
-        return protected("it is this engine, and all its components would go with it".to_owned());
+        return protected(Protection::ThisEngine);
     }
     let uid = inputs
         .observed
         .live(id)
         .map(|live| live.metadata.uid.as_str());
     if let Some((dependant, why)) = uid.and_then(|uid| survivors.dependants.get(uid)) {
-        return protected(format!("owns {dependant}, which is {why}"));
+        return protected(Protection::TakesAlong(
+            Relation::Owns,
+            (*dependant).clone(),
+            *why,
+        ));
     }
     let contents = taken_along(inputs, id, questions);
     if kinds::is_container(&id.kind) {
         let contains = inputs.discovery.contained_by(id);
         if let Some((inner, why)) = survivors.objects.iter().find(|(inner, _)| contains(inner)) {
-            return protected(format!("contains {inner}, which is {why}"));
+            return protected(Protection::TakesAlong(
+                Relation::Contains,
+                (*inner).clone(),
+                *why,
+            ));
         }
     }
-    let obstacle = contents?.obstacle.clone().map(Hold::Protected);
+    let obstacle = contents?
+        .obstacle
+        .clone()
+        .map(Protection::Contents)
+        .map(Hold::Protected);
     obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))
 }
 

@@ -6,6 +6,7 @@ use secateur_inventory::keeps::Keep;
 use secateur_inventory::{ObjectId, kinds};
 
 use super::{Hold, Orphans, by_owner, hold, release};
+use crate::plan::reasons::{Protection, Relation, Survival};
 use crate::plan::{Fate, Inputs, Orphan};
 
 /// Each new hold can call for another. It ends, since each leaves less to prune.
@@ -36,20 +37,25 @@ fn hold_containers_and_owners(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectI
     let dependants = by_owner(inputs, staying.iter().copied());
     let owned = |id: &ObjectId| {
         let uid = &inputs.observed.live(id)?.metadata.uid;
-        Some(("owns", *dependants.get(uid.as_str())?))
+        Some((Relation::Owns, *dependants.get(uid.as_str())?))
     };
     let contained = |id: &ObjectId| {
         let contains = kinds::is_container(&id.kind).then(|| inputs.discovery.contained_by(id))?;
         Some((
-            "contains",
+            Relation::Contains,
             *staying.iter().find(|(inner, _)| contains(inner))?,
         ))
     };
     let held = |(id, _): (&ObjectId, &Orphan)| {
         let (relation, (other, orphan)) = contained(id).or_else(|| owned(id))?;
-        let hold = match orphan.awaits_approval() {
-            true => Hold::With(other.to_string()),
-            false => Hold::Protected(format!("{relation} {other}, which stays")),
+        let hold = if orphan.awaits_approval() {
+            Hold::With(ObjectId::clone(other))
+        } else {
+            Hold::Protected(Protection::TakesAlong(
+                relation,
+                other.clone(),
+                Survival::Held,
+            ))
         };
         Some((id.clone(), hold))
     };
@@ -70,7 +76,7 @@ fn hold_components_that_clean_up(inputs: Inputs, orphans: &Orphans) -> Vec<(Obje
     }
     let held = |(id, orphan): (&ObjectId, &Orphan)| {
         let other = awaited.get(&orphan.tracked.component)?;
-        Some((id.clone(), Hold::With(other.to_string())))
+        Some((id.clone(), Hold::With(ObjectId::clone(other))))
     };
     doomed(orphans).filter_map(held).collect()
 }

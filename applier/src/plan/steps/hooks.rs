@@ -3,12 +3,13 @@
 
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, ObjectId, Ownership, Seal, kinds};
-use secateur_release::{Moment, Object, Part, Phase};
+use secateur_release::{Moment, Object, Phase, RenderedComponent};
 
 use super::{Decider, Step};
 use crate::Action;
 use crate::error::Result;
 use crate::plan::Hold;
+use crate::plan::StepReason;
 
 /// One hook in one phase.
 #[derive(Clone, Debug)]
@@ -41,7 +42,7 @@ impl HookRun {
             version: hook.resource.version.clone(),
             phase,
             state,
-            step: Step::new(Action::Run, ""),
+            step: Step::new(Action::Run, StepReason::None),
             deletes: Vec::new(),
         }
     }
@@ -56,18 +57,18 @@ fn has_succeeded(hook: &Object, phase: Phase, facts: &Facts) -> bool {
 
 impl Decider<'_> {
     /// The install or upgrade hooks of an enabled component.
-    pub(super) fn release_hooks(&mut self, part: &Part) -> Result<()> {
-        for phase in part.phases() {
+    pub(super) fn release_hooks(&mut self, component: &RenderedComponent) -> Result<()> {
+        for phase in component.phases() {
             // As a manifest, such an object is in place by then, and it has to end as that.
             let is_in_place = |hook: &Object| {
                 phase.follows_objects() && self.inputs.desired.objects.contains_key(&hook.id)
             };
-            let hooks = part
+            let hooks = component
                 .hooks
                 .iter()
                 .filter(|hook| !is_in_place(hook))
                 .collect();
-            for (hook, run) in self.hooks_of_phase(hooks, phase, &part.facts) {
+            for (hook, run) in self.hooks_of_phase(hooks, phase, &component.facts) {
                 if run.state == HookState::Due {
                     if self.inputs.observed.live(&hook.id).is_none() {
                         self.require_namespace(hook)?;
@@ -84,7 +85,7 @@ impl Decider<'_> {
     fn restore_manifest(&mut self, id: &ObjectId) {
         if let Some(step) = self.schedule.steps.get_mut(id) {
             if step.action == Action::Unchanged {
-                (step.action, step.reason) = (Action::Update, "restored after its hook".to_owned());
+                (step.action, step.reason) = (Action::Update, StepReason::RestoredAfterHook);
             }
             step.writes |= matches!(step.action, Action::Update | Action::Move);
         }
@@ -139,7 +140,7 @@ impl Decider<'_> {
             .map(|live| &live.metadata);
         let ownership = live.map(|live| (live, self.inputs.release.owner.ownership(live)));
         if self.inputs.left_alone().any(|id| *id == hook.id) {
-            run.step = Step::new(Action::Conflict, "an externally managed component lists it");
+            run.step = Step::new(Action::Conflict, StepReason::ListedByExternalComponent);
         } else if let Some((live, other)) = ownership.filter(|(_, it)| *it != Ownership::Ours) {
             run.step = self.foreign(hook, live, &other);
         }

@@ -9,7 +9,7 @@ use super::{Decider, Step};
 use crate::Action;
 use crate::error::{Fault, Result};
 use crate::observe::deletes_claims;
-use crate::plan::{deletes, holds};
+use crate::plan::{StepReason, deletes, holds};
 
 pub(super) fn asks_for_replace(object: &Object) -> bool {
     object.annotation("secateur.dev/recreate") == Some("true")
@@ -34,37 +34,32 @@ impl Decider<'_> {
         let hold = self.schedule.held_replaces.get(&object.id).cloned();
         let mut terms = self.terms_of_remaking(object);
         terms.is_approved = hold == Some(None);
-        let mut reason = format!("{fields} cannot change");
-        if terms.spares_dependants {
-            reason += "; its claims and whatever else it owns stay";
-            if object.id.kind.pair() == kinds::STATEFUL_SET {
-                self.schedule.notes.push(format!(
-                    "{} is replaced without its pods, so that its claims stay. The new one takes over \
-                     the pods that its selector matches; delete any others by hand.",
-                    object.id
-                ));
-            }
-        }
-        if self
-            .schedule
-            .gate
-            .admit(Purpose::Replace, &object.id, terms)
-            .is_err()
-        {
-            let why = hold
-                .flatten()
-                .map(|hold| hold.to_string())
-                .unwrap_or_default();
-            return Ok(Step::new(
-                Action::Hold,
-                format!("{why}; to be replaced, since {reason}"),
+        if terms.spares_dependants && object.id.kind.pair() == kinds::STATEFUL_SET {
+            self.schedule.notes.push(format!(
+                "{} is replaced without its pods, so that its claims stay. The new one takes over \
+                 the pods that its selector matches; delete any others by hand.",
+                object.id
             ));
         }
-        Ok(Step {
-            action: Action::Replace,
-            reason,
-            ..step
-        })
+        let reason = StepReason::Immutable {
+            fields: fields.to_owned(),
+            spares_dependants: terms.spares_dependants,
+            hold: hold.flatten(),
+        };
+        Ok(
+            match self
+                .schedule
+                .gate
+                .admit(Purpose::Replace, &object.id, terms)
+            {
+                Ok(()) => Step {
+                    action: Action::Replace,
+                    reason,
+                    ..step
+                },
+                Err(_) => Step::new(Action::Hold, reason),
+            },
+        )
     }
 
     /// For the delete of an object that is still rendered: a replace, or a hook's policy. Nobody

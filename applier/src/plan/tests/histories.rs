@@ -116,8 +116,8 @@ impl History {
         for record in self.world.records.values_mut() {
             step()?;
             let rendered = desired
-                .part(&record.contents.component)
-                .map(|part| &part.entries);
+                .component(&record.contents.component)
+                .map(|component| &component.entries);
             record.contents.entries.retain(|id, _| {
                 rendered.is_some_and(|entries| entries.contains_key(id))
                     || schedule

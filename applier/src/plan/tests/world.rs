@@ -189,7 +189,7 @@ impl World {
             };
             let schedule = plan::schedule(inputs)?;
             if schedule.questions.is_empty() {
-                let plan = plan::report::plan(inputs, &schedule, &Redactor::default(), 0);
+                let plan = plan::describe::plan(inputs, &schedule, &Redactor::default(), 0);
                 return Ok(Planned {
                     desired,
                     schedule,

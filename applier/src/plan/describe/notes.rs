@@ -6,22 +6,22 @@ use crate::plan::{Inputs, Schedule};
 
 pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
     let (mut notes, observed) = (schedule.notes.clone(), inputs.observed);
-    for part in &inputs.desired.parts {
-        if let Some(api) = &part.doubted_api {
+    for component in &inputs.desired.components {
+        if let Some(api) = &component.doubted_api {
             notes.push(format!(
                 "Component {} asks which kinds {api} has, and that API is unreachable. It may have left \
                  objects out, so nothing is pruned until `kubectl get apiservices` shows it available.",
-                part.name()
+                component.name()
             ));
         }
     }
     let refusals = observed
         .answers
-        .trials
+        .dry_runs
         .values()
-        .filter(|trial| trial.immutable.is_none());
+        .filter(|dry_run| dry_run.immutable.is_none());
     let (invalid, unasked): (Vec<_>, Vec<_>) = (refusals
-        .filter_map(|trial| trial.refusal.as_ref()))
+        .filter_map(|dry_run| dry_run.refusal.as_ref()))
     .partition(|refusal| refusal.class() == Class::Invalid);
     notes.extend(
         invalid

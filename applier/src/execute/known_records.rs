@@ -14,7 +14,7 @@ use crate::error::{Fault, Result};
 use crate::observe::Records;
 use crate::plan::Schedule;
 
-pub(super) struct Ledger(BTreeMap<String, Mutex<Option<Record>>>);
+pub(super) struct KnownRecords(BTreeMap<String, Mutex<Option<Record>>>);
 
 /// What a record is to say.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,7 +34,7 @@ pub(super) enum Operand {
     Spare,
 }
 
-impl Ledger {
+impl KnownRecords {
     pub(super) fn new(records: &Records, schedule: &Schedule, seal: Option<Seal>) -> Self {
         let planned = schedule
             .ahead
@@ -82,7 +82,7 @@ impl Executor<'_> {
         Records::open(
             &mut record,
             self.owner,
-            self.task.inputs.discovery,
+            self.execution.inputs.discovery,
             self.seal,
         );
         Ok(record)
@@ -108,7 +108,7 @@ impl Executor<'_> {
         name: &str,
         change: impl FnOnce(&mut Draft),
     ) -> Result<()> {
-        let mut known = self.ledger.slot(name)?.lock().await;
+        let mut known = self.known_records.slot(name)?.lock().await;
         let mut draft = Draft {
             contents: known
                 .as_ref()
@@ -228,20 +228,21 @@ impl Executor<'_> {
         );
         let record = self.parse_record(live)?;
         let expected = [known.map(|known| &known.contents), sent];
-        match is_ours && expected.contains(&Some(&record.contents)) {
-            true => Ok(Some(record)),
-            false => Err(self.record_changed(name).into()),
+        if is_ours && expected.contains(&Some(&record.contents)) {
+            Ok(Some(record))
+        } else {
+            Err(self.record_changed(name).into())
         }
     }
 
     pub(super) async fn refresh_record(&self, name: &str) -> Result<Option<Record>> {
-        let mut known = self.ledger.slot(name)?.lock().await;
+        let mut known = self.known_records.slot(name)?.lock().await;
         *known = self.read_again(name, known.as_ref(), None).await?;
         Ok(known.clone())
     }
 
     pub(super) async fn delete_record(&self, name: &str, operand: Operand) -> Result<()> {
-        let mut known = self.ledger.slot(name)?.lock().await;
+        let mut known = self.known_records.slot(name)?.lock().await;
         for _ in 0..ATTEMPTS {
             let Some(record) = known
                 .as_ref()
@@ -253,7 +254,7 @@ impl Executor<'_> {
                 break;
             }
             let (records, id) = (Resource::records(), self.record_id(name));
-            let gate = &self.task.schedule.gate;
+            let gate = &self.execution.schedule.gate;
             let permit = gate.pass_bookkeeping(&id, &record.metadata, self.owner);
             let permit = permit.map_err(|why| Fault::Denied { id, why })?;
             *known = match self.writer().await?.delete(&records, permit).await {
@@ -267,7 +268,7 @@ impl Executor<'_> {
 
     /// A status is no one's source of truth, so it is written without the Lease.
     pub(super) async fn publish_status(&self, name: &str, status: Value) -> Result<()> {
-        let mut known = self.ledger.slot(name)?.lock().await;
+        let mut known = self.known_records.slot(name)?.lock().await;
         if known
             .as_ref()
             .is_none_or(|record| json!(record.status) == status)

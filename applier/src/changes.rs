@@ -1,14 +1,12 @@
 //! What a run would do or did, for people and programs. Nothing here holds a Secret's value.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
-use secateur_cluster::ServedKind;
-use secateur_crds::ComponentStatus;
-use secateur_inventory::{GroupKind, ObjectId};
-use serde::{Deserialize, Serialize};
+use secateur_inventory::ObjectId;
+use serde::Serialize;
 
-use crate::Error;
+use crate::Fingerprint;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,7 +21,7 @@ pub struct Plan {
     /// What the plan could not know, and what to do afterwards.
     pub notes: Vec<String>,
     #[serde(skip)]
-    pub basis: Basis,
+    pub basis: Fingerprint,
 }
 
 impl Plan {
@@ -175,88 +173,6 @@ pub enum Shown {
     KnownAtApply,
     #[serde(untagged)]
     Value(serde_json::Value),
-}
-
-/// What a plan was made from, as digests. A saved plan stores it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Basis {
-    pub(crate) source: String,
-    /// `now` in the templates of the components that change.
-    pub(crate) time: i64,
-    pub(crate) objects: BTreeMap<String, String>,
-    /// Each held object, and whether an approval can free it.
-    #[serde(default)]
-    pub(crate) held: BTreeMap<String, bool>,
-}
-
-impl Basis {
-    /// Binds the holds that a plan's JSON shows. Early saved plans have them only there.
-    pub fn bind_holds(&mut self, plan: &serde_json::Value) {
-        if !self.held.is_empty() {
-            return;
-        }
-        let changes = plan["changes"].as_array().into_iter().flatten();
-        for change in changes.filter(|change| change["action"] == Action::Hold.as_str()) {
-            let text = |field: &str| change[field].as_str().unwrap_or_default();
-            let kind = GroupKind::of(text("apiVersion"), text("kind"));
-            let key = kind.object(Some(text("namespace")), text("name")).key();
-            self.held.insert(key, change["approvable"] == true);
-        }
-    }
-
-    /// What has changed since this one, in words.
-    pub(crate) fn changes_until(&self, now: &Self) -> Vec<String> {
-        if self.source != now.source {
-            return vec!["the charts, values or Engine have changed".to_owned()];
-        }
-        let keys: BTreeSet<_> = self.objects.keys().chain(now.objects.keys()).collect();
-        let describe = |key: &String| {
-            let how = match (self.held.get(key), now.held.get(key)) {
-                _ if self.objects.get(key) != now.objects.get(key) => "has changed",
-                (before, after) if before == after => return None,
-                (Some(_), None) => "was held, and would now be deleted",
-                (None, _) => "is now held",
-                (Some(_), Some(_)) => "is held for another reason",
-            };
-            Some(match key.splitn(4, '/').collect::<Vec<_>>()[..] {
-                [_, kind, "", name] => format!("{kind} {name} {how}"),
-                [_, kind, namespace, name] => format!("{kind} {namespace}/{name} {how}"),
-                _ => format!("{key} {how}"),
-            })
-        };
-        keys.into_iter().filter_map(describe).collect()
-    }
-}
-
-/// How far a run came.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// `None` if the run ended before it had one.
-    pub plan: Option<Plan>,
-    /// The changes that were carried out, sorted like the plan's.
-    pub done: Vec<Change>,
-    pub components: Vec<ComponentStatus>,
-    /// What is held, still terminating, or was not reached.
-    pub pending_prune: Vec<Change>,
-    /// The digest that approves `pending_prune`, unless that is empty.
-    pub prune_digest: Option<String>,
-    /// Approved objects that are not gone yet, for [`Approval::Carried`](crate::Approval::Carried).
-    pub approved: BTreeSet<String>,
-    /// What came to light only while the plan was carried out.
-    pub notes: Vec<String>,
-    /// NOTES.txt of each component that changed.
-    pub release_notes: BTreeMap<String, String>,
-    /// The kinds of the rendered and the pending objects, to watch.
-    pub kinds: BTreeSet<ServedKind>,
-    /// Whether the run wrote anything.
-    pub wrote: bool,
-    /// The UID and `resourceVersion` that each write left, to tell its watch event from others'.
-    pub versions: Vec<(String, String)>,
-    /// Writes of a record's status that met a conflict. The next run makes up for them.
-    pub status_conflicts: usize,
-    pub error: Option<Error>,
 }
 
 pub(crate) fn sort(changes: &mut [Change]) {

@@ -26,12 +26,13 @@ pub(super) fn diff(
         };
         return object.unknown.iter().map(unknown).collect();
     }
-    let Some(trial) = inputs.observed.answers.trials.get(&object.id) else {
+    let Some(dry_run) = inputs.observed.answers.dry_runs.get(&object.id) else {
         return Vec::new();
     };
-    let part = inputs.desired.part(&object.component);
-    let had_secrets = part.is_some_and(|part| part.has_secret_values || part.used_lookup);
-    let shown = trial
+    let component = inputs.desired.component(&object.component);
+    let had_secrets =
+        component.is_some_and(|component| component.has_secret_values || component.used_lookup);
+    let shown = dry_run
         .differences
         .iter()
         .filter(|d| !d.path.contains(HASH_ANNOTATION));
@@ -39,7 +40,9 @@ pub(super) fn diff(
     let records = inputs.observed.stored.records.all().map(|it| &it.contents);
     let listing = records.filter(|contents| contents.entries.contains_key(&object.id));
     let facts = listing.filter_map(|contents| contents.facts.as_ref());
-    let facts: Vec<_> = facts.chain(part.map(|part| &part.facts)).collect();
+    let facts: Vec<_> = facts
+        .chain(component.map(|component| &component.facts))
+        .collect();
     let show = |change: &Difference| {
         // What is removed may be an earlier secret value, which this run has not seen.
         let was_secret = (had_secrets && change.after.is_none())
@@ -81,9 +84,12 @@ fn show(object: &Object, change: &Difference, finder: &Finder, was_secret: bool)
         .unknown
         .iter()
         .any(|unknown| unknown.starts_with(path.as_str()));
-    let side = |value: &Value| match is_secret || is_unknown {
-        true => Shown::Hidden,
-        false => Shown::Value(value.clone()),
+    let side = |value: &Value| {
+        if is_secret || is_unknown {
+            Shown::Hidden
+        } else {
+            Shown::Value(value.clone())
+        }
     };
     FieldChange {
         path: path.clone(),

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::Cluster;
 use crate::error::{Fault, Result};
 
-pub(crate) struct Ground {
+pub(crate) struct Prerequisites {
     pub(crate) discovery: Arc<Discovery>,
     /// An earlier run asked for it, so it may be out of date.
     pub(crate) is_remembered: bool,
@@ -42,7 +42,7 @@ pub(crate) fn seed_id(owner: &Owner) -> ObjectId {
     Resource::secrets().id(&owner.namespace, &format!("secateur-seed-{}", owner.name))
 }
 
-impl Ground {
+impl Prerequisites {
     pub(crate) async fn read(cluster: &Cluster, client: &Client, owner: &Owner) -> Result<Self> {
         let (namespaces, crds, secrets) = (
             Resource::namespaces(),
@@ -134,8 +134,9 @@ fn width(crd: &Value) -> RecordCrd {
     });
     let is_guarded =
         crd["metadata"]["annotations"]["multiclusterengine.openshift.io/ignore"].is_string();
-    match is_wide && is_guarded {
-        true => RecordCrd::Wide,
-        false => RecordCrd::Narrow,
+    if is_wide && is_guarded {
+        RecordCrd::Wide
+    } else {
+        RecordCrd::Narrow
     }
 }

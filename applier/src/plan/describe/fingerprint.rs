@@ -6,18 +6,18 @@ use secateur_inventory::{ObjectId, hex, sha256};
 use serde_json::json;
 
 use crate::plan::{Fate, HookState, Inputs, Schedule};
-use crate::{Action, Basis};
+use crate::{Action, Fingerprint};
 
-pub(super) fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
+pub(super) fn fingerprint(inputs: Inputs, schedule: &Schedule, time: i64) -> Fingerprint {
     let mut source = vec![
         inputs.release.owner.id.clone(),
         json!(inputs.release.engine.spec.prune).to_string(),
     ];
-    source.extend(inputs.desired.parts.iter().map(|part| {
-        let settings = &part.settings;
+    source.extend(inputs.desired.components.iter().map(|component| {
+        let settings = &component.settings;
         json!([
             settings.name,
-            part.facts.input_digest,
+            component.facts.input_digest,
             settings.patches,
             settings.ignore_fields
         ])
@@ -72,7 +72,7 @@ pub(super) fn basis(inputs: Inputs, schedule: &Schedule, time: i64) -> Basis {
         });
     let replaces = schedule.held_replaces.iter();
     let held = orphans.chain(replaces.filter_map(|(id, hold)| Some((id, hold.as_ref()?))));
-    Basis {
+    Fingerprint {
         held: held
             .map(|(id, it)| (id.key(), it.is_approvable()))
             .collect(),

@@ -1,7 +1,7 @@
 //! A schedule as the [`Plan`] that is shown.
 
-mod basis;
 mod fields;
+mod fingerprint;
 mod notes;
 
 use std::cell::LazyCell;
@@ -11,9 +11,8 @@ use secateur_cluster::Redactor;
 use secateur_inventory::{ObjectId, kinds};
 use secateur_release::{Moment, Object};
 
-use super::steps::UNTIED;
-use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step};
-use crate::{Action, Change, Plan, report};
+use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step, StepReason};
+use crate::{Action, Change, Plan, changes};
 
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {
     let finder = LazyCell::new(|| redactor.finder());
@@ -45,14 +44,14 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
             changes.push(of_orphan(inputs, id, orphan));
         }
     }
-    report::sort(&mut changes);
+    changes::sort(&mut changes);
     Plan {
         engine: inputs.release.owner.name.clone(),
         revision: inputs.release.revision.clone(),
         prune_digest: schedule.digest.clone(),
         changes,
         notes: notes::notes(inputs, schedule),
-        basis: basis::basis(inputs, schedule, now),
+        basis: fingerprint::fingerprint(inputs, schedule, now),
     }
 }
 
@@ -62,7 +61,7 @@ pub(crate) fn of_step(object: &Object, step: &Step) -> Change {
         ..Change::new(
             &object.component,
             step.action,
-            step.reason.clone(),
+            step.reason.to_string(),
             crate::Object::of(&object.id, &object.resource.version),
         )
     }
@@ -73,7 +72,7 @@ pub(crate) fn of_hook(hook: &HookRun) -> Change {
     let (action, detail) = match (&hook.state, hook.step.action) {
         (HookState::Held(hold), _) => (Action::Hold, Some(hold.to_string())),
         (HookState::Succeeded, _) => (Action::Run, Some("has succeeded".to_owned())),
-        (_, Action::Conflict) => (Action::Conflict, Some(hook.step.reason.clone())),
+        (_, Action::Conflict) => (Action::Conflict, Some(hook.step.reason.to_string())),
         (_, Action::Adopt) => (
             Action::Run,
             Some("takes over the existing object".to_owned()),
@@ -109,7 +108,7 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
     let takes_claims = contents.is_some_and(|contents| contents.takes_claims);
     let (action, mut reason) = match &orphan.fate {
         Fate::Prune if orphan.is_terminating => (Action::Prune, terminating(inputs, id)),
-        Fate::Prune => (Action::Prune, orphan.cause.to_owned()),
+        Fate::Prune => (Action::Prune, orphan.cause.to_string()),
         Fate::Hold(Hold::Kind) if !takes.is_empty() => (Action::Hold, String::new()),
         Fate::Hold(Hold::Kind) if takes_claims => (
             Action::Hold,
@@ -125,7 +124,7 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
         ),
         Fate::Hold(hold) => (Action::Hold, hold.to_string()),
         Fate::Keep(keep) => (Action::Keep, keep.to_string()),
-        Fate::Forget(why) => (Action::Forget, (*why).to_owned()),
+        Fate::Forget(why) => (Action::Forget, why.to_string()),
     };
     if !takes.is_empty() {
         let separator = if reason.is_empty() { "" } else { "; " };
@@ -133,7 +132,7 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
     }
     let diff = Vec::from_iter(fields::untying(inputs, id).filter(|_| action != Action::Prune));
     if !diff.is_empty() {
-        reason += &format!("; {UNTIED}");
+        reason += &format!("; {}", StepReason::Untied);
     }
     let object = crate::Object::of(id, &orphan.tracked.version);
     Change {
