@@ -6,7 +6,6 @@
 mod aes;
 mod certificate;
 mod der;
-mod fermat;
 mod generate;
 mod key;
 mod passwords;

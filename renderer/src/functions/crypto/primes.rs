@@ -3,17 +3,14 @@
 
 use std::sync::LazyLock;
 
+use crypto_bigint::{U1024, U2048, Uint};
+use crypto_primes::{Flavor, is_prime};
 use num_bigint::BigUint;
 
-use super::fermat::Candidate;
 use crate::functions::entropy::Entropy;
 
 /// Sieving further would cost more than the tests that it saves.
 const SIEVE_BOUND: usize = 1 << 16;
-
-/// A random number of 1024 bits that passes even one of these is composite with a chance below 2^-128.
-/// Numbers built to fool the test do exist, but nobody chooses the candidates here.
-const BASES: [u64; 4] = [2, 3, 5, 7];
 
 static SMALL_PRIMES: LazyLock<Vec<i32>> = LazyLock::new(|| {
     let mut is_composite = vec![false; SIEVE_BOUND];
@@ -77,9 +74,31 @@ fn remainders(number: &BigUint) -> Vec<i32> {
         .collect()
 }
 
+/// Nearly all the time of making a key goes here, and the time grows with the size of the integer type,
+/// so the primes of a 2048-bit RSA key get the narrower one.
 fn is_probably_prime(number: &BigUint) -> bool {
-    BASES.into_iter().all(|base| match number.bits() {
-        ..=1024 => Candidate::<18>::new(number).passes(base),
-        _ => Candidate::<35>::new(number).passes(base),
-    })
+    match number.bits() {
+        ..=1024 => passes_baillie_psw::<{ U1024::LIMBS }>(number),
+        _ => passes_baillie_psw::<{ U2048::LIMBS }>(number),
+    }
+}
+
+/// `is_prime` starts with one Miller-Rabin round to base 2, so a composite costs no more than that.
+fn passes_baillie_psw<const LIMBS: usize>(number: &BigUint) -> bool {
+    let mut bytes = number.to_bytes_le();
+    bytes.resize(Uint::<LIMBS>::BYTES, 0);
+    is_prime(Flavor::Any, &Uint::<LIMBS>::from_le_slice(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_largest_prime_of_each_width() {
+        for (bits, below) in [(1024, 105u32), (2048, 1557)] {
+            let prime = (BigUint::from(1u8) << bits) - below;
+            assert_eq!(first_prime(&(&prime - 40u8), &2u8.into()), prime, "{bits}");
+        }
+    }
 }
