@@ -19,6 +19,7 @@ mod rehearsing;
 mod released_items;
 mod safety;
 mod saved_plans;
+mod snapshots;
 mod stored_formats;
 mod stored_keys;
 mod support;
