@@ -9,8 +9,8 @@ use secateur_applier::{Approval, Options, Target, Wait};
 use secateur_engine::Request;
 use serde::{Deserialize, Serialize};
 
-use crate::output::terminal::shell_word;
 use crate::runtime::STOP;
+use crate::terminal::shell_word;
 
 #[derive(Args, Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct EngineArgs {

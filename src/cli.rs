@@ -13,9 +13,9 @@ use crate::commands::{
     apply, bridge, controller, delete, init, orphans, plan, rehearse, sandbox, status,
 };
 use crate::error::{Error, Result};
-use crate::output::terminal;
 use crate::runtime::{self, interruptible};
 use crate::template;
+use crate::terminal;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 

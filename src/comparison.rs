@@ -5,13 +5,13 @@ use serde::Serialize;
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Sides {
-    pub(crate) old: Side,
-    pub(crate) new: Side,
+    old: Side,
+    new: Side,
 }
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Side {
-    pub(crate) description: String,
+struct Side {
+    description: String,
     /// A commit's id, or `local`.
     revision: String,
 }
@@ -28,9 +28,8 @@ impl Sides {
         }
     }
 
-    /// `quote` makes a description safe where the sentence goes.
-    pub(crate) fn sentence(&self, quote: fn(&str) -> String) -> String {
-        let (old, new) = (quote(&self.old.description), quote(&self.new.description));
-        format!("from {old} to {new}")
+    /// The two descriptions, for a heading.
+    pub(crate) fn described(&self) -> secateur_report::Compared<'_> {
+        secateur_report::Compared::new(&self.old.description, &self.new.description)
     }
 }

@@ -2,11 +2,12 @@
 
 use futures::{StreamExt, stream};
 use secateur_applier::Target;
+use secateur_report::text::{BOLD, clean, columns};
 use serde_json::{Value, json};
 
 use crate::arguments::{ClusterArgs, Format};
 use crate::error::{Error, Result};
-use crate::output::terminal::{self, BOLD, clean};
+use crate::terminal;
 
 /// What a command has to say about one cluster.
 pub(crate) trait Report: Send + 'static {
@@ -127,7 +128,7 @@ impl<T: Report> Fleet<T> {
             (Ok(report), None) => [clean(&member.context), report.summary()],
             _ => [clean(&member.context), "failed".to_owned()],
         };
-        text + &terminal::columns("", self.0.iter().map(row))
+        text + &columns("", self.0.iter().map(row))
     }
 }
 

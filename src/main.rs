@@ -5,13 +5,14 @@ mod cli;
 mod commands;
 mod comparison;
 mod connection;
+mod engine_yaml;
 mod error;
 mod fleet;
-mod output;
 mod progress;
 mod runtime;
 mod saved_plan;
 mod template;
+mod terminal;
 mod warnings;
 
 use std::process::ExitCode;
@@ -39,7 +40,7 @@ fn main() -> ExitCode {
         }
     };
     command.run().unwrap_or_else(|error| {
-        output::terminal::say_error(&error);
+        terminal::say_error(&error);
         ExitCode::FAILURE
     })
 }

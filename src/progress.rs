@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use secateur_applier::{Action, Change, Event, Observer, Plan, Review};
+use secateur_report::changes;
+use secateur_report::text::{clean, count};
 
-use crate::output::changes;
-use crate::output::terminal::{self, clean, count};
 use crate::runtime;
+use crate::terminal;
 
 /// The clusters of a fleet share the screen, one line each.
 static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);

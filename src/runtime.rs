@@ -10,7 +10,7 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::error::{Error, Result};
-use crate::output::terminal;
+use crate::terminal;
 
 /// How long a run that is writing gets to release its Lease.
 const GRACE: Duration = Duration::from_secs(5);

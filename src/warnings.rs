@@ -10,7 +10,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::output::terminal;
+use crate::terminal;
 
 /// Other libraries stay silent: they quote the bodies of requests, Secrets included.
 pub(crate) fn of_sources(level: Level) -> Targets {

@@ -6,15 +6,16 @@ use secateur_applier::{Object, Release};
 use secateur_crds::{Component, Engine, EngineSpec, LegacyResource};
 use secateur_engine::PastRelease;
 use secateur_renderer::Package;
+use secateur_report::text::count;
 use serde::Serialize;
 use serde_json::json;
 use tokio::task::block_in_place;
 
 use crate::arguments::{EngineArgs, Format};
 use crate::connection::{offline_loader, release};
+use crate::engine_yaml;
 use crate::error::Result;
-use crate::output::terminal::{self, count};
-use crate::output::yaml;
+use crate::terminal;
 
 const SHORT_ID: usize = 12;
 
@@ -175,7 +176,7 @@ impl Bridge {
                 error.unwrap_or_default()
             ));
         }
-        terminal::print_bytes(yaml::legacy_resources(&components).as_bytes())?;
+        terminal::print_bytes(engine_yaml::legacy_resources(&components).as_bytes())?;
         terminal::say_line(&format!(
             "Old commits rendered {} that this release does not.",
             count(self.dropped.len(), "object")

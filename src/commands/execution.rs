@@ -4,14 +4,14 @@ use std::io::{self, IsTerminal};
 
 use secateur_applier::{Action, Change, Options, Outcome, Release, Target};
 use secateur_engine::Precondition;
+use secateur_report::changes::{self, Tense};
+use secateur_report::text::{BOLD, clean, clean_lines, count, note_lines};
 use serde_json::{Value, json};
 
 use crate::arguments::RunArgs;
 use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::fleet::Report;
-use crate::output::changes::{self, Tense};
-use crate::output::terminal::{self, BOLD, clean, clean_lines, count};
 use crate::progress::{Consent, Progress};
 
 pub(super) struct Execution {
@@ -109,7 +109,7 @@ impl Report for Executed {
                 clean_lines(notes.trim())
             );
         }
-        text += &(terminal::notes(&self.all_notes()) + &self.summary() + "\n");
+        text += &(note_lines(&self.all_notes()) + &self.summary() + "\n");
         if let pending @ 1.. = self.still_to_prune().len() {
             text += &format!(
                 "Not gone yet: {}, which the next run sees to.\n",

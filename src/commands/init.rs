@@ -7,12 +7,13 @@ use clap::ValueHint;
 use secateur_applier::Target;
 use secateur_crds::{ChartRef, Component, Engine, EngineSpec};
 use secateur_engine::Request;
+use secateur_report::text::{clean, count};
 
 use crate::arguments::{EngineArgs, SourceArgs};
 use crate::connection::offline_loader;
+use crate::engine_yaml;
 use crate::error::{Error, Result};
-use crate::output::terminal::{self, clean, count};
-use crate::output::yaml;
+use crate::terminal;
 
 const FILE: &str = "engine.yaml";
 const DEPTH: usize = 4;
@@ -141,7 +142,7 @@ fn name_of(folder: &Path) -> String {
 }
 
 fn create(path: &Path, engine: &Engine) -> Result<()> {
-    let text = yaml::engine(engine);
+    let text = engine_yaml::engine(engine);
     match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::Message(format!(
             "{} exists already; remove it to start again",

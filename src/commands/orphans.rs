@@ -1,11 +1,11 @@
 use secateur_applier::{Target, Untracked};
+use secateur_report::text::{clean, columns, count};
 use serde_json::{Value, json};
 
 use crate::arguments::{EngineArgs, InspectArgs};
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
-use crate::output::terminal::{self, clean, count};
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -32,10 +32,10 @@ impl Report for Untracked {
             ]
             .map(clean)
         });
-        let mut text = terminal::columns("", rows);
+        let mut text = columns("", rows);
         if !self.unlisted.is_empty() {
             text += "Not searched:\n";
-            text += &terminal::columns("  ", self.unlisted.iter().map(|gap| [clean(gap)]));
+            text += &columns("  ", self.unlisted.iter().map(|gap| [clean(gap)]));
         }
         if !text.is_empty() {
             text += "\n";

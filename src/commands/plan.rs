@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use clap::{ValueEnum, ValueHint};
 use secateur_applier::{Action, Plan, Target};
+use secateur_report::changes::{self, Tense};
+use secateur_report::markdown::{self, Section};
+use secateur_report::text::{clean, note_lines};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
@@ -12,10 +15,8 @@ use crate::comparison::Sides;
 use crate::connection::{Connection, offline_loader, release};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Member, Report};
-use crate::output::changes::{self, Tense};
-use crate::output::markdown::{self, Section};
-use crate::output::terminal;
 use crate::saved_plan::SavedPlan;
+use crate::terminal;
 
 const EXIT_CHANGES: u8 = 2;
 const EXIT_PRUNES: u8 = 3;
@@ -157,13 +158,14 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
 }
 
 fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
-    let sections = fleet.0.iter().map(|Member { context, result }| Section {
-        context,
-        compared: result.iter().find_map(|planned| planned.compared.as_ref()),
-        plan: result
-            .as_ref()
-            .map(|planned| &planned.plan)
-            .map_err(Error::to_string),
+    let sections = fleet.0.iter().map(|Member { context, result }| {
+        let compared = result.iter().find_map(|planned| planned.compared.as_ref());
+        let plan = result.as_ref().map(|planned| &planned.plan);
+        Section::new(
+            context,
+            compared.map(Sides::described),
+            plan.map_err(Error::to_string),
+        )
     });
     let comment = markdown::comment(&sections.collect::<Vec<_>>());
     if comment.len() > markdown::COMMENT_BYTES {
@@ -175,13 +177,13 @@ fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
 impl Report for Planned {
     fn text(&self) -> String {
         let plan = &self.plan;
-        let heading = |sides: &Sides| format!("Plan {}\n\n", sides.sentence(terminal::clean));
+        let heading = |sides: &Sides| format!("Plan {}\n\n", sides.described().sentence(clean));
         let mut text = self.compared.as_ref().map(heading).unwrap_or_default();
-        text += &(changes::by_component(&plan.changes) + &terminal::notes(&plan.notes));
+        text += &(changes::by_component(&plan.changes) + &note_lines(&plan.notes));
         text += &(self.summary() + "\n");
         if let Some(command) = &self.command {
             if plan.has_changes() && plan.count(Action::Conflict) == 0 {
-                text += &format!("To carry it out: {}\n", terminal::clean(command));
+                text += &format!("To carry it out: {}\n", clean(command));
             }
             text += &changes::approval_hint(&plan.changes, command, &plan.prune_digest);
         }

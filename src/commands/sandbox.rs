@@ -5,8 +5,8 @@ use secateur_sandbox::{Options, Sandbox};
 use tokio::process::Command;
 
 use crate::error::{Error, Result};
-use crate::output::terminal::{self, shell_word};
 use crate::runtime::{EXIT_TERMINATED, Signals};
+use crate::terminal::{self, shell_word};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

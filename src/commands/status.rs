@@ -1,11 +1,11 @@
 use secateur_applier::{Installed, InstalledObject, State, Target};
+use secateur_report::text::{BOLD, GREEN, RED, YELLOW, clean, columns, count};
 use serde_json::{Value, json};
 
 use crate::arguments::{EngineArgs, InspectArgs};
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
-use crate::output::terminal::{self, BOLD, GREEN, RED, YELLOW, clean, count};
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -74,10 +74,9 @@ fn problem(object: &InstalledObject) -> Option<[String; 3]> {
 impl Report for Status {
     fn text(&self) -> String {
         let head = ["COMPONENT", "STATE", "OBJECTS", "REVISION", "SINCE"].map(str::to_owned);
-        let mut text = terminal::columns("", [head].into_iter().chain(self.0.iter().map(row)));
+        let mut text = columns("", [head].into_iter().chain(self.0.iter().map(row)));
         for component in &self.0 {
-            let mut problems =
-                terminal::columns("  ", component.objects.iter().filter_map(problem));
+            let mut problems = columns("  ", component.objects.iter().filter_map(problem));
             for line in component.failure.iter().flat_map(|failure| failure.lines()) {
                 problems += &format!("  {}\n", clean(line));
             }

@@ -13,7 +13,7 @@ use syn::visit::{self, Visit};
 use syn::{Item, ItemMod, ItemUse, Macro, UseTree};
 
 /// The folders of crates that are not checked.
-const EXEMPT: &[&str] = &[".", "applier"];
+const EXEMPT: &[&str] = &["applier"];
 
 /// For each top-level module, the others that it imports, and one file that does so.
 type Imports = BTreeMap<String, BTreeMap<String, PathBuf>>;

@@ -11,6 +11,7 @@ use clap::ValueHint;
 use secateur_applier::{Outcome, Release, Wait};
 use secateur_crds::{Patch, PatchTarget};
 use secateur_engine::Resolved;
+use secateur_report::text::clean;
 
 use super::execution::Executed;
 use super::sandbox::ServerArgs;
@@ -19,8 +20,8 @@ use crate::comparison::Sides;
 use crate::connection::{offline_loader, release};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
-use crate::output::terminal;
 use crate::progress::{Consent, Progress};
+use crate::terminal;
 use report::Rehearsal;
 use stage::Stage;
 use stand_ins::StandIns;
@@ -75,7 +76,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
     terminal::say_line(&format!(
         "Rehearsing {}",
-        compared.sentence(terminal::clean)
+        compared.described().sentence(clean)
     ));
     terminal::say_line("Starting a sandbox");
     let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;

@@ -1,11 +1,11 @@
 use secateur_applier::{Action, Change, Object, Outcome};
+use secateur_report::changes;
+use secateur_report::text::{clean, columns, count, note_lines};
 use serde_json::{Value, json};
 
 use crate::commands::execution::Executed;
 use crate::comparison::Sides;
 use crate::fleet::Report;
-use crate::output::changes;
-use crate::output::terminal::{self, clean, count};
 
 const NOT_TRIED: &str =
     "readiness, hook Jobs, webhooks and aggregated APIs, because no pod runs in the sandbox";
@@ -90,8 +90,8 @@ impl Report for Rehearsal {
                 .map(|(title, line)| [title, &line].map(clean))
         });
         changes::by_component(self.upgrade.changes())
-            + &terminal::notes(&self.upgrade.all_notes())
-            + &terminal::columns("", rows)
+            + &note_lines(&self.upgrade.all_notes())
+            + &columns("", rows)
     }
 
     fn json(&self) -> Value {

@@ -1,65 +1,19 @@
-//! Writing to stdout and stderr. Colour reaches only a terminal, and never under `NO_COLOR`.
-
-use std::io::{self, Write};
-
 use anstyle::{AnsiColor, Style};
-use serde_json::Value;
 
-use crate::error::{Error, Result};
-
-pub(crate) const BOLD: Style = Style::new().bold();
+pub const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
-pub(crate) const RED: Style = AnsiColor::Red.on_default();
-pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
-pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
 
-/// Text that may hold styles.
-pub(crate) fn print(text: &str) -> Result<()> {
-    write(anstream::stdout().lock(), text.as_bytes())
-}
-
-pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
-    write(io::stdout().lock(), bytes)
-}
-
-pub(crate) fn print_json(value: &Value) -> Result<()> {
-    print_bytes(format!("{value:#}\n").as_bytes())
-}
-
-/// A reader that has seen enough, such as `head`, changes neither the run nor its exit code.
-fn write(mut to: impl Write, bytes: &[u8]) -> Result<()> {
-    match to.write_all(bytes).and_then(|()| to.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.map_err(Error::system("write the output")),
-    }
-}
-
-/// To stderr, with no line end added.
-pub(crate) fn say(text: &str) {
-    // With stderr gone, there is nowhere left to report that.
-    let _ = anstream::stderr().lock().write_all(text.as_bytes());
-}
-
-pub(crate) fn say_line(text: &str) {
-    say(&(clean_lines(text) + "\n"));
-}
-
-pub(crate) fn say_error(error: &dyn std::error::Error) {
-    let style = RED.bold();
-    say(&format!(
-        "{style}error:{style:#} {}\n",
-        clean_lines(&error.to_string())
-    ));
-}
-
-pub(crate) fn notes(notes: &[String]) -> String {
+pub fn note_lines(notes: &[String]) -> String {
     let line = |note: &String| format!("{CYAN}note:{CYAN:#} {}\n", clean_lines(note));
     notes.iter().map(line).collect()
 }
 
 /// Spells out the characters that would move the cursor, restyle or reorder the line.
-pub(crate) fn clean(text: &str) -> String {
+pub fn clean(text: &str) -> String {
     let mut cleaned = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -71,7 +25,7 @@ pub(crate) fn clean(text: &str) -> String {
     cleaned
 }
 
-pub(crate) fn clean_lines(text: &str) -> String {
+pub fn clean_lines(text: &str) -> String {
     text.lines().map(clean).collect::<Vec<_>>().join("\n")
 }
 
@@ -83,7 +37,7 @@ pub(crate) fn unstyled(text: &str) -> String {
 const WIDEST_COLUMN: usize = 72;
 
 /// Aligned rows, each after `indent`.
-pub(crate) fn columns<const N: usize>(
+pub fn columns<const N: usize>(
     indent: &str,
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
@@ -115,17 +69,8 @@ pub(crate) fn aligned<const N: usize>(
 }
 
 /// `1 object`, `2 objects`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Quotes a word if a POSIX shell would need it.
-pub(crate) fn shell_word(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./:@=+,".contains(c);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }
 
 #[cfg(test)]
@@ -135,12 +80,6 @@ mod tests {
     #[test]
     fn escape_sequences_and_reordering_marks_are_spelt_out() {
         assert_eq!(clean("a\u{1b}[2J\r\u{202e}ö"), r"a\u{1b}[2J\r\u{202e}ö");
-    }
-
-    #[test]
-    fn suggested_words_survive_a_shell() {
-        assert_eq!(shell_word("envs/prod.yaml"), "envs/prod.yaml");
-        assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
     }
 
     #[test]

@@ -7,20 +7,38 @@ use std::collections::BTreeMap;
 
 use secateur_applier::{Action, Change, Plan};
 
-use super::changes::{self, Tense};
-use super::terminal::{clean, clean_lines, count, unstyled};
-use crate::comparison::Sides;
+use crate::Compared;
+use crate::changes::{self, Tense};
+use crate::text::{clean, clean_lines, count, unstyled};
 
 /// GitHub counts characters, so a count of bytes is on the safe side.
-pub(crate) const COMMENT_BYTES: usize = 65_536;
+pub const COMMENT_BYTES: usize = 65_536;
 /// Room for one folded block's own markup, and for the line that says what was left out.
 const FRAME_BYTES: usize = 400;
 
 /// One cluster's plan, or why it has none.
-pub(crate) struct Section<'a> {
-    pub(crate) context: &'a str,
-    pub(crate) compared: Option<&'a Sides>,
-    pub(crate) plan: Result<&'a Plan, String>,
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Section<'a> {
+    context: &'a str,
+    compared: Option<Compared<'a>>,
+    plan: Result<&'a Plan, String>,
+}
+
+impl<'a> Section<'a> {
+    /// An empty `context` leaves the cluster out of the heading. `compared` is for a plan between two
+    /// releases.
+    pub fn new(
+        context: &'a str,
+        compared: Option<Compared<'a>>,
+        plan: Result<&'a Plan, String>,
+    ) -> Self {
+        Self {
+            context,
+            compared,
+            plan,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +49,7 @@ enum Density {
 }
 
 /// Deletions and holds are never cut, even when they alone pass [`COMMENT_BYTES`].
-pub(crate) fn comment(sections: &[Section<'_>]) -> String {
+pub fn comment(sections: &[Section<'_>]) -> String {
     let heads = |density| {
         sections
             .iter()

@@ -6,7 +6,7 @@ use secateur_applier::{FieldChange, Shown};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::terminal::{DIM, GREEN, RED, clean, count};
+use crate::text::{DIM, GREEN, RED, clean, count};
 
 /// Values that are longer together go on lines of their own.
 const INLINE_CHARS: usize = 100;
@@ -16,7 +16,7 @@ const CONTEXT_LINES: usize = 2;
 /// The shortest diff of two long texts takes quadratic time. After this, a longer one will do.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-pub(super) fn lines(fields: &[FieldChange]) -> Vec<String> {
+pub(crate) fn lines(fields: &[FieldChange]) -> Vec<String> {
     let mut lines: Vec<String> = fields.iter().flat_map(field_lines).collect();
     if lines.len() > LINES_PER_OBJECT {
         let more = count(lines.split_off(LINES_PER_OBJECT).len(), "more line");

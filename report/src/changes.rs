@@ -3,11 +3,12 @@
 use anstyle::Style;
 use secateur_applier::{Action, Change};
 
-use super::diff;
-use super::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, clean};
+use crate::diff;
+use crate::text::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, aligned, clean};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tense {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tense {
     Planned,
     Done,
 }
@@ -29,7 +30,7 @@ const WORDS: [(Action, &str, &str); 12] = [
 ];
 
 /// Every change but `unchanged`, under its component. Ends with an empty line unless it is empty.
-pub(crate) fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
+pub fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
     let shown = changes
         .into_iter()
         .filter(|c| c.action != Action::Unchanged);
@@ -44,7 +45,7 @@ pub(crate) fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) ->
 }
 
 /// For each change, its line and those of its diff.
-pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
+pub(crate) fn entries(changes: &[&Change]) -> Vec<String> {
     let rows = changes.iter().map(|change| {
         let (action, style) = (change.action, style(change.action));
         [
@@ -57,7 +58,7 @@ pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
         let lines = diff::lines(&change.diff).into_iter();
         lines.fold(row, |entry, line| format!("{entry}            {line}\n"))
     };
-    terminal::aligned("  ", rows)
+    aligned("  ", rows)
         .into_iter()
         .zip(changes)
         .map(with_diff)
@@ -65,10 +66,7 @@ pub(super) fn entries(changes: &[&Change]) -> Vec<String> {
 }
 
 /// Such as `1 to update, 1 held, 212 unchanged.`
-pub(crate) fn summary<'a>(
-    changes: impl IntoIterator<Item = &'a Change> + Clone,
-    tense: Tense,
-) -> String {
+pub fn summary<'a>(changes: impl IntoIterator<Item = &'a Change> + Clone, tense: Tense) -> String {
     let counts = WORDS.iter().filter_map(|(action, planned, done)| {
         let count = changes
             .clone()
@@ -89,7 +87,7 @@ pub(crate) fn summary<'a>(
 }
 
 /// How to delete what is held, if an approval can free any of it.
-pub(crate) fn approval_hint(changes: &[Change], command: &str, digest: &str) -> String {
+pub fn approval_hint(changes: &[Change], command: &str, digest: &str) -> String {
     let objects = match changes
         .iter()
         .filter(|c| c.action == Action::Hold && c.approvable)

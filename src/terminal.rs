@@ -1,0 +1,67 @@
+//! Writing to stdout and stderr. Colour reaches only a terminal, and never under `NO_COLOR`.
+
+use std::io::{self, Write};
+
+use secateur_report::text::{RED, clean_lines};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+
+/// Text that may hold styles.
+pub(crate) fn print(text: &str) -> Result<()> {
+    write(anstream::stdout().lock(), text.as_bytes())
+}
+
+pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
+    write(io::stdout().lock(), bytes)
+}
+
+pub(crate) fn print_json(value: &Value) -> Result<()> {
+    print_bytes(format!("{value:#}\n").as_bytes())
+}
+
+/// A reader that has seen enough, such as `head`, changes neither the run nor its exit code.
+fn write(mut to: impl Write, bytes: &[u8]) -> Result<()> {
+    match to.write_all(bytes).and_then(|()| to.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(Error::system("write the output")),
+    }
+}
+
+/// To stderr, with no line end added.
+pub(crate) fn say(text: &str) {
+    // With stderr gone, there is nowhere left to report that.
+    let _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+pub(crate) fn say_line(text: &str) {
+    say(&(clean_lines(text) + "\n"));
+}
+
+pub(crate) fn say_error(error: &dyn std::error::Error) {
+    let style = RED.bold();
+    say(&format!(
+        "{style}error:{style:#} {}\n",
+        clean_lines(&error.to_string())
+    ));
+}
+
+/// Quotes a word if a POSIX shell would need it.
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:@=+,".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggested_words_survive_a_shell() {
+        assert_eq!(shell_word("envs/prod.yaml"), "envs/prod.yaml");
+        assert_eq!(shell_word("it's $HOME"), r"'it'\''s $HOME'");
+    }
+}
