@@ -41,9 +41,10 @@ impl Connection {
 
     /// The cluster as this engine's components are read and written.
     pub(crate) fn cluster_for(&self, engine: &Engine) -> Cluster {
-        match self.is_impersonating {
-            true => self.cluster.clone(),
-            false => self.cluster.as_account_of(&engine.spec),
+        if self.is_impersonating {
+            self.cluster.clone()
+        } else {
+            self.cluster.as_account_of(&engine.spec)
         }
     }
 

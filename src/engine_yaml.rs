@@ -58,8 +58,9 @@ fn scalar(text: &str) -> String {
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "-./".contains(c));
     let reads_back = || yaml::documents("", text.as_bytes()).is_ok_and(|read| read == [text]);
-    match is_simple && reads_back() {
-        true => text.to_owned(),
-        false => Value::from(text).to_string(),
+    if is_simple && reads_back() {
+        text.to_owned()
+    } else {
+        Value::from(text).to_string()
     }
 }

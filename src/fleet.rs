@@ -21,13 +21,13 @@ pub(crate) trait Report: Send + 'static {
     }
 }
 
-pub(crate) struct Member<T> {
+pub(crate) struct ClusterResult<T> {
     pub(crate) context: String,
     pub(crate) result: Result<T>,
 }
 
 /// The results of a run, in the order of the contexts. There is at least one.
-pub(crate) struct Fleet<T>(pub(crate) Vec<Member<T>>);
+pub(crate) struct Fleet<T>(pub(crate) Vec<ClusterResult<T>>);
 
 impl<T: Report> Fleet<T> {
     /// A failure on one cluster does not stop the others.
@@ -44,20 +44,20 @@ impl<T: Report> Fleet<T> {
                 let run = each(target);
                 async move {
                     let result = tokio::spawn(run).await.unwrap_or_else(|e| Err(e.into()));
-                    (index, Member { context, result })
+                    (index, ClusterResult { context, result })
                 }
             });
-        let mut members: Vec<_> = stream::iter(runs)
+        let mut results: Vec<_> = stream::iter(runs)
             .buffer_unordered(clusters.parallel.into())
             .collect()
             .await;
-        members.sort_by_key(|(index, _)| *index);
-        Self(members.into_iter().map(|(_, member)| member).collect())
+        results.sort_by_key(|(index, _)| *index);
+        Self(results.into_iter().map(|(_, cluster)| cluster).collect())
     }
 
     /// For a command that uses no cluster of the user's.
     pub(crate) fn of_one(report: T) -> Self {
-        Self(vec![Member {
+        Self(vec![ClusterResult {
             context: String::new(),
             result: Ok(report),
         }])
@@ -66,12 +66,12 @@ impl<T: Report> Fleet<T> {
     pub(crate) fn reports(&self) -> impl Iterator<Item = &T> {
         self.0
             .iter()
-            .filter_map(|member| member.result.as_ref().ok())
+            .filter_map(|cluster| cluster.result.as_ref().ok())
     }
 
     pub(crate) fn print(&self, format: Format) -> Result<()> {
         let only = match &self.0[..] {
-            [member] => Some(&member.result),
+            [cluster] => Some(&cluster.result),
             _ => None,
         };
         match (only, format) {
@@ -80,7 +80,7 @@ impl<T: Report> Fleet<T> {
             (Some(Ok(report)), Format::Json) => terminal::print_json(&report.json()),
             (None, Format::Text) => terminal::print(&self.text()),
             (None, Format::Json) => {
-                let clusters: Vec<Value> = self.0.iter().map(Member::json).collect();
+                let clusters: Vec<Value> = self.0.iter().map(ClusterResult::json).collect();
                 terminal::print_json(&json!({"clusters": clusters}))
             }
         }
@@ -97,7 +97,7 @@ impl<T: Report> Fleet<T> {
         let failures = self
             .0
             .iter()
-            .filter_map(|m| Some((&m.context, m.failure()?)));
+            .filter_map(|it| Some((&it.context, it.failure()?)));
         let mut failures: Vec<_> = failures.collect();
         if failures.is_empty() {
             return Ok(());
@@ -114,7 +114,7 @@ impl<T: Report> Fleet<T> {
 
     fn text(&self) -> String {
         let mut text = String::new();
-        for Member { context, result } in &self.0 {
+        for ClusterResult { context, result } in &self.0 {
             if let Ok(report) = result {
                 text += &format!(
                     "{BOLD}== {} =={BOLD:#}\n{}\n",
@@ -124,15 +124,15 @@ impl<T: Report> Fleet<T> {
             }
         }
         text += &format!("{BOLD}== {} clusters =={BOLD:#}\n", self.0.len());
-        let row = |member: &Member<T>| match (&member.result, member.failure()) {
-            (Ok(report), None) => [clean(&member.context), report.summary()],
-            _ => [clean(&member.context), "failed".to_owned()],
+        let row = |cluster: &ClusterResult<T>| match (&cluster.result, cluster.failure()) {
+            (Ok(report), None) => [clean(&cluster.context), report.summary()],
+            _ => [clean(&cluster.context), "failed".to_owned()],
         };
         text + &columns("", self.0.iter().map(row))
     }
 }
 
-impl<T: Report> Member<T> {
+impl<T: Report> ClusterResult<T> {
     fn failure(&self) -> Option<String> {
         match &self.result {
             Ok(report) => report.failure(),

@@ -287,8 +287,9 @@ async fn until(pause: Duration, holds: impl AsyncFn() -> Result<bool>) -> Result
 
 fn run(command: &mut Command) -> Result<String> {
     let output = command.output()?;
-    match output.status.success() {
-        true => Ok(String::from_utf8(output.stdout)?),
-        false => Err(String::from_utf8_lossy(&output.stderr).into()),
+    if output.status.success() {
+        Ok(String::from_utf8(output.stdout)?)
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into())
     }
 }

@@ -176,9 +176,10 @@ impl Site<'_> {
     fn check_upgrade(&self, args: &Args) -> Result<()> {
         let line = "get -n bench deployment/c0-0 secret/c0-9 --ignore-not-found -o json";
         let found = String::from_utf8(self.command("kubectl", line).output()?.stdout)?;
-        match found.contains("app:2") && (args.objects < 10 || !found.contains("c0-9")) {
-            true => Ok(()),
-            false => Err("the upgrade was not carried out".into()),
+        if found.contains("app:2") && (args.objects < 10 || !found.contains("c0-9")) {
+            Ok(())
+        } else {
+            Err("the upgrade was not carried out".into())
         }
     }
 }

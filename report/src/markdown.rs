@@ -168,9 +168,10 @@ fn folded(plan: &Plan, mut room: usize) -> String {
         for entry in changes::entries(group).iter().map(|entry| unstyled(entry)) {
             // A long run of backticks lengthens both fences.
             let ticks = backticks(&entry).max(longest);
-            match body.len() + entry.len() + 2 * ticks + FRAME_BYTES <= room {
-                true => (body, longest) = (body + &entry, ticks),
-                false => left_out += 1,
+            if body.len() + entry.len() + 2 * ticks + FRAME_BYTES <= room {
+                (body, longest) = (body + &entry, ticks);
+            } else {
+                left_out += 1;
             }
         }
         if !body.is_empty() {

@@ -17,9 +17,10 @@ pub fn clean(text: &str) -> String {
     let mut cleaned = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match c.is_control() || reorders {
-            true => cleaned.extend(c.escape_default()),
-            false => cleaned.push(c),
+        if c.is_control() || reorders {
+            cleaned.extend(c.escape_default());
+        } else {
+            cleaned.push(c);
         }
     }
     cleaned

@@ -41,9 +41,10 @@ impl Execution {
             return Err(Error::Message(refusals.join("\n")));
         }
         // A digest names everything that is to be pruned, so whoever gives it has seen the list.
-        let consent = match run.yes || run.approve.is_some() {
-            true => Consent::Given,
-            false => Consent::Ask,
+        let consent = if run.yes || run.approve.is_some() {
+            Consent::Given
+        } else {
+            Consent::Ask
         };
         let progress = Progress::new(target.context.as_deref(), consent);
         let cluster = connection.cluster_for(self.release.engine());

@@ -14,7 +14,7 @@ use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs};
 use crate::comparison::Sides;
 use crate::connection::{Connection, offline_loader, release};
 use crate::error::{Error, Result};
-use crate::fleet::{Fleet, Member, Report};
+use crate::fleet::{ClusterResult, Fleet, Report};
 use crate::saved_plan::SavedPlan;
 use crate::terminal;
 
@@ -80,7 +80,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         None => Fleet::run(&args.clusters, |target| on_cluster(args.clone(), target)).await,
     };
     if args.no_diff {
-        let plans = fleet.0.iter_mut().flat_map(|member| &mut member.result);
+        let plans = fleet.0.iter_mut().flat_map(|cluster| &mut cluster.result);
         plans
             .flat_map(|planned| &mut planned.plan.changes)
             .for_each(|change| change.diff.clear());
@@ -158,7 +158,7 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
 }
 
 fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
-    let sections = fleet.0.iter().map(|Member { context, result }| {
+    let sections = fleet.0.iter().map(|ClusterResult { context, result }| {
         let compared = result.iter().find_map(|planned| planned.compared.as_ref());
         let plan = result.as_ref().map(|planned| &planned.plan);
         Section::new(

@@ -75,9 +75,10 @@ impl Rehearsal {
 
 fn lines_or(lines: impl IntoIterator<Item = impl ToString>, otherwise: &str) -> Vec<String> {
     let lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
-    match lines.is_empty() {
-        true => vec![otherwise.to_owned()],
-        false => lines,
+    if lines.is_empty() {
+        vec![otherwise.to_owned()]
+    } else {
+        lines
     }
 }
 

@@ -6,11 +6,11 @@ use secateur_applier::{Missing, Object};
 use secateur_crds::Engine;
 use serde_json::{Value, json};
 
-use super::stage::{CRD, Stage};
+use super::sandbox_client::{CRD, SandboxClient};
 use crate::error::Result;
 
 pub(super) struct StandIns<'a> {
-    stage: &'a Stage,
+    client: &'a SandboxClient,
     /// The owner label, so that a release that ships the real thing can take a stand-in over.
     labels: Value,
     /// A kind missing from one of these is an API that Kubernetes lacks, which is worth finding.
@@ -22,11 +22,11 @@ pub(super) struct StandIns<'a> {
 
 impl<'a> StandIns<'a> {
     /// Call it before the sandbox has any CRD.
-    pub(super) async fn new(stage: &'a Stage, engine: &Engine) -> Result<Self> {
+    pub(super) async fn new(client: &'a SandboxClient, engine: &Engine) -> Result<Self> {
         Ok(Self {
-            stage,
+            client,
             labels: json!({engine.spec.owner_label(): engine.metadata.name}),
-            built_in_groups: stage.groups().await?,
+            built_in_groups: client.groups().await?,
             kinds: BTreeMap::new(),
             namespaces: BTreeSet::new(),
         })
@@ -39,7 +39,7 @@ impl<'a> StandIns<'a> {
             Missing::Kind { api_version, kind } => self.definition(api_version, kind).await?,
         };
         if let Some(object) = &stand_in {
-            self.stage.apply(object).await?;
+            self.client.apply(object).await?;
         }
         Ok(stand_in.is_some())
     }
@@ -57,7 +57,7 @@ impl<'a> StandIns<'a> {
         }
         let (key, name) = ((group.to_owned(), kind.to_owned()), crd_name(group, kind));
         let real = self
-            .stage
+            .client
             .cluster()
             .get("apiextensions.k8s.io/v1", CRD, "", &name);
         if !self.kinds.contains_key(&key) && real.await?.is_some() {

@@ -1,7 +1,7 @@
 //! Installing one release in a sandbox, and upgrading it to the next.
 
 mod report;
-mod stage;
+mod sandbox_client;
 mod stand_ins;
 
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
 use crate::terminal;
 use report::Rehearsal;
-use stage::Stage;
+use sandbox_client::SandboxClient;
 use stand_ins::StandIns;
 
 /// No pod runs, so no webhook could answer.
@@ -71,7 +71,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let comparison = offline_loader().compare(&request, &args.from).await?;
     let compared = Sides::of(&comparison);
     let (old, mut new) = (comparison.old.release, comparison.new.release);
-    let given = stage::read_manifests(args.crds.iter().chain(&args.existing))?;
+    let given = sandbox_client::read_manifests(args.crds.iter().chain(&args.existing))?;
     let notes = std::mem::take(&mut new.notes);
 
     terminal::say_line(&format!(
@@ -80,8 +80,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     ));
     terminal::say_line("Starting a sandbox");
     let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;
-    let stage = Stage::open(&sandbox).await?;
-    let rehearsal = rehearse(&args, &stage, given, [old, new], compared, notes).await?;
+    let client = SandboxClient::open(&sandbox).await?;
+    let rehearsal = rehearse(&args, &client, given, [old, new], compared, notes).await?;
     Fleet::of_one(rehearsal).conclude(args.output)
 }
 
@@ -103,15 +103,15 @@ fn without_api_backends(mut resolved: Resolved) -> Resolved {
 
 async fn rehearse(
     args: &Args,
-    stage: &Stage,
+    client: &SandboxClient,
     given: Vec<serde_json::Value>,
     releases: [Resolved; 2],
     compared: Sides,
     notes: Vec<String>,
 ) -> Result<Rehearsal> {
     let [old, new] = releases.map(without_api_backends).map(release);
-    let mut stand_ins = StandIns::new(stage, new.engine()).await?;
-    stage.create_all(given).await?;
+    let mut stand_ins = StandIns::new(client, new.engine()).await?;
+    client.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();
     (options.wait, options.timeout) = (Wait::NoPods, args.timeout);
     let mut run = async |step: &str, release: &Release, consent| -> Result<Outcome> {
@@ -120,7 +120,7 @@ async fn rehearse(
         loop {
             let progress = Progress::new(None, consent);
             let outcome =
-                secateur_applier::apply(stage.cluster(), release, &options, &progress).await;
+                secateur_applier::apply(client.cluster(), release, &options, &progress).await;
             match outcome
                 .error
                 .as_ref()
@@ -140,13 +140,14 @@ async fn rehearse(
         )));
     }
     if args.untracked {
-        stage
+        client
             .drop_records(&old.engine().spec.target_namespace)
             .await?;
     }
-    let consent = match args.approve_holds {
-        true => Consent::GivenForHolds,
-        false => Consent::Given,
+    let consent = if args.approve_holds {
+        Consent::GivenForHolds
+    } else {
+        Consent::Given
     };
     let mut upgrade = Executed {
         outcome: run("Upgrading", &new, consent).await?,
@@ -159,7 +160,7 @@ async fn rehearse(
     };
     let mut leaked = Vec::new();
     if second.is_some() {
-        let found = secateur_applier::orphans(stage.cluster(), new.engine()).await?;
+        let found = secateur_applier::orphans(client.cluster(), new.engine()).await?;
         // "Leaked nothing" says nothing of a kind that could not be listed.
         let gaps = found.unlisted.iter();
         upgrade
@@ -177,7 +178,7 @@ async fn rehearse(
     }
     Ok(Rehearsal {
         compared,
-        server: stage.version().await?,
+        server: client.version().await?,
         installed: installed.done.len(),
         stand_ins: stand_ins.names(),
         upgrade,

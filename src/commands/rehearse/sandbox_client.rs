@@ -22,7 +22,7 @@ const MANAGER: &str = "rehearsal";
 const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(50);
 
-pub(super) struct Stage(Cluster);
+pub(super) struct SandboxClient(Cluster);
 
 /// The objects in these files and folders, CRDs first.
 pub(super) fn read_manifests<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<Value>> {
@@ -65,7 +65,7 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Value>> {
     Ok(objects)
 }
 
-impl Stage {
+impl SandboxClient {
     pub(super) async fn open(sandbox: &Sandbox) -> Result<Self> {
         let target = Target {
             kubeconfig: Some(sandbox.kubeconfig().to_owned()),
