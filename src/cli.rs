@@ -36,7 +36,7 @@ pub(crate) enum Command {
     Plan(plan::Args),
     /// Install or upgrade, and delete what the release dropped
     Apply(apply::Args),
-    /// Show each component's revision and readiness
+    /// Show each component's release number and readiness
     #[command(after_help = status::EXAMPLES)]
     Status(InspectArgs),
     /// Delete an engine's objects and records

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use secateur_applier::{Installed, InstalledObject, State, Target};
 use secateur_report::text::{BOLD, GREEN, RED, YELLOW, clean, columns, count};
 use serde_json::{Value, json};
@@ -26,30 +28,59 @@ async fn read(engine: EngineArgs, target: Target) -> Result<Status> {
     Ok(Status(secateur_applier::status(&cluster, &engine).await?))
 }
 
-/// One phrase for a component, by the worst that can be said of it.
-fn state(component: &Installed) -> &'static str {
-    let has = |state| component.objects.iter().any(|object| object.state == state);
-    if !component.enabled {
-        "removed"
-    } else if component.revision.is_none() && component.objects.is_empty() {
-        "not installed"
-    } else if has(State::Failed) || component.failure.is_some() {
-        "failed"
-    } else if has(State::Waiting) || has(State::Unknown) || component.pending {
-        "progressing"
-    } else if has(State::Absent) {
-        "incomplete"
-    } else {
-        "ready"
+/// A component's state, by the worst that can be said of it or of any of its objects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ComponentState {
+    /// The Engine no longer enables it, but it still has a record.
+    Removed,
+    NotInstalled,
+    Failed,
+    Progressing,
+    /// Nothing is under way, yet an object in its record is missing from the cluster.
+    Incomplete,
+    Ready,
+}
+
+impl ComponentState {
+    fn of(component: &Installed) -> Self {
+        let has = |state| component.objects.iter().any(|object| object.state == state);
+        if !component.enabled {
+            Self::Removed
+        } else if component.revision.is_none() && component.objects.is_empty() {
+            Self::NotInstalled
+        } else if has(State::Failed) || component.failure.is_some() {
+            Self::Failed
+        } else if has(State::Waiting) || has(State::Unknown) || component.pending {
+            Self::Progressing
+        } else if has(State::Absent) {
+            Self::Incomplete
+        } else {
+            Self::Ready
+        }
+    }
+}
+
+/// These words are also the values of `state` in JSON, so programs depend on them.
+impl fmt::Display for ComponentState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Removed => "removed",
+            Self::NotInstalled => "not installed",
+            Self::Failed => "failed",
+            Self::Progressing => "progressing",
+            Self::Incomplete => "incomplete",
+            Self::Ready => "ready",
+        })
     }
 }
 
 fn row(component: &Installed) -> [String; 5] {
     let ready = component.objects.iter().filter(|o| o.state == State::Ready);
-    let (state, style) = match state(component) {
-        state @ "ready" => (state, GREEN),
-        state @ "failed" => (state, RED),
-        state => (state, YELLOW),
+    let state = ComponentState::of(component);
+    let style = match state {
+        ComponentState::Ready => GREEN,
+        ComponentState::Failed => RED,
+        _ => YELLOW,
     };
     [
         clean(&component.name),
@@ -73,7 +104,7 @@ fn problem(object: &InstalledObject) -> Option<[String; 3]> {
 
 impl Report for Status {
     fn text(&self) -> String {
-        let head = ["COMPONENT", "STATE", "OBJECTS", "REVISION", "SINCE"].map(str::to_owned);
+        let head = ["COMPONENT", "STATE", "OBJECTS", "RELEASE", "SINCE"].map(str::to_owned);
         let mut text = columns("", [head].into_iter().chain(self.0.iter().map(row)));
         for component in &self.0 {
             let mut problems = columns("  ", component.objects.iter().filter_map(problem));
@@ -88,9 +119,11 @@ impl Report for Status {
     }
 
     fn json(&self) -> Value {
-        let entry = |component| {
+        let entry = |component: &Installed| {
             let mut entry = json!(component);
-            entry["state"] = state(component).into();
+            entry["state"] = ComponentState::of(component).to_string().into();
+            // `revision` has the same number, for the programs that read it under that name.
+            entry["release"] = component.revision.into();
             entry
         };
         json!({"components": self.0.iter().map(entry).collect::<Vec<_>>()})
@@ -100,7 +133,7 @@ impl Report for Status {
         let ready = self
             .0
             .iter()
-            .filter(|component| state(component) == "ready");
+            .filter(|component| ComponentState::of(component) == ComponentState::Ready);
         let enabled = self.0.iter().filter(|component| component.enabled);
         format!(
             "{} of {} ready.",

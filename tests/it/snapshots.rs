@@ -98,6 +98,8 @@ fn status_of_components_in_several_states() {
     engine(&["config", "damaged", "later", "web"]);
 
     let json = project.succeeds("status engine.yaml -o json").json();
+    let first = &json["components"][0];
+    assert_eq!([&first["release"], &first["revision"]], [1, 1]);
     let components = json["components"].as_array().unwrap().iter();
     let times = components.filter_map(|component| component["time"].as_str());
     let text = times.fold(project.succeeds("status engine.yaml").stdout, |text, it| {
