@@ -1,4 +1,8 @@
-//! The groups of flags that several commands share.
+//! The groups of flags that several commands share, and their conversion to the libraries' options.
+//!
+//! Each command flattens the groups that it needs into its own `Args`. clap shows the `///`
+//! comments here as help, so they are written for users. A saved plan stores the groups that derive
+//! `Serialize`, which makes their field names a file format.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -33,6 +37,7 @@ pub(crate) struct SourceArgs {
 }
 
 impl EngineArgs {
+    /// What to ask the loader for.
     pub(crate) fn request(&self) -> Request {
         let mut request = Request::file(&self.file);
         request.revision.clone_from(&self.overrides.revision);
@@ -108,6 +113,7 @@ pub(crate) struct OwnershipArgs {
 }
 
 impl OwnershipArgs {
+    /// The options that planning and applying share, with the stop that a signal sets.
     pub(crate) fn options(self) -> Options {
         let mut options = Options::default();
         options.stop = STOP.clone();
@@ -178,6 +184,7 @@ pub(crate) enum Format {
     Json,
 }
 
+/// Parses a flag. A bare number is refused, since its unit would be a guess.
 pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<SignedDuration>().ok();
     let parsed = parsed.and_then(|signed| Duration::try_from(signed).ok());

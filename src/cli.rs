@@ -1,4 +1,7 @@
-//! The commands, and what runs each.
+//! The list of commands, and what runs each.
+//!
+//! `main` calls [`parse`] and then [`Command::run`]. Help, completions and man pages are all
+//! generated from [`Command`].
 
 use std::env;
 use std::path::Path;
@@ -73,6 +76,8 @@ pub(crate) enum Command {
     },
 }
 
+/// Installed as `kubectl-secateur`, the binary is a kubectl plugin, and its help says `kubectl
+/// secateur`.
 pub(crate) fn parse() -> Result<Command, clap::Error> {
     let mut definition = Command::command();
     let program = env::args_os().next().unwrap_or_default();
@@ -83,6 +88,7 @@ pub(crate) fn parse() -> Result<Command, clap::Error> {
 }
 
 impl Command {
+    /// Only `plan` and `sandbox` choose an exit code; the others succeed or return an error.
     pub(crate) fn run(self) -> Result<ExitCode> {
         if !matches!(self, Self::Controller(_)) {
             crate::warnings::show();

@@ -1,4 +1,7 @@
 //! One module for each command: its flags, its work and its report.
+//!
+//! `cli` calls a module's `run`. `execution` is not a command, but the part that `apply` and
+//! `delete` share.
 
 pub(crate) mod apply;
 pub(crate) mod bridge;

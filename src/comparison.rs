@@ -1,4 +1,8 @@
-//! Says which two releases `--from` compared, so that a reviewer can tell if they are the right ones.
+//! Says which two releases `--from` compared, so that a reviewer can tell if they are the right
+//! ones.
+//!
+//! `plan` and `rehearse` keep this after the releases themselves are consumed. It is `compared` in
+//! their JSON.
 
 use secateur_engine::{Compared, Comparison};
 use serde::Serialize;

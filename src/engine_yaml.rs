@@ -1,4 +1,7 @@
-//! Parts of an Engine, as a person would write them.
+//! Parts of an Engine as a person would write them, for `init` and `bridge`.
+//!
+//! Users keep and edit this output, so it is laid out here and not by a serializer: each legacy
+//! resource takes one line, and only what needs quotes gets them.
 
 use secateur_crds::{ChartRef, Component, Engine, LegacyResource};
 use secateur_renderer::yaml;
@@ -21,6 +24,7 @@ pub(crate) fn engine(engine: &Engine) -> String {
     text
 }
 
+/// A `components` list to merge into an Engine's spec.
 pub(crate) fn legacy_resources(components: &[Component]) -> String {
     let mut text = match components {
         [] => "components: []\n".to_owned(),

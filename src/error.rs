@@ -1,3 +1,7 @@
+//! The error that commands return to `main`.
+//!
+//! The libraries' errors already say what is wrong and what to do, so they pass through unchanged.
+
 use std::io;
 use std::path::PathBuf;
 
@@ -37,6 +41,7 @@ pub(crate) enum Error {
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// For `map_err`. An `io::Error` names neither the file nor what was tried.
     pub(crate) fn file(
         verb: &'static str,
         path: impl Into<PathBuf>,
@@ -45,6 +50,7 @@ impl Error {
         move |cause| Self::File { verb, path, cause }
     }
 
+    /// For `map_err`, where no file is involved.
     pub(crate) fn system(what: &'static str) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::System { what, cause }
     }

@@ -1,4 +1,7 @@
-//! Running one command on each of several clusters.
+//! Runs one command on each cluster that `--context` names, and prints the results together.
+//!
+//! A command supplies the work for one cluster and a [`Report`] of its result. One cluster is a
+//! fleet of one, which is printed without headings or the `clusters` list of JSON.
 
 use futures::{StreamExt, stream};
 use secateur_applier::Target;
@@ -21,6 +24,7 @@ pub(crate) trait Report: Send + 'static {
     }
 }
 
+/// What a command gave on one cluster. `context` is empty if none was named.
 pub(crate) struct ClusterResult<T> {
     pub(crate) context: String,
     pub(crate) result: Result<T>,
@@ -63,12 +67,14 @@ impl<T: Report> Fleet<T> {
         }])
     }
 
+    /// Leaves out the clusters that gave an error.
     pub(crate) fn reports(&self) -> impl Iterator<Item = &T> {
         self.0
             .iter()
             .filter_map(|cluster| cluster.result.as_ref().ok())
     }
 
+    /// Errors are left to [`Self::verdict`], so a single cluster that gave one prints nothing here.
     pub(crate) fn print(&self, format: Format) -> Result<()> {
         let only = match &self.0[..] {
             [cluster] => Some(&cluster.result),

@@ -1,4 +1,8 @@
-//! Following a run on stderr, and asking before it deletes.
+//! Follows a run on stderr, and asks before it deletes.
+//!
+//! The applier calls [`Progress`] as its `Observer`: to review the plan before writing, then
+//! for each event. A terminal gets a progress bar; anything else gets a line for each wait that
+//! lasts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal};
@@ -22,17 +26,21 @@ const TEMPLATE: &str = "{spinner} {prefix}{bar:24} {pos}/{len} {elapsed} {wide_m
 const TICK: Duration = Duration::from_millis(100);
 const LOG_INTERVAL: Duration = Duration::from_secs(2);
 
+/// What the user has agreed to before seeing the plan.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Consent {
     /// Ask before deleting, if there is a terminal to ask on.
     Ask,
+    /// Prune without asking. This approves no hold.
     Given,
+    /// Approve the holds too, as `rehearse --approve-holds` does in its sandbox.
     GivenForHolds,
 }
 
 /// A line for each subject that waits.
 type Waits = Mutex<BTreeMap<String, String>>;
 
+/// Observes one run on one cluster, and clears its bar when dropped.
 pub(crate) struct Progress {
     /// Names the cluster, in a fleet.
     prefix: String,

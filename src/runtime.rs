@@ -1,4 +1,7 @@
 //! The tokio runtime, which only the commands that need it start, and the signals that end it.
+//!
+//! `cli` runs most commands through [`interruptible`]. `controller` and `sandbox` have their own
+//! way to shut down, so they use [`run`] and listen for [`Signals`] themselves.
 
 use std::process;
 use std::sync::LazyLock;
@@ -15,9 +18,11 @@ use crate::terminal;
 /// How long a run that is writing gets to release its Lease.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// Set by a signal. The options of every run share it, so a whole fleet stops together.
 pub(crate) static STOP: LazyLock<Stop> = LazyLock::new(Stop::default);
 static IS_WRITING: AtomicBool = AtomicBool::new(false);
 
+/// Ctrl-C and SIGTERM. Once these are listened for, they no longer end the process by themselves.
 pub(crate) struct Signals {
     interrupt: Signal,
     terminate: Signal,
@@ -79,6 +84,7 @@ pub(crate) fn interruptible<T>(command: impl Future<Output = Result<T>>) -> Resu
     })
 }
 
+/// Runs a command on a new runtime, and leaves signals to it.
 pub(crate) fn run<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = Builder::new_multi_thread().enable_all().build();
     let runtime = runtime.map_err(Error::system("start its threads"))?;

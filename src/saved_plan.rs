@@ -1,4 +1,7 @@
-//! The file of `plan --out` and `apply --plan`.
+//! The file that `plan --out` writes and `apply --plan` reads.
+//!
+//! `apply` does not replay the file. It plans again, and writes only if the new plan is made from
+//! what the saved one was.
 
 use std::fs;
 use std::path::Path;
@@ -33,6 +36,7 @@ impl SavedPlan {
         fs::write(path, format!("{file:#}\n")).map_err(Error::file("write", path))
     }
 
+    /// Checks the format first, so that a file from another version is not reported as damaged.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).map_err(Error::file("read", path))?;
         let file: Value = serde_json::from_slice(&bytes).unwrap_or_default();

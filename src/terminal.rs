@@ -1,4 +1,7 @@
-//! Writing to stdout and stderr. Colour reaches only a terminal, and never under `NO_COLOR`.
+//! Writes to stdout and stderr: `print*` for results, and `say*` for progress, warnings and errors.
+//!
+//! Text from `secateur_report` always has colour codes. They are stripped here unless the output is
+//! a terminal, with `NO_COLOR` and `CLICOLOR_FORCE` overriding that.
 
 use std::io::{self, Write};
 
@@ -12,6 +15,7 @@ pub(crate) fn print(text: &str) -> Result<()> {
     write(anstream::stdout().lock(), text.as_bytes())
 }
 
+/// Exactly these bytes, for output that a program reads.
 pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
     write(io::stdout().lock(), bytes)
 }
@@ -34,6 +38,7 @@ pub(crate) fn say(text: &str) {
     let _ = anstream::stderr().lock().write_all(text.as_bytes());
 }
 
+/// One message to stderr. It is cleaned, so it may quote a chart or a server.
 pub(crate) fn say_line(text: &str) {
     say(&(clean_lines(text) + "\n"));
 }

@@ -1,4 +1,7 @@
-//! Lists of changes, as text.
+//! A list of changes as text for a terminal: grouped by component, then counted in a summary.
+//!
+//! A plan and a finished run are both lists of changes, so they share this layout and differ in
+//! [`Tense`]. The Markdown form reuses its entries and its summary.
 
 use anstyle::Style;
 use secateur_applier::{Action, Change};
@@ -6,10 +9,13 @@ use secateur_applier::{Action, Change};
 use crate::diff;
 use crate::text::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, aligned, clean};
 
+/// Whether a summary counts what will happen, or what has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tense {
+    /// `1 to update`
     Planned,
+    /// `1 updated`
     Done,
 }
 

@@ -1,4 +1,7 @@
-//! The changed fields of one object, as lines.
+//! The changed fields of one object, as the lines under its entry in a list of changes.
+//!
+//! Short values go on one line, and long ones become a line diff. The applier has already replaced
+//! what must stay secret, so this only cuts for length.
 
 use std::time::Duration;
 
@@ -16,6 +19,7 @@ const CONTEXT_LINES: usize = 2;
 /// The shortest diff of two long texts takes quadratic time. After this, a longer one will do.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// Cut to [`LINES_PER_OBJECT`], so that one large object does not bury the rest of a plan.
 pub(crate) fn lines(fields: &[FieldChange]) -> Vec<String> {
     let mut lines: Vec<String> = fields.iter().flat_map(field_lines).collect();
     if lines.len() > LINES_PER_OBJECT {

@@ -1,7 +1,8 @@
 //! Plans as a comment on a pull request.
 //!
 //! Whatever a chart or a cluster wrote goes inside a code block, where no markup, link or mention
-//! has any effect.
+//! has any effect. A comment has a size limit, so deletions come first and other changes get the room
+//! that is left.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,8 @@ use crate::Compared;
 use crate::changes::{self, Tense};
 use crate::text::{clean, clean_lines, count, unstyled};
 
-/// GitHub counts characters, so a count of bytes is on the safe side.
+/// The longest comment that GitHub takes. It counts characters, so a count of bytes is on the safe
+/// side.
 pub const COMMENT_BYTES: usize = 65_536;
 /// Room for one folded block's own markup, and for the line that says what was left out.
 const FRAME_BYTES: usize = 400;
@@ -41,6 +43,7 @@ impl<'a> Section<'a> {
     }
 }
 
+/// How much is said of each deletion. They must all be listed, so a long list says less of each.
 #[derive(Clone, Copy)]
 enum Density {
     Full,
@@ -48,6 +51,8 @@ enum Density {
     Names,
 }
 
+/// One comment for all clusters, which share its room equally.
+///
 /// Deletions and holds are never cut, even when they alone pass [`COMMENT_BYTES`].
 pub fn comment(sections: &[Section<'_>]) -> String {
     let heads = |density| {
@@ -74,6 +79,7 @@ pub fn comment(sections: &[Section<'_>]) -> String {
     chosen.into_iter().zip(sections).map(whole).collect()
 }
 
+/// The part of a section that is never cut: its summary, deletions, holds, conflicts and notes.
 fn head(section: &Section<'_>, density: Density) -> String {
     let place = match section.context {
         "" => String::new(),
@@ -198,6 +204,7 @@ fn backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
+/// The fence is longer than any run of backticks inside, so that the content cannot close it.
 fn block(language: &str, lines: &str) -> String {
     let fence = "`".repeat(backticks(lines).max(2) + 1);
     format!("{fence}{language}\n{lines}{fence}\n\n")

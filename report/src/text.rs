@@ -1,12 +1,22 @@
+//! Styles, cleaning and alignment, shared by this crate's formats and the binary's own tables.
+//!
+//! Names, reasons and notes come from charts and clusters, and may hold escape sequences. Pass them
+//! through [`clean`] before adding styles, since it would spell those out too.
+
 use anstyle::{AnsiColor, Style};
 
+/// For headings.
 pub const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
+/// For what fails or is deleted.
 pub const RED: Style = AnsiColor::Red.on_default();
+/// For what is ready or added.
 pub const GREEN: Style = AnsiColor::Green.on_default();
+/// For what needs attention, such as a hold.
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
 
+/// Each note after `note:`, cleaned.
 pub fn note_lines(notes: &[String]) -> String {
     let line = |note: &String| format!("{CYAN}note:{CYAN:#} {}\n", clean_lines(note));
     notes.iter().map(line).collect()
@@ -26,10 +36,12 @@ pub fn clean(text: &str) -> String {
     cleaned
 }
 
+/// As [`clean`], for text whose line breaks are meant. A final one is dropped.
 pub fn clean_lines(text: &str) -> String {
     text.lines().map(clean).collect::<Vec<_>>().join("\n")
 }
 
+/// Without colour codes, which take no room on a screen and mean nothing in Markdown.
 pub(crate) fn unstyled(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
@@ -37,7 +49,8 @@ pub(crate) fn unstyled(text: &str) -> String {
 /// One cell that is longer than this does not widen its column.
 const WIDEST_COLUMN: usize = 72;
 
-/// Aligned rows, each after `indent`.
+/// Aligned rows, each after `indent`. Cells may hold styles, so cleaning them is left to the
+/// caller.
 pub fn columns<const N: usize>(
     indent: &str,
     rows: impl IntoIterator<Item = [String; N]>,

@@ -1,3 +1,8 @@
+//! `secateur apply`: loads a release for each cluster, and hands it to `execution`.
+//!
+//! With `--plan`, the arguments come from the saved plan, and the run is refused if its inputs have
+//! changed.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -1,4 +1,7 @@
-//! `legacyResources` from history: all that an old commit rendered and the release does not.
+//! `secateur bridge`: computes `legacyResources` from git history, with no cluster.
+//!
+//! An install from before records has nothing that says what to prune. So this renders the old
+//! commits, and lists each object that one of them rendered and the release does not.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,6 @@
 //! `secateur controller`: its flags, its log and its signals.
+//!
+//! The reconciling is all in `secateur_controller`, which this runs until a signal arrives.
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;

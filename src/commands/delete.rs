@@ -1,3 +1,8 @@
+//! `secateur delete`: removes an engine's objects and records.
+//!
+//! A removal is a release with nothing in it, so it is planned and executed like an upgrade, under
+//! the same rules. Charts are loaded only if records are missing.
+
 use std::sync::Arc;
 
 use secateur_applier::{Release, Target};

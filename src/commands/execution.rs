@@ -1,4 +1,7 @@
-//! Carrying out a release and reporting it, for `apply`, `delete` and `rehearse`.
+//! Carries out a release on one cluster, and reports the outcome.
+//!
+//! `apply` and `delete` each prepare an [`Execution`] and run it. `rehearse` calls the applier
+//! itself, and uses only the report, [`Executed`].
 
 use std::io::{self, IsTerminal};
 
@@ -14,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::fleet::Report;
 use crate::progress::{Consent, Progress};
 
+/// A release that is ready to be applied, with what the loader had to say of it.
 pub(super) struct Execution {
     pub(super) release: Release,
     pub(super) options: Options,
@@ -23,6 +27,7 @@ pub(super) struct Execution {
     pub(super) command: String,
 }
 
+/// A run that succeeded, or that failed after it had written something.
 pub(super) struct Executed {
     pub(super) outcome: Outcome,
     pub(super) notes: Vec<String>,
@@ -30,6 +35,8 @@ pub(super) struct Executed {
 }
 
 impl Execution {
+    /// A failure before the first write is only an error. After it, the user must also learn what
+    /// was done, so the failure is part of the report.
     pub(super) async fn run(
         self,
         connection: &Connection,
@@ -78,6 +85,7 @@ impl Executed {
         changes
     }
 
+    /// The plan's, the run's and the loader's.
     pub(super) fn all_notes(&self) -> Vec<String> {
         let planned = self.outcome.plan.iter().flat_map(|plan| &plan.notes);
         planned

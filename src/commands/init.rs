@@ -1,3 +1,7 @@
+//! `secateur init`: writes a first Engine, with a component for each chart in a folder.
+//!
+//! The file is then loaded as any other Engine is, and removed again if that fails.
+
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};

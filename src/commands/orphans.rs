@@ -1,3 +1,7 @@
+//! `secateur orphans`: lists objects that have the engine's label and are in no record.
+//!
+//! The applier searches; this words the result. Nothing is written.
+
 use secateur_applier::{Target, Untracked};
 use secateur_report::text::{clean, columns, count};
 use serde_json::{Value, json};

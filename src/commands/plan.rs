@@ -1,3 +1,8 @@
+//! `secateur plan`: shows what `apply` would do, and writes nothing to a cluster.
+//!
+//! The plan is made against each cluster or, with `--from`, against an earlier release. Both give a
+//! [`Planned`], which `delete --dry-run` prints too.
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -61,6 +66,7 @@ enum PlanFormat {
     Markdown,
 }
 
+/// A plan, with what its report says besides the changes.
 pub(super) struct Planned {
     pub(super) plan: Plan,
     /// The command that carries it out. A comparison of two releases has none.

@@ -1,4 +1,7 @@
-//! Installing one release in a sandbox, and upgrading it to the next.
+//! `secateur rehearse`: installs one release in a sandbox, and upgrades it to the next.
+//!
+//! It then applies the new release again, which should write nothing, and looks for objects that
+//! the upgrade left behind. The user's own cluster is never used.
 
 mod report;
 mod sandbox_client;

@@ -1,3 +1,8 @@
+//! `secateur sandbox`: runs a throwaway API server until a signal arrives or a given command ends.
+//!
+//! `secateur_sandbox` starts the programs. `rehearse` gets its server through the same
+//! [`ServerArgs`].
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -29,6 +34,7 @@ pub(super) struct ServerArgs {
 }
 
 impl ServerArgs {
+    /// Starting blocks, and may install the programs first, so it gets a thread of its own.
     pub(super) async fn start(&self, api_server_flags: Vec<String>) -> Result<Sandbox> {
         let options = Options {
             kubernetes_version: self.kube_version.clone(),

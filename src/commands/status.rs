@@ -1,3 +1,8 @@
+//! `secateur status`: a row for each component, then its objects that are not ready.
+//!
+//! The applier reads the records and the live objects, so no chart is needed. This sums each
+//! component up as one state.
+
 use std::fmt;
 
 use secateur_applier::{Installed, InstalledObject, State, Target};

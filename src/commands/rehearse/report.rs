@@ -1,3 +1,8 @@
+//! What a rehearsal found, as text and JSON, and whether that fails the command.
+//!
+//! A refused write always does. Leaked objects and a second run that writes do only with
+//! `--strict`.
+
 use secateur_applier::{Action, Change, Object, Outcome};
 use secateur_report::changes;
 use secateur_report::text::{clean, columns, count, note_lines};
@@ -10,6 +15,7 @@ use crate::fleet::Report;
 const NOT_TRIED: &str =
     "readiness, hook Jobs, webhooks and aggregated APIs, because no pod runs in the sandbox";
 
+/// All that the report needs from the sandbox.
 pub(super) struct Rehearsal {
     pub(super) compared: Sides,
     pub(super) server: String,

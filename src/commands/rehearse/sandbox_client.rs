@@ -1,4 +1,7 @@
 //! What a rehearsal does to its sandbox besides applying releases.
+//!
+//! These writes set up what a real cluster would already have, such as the objects of `--crds` and
+//! `--existing`. They go straight to the API server, so they are in no record.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,6 +25,7 @@ const MANAGER: &str = "rehearsal";
 const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(50);
 
+/// A connection to the sandbox's API server, with the sandbox's own kubeconfig.
 pub(super) struct SandboxClient(Cluster);
 
 /// The objects in these files and folders, CRDs first.
@@ -157,6 +161,7 @@ impl SandboxClient {
         Ok(())
     }
 
+    /// Makes the install look like one from before records, for `--untracked`.
     pub(super) async fn drop_records(&self, namespace: &str) -> Result<()> {
         let records: Api<InternalEngineComponent> = Api::namespaced(self.0.client(), namespace);
         let (options, all) = (DeleteParams::default(), ListParams::default());

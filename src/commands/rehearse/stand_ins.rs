@@ -1,4 +1,7 @@
 //! Permissive CRDs and empty Namespaces, for what a platform expects but does not ship.
+//!
+//! When a run fails for a missing kind or Namespace, the rehearsal asks for a stand-in and runs
+//! again. The report lists them, since a stand-in validates nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +12,7 @@ use serde_json::{Value, json};
 use super::sandbox_client::{CRD, SandboxClient};
 use crate::error::Result;
 
+/// The stand-ins made so far. None is made twice, which is what ends the retries.
 pub(super) struct StandIns<'a> {
     client: &'a SandboxClient,
     /// The owner label, so that a release that ships the real thing can take a stand-in over.
@@ -90,6 +94,7 @@ impl<'a> StandIns<'a> {
         })))
     }
 
+    /// A stand-in has the owner label and is in no record, so it would otherwise count as leaked.
     pub(super) fn made(&self, object: &Object) -> bool {
         match object.kind.as_str() {
             "Namespace" => self.namespaces.contains(&object.name),
