@@ -1,14 +1,18 @@
 //! A cluster, and the loader that reads from it.
+//!
+//! The engine crate has no Kubernetes client, yet loading may need live objects, such as those of
+//! `valuesFrom`. A command opens a [`Connection`] for each context, which lends the loader its client.
 
 use std::sync::{Arc, LazyLock};
 
-use secateur_applier::{Cluster, Release, Target};
+use secateur_applier::{Cluster, Target};
 use secateur_crds::Engine;
-use secateur_engine::{ClusterRead, Loader, ObjectRef, Precondition, Resolved};
+use secateur_engine::{ClusterRead, Loader, ObjectRef};
 use secateur_source::{Fetcher, Mode, Options};
 
 use crate::error::Result;
 
+/// One cluster, with the user's own login.
 #[derive(Clone)]
 pub(crate) struct Connection {
     cluster: Cluster,
@@ -23,10 +27,6 @@ pub(crate) fn offline_loader() -> Loader {
     LOADER.clone()
 }
 
-pub(crate) fn release(resolved: Resolved) -> Release {
-    Release::new(resolved.engine, resolved.revision, resolved.packages)
-}
-
 impl Connection {
     pub(crate) async fn open(target: &Target) -> Result<Self> {
         Ok(Self {
@@ -35,6 +35,7 @@ impl Connection {
         })
     }
 
+    /// Shares its fetches with [`offline_loader`], and reads live objects from this cluster.
     pub(crate) fn loader(&self) -> Loader {
         offline_loader().with_cluster(Arc::new(self.clone()))
     }
@@ -46,18 +47,6 @@ impl Connection {
         } else {
             self.cluster.as_account_of(&engine.spec)
         }
-    }
-
-    /// Why `apply` would refuse, for each precondition that does not hold.
-    pub(crate) async fn refusals(&self, preconditions: &[Precondition]) -> Result<Vec<String>> {
-        let mut refusals = Vec::new();
-        for precondition in preconditions {
-            match precondition.check(self).await {
-                Err(secateur_engine::Error::Refused(reason)) => refusals.push(reason),
-                other => other?,
-            }
-        }
-        Ok(refusals)
     }
 
     /// The UID of `kube-system`, which tells clusters apart. Not every user may read it.

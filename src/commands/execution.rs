@@ -5,24 +5,22 @@
 
 use std::io::{self, IsTerminal};
 
-use secateur_applier::{Action, Change, Options, Outcome, Release, Target};
-use secateur_engine::Precondition;
+use secateur_applier::{Action, Change, Options, Outcome, Target};
+use secateur_release::Loaded;
 use secateur_report::changes::{self, Tense};
 use secateur_report::text::{BOLD, clean, clean_lines, count, note_lines};
 use serde_json::{Value, json};
 
 use crate::arguments::RunArgs;
 use crate::connection::Connection;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fleet::Report;
 use crate::progress::{Consent, Progress};
 
 /// A release that is ready to be applied, with what the loader had to say of it.
 pub(super) struct Execution {
-    pub(super) release: Release,
+    pub(super) loaded: Loaded,
     pub(super) options: Options,
-    pub(super) preconditions: Vec<Precondition>,
-    pub(super) notes: Vec<String>,
     /// How to run it again, with an approval.
     pub(super) command: String,
 }
@@ -43,10 +41,8 @@ impl Execution {
         target: &Target,
         run: &RunArgs,
     ) -> Result<Executed> {
-        let refusals = connection.refusals(&self.preconditions).await?;
-        if !refusals.is_empty() {
-            return Err(Error::Message(refusals.join("\n")));
-        }
+        self.loaded.check(connection).await?;
+        let Loaded { release, notes, .. } = self.loaded;
         // A digest names everything that is to be pruned, so whoever gives it has seen the list.
         let consent = if run.yes || run.approve.is_some() {
             Consent::Given
@@ -54,14 +50,14 @@ impl Execution {
             Consent::Ask
         };
         let progress = Progress::new(target.context.as_deref(), consent);
-        let cluster = connection.cluster_for(self.release.engine());
+        let cluster = connection.cluster_for(release.engine());
         let mut outcome =
-            secateur_applier::apply(&cluster, &self.release, &self.options, &progress).await;
+            secateur_applier::apply(&cluster, &release, &self.options, &progress).await;
         match outcome.error.take_if(|_| !outcome.wrote) {
             Some(error) => Err(error.into()),
             None => Ok(Executed {
                 outcome,
-                notes: self.notes,
+                notes,
                 command: self.command,
             }),
         }
