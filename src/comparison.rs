@@ -1,17 +1,21 @@
-//! Says which two releases `--from` compared, so that a reviewer can tell if they are the right ones.
+//! Says which two releases `--from` compared, so that a reviewer can tell if they are the right
+//! ones.
+//!
+//! `plan` and `rehearse` keep this after the releases themselves are consumed. It is `compared` in
+//! their JSON.
 
 use secateur_engine::{Compared, Comparison};
 use serde::Serialize;
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Sides {
-    pub(crate) old: Side,
-    pub(crate) new: Side,
+    old: Side,
+    new: Side,
 }
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Side {
-    pub(crate) description: String,
+struct Side {
+    description: String,
     /// A commit's id, or `local`.
     revision: String,
 }
@@ -28,9 +32,8 @@ impl Sides {
         }
     }
 
-    /// `quote` makes a description safe where the sentence goes.
-    pub(crate) fn sentence(&self, quote: fn(&str) -> String) -> String {
-        let (old, new) = (quote(&self.old.description), quote(&self.new.description));
-        format!("from {old} to {new}")
+    /// The two descriptions, for a heading.
+    pub(crate) fn described(&self) -> secateur_report::Compared<'_> {
+        secateur_report::Compared::new(&self.old.description, &self.new.description)
     }
 }

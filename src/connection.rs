@@ -1,4 +1,7 @@
 //! A cluster, and the loader that reads from it.
+//!
+//! The engine crate has no Kubernetes client, yet loading may need live objects, such as those of
+//! `valuesFrom`. A command opens a [`Connection`] for each context, which lends the loader its client.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,6 +12,7 @@ use secateur_source::{Fetcher, Mode, Options};
 
 use crate::error::Result;
 
+/// One cluster, with the user's own login.
 #[derive(Clone)]
 pub(crate) struct Connection {
     cluster: Cluster,
@@ -31,15 +35,17 @@ impl Connection {
         })
     }
 
+    /// Shares its fetches with [`offline_loader`], and reads live objects from this cluster.
     pub(crate) fn loader(&self) -> Loader {
         offline_loader().with_cluster(Arc::new(self.clone()))
     }
 
     /// The cluster as this engine's components are read and written.
     pub(crate) fn cluster_for(&self, engine: &Engine) -> Cluster {
-        match self.is_impersonating {
-            true => self.cluster.clone(),
-            false => self.cluster.as_account_of(&engine.spec),
+        if self.is_impersonating {
+            self.cluster.clone()
+        } else {
+            self.cluster.as_account_of(&engine.spec)
         }
     }
 

@@ -1,17 +1,22 @@
 //! The `secateur` binary: arguments, output and progress.
+//!
+//! The work is done in the library crates. `cli` parses the command line and starts one of
+//! `commands`. Most of those reach a cluster through `connection`, run once for each context
+//! through `fleet`, and print through `terminal`.
 
 mod arguments;
 mod cli;
 mod commands;
 mod comparison;
 mod connection;
+mod engine_yaml;
 mod error;
 mod fleet;
-mod output;
 mod progress;
 mod runtime;
 mod saved_plan;
 mod template;
+mod terminal;
 mod warnings;
 
 use std::process::ExitCode;
@@ -39,7 +44,7 @@ fn main() -> ExitCode {
         }
     };
     command.run().unwrap_or_else(|error| {
-        output::terminal::say_error(&error);
+        terminal::say_error(&error);
         ExitCode::FAILURE
     })
 }

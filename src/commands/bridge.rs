@@ -1,4 +1,7 @@
-//! `legacyResources` from history: all that an old commit rendered and the release does not.
+//! `secateur bridge`: computes `legacyResources` from git history, with no cluster.
+//!
+//! An install from before records has nothing that says what to prune. So this renders the old
+//! commits, and lists each object that one of them rendered and the release does not.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,15 +9,16 @@ use secateur_applier::{Object, Release};
 use secateur_crds::{Component, Engine, EngineSpec, LegacyResource};
 use secateur_engine::PastRelease;
 use secateur_renderer::Package;
+use secateur_report::text::count;
 use serde::Serialize;
 use serde_json::json;
 use tokio::task::block_in_place;
 
 use crate::arguments::{EngineArgs, Format};
 use crate::connection::offline_loader;
+use crate::engine_yaml;
 use crate::error::Result;
-use crate::output::terminal::{self, count};
-use crate::output::yaml;
+use crate::terminal;
 
 const SHORT_ID: usize = 12;
 
@@ -175,7 +179,7 @@ impl Bridge {
                 error.unwrap_or_default()
             ));
         }
-        terminal::print_bytes(yaml::legacy_resources(&components).as_bytes())?;
+        terminal::print_bytes(engine_yaml::legacy_resources(&components).as_bytes())?;
         terminal::say_line(&format!(
             "Old commits rendered {} that this release does not.",
             count(self.dropped.len(), "object")

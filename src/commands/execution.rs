@@ -1,19 +1,23 @@
-//! Carrying out a release and reporting it, for `apply`, `delete` and `rehearse`.
+//! Carries out a release on one cluster, and reports the outcome.
+//!
+//! `apply` and `delete` each prepare an [`Execution`] and run it. `rehearse` calls the applier
+//! itself, and uses only the report, [`Executed`].
 
 use std::io::{self, IsTerminal};
 
 use secateur_applier::{Action, Change, Options, Outcome, Target};
 use secateur_release::Loaded;
+use secateur_report::changes::{self, Tense};
+use secateur_report::text::{BOLD, clean, clean_lines, count, note_lines};
 use serde_json::{Value, json};
 
 use crate::arguments::RunArgs;
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::Report;
-use crate::output::changes::{self, Tense};
-use crate::output::terminal::{self, BOLD, clean, clean_lines, count};
 use crate::progress::{Consent, Progress};
 
+/// A release that is ready to be applied, with what the loader had to say of it.
 pub(super) struct Execution {
     pub(super) loaded: Loaded,
     pub(super) options: Options,
@@ -21,6 +25,7 @@ pub(super) struct Execution {
     pub(super) command: String,
 }
 
+/// A run that succeeded, or that failed after it had written something.
 pub(super) struct Executed {
     pub(super) outcome: Outcome,
     pub(super) notes: Vec<String>,
@@ -28,6 +33,8 @@ pub(super) struct Executed {
 }
 
 impl Execution {
+    /// A failure before the first write is only an error. After it, the user must also learn what
+    /// was done, so the failure is part of the report.
     pub(super) async fn run(
         self,
         connection: &Connection,
@@ -37,9 +44,10 @@ impl Execution {
         self.loaded.check(connection).await?;
         let Loaded { release, notes, .. } = self.loaded;
         // A digest names everything that is to be pruned, so whoever gives it has seen the list.
-        let consent = match run.yes || run.approve.is_some() {
-            true => Consent::Given,
-            false => Consent::Ask,
+        let consent = if run.yes || run.approve.is_some() {
+            Consent::Given
+        } else {
+            Consent::Ask
         };
         let progress = Progress::new(target.context.as_deref(), consent);
         let cluster = connection.cluster_for(release.engine());
@@ -73,6 +81,7 @@ impl Executed {
         changes
     }
 
+    /// The plan's, the run's and the loader's.
     pub(super) fn all_notes(&self) -> Vec<String> {
         let planned = self.outcome.plan.iter().flat_map(|plan| &plan.notes);
         planned
@@ -105,7 +114,7 @@ impl Report for Executed {
                 clean_lines(notes.trim())
             );
         }
-        text += &(terminal::notes(&self.all_notes()) + &self.summary() + "\n");
+        text += &(note_lines(&self.all_notes()) + &self.summary() + "\n");
         if let pending @ 1.. = self.still_to_prune().len() {
             text += &format!(
                 "Not gone yet: {}, which the next run sees to.\n",

@@ -1,11 +1,15 @@
+//! `secateur orphans`: lists objects that have the engine's label and are in no record.
+//!
+//! The applier searches; this words the result. Nothing is written.
+
 use secateur_applier::{Target, Untracked};
+use secateur_report::text::{clean, columns, count};
 use serde_json::{Value, json};
 
 use crate::arguments::{EngineArgs, InspectArgs};
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
-use crate::output::terminal::{self, clean, count};
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -32,10 +36,10 @@ impl Report for Untracked {
             ]
             .map(clean)
         });
-        let mut text = terminal::columns("", rows);
+        let mut text = columns("", rows);
         if !self.unlisted.is_empty() {
             text += "Not searched:\n";
-            text += &terminal::columns("  ", self.unlisted.iter().map(|gap| [clean(gap)]));
+            text += &columns("  ", self.unlisted.iter().map(|gap| [clean(gap)]));
         }
         if !text.is_empty() {
             text += "\n";

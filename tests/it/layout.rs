@@ -12,9 +12,6 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::{self, Visit};
 use syn::{Item, ItemMod, ItemUse, Macro, UseTree};
 
-/// The folders of crates that are not checked.
-const EXEMPT: &[&str] = &["."];
-
 /// For each top-level module, the others that it imports, and one file that does so.
 type Imports = BTreeMap<String, BTreeMap<String, PathBuf>>;
 
@@ -24,7 +21,6 @@ fn no_crate_has_an_import_circle() {
     let entries = fs::read_dir(workspace).unwrap();
     let folders = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut roots: Vec<PathBuf> = (folders.chain([".".to_owned()]))
-        .filter(|folder| !EXEMPT.contains(&folder.as_str()))
         .flat_map(|folder| ["src/lib.rs", "src/main.rs"].map(|root| Path::new(&folder).join(root)))
         .filter(|root| workspace.join(root).is_file())
         .collect();

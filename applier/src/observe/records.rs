@@ -1,11 +1,13 @@
 //! An engine's records, and which component each belongs to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
+use secateur_cluster::{Class, Client, Discovery, Failure, Form, Live, Resource, Selector};
 use secateur_crds::EngineSpec;
 use secateur_inventory::{ENGINE_LABEL, Entries, Facts, Keeper, Owner, Record, Seal};
 use secateur_release::{Past, Release};
+use tokio::time::Instant;
 
 use super::tracked::normalise;
 use super::{Prerequisites, RecordCrd, objects};
@@ -113,7 +115,9 @@ impl Records {
         }
         let (owner, spec) = (&release.owner, &release.engine.spec);
         let mut records = Vec::new();
-        for Live { metadata, body, .. } in fetch(client, owner, spec, separate_install).await? {
+        for Live { metadata, body, .. } in
+            fetch_once_served(client, owner, spec, separate_install).await?
+        {
             let name = format!("{}/{}", owner.namespace, metadata.name);
             match Keeper::of(&metadata, owner) {
                 Keeper::Us | Keeper::Operator => {}
@@ -165,6 +169,27 @@ fn component_of<'a>(record: &'a Record, spec: &'a EngineSpec) -> &'a str {
         .or(renamed(stored))
         .or(renamed(name));
     component.map_or(stored, |component| &component.name)
+}
+
+/// A CRD is served only some moments after it is created, as by another engine's first run. Until
+/// then its path is unknown, and taking that for "no records" would be a guess.
+async fn fetch_once_served(
+    client: &Client,
+    owner: &Owner,
+    spec: &EngineSpec,
+    separate_install: bool,
+) -> Result<Vec<Live>> {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    const PAUSE: Duration = Duration::from_millis(100);
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match fetch(client, owner, spec, separate_install).await {
+            Err(error) if error.class() == Class::NotFound && Instant::now() < deadline => {
+                tokio::time::sleep(PAUSE).await;
+            }
+            fetched => return fetched,
+        }
+    }
 }
 
 /// Those with our label, and those named after a component, as the operator's are.

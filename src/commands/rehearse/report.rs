@@ -1,15 +1,21 @@
+//! What a rehearsal found, as text and JSON, and whether that fails the command.
+//!
+//! A refused write always does. Leaked objects and a second run that writes do only with
+//! `--strict`.
+
 use secateur_applier::{Action, Change, Object, Outcome};
+use secateur_report::changes;
+use secateur_report::text::{clean, columns, count, note_lines};
 use serde_json::{Value, json};
 
 use crate::commands::execution::Executed;
 use crate::comparison::Sides;
 use crate::fleet::Report;
-use crate::output::changes;
-use crate::output::terminal::{self, clean, count};
 
 const NOT_TRIED: &str =
     "readiness, hook Jobs, webhooks and aggregated APIs, because no pod runs in the sandbox";
 
+/// All that the report needs from the sandbox.
 pub(super) struct Rehearsal {
     pub(super) compared: Sides,
     pub(super) server: String,
@@ -75,9 +81,10 @@ impl Rehearsal {
 
 fn lines_or(lines: impl IntoIterator<Item = impl ToString>, otherwise: &str) -> Vec<String> {
     let lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
-    match lines.is_empty() {
-        true => vec![otherwise.to_owned()],
-        false => lines,
+    if lines.is_empty() {
+        vec![otherwise.to_owned()]
+    } else {
+        lines
     }
 }
 
@@ -90,8 +97,8 @@ impl Report for Rehearsal {
                 .map(|(title, line)| [title, &line].map(clean))
         });
         changes::by_component(self.upgrade.changes())
-            + &terminal::notes(&self.upgrade.all_notes())
-            + &terminal::columns("", rows)
+            + &note_lines(&self.upgrade.all_notes())
+            + &columns("", rows)
     }
 
     fn json(&self) -> Value {

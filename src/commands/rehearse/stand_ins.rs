@@ -1,4 +1,7 @@
 //! Permissive CRDs and empty Namespaces, for what a platform expects but does not ship.
+//!
+//! When a run fails for a missing kind or Namespace, the rehearsal asks for a stand-in and runs
+//! again. The report lists them, since a stand-in validates nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,11 +9,12 @@ use secateur_applier::{Missing, Object};
 use secateur_crds::Engine;
 use serde_json::{Value, json};
 
-use super::stage::{CRD, Stage};
+use super::sandbox_client::{CRD, SandboxClient};
 use crate::error::Result;
 
+/// The stand-ins made so far. None is made twice, which is what ends the retries.
 pub(super) struct StandIns<'a> {
-    stage: &'a Stage,
+    client: &'a SandboxClient,
     /// The owner label, so that a release that ships the real thing can take a stand-in over.
     labels: Value,
     /// A kind missing from one of these is an API that Kubernetes lacks, which is worth finding.
@@ -22,11 +26,11 @@ pub(super) struct StandIns<'a> {
 
 impl<'a> StandIns<'a> {
     /// Call it before the sandbox has any CRD.
-    pub(super) async fn new(stage: &'a Stage, engine: &Engine) -> Result<Self> {
+    pub(super) async fn new(client: &'a SandboxClient, engine: &Engine) -> Result<Self> {
         Ok(Self {
-            stage,
+            client,
             labels: json!({engine.spec.owner_label(): engine.metadata.name}),
-            built_in_groups: stage.groups().await?,
+            built_in_groups: client.groups().await?,
             kinds: BTreeMap::new(),
             namespaces: BTreeSet::new(),
         })
@@ -39,7 +43,7 @@ impl<'a> StandIns<'a> {
             Missing::Kind { api_version, kind } => self.definition(api_version, kind).await?,
         };
         if let Some(object) = &stand_in {
-            self.stage.apply(object).await?;
+            self.client.apply(object).await?;
         }
         Ok(stand_in.is_some())
     }
@@ -57,7 +61,7 @@ impl<'a> StandIns<'a> {
         }
         let (key, name) = ((group.to_owned(), kind.to_owned()), crd_name(group, kind));
         let real = self
-            .stage
+            .client
             .cluster()
             .get("apiextensions.k8s.io/v1", CRD, "", &name);
         if !self.kinds.contains_key(&key) && real.await?.is_some() {
@@ -90,6 +94,7 @@ impl<'a> StandIns<'a> {
         })))
     }
 
+    /// A stand-in has the owner label and is in no record, so it would otherwise count as leaked.
     pub(super) fn made(&self, object: &Object) -> bool {
         match object.kind.as_str() {
             "Namespace" => self.namespaces.contains(&object.name),

@@ -1,7 +1,10 @@
-//! Installing one release in a sandbox, and upgrading it to the next.
+//! `secateur rehearse`: installs one release in a sandbox, and upgrades it to the next.
+//!
+//! It then applies the new release again, which should write nothing, and looks for objects that
+//! the upgrade left behind. The user's own cluster is never used.
 
 mod report;
-mod stage;
+mod sandbox_client;
 mod stand_ins;
 
 use std::path::PathBuf;
@@ -12,6 +15,7 @@ use secateur_applier::{Outcome, Release, Wait};
 use secateur_crds::{Patch, PatchTarget};
 use secateur_engine::Resolved;
 use secateur_release::Loaded;
+use secateur_report::text::clean;
 
 use super::execution::Executed;
 use super::sandbox::ServerArgs;
@@ -20,10 +24,10 @@ use crate::comparison::Sides;
 use crate::connection::offline_loader;
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
-use crate::output::terminal;
 use crate::progress::{Consent, Progress};
+use crate::terminal;
 use report::Rehearsal;
-use stage::Stage;
+use sandbox_client::SandboxClient;
 use stand_ins::StandIns;
 
 /// No pod runs, so no webhook could answer.
@@ -71,17 +75,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let comparison = offline_loader().compare(&request, &args.from).await?;
     let compared = Sides::of(&comparison);
     let (old, mut new) = (comparison.old.release, comparison.new.release);
-    let given = stage::read_manifests(args.crds.iter().chain(&args.existing))?;
+    let given = sandbox_client::read_manifests(args.crds.iter().chain(&args.existing))?;
     let notes = std::mem::take(&mut new.notes);
 
     terminal::say_line(&format!(
         "Rehearsing {}",
-        compared.sentence(terminal::clean)
+        compared.described().sentence(clean)
     ));
     terminal::say_line("Starting a sandbox");
     let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;
-    let stage = Stage::open(&sandbox).await?;
-    let rehearsal = rehearse(&args, &stage, given, [old, new], compared, notes).await?;
+    let client = SandboxClient::open(&sandbox).await?;
+    let rehearsal = rehearse(&args, &client, given, [old, new], compared, notes).await?;
     Fleet::of_one(rehearsal).conclude(args.output)
 }
 
@@ -103,15 +107,15 @@ fn without_api_backends(mut resolved: Resolved) -> Resolved {
 
 async fn rehearse(
     args: &Args,
-    stage: &Stage,
+    client: &SandboxClient,
     given: Vec<serde_json::Value>,
     releases: [Resolved; 2],
     compared: Sides,
     notes: Vec<String>,
 ) -> Result<Rehearsal> {
     let [old, new] = releases.map(|resolved| Loaded::from(without_api_backends(resolved)).release);
-    let mut stand_ins = StandIns::new(stage, new.engine()).await?;
-    stage.create_all(given).await?;
+    let mut stand_ins = StandIns::new(client, new.engine()).await?;
+    client.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();
     (options.wait, options.timeout) = (Wait::NoPods, args.timeout);
     let mut run = async |step: &str, release: &Release, consent| -> Result<Outcome> {
@@ -120,7 +124,7 @@ async fn rehearse(
         loop {
             let progress = Progress::new(None, consent);
             let outcome =
-                secateur_applier::apply(stage.cluster(), release, &options, &progress).await;
+                secateur_applier::apply(client.cluster(), release, &options, &progress).await;
             match outcome
                 .error
                 .as_ref()
@@ -140,13 +144,14 @@ async fn rehearse(
         )));
     }
     if args.untracked {
-        stage
+        client
             .drop_records(&old.engine().spec.target_namespace)
             .await?;
     }
-    let consent = match args.approve_holds {
-        true => Consent::GivenForHolds,
-        false => Consent::Given,
+    let consent = if args.approve_holds {
+        Consent::GivenForHolds
+    } else {
+        Consent::Given
     };
     let mut upgrade = Executed {
         outcome: run("Upgrading", &new, consent).await?,
@@ -159,7 +164,7 @@ async fn rehearse(
     };
     let mut leaked = Vec::new();
     if second.is_some() {
-        let found = secateur_applier::orphans(stage.cluster(), new.engine()).await?;
+        let found = secateur_applier::orphans(client.cluster(), new.engine()).await?;
         // "Leaked nothing" says nothing of a kind that could not be listed.
         let gaps = found.unlisted.iter();
         upgrade
@@ -177,7 +182,7 @@ async fn rehearse(
     }
     Ok(Rehearsal {
         compared,
-        server: stage.version().await?,
+        server: client.version().await?,
         installed: installed.done.len(),
         stand_ins: stand_ins.names(),
         upgrade,

@@ -1,28 +1,49 @@
 //! Plans as a comment on a pull request.
 //!
 //! Whatever a chart or a cluster wrote goes inside a code block, where no markup, link or mention
-//! has any effect.
+//! has any effect. A comment has a size limit, so deletions come first and other changes get the room
+//! that is left.
 
 use std::collections::BTreeMap;
 
 use secateur_applier::{Action, Change, Plan};
 
-use super::changes::{self, Tense};
-use super::terminal::{clean, clean_lines, count, unstyled};
-use crate::comparison::Sides;
+use crate::Compared;
+use crate::changes::{self, Tense};
+use crate::text::{clean, clean_lines, count, unstyled};
 
-/// GitHub counts characters, so a count of bytes is on the safe side.
-pub(crate) const COMMENT_BYTES: usize = 65_536;
+/// The longest comment that GitHub takes. It counts characters, so a count of bytes is on the safe
+/// side.
+pub const COMMENT_BYTES: usize = 65_536;
 /// Room for one folded block's own markup, and for the line that says what was left out.
 const FRAME_BYTES: usize = 400;
 
 /// One cluster's plan, or why it has none.
-pub(crate) struct Section<'a> {
-    pub(crate) context: &'a str,
-    pub(crate) compared: Option<&'a Sides>,
-    pub(crate) plan: Result<&'a Plan, String>,
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Section<'a> {
+    context: &'a str,
+    compared: Option<Compared<'a>>,
+    plan: Result<&'a Plan, String>,
 }
 
+impl<'a> Section<'a> {
+    /// An empty `context` leaves the cluster out of the heading. `compared` is for a plan between two
+    /// releases.
+    pub fn new(
+        context: &'a str,
+        compared: Option<Compared<'a>>,
+        plan: Result<&'a Plan, String>,
+    ) -> Self {
+        Self {
+            context,
+            compared,
+            plan,
+        }
+    }
+}
+
+/// How much is said of each deletion. They must all be listed, so a long list says less of each.
 #[derive(Clone, Copy)]
 enum Density {
     Full,
@@ -30,8 +51,10 @@ enum Density {
     Names,
 }
 
+/// One comment for all clusters, which share its room equally.
+///
 /// Deletions and holds are never cut, even when they alone pass [`COMMENT_BYTES`].
-pub(crate) fn comment(sections: &[Section<'_>]) -> String {
+pub fn comment(sections: &[Section<'_>]) -> String {
     let heads = |density| {
         sections
             .iter()
@@ -56,6 +79,7 @@ pub(crate) fn comment(sections: &[Section<'_>]) -> String {
     chosen.into_iter().zip(sections).map(whole).collect()
 }
 
+/// The part of a section that is never cut: its summary, deletions, holds, conflicts and notes.
 fn head(section: &Section<'_>, density: Density) -> String {
     let place = match section.context {
         "" => String::new(),
@@ -150,9 +174,10 @@ fn folded(plan: &Plan, mut room: usize) -> String {
         for entry in changes::entries(group).iter().map(|entry| unstyled(entry)) {
             // A long run of backticks lengthens both fences.
             let ticks = backticks(&entry).max(longest);
-            match body.len() + entry.len() + 2 * ticks + FRAME_BYTES <= room {
-                true => (body, longest) = (body + &entry, ticks),
-                false => left_out += 1,
+            if body.len() + entry.len() + 2 * ticks + FRAME_BYTES <= room {
+                (body, longest) = (body + &entry, ticks);
+            } else {
+                left_out += 1;
             }
         }
         if !body.is_empty() {
@@ -179,6 +204,7 @@ fn backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
+/// The fence is longer than any run of backticks inside, so that the content cannot close it.
 fn block(language: &str, lines: &str) -> String {
     let fence = "`".repeat(backticks(lines).max(2) + 1);
     format!("{fence}{language}\n{lines}{fence}\n\n")
