@@ -32,3 +32,15 @@ fn the_commands_for_your_own_charts_install_them() {
             .is_some()
     );
 }
+
+/// A tour that names files is of use only while they exist.
+#[test]
+fn the_paths_in_the_guide_for_contributors_exist() {
+    let page = std::fs::read_to_string(Project::shipped("CONTRIBUTING.md")).unwrap();
+    let quoted = page.split('`').skip(1).step_by(2);
+    let paths = Vec::from_iter(quoted.filter(|it| it.contains('/') && !it.contains(' ')));
+    assert!(paths.len() > 20, "{paths:?}");
+    for path in paths {
+        assert!(Project::shipped(path).exists(), "{path}");
+    }
+}

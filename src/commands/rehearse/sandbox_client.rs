@@ -162,6 +162,10 @@ impl SandboxClient {
     }
 
     /// Makes the install look like one from before records, for `--untracked`.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "this client reaches only the sandbox"
+    )]
     pub(super) async fn drop_records(&self, namespace: &str) -> Result<()> {
         let records: Api<InternalEngineComponent> = Api::namespaced(self.0.client(), namespace);
         let (options, all) = (DeleteParams::default(), ListParams::default());

@@ -1,8 +1,10 @@
 //! What cannot be known is never taken for absent.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
-use super::proxy::Fault;
+use super::proxy::{Fault, Request};
 use super::rig::{
     APPLY, Rig, annotated, config, discovery_without, hook, job, object, secret, web, widget_crd,
     with, with_password,
@@ -213,4 +215,22 @@ fn rule_22_a_crd_whose_objects_cannot_be_listed_is_held_even_if_its_kind_is_allo
         named(&rig.plan(), "hold"),
         ["widgets.unlisted-crd.example.com"]
     );
+}
+
+#[test]
+fn record_crd_that_is_not_served_yet_is_waited_for() {
+    let rig = Rig::new("unserved-records");
+    rig.apply(web(&[&config("one")]));
+    let is_list = |request: &Request| request.is("GET", "/internalenginecomponents");
+    let refusals = AtomicUsize::new(0);
+    rig.proxy.inject(move |request| {
+        if is_list(request) && refusals.fetch_add(1, Ordering::Relaxed) < 4 {
+            Fault::Status(404)
+        } else {
+            Fault::None
+        }
+    });
+    rig.proxy.requests();
+    assert_eq!(named(&rig.plan(), "unchanged"), ["one"]);
+    assert!(rig.proxy.requests().into_iter().filter(is_list).count() > 4);
 }
