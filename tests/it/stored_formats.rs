@@ -1,7 +1,7 @@
 //! What an earlier release stored is still understood.
 //!
 //! `tests/stored/N` is never edited: a new format gets a new folder. `cluster.json` is what applying
-//! `engine.yaml` left, less its Job, and `plan.json` the plan that was then saved for `next.yaml`.
+//! `engine.yaml` left, less any Job, and `plan.json` the plan that was then saved for `next.yaml`.
 
 use serde_json::Value;
 
@@ -60,4 +60,38 @@ fn format_1_needs_no_write_and_its_saved_plan_and_delete_hook_run() {
     assert_eq!(named(&run("apply --plan plan.json"), "create"), ["added"]);
     assert_eq!(named(&run("delete next.yaml"), "run"), ["farewell"]);
     assert!(restored.iter().all(|(path, _)| api.get(path).is_none()));
+}
+
+/// Its first try failed on a value that was then corrected, so it draws from an earlier digest.
+#[test]
+fn sealed_install_needs_no_write_and_keeps_its_password_without_its_record() {
+    let (api, project) = (Api::shared(), Project::on_cluster("stored-2"));
+    let folder = Project::shipped("tests/stored/2");
+    let apply = || {
+        let mut command = project.command("apply engine.yaml --no-wait -o json");
+        Run::of(command.current_dir(&folder)).exits(0).json()
+    };
+    let stored = std::fs::read(folder.join("cluster.json")).unwrap();
+    let restored = restore(
+        &project,
+        &serde_json::from_slice::<Vec<_>>(&stored).unwrap(),
+    );
+    let written = || {
+        let is_written = |(path, version): &&(String, Value)| {
+            api.get(path).unwrap()["metadata"]["resourceVersion"] != *version
+        };
+        Vec::from_iter(restored.iter().filter(is_written).map(|it| it.0.clone()))
+    };
+
+    assert_eq!(named(&apply(), "unchanged"), ["drawn", "hidden", "sized"]);
+    assert_eq!(written(), [""; 0]);
+
+    api.call(
+        "DELETE",
+        &project.record("web"),
+        "application/json",
+        String::new(),
+    );
+    assert_eq!(named(&apply(), "unchanged"), ["drawn", "hidden", "sized"]);
+    assert_eq!(written(), [project.record("web")]);
 }
