@@ -1,4 +1,7 @@
-//! What a run would do or did, for people and programs. Nothing here holds a Secret's value.
+//! The public description of what a run would do or did, for people and for programs.
+//!
+//! `plan::describe` builds a [`Plan`] from the planner's decisions, and callers print it or save it
+//! as JSON. Nothing here holds a Secret's value, so all of it is safe to show.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,18 +11,24 @@ use serde::Serialize;
 
 use crate::Fingerprint;
 
+/// What applying a release would do, object by object.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Plan {
+    /// The name of the engine.
     pub engine: String,
+    /// The revision of the release's source.
     pub revision: String,
-    /// Covers the identities of everything to prune or hold.
+    /// What a person passes back to approve the held deletes. It covers the identity of everything
+    /// to prune or hold, so an approval cannot apply to a different set of objects.
     pub prune_digest: String,
     /// Sorted by component, action and object.
     pub changes: Vec<Change>,
     /// What the plan could not know, and what to do afterwards.
     pub notes: Vec<String>,
+    /// What the plan was made from. Pass it as [`Options::expected`](crate::Options::expected) to
+    /// apply this plan and no other.
     #[serde(skip)]
     pub basis: Fingerprint,
 }
@@ -31,20 +40,26 @@ impl Plan {
         !self.changes.iter().all(is_idle)
     }
 
+    /// How many changes have this action.
     pub fn count(&self, action: Action) -> usize {
         self.changes.iter().filter(|c| c.action == action).count()
     }
 }
 
+/// What happens to one object, and why.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Change {
+    /// The component that renders the object or, for an orphan, the one that lists it.
     pub component: String,
     pub action: Action,
+    /// The reason in words, for people. It can be empty where the action says it all.
     pub reason: String,
     #[serde(flatten)]
     pub object: Object,
+    /// The fields that change, as far as they are known. The plan inside an apply skips most dry
+    /// runs, so it knows fewer than [`plan`](crate::plan()) does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diff: Vec<FieldChange>,
     /// How many objects of each kind deleting it would take along.
@@ -54,10 +69,11 @@ pub struct Change {
     /// `component-removed` for what a delete hook leaves.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deletes: Vec<&'static str>,
-    /// It is held, and approving the digest frees it.
+    /// The object is held, and approving [`Plan::prune_digest`] lets its delete go ahead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub approvable: bool,
-    /// The release did not change the object: someone edited or deleted it.
+    /// The change undoes someone's edit or delete on the cluster; the release itself did not change
+    /// the object.
     #[serde(skip)]
     pub repairs_drift: bool,
 }
@@ -78,6 +94,7 @@ impl Change {
     }
 }
 
+/// The name of one Kubernetes object, as it appears in output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -109,24 +126,40 @@ impl fmt::Display for Object {
     }
 }
 
+/// What a run does with an object. A component's changes are sorted in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
+    /// The object exists and is not this engine's. An apply refuses to start.
     Conflict,
+    /// The object does not exist or is being deleted, and is created.
     Create,
+    /// The object is ours, and is changed in place.
     Update,
+    /// The object exists, was not this engine's, and is taken over.
     Adopt,
+    /// The object passes from one component to another without being deleted.
     Move,
+    /// The object is deleted and created again, because an immutable field changes.
     Replace,
+    /// The object is a Helm hook, and is run.
     Run,
+    /// The object is an orphan, and is deleted.
     Prune,
+    /// The object would be deleted, but has to wait, usually for an approval. It stays in its
+    /// record.
     Hold,
+    /// The object is an orphan that must not be deleted. It stays on the cluster and leaves its
+    /// record.
     Keep,
+    /// The object is an orphan that is already gone, so it only leaves its record.
     Forget,
+    /// The object needs no write.
     Unchanged,
 }
 
 impl Action {
+    /// The action's name, as in text and JSON output.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Conflict => "conflict",
@@ -151,14 +184,16 @@ impl fmt::Display for Action {
     }
 }
 
-/// One field. A side is `None` where the field is not set.
+/// The change of one field. A side is `None` where the field is not set.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FieldChange {
     /// Such as `spec.template.spec.containers[name=app].image`.
     pub path: String,
+    /// The value on the cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Shown>,
+    /// The value after the apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Shown>,
 }
@@ -166,15 +201,18 @@ pub struct FieldChange {
 /// A value as far as it may be shown. In JSON the placeholders are their text.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Shown {
+    /// The value is, or may be, secret.
     #[serde(rename = "(hidden)")]
     Hidden,
-    /// It comes from a seed that is not made yet.
+    /// The value will be drawn from a seed that only the apply creates.
     #[serde(rename = "(known at apply)")]
     KnownAtApply,
+    /// A value that is safe to show.
     #[serde(untagged)]
     Value(serde_json::Value),
 }
 
+/// Puts changes in the order in which they are shown.
 pub(crate) fn sort(changes: &mut [Change]) {
     changes.sort_by(|a, b| {
         (&a.component, a.action, &a.object).cmp(&(&b.component, b.action, &b.object))

@@ -19,7 +19,8 @@ impl Cluster {
         Ok(Self(Connection::connect(target).await?))
     }
 
-    /// Needs a tokio runtime.
+    /// Connects with a configuration that the caller has built. It must be called inside a tokio
+    /// runtime.
     pub fn from_config(config: kube::Config) -> Result<Self> {
         Ok(Self(Connection::from_config(config)?))
     }
@@ -29,7 +30,8 @@ impl Cluster {
         Self(self.0.as_account_of(spec))
     }
 
-    /// The underlying client. It leaves out [`as_account_of`](Self::as_account_of).
+    /// The underlying client. Its requests use the connection's own identity, even after
+    /// [`as_account_of`](Self::as_account_of).
     pub fn client(&self) -> kube::Client {
         self.0.client()
     }
@@ -50,7 +52,8 @@ impl Cluster {
         Ok(self.0.get(api_version, kind, namespace, name).await?)
     }
 
-    /// The UID of `kube-system`. `None` only if there is none, or this user may not read it.
+    /// Tells one cluster from another, by the UID of its `kube-system` Namespace. `None` only if
+    /// there is no such Namespace, or this user may not read it.
     pub async fn identity(&self) -> Result<Option<String>> {
         Ok(self.0.identity().await?)
     }

@@ -1,4 +1,8 @@
-//! Two releases and no cluster: the old one stands in for it, and the same planner runs.
+//! Plans the upgrade from one release to another without a cluster.
+//!
+//! The old release stands in for the cluster: `stand_in` turns it into what `observe` would have
+//! read, and `guess` makes up for discovery. The planner is the one that real runs use, so its
+//! rules are the same. The plan's notes say what could not be known.
 
 mod guess;
 mod stand_in;
@@ -14,13 +18,18 @@ use crate::plan::{self, Inputs};
 use crate::{Approval, Object, Plan};
 use guess::guess_kinds;
 
-/// What upgrading from `old` to `new` would do to a cluster that holds exactly `old`. It blocks.
+/// What upgrading from `old` to `new` would do to a cluster that holds exactly `old`.
+///
+/// This renders both releases on the calling thread, so async callers should run it on a blocking
+/// one.
 pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
     let redactor = Redactor::default();
     let [before, after] = render_pair(old, new, &setting(&redactor))?;
     let (discovery, guessed) = guess_kinds(new, before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;
     let mut desired = Desired::assemble(new, after, &discovery)?;
+    // Both sides were rendered as installs. A component that the old release has too is really an
+    // upgrade, whose hooks are due only if its inputs changed.
     for component in &mut desired.components {
         let former = [&component.settings.name]
             .into_iter()
@@ -53,7 +62,8 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
     }
 }
 
-/// The objects of a release, hooks included, as rendered with no cluster. It blocks.
+/// The objects of a release, hooks included, as rendered with no cluster. Like [`compare`], it
+/// blocks the calling thread.
 pub fn rendered(release: &Release) -> Result<Vec<Object>> {
     let outputs = render(release, &setting(&Redactor::default()))?;
     let (discovery, _) = guess_kinds(release, outputs.iter());
@@ -69,6 +79,7 @@ fn setting(redactor: &Redactor) -> Setting<'_> {
     Setting::new(redactor, Seed::provisional(sha256(["no cluster"])))
 }
 
+/// The notes that tell the reader where a real cluster could give a different plan.
 fn unknowns(releases: [&Desired; 2], guessed: &BTreeSet<GroupKind>) -> Vec<String> {
     let mut notes = vec![
         "No cluster was asked. Live ownership, keep marks that people added, and anything else in a \

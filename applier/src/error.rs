@@ -1,3 +1,9 @@
+//! The errors of this crate.
+//!
+//! Callers get one opaque [`Error`]. They print its text, and decide what to do next from its
+//! [`class`](Error::class) and its other methods. Inside the crate, each way to fail is a variant
+//! of `Fault`.
+
 use secateur_cluster::{Class, Failure};
 use secateur_inventory::gate::Denial;
 use secateur_inventory::{ObjectId, RecordError};
@@ -9,13 +15,17 @@ pub struct Error(pub(crate) Box<Fault>);
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Something that a release expects of the cluster and does not bring.
+/// Something that a release needs from the cluster and does not create itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing<'a> {
+    /// A kind that the cluster does not serve.
     Kind { api_version: &'a str, kind: &'a str },
+    /// The name of a Namespace that does not exist.
     Namespace(&'a str),
 }
 
+/// Each way in which a run can fail. It is private so that variants can change without breaking
+/// callers.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
     #[error(transparent)]
@@ -199,6 +209,7 @@ impl From<secateur_release::Error> for Error {
 }
 
 impl Error {
+    /// The broad category of the error, which is safe to use as a metric label.
     pub fn class(&self) -> Class {
         match &*self.0 {
             Fault::Cluster(error) => error.class(),
@@ -240,11 +251,12 @@ impl Error {
         self.waiting().is_some()
     }
 
+    /// Whether a component did not start because one that it depends on is not ready.
     pub(crate) fn awaits_dependency(&self) -> bool {
         matches!(*self.0, Fault::AwaitsDependency { .. })
     }
 
-    /// What was awaited, each with the reason.
+    /// If the run only ran out of time, what it was still waiting for, each with the reason.
     pub fn waiting(&self) -> Option<&[String]> {
         match &*self.0 {
             Fault::Several { first, .. } => first.waiting(),
@@ -255,7 +267,7 @@ impl Error {
         }
     }
 
-    /// Another run of the engine holds its Lease.
+    /// Whether another run of the same engine was in the way, so that trying later may succeed.
     pub fn is_busy(&self) -> bool {
         matches!(*self.0, Fault::Busy { .. } | Fault::Overtaken)
     }
@@ -281,7 +293,8 @@ impl Error {
         }
     }
 
-    /// Whether the objects' own status does not tell of it, so that a record has to.
+    /// Whether the error should be stored in the component's record. One that shows in the objects'
+    /// own status, or that says nothing about the component, is not.
     pub(crate) fn is_worth_recording(&self) -> bool {
         match &*self.0 {
             Fault::Several { first, .. } => first.is_worth_recording(),
@@ -302,18 +315,23 @@ impl Error {
         text
     }
 
+    /// Whether the digest in [`Approval::Digest`](crate::Approval::Digest) is not that of the
+    /// current plan.
     pub fn is_stale_digest(&self) -> bool {
         matches!(*self.0, Fault::StaleDigest(_))
     }
 
+    /// Whether another run wrote between our reads and our first write, so that we must plan again.
     pub(crate) fn is_overtaken(&self) -> bool {
         matches!(*self.0, Fault::Overtaken)
     }
 
-    /// One error for all. Waits that were cut short by a failure are left out.
+    /// Combines the results of concurrent work into one. Errors that only follow from another, such
+    /// as a wait that a failure cut short, are left out.
     pub(crate) fn of_all(results: impl IntoIterator<Item = Result<()>>) -> Result<()> {
         const SHOWN: usize = 10;
         let mut errors: Vec<_> = results.into_iter().filter_map(Result::err).collect();
+        // This one is returned alone, because the caller looks for it to decide to plan again.
         if let Some(index) = errors.iter().position(Self::is_overtaken) {
             return Err(errors.swap_remove(index));
         }

@@ -1,4 +1,17 @@
-//! Carries out a schedule: records ahead, components, prune, records again (rule 6).
+//! Carries out the planner's `Schedule`. This is the only part of the crate that changes the
+//! cluster.
+//!
+//! `run` calls [`execute`] once the plan has been reviewed. The order is chosen so that the process
+//! can be killed at any point without losing track of an object (rule 6 in docs/safety-rules.md):
+//!
+//! 1. Each record is written ahead, to list both its old objects and its new ones (`records`).
+//! 2. The components are applied with their hooks, and awaited (`component`, `hooks`, `write`).
+//! 3. If all of them succeeded, the orphans are pruned (`prune`, `lanes`, `removal`).
+//! 4. The records drop the entries whose objects are gone or kept (`records`).
+//!
+//! The cluster may have changed since the plan. So a write names the `resourceVersion` that was
+//! checked, and a delete must pass the schedule's gate again. The Lease that keeps other runs out
+//! is taken only at the first write (`setup`, `lease`).
 
 mod component;
 mod goal;
@@ -34,7 +47,7 @@ use crate::observe::{Prerequisites, Records};
 use crate::plan::{Inputs, Schedule};
 use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop};
 
-/// All that a run was planned from.
+/// What [`execute`] needs: the schedule, all that it was planned from, and the caller's settings.
 pub(crate) struct Execution<'a> {
     pub(crate) cluster: &'a Cluster,
     pub(crate) inputs: Inputs<'a>,
@@ -44,15 +57,17 @@ pub(crate) struct Execution<'a> {
     pub(crate) lock: &'a Lock,
     pub(crate) options: &'a Options,
     pub(crate) observer: &'a dyn Observer,
+    /// When all the waits of the run give up.
     pub(crate) deadline: Instant,
 }
 
+/// The state that the concurrent parts of one run share. The submodules each add methods to it.
 struct Executor<'a> {
     execution: Execution<'a>,
     owner: &'a Owner,
-    /// `None` if the engine has no seed, and gets none in this run.
+    /// Seals the digests in records. `None` if the engine has no seed, and gets none in this run.
     seal: Option<Seal>,
-    /// It writes only while the Lease is held. Get it through [`Executor::writer`] to write.
+    /// Refuses to write unless the Lease is held. [`Executor::writer`] takes the Lease first.
     client: Client,
     setup: setup::Once,
     known_records: known_records::KnownRecords,
@@ -62,6 +77,7 @@ struct Executor<'a> {
     progress: Mutex<Progress>,
 }
 
+/// What the run has done and seen so far. The final records and the `Outcome` are made from it.
 #[derive(Default)]
 struct Progress {
     done: Vec<Change>,
@@ -84,6 +100,7 @@ struct Progress {
     status_conflicts: usize,
 }
 
+/// Carries out the schedule, and reports how far it came even if it failed.
 pub(crate) async fn execute(execution: Execution<'_>) -> Outcome {
     let has_seed = !execution.seed.is_provisional || execution.inputs.desired.needs_seed();
     let seal = has_seed.then(|| Seal::of_seed(&execution.seed.bytes));
@@ -109,10 +126,13 @@ pub(crate) async fn execute(execution: Execution<'_>) -> Outcome {
 impl<'a> Executor<'a> {
     async fn run(&self) -> Result<()> {
         self.write_ahead().await?;
+        // Nothing is pruned until every component has succeeded: the old objects may still be in
+        // use.
         if let Err(error) = self.apply_components().await {
             return Error::of_all([Err(error), self.note_outcomes().await]);
         }
         let pruned = self.prune().await;
+        // The records shrink even if the prune failed, to drop the entries of what did go.
         let shrunk = self.shrink_records().await;
         Error::of_all([pruned, shrunk, self.unreachable_orphans()])?;
         self.remove_engine().await

@@ -7,16 +7,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_inventory::GroupKind;
 use serde::{Deserialize, Serialize};
 
-/// The name that [`Fingerprint`] was released under.
+/// Another name for [`Fingerprint`], which existing callers use.
 pub type Basis = Fingerprint;
 
 /// What a plan was made from, as digests. A saved plan stores it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fingerprint {
+    /// A digest of the engine's identity, its prune settings and each component's inputs.
     pub(crate) source: String,
-    /// `now` in the templates of the components that change.
+    /// The time that templates saw as `now`, in Unix seconds. Applying a saved plan renders with
+    /// the same time, or a chart that prints it would never match.
     pub(crate) time: i64,
+    /// For each object that the plan acts on, a digest of the action and of the object's live
+    /// state.
     pub(crate) objects: BTreeMap<String, String>,
     /// Each held object, and whether an approval can free it.
     #[serde(default)]
@@ -24,7 +28,10 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    /// Binds the holds that a plan's JSON shows. Early saved plans have them only there.
+    /// Fills in the held objects from the JSON of the saved plan, if this fingerprint has none.
+    ///
+    /// Early saved plans list their holds only among their changes. Call this after loading one, so
+    /// that an object shown as held cannot be pruned by applying it.
     pub fn bind_holds(&mut self, plan: &serde_json::Value) {
         if !self.held.is_empty() {
             return;
@@ -38,7 +45,8 @@ impl Fingerprint {
         }
     }
 
-    /// What has changed since this one, in words.
+    /// Describes how `now` differs from this fingerprint. If it does not, the saved plan still
+    /// stands.
     pub(crate) fn changes_until(&self, now: &Self) -> Vec<String> {
         if self.source != now.source {
             return vec!["the charts, values or Engine have changed".to_owned()];

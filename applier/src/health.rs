@@ -1,4 +1,8 @@
-//! Rule 18: whether a live object is ready, by its own status.
+//! Decides from a live object's status whether it is ready.
+//!
+//! The executor's waits and [`status`](crate::status()) both ask here. A `healthChecks` rule of the
+//! component comes first, then the rule for a built-in kind (`built_in`), and otherwise the
+//! conventions that most custom resources follow (`custom`). See rule 18 in docs/safety-rules.md.
 
 mod built_in;
 mod custom;
@@ -7,6 +11,7 @@ use secateur_crds::HealthCheck;
 use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
+/// The verdict on one object, with the reason unless it is ready. `Failed` ends a wait at once.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Health {
     Ready,
@@ -21,10 +26,13 @@ pub(crate) fn has_status(id: &ObjectId, checks: &[HealthCheck]) -> bool {
         || custom::check_for(id, checks).is_some()
 }
 
+/// Judges `object`, which must be the whole object and not only its metadata.
 pub(crate) fn of(id: &ObjectId, object: &Value, checks: &[HealthCheck]) -> Health {
+    // A Job's TTL deletes it once it has ended, and how it ended still counts.
     if !object["metadata"]["deletionTimestamp"].is_null() && id.kind.pair() != kinds::JOB {
         return Health::Waiting("it is being deleted".to_owned());
     }
+    // Right after a write, the status still describes the previous spec.
     if is_behind(object, &object["status"]) {
         return Health::Waiting(NOT_OBSERVED.to_owned());
     }
@@ -59,6 +67,7 @@ fn is_true(condition: &Value) -> bool {
     condition["status"] == "True"
 }
 
+/// A condition in words, for a person who waits on it.
 fn explain(condition: &Value) -> String {
     let words = ["reason", "message"].map(|key| condition[key].as_str().unwrap_or_default());
     match words {
@@ -72,7 +81,8 @@ fn explain(condition: &Value) -> String {
     }
 }
 
-/// The first of these counts in `status` that falls short.
+/// `Waiting` for the first of `counts` that is below `wanted`. Each is a field of `status`, with
+/// the words that describe it.
 fn short_of(object: &Value, wanted: i64, counts: &[(&str, &str)]) -> Option<Health> {
     counts.iter().find_map(|(field, what)| {
         let count = object["status"][field].as_i64().unwrap_or(0);

@@ -1,6 +1,37 @@
-//! Observes a cluster, plans a release against it, and executes that plan.
+//! Brings a cluster in line with a release, and deletes only what the engine owns.
 //!
-//! [`plan`], [`apply`] and [`compare`] share one planner, which does no I/O.
+//! The command line and the controller both call this crate. They load a [`Release`] (an Engine and
+//! its charts), connect a [`Cluster`], and call one of these:
+//!
+//! - [`plan()`] says what would change, and writes nothing.
+//! - [`apply`] makes the same plan and carries it out.
+//! - [`compare()`] plans the upgrade from one release to another, with no cluster.
+//! - [`status()`] and [`orphans()`] report on what is installed.
+//!
+//! # How a run works
+//!
+//! 1. The `secateur_release` crate renders the charts into the desired objects.
+//! 2. `observe` reads the engine's records, and the live objects that they or the release name.
+//! 3. `plan` decides what to do with each object. It does no I/O: when it lacks a fact it asks a
+//!    `Question`, and is run again with the answer.
+//! 4. `execute` carries the decisions out. Every delete passes `secateur_inventory::gate`.
+//!
+//! `run` ties these steps together, and is the place to start reading.
+//!
+//! # Words
+//!
+//! - An *engine* is one installation. It is made of *components*, each of which renders a chart.
+//! - A *record* is a custom resource that lists one component's objects. Each item of the list is
+//!   an *entry*. Its *facts* say how far the component's release has come.
+//! - An *orphan* is an object that a record lists and that no component renders any more. It is
+//!   *pruned* (deleted), *held* (left in the record, undeleted), *kept* (dropped from the record,
+//!   undeleted) or *forgotten* (already gone).
+//! - The *seed* is a random value in a Secret, from which templates draw their random values so
+//!   that each render gives the same ones. It also *seals* the digests in a record, so that they
+//!   cannot be used to guess a password.
+//! - *The operator* is the Go backplane-operator, whose installations secateur can take over.
+//! - An *operand* is a program that a component installs. It can put a finalizer on the component's
+//!   record to get time to clean up before the component is pruned.
 
 mod changes;
 mod cluster;

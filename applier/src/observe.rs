@@ -1,4 +1,16 @@
-//! Reads all that planning needs. A read that fails is an error, never "absent" (rule 5).
+//! Reads from the cluster all that the planner needs, so that the planner itself does no I/O.
+//!
+//! `run` reads in four steps, because each depends on the one before:
+//!
+//! 1. [`Prerequisites`] are the served kinds, the seed, the target namespace and the record CRD.
+//! 2. [`Stored`] is what earlier runs left, above all the records. Rendering needs it, to tell an
+//!    install from an upgrade.
+//! 3. [`Observed`] adds the live state of every object that is rendered or tracked.
+//! 4. [`Answers`] are the costlier reads, made only when the planner asks a [`Question`].
+//!
+//! A read that fails is an error, and is never taken to mean that the object is absent. That could
+//! drop a live object from its record, or repeat an install (rule 5 in docs/safety-rules.md). Where
+//! a user may lack the permission for a read, the code at that place says what is assumed instead.
 
 mod answers;
 mod autoscalers;
@@ -38,7 +50,7 @@ pub(crate) struct Stored {
     pub(crate) records: Records,
     /// The Helm releases that are being taken over, by component.
     pub(crate) helm: BTreeMap<String, HelmRelease>,
-    /// Of removed components.
+    /// The stored delete hooks of each removed component, which is no longer rendered.
     pub(crate) delete_hooks: BTreeMap<String, DeleteHooks>,
     /// The enabled components whose Secret of delete hooks is missing.
     pub(crate) lost_hooks: BTreeSet<String>,
@@ -46,22 +58,27 @@ pub(crate) struct Stored {
     pub(crate) stand_ins: BTreeMap<String, Entries>,
 }
 
+/// The planner's whole view of the cluster.
 #[derive(Debug, Default)]
 pub(crate) struct Observed {
     pub(crate) stored: Stored,
-    /// Rule 10: all that may be pruned.
+    /// The objects that the engine is known to have installed. Nothing else can become an orphan.
     pub(crate) tracked: BTreeMap<ObjectId, Tracked>,
     /// Every rendered or tracked object.
     pub(crate) objects: BTreeMap<ObjectId, Found>,
     pub(crate) autoscalers: Autoscalers,
+    /// The answers to the planner's questions so far.
     pub(crate) answers: Answers,
-    /// It is another release, standing in for a cluster.
+    /// This view was made up from another release by `compare`, and not read from a cluster.
     pub(crate) is_offline: bool,
 }
 
+/// The result of looking for one object.
 #[derive(Clone, Debug)]
 pub(crate) enum Found {
+    /// It exists, and was read through this resource.
     Present(Arc<Resource>, Box<Live>),
+    /// The server said that it does not exist.
     Absent,
     /// The cluster has no such kind.
     Unserved,
@@ -98,6 +115,8 @@ impl Stored {
         stored.map_or(&[], |stored| &stored.hooks)
     }
 
+    /// What rendering needs to know of each component's past. A Helm release that is being adopted
+    /// counts, so that its chart renders as an upgrade.
     pub(crate) fn history(&self, release: &Release) -> History {
         let past = |name: &String| {
             let mut past = self.records.past(name);
@@ -134,6 +153,7 @@ impl Observed {
         })
     }
 
+    /// The object, if it was found. `None` does not prove it absent: see [`Found`].
     pub(crate) fn live(&self, id: &ObjectId) -> Option<&Live> {
         match self.objects.get(id) {
             Some(Found::Present(_, live)) => Some(live),

@@ -1,28 +1,40 @@
-//! What a caller decides about a run, and how it follows one.
+//! What a caller decides about a run, and how it follows the run's progress.
+//!
+//! [`Options`] go into [`plan`](crate::plan()) and [`apply`](crate::apply). An [`Observer`] is
+//! called back during an apply, to review the plan and to show progress.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::{Change, Fingerprint, Plan};
 
+/// The settings of one run. Start from [`Options::default`] and change the fields that matter.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Takes existing objects that no other live engine owns. The Engine's `adopt` does too.
+    /// Take over existing objects that no other live engine owns. The Engine's `spec.adopt` has the
+    /// same effect.
     pub adopt: bool,
+    /// Which held deletes may go ahead.
     pub approval: Approval,
+    /// What the run waits for.
     pub wait: Wait,
-    /// For all waits of the run together. At zero the run looks once and ends with an error that
-    /// is [`waiting`](crate::Error::waiting) or [`is_busy`](crate::Error::is_busy); the next
+    /// The time allowed for all waits of the run together.
+    ///
+    /// At zero the run does not block on a rollout. It does what it can and ends with an error that
+    /// is [`waiting`](crate::Error::waiting) or [`is_busy`](crate::Error::is_busy), and the next
     /// run goes on from there.
     pub timeout: Duration,
-    /// Records of this engine's name in another namespace belong to another install.
+    /// Treat records of this engine's name in another namespace as a different install. Otherwise
+    /// they are taken as a sign that `targetNamespace` was changed, and a first install is refused.
     pub separate_install: bool,
-    /// Refuses to write unless the plan still has the basis of this saved one.
+    /// The fingerprint of a saved plan. An apply writes nothing unless its own plan has the same
+    /// one.
     pub expected: Option<Fingerprint>,
     /// Whether a hook that failed in an earlier run is run again. If not, the run fails as that one
     /// did, and leaves the hook's Job as it is.
     pub retry_hooks: bool,
+    /// Lets the caller end an apply early.
     pub stop: Stop,
 }
 
@@ -36,10 +48,12 @@ impl Stop {
         self.0.send_replace(true);
     }
 
+    /// Whether [`stop`](Self::stop) has been called.
     pub fn is_stopped(&self) -> bool {
         *self.0.borrow()
     }
 
+    /// Waits until [`stop`](Self::stop) has been called.
     pub async fn stopped(&self) {
         // The sender is in `self`, so the channel cannot close.
         let _ = self.0.subscribe().wait_for(|stopped| *stopped).await;
@@ -61,39 +75,47 @@ impl Default for Options {
     }
 }
 
-/// What frees held objects.
+/// A person's permission to delete objects that the plan holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Approval {
+    /// Nothing is approved, so held objects stay.
     #[default]
     None,
-    /// The plan's prune digest. Any other is an error before any write.
+    /// Approves the plan with this [`prune_digest`](Plan::prune_digest). If the plan has another
+    /// digest, the run fails before any write.
     Digest(String),
     /// [`Outcome::approved`](crate::Outcome::approved) of an earlier run. Pruning part of a set
     /// changes its digest, so a caller that runs again carries the rest over this way.
     Carried(BTreeSet<String>),
 }
 
+/// How much an apply waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Wait {
-    /// For the release to be ready before pruning, and for what is pruned to be gone.
+    /// Wait for the release to be ready before pruning, and for what is pruned to be gone.
     Ready,
-    /// Only for what order needs: CRDs, hooks, and finalizers that the next delete would strand.
+    /// Wait only where a later step depends on it: for CRDs, for hooks, and for finalizers whose
+    /// controller is about to be deleted.
     OnlyForOrder,
-    /// On a cluster that runs no pods: for deletes, but not for readiness or hook Jobs.
+    /// For a cluster that runs no pods: wait for deletes, but not for readiness or hook Jobs.
     NoPods,
 }
 
+/// An [`Observer`]'s answer to the plan that it was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Review {
+    /// Carry out the plan as it is.
     Proceed,
     /// Proceed, and prune the held objects that an approval can free.
     Approve,
+    /// End the run with an error, without carrying out the plan.
     Abort,
 }
 
+/// A piece of progress that an [`Observer`] is told about.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -104,12 +126,17 @@ pub enum Event<'a> {
     Waiting { subject: &'a str, on: &'a [String] },
 }
 
+/// Follows an apply as it goes. `()` is the observer that accepts every plan and shows nothing.
 pub trait Observer: Send + Sync {
-    /// Called before any write, and again if another run came in between. It may block.
+    /// Decides whether the plan is carried out. It may block, for example to ask a person.
+    ///
+    /// It is called before the plan's first write, and again with a new plan if another run came in
+    /// between.
     fn review(&self, _plan: &Plan) -> Review {
         Review::Proceed
     }
 
+    /// Reports progress. It is called from the run's own task, so it should return quickly.
     fn event(&self, _event: Event<'_>) {}
 }
 

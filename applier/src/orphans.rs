@@ -1,4 +1,8 @@
-//! Objects that carry an engine's label and that no record tracks. They are only reported.
+//! Finds objects that carry an engine's label but that no record lists, for `secateur orphans`.
+//!
+//! A run never prunes such objects, because a label alone does not prove that the engine installed
+//! them. This search is apart from the pipeline and only reports. The orphans that a run does prune
+//! are found in `plan::orphans`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,15 +18,18 @@ use crate::error::Result;
 use crate::observe::{Prerequisites, Records};
 use crate::{Cluster, Object};
 
+/// The result of [`orphans`].
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Untracked {
+    /// The objects that were found, sorted.
     pub orphans: Vec<UntrackedObject>,
     /// The kinds and groups that could not be searched everywhere, each with why.
     pub unlisted: Vec<String>,
 }
 
+/// An object that carries the engine's label and is in none of its records.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -34,6 +41,10 @@ pub struct UntrackedObject {
     pub kept: Option<String>,
 }
 
+/// Searches every kind for objects that have the engine's label and that no record lists.
+///
+/// It leaves out objects that are being deleted, and children that only inherited the label from
+/// their parent. It writes nothing.
 pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     cluster.forget_discovery();
     let client = cluster.0.session();
@@ -69,7 +80,8 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     untracked
         .unlisted
         .extend(unreachable.map(|group| format!("{group}: the API group is unreachable")));
-    // Rule 1: one object can be served by two groups.
+    // One object can be served by two API groups. Comparing UIDs keeps it from being reported under
+    // its other name, or twice.
     let is_tracked = |id: &ObjectId| tracked.contains(id);
     let known = found.iter().filter(|(_, id, _)| is_tracked(id));
     let mut uids: BTreeSet<_> = known.map(|(.., live)| &live.uid).collect();
@@ -86,7 +98,8 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
     Ok(untracked)
 }
 
-/// Endpoints get their Service's labels, and no ownerReference.
+/// Whether these are the Endpoints of a tracked Service. Kubernetes copies a Service's labels to
+/// its Endpoints, but gives them no ownerReference that would show them to be a child.
 fn mirrors_service(id: &ObjectId, tracked: &BTreeSet<&ObjectId>) -> bool {
     let service = ObjectId {
         kind: kinds::kind(("", "Service")),
@@ -95,7 +108,8 @@ fn mirrors_service(id: &ObjectId, tracked: &BTreeSet<&ObjectId>) -> bool {
     id.kind.pair() == ("", "Endpoints") && tracked.contains(&service)
 }
 
-/// Also says where it could not look.
+/// Lists the objects of one kind that have our label, in the target namespace alone if this user
+/// may not list them everywhere. The second value says what could not be searched.
 async fn labelled(
     client: &Client,
     owner: &Owner,

@@ -13,12 +13,13 @@ use crate::{Change, Error, Plan};
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// `None` if the run ended before it had one.
+    /// The plan that the run followed. `None` if the run ended before it had one.
     pub plan: Option<Plan>,
     /// The changes that were carried out, sorted like the plan's.
     pub done: Vec<Change>,
+    /// The state of each enabled component, and of each removed one that has objects left.
     pub components: Vec<ComponentStatus>,
-    /// What is held, still terminating, or was not reached.
+    /// The orphans that are not gone yet: those held, still terminating, or not reached by the run.
     pub pending_prune: Vec<Change>,
     /// The digest that approves `pending_prune`, unless that is empty.
     pub prune_digest: Option<String>,
@@ -36,5 +37,6 @@ pub struct Outcome {
     pub versions: Vec<(String, String)>,
     /// Writes of a record's status that met a conflict. The next run makes up for them.
     pub status_conflicts: usize,
+    /// Why the run did not finish. `None` if it succeeded, which it can with objects still held.
     pub error: Option<Error>,
 }

@@ -1,4 +1,19 @@
-//! Decides what to do with each object and record. No I/O: what it lacks, it asks for.
+//! Decides what to do with each object and record.
+//!
+//! [`schedule`] is a pure function of what is rendered and what was observed, so the same code
+//! serves `plan`, `apply` and `compare`, and its tests need no cluster. When it lacks a fact, such
+//! as the result of a dry run, it adds a `Question` to the schedule and carries on with an
+//! assumption. The caller gets the answers and calls it again, until no question is left.
+//!
+//! It decides in this order:
+//!
+//! 1. `orphans` finds what is no longer rendered, and sets aside what must be kept.
+//! 2. `holds` decides which deletes have to wait, and applies the approval.
+//! 3. `deletes` sets up the gate that every delete must pass.
+//! 4. `steps` decides about each rendered object and hook.
+//! 5. `records` works out what the records must say before anything else is written.
+//!
+//! The resulting [`Schedule`] goes to `execute`, and `describe` turns it into the public `Plan`.
 
 mod deletes;
 pub(crate) mod describe;
@@ -29,6 +44,7 @@ use crate::error::Result;
 use crate::fields::hidden::Hidden;
 use crate::observe::{Observed, Question};
 
+/// All that the planner may look at.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
     pub(crate) release: &'a Release,
@@ -36,18 +52,24 @@ pub(crate) struct Inputs<'a> {
     pub(crate) desired: &'a Desired,
     pub(crate) observed: &'a Observed,
     pub(crate) approval: &'a Approval,
+    /// Whether objects that no other live engine owns may be taken over.
     pub(crate) adopt: bool,
+    /// Whether to ask for a dry run of every update, so that the plan can show the changed fields.
     pub(crate) diffs: bool,
 }
 
 /// The plan, in the form that is executed.
 #[derive(Debug, Default)]
 pub(crate) struct Schedule {
+    /// What to do with each rendered object. It has the same keys as `Desired::objects`, so the two
+    /// can be zipped.
     pub(crate) steps: BTreeMap<ObjectId, Step>,
     pub(crate) hooks: Vec<HookRun>,
     pub(crate) orphans: BTreeMap<ObjectId, Orphan>,
+    /// The disabled or removed components that still have records.
     pub(crate) removals: Vec<Removal>,
-    /// Rule 6: what the records must say before anything else is written.
+    /// What the records must say before anything else is written, so that a run which is cut off
+    /// leaves no object unlisted.
     pub(crate) ahead: Vec<Ahead>,
     /// The replaces that a hold covers, each with that hold unless it is approved.
     pub(crate) held_replaces: BTreeMap<ObjectId, Option<Hold>>,
@@ -57,11 +79,13 @@ pub(crate) struct Schedule {
     pub(crate) hidden_fields: BTreeMap<String, Hidden>,
     /// What is skipped or assumed, for the user.
     pub(crate) notes: Vec<String>,
+    /// The digest that approves the pending deletes.
     pub(crate) digest: String,
     /// While there are any, the schedule is a draft that may not be shown or executed.
     pub(crate) questions: BTreeSet<Question>,
 }
 
+/// Plans one round. The result is final only if it has no `questions`.
 pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     let mut schedule = Schedule {
         orphans: orphans::find(inputs),
@@ -77,10 +101,12 @@ pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
         holds::spread(inputs, &mut schedule.orphans);
     }
     let replaces = holds::on_replaces(inputs, on_release.as_ref());
+    // The digest covers prunes and holds alike, so approving does not change it.
     let pending = schedule.orphans.iter().filter(|(_, it)| it.is_pending());
     let pending = pending.map(|(id, _)| id).chain(replaces.keys());
     schedule.digest = digest(&inputs.release.owner, pending);
     holds::approve(inputs, &mut schedule, replaces);
+    // An approval frees only some holds, and what it frees must not destroy what is still held.
     holds::spread(inputs, &mut schedule.orphans);
     schedule.removals = records::removals(inputs, &schedule.orphans);
     schedule.gate = deletes::gate(inputs, &schedule);

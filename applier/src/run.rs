@@ -1,4 +1,16 @@
-//! The pipeline: observe, render, observe, plan, and for an apply, execute.
+//! The entry points [`plan()`] and [`apply`], which tie the steps of a run together.
+//!
+//! Both start the same way:
+//!
+//! 1. Read the prerequisites and the records (`observe`).
+//! 2. Render the release, given each component's past (`renderer`).
+//! 3. Read the live objects (`observe`). If they show that a record was lost, guess at the past and
+//!    render again (`recovery`).
+//! 4. Run the planner and answer its questions, until it has none left.
+//!
+//! `plan` stops there. `apply` refuses a plan that cannot be carried out (`refusal`), shows it to
+//! the caller's `Observer`, and hands it to `execute`. If another run of the engine wrote in the
+//! meantime, the plan is out of date, and `apply` starts over.
 
 mod recovery;
 mod refusal;
@@ -25,7 +37,7 @@ use crate::plan::{self, Inputs, Schedule};
 use crate::{Approval, Cluster, Fingerprint, Observer, Options, Outcome, Plan, Review};
 use renderer::Renderer;
 
-/// How often a run plans again because another came in between.
+/// How many times an apply tries in all, when other runs keep coming in between.
 const ATTEMPTS: usize = 3;
 /// How long a run that is stopped waits for the requests that it has already sent.
 const GRACE: Duration = Duration::from_secs(3);
@@ -45,6 +57,10 @@ pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Re
     Ok(planned.report(&run))
 }
 
+/// Plans the release, has `observer` review the plan, and carries it out.
+///
+/// A run that fails may already have written much, so the error is part of the [`Outcome`]. After a
+/// failure, a timeout or an interruption, calling this again goes on from where the run stopped.
 pub async fn apply(
     cluster: &Cluster,
     release: &Release,
@@ -64,6 +80,7 @@ pub async fn apply(
     let mut outcome = tokio::select! {
         outcome = &mut work => outcome,
         () = options.stop.stopped() => {
+            // The work is not dropped at once, so that requests in flight can end and be reported.
             lock.stop_writing();
             let error = Some(Fault::Interrupted.into());
             match tokio::time::timeout(GRACE, work).await {
@@ -80,6 +97,7 @@ pub async fn apply(
     outcome
 }
 
+/// What stays the same throughout one call of `plan` or `apply`.
 struct Run<'a> {
     cluster: &'a Cluster,
     client: &'a Client,
@@ -88,6 +106,7 @@ struct Run<'a> {
     diffs: bool,
 }
 
+/// A schedule, together with all that it was planned from.
 struct Planned {
     prerequisites: Prerequisites,
     seed: Seed,
@@ -96,7 +115,8 @@ struct Planned {
     observed: Observed,
     approval: Approval,
     schedule: Schedule,
-    /// The basis with no approval given, which is how a saved plan was made.
+    /// The fingerprint with no approval given. A saved plan was made that way, so this is the one
+    /// to compare it with.
     unapproved: Option<Fingerprint>,
     /// What was found out before the planner ran, for the user.
     notes: Vec<String>,
@@ -115,6 +135,7 @@ impl Planned {
         }
     }
 
+    /// The schedule as the public plan.
     fn report(&self, run: &Run) -> Plan {
         let (inputs, redactor) = (self.inputs(run), run.client.redactor());
         let mut plan = plan::describe::plan(inputs, &self.schedule, redactor, self.now);
@@ -123,7 +144,7 @@ impl Planned {
         plan
     }
 
-    /// The writes to objects that belong to no component.
+    /// Notes that announce the writes to objects that belong to no component.
     fn setup_notes(&self, run: &Run) -> Vec<String> {
         let namespace = Resource::namespaces().id("", &run.release.owner.namespace);
         let creates =
@@ -165,7 +186,8 @@ impl Planned {
         }
     }
 
-    /// Whether it would let go of an object, or of what is in one, on discovery's word.
+    /// Whether the plan relies on the list of served kinds being current: it takes a recorded
+    /// object's kind to be missing, or it has asked what a delete would take along.
     fn trusts_discovery(&self) -> bool {
         let is_missing = |id| {
             matches!(
@@ -184,6 +206,10 @@ impl Run<'_> {
         self.options.adopt || self.release.engine.spec.adopt()
     }
 
+    /// Plans, and plans once more if discovery cached by an earlier run turns out to have misled
+    /// it.
+    ///
+    /// Discovery is costly, so it is repeated only when a stale answer could matter.
     async fn plan(&self, prerequisites: Prerequisites) -> Result<Planned> {
         let remembered = prerequisites
             .is_remembered
@@ -232,6 +258,7 @@ impl Run<'_> {
         let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
         let gaps = recovery::Gaps::find(release, &history, &desired, &observed);
         secrets::require_seed(&release.owner, &prerequisites, &desired, &history, &gaps)?;
+        // A guess at a lost record changes what the chart renders, and so which objects to read.
         while gaps.guess(&mut history, &desired, &observed, prerequisites.seal()) {
             desired = renderer.desired(history.clone()).await?;
             observed =
@@ -250,6 +277,7 @@ impl Run<'_> {
             unapproved: None,
             notes,
         };
+        // A saved plan was made before it was approved, so it is compared with an unapproved one.
         if expected.is_some() && options.approval != Approval::None {
             planned.settle(self).await?;
             planned.unapproved = Some(planned.report(self).basis);
@@ -264,6 +292,7 @@ impl Run<'_> {
         }
     }
 
+    /// Makes attempts until one is not overtaken by another run.
     async fn apply(&self, lock: &Lock, observer: &dyn Observer) -> Outcome {
         let mut outcome = Outcome::default();
         for attempt in 0..ATTEMPTS {
@@ -288,6 +317,8 @@ impl Run<'_> {
         outcome
     }
 
+    /// Plans and executes once. The plan is left in `shown`, so that the caller has it after an
+    /// error too.
     async fn attempt(
         &self,
         lock: &Lock,
@@ -298,6 +329,8 @@ impl Run<'_> {
         let (cluster, options) = (self.cluster, self.options);
         let (prerequisites, is_held) = futures::join!(self.read_prerequisites(), lock.look());
         let mut prerequisites = prerequisites?;
+        // Another run is or was at work. Take the Lease before planning, so that it cannot happen
+        // again, and read afresh what that run may have changed.
         if is_held? || was_overtaken {
             let deadline = (!options.timeout.is_zero()).then(|| self.deadline());
             lock.take_when_free(deadline, observer).await?;
@@ -339,11 +372,13 @@ impl Run<'_> {
 
     fn deadline(&self) -> Instant {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+        // Adding a huge timeout to an `Instant` would panic.
         Instant::now() + self.options.timeout.min(YEAR)
     }
 }
 
-/// The controller spawns these, and a closure in the wrong place makes them not `Send`.
+/// Checks at compile time that the futures are `Send`. The controller spawns them, and a closure in
+/// the wrong place would otherwise break that only in the controller's build.
 const _: fn(&Cluster, &Release, &Options) = |cluster, release, options| {
     fn is_send(_: impl Send) {}
     is_send(apply(cluster, release, options, &()));

@@ -1,4 +1,7 @@
-//! What an engine has installed and how it is doing, by its records alone.
+//! Reports what an engine has installed and how it is doing, for `secateur status`.
+//!
+//! It reads the records and the objects that they list, and judges each with `health`. Nothing is
+//! rendered or written, so it works without the charts.
 
 use std::collections::BTreeMap;
 
@@ -19,6 +22,7 @@ use crate::{Cluster, Object};
 #[non_exhaustive]
 pub struct Installed {
     pub name: String,
+    /// `false` if the component is disabled or removed, and only its record is left.
     pub enabled: bool,
     /// `Release.Revision`. `None` if secateur has not applied the component.
     pub revision: Option<u32>,
@@ -29,9 +33,11 @@ pub struct Installed {
     /// Why the last run could not apply it, or which of its hooks failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
+    /// The objects that its records list, except hooks and Jobs that are expected to be gone.
     pub objects: Vec<InstalledObject>,
 }
 
+/// An object that a record lists, and how it is doing.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -39,22 +45,29 @@ pub struct InstalledObject {
     #[serde(flatten)]
     pub object: Object,
     pub state: State,
+    /// Why it is in that state. Empty if it is ready or absent.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
 }
 
+/// How an installed object is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
+    /// It exists and, if its kind reports a status, that status is good.
     Ready,
-    /// The next apply makes it again.
+    /// It is in a record, but not on the cluster. The next apply creates it if it is still
+    /// rendered.
     Absent,
+    /// It is not ready yet, or is being deleted.
     Waiting,
+    /// Its status reports a failure, or it is a Job that failed before its TTL removed it.
     Failed,
     /// Its API group is unreachable.
     Unknown,
 }
 
+/// The state of each component that is enabled or has a record, sorted by name.
 pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>> {
     let client = cluster.0.session();
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
@@ -64,7 +77,8 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
     let wanted = entries
         .map(|(id, version)| (id, version.as_str()))
         .collect();
-    // Secrets are read so that a status that quotes one can be told.
+    // Secrets are read whole so that the redactor learns their values, and can hide one that
+    // another object's status quotes.
     let form = |kind: &GroupKind| match kind.pair() {
         kinds::CRD | ("", "ConfigMap") => Form::Metadata,
         _ => Form::Whole,
@@ -125,7 +139,7 @@ fn may_be_absent(id: &ObjectId, facts: &Facts) -> bool {
     facts.hooks.contains(&key) || facts.started_jobs.contains_key(&key)
 }
 
-/// With its reason.
+/// The state of one object, and the reason for it.
 fn state(id: &ObjectId, found: Option<&Found>, checks: &[HealthCheck]) -> (State, String) {
     match found {
         Some(Found::Present(_, live)) if !live.body.is_null() && health::has_status(id, checks) => {

@@ -1,4 +1,8 @@
-//! Reads that only the planner can tell are needed. It asks, and plans again with the answers.
+//! Answers the planner's questions.
+//!
+//! Some reads are too costly to make for every object, and only the planner can tell where they are
+//! needed. It does no I/O, so it returns `Question`s. `run` has them answered here, and plans
+//! again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +20,7 @@ use crate::fields::{leftovers, yields};
 /// Bounds the whole objects that are in memory at once.
 const AT_ONCE: usize = 32;
 
+/// A fact that the planner needs and that has not been read yet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
     /// What would applying it change, with these paths left to others?
@@ -28,24 +33,30 @@ pub(crate) enum Question {
     EngineExists(String),
     /// Is there an engine with this owner-id?
     InstallExists(String),
+    /// Does this Namespace exist?
     NamespaceExists(String),
-    /// Does it exist, and is it not being deleted?
+    /// Does this Namespace exist, and is it not being deleted?
     NamespaceIsActive(String),
 }
 
+/// What the server said that applying an object would do.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DryRun {
     pub(crate) differences: Vec<Difference>,
-    /// The fields that cannot change.
+    /// If the server refused because some fields cannot change, their names.
     pub(crate) immutable: Option<String>,
-    /// Why the server did not say. The differences are then the manifest's own.
+    /// The server's error, if it refused the dry run. `differences` is then worked out here, and
+    /// may lack the fields that the apply removes.
     pub(crate) refusal: Option<Failure>,
 }
 
+/// The answers so far. They add up over the rounds of planning, so no question is asked twice.
 #[derive(Debug, Default)]
 pub(crate) struct Answers {
     pub(crate) dry_runs: BTreeMap<ObjectId, DryRun>,
+    /// The answers to both `Contents` and `Claims`.
     pub(crate) contents: BTreeMap<ObjectId, Contents>,
+    /// The answers to the yes-or-no questions.
     pub(crate) exists: BTreeMap<Question, bool>,
 }
 
@@ -55,6 +66,7 @@ enum Answer {
     Exists(Question, bool),
 }
 
+/// What is needed to answer one round of questions.
 struct Asker<'a> {
     client: &'a Client,
     owner: &'a Owner,
@@ -64,6 +76,7 @@ struct Asker<'a> {
 }
 
 impl Answers {
+    /// Asks the cluster all of `questions`, several at a time, and stores the answers.
     pub(crate) async fn ask(
         &mut self,
         client: &Client,
@@ -123,7 +136,8 @@ impl Asker<'_> {
             Question::NamespaceExists(name) => self.has(&Resource::namespaces(), name).await,
         };
         match exists {
-            // What this user may not see is taken to be there.
+            // What this user may not see is taken to exist. Then nothing is adopted from an engine
+            // that may be alive, and a hidden Namespace does not fail the run.
             Err(failure) if failure.is_forbidden() => Ok(Answer::Exists(question, true)),
             exists => Ok(Answer::Exists(question, exists?)),
         }
@@ -132,7 +146,8 @@ impl Asker<'_> {
     async fn dry_run(&self, object: &Object, yielded: &[String]) -> Result<DryRun, Failure> {
         let (client, resource, id) = (self.client, &object.resource, &object.id);
         let live = match client.get(resource, id, Form::Whole).await {
-            // The release's own CRD brings this version.
+            // The version is not served yet, as when the release's own CRD brings it. That must not
+            // fail the plan.
             Err(failure) if failure.is_unknown_path() => {
                 return Ok(DryRun {
                     refusal: Some(failure),
@@ -195,6 +210,8 @@ impl Asker<'_> {
         Ok(live.is_some_and(|live| !live.metadata.is_terminating()))
     }
 
+    /// Whether an Engine, a MultiClusterEngine or a record has this engine's name. If that cannot
+    /// be found out, the answer is yes.
     async fn engine_exists(&self, name: &str) -> Result<bool, Failure> {
         for kind in [
             kinds::ENGINE,

@@ -1,4 +1,7 @@
-//! Rule 14: which workloads an autoscaler targets.
+//! Finds the workloads that an autoscaler targets.
+//!
+//! The planner leaves `spec.replicas` of those to the autoscaler, since otherwise each apply would
+//! undo its work (rule 14 in docs/safety-rules.md).
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +17,16 @@ const KINDS: [(&str, &str); 2] = [
     ("keda.sh", "ScaledObject"),
 ];
 
+/// The autoscalers in the namespaces where the release has workloads.
 #[derive(Debug, Default)]
 pub(crate) struct Autoscalers {
     /// The target of each autoscaler on the cluster.
     pub(crate) targets: BTreeMap<ObjectId, ObjectId>,
-    /// This user may not list them, or their API group is down.
+    /// Some may be missing from `targets`: this user may not list them, or their API group is down.
     pub(crate) are_hidden: bool,
 }
 
+/// The workload that this object scales, or `None` if it is no autoscaler.
 pub(crate) fn target_of(id: &ObjectId, autoscaler: &Value) -> Option<ObjectId> {
     if !KINDS.contains(&id.kind.pair()) {
         return None;

@@ -25,6 +25,7 @@ pub(crate) fn deletes_claims(id: &ObjectId, set: &Value) -> bool {
 pub(super) struct Claims(Mutex<BTreeMap<Option<String>, [Vec<Live>; 2]>>);
 
 impl Claims {
+    /// The claims that the object with this UID owns, directly or through a StatefulSet of its own.
     pub(super) async fn owned_by(
         &self,
         client: &Client,
@@ -35,7 +36,8 @@ impl Claims {
         let claims = Resource::known(kinds::CLAIM, "persistentvolumeclaims");
         let sets = Resource::known(kinds::STATEFUL_SET, "statefulsets");
         let mut contents = Contents::default();
-        // Its policy counts even before its controller has made it the owner.
+        // A StatefulSet's retention policy counts even before its controller has made it the owner
+        // of the claims.
         if id.kind == sets.kind
             && let Some(set) = client.get(&sets, id, Form::Whole).await?
         {
@@ -62,7 +64,8 @@ impl Claims {
             .filter(|it| is_owned(&it.metadata, &owners))
         {
             contents.takes_claims = true;
-            // Its owner is the very thing in question, and must not excuse a keep mark on it.
+            // A child is normally left to its parent, whatever marks it has. Here the parent's
+            // delete is the question, so the references are dropped to let a keep mark count.
             let marks = Metadata {
                 owner_references: Vec::new(),
                 ..claim.metadata.clone()
@@ -78,7 +81,8 @@ fn is_owned(live: &Metadata, owners: &BTreeSet<&str>) -> bool {
     !live.is_terminating() && references.any(|it| owners.contains(it.uid.as_str()))
 }
 
-/// Holding every custom resource of a user who may not list claims would stop most of their prunes.
+/// Lists nothing if this user may not list. The alternative is to hold every custom resource that
+/// might own a claim, which would stop most of that user's prunes.
 async fn list_if_allowed(
     client: &Client,
     resource: &Resource,

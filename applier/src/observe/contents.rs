@@ -1,4 +1,7 @@
-//! Finds what deleting a Namespace, a CRD or an Engine would take along, for the plan to show.
+//! Finds what deleting a Namespace, a CRD or an Engine would take along.
+//!
+//! The planner asks for this to show the cost of a delete, and to hold it if something inside must
+//! stay. The executor asks again just before it deletes a Namespace or a CRD.
 
 use std::collections::BTreeMap;
 
@@ -6,20 +9,21 @@ use futures::future::join_all;
 use secateur_cluster::{Client, Discovery, Failure, Form, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, keeps, kinds};
 
+/// What would be deleted along with one object.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {
-    /// By kind.
+    /// How many objects of each kind.
     pub(crate) counts: BTreeMap<String, usize>,
     /// Why it may not be deleted, whoever approves.
     pub(crate) obstacle: Option<String>,
-    /// It may contain objects of this group too.
+    /// An API group that could not be listed, so that `counts` may be incomplete.
     pub(crate) unreachable_group: Option<String>,
-    /// It is of a harmless kind, but volume claims would go with it.
+    /// The object's own kind holds no data, but volume claims would go with it.
     pub(crate) takes_claims: bool,
 }
 
 impl Contents {
-    /// The first object that has to stay is the obstacle.
+    /// Counts one object. The first that has to stay becomes the obstacle.
     pub(crate) fn add(&mut self, id: &ObjectId, live: &Metadata, owner: &Owner) {
         *self.counts.entry(id.kind.kind.clone()).or_default() += 1;
         if self.obstacle.is_none() {
@@ -34,6 +38,7 @@ impl Contents {
     }
 }
 
+/// Lists what is in a Namespace, the objects of a CRD, or what an Engine has installed.
 pub(crate) async fn contents(
     client: &Client,
     owner: &Owner,
@@ -75,7 +80,8 @@ pub(crate) async fn contents(
         }
     }
     contents.obstacle = contents.obstacle.or(unlisted);
-    // Only the metrics groups are known to store nothing.
+    // An unreachable group may have objects in the Namespace. The metrics groups are the exception,
+    // since they are known to store nothing.
     let mut unreachable = discovery.unreachable_groups().into_iter();
     let unreachable = unreachable.find(|group| is_namespace && !group.ends_with("metrics.k8s.io"));
     // A CRD that serves no version still has its objects, and nobody can list them.

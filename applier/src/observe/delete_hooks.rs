@@ -1,4 +1,8 @@
 //! Reads the Secrets in which components keep their delete hooks.
+//!
+//! A component that is removed is no longer rendered, so its `pre-delete` and `post-delete` hooks
+//! have to be stored while it is still enabled. `execute::records` writes these Secrets, and
+//! `Stored::read` reads them through this module.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +25,7 @@ fn secrets<'a>(release: &Release, records: &'a Records) -> Vec<(&'a String, Obje
     records.iter().filter_map(secret).collect()
 }
 
+/// The stored hooks of each component that this run removes.
 pub(super) async fn of_removed(
     client: &Client,
     release: &Release,

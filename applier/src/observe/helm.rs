@@ -1,4 +1,7 @@
-//! What a Helm release of a component's name says that it installed.
+//! Reads what a Helm release installed, so that a component can take it over.
+//!
+//! Helm keeps each revision's manifests in a Secret. When adopting, the objects in them are tracked
+//! as if a record listed them, so those that the chart no longer renders can be pruned.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +18,7 @@ use super::Records;
 use super::tracked::entries_of;
 use crate::error::{Fault, Result};
 
+/// A release that Helm installed under a component's release name.
 #[derive(Clone, Debug)]
 pub(crate) struct HelmRelease {
     /// `namespace/name`.
@@ -23,7 +27,7 @@ pub(crate) struct HelmRelease {
     pub(crate) entries: Entries,
 }
 
-/// Only for a component that we have never applied.
+/// The Helm release of each component that may be adopted and that we have never applied.
 pub(super) async fn releases(
     client: &Client,
     release: &Release,

@@ -1,4 +1,7 @@
-//! Finds the rendered and the tracked objects, with a few lists for each kind.
+//! Reads the live state of the rendered and the tracked objects.
+//!
+//! A release can have thousands of objects, so one GET for each would be slow. Each kind is first
+//! listed by our label. What that misses is new or someone else's, and is looked for by name.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,6 +20,7 @@ const FEW_NAMESPACES: usize = 3;
 
 type Lives = BTreeMap<ObjectId, Live>;
 
+/// Looks for every object that is rendered or tracked.
 pub(super) async fn read(
     client: &Client,
     owner: &Owner,
@@ -33,7 +37,8 @@ pub(super) async fn read(
             .objects_and_hooks()
             .map(|o| (&o.id, o.resource.version.as_str())),
     );
-    // Whether a custom resource has drifted can show only in its values.
+    // For a built-in kind, `managedFields` is enough to show drift. In a custom resource, drift may
+    // show only in the values.
     let form = |kind: &GroupKind| {
         if kinds::is_built_in(kind) {
             Form::Metadata
@@ -42,6 +47,7 @@ pub(super) async fn read(
         }
     };
     let mut found = find(client, owner, discovery, wanted, form).await?;
+    // The planner forgets a recorded object whose kind is gone, so first make sure that it is.
     let is_recorded = |id| {
         tracked
             .get(id)
@@ -126,7 +132,7 @@ async fn find_of_kind(
     Ok(lives)
 }
 
-/// `None` if this user may not list them all.
+/// Lists a kind in all of `namespaces`. `None` if this user may not list them all.
 pub(super) async fn list_in(
     client: &Client,
     resource: &Resource,
@@ -150,7 +156,8 @@ pub(super) async fn list_in(
     }
 }
 
-/// Whoever they belong to. It reads no more of other people's objects than GETs would cost.
+/// Finds objects by name, whoever they belong to. A list is tried where there are many, but it is
+/// cut short so that a namespace full of other people's objects is not read whole.
 pub(super) async fn find_unlabelled(
     client: &Client,
     resource: &Resource,

@@ -1,4 +1,8 @@
-//! What a run stands on: the kinds, the Lease, the seed, the target namespace and the record CRD.
+//! Reads what a run needs before it can read the records or render anything.
+//!
+//! That is the served kinds, the seed, and the state of the target namespace and of the record CRD.
+//! `execute::setup` later creates what is missing. The names of the seed and the Lease are here
+//! too.
 
 use std::sync::Arc;
 
@@ -12,32 +16,39 @@ use serde_json::{Value, json};
 use crate::Cluster;
 use crate::error::{Fault, Result};
 
+/// The first things that a run reads from the cluster.
 pub(crate) struct Prerequisites {
     pub(crate) discovery: Arc<Discovery>,
-    /// An earlier run asked for it, so it may be out of date.
+    /// `discovery` was cached by an earlier run, so it may be out of date.
     pub(crate) is_remembered: bool,
+    /// The target namespace does not exist.
     pub(crate) lacks_namespace: bool,
     /// The target namespace is being deleted, so nothing can be created in it.
     pub(crate) is_namespace_going: bool,
     pub(crate) record_crd: RecordCrd,
-    /// An error here matters only to a chart that draws from the seed.
+    /// The seed's Secret. An error is kept for later, because a run that needs no seed must work
+    /// for a user who may not read Secrets.
     pub(crate) stored_seed: Result<Option<Live>, Failure>,
 }
 
+/// Whether the cluster's CRD for records can store what we write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RecordCrd {
     Absent,
-    /// The operator's, or one of ours that has lost a part.
+    /// It lacks a part that we need: it is the operator's version, or ours after an edit.
     Narrow,
+    /// It has all that we need.
     Wide,
     /// This user may not read it.
     Hidden,
 }
 
+/// The Lease that lets only one run of the engine write at a time.
 pub(crate) fn lease_id(owner: &Owner) -> ObjectId {
     Resource::leases().id(&owner.namespace, &format!("secateur-{}", owner.name))
 }
 
+/// The Secret that holds the engine's seed.
 pub(crate) fn seed_id(owner: &Owner) -> ObjectId {
     Resource::secrets().id(&owner.namespace, &format!("secateur-seed-{}", owner.name))
 }
@@ -81,13 +92,13 @@ impl Prerequisites {
         })
     }
 
-    /// `None` unless the seed is stored and sound.
+    /// What seals the digests in records. `None` unless the seed is stored and valid.
     pub(crate) fn seal(&self) -> Option<Seal> {
         let secret = self.stored_seed.as_ref().ok()?.as_ref()?;
         Some(Seal::of_seed(&seed_bytes(secret)?))
     }
 
-    /// The stored one, or else a new one that an apply stores if a chart draws from it.
+    /// The stored seed, or else a new one that an apply stores if the release needs it.
     pub(crate) fn seed(&self, owner: &Owner) -> Result<Seed> {
         let mut bytes = [0; 32];
         let Ok(Some(secret)) = &self.stored_seed else {
@@ -132,6 +143,7 @@ fn width(crd: &Value) -> RecordCrd {
             && spec["replicas"].is_object()
             && version["subresources"]["scale"].is_object()
     });
+    // This annotation tells the operator to leave the CRD alone instead of putting its own back.
     let is_guarded =
         crd["metadata"]["annotations"]["multiclusterengine.openshift.io/ignore"].is_string();
     if is_wide && is_guarded {

@@ -1,4 +1,8 @@
-//! An engine's records, and which component each belongs to.
+//! Reads an engine's records, and works out which component each belongs to.
+//!
+//! The records are the engine's memory: rendering takes each component's past from them, and
+//! `tracked` takes the objects that may be pruned. Reading fails if they show that going on would
+//! strand an earlier install, or overwrite another engine's record.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -13,6 +17,8 @@ use super::tracked::normalise;
 use super::{Prerequisites, RecordCrd, objects};
 use crate::error::{Fault, Result};
 
+/// An engine's records, by component. A component can have several: one under a previous name, or a
+/// spare (see [`Records::home`]).
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Records {
     by_component: BTreeMap<String, Vec<Record>>,
@@ -40,7 +46,8 @@ impl Records {
         self.by_component.get(component).map_or(&[], Vec::as_slice)
     }
 
-    /// Where an enabled component's entries go: rule 9 moves them aside while its record dies.
+    /// The name of the record that the component's entries are written to. That is the component's
+    /// own name, unless that record is being deleted and would take the entries with it.
     pub(crate) fn home(&self, component: &str) -> String {
         let mut records = self.of(component).iter().map(|record| &record.metadata);
         if records.any(|record| record.name == component && record.is_terminating()) {
@@ -50,6 +57,7 @@ impl Records {
         }
     }
 
+    /// The entries of all the component's records together.
     pub(crate) fn entries(&self, component: &str) -> Entries {
         let records = self.of(component).iter();
         records
@@ -70,6 +78,7 @@ impl Records {
         self.latest(component)?.contents.facts.as_ref()
     }
 
+    /// What rendering needs to know of the component's earlier releases.
     pub(crate) fn past(&self, component: &str) -> Option<Past> {
         let record = self.latest(component)?;
         // A record without facts is the operator's, which has installed the component.
@@ -154,7 +163,8 @@ impl Records {
     }
 }
 
-/// Rule 7: a record follows its component through a rename.
+/// The component that a record belongs to. A record follows its component through a rename, by
+/// `previousNames`, so that a rename prunes nothing.
 fn component_of<'a>(record: &'a Record, spec: &'a EngineSpec) -> &'a str {
     let (name, stored) = (&record.metadata.name, &record.contents.component);
     let present = || {
@@ -192,7 +202,8 @@ async fn fetch_once_served(
     }
 }
 
-/// Those with our label, and those named after a component, as the operator's are.
+/// Fetches the records with our label, and those named after a component. The operator's records
+/// can be found only by name.
 async fn fetch(
     client: &Client,
     owner: &Owner,
@@ -213,6 +224,8 @@ async fn fetch(
         let namespace = metadata.namespace.unwrap_or_default();
         if namespace == owner.namespace {
             names.insert(metadata.name);
+        // The engine has records elsewhere and none here, so `targetNamespace` was probably
+        // changed.
         } else if records.is_empty() {
             let record = format!("{namespace}/{}", metadata.name);
             let how = format!("with targetNamespace {namespace}");

@@ -1,4 +1,8 @@
-//! Rule 10: the only objects that can ever be pruned.
+//! Collects the objects that the engine is known to have installed.
+//!
+//! They come from its records, from an adopted Helm release, from `legacyResources`, and from a
+//! render that stands in for a lost record. `plan::orphans` looks for orphans among these alone, so
+//! an object is never pruned just for having our label (rule 10 in docs/safety-rules.md).
 
 use std::collections::BTreeMap;
 
@@ -9,24 +13,31 @@ use secateur_renderer::Manifest;
 
 use super::Stored;
 
+/// What is known of a tracked object without reading it.
 #[derive(Clone, Debug)]
 pub(crate) struct Tracked {
+    /// The API version that it was listed with, without the group.
     pub(crate) version: String,
     /// The first component that lists it.
     pub(crate) component: String,
     pub(crate) origin: Origin,
 }
 
+/// Where a tracked object is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     Record,
+    /// In the Helm release that its component adopts.
     Helm,
+    /// In its component's `legacyResources`.
     Legacy,
     /// The release renders it, and stands in for a lost record.
     StandIn,
 }
 
-/// Rule 1, for an entry that someone else wrote.
+/// Gives an id the namespace that its kind calls for: none if it is cluster-scoped, and the default
+/// if it lacks one. Otherwise an entry that someone else wrote might not match the rendered object,
+/// and would look like an orphan.
 pub(crate) fn normalise(id: ObjectId, default_namespace: &str, discovery: &Discovery) -> ObjectId {
     match discovery.versions(&id.kind).first() {
         Some(resource) => resource.id(
@@ -59,6 +70,8 @@ pub(crate) fn entries_of(
     manifests.iter().filter_map(entry).collect()
 }
 
+/// Merges all the sources. Where several list an object, the first wins, and records come first.
+/// Components that someone else manages are left out.
 pub(crate) fn tracked(
     release: &Release,
     stored: &Stored,

@@ -19,11 +19,12 @@ use crate::observe::Observed;
 pub(super) struct Gaps {
     /// They have objects on the cluster, and no record.
     pub(super) unrecorded: BTreeSet<String>,
-    /// Their record's digest is sealed with a seed that cannot be had.
+    /// Their record's digest is sealed with a seed that is lost or that this user may not read.
     unreadable: BTreeSet<String>,
 }
 
 impl Gaps {
+    /// Finds the gaps, from a first render and the objects that were read for it.
     pub(super) fn find(
         release: &Release,
         history: &History,
@@ -44,8 +45,11 @@ impl Gaps {
         gaps
     }
 
-    /// Takes the next guess at each gap whose objects differ from its render. Says whether there was
-    /// one, so that the release is to be rendered again. The last guess is that it is an upgrade.
+    /// Changes `history` to the next guess for each gap whose objects differ from its render.
+    /// Returns whether it changed anything, in which case the caller renders again.
+    ///
+    /// The first guess is that the random values were drawn as a mark on the live objects says. The
+    /// last is that the component is installed and this run upgrades it.
     pub(super) fn guess(
         &self,
         history: &mut History,
@@ -105,6 +109,8 @@ impl Gaps {
     }
 }
 
+/// Makes up the past of a component that was installed once. Which of its fields hold secret values
+/// is unknown, so all are hidden.
 fn take_as_installed(past: &mut Past, component: &RenderedComponent) {
     let entry = |hook: &Object| (hook.id.clone(), hook.resource.version.clone());
     past.hooks = component.hooks.iter().map(entry).collect();
@@ -112,10 +118,11 @@ fn take_as_installed(past: &mut Past, component: &RenderedComponent) {
     past.facts.hidden_fields = hidden::everything();
 }
 
-/// Whether an object of the component is there that a removal would not have left.
+/// Whether the component was installed, judging by an object of it that a removal would have
+/// deleted.
 ///
-/// Only namespaced ones count: the others outlive a deleted Namespace, after which the install hooks
-/// are needed again. One that a record lists is moving here from another component.
+/// Only namespaced objects count: the others outlive a deleted Namespace, after which the install
+/// hooks are needed again. One that a record lists is moving here from another component.
 fn was_installed(
     component: &RenderedComponent,
     release: &Release,
@@ -140,6 +147,7 @@ fn was_installed(
             && manifests().any(|it| remains(it).is_some()))
 }
 
+/// Whether every manifest is on the cluster as rendered, by the hash that each apply leaves on it.
 fn is_in_place(component: &RenderedComponent, desired: &Desired, observed: &Observed) -> bool {
     desired
         .manifests_of(component)

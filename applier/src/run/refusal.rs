@@ -1,10 +1,13 @@
-//! What a plan shows as a line, and an apply refuses as a whole before its first write.
+//! Turns the lines of a plan that cannot be carried out into errors.
+//!
+//! `plan` shows a conflict or a held replace as one line among others. `apply` calls these checks
+//! before it executes, so that it fails as a whole instead of leaving half a release.
 
 use crate::error::{Fault, Result};
 use crate::plan::{Hold, Schedule};
 use crate::{Action, Plan};
 
-/// Objects that exist and are someone else's.
+/// Fails if the release renders objects that exist and are someone else's.
 pub(super) fn of_conflicts(plan: &Plan, adopts: bool) -> Result<()> {
     let conflicts = plan
         .changes
@@ -24,7 +27,8 @@ pub(super) fn of_conflicts(plan: &Plan, adopts: bool) -> Result<()> {
     Err(Fault::Conflicts { objects, advice }.into())
 }
 
-/// A held orphan can wait while the release goes ahead. A held replace is part of the release.
+/// Fails if a replace is held. A held orphan can wait while the release goes ahead, but a replace
+/// is part of the release.
 pub(super) fn of_held_replaces(schedule: &Schedule) -> Result<()> {
     let replaces = schedule.held_replaces.iter();
     let held: Vec<_> = replaces

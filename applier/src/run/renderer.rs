@@ -1,4 +1,7 @@
-//! Renders a release against the cluster of one run, off the async threads.
+//! Calls the release crate to render the charts with what this run knows of the cluster.
+//!
+//! Rendering is synchronous, takes CPU time, and blocks on the cluster when a template calls
+//! `lookup`. So it runs on a blocking thread. `run` and `stand_in` both render through here.
 
 use std::sync::Arc;
 
@@ -9,6 +12,7 @@ use secateur_release::{Desired, History, Lookups, Output, Release, Seed, Setting
 use super::Run;
 use crate::error::{Fault, Result};
 
+/// The inputs that every render of one run shares, so that repeated renders agree.
 pub(super) struct Renderer<'a> {
     pub(super) run: &'a Run<'a>,
     pub(super) discovery: &'a Arc<Discovery>,
@@ -31,7 +35,8 @@ impl Renderer<'_> {
             .await
     }
 
-    /// `finish` runs on the same blocking thread, since it may have as much to do.
+    /// Renders `release` and passes the output to `finish`. That runs on the same blocking thread,
+    /// since assembling the objects can be as much work as rendering them.
     pub(super) async fn render<T: Send + 'static>(
         &self,
         release: Release,

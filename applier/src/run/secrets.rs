@@ -1,6 +1,8 @@
-//! A run's dealings with the seed, and with secret values that only an earlier release knew.
+//! Protects generated and secret values while a run is planned.
 //!
-//! See rules 22 and 23 in docs/safety-rules.md.
+//! `run` calls this after rendering. It refuses to replace the passwords drawn from a seed that is
+//! lost, decides which records get sealed digests, and teaches the redactor values that only an
+//! earlier release used. See rules 22 and 23 in docs/safety-rules.md.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -26,7 +28,8 @@ pub(super) fn require_seed(
         let past = history
             .get(component.name())
             .and_then(|past| past.facts.seeded);
-        // Only a release that is unchanged keeps a record too old to say, and it drew as it does now.
+        // An old record does not say whether the seed was used. `seeded` stays unset only while the
+        // release is unchanged, so if the chart draws from the seed in this render, it did before.
         past == Some(true)
             || component.facts.seeded.is_none()
             || gaps.unrecorded.contains(component.name())
@@ -52,7 +55,9 @@ pub(super) fn require_seed(
     }
 }
 
-/// Has the digests of each component with secret values sealed. Returns a note if they cannot be.
+/// Marks each component with secret values to have its digests sealed, since a plain digest lets
+/// anyone who reads the record test guesses at a password. Returns a note if there can be no seed
+/// to seal them with.
 pub(super) async fn choose_seals(
     run: &Run<'_>,
     prerequisites: &Prerequisites,
@@ -94,7 +99,8 @@ pub(super) async fn choose_seals(
     Ok((!has_seed).then_some(note))
 }
 
-/// A chart that draws nothing must go on working for a user who may not create Secrets there.
+/// Asks by a dry run whether this user may create the seed. A chart that draws no random values
+/// must go on working for a user who may not create Secrets.
 async fn may_store(run: &Run<'_>, seed: &Seed) -> Result<bool> {
     let (owner, secrets) = (&run.release.owner, Resource::secrets());
     let (id, secret) = (seed_id(owner), seed_secret(owner, seed));
@@ -110,7 +116,9 @@ async fn may_store(run: &Run<'_>, seed: &Seed) -> Result<bool> {
     }
 }
 
-/// A record from before `hiddenFields` does not say which fields had a value from a Secret. For the
+/// Teaches the redactor the values of every Opaque Secret in the target namespace, if need be.
+///
+/// A record without `hiddenFields` does not say which fields had a value from a Secret. So for the
 /// diff of its first upgrade, all that `valuesFrom` could have read is hidden instead.
 pub(super) async fn learn_earlier_values(run: &Run<'_>, planned: &Planned) -> Result<()> {
     let records = planned.observed.stored.records.all();

@@ -15,8 +15,10 @@ use crate::Cluster;
 use crate::error::Result;
 use crate::observe::{Prerequisites, Records, Stored, entries_of};
 
-/// Whether deleting the engine calls for [a stand-in](secateur_release::Loaded::add_stand_in). Usually it does not, and so
-/// needs neither the charts nor their source.
+/// Whether the engine has no records, or lacks that of an enabled component.
+///
+/// If so, deleting it needs [a stand-in](secateur_release::Loaded::add_stand_in). Usually it does
+/// not, and can be deleted without its charts or their source.
 pub async fn lacks_records(cluster: &Cluster, engine: &Engine) -> Result<bool> {
     let (client, removal) = (cluster.0.session(), Release::removal(engine.clone()));
     let prerequisites = Prerequisites::read(cluster, &client, &removal.owner).await?;
@@ -30,7 +32,8 @@ fn is_unrecorded(component: &Component, records: &Records) -> bool {
     names.all(|name| records.facts(name).is_none())
 }
 
-/// Returns the notes for the plan.
+/// Renders each component that has no record, and puts its objects into `stored.stand_ins`. Returns
+/// the notes for the plan.
 pub(super) async fn fill(renderer: &Renderer<'_>, stored: &mut Stored) -> Result<Vec<String>> {
     let (mut notes, Some(release)) = (Vec::new(), &renderer.run.release.stand_in) else {
         return Ok(Vec::new());
