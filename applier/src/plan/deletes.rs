@@ -7,6 +7,7 @@ use secateur_inventory::gate::{Gate, Purpose, Terms};
 
 use super::{Fate, Inputs, Schedule};
 
+/// The gate for this schedule, with each orphan that is to be pruned admitted.
 pub(super) fn gate(inputs: Inputs, schedule: &Schedule) -> Gate {
     let manifests = inputs.desired.objects.keys().chain(inputs.left_alone());
     let orphans = schedule.orphans.iter();
@@ -18,14 +19,15 @@ pub(super) fn gate(inputs: Inputs, schedule: &Schedule) -> Gate {
         if orphan.fate == Fate::Prune && !orphan.is_record {
             let mut terms = terms(inputs, &orphan.tracked.component);
             terms.is_approved = orphan.is_approved;
-            // An orphan is not rendered, and this one is not held. Were it so, the gate would stay shut.
+            // `admit` refuses only what is rendered or held, and this orphan is neither. If it did
+            // refuse, the delete would not happen, which is the safe outcome.
             let _ = gate.admit(Purpose::Prune, id, terms);
         }
     }
     gate
 }
 
-/// What holds for every delete of one component's objects.
+/// The terms that every delete of one component's objects starts from.
 pub(super) fn terms(inputs: Inputs, component: &str) -> Terms {
     let mut terms = Terms::default();
     terms.occasion = inputs.release.occasion(component);

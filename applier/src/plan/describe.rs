@@ -1,4 +1,8 @@
-//! A schedule as the [`Plan`] that is shown.
+//! Turns a schedule into the public [`Plan`], which is shown to people and saved.
+//!
+//! The schedule holds typed reasons and is made for the executor; a plan holds text that is safe to
+//! print. The executor also calls the `of_*` functions, so that what it reports as done is worded
+//! as the plan was.
 
 mod fields;
 mod fingerprint;
@@ -14,6 +18,7 @@ use secateur_release::{Moment, Object};
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step, StepReason};
 use crate::{Action, Change, Plan, changes};
 
+/// Describes a finished schedule. `now` is the time that the templates were rendered with.
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {
     let finder = LazyCell::new(|| redactor.finder());
     let mut changes = Vec::with_capacity(schedule.steps.len());
@@ -32,6 +37,8 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
         change.approvable = hold.is_some_and(Hold::is_approvable);
         changes.push(change);
     }
+    // A hook's object can be an orphan too. One line is enough where both would say that it is
+    // held, or where the orphan's would say "already gone" of a hook that is about to run.
     let is_shown_as_orphan = |hook: &HookRun| {
         let orphan = schedule.orphans.get(&hook.id);
         matches!(hook.state, HookState::Held(_)) && orphan.is_some_and(Orphan::is_pending)
@@ -143,6 +150,8 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
     }
 }
 
+/// The reason for an object that is already being deleted. It names the finalizers, since those are
+/// what a person has to look at if it is stuck.
 fn terminating(inputs: Inputs, id: &ObjectId) -> String {
     match inputs
         .observed
@@ -154,6 +163,7 @@ fn terminating(inputs: Inputs, id: &ObjectId) -> String {
     }
 }
 
+/// Counts in words, such as "2 Pod, 1 Secret objects".
 fn counted(takes: &BTreeMap<String, usize>) -> String {
     let kinds: Vec<_> = takes
         .iter()

@@ -29,28 +29,36 @@ use protection::{Survivors, hold_if_protected};
 
 type Orphans = BTreeMap<ObjectId, Orphan>;
 
+/// Why a delete has to wait.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Hold {
+    /// The object's kind cannot be reached, so it cannot be checked.
     Unreachable,
+    /// The Engine's `prune.mode` is `Never`.
     Never,
+    /// Something that has to stay would go with it.
     Protected(Protection),
     /// Its kind can hold data, or it would take volume claims along.
     Kind,
     /// It has this mark, which asks for a person's approval.
     Confirm(String),
-    /// This component asked about this API version, which is down, so any orphan may be none.
+    /// This component's templates asked about this API version, which is down. They may have left
+    /// objects out for that reason, so no orphan can be trusted to be one.
     Doubt(String, String),
     /// Something about the release holds everything.
     Everything(Caution),
-    /// A chart that renders an object only while `lookup` misses it means "create once".
+    /// A template found it with `lookup`. A chart that renders an object only while `lookup` misses
+    /// it means "create once", and not "delete the second time".
     LookedUp,
-    /// Rule 5: this group could not say what it has in the Namespace, so only a person may decide.
+    /// This unreachable API group may have objects that would go with it, so a person has to
+    /// decide.
     PartlyUnknown(String),
     /// Pruning it would defeat the hold on this other object.
     With(ObjectId),
 }
 
 impl Hold {
+    /// Whether approving the prune digest lifts this hold.
     pub(crate) fn is_approvable(&self) -> bool {
         !matches!(
             self,
@@ -101,9 +109,12 @@ pub(super) fn place(
     let for_good = hold_if_never(inputs).or_else(|| hold_if_in_doubt(inputs));
     let until_approved = hold_everything(inputs, &candidates);
     let mut holds = Vec::new();
+    // Lazy, because most runs have nothing to prune.
     let survivors = LazyCell::new(|| Survivors::of(inputs, orphans));
     for (id, orphan) in candidates {
         let protection = hold_if_protected(inputs, id, &survivors, questions);
+        // The first hold that applies is the one that counts. So those that no approval frees come
+        // first, or an approval of a weaker one would let the delete through.
         let is_looked_up = inputs.desired.looked_up.contains(id);
         let hold = (for_good.clone().or(protection))
             .or_else(|| hold_for_its_kind(inputs, id))
@@ -161,6 +172,8 @@ fn hold_if_in_doubt(inputs: Inputs) -> Option<Hold> {
     })
 }
 
+/// Holds an object whose delete loses data, unless `prune.allowKinds` names its kind. One that
+/// would take volume claims along counts as a claim.
 fn hold_for_its_kind(inputs: Inputs, id: &ObjectId) -> Option<Hold> {
     let contents = inputs.observed.answers.contents.get(id);
     let kind = if contents.is_some_and(|contents| contents.takes_claims) {
@@ -179,6 +192,7 @@ fn hold_if_marked(inputs: Inputs, id: &ObjectId, component: &str) -> Option<Hold
     asks_for_confirmation(live, inputs.release.occasion(component)).map(Hold::Confirm)
 }
 
+/// The hold on all deletes, if the release looks like a mistake or the Engine asks for approval.
 fn hold_everything(inputs: Inputs, candidates: &[(&ObjectId, &Orphan)]) -> Option<Hold> {
     let (spec, count) = (&inputs.release.engine.spec, candidates.len());
     let mut emptied = inputs
@@ -216,6 +230,7 @@ pub(crate) fn digest<'a>(owner: &Owner, pending: impl Iterator<Item = &'a Object
     hex(&sha256(parts)[..16])
 }
 
+/// Lifts the holds that the caller's approval covers, on orphans and on `replaces`.
 pub(super) fn approve(inputs: Inputs, schedule: &mut Schedule, replaces: BTreeMap<ObjectId, Hold>) {
     let covers = |id: &ObjectId| match inputs.approval {
         Approval::None => false,
@@ -243,7 +258,8 @@ pub(super) fn approve(inputs: Inputs, schedule: &mut Schedule, replaces: BTreeMa
     }
 }
 
-/// An engine that is deleted cannot go on holding what is held for its kind, or for good.
+/// Turns holds into keeps for an engine that is being deleted. No later run will come back to them,
+/// and the removal has to end. Other holds, such as by `prune.limit`, still wait.
 fn release(orphans: &mut Orphans) {
     for orphan in orphans.values_mut() {
         if let Fate::Hold(
@@ -255,7 +271,8 @@ fn release(orphans: &mut Orphans) {
     }
 }
 
-/// Each object under the UID of each owner, whose deletion the garbage collector would follow.
+/// Indexes objects by the UIDs of their owners, since the garbage collector deletes an object after
+/// its owner. One object for each owner is enough to name in a reason.
 fn by_owner<'a, T: Copy>(
     inputs: Inputs<'a>,
     objects: impl Iterator<Item = (&'a ObjectId, T)>,

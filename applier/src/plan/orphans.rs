@@ -1,4 +1,9 @@
-//! Rule 7: what is tracked and rendered by no component of the whole engine.
+//! Finds the orphans, and sets aside those that must never be deleted.
+//!
+//! An orphan is an object that is tracked and that no component renders. The comparison is over the
+//! whole engine, so an object that moves between components is not deleted (rule 7 in
+//! docs/safety-rules.md). This is the planner's first step; `holds` then decides which of the
+//! prunes have to wait.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,23 +14,31 @@ use super::reasons::{Gone, OrphanCause};
 use super::{Hold, Inputs};
 use crate::observe::{Found, Origin, Tracked};
 
+/// A tracked object that is no longer rendered, and what becomes of it.
 #[derive(Clone, Debug)]
 pub(crate) struct Orphan {
     pub(crate) tracked: Tracked,
     pub(crate) fate: Fate,
     pub(crate) cause: OrphanCause,
+    /// The object was already being deleted when it was read.
     pub(crate) is_terminating: bool,
-    /// It stands for the cleanup of a removed component that has no object left to prune.
+    /// It is a removed component's record. It stands for the component's cleanup (its delete hooks
+    /// and its operand's), so that the cleanup can be shown, held and approved like a prune.
     pub(crate) is_record: bool,
     /// An approval freed it.
     pub(crate) is_approved: bool,
 }
 
+/// What becomes of an orphan.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
+    /// It is deleted.
     Prune,
+    /// It stays on the cluster and in its record, so the next run sees it again.
     Hold(Hold),
+    /// It stays on the cluster and leaves its record.
     Keep(Keep),
+    /// It is already gone, and leaves its record.
     Forget(Gone),
 }
 
@@ -54,7 +67,7 @@ impl Orphan {
         }
     }
 
-    /// A terminating object is past holding.
+    /// Whether it is to be pruned and that can still be stopped. A delete that has begun cannot be.
     pub(super) fn can_be_held(&self) -> bool {
         self.fate == Fate::Prune && !self.is_terminating
     }
@@ -100,6 +113,7 @@ impl<'a> Inputs<'a> {
     }
 }
 
+/// Every orphan, with a first fate that `holds` may still change.
 pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
     let observed = inputs.observed;
     let wanted = inputs.wanted();
@@ -118,6 +132,7 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
             (Some(Found::Unreachable) | None, _) => Fate::Hold(Hold::Unreachable),
             (Some(Found::Absent), Origin::Record) => Fate::Forget(Gone::Object),
             (Some(Found::Unserved), Origin::Record) => Fate::Forget(Gone::Kind),
+            // Only a record has an entry to forget. What the other sources list need not exist.
             (Some(Found::Absent | Found::Unserved), _) => continue,
         };
         let orphan = Orphan {
@@ -131,6 +146,7 @@ pub(super) fn find(inputs: Inputs) -> BTreeMap<ObjectId, Orphan> {
     orphans
 }
 
+/// Keeps a live orphan if any rule says so, and otherwise prunes it.
 fn judge(
     id: &ObjectId,
     live: &Metadata,
@@ -153,12 +169,14 @@ fn keep_if_never_applied(live: &Metadata, tracked: &Tracked) -> Option<Keep> {
     is_unproven.then(|| Keep::Released("secateur never applied it".to_owned()))
 }
 
-/// Holding it would only ask for an approval that ends in an error, in every run from then on.
+/// Keeps what the API server refuses to delete. Holding it would ask for an approval that can only
+/// end in an error, in every run from then on.
 fn keep_if_immortal(id: &ObjectId) -> Option<Keep> {
     kinds::is_immortal(id).then(|| Keep::Released("Kubernetes never deletes it".to_owned()))
 }
 
-/// Rule 1: one UID is one object, whichever group serves it.
+/// Keeps an orphan that has the UID of a wanted object. It is the same object, served by another
+/// API group, and deleting it would delete the wanted one.
 fn keep_if_same_object(live: &Metadata, wanted: &BTreeMap<&str, &ObjectId>) -> Option<Keep> {
     let id = wanted.get(live.uid.as_str())?;
     Some(Keep::SameAs(format!("{} {}", id.kind, id.name)))

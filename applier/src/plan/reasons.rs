@@ -1,4 +1,7 @@
-//! Why the planner decided as it did. Code matches on these types; only their `Display` is English.
+//! The reasons for the planner's decisions, and their wording.
+//!
+//! The planner and the executor match on these types. `describe` turns them into the `reason` of
+//! each change through `Display`, so the wording can change without changing what a run does.
 
 use std::fmt;
 
@@ -14,6 +17,7 @@ pub(crate) enum StepReason {
     New,
     /// It was applied before, the release has not changed, and someone deleted it.
     Missing,
+    /// The object is being deleted, and is created again once it is gone.
     AfterTermination,
     GroupUnreachable,
     MovedFrom(String),
@@ -21,14 +25,17 @@ pub(crate) enum StepReason {
     ExpiredJob(Option<bool>),
     /// Its ownerReference is removed, so that deleting the operator's resource spares it.
     Untied,
+    /// It is marked to be created once and then left to whoever edits it.
     CreateOnly,
     /// The field manager that wrote it before secateur did.
     TakenOverFrom(String),
     ManifestChanged,
+    /// The manifest is unchanged, but someone changed the live object.
     Edited,
     /// It exists, and is not this engine's.
     Foreign(Ownership),
     ListedByExternalComponent,
+    /// It is a hook too, and is applied again after the hook has overwritten it.
     RestoredAfterHook,
     /// It can change only by being deleted and made again.
     Immutable {
@@ -135,7 +142,7 @@ pub(crate) enum Caution {
         limit: u32,
     },
     ModeIsApprove,
-    /// A hold that no approval frees for a prune, but must for a replace.
+    /// A hold that no approval frees for a prune, made approvable for a replace.
     Softened(Box<Hold>),
 }
 
@@ -161,7 +168,7 @@ pub(crate) enum Protection {
     ThisEngine,
     /// Deleting it would destroy this other object.
     TakesAlong(Relation, ObjectId, Survival),
-    /// What a list of its contents found, in that list's words.
+    /// The obstacle that was found by listing its contents, already in words.
     Contents(String),
 }
 

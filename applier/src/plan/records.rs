@@ -1,4 +1,9 @@
-//! Rules 6 and 9: what each record says ahead of the run, and which components go.
+//! Plans what each record must say before the run writes anything else, and which components go.
+//!
+//! A record is written ahead with both its old entries and its new ones. If the run is then killed,
+//! every object that it may have created is listed, and a later run can prune it.
+//! `execute::records` does the writing, and shrinks the records at the end. See rules 6 and 9 in
+//! docs/safety-rules.md.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,11 +18,12 @@ use crate::error::{Fault, Result};
 use crate::fields::hidden;
 use crate::observe::{Origin, Tracked};
 
-/// etcd takes 1.5 MiB, and a record has metadata too.
+/// The most that a record's entries may take. etcd accepts 1.5 MiB, and a record has metadata too.
 const RECORD_KIB: usize = 1400;
 /// The JSON around the four fields of an entry.
 const ENTRY_OVERHEAD: usize = 54;
 
+/// What one record is to say before any object is written.
 #[derive(Clone, Debug)]
 pub(crate) struct Ahead {
     pub(crate) name: String,
@@ -36,6 +42,8 @@ pub(crate) struct Removal {
 }
 
 impl<'a> Inputs<'a> {
+    /// Whether a record of the component has someone else's finalizer. That is how an operand asks
+    /// to clean up before the component is pruned.
     pub(crate) fn has_operand_cleanup(self, component: &str) -> bool {
         let mut records = self.observed.stored.records.of(component).iter();
         records.any(|record| !record.foreign_finalizers().is_empty())
@@ -47,7 +55,8 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// A cleanup can destroy data even where there is no object to prune, so it can be held too.
+/// Adds the record as an orphan for each removed component that has a cleanup and nothing to prune.
+/// A cleanup can destroy data, so there must be something in the plan that can be held.
 pub(super) fn add_bare_records(inputs: Inputs, orphans: &mut BTreeMap<ObjectId, Orphan>) {
     let pending = orphans.values().filter(|orphan| orphan.is_pending());
     let busy: BTreeSet<_> = pending
@@ -77,7 +86,8 @@ fn cleanups(inputs: Inputs<'_>) -> impl Iterator<Item = (ObjectId, Orphan)> {
             component: component.clone(),
             origin: Origin::Record,
         };
-        // Someone else's delete starts the operand, but is no leave to run our hooks.
+        // If someone else deleted the record, the operand is already cleaning up. That does not
+        // permit our delete hooks, so they can still be held.
         let has_begun =
             record.metadata.is_terminating() && (!has_hooks || record.has_our_finalizer());
         let orphan = Orphan {
@@ -90,6 +100,7 @@ fn cleanups(inputs: Inputs<'_>) -> impl Iterator<Item = (ObjectId, Orphan)> {
     })
 }
 
+/// Decides for each removed component whether its cleanup may start.
 pub(super) fn removals(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> Vec<Removal> {
     let is_never = inputs.release.engine.spec.prune_mode() == PruneMode::Never;
     let removal = |(component, _): (&String, _)| {
@@ -111,9 +122,12 @@ pub(super) fn removals(inputs: Inputs, orphans: &BTreeMap<ObjectId, Orphan>) -> 
     inputs.removed().map(removal).collect()
 }
 
-/// Rule 6: old and new together.
+/// The records to write ahead, each with its old and its new entries. Those of the enabled
+/// components come first and in their order, which `note_hidden_fields` relies on.
 pub(super) fn ahead(inputs: Inputs, schedule: &Schedule) -> Result<Vec<Ahead>> {
     let records = &inputs.observed.stored.records;
+    // An orphan from another source, such as a Helm release, goes into the record until it is
+    // pruned. That source may not be read again.
     let mut unrecorded = BTreeMap::<_, Entries>::new();
     for (id, orphan) in &schedule.orphans {
         let Tracked {
@@ -128,7 +142,8 @@ pub(super) fn ahead(inputs: Inputs, schedule: &Schedule) -> Result<Vec<Ahead>> {
                 .insert(id.clone(), version.clone());
         }
     }
-    // A repair is no new release, so whatever becomes of it, the record has nothing to learn.
+    // Repairing drift does not mark a component as unapplied: it is no new release, so the record
+    // stays true even if the repair fails.
     let steps = inputs.desired.objects.values().zip(schedule.steps.values());
     let changes = steps.filter(|(_, step)| step.writes && !step.repairs_drift);
     let changing: BTreeSet<_> = changes.map(|(it, _)| it.component.as_str()).collect();
@@ -152,7 +167,8 @@ pub(super) fn ahead(inputs: Inputs, schedule: &Schedule) -> Result<Vec<Ahead>> {
     }
     for (component, own) in inputs.removed() {
         let mut extra = unrecorded.remove(component.as_str()).unwrap_or_default();
-        // Someone deleted it, and it will go when their finalizer does.
+        // Someone else deleted such a record, and it goes as soon as their finalizer does. Its
+        // entries are copied to one that lasts.
         let is_doomed = |r: &&Record| r.metadata.is_terminating() && !r.has_our_finalizer();
         extra.extend(
             own.iter()
@@ -196,7 +212,9 @@ fn facts_ahead(inputs: Inputs, component: &RenderedComponent) -> Facts {
     let mut facts = component.facts.clone();
     let is_lost = inputs.observed.stored.lost_hooks.contains(component.name());
     if hooks != facts.delete_hooks.as_ref() || is_lost || (is_renamed && hooks.is_some()) {
-        // There may be a Secret, and it may say anything: the executor brings it up to date.
+        // The Secret of delete hooks may be missing or out of date. An empty digest matches no
+        // hooks, so the executor rewrites or deletes the Secret, and only then records the real
+        // one.
         facts.delete_hooks = Some(String::new());
     }
     facts
@@ -229,6 +247,7 @@ pub(crate) fn note_hidden_fields(
     }
 }
 
+/// Fails while planning if the entries would not fit in a record, rather than midway through a run.
 fn check_size(component: &str, entries: &Entries) -> Result<()> {
     let size = |(id, version): (&ObjectId, &String)| {
         let namespace = id.namespace.as_ref().map_or(0, String::len);

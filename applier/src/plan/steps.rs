@@ -1,4 +1,9 @@
-//! What to do with each rendered object.
+//! Decides what to do with each rendered object: create it, update it, adopt it or leave it.
+//!
+//! Each apply leaves a hash of the manifest on the object, so most objects are known to be
+//! unchanged from their metadata alone. A dry run is asked for only where drift is suspected, a
+//! diff is wanted, or the object may have to be replaced. The submodules decide about hooks and
+//! replaces. This runs once the holds are final, and `execute::component` carries the steps out.
 
 mod hooks;
 mod removal;
@@ -22,14 +27,16 @@ use crate::fields::{coverage, leftovers, yields};
 use crate::observe::{DryRun, Question, target_of};
 use replace::asks_for_replace;
 
+/// What to do with one rendered object.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub(crate) action: Action,
     pub(crate) reason: StepReason,
     /// Whether the object is applied. A move alone changes only records.
     pub(crate) writes: bool,
-    /// Rule 14: JSON pointers of the fields that are left to others.
+    /// JSON pointers of the fields that are left to an autoscaler or by `ignoreFields`.
     pub(crate) yielded: Vec<String>,
+    /// The release did not change the object: someone edited or deleted it.
     pub(crate) repairs_drift: bool,
 }
 
@@ -45,6 +52,7 @@ impl Step {
     }
 }
 
+/// The state shared while deciding. The submodules add methods to it.
 struct Decider<'a> {
     inputs: Inputs<'a>,
     autoscaled: BTreeSet<ObjectId>,
@@ -53,6 +61,7 @@ struct Decider<'a> {
     schedule: &'a mut Schedule,
 }
 
+/// Adds the steps and the hook runs to a schedule whose orphans and gate are already set.
 pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
     let mut decider = Decider {
         inputs,
@@ -156,6 +165,7 @@ impl<'a> Decider<'a> {
             return Ok(step);
         }
         self.require_namespace(object)?;
+        // If the record lists the object and the release is unchanged, someone has deleted it.
         let observed = self.inputs.observed;
         let repairs_drift = observed.tracked.contains_key(&object.id)
             && observed
@@ -203,7 +213,8 @@ impl<'a> Decider<'a> {
     ) -> Result<Step> {
         let metadata = &live.metadata;
         let ownership = self.inputs.release.owner.ownership(metadata);
-        // A person's mark counts only on what is ours; the chart's yields to anyone's object.
+        // The mark on the live object counts only if the object is ours. If the chart sets the
+        // mark, any existing object will do, whoever owns it.
         let live_mark = metadata
             .annotation(CREATE_ONLY)
             .filter(|_| ownership == Ownership::Ours);
@@ -240,6 +251,7 @@ impl<'a> Decider<'a> {
         }
     }
 
+    /// The step for an existing object that is ours.
     fn ours(&mut self, object: &Object, live: &Live, yielded: &[String]) -> Step {
         let (owner, metadata) = (&self.inputs.release.owner, &live.metadata);
         let hash = metadata.annotation(HASH_ANNOTATION);
@@ -269,7 +281,9 @@ impl<'a> Decider<'a> {
         }
     }
 
-    /// Rule 4.
+    /// The step for an existing object that is not ours. It is a conflict unless the run adopts,
+    /// and even then it is not taken from an engine that still exists (rule 4 in
+    /// docs/safety-rules.md).
     fn foreign(&mut self, object: &Object, live: &Metadata, ownership: &Ownership) -> Step {
         let reason = StepReason::Foreign(ownership.clone());
         let question = match ownership {
@@ -293,6 +307,7 @@ impl<'a> Decider<'a> {
         )
     }
 
+    /// The component that the object is moving from, if it was recorded under another.
     fn former_component(&self, object: &Object) -> Option<&'a str> {
         let observed = self.inputs.observed;
         let records = &observed.stored.records;
@@ -307,6 +322,8 @@ impl<'a> Decider<'a> {
         Some(&former.component)
     }
 
+    /// Fails if the object's Namespace neither exists nor is rendered. Finding that out here keeps
+    /// the run from failing after it has written half a release.
     fn require_namespace(&mut self, object: &Object) -> Result<()> {
         let Some(namespace) = &object.id.namespace else {
             return Ok(());
@@ -329,7 +346,8 @@ impl<'a> Decider<'a> {
         .into())
     }
 
-    /// Yes, until it is answered.
+    /// The answer to a yes-or-no question. If there is none yet, it asks and assumes yes, which
+    /// neither adopts nor fails anything in this round.
     fn exists(&mut self, question: Question) -> bool {
         let answer = self.inputs.observed.answers.exists.get(&question).copied();
         self.schedule
@@ -338,6 +356,7 @@ impl<'a> Decider<'a> {
         answer.unwrap_or(true)
     }
 
+    /// The object's dry run. If there is none yet, it asks for one and returns `None`.
     fn dry_run(&mut self, object: &Object, yielded: &[String]) -> Option<&'a DryRun> {
         let dry_run = self.inputs.observed.answers.dry_runs.get(&object.id);
         if dry_run.is_none() {

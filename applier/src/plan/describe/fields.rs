@@ -1,4 +1,8 @@
-//! The changed fields of an object. Rule 16: no Secret value gets through.
+//! Builds the diff that a plan shows for one object.
+//!
+//! The differences come from a dry run. Plans end up in terminals, logs and CI comments, so each
+//! value that is or may be secret is replaced by a placeholder here (rule 16 in
+//! docs/safety-rules.md).
 
 use std::cell::LazyCell;
 
@@ -12,6 +16,7 @@ use crate::fields::hidden;
 use crate::plan::{Inputs, Step};
 use crate::{Action, FieldChange, Shown};
 
+/// The changed fields. For a new object, only those whose values are not known before the apply.
 pub(super) fn diff(
     inputs: Inputs,
     object: &Object,
@@ -66,6 +71,8 @@ pub(super) fn untying(inputs: Inputs, id: &ObjectId) -> Option<FieldChange> {
     })
 }
 
+/// One difference, with its secret values hidden. `was_secret` hides the old value even if `finder`
+/// does not know it.
 fn show(object: &Object, change: &Difference, finder: &Finder, was_secret: bool) -> FieldChange {
     let Difference {
         path,

@@ -1,4 +1,7 @@
-//! Digests of what a plan was made from, which tell when a saved one is out of date.
+//! Computes a plan's `Fingerprint`, which tells when a saved plan is out of date.
+//!
+//! It must change when the plan would do something else, and stay the same through the unrelated
+//! activity of a live cluster. So it leaves out the objects that are unchanged.
 
 use std::collections::BTreeMap;
 
@@ -56,6 +59,8 @@ pub(super) fn fingerprint(inputs: Inputs, schedule: &Schedule, time: i64) -> Fin
         add(&hook.id, hook.phase.name(), "");
     }
     for (id, orphan) in &schedule.orphans {
+        // A prune and a hold count alike here. `held` tells them apart, so that the error can say
+        // which way an object went.
         let intent = if orphan.is_pending() {
             "prune"
         } else {

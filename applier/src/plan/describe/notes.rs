@@ -1,4 +1,6 @@
-//! What a plan could not know, and what to do after it.
+//! Writes the notes at the end of a plan: what it could not know, and what to do after it.
+//!
+//! They are added to the notes that the planner left in the schedule while it decided.
 
 use secateur_cluster::Class;
 

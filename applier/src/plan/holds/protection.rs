@@ -1,4 +1,7 @@
-//! What no approval frees, because something that has to stay would go with it.
+//! Finds the deletes that no approval frees, because something that has to stay would go too.
+//!
+//! Kubernetes deletes what is in a Namespace, the objects of a CRD, and whatever an object owns. So
+//! `holds::place` asks here about each orphan before it considers any weaker hold.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +16,7 @@ use crate::plan::{Fate, Inputs};
 /// The objects that have to outlive this release, each with why.
 pub(super) struct Survivors<'a> {
     objects: Vec<(&'a ObjectId, Survival)>,
+    /// The same objects, by the UID of each of their owners.
     dependants: BTreeMap<&'a str, (&'a ObjectId, Survival)>,
 }
 
@@ -37,6 +41,7 @@ impl<'a> Survivors<'a> {
     }
 }
 
+/// The hold on an orphan that the engine itself needs, or that would take a survivor along.
 pub(super) fn hold_if_protected(
     inputs: Inputs,
     id: &ObjectId,

@@ -1,4 +1,7 @@
-//! Extends a hold to what would destroy the held object anyway.
+//! Extends each hold to the orphans whose delete would destroy the held object anyway.
+//!
+//! Holding a volume claim is useless if its Namespace or its owner is pruned. The planner calls
+//! this after it has applied the approval, when it is known which holds remain.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +12,8 @@ use super::{Hold, Orphans, by_owner, hold, release};
 use crate::plan::reasons::{Protection, Relation, Survival};
 use crate::plan::{Fate, Inputs, Orphan};
 
-/// Each new hold can call for another. It ends, since each leaves less to prune.
+/// Repeats until nothing changes, since each new hold can call for another. It ends because each
+/// round leaves less to prune.
 pub(in crate::plan) fn spread(inputs: Inputs, orphans: &mut Orphans) {
     loop {
         if inputs.release.is_removal {
@@ -26,6 +30,7 @@ pub(in crate::plan) fn spread(inputs: Inputs, orphans: &mut Orphans) {
     }
 }
 
+/// The orphans that are to be pruned and are not being deleted yet.
 fn doomed(orphans: &Orphans) -> impl Iterator<Item = (&ObjectId, &Orphan)> {
     orphans.iter().filter(|(_, orphan)| orphan.can_be_held())
 }
@@ -62,7 +67,10 @@ fn hold_containers_and_owners(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectI
     doomed(orphans).filter_map(held).collect()
 }
 
-/// Rule 9: an operand cleans up before its objects go, and may destroy the held one as it does.
+/// Holds all of a removed component that has an operand, if one of its objects awaits approval.
+///
+/// The operand's cleanup could destroy the held object, so it has to wait. The other objects wait
+/// too, since they may only be pruned after that cleanup (rule 9 in docs/safety-rules.md).
 fn hold_components_that_clean_up(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectId, Hold)> {
     let mut awaited = BTreeMap::new();
     for (id, orphan) in orphans {

@@ -25,8 +25,10 @@ pub(crate) struct HookRun {
     pub(crate) deletes: Vec<Moment>,
 }
 
+/// Whether a hook is to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum HookState {
+    /// It runs in this run.
     Due,
     /// It succeeded in an earlier run, and its object goes once the rest of its phase has ended.
     Succeeded,
@@ -48,7 +50,8 @@ impl HookRun {
     }
 }
 
-/// Whether it succeeded in this release, or in an earlier try at the same install.
+/// Whether the hook succeeded in this release, or in an earlier try at the same install. A Job or
+/// Pod from an earlier try counts only if its manifest has not changed since.
 fn has_succeeded(hook: &Object, phase: Phase, facts: &Facts) -> bool {
     let mark = phase.mark(hook);
     let counts = |hash: &String| !hook.runs_to_an_end() || *hash == hook.hash || Seal::covers(hash);
@@ -59,7 +62,8 @@ impl Decider<'_> {
     /// The install or upgrade hooks of an enabled component.
     pub(super) fn release_hooks(&mut self, component: &RenderedComponent) -> Result<()> {
         for phase in component.phases() {
-            // As a manifest, such an object is in place by then, and it has to end as that.
+            // A hook that is also a manifest is skipped in a phase after the manifests. It has been
+            // applied by then, and must end up as the manifest says.
             let is_in_place = |hook: &Object| {
                 phase.follows_objects() && self.inputs.desired.objects.contains_key(&hook.id)
             };
@@ -131,6 +135,7 @@ impl Decider<'_> {
         }
     }
 
+    /// Plans a hook that has to run: whether its object may be written, and when it is deleted.
     fn due(&mut self, hook: &Object, phase: Phase) -> HookRun {
         let mut run = HookRun::new(hook, phase, HookState::Due);
         let live = self

@@ -98,7 +98,8 @@ impl Decider<'_> {
         Some(why.to_owned())
     }
 
-    /// Its hooks would wait for ever on a ServiceAccount or a server that was never created.
+    /// Whether the component's first install never got as far as creating its objects. Its delete
+    /// hooks would then wait for ever on a ServiceAccount or a server that does not exist.
     fn was_never_installed(&self, component: &str, facts: &Facts) -> bool {
         let (observed, stored) = (self.inputs.observed, &self.inputs.observed.stored);
         let is_live = |id| observed.live(id).is_some();
@@ -120,6 +121,7 @@ impl Decider<'_> {
         facts.install && facts.pending && is_incomplete && !has_begun_removal
     }
 
+    /// Whether the hook's Namespace can take new objects, or is created by another delete hook.
     fn has_namespace(&mut self, hook: &Object) -> bool {
         let Some(name) = &hook.id.namespace else {
             return true;
@@ -130,7 +132,8 @@ impl Decider<'_> {
             || self.exists(Question::NamespaceIsActive(name.clone()))
     }
 
-    /// Whether what the hook is about to make goes with its component.
+    /// Whether the object that the hook creates is pruned with its component. If the gate does not
+    /// know of that delete yet, it is admitted here.
     fn admit_prune(&mut self, hook: &Object) -> bool {
         match self
             .schedule
@@ -140,7 +143,8 @@ impl Decider<'_> {
         {
             Some(Fate::Prune) => true,
             Some(Fate::Hold(_) | Fate::Keep(Keep::Released(_) | Keep::SameAs(_))) | None => false,
-            // It will be a newer object than was judged, and the gate checks its marks and owner.
+            // The hook creates a new object, so the verdict on the old one does not apply. The gate
+            // checks the new one's marks and owner before the delete.
             Some(Fate::Keep(_) | Fate::Forget(_)) => {
                 let terms = self.terms_of_remaking(hook);
                 !kinds::holds_data(&hook.id.kind)

@@ -1,4 +1,9 @@
 //! Decides whether an object with an immutable field is deleted and made again.
+//!
+//! `steps` comes here when a dry run says that a field cannot change. That is an error unless the
+//! manifest opts in, because deleting an object can lose more than its author expects. A replace is
+//! a delete, so it passes the same holds and gate as a prune (rules 13 and 20 in
+//! docs/safety-rules.md).
 
 use secateur_inventory::gate::{Purpose, Terms};
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
@@ -11,12 +16,14 @@ use crate::error::{Fault, Result};
 use crate::observe::deletes_claims;
 use crate::plan::{StepReason, deletes, holds};
 
+/// Whether the manifest permits deleting the object to change an immutable field.
 pub(super) fn asks_for_replace(object: &Object) -> bool {
     object.annotation("secateur.dev/recreate") == Some("true")
 }
 
 impl Decider<'_> {
-    /// `fields` are those that the server will not change.
+    /// Turns `step` into a replace or a hold, or fails. `fields` are those that the server will not
+    /// change.
     pub(super) fn replace(
         &mut self,
         object: &Object,
@@ -33,6 +40,7 @@ impl Decider<'_> {
         }
         let hold = self.schedule.held_replaces.get(&object.id).cloned();
         let mut terms = self.terms_of_remaking(object);
+        // `Some(None)` means that the replace was held and has been approved.
         terms.is_approved = hold == Some(None);
         if terms.spares_dependants && object.id.kind.pair() == kinds::STATEFUL_SET {
             self.schedule.notes.push(format!(
@@ -62,8 +70,9 @@ impl Decider<'_> {
         )
     }
 
-    /// For the delete of an object that is still rendered: a replace, or a hook's policy. Nobody
-    /// asked to lose data by it, so it takes no claim along, and nothing else that has to stay.
+    /// The terms for deleting an object that is still rendered, in a replace or by a hook's policy.
+    /// Nobody asked to lose data by that, so it takes no claim along, and nothing else that has to
+    /// stay.
     pub(super) fn terms_of_remaking(&mut self, object: &Object) -> Terms {
         let live = self.inputs.observed.live(&object.id);
         let contents = holds::taken_along(self.inputs, &object.id, &mut self.schedule.questions);
@@ -75,6 +84,7 @@ impl Decider<'_> {
     }
 }
 
+/// The error for a change to immutable fields, with the advice that fits this object.
 pub(crate) fn immutable(object: &Object, fields: String) -> Fault {
     let advice = if kinds::holds_data(&object.id.kind) {
         "this kind is never replaced, so undo that change or give the object a new name"

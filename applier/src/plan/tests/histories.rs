@@ -1,4 +1,7 @@
 //! Random releases, each cut off at a random point, with people meddling in between.
+//!
+//! Whatever the sequence, nothing that is rendered or someone else's may be deleted, and nothing
+//! that was applied may be lost track of.
 
 use std::collections::BTreeSet;
 

@@ -1,3 +1,5 @@
+//! Small cases for the planner, most named after the rule in docs/safety-rules.md that they check.
+
 use secateur_inventory::{FINALIZER, OwnerReference};
 use serde_json::{Value, json};
 

@@ -14,6 +14,7 @@ use crate::observe::{self, Found, Observed, Question, Records, Stored};
 use crate::plan::{self, Inputs, Schedule};
 use crate::{Approval, Plan};
 
+/// A stand-in for a cluster, which a test changes directly.
 #[derive(Clone, Default)]
 pub(super) struct World {
     pub(super) records: BTreeMap<String, Record>,
@@ -23,6 +24,7 @@ pub(super) struct World {
     uids: usize,
 }
 
+/// The result of planning against a `World`.
 pub(super) struct Planned {
     pub(super) desired: Desired,
     pub(super) schedule: Schedule,
