@@ -1,4 +1,7 @@
-//! Discovery from manifests alone.
+//! Makes up a discovery from manifests alone, for `compare`, which has no cluster to ask.
+//!
+//! An object's identity depends on whether its kind is namespaced. That is known for built-in kinds
+//! and for those whose CRD is rendered, and has to be guessed for the rest.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +9,8 @@ use secateur_cluster::{Discovery, Resource};
 use secateur_inventory::{GroupKind, kinds, split_api_version};
 use secateur_release::{Output, Release, kind_of};
 
-/// Also gives the kinds whose scope is a guess: namespaced if any manifest names a namespace.
+/// A discovery that serves every kind in use, and the kinds whose scope is a guess. Such a kind is
+/// taken to be namespaced if any manifest of it names a namespace.
 pub(super) fn guess_kinds<'a>(
     release: &Release,
     outputs: impl Iterator<Item = &'a Output>,

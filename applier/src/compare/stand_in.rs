@@ -1,4 +1,7 @@
-//! What would be observed of a cluster that holds exactly the old release.
+//! Plays the part of `observe` for `compare`, as a cluster that holds exactly the old release.
+//!
+//! It makes up the records and the live objects from the old release's render, and answers the
+//! planner's questions from the same.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +14,7 @@ use serde_json::Value;
 use crate::fields::yields;
 use crate::observe::{self, DryRun, Found, Observed, Origin, Question, Records, Stored};
 
+/// What a run of `new` would observe. `before` is what `old` renders.
 pub(super) fn observed(
     old: &Release,
     new: &Release,
@@ -34,6 +38,7 @@ pub(super) fn observed(
         ..Stored::default()
     };
     let tracked = observe::tracked(new, &stored, discovery);
+    // What the old release already lists in `legacyResources` has been pruned by it.
     let already_bridged = observe::tracked(old, &Stored::default(), discovery);
     let mut objects = BTreeMap::new();
     for (id, entry) in &tracked {
@@ -55,6 +60,7 @@ pub(super) fn observed(
     }
 }
 
+/// The record that a finished apply of the component would have left.
 fn record(component: &RenderedComponent) -> Record {
     Record {
         metadata: Metadata {
@@ -86,6 +92,7 @@ fn leftover(id: &ObjectId, owner: &Owner) -> Found {
     Found::Present(resource, Box::new(Live::new(metadata, body)))
 }
 
+/// The object as an apply would have left it. Its key serves as its UID.
 fn applied(object: &Object) -> Found {
     let body = object.with_hash(&object.hash);
     let texts = |field: &str| {
@@ -103,6 +110,8 @@ fn applied(object: &Object) -> Found {
     Found::Present(object.resource.clone(), Box::new(Live::new(metadata, body)))
 }
 
+/// Answers one of the planner's questions. A dry run is a plain diff, so it never finds an
+/// immutable field, and whatever is asked about is taken to exist.
 pub(super) fn answer(
     question: Question,
     new: &Release,

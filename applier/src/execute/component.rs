@@ -1,4 +1,9 @@
-//! Applies the components: concurrently, but each after those that it depends on (rule 19).
+//! Applies the components: concurrently, but each after those that it depends on.
+//!
+//! A component goes through its pre hooks, its objects stage by stage, the wait for readiness, and
+//! its post hooks. Its dependants start only after all that has succeeded in this run, so they
+//! never rely on an earlier revision's readiness (rule 19 in docs/safety-rules.md). `write` sends
+//! each object.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,6 +30,8 @@ const AT_ONCE: usize = 32;
 type Ended<'a> = watch::Sender<BTreeMap<&'a str, bool>>;
 
 impl Executor<'_> {
+    /// Applies every enabled component. Namespaces and CRDs that components share go first, so that
+    /// using one needs no `dependsOn`.
     pub(super) async fn apply_components(&self) -> Result<()> {
         let desired = self.execution.inputs.desired;
         let shared = self.shared_definitions();
@@ -81,6 +88,8 @@ impl Executor<'_> {
             Ok(()) => self.apply_component(component, objects).await,
             blocked => blocked,
         };
+        // A real failure ends the other components' waits, so that it is reported without delay. A
+        // timeout or an unreachable group does not.
         let is_failure =
             |error: &Error| !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. });
         if result.as_ref().is_err_and(is_failure) {
@@ -112,6 +121,7 @@ impl Executor<'_> {
     ) -> Result<()> {
         let (subject, mut ended) = (component.name(), ended.subscribe());
         for name in &component.settings.depends_on {
+            // A dependency that is not applied in this run would never end.
             if self.execution.inputs.desired.component(name).is_none() {
                 continue;
             }
@@ -184,6 +194,7 @@ impl Executor<'_> {
             return Ok(());
         }
         let checks = &component.settings.health_checks;
+        // CRDs were awaited as they were applied.
         let awaited = objects.iter().filter(|it| it.id.kind.pair() != kinds::CRD);
         let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
         let targets = awaited.filter_map(|object| self.target(object)).collect();
@@ -191,6 +202,7 @@ impl Executor<'_> {
             .await
     }
 
+    /// Applies the objects concurrently. One that fails does not stop the others.
     async fn apply_stage(&self, objects: Vec<&Object>) -> Result<()> {
         let (mut next, mut running, mut errors) = (0, FuturesUnordered::new(), Vec::new());
         loop {
@@ -218,6 +230,7 @@ impl Executor<'_> {
             return Ok(());
         };
         if step.writes {
+            // If it was written as a hook in this run, what the plan saw of it is out of date.
             let was_a_hook = self.progress().written.contains_key(&object.id);
             let seen = if was_a_hook {
                 self.read(object).await?
@@ -237,7 +250,8 @@ impl Executor<'_> {
         self.establish(object, self.target(object)).await
     }
 
-    /// Waits for a CRD that brings a kind or a version.
+    /// If the object is a CRD that brings a kind or a version, waits until it is established. The
+    /// server refuses objects of that kind until then.
     pub(super) async fn establish(&self, object: &Object, target: Option<Target>) -> Result<()> {
         if object.id.kind.pair() != kinds::CRD {
             return Ok(());
@@ -258,6 +272,7 @@ impl Executor<'_> {
         established
     }
 
+    /// What to wait on: the object as this run wrote it, or else as it was observed.
     fn target(&self, object: &Object) -> Option<Target> {
         let seen = self
             .execution
@@ -275,6 +290,8 @@ impl Executor<'_> {
         })
     }
 
+    /// Copies the replica count and selector of the component's workload to its record's status. An
+    /// autoscaler that targets the record reads them there.
     async fn publish_scale(&self, home: &str, component: &RenderedComponent) -> Result<()> {
         let Some(scaling) = &component.scaling else {
             return Ok(());
@@ -300,7 +317,8 @@ impl Executor<'_> {
     }
 }
 
-/// Rule 5: the rest was applied, but the release is not whole.
+/// Fails if objects were skipped because their API group is unreachable. The rest was applied, but
+/// the component must not count as complete.
 fn refuse_blocked(objects: &[&Object]) -> Result<()> {
     let blocked = objects.iter().filter(|object| object.is_blocked);
     super::summary::unreachable(blocked.map(|object| &object.id))

@@ -1,4 +1,6 @@
-//! What a wait is for, and whether an object has reached it.
+//! Says what a wait is for, and whether an object has reached it.
+//!
+//! `wait` does the watching and the polling, and asks here about each state that it sees.
 
 use std::sync::Arc;
 
@@ -8,21 +10,26 @@ use secateur_inventory::{FINALIZER, Metadata, ObjectId, kinds};
 
 use crate::health::{self, Health};
 
+/// An object to wait on. The UID tells it from a later object of the same name.
 #[derive(Clone, Debug)]
 pub(super) struct Target {
     pub(super) id: ObjectId,
     pub(super) resource: Arc<Resource>,
     pub(super) uid: String,
-    /// A view of an earlier one lags behind our write.
+    /// The generation that we wrote or saw. A watch that shows an earlier one is lagging behind.
     pub(super) generation: i64,
 }
 
+/// The state that a wait ends at.
 #[derive(Clone, Copy)]
 pub(super) enum Goal<'a> {
+    /// The object is healthy, by these `healthChecks` or by the rule for its kind.
     Ready(&'a [HealthCheck]),
+    /// A CRD's kind is served.
     Established,
     /// A hook's Job or Pod has run to its end.
     Finished,
+    /// The object has been deleted, and its finalizers have let it go.
     Gone,
     /// A deleted record has no finalizer left but ours.
     CleanedUp,
@@ -38,9 +45,11 @@ impl Target {
         }
     }
 
-    /// `None` if the view cannot tell.
+    /// Judges the target by what a watch has seen. `None` if that cannot tell, so that the object
+    /// has to be read.
     pub(super) fn in_view(&self, view: &View, goal: Goal) -> Option<Health> {
-        // Leaving a view proves nothing by itself: the label may have been removed.
+        // An object also leaves a watch when our label is removed, so leaving does not prove a
+        // delete. But if a Job had ended in its last state, that is how it ended.
         if let Some(last) = view
             .deleted
             .get(&self.uid)
@@ -60,6 +69,7 @@ impl Target {
 }
 
 impl Goal<'_> {
+    /// Judges the target by `live`, which is `None` if no object of its name exists.
     pub(super) fn of(self, target: &Target, live: Option<&Live>) -> Health {
         let id = &target.id;
         let same = live.filter(|live| live.metadata.uid == target.uid);
@@ -92,6 +102,7 @@ impl Goal<'_> {
         }
     }
 
+    /// The heading of the error for a wait that ran out of time.
     pub(super) fn timed_out(self, subject: &str) -> String {
         match self {
             Self::Gone => "these are still being deleted".to_owned(),
@@ -102,6 +113,7 @@ impl Goal<'_> {
     }
 }
 
+/// Waiting, with the names of the finalizers that keep the object.
 fn finalizers(live: &Live, except: &str) -> Health {
     let mut names: Vec<_> = live
         .metadata
@@ -109,7 +121,7 @@ fn finalizers(live: &Live, except: &str) -> Health {
         .iter()
         .map(String::as_str)
         .collect();
-    // A Namespace has its own in its spec.
+    // A Namespace has further finalizers in its spec.
     let in_spec = live.body["spec"]["finalizers"]
         .as_array()
         .into_iter()

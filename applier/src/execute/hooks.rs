@@ -18,12 +18,14 @@ use crate::{Error, Wait};
 
 /// Says which run a hook's object was made for, so that the next process can resume the wait.
 const RUN_ANNOTATION: &str = "secateur.dev/hook-run";
-/// A Job that vanished the moment it finished could not be told from one that never ran.
+/// The least TTL that a hook's Job is given, in seconds. A Job that vanished the moment it finished
+/// could not be told from one that never ran.
 const SHORTEST_TTL: i64 = 300;
 
 /// A hook, and what the plan says of it in one phase.
 type Planned<'a> = (&'a Object, &'a HookRun);
 
+/// Records that these hooks succeeded, so that a later run does not repeat them.
 fn note_successes(facts: &mut Facts, passed: &[Planned]) {
     for (hook, run) in passed.iter().filter(|(_, run)| run.state == HookState::Due) {
         let mark = run.phase.mark(hook);
@@ -37,6 +39,7 @@ fn note_successes(facts: &mut Facts, passed: &[Planned]) {
 }
 
 impl Executor<'_> {
+    /// Runs those of `hooks` that the plan lists for `phase`. `record` is where progress is noted.
     pub(super) async fn run_hooks(
         &self,
         record: &str,
@@ -66,6 +69,7 @@ impl Executor<'_> {
                     .await?;
             }
         }
+        // Only at the end of the phase, since a later hook may need what an earlier one made.
         self.delete_succeeded(&planned).await?;
         let finish = |facts: &mut Facts| {
             note_successes(facts, &planned);
@@ -89,7 +93,8 @@ impl Executor<'_> {
         of_phase.filter_map(planned).collect()
     }
 
-    /// The hooks that have `passed` are done, whatever became of the one after them.
+    /// Ends a phase that stopped at a hook. Those before it have `passed`, and are recorded as
+    /// done.
     async fn stop_phase(&self, record: &str, passed: &[Planned<'_>], error: &Error) -> Result<()> {
         self.update_facts(record, |facts| note_successes(facts, passed))
             .await?;
@@ -159,6 +164,7 @@ impl Executor<'_> {
             id,
             reason,
         });
+        // The failure is recorded before the hook's policy deletes the only other evidence of it.
         let note = |facts: &mut Facts| {
             (facts.failed_hook, facts.failure) = (Some(started.uid), Some(error.for_record()));
         };
@@ -176,11 +182,14 @@ impl Executor<'_> {
         format!("{advice}. To remove the component without its hooks, delete {secret}")
     }
 
+    /// Creates the hook's object, unless an earlier run already started it for this release and it
+    /// has not been seen to fail. Then that object is returned, to be awaited again.
     async fn start_hook(&self, hook: &Object, run: &HookRun, facts: &Facts) -> Result<Metadata> {
         let mark_with =
             |digest: &str| format!("{} {} {digest:.12}", run.phase.name(), facts.revision);
         let plain = mark_with(&facts.input_digest);
-        // Even a part of the digest would be enough to try passwords against.
+        // The mark uses the sealed digest, since even a part of the plain one would be enough to
+        // test guesses at a password.
         let sealed = self
             .seal
             .filter(|_| facts.is_sealed)
@@ -212,7 +221,8 @@ impl Executor<'_> {
         self.put(&marked, &run.step, live).await
     }
 
-    /// Only at a moment that the plan showed, and only if the gate still lets it.
+    /// Deletes the hook's object, if the plan showed a delete at this moment and the gate still
+    /// lets it.
     async fn delete_hook(&self, hook: &Object, run: &HookRun, moment: Moment) -> Result<()> {
         if !run.deletes.contains(&moment) {
             return Ok(());

@@ -28,7 +28,8 @@ fn failed(component: &RenderedComponent, job: &Object, reason: &str) -> Result<(
 }
 
 impl Executor<'_> {
-    /// Fails if one of the Jobs is gone, and had failed.
+    /// Records the Jobs with a TTL that have been applied. Fails if one of them is gone and had
+    /// failed.
     pub(super) async fn note_started_jobs(
         &self,
         home: &str,
@@ -60,7 +61,7 @@ impl Executor<'_> {
         verdict
     }
 
-    /// After the wait for readiness, however that ended.
+    /// Records how the Jobs ended. It is called after the wait for readiness, even one that failed.
     pub(super) async fn note_ended_jobs(
         &self,
         home: &str,
@@ -88,7 +89,8 @@ impl Executor<'_> {
         Error::of_all(verdicts)
     }
 
-    /// A run that does not wait may be the only one to see the Job between its end and its removal.
+    /// Reads a Job once, without waiting. A run that does not wait may still be the only one to see
+    /// the Job between its end and its removal.
     async fn glance_at(&self, component: &RenderedComponent, job: &Object) -> Result<()> {
         let has_succeeded = component.facts.ended_jobs.get(&job.id.key()) == Some(&true);
         if has_succeeded || self.execution.inputs.observed.live(&job.id).is_none() {

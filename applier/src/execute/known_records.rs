@@ -1,5 +1,8 @@
-//! The records as this run knows them. Each is written only when it changes, and only over the
-//! contents that were read.
+//! Reads, writes and deletes records, and remembers their latest state during a run.
+//!
+//! The rest of the executor says what a record should contain, and this module writes it if it
+//! differs. A write names the `resourceVersion` last seen. On a conflict the record is read again:
+//! others may have changed its metadata, replicas or status, but changed contents end the run.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +17,17 @@ use crate::error::{Fault, Result};
 use crate::observe::Records;
 use crate::plan::Schedule;
 
+/// The latest state of each record, by name, or `None` if it does not exist. Each has its own lock,
+/// so that concurrent components take turns on one record without blocking the others.
 pub(super) struct KnownRecords(BTreeMap<String, Mutex<Option<Record>>>);
 
 /// What a record is to say.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Draft {
     pub(super) contents: Contents,
-    /// `None` leaves them as they are.
+    /// The record's `spec.replicas`. `None` leaves it as it is.
     pub(super) replicas: Option<i32>,
+    /// Whether the record carries our finalizer.
     pub(super) has_finalizer: bool,
 }
 
@@ -103,6 +109,7 @@ impl Executor<'_> {
         .await
     }
 
+    /// Applies `change` to the record, creating it if need be. Nothing is sent if nothing changes.
     pub(super) async fn update_record(
         &self,
         name: &str,
@@ -118,7 +125,8 @@ impl Executor<'_> {
             has_finalizer: known.as_ref().is_some_and(Record::has_our_finalizer),
         };
         change(&mut draft);
-        // What an autoscaler sets meanwhile is not put back.
+        // A count that the record already has is not sent, so that a retry cannot undo what an
+        // autoscaler has set meanwhile.
         draft
             .replicas
             .take_if(|replicas| known.as_ref().and_then(|r| r.replicas) == Some(*replicas));
@@ -131,6 +139,7 @@ impl Executor<'_> {
             }
             match self.send_record(name, known.as_ref(), &draft).await? {
                 Some(live) => {
+                    // Removing the last finalizer of a deleted record makes it go.
                     let is_gone =
                         live.metadata.is_terminating() && live.metadata.finalizers.is_empty();
                     *known = Some(self.parse_record(live)?).filter(|_| !is_gone);
@@ -150,6 +159,7 @@ impl Executor<'_> {
         Err(self.record_changed(name).into())
     }
 
+    /// Whether the record already says all that the draft does.
     fn says(&self, record: &Record, draft: &Draft) -> bool {
         record.contents == draft.contents
             && draft
@@ -159,7 +169,7 @@ impl Executor<'_> {
             && record.is_marked(self.owner)
     }
 
-    /// `None` if the record is no longer as it is known.
+    /// Writes the draft. Returns `None` if the record has changed or gone since it was `known`.
     async fn send_record(
         &self,
         name: &str,
@@ -195,7 +205,9 @@ impl Executor<'_> {
                     .await
             }
             None => {
-                // Unlike a POST, an apply is not delayed while the CRD is new.
+                // If someone else creates the record first, this must fail, so it names a version
+                // that cannot match. It is an apply because the server delays a POST while the CRD
+                // is new.
                 object["metadata"]["resourceVersion"] = NO_SUCH_VERSION.into();
                 client
                     .apply(&records, &id, &object, Mode::Write, Form::Whole)
@@ -208,7 +220,8 @@ impl Executor<'_> {
         }
     }
 
-    /// Others may change a record's metadata, replicas and status under us, but not its contents.
+    /// Reads a record anew, and fails if someone else has changed its contents. They may equal
+    /// `sent`, since our own write can land with its reply lost.
     async fn read_again(
         &self,
         name: &str,
@@ -241,6 +254,7 @@ impl Executor<'_> {
         Ok(known.clone())
     }
 
+    /// Deletes the record, or at least starts its deletion if it has finalizers.
     pub(super) async fn delete_record(&self, name: &str, operand: Operand) -> Result<()> {
         let mut known = self.known_records.slot(name)?.lock().await;
         for _ in 0..ATTEMPTS {
@@ -266,7 +280,8 @@ impl Executor<'_> {
         Err(self.record_changed(name).into())
     }
 
-    /// A status is no one's source of truth, so it is written without the Lease.
+    /// Writes a record's status if it differs. No run decides anything from it, so it is written
+    /// without the Lease, and a conflict is only counted.
     pub(super) async fn publish_status(&self, name: &str, status: Value) -> Result<()> {
         let mut known = self.known_records.slot(name)?.lock().await;
         if known

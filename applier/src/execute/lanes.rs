@@ -16,6 +16,7 @@ use crate::error::{Fault, Result};
 use crate::plan::{Fate, Inputs, Orphan, Removal};
 use crate::{Error, Wait};
 
+/// The removals and orphans that are pruned together, in order.
 #[derive(Default)]
 struct Lane<'a> {
     removals: Vec<&'a Removal>,
@@ -28,19 +29,23 @@ struct Lane<'a> {
     needs: BTreeSet<&'a str>,
     /// It has something that a controller has to finalize, and that controller may be in any lane.
     needs_controllers: bool,
+    /// How far the lane has come, for other lanes to wait on.
     reached: watch::Sender<(Milestone, Life)>,
 }
 
+/// The points in a lane's work that another lane may wait for, in order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Milestone {
     #[default]
     Start,
+    /// Its `pre-delete` hooks have run and its operands have cleaned up.
     CleanedUp,
     CustomResourcesGone,
     /// Only its Namespaces and CRDs are left, and its last hooks have run.
     Emptied,
 }
 
+/// Whether a lane can still reach further milestones.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Life {
     #[default]
@@ -60,7 +65,8 @@ impl<'a> Lane<'a> {
         self.reached.send_modify(|reached| reached.0 = milestone);
     }
 
-    /// If the lane ends short of it, its own error says why.
+    /// Waits until this lane reaches the milestone. If the lane ends short of it, the error is
+    /// `Skipped`, because the lane's own error says why.
     async fn reaches(&self, milestone: Milestone) -> Result<()> {
         let mut reached = self.reached.subscribe();
         let ended = reached.wait_for(|(at, life)| *at >= milestone || *life == Life::Ended);
@@ -89,6 +95,8 @@ impl<'a> Executor<'a> {
         all(lanes.iter().map(|lane| self.run_lane(lane, &lanes))).await
     }
 
+    /// Divides the work. A component with delete hooks or an operand gets a lane of its own, and so
+    /// does each component that it depends on.
     fn lanes(&self) -> Vec<Lane<'a>> {
         let inputs = self.execution.inputs;
         // The components that have nothing to wait for share the lane `None`.
@@ -169,6 +177,7 @@ impl<'a> Executor<'a> {
         Error::of_all([free, held_up])
     }
 
+    /// Prunes all of a lane except its Namespaces and CRDs.
     async fn empty_lane(&self, lane: &Lane<'_>, lanes: &[Lane<'_>]) -> Result<()> {
         let is_here = |name: &&str| {
             lane.removals.iter().any(|it| it.component == *name)
@@ -177,6 +186,7 @@ impl<'a> Executor<'a> {
                     .iter()
                     .any(|(_, it)| it.tracked.component == *name)
         };
+        // Another lane's cleanup may need what is in this one, so that goes first.
         for dependant in lanes {
             if dependant.needs.iter().any(is_here) {
                 dependant.reaches(Milestone::CleanedUp).await?;
@@ -185,6 +195,8 @@ impl<'a> Executor<'a> {
         all(lane.removals.iter().map(|it| self.begin_removal(it))).await?;
         lane.reach(Milestone::CleanedUp);
 
+        // Custom resources must be gone before the controllers that finalize them are deleted, or
+        // they would stay terminating for ever.
         let mut others = lanes.iter().flat_map(|lane| &lane.orphans);
         let more_follows = others.any(|(id, _)| Stage::of(&id.kind) != Stage::CustomResources);
         self.prune_and_wait(lane.of_stage(Stage::CustomResources), more_follows)
@@ -217,7 +229,8 @@ impl<'a> Executor<'a> {
         self.prune_and_wait(vec![orphan], false).await
     }
 
-    /// `order_needs_it` makes even a run that waits for nothing else wait until they are gone.
+    /// Prunes the orphans and waits until they are gone. Under `Wait::OnlyForOrder` it waits only
+    /// if `order_needs_it`.
     async fn prune_and_wait(
         &self,
         orphans: Vec<(&ObjectId, &Orphan)>,

@@ -1,8 +1,11 @@
-//! One run of an engine at a time.
+//! Lets only one run of an engine write at a time, by a Kubernetes Lease.
 //!
-//! The Lease is read before anything else and taken only at the first write, on condition that it
+//! The Lease is read at the start of a run and taken only at the first write, on condition that it
 //! has not changed. That proves that no other run came in between, and lets a run that changes
 //! nothing write nothing.
+//!
+//! The executor writes through a client with a fence, which refuses writes unless the Lease was
+//! renewed recently. So a run that has lost the Lease stops even before it finds out.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,20 +23,25 @@ use crate::error::{Fault, Result};
 use crate::observe::lease_id;
 use crate::{Event, Observer};
 
+/// How often the holder renews the Lease.
 const RENEWAL: Duration = Duration::from_secs(2);
-/// A holder that could not renew stops writing well before another may take over.
+/// How long a renewal permits writes. It is well below `EXPIRY`, so a holder that cannot renew
+/// stops writing before another may take over.
 const FENCE: Duration = Duration::from_secs(10);
+/// How long after its last renewal the Lease is free to take.
 const EXPIRY: Duration = Duration::from_secs(15);
-/// What the `Date` header leaves unknown about the server's clock.
+/// The server's time is known from its `Date` header, which has only whole seconds.
 const CLOCK_DOUBT: Duration = Duration::from_secs(1);
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
+/// One run's handle on the engine's Lease.
 pub(crate) struct Lock {
     lease: Arc<Lease>,
     writer: Client,
     renewer: Mutex<Option<Renewer>>,
 }
 
+/// The part of a [`Lock`] that is shared with the task that renews it.
 struct Lease {
     client: Client,
     id: ObjectId,
@@ -44,6 +52,7 @@ struct Lease {
     seen: Mutex<Option<Live>>,
 }
 
+/// The task that renews the Lease. Dropping this stops it.
 struct Renewer(JoinHandle<()>);
 
 impl Drop for Renewer {
@@ -77,6 +86,7 @@ impl Lock {
         }
     }
 
+    /// The client that can write only while the Lease is held.
     pub(super) fn client(&self) -> Client {
         self.writer.clone()
     }
@@ -103,8 +113,10 @@ impl Lock {
         Ok(())
     }
 
-    /// Takes the Lease once it is free. A holder that has died is waited out whatever `deadline`
-    /// is, unless the caller would not wait at all.
+    /// Waits until the Lease is free, and takes it. With no `deadline` it does not wait at all.
+    ///
+    /// The deadline applies only once the holder has been seen to renew. One that has died is
+    /// waited out, so that a short timeout does not fail the run after a crash.
     pub(crate) async fn take_when_free(
         &self,
         deadline: Option<Instant>,
@@ -116,6 +128,7 @@ impl Lock {
             let seen = self.lease.seen.lock().await.clone().unwrap_or_default();
             if seen.metadata.resource_version != version {
                 (version, changed_at) = (seen.metadata.resource_version.clone(), Instant::now());
+                // The first sight counts as one, so more than one means that the holder is alive.
                 renewals += 1;
             }
             match self
@@ -178,11 +191,12 @@ impl Lock {
             .open_until(std::time::Instant::now() + YEAR);
     }
 
+    /// Makes the fenced client refuse writes.
     pub(crate) fn stop_writing(&self) {
         self.lease.fence.close();
     }
 
-    /// A Lease that cannot be released expires.
+    /// Gives the Lease up. An error is ignored, since the Lease then expires by itself.
     pub(crate) async fn release(&self) {
         if let Some(seen) = self.let_go().await {
             let patch = json!({"spec": {"holderIdentity": null}});
@@ -190,7 +204,7 @@ impl Lock {
         }
     }
 
-    /// For an engine that is deleted.
+    /// Deletes the Lease instead of releasing it, for an engine that is deleted.
     pub(super) async fn delete(&self, gate: &Gate, owner: &Owner) -> Result<()> {
         let Lease { client, id, .. } = &*self.lease;
         if let Some(seen) = self.let_go().await
@@ -205,9 +219,10 @@ impl Lock {
         self.lease.seen.lock().await.is_some()
     }
 
-    /// The Lease, if it is ours, once no renewal is under way.
+    /// Stops renewing and writing, and returns the Lease if it is still ours.
     async fn let_go(&self) -> Option<Live> {
         let renewer = self.renewer.lock().await.take()?;
+        // Taking this lock first lets a renewal that is under way end, so that `seen` is current.
         let seen = self.lease.seen.lock().await;
         drop(renewer);
         self.stop_writing();
@@ -278,11 +293,13 @@ impl Lease {
         };
         let is_ours = self.is_ours(&seen);
         if is_ours {
+            // Counted from before the request, since the reply may have been slow.
             self.fence.open_until(started + FENCE);
         }
         Ok(is_ours)
     }
 
+    /// Renews the Lease until someone else has taken it.
     async fn keep(&self) {
         loop {
             sleep(RENEWAL).await;

@@ -1,4 +1,8 @@
-//! Deletes orphans, each through the gate and as it is at that moment. `lanes` says in which order.
+//! Deletes orphans, after all components have been applied. `lanes` says in which order.
+//!
+//! Time has passed since the plan, and an object may have changed hands or gained a keep mark. So
+//! each delete names the state that the gate checked. If the server refuses it for that reason, the
+//! object is read and checked again.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -15,8 +19,10 @@ use crate::observe::{Found, contents};
 use crate::plan::{Fate, Orphan, describe};
 use crate::{Action, Change};
 
+/// What came of trying to delete one orphan.
 pub(super) enum Pruned {
     Gone,
+    /// It is being deleted, and is not gone yet.
     Terminating(Target),
     /// It changed after the plan, and now is to be left alone.
     Kept(Keep),
@@ -34,12 +40,13 @@ impl Executor<'_> {
         all(staying.map(|(id, orphan)| self.leave(id, orphan))).await?;
         let deletes = schedule.orphans.values().any(|it| it.fate == Fate::Prune);
         if deletes || !schedule.removals.is_empty() {
+            // The waits before this may have been long, so check that the Lease is still ours.
             self.execution.lock.confirm().await?;
         }
         self.prune_in_lanes().await
     }
 
-    /// An orphan that is held, kept or already gone.
+    /// Deals with an orphan that is not deleted, because it is held, kept or already gone.
     async fn leave(&self, id: &ObjectId, orphan: &Orphan) -> Result<()> {
         self.untie(id).await?;
         if !orphan.is_pending() {
@@ -48,12 +55,13 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// Reports the change, and lets the orphan's entry leave its record.
     pub(super) fn settle(&self, id: &ObjectId, change: Change) {
         self.progress().settled.insert(id.clone());
         self.done(change);
     }
 
-    /// Gives those that are still terminating.
+    /// Deletes the orphans concurrently. Returns those that are still terminating.
     pub(super) async fn prune_stage(
         &self,
         orphans: Vec<(&ObjectId, &Orphan)>,
@@ -149,7 +157,8 @@ impl Executor<'_> {
         Err(Fault::Restless(id.clone()).into())
     }
 
-    /// A precondition covers the Namespace or CRD itself, but not what is in it.
+    /// Whether something that must stay has appeared in a Namespace or CRD since the plan. The
+    /// delete's precondition covers the object itself, but not what is in it.
     async fn has_gained_obstacle(&self, id: &ObjectId) -> Result<bool> {
         if !kinds::is_container(&id.kind) {
             return Ok(false);

@@ -1,4 +1,8 @@
-//! Rule 6: records grow before the objects change, and shrink after.
+//! Grows the records before any object changes, and shrinks them afterwards.
+//!
+//! At every moment, each object that the engine may have created is in a record. So a run can be
+//! killed anywhere, and the next one still knows what to prune (rule 6 in docs/safety-rules.md).
+//! `plan::records` decides what is written ahead, and `known_records` sends the writes.
 
 use secateur_cluster::{Form, Mode, Resource};
 use secateur_inventory::{Contents, ENGINE_LABEL, Facts, ObjectId};
@@ -10,10 +14,12 @@ use super::{Executor, all};
 use crate::error::{Fault, Result};
 
 impl Executor<'_> {
+    /// The name of the record that the component's entries are written to.
     pub(super) fn home(&self, component: &str) -> String {
         self.records().home(component)
     }
 
+    /// Writes each record with its old and new entries together. This is the first step of a run.
     pub(super) async fn write_ahead(&self) -> Result<()> {
         if self.needs_setup() {
             self.writer().await?;
@@ -29,7 +35,9 @@ impl Executor<'_> {
         all(components.map(|component| self.move_in(component))).await
     }
 
-    /// Once its home record has everything, a component needs no other.
+    /// Brings the component's stored delete hooks up to date, and retires its other records, such
+    /// as one under a previous name. That is safe because its home record has all the entries by
+    /// then.
     async fn move_in(&self, component: &RenderedComponent) -> Result<()> {
         let home = self.home(component.name());
         let digest = &component.facts.delete_hooks;
@@ -49,7 +57,7 @@ impl Executor<'_> {
             self.update_facts(&home, |facts| facts.delete_hooks = digest.clone())
                 .await?;
         }
-        // It is there for a removal, which has been called off.
+        // Our finalizer is only there during a removal, and this component is enabled again.
         self.update_record(&home, |draft| draft.has_finalizer = false)
             .await?;
         let records = self.records().of(component.name());
@@ -70,7 +78,8 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Rule 9: deleting a record would start its operand's cleanup, so such a one is only emptied.
+    /// Gets rid of a record that is no longer needed. One with an operand's finalizer is only
+    /// emptied, because deleting it would tell the operand to clean up.
     pub(super) async fn retire(&self, name: &str, component: &str) -> Result<()> {
         let Some(record) = self.known_records.get(name).await else {
             return Ok(());
@@ -94,7 +103,8 @@ impl Executor<'_> {
         }
     }
 
-    /// Like any other write, it goes only over the state that was read.
+    /// Writes the Secret with the component's delete hooks, unless a Secret of that name is someone
+    /// else's.
     async fn store_delete_hooks(&self, component: &RenderedComponent) -> Result<()> {
         let secret = stored::to_secret(self.owner, component.name(), &component.hooks);
         let mut secret = secret.map_err(|error| Fault::Internal(error.to_string()))?;
@@ -128,7 +138,8 @@ impl Executor<'_> {
         Err(Fault::Restless(id).into())
     }
 
-    /// The seed, or a component's delete hooks. Someone else's Secret of that name stays.
+    /// Deletes the Secret with the seed or with a component's delete hooks. Someone else's Secret
+    /// of that name stays.
     pub(super) async fn delete_own_secret(&self, id: &ObjectId) -> Result<()> {
         let (secrets, gate) = (Resource::secrets(), &self.execution.schedule.gate);
         if let Some(live) = self.client.get(&secrets, id, Form::Metadata).await?
@@ -170,6 +181,7 @@ impl Executor<'_> {
         if has_failed { Ok(()) } else { noted }
     }
 
+    /// Drops the entries that are settled, and marks each enabled component's release as finished.
     pub(super) async fn shrink_records(&self) -> Result<()> {
         let components = self.execution.inputs.desired.components.iter();
         let components = all(components.map(|component| self.shrink(component)));
@@ -198,12 +210,14 @@ impl Executor<'_> {
             .await
     }
 
-    /// Rule 6: an entry leaves only once its object is seen gone or is released.
+    /// Whether an orphan's entry has to stay. It leaves only once its object is seen gone or is
+    /// kept, since nothing would track the object afterwards.
     pub(super) fn is_pending(&self, id: &ObjectId) -> bool {
         self.execution.schedule.orphans.contains_key(id) && !self.progress().settled.contains(id)
     }
 }
 
+/// Clears the facts that describe a release in progress.
 fn finish(facts: &mut Facts) {
     facts.pending = false;
     facts.hooks_done.clear();

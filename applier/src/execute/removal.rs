@@ -1,4 +1,8 @@
-//! Rule 9: a disabled or removed component. Its cleanup comes first, and its record goes last.
+//! Removes a disabled or removed component, and last of all a deleted engine.
+//!
+//! `lanes` calls `begin_removal` before it prunes the component's objects, and `end_removal` after.
+//! The record goes last, in `close_removal`, so that a run which is cut off can resume. See rules 9
+//! and 25 in docs/safety-rules.md.
 
 use std::sync::Arc;
 
@@ -16,6 +20,7 @@ use crate::observe::seed_id;
 use crate::plan::{Fate, Removal, describe};
 
 impl<'a> Executor<'a> {
+    /// The removals whose cleanup is neither held nor forbidden by `prune.mode`.
     pub(super) fn permitted_removals(&self) -> impl Iterator<Item = &'a Removal> + use<'a> {
         self.execution
             .schedule
@@ -34,7 +39,7 @@ impl<'a> Executor<'a> {
             .flat_map(|removal| self.delete_hooks(removal))
     }
 
-    /// Those that it had, and the spare that may have been written ahead.
+    /// The names of the component's records, including a spare that this run wrote ahead.
     fn record_names(&self, removal: &Removal) -> Vec<String> {
         let records = self.records().of(&removal.component);
         let mut names: Vec<_> = records
@@ -81,7 +86,10 @@ impl<'a> Executor<'a> {
         result
     }
 
-    /// Tells an operand to clean up by deleting the record, which our finalizer keeps meanwhile.
+    /// Tells an operand to clean up, and waits until it has.
+    ///
+    /// The signal is the deletion of the record, and the operand answers by removing its finalizer.
+    /// We add our own finalizer first, so that the record and its entries outlast the operand's.
     async fn shake_hands(&self, name: &str, removal: &Removal) -> Result<()> {
         let was_planned = self
             .known_records
@@ -92,6 +100,7 @@ impl<'a> Executor<'a> {
         let Some(record) = record.filter(|record| !record.foreign_finalizers().is_empty()) else {
             return Ok(());
         };
+        // The finalizer appeared after the plan, so nobody was shown this cleanup.
         if !was_planned {
             return Err(self.record_changed(name).into());
         }
@@ -127,7 +136,8 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    /// It may have been made since the plan, so it is read now.
+    /// Prunes a delete hook's object, and returns it if it is still terminating. It may have been
+    /// created since the plan, so it is read first.
     async fn prune_hook(&self, hook: &Object) -> Result<Option<Target>> {
         let orphan = self.execution.schedule.orphans.get(&hook.id);
         let Some(orphan) =
@@ -182,7 +192,7 @@ impl<'a> Executor<'a> {
                     self.delete_own_secret(&stored::id(self.owner, &contents.component))
                         .await?;
                 }
-                // Enabled again, it is installed anew.
+                // The facts are reset so that enabling the component again is a fresh install.
                 *facts = Facts {
                     helm_release: facts.helm_release.take(),
                     hidden_fields: std::mem::take(&mut facts.hidden_fields),

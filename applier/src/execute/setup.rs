@@ -1,4 +1,8 @@
-//! What must exist before a run's first write: the namespace, the Lease, the record CRD, the seed.
+//! Sets up what must exist before a run's first write.
+//!
+//! That is the target namespace, the Lease, the record CRD and the seed, in that order. It happens
+//! when some part of the executor first asks for `writer`, so a run with nothing to change does not
+//! take the Lease.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -16,6 +20,7 @@ use crate::observe::{RecordCrd, seed_id, seed_secret};
 const PROBES: u32 = 200;
 const PROBE_PAUSE: Duration = Duration::from_millis(25);
 
+/// Makes sure that the setup is tried only once, however many components ask for it.
 #[derive(Default)]
 pub(super) struct Once {
     done: OnceCell<()>,
@@ -23,9 +28,11 @@ pub(super) struct Once {
 }
 
 impl Executor<'_> {
-    /// The client, once it may write.
+    /// The client to write with. The first call does the setup, and takes the Lease.
     pub(super) async fn writer(&self) -> Result<&Client> {
         let set_up = || async {
+            // After a failure the cell would let the next caller try again. The first has the
+            // error.
             if self.setup.was_tried.swap(true, Ordering::Relaxed) {
                 Err(Fault::Skipped.into())
             } else {
@@ -73,12 +80,14 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// The Lease lives there, so this one write comes before it.
+    /// Creates the target namespace. The Lease lives there, so this write has to come before it.
     async fn create_namespace(&self) -> Result<()> {
         let (client, namespaces) = (self.client.unfenced(), Resource::namespaces());
         let id = namespaces.id("", &self.owner.namespace);
         let mut namespace =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}});
+        // If a component renders this Namespace too, it must be ours when that component applies
+        // it.
         if self
             .execution
             .inputs
@@ -99,6 +108,7 @@ impl Executor<'_> {
         }
     }
 
+    /// Installs or updates the record CRD if need be, and waits until the server stores entries.
     async fn widen_record_crd(&self) -> Result<()> {
         let probes = match self.execution.prerequisites.record_crd {
             RecordCrd::Wide => return Ok(()),
@@ -133,7 +143,8 @@ impl Executor<'_> {
         Err(Fault::NarrowRecordCrd.into())
     }
 
-    /// A narrow schema drops the list from a patch without a word, so ask with a dry run.
+    /// Asks by a dry run whether the server stores a record's entries. Under a schema that lacks
+    /// the field, it would drop them without an error.
     async fn keeps_lists(&self) -> Result<bool> {
         let records = Resource::records();
         let id = records.id(&self.owner.namespace, "secateur.probe");
@@ -162,7 +173,8 @@ impl Executor<'_> {
             Err(failure) if failure.is_conflict() => {}
             created => return Ok(created.map(drop)?),
         }
-        // Either the reply to our own write was lost, or the plan was drawn from the wrong seed.
+        // The Secret exists. Either the reply to our own write was lost, or another run stored its
+        // seed first and we must render again with that one.
         match self.client.get(&secrets, &id, Form::Whole).await? {
             Some(stored) if stored.body["data"] == secret["data"] => Ok(()),
             _ => Err(Fault::Overtaken.into()),

@@ -1,4 +1,7 @@
-//! What a run has to tell when it ends.
+//! Builds the `Outcome` of a run from the executor's progress.
+//!
+//! It is built after a failure too, since the command line and the Engine's status both have to say
+//! how far the run came and what is left.
 
 use std::collections::BTreeMap;
 
@@ -11,10 +14,10 @@ use crate::observe::Found;
 use crate::plan::{self, Fate, Hold};
 use crate::{Error, Outcome, changes};
 
-/// A status is stored in one object, so it names only the first few.
+/// How many of a component's waits its status names. The status has to fit in one object.
 const MOST_WAITS: usize = 20;
 
-/// Rule 5: an error for the objects whose groups did not answer, if there are any.
+/// Fails if there are any `ids`, with an error for each of their unreachable API groups.
 pub(super) fn unreachable<'a>(ids: impl Iterator<Item = &'a ObjectId>) -> Result<()> {
     let mut by_group = BTreeMap::<_, Vec<_>>::new();
     for id in ids {
@@ -39,6 +42,7 @@ fn status(name: &str, state: ComponentState) -> ComponentStatus {
 }
 
 impl Executor<'_> {
+    /// Fails if an orphan could not be checked because its kind is unreachable.
     pub(super) fn unreachable_orphans(&self) -> Result<()> {
         let orphans = self.execution.schedule.orphans.iter();
         unreachable(
@@ -48,6 +52,7 @@ impl Executor<'_> {
         )
     }
 
+    /// Notes the status that a component's result amounts to.
     pub(super) fn note_status(&self, name: &str, result: &Result<()>) {
         let is_removed = self.execution.inputs.release.removes(name);
         let status = match result.as_ref().map_err(|error| (error, error.waiting())) {
@@ -93,6 +98,7 @@ impl Executor<'_> {
                 .iter()
                 .map(|(id, o)| plan::describe::of_orphan(inputs, id, o))
                 .collect(),
+            // Pruning has shrunk the set, so this is the digest that the next plan will have.
             prune_digest: (!pending.is_empty()).then(|| plan::digest(self.owner, undone)),
             approved: approved
                 .map(|(id, _)| *id)

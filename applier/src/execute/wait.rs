@@ -1,4 +1,7 @@
-//! Waits on objects, by watches that all of a run's components share.
+//! Waits until objects reach a `Goal`, such as ready or gone.
+//!
+//! The components of a run share one watch for each kind and namespace. An object that no watch
+//! shows is polled instead, so a user who may not list its kind can still wait.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,26 +21,30 @@ use crate::health::Health;
 
 /// How often an object is read that no watch shows, as for a user who may not list it.
 const POLL: Duration = Duration::from_secs(1);
-/// Lets a burst of events be looked at once.
+/// The pause after an event, so that a burst of them is handled in one look.
 const SETTLE: Duration = Duration::from_millis(20);
-/// A CRD is established by the API server itself, so even a run that waits for nothing waits.
+/// The least time allowed for a CRD to be established, even with a timeout of zero. The API server
+/// does that itself, so it is quick, and the objects of that kind cannot be applied before.
 const CRD_PATIENCE: Duration = Duration::from_secs(30);
 
 type FeedKey = (Arc<Resource>, Option<String>, Selector);
 
+/// The watches that this run has started.
 #[derive(Default)]
 pub(super) struct Feeds(Mutex<BTreeMap<FeedKey, Feed>>);
 
+/// A target that has not reached its goal yet.
 struct Awaited {
     target: Target,
     view: Receiver<View>,
     why: String,
-    /// Kept so that thousands of reasons are not searched for secrets at every event.
+    /// `why` before redaction. It is kept so that thousands of unchanged reasons are not searched
+    /// for secrets at every event.
     unredacted: String,
 }
 
 impl Executor<'_> {
-    /// Until every target has reached the goal, one has failed, or the time is up.
+    /// Waits until every target has reached the goal, one has failed, or the time is up.
     pub(super) async fn wait(
         &self,
         subject: &str,
@@ -47,6 +54,7 @@ impl Executor<'_> {
         self.wait_and_tell(subject, targets, goal, &|_| ()).await
     }
 
+    /// Like `wait`, and calls `reached` for each target as it gets there, even if others never do.
     pub(super) async fn wait_and_tell(
         &self,
         subject: &str,
@@ -111,12 +119,14 @@ impl Executor<'_> {
             .observer
             .event(Event::Waiting { subject, on: &[] });
         result?;
+        // The wait may have been long, so check that the Lease is still ours.
         self.execution.lock.confirm().await
     }
 
+    /// Starts a watch that shows the target, or joins one that is running.
     fn follow(&self, target: Target, goal: Goal) -> Awaited {
         let selector = match goal {
-            // All of an engine's CRDs together can be tens of megabytes.
+            // A CRD is watched by name, since all of an engine's together can be tens of megabytes.
             _ if target.id.kind.pair() == kinds::CRD => {
                 Selector::Field("metadata.name", target.id.name.clone())
             }
@@ -190,6 +200,7 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// The target's health by its watch, or else by a read. `None` if neither is to be had yet.
     async fn health(
         &self,
         target: &Target,
@@ -240,7 +251,8 @@ impl Executor<'_> {
     }
 }
 
-/// Never, if its feed has ended.
+/// Waits for the view to change. If its feed has ended this never returns, since returning at once
+/// would make the caller spin.
 async fn changed(view: &mut Receiver<View>) {
     if view.changed().await.is_err() {
         std::future::pending().await

@@ -1,4 +1,8 @@
-//! Applies one object, over nothing but the state of it that was judged.
+//! Writes one object with server-side apply, for `component` and `hooks`.
+//!
+//! Each apply names the `resourceVersion` whose ownership was checked, so it cannot overwrite an
+//! object that has changed hands since. On a conflict the object is read and checked again. Some
+//! other refusals have a known cure, which `recover` tries.
 
 use std::time::Duration;
 
@@ -18,12 +22,17 @@ use crate::observe::Found;
 use crate::plan::{self, Step};
 use crate::{Action, Event, Wait};
 
+/// How often a write is tried on an object that keeps changing.
 pub(super) const ATTEMPTS: usize = 10;
-/// No object has it. An apply that carries it creates, and never overwrites.
+/// The `resourceVersion` to send with an apply that is meant to create.
+///
+/// If someone else creates the object first, our apply must fail rather than overwrite it. The
+/// server ignores the version when it creates, and no existing object has this one.
 pub(super) const NO_SUCH_VERSION: &str = "1";
 /// How long the server may take to serve what a CRD has just defined.
 const CRD_DELAY: Duration = Duration::from_secs(3);
 
+/// What to do after one try at a write.
 enum Next {
     Done(Box<Metadata>),
     /// The object changed, or was changed by us to make way.
@@ -32,7 +41,7 @@ enum Next {
 }
 
 impl Executor<'_> {
-    /// `seen` is the object as it was planned for.
+    /// Applies the object, and returns its metadata afterwards. `seen` is its last known state.
     pub(super) async fn put(
         &self,
         object: &Object,
@@ -40,10 +49,13 @@ impl Executor<'_> {
         seen: Option<Live>,
     ) -> Result<Metadata> {
         self.writer().await?;
+        // The plan permits adopting this very object, and not a later one of the same name.
         let adoptee = seen.as_ref().filter(|_| step.action == Action::Adopt);
         let adoptee = adoptee.map(|live| live.metadata.uid.clone());
         let started = Instant::now();
         let (mut live, mut attempts) = (seen, 0);
+        // Yielded fields may be sent with their live values, and the plan may have read only
+        // metadata.
         if !step.yielded.is_empty() {
             live = self.read(object).await?;
         }
@@ -110,7 +122,8 @@ impl Executor<'_> {
         }
     }
 
-    /// Rule 4, for an object that appeared or changed hands since the plan.
+    /// Fails unless the object is ours. The plan checked that too, but the object may have appeared
+    /// or changed hands since.
     pub(super) fn require_ours(&self, id: &ObjectId, live: &Metadata) -> Result<()> {
         match self.owner.ownership(live) {
             Ownership::Ours => Ok(()),
@@ -139,7 +152,8 @@ impl Executor<'_> {
         self.owner.is_tied_to_operator(live).then(patch)
     }
 
-    /// For an object that stays and is not applied: deleting the MultiClusterEngine must spare it.
+    /// Removes the ownerReference to the MultiClusterEngine from an object that stays and is not
+    /// applied. Otherwise deleting the MultiClusterEngine would delete the object too.
     pub(super) async fn untie(&self, id: &ObjectId) -> Result<()> {
         let Some(Found::Present(resource, live)) = self.execution.inputs.observed.objects.get(id)
         else {
@@ -171,6 +185,8 @@ impl Executor<'_> {
         Err(Fault::Restless(id.clone()).into())
     }
 
+    /// Sends a patch that has to come before the apply. If the object has changed meanwhile, the
+    /// next try sees that.
     async fn make_way(&self, object: &Object, live: &Metadata, patch: Value) -> Result<Next> {
         match self
             .client
@@ -182,6 +198,7 @@ impl Executor<'_> {
         }
     }
 
+    /// Decides what to do about an apply that the server refused.
     async fn recover(
         &self,
         object: &Object,
@@ -203,6 +220,7 @@ impl Executor<'_> {
                 return self.make_way(object, metadata, patch).await;
             }
         }
+        // The webhook's pods may only be starting, perhaps as part of this release.
         if failure.is_webhook_down() && self.can_await_webhook() {
             let on = [format!("{}: {failure}", object.id)];
             self.execution.observer.event(Event::Waiting {
@@ -211,6 +229,7 @@ impl Executor<'_> {
             });
             return Ok(Next::Pause(Duration::from_secs(1)));
         }
+        // Just after a CRD is written, the server may not know its new version or schema yet.
         let may_be_early = failure.is_unknown_path() || failure.class() == Class::Invalid;
         if may_be_early && started.elapsed() < CRD_DELAY && self.has_written_crd(&object.resource) {
             return Ok(Next::Pause(Duration::from_millis(100)));
@@ -231,7 +250,8 @@ impl Executor<'_> {
         self.progress().written.contains_key(&crd)
     }
 
-    /// Rule 13: only what the plan showed as a `replace`.
+    /// Deletes an object whose immutable fields have to change, so that the next try creates it. It
+    /// fails unless the plan showed this as a `replace`.
     async fn replace(
         &self,
         object: &Object,
@@ -251,7 +271,8 @@ impl Executor<'_> {
         }
     }
 
-    /// Rule 15: the server cannot read a `managedFields` entry in a version that it has dropped.
+    /// The patch that relabels every `managedFields` entry with the version that we apply. The
+    /// server refuses an apply if an entry is in a version that it no longer has.
     fn with_served_versions(
         &self,
         object: &Object,
@@ -269,7 +290,9 @@ impl Executor<'_> {
     }
 }
 
-/// Rule 15: `rollingUpdate` was defaulted, so no one owns it and no apply can remove it.
+/// The patch that lets a workload change to a strategy such as `Recreate`. The server filled in
+/// `rollingUpdate` as a default and refuses it beside the new type. We do not own that field, so
+/// our apply cannot remove it.
 fn without_rolling_update(object: &Object, failure: &Failure) -> Option<Value> {
     ["strategy", "updateStrategy"].into_iter().find_map(|key| {
         let strategy = &object.body["spec"][key];

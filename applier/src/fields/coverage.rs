@@ -1,4 +1,9 @@
-//! Finds drift in metadata: another writer's edit takes the field out of our `managedFields`.
+//! Tells from `managedFields` whether someone may have edited an object that we applied.
+//!
+//! When another writer changes a field, the server takes that field out of our entry. So if our
+//! entry still covers every field of the manifest, the object has not drifted. That needs only
+//! metadata, and is not misled by values that the server normalises. Where it is in doubt, the
+//! planner asks for a dry run.
 
 use secateur_cluster::{Live, MANAGER};
 use secateur_inventory::{ManagedFields, Metadata};
@@ -7,10 +12,13 @@ use serde_json::{Map, Value};
 
 use super::yields;
 
+/// Whether this is the entry that our server-side apply maintains.
 pub(crate) fn is_our_apply(entry: &ManagedFields) -> bool {
     entry.manager == MANAGER && entry.operation == "Apply" && entry.subresource.is_none()
 }
 
+/// The fields that an entry owns, as a `fieldsV1` tree. Its keys are `f:` and a field's name, `k:`
+/// and a list item's key, or `v:` and an item's value.
 pub(crate) fn fields(entry: &ManagedFields) -> Value {
     let parsed = entry
         .fields_v1
@@ -46,14 +54,17 @@ pub(crate) fn is_in_doubt(object: &Object, yielded: &[String], live: &Live) -> b
     !check.map(manifest, &ours, &live.body, &mut Vec::new(), &is_identity)
 }
 
+/// A walk over a manifest and our `fieldsV1` tree, side by side.
 struct Check<'a> {
     live: &'a Metadata,
 }
 
+/// Says which paths need no owner. The server tracks none for an object's name and kind.
 type Exempt<'a> = &'a dyn Fn(&[&str]) -> bool;
 
 impl Check<'_> {
-    /// `live` is null where only metadata was read.
+    /// Whether all that `wanted` sets is in `owned`, our fields at the same path. `live` is the
+    /// value there, or null if only metadata was read.
     fn covers<'v>(
         &self,
         wanted: &'v Value,
@@ -66,14 +77,17 @@ impl Check<'_> {
         match wanted {
             Value::Null => true,
             _ if exempt(path) => true,
-            // In a custom resource a map stays ours as a leaf after all of its fields are taken.
+            // A leaf is normally a value that we own whole. But in a custom resource a map also
+            // stays ours as a leaf after all its fields are taken, so the values are compared if we
+            // have them.
             Value::Object(_) | Value::Array(_) if is_leaf => {
                 live.is_null() || is_within(wanted, live)
             }
             Value::Object(map) if !map.is_empty() => self.map(map, owned, live, path, exempt),
             Value::Array(items) if !items.is_empty() => self.list(items, owned, live, path),
             Value::Object(_) => true,
-            // An empty list with keys leaves no trace. An empty atomic one does, until it is taken.
+            // An empty list that merges by key is in nobody's entry, so its absence from ours
+            // proves nothing. An empty atomic list is in ours, until another writer takes it.
             Value::Array(_) => !owned.is_null() || !self.is_anothers_leaf(path),
             _ => !owned.is_null(),
         }
@@ -154,7 +168,8 @@ impl Check<'_> {
     }
 }
 
-/// A part of the key that the item leaves out was defaulted, as a port's protocol is.
+/// Whether a list item matches a `k:` key. A part of the key that the item leaves out counts as
+/// matching, since the server defaults it, as it does a port's protocol.
 pub(super) fn has_key(item: &Value, key: &Value) -> bool {
     let mut components = key.as_object().into_iter().flatten();
     components.all(|(name, value)| item[name].is_null() || item[name] == *value)

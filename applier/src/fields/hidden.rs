@@ -24,6 +24,7 @@ pub(crate) fn everything() -> Hidden {
     [(EVERYTHING.to_owned(), BTreeSet::new())].into()
 }
 
+/// The fields of these objects that hold a value which `finder` knows to be secret.
 pub(crate) fn find<'a>(
     objects: impl Iterator<Item = (&'a ObjectId, &'a Value)>,
     finder: &Finder,
@@ -71,8 +72,8 @@ pub(crate) fn covers(hidden: &Hidden, id: &ObjectId, change: &Difference) -> boo
     is_covered
 }
 
-/// Gives each with the key of the field or list that it is in. Unlike a path, that stays the same
-/// when items are renamed or reordered.
+/// Visits each scalar with the key of the field or list that it is in. Unlike a path, that key
+/// stays the same when items are renamed or reordered.
 fn each_scalar(key: &str, value: &Value, visit: &mut impl FnMut(&str, &Value)) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| each_scalar(key, item, visit)),

@@ -1,5 +1,10 @@
-//! Rule 4: the fields that an object's former manager set become ours, so that an apply clears
-//! those that the chart does not set.
+//! Takes over the fields that an object's former deployer set, such as Helm, kubectl or the
+//! operator.
+//!
+//! Server-side apply removes only fields that the same manager owned. A field that the former
+//! deployer set and the chart does not would stay for ever. So the executor first merges those
+//! `managedFields` entries into ours, and the apply then clears what the manifest lacks. The plan
+//! predicts the result with [`cleared`]. See rule 4 in docs/safety-rules.md.
 
 use secateur_cluster::{Live, MANAGER};
 use secateur_inventory::{HASH_ANNOTATION, ManagedFields, Metadata};
@@ -10,12 +15,14 @@ use super::coverage::{fields, has_key, is_our_apply};
 const OPERATOR: &str = "backplane-operator";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// Whether the operator has written the object.
 pub(crate) fn is_operators(live: &Metadata) -> bool {
     live.managed_fields
         .iter()
         .any(|entry| entry.manager == OPERATOR)
 }
 
+/// The name of a former deployer that still owns fields of the object.
 pub(crate) fn former_manager(live: &Metadata) -> Option<&str> {
     let entry = live
         .managed_fields
@@ -31,6 +38,7 @@ fn is_leftover(entry: &ManagedFields, live: &Metadata) -> bool {
         OPERATOR => true,
         MANAGER => entry.operation == "Update",
         "kubectl-client-side-apply" | "helm" | "helm-controller" => is_first_apply,
+        // The server gives this name to the fields that an object had before they were tracked.
         "before-first-apply" => is_first_apply && live.annotation(LAST_APPLIED).is_some(),
         _ => false,
     };
@@ -118,6 +126,8 @@ fn remove_unowned(value: &mut Value, former: &Value, staying: &Value) {
     }
 }
 
+/// Leaves out status, finalizers and ownerReferences. Controllers set those, and our apply would
+/// clear them if they became ours.
 fn without_what_no_chart_sets(mut fields: Value) -> Value {
     if let Some(fields) = fields.as_object_mut() {
         fields.remove("f:status");

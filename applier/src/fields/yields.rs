@@ -1,4 +1,8 @@
-//! Rule 14: fields that are left to an autoscaler, or by `ignoreFields` to anyone.
+//! Leaves fields to other writers: `spec.replicas` to an autoscaler, and `ignoreFields` to anyone.
+//!
+//! Our apply forces every field that it sends, so a yielded field has to be left out. But leaving
+//! out a field that we still own makes the server reset it, so [`manifest`] sends such a field with
+//! its live value. See rule 14 in docs/safety-rules.md.
 
 use secateur_cluster::Live;
 use secateur_crds::{Component, FieldRule};
@@ -8,6 +12,7 @@ use serde_json::{Map, Value};
 
 use super::coverage;
 
+/// JSON pointers of the object's yielded fields, sorted.
 pub(crate) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {
     let matches = |rule: &&FieldRule| {
         rule.kind == id.kind.kind
@@ -26,7 +31,8 @@ pub(crate) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -
     paths
 }
 
-/// For a user who may not list autoscalers: the controller manager has set the replicas.
+/// Whether an autoscaler seems to be at work, for a user who may not list them. The sign is that
+/// the controller manager has set the replicas.
 pub(crate) fn was_autoscaled(live: &Metadata) -> bool {
     let mut entries = live.managed_fields.iter();
     entries.any(|e| {
@@ -34,11 +40,13 @@ pub(crate) fn was_autoscaled(live: &Metadata) -> bool {
     })
 }
 
-/// It stays the same when the chart changes a yielded field, and changes when yielding ends.
+/// The hash of a manifest with yielded fields. It stays the same when the chart changes such a
+/// field, and changes when the field is no longer yielded.
 pub(crate) fn hash(object: &Object, yielded: &[String]) -> String {
     secateur_release::hash(&without(object, yielded), yielded)
 }
 
+/// The manifest without its yielded fields.
 pub(crate) fn without(object: &Object, yielded: &[String]) -> Value {
     let mut body = object.body.clone();
     for path in yielded {
@@ -48,7 +56,8 @@ pub(crate) fn without(object: &Object, yielded: &[String]) -> Value {
     body
 }
 
-/// What to apply over `live`, which is whole if anything is yielded.
+/// The body to apply over `live`. If anything is yielded, `live` must be the whole object, or empty
+/// for a create, which sets the yielded fields too.
 pub(crate) fn manifest(object: &Object, yielded: &[String], live: &Live) -> Value {
     if yielded.is_empty() || live.body.is_null() {
         return object.with_hash(&object.hash);
@@ -67,7 +76,7 @@ pub(crate) fn manifest(object: &Object, yielded: &[String], live: &Live) -> Valu
     body
 }
 
-/// No rule can yield the name or our marks.
+/// Puts back the object's identity and our labels, which no `ignoreFields` rule may yield.
 fn keep_identity(body: &mut Value, object: &Object) {
     let original = &object.body;
     for key in ["apiVersion", "kind"] {
@@ -92,10 +101,12 @@ fn steps(pointer: &str) -> impl Iterator<Item = String> {
         .map(|step| step.replace("~1", "/").replace("~0", "~"))
 }
 
+/// Whether we may own the field at `pointer`, so that leaving it out of an apply would remove it.
 fn could_be_reset(ours: &Value, live: &Value, pointer: &str) -> bool {
     let (mut owned, mut live) = (ours, live);
     for step in steps(pointer) {
-        // Below a list or an atomic map, ownership is not by this path.
+        // Inside a list or an atomic map, the pointer does not show who owns what, so assume that
+        // we do.
         if live.is_array() || owned.as_object().is_some_and(Map::is_empty) {
             return true;
         }
@@ -104,6 +115,7 @@ fn could_be_reset(ours: &Value, live: &Value, pointer: &str) -> bool {
     !owned.is_null()
 }
 
+/// Sets or removes the value at a JSON pointer whose parent exists. A list's item is never removed.
 fn set(body: &mut Value, pointer: &str, value: Option<Value>) {
     let Some(((parent, _), key)) = pointer.rsplit_once('/').zip(steps(pointer).last()) else {
         return;

@@ -1,10 +1,14 @@
-//! The rules of kstatus, except that a Job is ready only when it is complete.
+//! The readiness rules for built-in kinds.
+//!
+//! They follow kstatus, the library that Flux and other tools use, except that a Job is ready only
+//! when it is complete. `health::of` has already checked that the status is not out of date.
 
 use secateur_inventory::{GroupKind, kinds};
 use serde_json::Value;
 
 use super::{Health, NOT_OBSERVED, condition, explain, is_true, short_of};
 
+/// The rule for a kind, or `None` if it has no rule of its own.
 pub(super) fn rule(kind: &GroupKind) -> Option<fn(&Value) -> Health> {
     Some(match kind.pair() {
         ("apps", "Deployment") => deployment,
@@ -32,11 +36,13 @@ fn replicas(object: &Value) -> i64 {
     object["spec"]["replicas"].as_i64().unwrap_or(1)
 }
 
+/// Waiting, if there are more replicas than wanted, as while a rollout ends the old ones.
 fn surplus(object: &Value) -> Option<Health> {
     let extra = object["status"]["replicas"].as_i64()? - replicas(object);
     (extra > 0).then(|| Health::Waiting(format!("{extra} old replicas have yet to end")))
 }
 
+/// Waiting, with the controller's reason, if it cannot create pods.
 fn replica_failure(object: &Value) -> Option<Health> {
     let failure = condition(object, "ReplicaFailure");
     is_true(failure).then(|| Health::Waiting(explain(failure)))
@@ -68,6 +74,7 @@ fn deployment(object: &Value) -> Health {
 
 fn stateful_set(object: &Value) -> Health {
     let (strategy, status) = (&object["spec"]["updateStrategy"], &object["status"]);
+    // Its pods are updated only when someone deletes them, so there is no rollout to wait for.
     if strategy["type"] == "OnDelete" {
         return Health::Ready;
     }
@@ -119,6 +126,7 @@ fn claim(object: &Value) -> Health {
 }
 
 fn job(object: &Value) -> Health {
+    // `FailureTarget` is set as soon as the Job is bound to fail, before its pods have ended.
     let failure = ["Failed", "FailureTarget"].map(|name| condition(object, name));
     if let Some(failure) = failure.into_iter().find(|failure| is_true(failure)) {
         Health::Failed(explain(failure))

@@ -1,4 +1,8 @@
-//! Custom resources: by a `healthChecks` rule, by Grove's counts, or by their conditions.
+//! The readiness rules for kinds that have no built-in one, and the `healthChecks` of a component.
+//!
+//! Without a `healthChecks` rule, a resource is judged by its `Ready`, `Reconciling` and `Stalled`
+//! conditions. Grove's kinds (`grove.io`) have none of these, and are judged by their replica
+//! counts.
 
 use secateur_crds::{HealthCheck, HealthTest};
 use secateur_inventory::{ObjectId, kinds};
@@ -6,6 +10,7 @@ use serde_json::Value;
 
 use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_of};
 
+/// The `healthChecks` rule that applies to this object, if any.
 pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
     let matching = checks.iter().filter(|check| {
         check.kind == id.kind.kind
@@ -19,6 +24,7 @@ pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<
     matching.min_by_key(|check| check.name.is_none())
 }
 
+/// Failed if any `failed` test holds, and otherwise ready once all `ready` tests do.
 pub(super) fn by_check(object: &Value, check: &HealthCheck) -> Health {
     if let Some(test) = check.failed.iter().find(|test| holds(object, test)) {
         return Health::Failed(describe(object, test));
@@ -43,6 +49,7 @@ fn holds(object: &Value, test: &HealthTest) -> bool {
         })
 }
 
+/// Says what a test found. Only values under `/status` are quoted, since others may be secret.
 fn describe(object: &Value, test: &HealthTest) -> String {
     let path = test.path.as_deref().unwrap_or_default();
     match (&test.condition, object.pointer(path)) {
@@ -57,6 +64,8 @@ fn describe(object: &Value, test: &HealthTest) -> String {
     }
 }
 
+/// Judges by the usual conditions. An object that has none counts as ready, because many kinds
+/// never report any.
 pub(super) fn by_convention(id: &ObjectId, object: &Value) -> Health {
     if id.kind.group == "grove.io" && id.kind.kind.starts_with("Pod") {
         return grove(id, object);

@@ -1,3 +1,5 @@
+//! Tables of statuses, each with the verdict that it should get.
+
 use secateur_inventory::GroupKind;
 use serde_json::{Value, json};
 
