@@ -1,4 +1,8 @@
-//! Sends one request: with a deadline, bounded retries, and never a write without the Lease.
+//! Sends requests to the API server, with a deadline and a bounded number of retries.
+//!
+//! The `read`, `write` and `lookup` modules add the public methods of [`Client`]. Each describes
+//! its request as a `Call` and sends it from here, so the limit on concurrent requests, the check
+//! of the [`Fence`] and the redaction of errors are each written once.
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,23 +19,30 @@ use crate::Fence;
 use crate::failure::{Cause, Failure, Refusal};
 use crate::redact::Redactor;
 
+/// How many requests one client may have under way at once.
 const IN_FLIGHT: usize = 32;
-/// Longer than the 30 s that the server gives an admission webhook at most.
+/// Longer than the 30 s that the server gives an admission webhook at most, so that a slow webhook
+/// shows up as the server's error, which names it, and not as our timeout.
 const DEADLINE: Duration = Duration::from_secs(40);
 const ATTEMPTS: u32 = 5;
 /// A busy server is asked more often than a broken one, since it says when to come back.
 const ATTEMPTS_WHEN_BUSY: u32 = 10;
+/// Kept low because each unanswered attempt takes a whole `DEADLINE`.
 const ATTEMPTS_WHEN_SILENT: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
+/// One request, in a form that can be sent again.
 pub(crate) struct Call {
     pub(crate) method: Method,
     pub(crate) path: String,
     pub(crate) accept: &'static str,
+    /// The media type and the bytes.
     pub(crate) body: Option<(&'static str, Bytes)>,
-    /// Such as `delete ConfigMap web/settings`.
+    /// What the request is for, in words for an error, such as `delete ConfigMap web/settings`.
     pub(crate) attempt: String,
+    /// Whether it can change the cluster, and so must pass the fence. A dry run cannot.
     pub(crate) is_write: bool,
+    /// Whether the body is a Secret. The server's refusal could then quote it, and is withheld.
     pub(crate) sends_secret: bool,
 }
 
@@ -56,10 +67,15 @@ impl Call {
     }
 }
 
+/// Reads and writes objects on behalf of one run, that is, one plan or apply of one engine.
+///
+/// Get one from [`Connection::session`](crate::Connection::session). Its clones share the limit on
+/// concurrent requests, the [`Redactor`] and the list of what was written.
 #[derive(Clone)]
 pub struct Client {
     kube: kube::Client,
     url: Arc<str>,
+    /// The user to impersonate, if any.
     user: Option<Arc<str>>,
     slots: Arc<Semaphore>,
     fence: Option<Arc<Fence>>,
@@ -87,7 +103,7 @@ impl Client {
         }
     }
 
-    /// A client that writes only while the fence is open.
+    /// A client that writes only while `fence` is open. Reads and dry runs are not affected.
     pub fn fenced(&self, fence: Arc<Fence>) -> Self {
         Self {
             fence: Some(fence),
@@ -95,7 +111,8 @@ impl Client {
         }
     }
 
-    /// A client that writes without the Lease.
+    /// A client that ignores the fence, for the few writes that cannot depend on the Lease, such as
+    /// creating the Namespace that the Lease is stored in.
     pub fn unfenced(&self) -> Self {
         Self {
             fence: None,
@@ -103,7 +120,8 @@ impl Client {
         }
     }
 
-    /// A client that does not queue behind this one's requests.
+    /// A client that does not queue behind this one's requests. The Lease is renewed through one,
+    /// so that a large apply cannot delay a renewal until the Lease expires.
     pub fn express(&self) -> Self {
         Self {
             slots: Arc::new(Semaphore::new(2)),
@@ -111,20 +129,24 @@ impl Client {
         }
     }
 
+    /// Knows the values of the Secrets that this client has read, and hides them in text.
     pub fn redactor(&self) -> &Redactor {
         &self.shared.redactor
     }
 
+    /// Whether any write was attempted. One that failed counts too, since it may have landed.
     pub fn has_written(&self) -> bool {
         self.shared.wrote.load(Ordering::Relaxed)
     }
 
-    /// The UID and `resourceVersion` that each write has left.
+    /// The UID and `resourceVersion` that each successful write returned. They let a watcher tell
+    /// this run's own changes from someone else's.
     pub fn versions(&self) -> MutexGuard<'_, Vec<(String, String)>> {
         (self.shared.versions.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The server's time, to within two seconds. Runs on different machines compare by it.
+    /// The server's time, to within two seconds, going by the `Date` header of its last answer.
+    /// Runs on different machines use it to compare times even if their own clocks disagree.
     pub fn now(&self) -> Timestamp {
         let skew = SignedDuration::from_secs(self.shared.skew.load(Ordering::Relaxed));
         let now = Timestamp::now();
@@ -136,6 +158,7 @@ impl Client {
         serde_json::from_slice(&body).map_err(|error| unreadable(call, &error))
     }
 
+    /// Returns the body of the answer, and tries again after a failure that may be temporary.
     pub(crate) async fn send(&self, call: &Call) -> Result<Bytes, Failure> {
         let mut attempt = 0;
         loop {
@@ -164,6 +187,8 @@ impl Client {
         retry_after: &mut Option<Duration>,
     ) -> Result<Bytes, Failure> {
         let _slot = self.slots.acquire().await;
+        // The fence is checked on every attempt and after the wait for a slot, because the Lease
+        // can be lost during either.
         if call.is_write {
             if self.fence.as_ref().is_some_and(|fence| !fence.is_open()) {
                 return Err(call.failure(Cause::LeaseLost));
@@ -177,7 +202,8 @@ impl Client {
         .await
     }
 
-    /// The body of a successful answer, still to be read.
+    /// Sends the request once, and returns the body unread so that a watch can stream it. On a
+    /// refusal, `retry_after` is set to the pause that the server asked for.
     pub(crate) async fn open(
         &self,
         call: &Call,
@@ -242,6 +268,7 @@ impl Client {
         let parser = jiff::fmt::rfc2822::DateTimeParser::new();
         if let Some(Ok(date)) = text_of(headers, header::DATE).map(|d| parser.parse_timestamp(d)) {
             let skew = date.as_second() - Timestamp::now().as_second();
+            // The header has whole seconds, so a difference of one can be mere rounding.
             let skew = if skew.abs() <= 1 { 0 } else { skew };
             self.shared.skew.store(skew, Ordering::Relaxed);
         }
@@ -256,7 +283,7 @@ pub(crate) async fn within_deadline<T>(
     result.unwrap_or_else(|_| Err(call.failure(Cause::Deadline(DEADLINE.as_secs()))))
 }
 
-/// Says where and not what, since the parser's message can quote a value.
+/// Reports only where the JSON is bad, since the parser's message can quote a Secret's value.
 pub(crate) fn unreadable(call: &Call, error: &serde_json::Error) -> Failure {
     call.failure(Cause::Unreadable(format!(
         "bad JSON at column {}",
@@ -268,7 +295,8 @@ fn text_of(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// From 50 ms, doubling up to 3.2 s, and up to as much again at random.
+/// The pause before a retry. It starts at 50 ms and doubles up to 3.2 s. Up to as much again is
+/// added at random, so that requests that failed together do not all come back together.
 pub(crate) fn backoff(attempt: u32) -> Duration {
     let base = 50 << attempt.saturating_sub(1).min(6);
     let jitter = getrandom::u64().unwrap_or_default() % base;

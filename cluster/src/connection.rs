@@ -1,7 +1,10 @@
-//! A cluster that has been found and logged in to, and what it has said about its kinds.
+//! Holds a logged-in connection to a cluster, and caches which kinds the cluster serves.
 //!
-//! Discovery is remembered here between runs, since a controller would otherwise ask for it at every
-//! event. A run that is about to trust it with a delete asks again.
+//! The command line and the controller make one [`Connection`] when they start, and each run takes
+//! a [`Client`] from it. The submodules find the kubeconfig and log in.
+//!
+//! Discovery is remembered between runs, since a controller would otherwise repeat it at every
+//! event. A run that is about to base a delete on it asks the server again.
 
 mod connect;
 mod identity;
@@ -30,10 +33,11 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Needs a tokio runtime.
+    /// Logs in with a configuration that is already loaded. Call it inside a tokio runtime.
     pub fn from_config(mut config: kube::Config) -> Result<Self> {
         tls::prefer_x25519();
-        // Ours know which requests may be repeated, and stop when the Lease is lost.
+        // kube's retries are turned off. Ours know which requests may be repeated, and stop when
+        // the Lease is lost.
         config.default_retry = false;
         let url = config.cluster_url.to_string();
         let kube = login::client(config)?;
@@ -56,7 +60,8 @@ impl Connection {
         }
     }
 
-    /// The underlying client. It leaves out [`as_account_of`](Self::as_account_of).
+    /// The underlying kube client. It does not impersonate the ServiceAccount that
+    /// [`as_account_of`](Self::as_account_of) chose.
     pub fn client(&self) -> kube::Client {
         self.kube.clone()
     }
@@ -66,7 +71,8 @@ impl Connection {
         *self.remembered() = None;
     }
 
-    /// One object, or with an empty `name` a list. `None` if it or its kind does not exist.
+    /// Reads one object, or a list if `name` is empty, as [`Client::look_up`] does. Returns `None`
+    /// if the object or its kind does not exist.
     pub async fn get(
         &self,
         api_version: &str,
@@ -76,6 +82,7 @@ impl Connection {
     ) -> Result<Option<Value>> {
         let client = self.session();
         let discovery = match (api_version, kind) {
+            // Every cluster serves these two, so reading values needs no discovery.
             ("v1", "Secret" | "ConfigMap") => Arc::new(Discovery::of_values()),
             _ => self.discovery(&client).await?.0,
         };
@@ -84,12 +91,14 @@ impl Connection {
             .await
     }
 
-    /// A client for one run, with its own limit on requests in flight and its own secrets.
+    /// Makes a client for one run, with its own limit on concurrent requests and its own
+    /// [`Redactor`](crate::Redactor).
     pub fn session(&self) -> Client {
         Client::new(self.kube.clone(), self.url.clone(), self.user.clone())
     }
 
-    /// Also says whether it was remembered, and so may be out of date.
+    /// The kinds that the cluster serves. The flag is true if the answer came from the cache, and
+    /// so may be out of date.
     pub async fn discovery(&self, client: &Client) -> Result<(Arc<Discovery>, bool)> {
         if let Some(discovery) = self.remembered().clone() {
             return Ok((discovery, true));
@@ -97,6 +106,7 @@ impl Connection {
         Ok((self.rediscover(client).await?, false))
     }
 
+    /// Asks the server which kinds it serves, and replaces the cached answer.
     pub async fn rediscover(&self, client: &Client) -> Result<Arc<Discovery>> {
         let discovery = Arc::new(Discovery::fetch(client).await?);
         *self.remembered() = Some(discovery.clone());

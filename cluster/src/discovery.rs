@@ -1,4 +1,8 @@
-//! Which kinds a cluster serves, and which groups it could not answer for.
+//! Knows which kinds a cluster serves, and which API groups it could not answer for.
+//!
+//! A manifest names a kind, but a request needs that kind's plural and scope. The release and
+//! applier crates get both from a [`Discovery`], which is also the source of a chart's
+//! `.Capabilities`. The `fetch` submodule reads it from the server.
 
 mod fetch;
 
@@ -8,20 +12,25 @@ use secateur_inventory::{GroupKind, ObjectId, kinds};
 
 use crate::Resource;
 
+/// A snapshot of the kinds that a cluster serves, and of its version.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Discovery {
     git_version: String,
     /// Each kind's versions, the preferred one first.
     kinds: BTreeMap<GroupKind, Vec<Resource>>,
-    /// Group and version.
+    /// The group and version of each API that is registered but did not answer.
     unreachable: BTreeSet<(String, String)>,
 }
 
+/// Whether the cluster serves a kind.
 #[derive(Clone, Copy, Debug)]
 pub enum Served<'a> {
+    /// It does, as this resource.
     As(&'a Resource),
-    /// Rule 5: its group did not answer, which is not the same as not having it.
+    /// Its group did not answer. Objects of the kind may well exist, so they must not be taken for
+    /// absent (rule 5 in docs/safety-rules.md).
     Unreachable,
+    /// It does not.
     No,
 }
 
@@ -34,7 +43,7 @@ impl Discovery {
         ])
     }
 
-    /// As it will be once these are served too.
+    /// Adds resources, to predict what the cluster will serve once a release's CRDs are applied.
     pub fn with(mut self, resources: impl IntoIterator<Item = Resource>) -> Self {
         for resource in resources {
             let versions = self.kinds.entry(resource.kind.clone()).or_default();
@@ -49,11 +58,12 @@ impl Discovery {
         self
     }
 
+    /// The versions in which the kind is served, the preferred one first.
     pub fn versions(&self, kind: &GroupKind) -> &[Resource] {
         self.kinds.get(kind).map_or(&[], Vec::as_slice)
     }
 
-    /// In exactly this version.
+    /// Finds the kind in exactly this version, as applying a manifest requires.
     pub fn exactly(&self, kind: &GroupKind, version: &str) -> Served<'_> {
         let found = self
             .versions(kind)
@@ -67,6 +77,7 @@ impl Discovery {
         }
     }
 
+    /// Whether the resource's kind is served in the resource's version.
     pub fn serves(&self, resource: &Resource) -> bool {
         matches!(
             self.exactly(&resource.kind, &resource.version),
@@ -74,7 +85,9 @@ impl Discovery {
         )
     }
 
-    /// Rule 1: in this version if it still can be, else in any.
+    /// Finds the kind in this version if that is served, and otherwise in the preferred one. An
+    /// object is the same in every version, so it can still be read and pruned after the version
+    /// that it was applied in is gone (rule 1 in docs/safety-rules.md).
     pub fn preferably(&self, kind: &GroupKind, version: &str) -> Served<'_> {
         match (self.exactly(kind, version), self.versions(kind).first()) {
             (Served::As(resource), _) | (_, Some(resource)) => Served::As(resource),
@@ -83,20 +96,21 @@ impl Discovery {
         }
     }
 
-    /// Each stored kind once, in its preferred version.
+    /// Each kind that can be listed and deleted, in its preferred version. Events are left out.
     pub fn stored(&self) -> impl Iterator<Item = &Resource> {
         let preferred = self.kinds.values().filter_map(|versions| versions.first());
         // Events say nothing of ownership, and two groups serve each one.
         preferred.filter(|resource| resource.is_stored && resource.plural != "events")
     }
 
+    /// The kind that the CRD of this name (`plural.group`) defines, in its preferred version.
     pub fn of_crd(&self, name: &str) -> Option<&Resource> {
         let (plural, group) = name.split_once('.')?;
         let mut preferred = self.kinds.values().filter_map(|versions| versions.first());
         preferred.find(|resource| resource.plural == plural && resource.kind.group == group)
     }
 
-    /// Tells whether deleting this Namespace or CRD deletes an object.
+    /// Returns a test for whether deleting `id`, a Namespace or a CRD, also deletes an object.
     pub fn contained_by<'a>(&'a self, id: &'a ObjectId) -> impl Fn(&ObjectId) -> bool + 'a {
         let is_namespace = id.kind.pair() == kinds::NAMESPACE;
         let defined = self.of_crd(&id.name).filter(|_| !is_namespace);
@@ -106,6 +120,7 @@ impl Discovery {
         }
     }
 
+    /// The groups with at least one version that did not answer.
     pub fn unreachable_groups(&self) -> BTreeSet<&str> {
         self.unreachable
             .iter()

@@ -1,4 +1,8 @@
-//! A request that did not succeed, and what can be told from the answer.
+//! Describes a request that did not succeed, and works out what the server's answer means.
+//!
+//! The client asks a [`Failure`] whether to retry. The applier asks it whether an object is gone, a
+//! field is immutable or a webhook is down. Kubernetes tells several of these apart only in the
+//! wording of its message, so the phrases that we match are collected here.
 
 use std::fmt;
 
@@ -7,13 +11,17 @@ use serde::Deserialize;
 use crate::Class;
 use crate::redact::Redactor;
 
+/// A failed request. Its text says what was attempted and why that failed, with known Secret values
+/// removed.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    /// Such as `delete ConfigMap web/settings`.
+    /// What the request was for, such as `delete ConfigMap web/settings`.
     pub(crate) attempt: String,
     pub(crate) cause: Cause,
 }
 
+/// Why a request failed. `Deadline` holds the seconds waited, and `LeaseLost` means that the fence
+/// was closed, so the write was not sent.
 #[derive(Clone, Debug)]
 pub(crate) enum Cause {
     Refused(Box<Refusal>),
@@ -24,11 +32,12 @@ pub(crate) enum Cause {
     LeaseLost,
 }
 
+/// An answer with an HTTP status other than success.
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     code: u16,
     reason: String,
-    /// Without Secret values.
+    /// The server's message, with Secret values removed.
     message: String,
     names_object: bool,
     /// Each field that was refused.
@@ -41,6 +50,7 @@ pub(crate) struct Refusal {
 enum Sort {
     Immutable,
     WebhookDown,
+    /// The object's `managedFields` name a version that its CRD does not have any more.
     StaleFieldsVersion,
     /// A manifest that does not fit the schema, which the server reports as its own fault.
     Untyped,
@@ -92,7 +102,9 @@ impl FieldCause {
 }
 
 impl Refusal {
-    /// `about_secret` drops what the server says of a manifest, since it quotes values in any form.
+    /// Reads the `Status` in an error's body. Set `about_secret` if the request sent a Secret: the
+    /// server can quote its values in forms that the redactor does not know, so the message is then
+    /// withheld.
     pub(crate) fn parse(code: u16, body: &[u8], redactor: &Redactor, about_secret: bool) -> Self {
         let status = serde_json::from_slice(body).unwrap_or_else(|_| Status {
             message: String::from_utf8_lossy(body).trim().to_owned(),
@@ -114,6 +126,8 @@ impl Refusal {
         let mut fields: Vec<_> = causes.iter().map(|cause| cause.field.clone()).collect();
         fields.retain(|field| !field.is_empty());
         fields.dedup();
+        // A denial by RBAC and a failure to call a webhook do not quote the manifest, so they are
+        // shown even for a Secret.
         let is_about_access = says(" cannot ") && says(" resource ") && code == 403;
         let message = if !about_secret || is_about_access || sort == Sort::WebhookDown {
             shorten(redactor.text(&status.message))
@@ -135,7 +149,8 @@ impl Refusal {
 
 const WITHHELD: &str = "(the server's words are withheld, since they may quote the Secret)";
 
-/// The server can quote a whole pod template. Its verdict is at the end.
+/// Cuts the middle out of a long message. The server can quote a whole pod template, and what is
+/// wrong with it comes at the end.
 fn shorten(text: String) -> String {
     const HALF: usize = 600;
     if text.len() <= 2 * HALF {
@@ -154,6 +169,7 @@ impl Failure {
         }
     }
 
+    /// The HTTP status code, if the server answered with a refusal.
     pub fn code(&self) -> Option<u16> {
         self.refusal().map(|refusal| refusal.code)
     }
@@ -162,16 +178,19 @@ impl Failure {
         self.refusal().is_some_and(|refusal| refusal.sort == sort)
     }
 
-    /// The object does not exist. A 404 that names none is about the path, and proves nothing.
+    /// Whether the server says that the object does not exist. A 404 that names no object only
+    /// means that the path is not served, which proves nothing about the object.
     pub fn is_gone(&self) -> bool {
         self.refusal()
             .is_some_and(|r| r.code == 404 && r.names_object)
     }
 
+    /// Whether it is a 404 for the path itself, as when the kind or version is not served.
     pub fn is_unknown_path(&self) -> bool {
         self.code() == Some(404) && !self.is_gone()
     }
 
+    /// Whether it is a 409: the object has changed since it was read, or exists already.
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)
     }
@@ -180,10 +199,13 @@ impl Failure {
         self.code() == Some(403)
     }
 
+    /// Whether the server could not call an admission webhook. A webhook's denial does not count.
     pub fn is_webhook_down(&self) -> bool {
         self.is(Sort::WebhookDown)
     }
 
+    /// Whether an apply failed because the object's `managedFields` name an API version that the
+    /// server cannot convert to any more.
     pub fn is_stale_fields_version(&self) -> bool {
         self.is(Sort::StaleFieldsVersion)
     }
@@ -193,11 +215,15 @@ impl Failure {
         self.refusal().map_or(&[], |refusal| &refusal.fields)
     }
 
-    /// Rule 13: the fields, if their being immutable is all that is wrong.
+    /// The refused fields, if their being immutable is all that is wrong. Only such a failure may
+    /// lead to deleting and recreating the object, since that would cure no other (rule 13 in
+    /// docs/safety-rules.md).
     pub fn immutable_fields(&self) -> Option<String> {
         self.is(Sort::Immutable).then(|| self.fields().join(", "))
     }
 
+    /// Whether the same request may succeed a moment later. The refusals that `Sort` names are
+    /// excluded, even if their code is 500: the caller has to deal with those.
     pub(crate) fn is_transient(&self) -> bool {
         match &self.cause {
             Cause::Refused(refusal) => {
@@ -208,6 +234,7 @@ impl Failure {
         }
     }
 
+    /// The class that metrics count this failure under.
     pub fn class(&self) -> Class {
         match &self.cause {
             Cause::Refused(refusal) if refusal.sort == Sort::Untyped => Class::Invalid,

@@ -1,4 +1,7 @@
-//! Keeps a view of some objects current, by a list and then a watch.
+//! Keeps a local view of some objects up to date, by listing them and then watching them.
+//!
+//! The applier starts a [`Feed`] when it waits for objects to become ready or to disappear, and
+//! looks at the [`View`] each time that it changes.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,23 +18,27 @@ use crate::read::{JSON, describe};
 use crate::resource::encode;
 use crate::{Client, Failure, Form, Live, Resource, Selector};
 
-/// The server ends a watch after this long. One that stays silent for longer is dead.
+/// We ask the server to end each watch after this long. A connection that stays silent for clearly
+/// longer is therefore dead, and is opened again.
 const WATCH_SECONDS: u64 = 60;
 const FAILURES_IN_A_ROW: u32 = 8;
 
+/// What a [`Feed`] knows so far. Its objects lack `managedFields` and `spec.template`.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct View {
+    /// Whether the first list has arrived. Until then, an empty view does not mean "no objects".
     pub is_listed: bool,
-    /// By name.
+    /// The objects that match the selector, by name.
     pub objects: BTreeMap<String, Live>,
-    /// The last state of what was seen to go, by UID.
+    /// The last state of each object that the watch reported as deleted, by UID. The server also
+    /// reports that for an object that merely stopped matching the selector.
     pub deleted: BTreeMap<String, Live>,
     /// Why the view is no longer kept current.
     pub failure: Option<Failure>,
 }
 
-/// Stops when dropped.
+/// A background task that keeps a [`View`] up to date. It stops when this is dropped.
 #[non_exhaustive]
 pub struct Feed {
     pub view: watch::Receiver<View>,
@@ -54,6 +61,7 @@ struct Event<'a> {
 }
 
 impl Feed {
+    /// Starts to follow the matching objects. Call it inside a tokio runtime.
     pub fn start(
         client: &Client,
         resource: &Resource,
@@ -83,6 +91,7 @@ impl Drop for Feed {
 }
 
 impl Feeder {
+    /// Lists and watches until a failure that retrying does not cure, and returns that failure.
     async fn run(&self) -> Failure {
         let (mut position, mut failures) = (None, 0);
         loop {
@@ -92,6 +101,7 @@ impl Feeder {
             };
             match step {
                 Ok(next) => position = next,
+                // 410 Gone means that our position is too old to resume from, so list again.
                 Err(failure) if failure.code() == Some(410) => {}
                 Err(failure) if failure.is_transient() && failures < FAILURES_IN_A_ROW => {
                     failures += 1;
@@ -99,7 +109,8 @@ impl Feeder {
                 }
                 Err(failure) => return failure,
             }
-            // Also keeps a server that ends each watch at once from being asked in a tight loop.
+            // Without this pause, a server that ends each watch at once would be asked in a tight
+            // loop.
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
@@ -118,7 +129,8 @@ impl Feeder {
         Ok(listing.resource_version)
     }
 
-    /// Where to go on from, or `None` to list again.
+    /// Follows one watch to its end. Returns the `resourceVersion` to resume from, or `None` if the
+    /// objects must be listed again.
     async fn watch(&self, mut position: String) -> Result<Option<String>, Failure> {
         let namespace = self.namespace.as_deref();
         let path = format!(
@@ -146,7 +158,8 @@ impl Feeder {
         Ok(Some(position))
     }
 
-    /// The event's position. `None` for an error, such as a position that has expired.
+    /// Applies one event to the view, and returns its `resourceVersion`. Returns `None` for an
+    /// unreadable event or an error event, such as the one for an expired position.
     fn take(&self, line: &[u8]) -> Option<String> {
         let event: Event = serde_json::from_slice(line).ok()?;
         let live = trimmed(Live::parse(event.object.get().as_bytes(), Form::Whole).ok()?);
@@ -166,7 +179,7 @@ impl Feeder {
     }
 }
 
-/// Without the bulk that no readiness rule reads.
+/// Drops the large fields that no readiness rule reads, to save memory.
 fn trimmed(mut live: Live) -> Live {
     live.metadata.managed_fields = Vec::new();
     if let Some(Value::Object(spec)) = live.body.get_mut("spec") {

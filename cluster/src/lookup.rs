@@ -1,4 +1,7 @@
-//! Reads an object that is named as a manifest names it, with the answers that Helm's `lookup` gives.
+//! Reads an object that is named as a manifest names it, with the answers that Helm's `lookup`
+//! gives.
+//!
+//! It serves templates that call `lookup`, and `Connection::get`.
 
 use secateur_inventory::{GroupKind, split_api_version};
 use serde_json::{Value, json};
@@ -7,7 +10,10 @@ use crate::error::{Error, Result};
 use crate::{Client, Discovery, Form, Selector, Served};
 
 impl Client {
-    /// One object, or with an empty `name` a list. `None` if it or its kind does not exist.
+    /// Reads one object, or a list if `name` is empty.
+    ///
+    /// Returns `None` if the object or its kind does not exist. An unreachable API group is an
+    /// error: a chart that was told "absent" might replace a password that is in use.
     pub async fn look_up(
         &self,
         discovery: &Discovery,
@@ -36,6 +42,7 @@ impl Client {
             .list(resource, namespace, &Selector::All, Form::Whole)
             .await?;
         let mut items: Vec<_> = listed.into_iter().map(|live| live.body).collect();
+        // The server leaves these two fields out of the items of a built-in kind's list.
         for item in &mut items {
             item["apiVersion"] = api_version.into();
             item["kind"] = kind.kind.as_str().into();

@@ -1,4 +1,7 @@
-//! Gets and paged lists.
+//! Reads objects from the cluster, one at a time or as lists.
+//!
+//! The applier observes the cluster through these methods before it plans. The answers to writes
+//! are parsed here too. On the way, the values of each Secret are handed to the redactor.
 
 use secateur_inventory::{Metadata, ObjectId, kinds};
 use serde::Deserialize;
@@ -16,29 +19,34 @@ const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE: usize = 500;
 
-/// An object on the cluster.
+/// An object as it was read from the cluster.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Live {
     pub metadata: Metadata,
-    /// Without `managedFields`. Null unless the whole object was asked for.
+    /// The object without its `managedFields`, which are in `metadata`. Null unless it was read
+    /// with [`Form::Whole`].
     pub body: Value,
 }
 
+/// How much of an object to ask the server for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Form {
+    /// Only `metadata`, which is enough to judge ownership and is far smaller.
     Metadata,
     Whole,
 }
 
+/// Which objects a list or a watch covers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Selector {
     All,
+    /// A label selector, in the syntax of `kubectl --selector`.
     Labels(String),
-    /// From the server's cache, which may lag. A current list can make it decode every object of
-    /// the kind, however few match.
+    /// A label selector that is answered from the server's cache, which may lag. This is cheaper:
+    /// for an up-to-date list the server may decode every object of the kind, however few match.
     CachedLabels(String),
     /// A field, such as `metadata.name`, and its value.
     Field(&'static str, String),
@@ -62,12 +70,13 @@ struct PageMetadata {
     resource_version: String,
 }
 
+/// The result of [`Client::list_up_to`].
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Listing {
     pub items: Vec<Live>,
     pub(crate) resource_version: String,
-    /// There are more than were asked for.
+    /// Whether the server has more objects than were asked for.
     pub is_partial: bool,
 }
 
@@ -92,6 +101,7 @@ impl Live {
         Ok(Self { metadata, body })
     }
 
+    /// The object's identity. `resource` supplies the kind, which the metadata lacks.
     pub fn id(&self, resource: &Resource) -> ObjectId {
         let namespace = self.metadata.namespace.as_deref().unwrap_or_default();
         resource.id(namespace, &self.metadata.name)
@@ -134,6 +144,8 @@ pub(crate) fn describe(verb: &str, resource: &Resource, namespace: Option<&str>)
 }
 
 impl Client {
+    /// Reads one object. Returns `None` only if the server says that this object does not exist;
+    /// any other failure is an error, so that it is never mistaken for absence.
     pub async fn get(
         &self,
         resource: &Resource,
@@ -147,6 +159,7 @@ impl Client {
         }
     }
 
+    /// Sends a call whose answer is one object. For a write, it notes the version that resulted.
     pub(crate) async fn object(
         &self,
         call: &Call,
@@ -177,6 +190,7 @@ impl Client {
         Ok(live)
     }
 
+    /// Lists all matching objects, page by page. With no `namespace`, it covers the cluster.
     pub async fn list(
         &self,
         resource: &Resource,
@@ -188,6 +202,7 @@ impl Client {
         Ok(listing.await?.items)
     }
 
+    /// Like [`list`](Self::list), but asks for no further page once it has `most` objects.
     pub async fn list_up_to(
         &self,
         most: usize,
@@ -211,7 +226,8 @@ impl Client {
             }
             let call = Call::get(path, accept, describe("list", resource, namespace));
             let json = match self.send(&call).await {
-                // The token outlived a compaction of etcd.
+                // The token for the next page has expired, as happens when etcd compacts its
+                // history. The pages so far belong to the old snapshot, so start again.
                 Err(failure) if failure.code() == Some(410) && restarts < 3 => {
                     (listing, token, restarts) = (Listing::default(), String::new(), restarts + 1);
                     continue;

@@ -1,4 +1,9 @@
-//! Rule 16: the Secret values that a run has seen, so that no text repeats them.
+//! Remembers the Secret values that a run has seen, so that no output repeats them.
+//!
+//! A secret value can turn up outside its Secret, for example in an env entry or in an error from
+//! the server. The client and the release crate teach each value to the [`Redactor`]. Errors are
+//! then cleaned with [`Redactor::text`], and the plan uses a [`Finder`] to decide which fields to
+//! hide. See rule 16 in docs/safety-rules.md.
 
 use std::collections::BTreeSet;
 use std::sync::{PoisonError, RwLock};
@@ -9,17 +14,21 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 const HIDDEN: &str = "(hidden)";
-/// A shorter value is part of too many words. It is hidden only where it stands alone.
+/// A value shorter than this occurs inside too many ordinary words. It is hidden only where it
+/// stands in quotes, or is the whole of a field.
 const SHORTEST_PART: usize = 4;
-/// A text that has this much of a long value is taken to have the value.
+/// A [`Finder`] searches for only this many leading bytes of a value, to keep its index small.
 const LONGEST_PART: usize = 128;
 
+/// The secret values that one run knows. It can be shared between threads.
 #[derive(Debug, Default)]
 pub struct Redactor {
     forms: RwLock<BTreeSet<String>>,
 }
 
 impl Redactor {
+    /// Remembers a value in the forms that it may appear in: as it is, trimmed, escaped for JSON
+    /// and in base64. Each long line counts by itself too, since a template may indent a PEM key.
     pub fn learn(&self, value: &str) {
         let quoted = Value::from(value).to_string();
         let escaped = &quoted[1..quoted.len() - 1];
@@ -32,6 +41,7 @@ impl Redactor {
         known.extend(forms.filter(|form| !form.is_empty()).map(str::to_owned));
     }
 
+    /// Remembers every value in a Secret's `data` and `stringData`.
     pub fn learn_secret(&self, secret: &Value) {
         let values = |key| {
             secret[key]
@@ -50,8 +60,11 @@ impl Redactor {
             .for_each(|text| self.learn(text));
     }
 
+    /// Returns the text with each known value replaced by `(hidden)`.
     pub fn text(&self, text: &str) -> String {
         let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
+        // Mark first and replace afterwards. Replacing one value at a time would leave pieces of
+        // values that overlap.
         let mut secret = vec![false; text.len()];
         for form in forms.iter() {
             for (start, _) in text.match_indices(form.as_str()) {
@@ -72,7 +85,8 @@ impl Redactor {
         clean
     }
 
-    /// Searches for all the values that are known now, in one pass over each text.
+    /// Builds a searcher for the values that are known so far. It looks for all of them in one pass
+    /// over a text, which suits checking many fields.
     pub fn finder(&self) -> Finder {
         let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
         let (short, long): (Vec<_>, Vec<_>) = forms.iter().partition(|f| f.len() < SHORTEST_PART);
@@ -87,16 +101,18 @@ impl Redactor {
     }
 }
 
+/// Tells whether a field contains a secret value. Made by [`Redactor::finder`].
 #[non_exhaustive]
 pub struct Finder {
     short: BTreeSet<String>,
     /// `None` if there are too many values to search for. Every text then counts as secret.
     long: Option<AhoCorasick>,
-    /// There is nothing to find.
+    /// Whether no secret value is known, so that a caller can skip the search.
     pub is_idle: bool,
 }
 
 impl Finder {
+    /// Whether any string or number in `value`, at any depth, holds a secret. Keys do not count.
     pub fn finds(&self, value: &Value) -> bool {
         let in_text = |text: &str| {
             self.short.contains(text) || self.long.as_ref().is_none_or(|long| long.is_match(text))

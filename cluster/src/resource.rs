@@ -1,22 +1,28 @@
-//! A kind in one version, and the paths that serve it.
+//! Describes a kind in one API version, and builds the URL paths that serve it.
+//!
+//! Each read and write of a [`Client`](crate::Client) takes a [`Resource`]. Most come from
+//! discovery. The few kinds that secateur itself relies on have constructors here.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secateur_inventory::{GroupKind, ObjectId, kinds};
 use serde_json::Value;
 
+/// A kind in one API version, with what is needed to address its objects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Resource {
     pub kind: GroupKind,
     pub version: String,
+    /// The kind's name in URLs, such as `deployments`.
     pub plural: String,
     pub namespaced: bool,
+    /// Whether it has a `status` subresource. The server then ignores `status` in an apply.
     pub has_status: bool,
-    /// It can be listed and deleted, unlike a review or a metric.
+    /// Whether it can be listed and deleted, unlike a TokenReview or a metric.
     pub is_stored: bool,
 }
 
-/// A kind in one version, with what a watch of it needs.
+/// A kind in one version, as a run reports it to the controller so that it can be watched.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct ServedKind {
@@ -38,7 +44,8 @@ pub(crate) fn encode(text: &str) -> impl std::fmt::Display {
 }
 
 impl Resource {
-    /// A stored kind that is served in `v1`.
+    /// Describes a kind without asking discovery, from its group and kind. It is taken to be stored
+    /// and served in `v1`, and to be namespaced unless it is known not to be.
     pub fn known(pair: (&str, &str), plural: &str) -> Self {
         let kind = kinds::kind(pair);
         Self {
@@ -69,6 +76,7 @@ impl Resource {
         Self::known(kinds::CRD, "customresourcedefinitions")
     }
 
+    /// The kind in which each component's list of objects is stored.
     pub fn records() -> Self {
         Self::known(kinds::RECORD, "internalenginecomponents")
     }
@@ -77,7 +85,7 @@ impl Resource {
         Self::known(("coordination.k8s.io", "Lease"), "leases")
     }
 
-    /// What a CustomResourceDefinition serves.
+    /// The resources that a CustomResourceDefinition serves, one for each served version.
     pub fn defined_by(crd: &Value) -> Vec<Self> {
         let spec = &crd["spec"];
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -101,11 +109,14 @@ impl Resource {
         self.kind.api_version(&self.version)
     }
 
+    /// The name that a CRD for this kind has: `plural.group`.
     pub fn crd_name(&self) -> String {
         format!("{}.{}", self.plural, self.kind.group)
     }
 
-    /// Rule 1: a cluster-scoped object has no namespace, whatever it is said to have.
+    /// The identity of an object of this kind. For a cluster-scoped kind `namespace` is dropped, as
+    /// the server drops it, or one object could have two identities and be pruned as its own orphan
+    /// (rule 1 in docs/safety-rules.md).
     pub fn id(&self, namespace: &str, name: &str) -> ObjectId {
         self.kind.object(self.namespaced.then_some(namespace), name)
     }

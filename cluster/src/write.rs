@@ -1,4 +1,7 @@
-//! Applies, patches, creates and deletes.
+//! Changes objects on the cluster: applies, patches, creates and deletes.
+//!
+//! The applier calls these methods to carry out a plan, and with [`Mode::DryRun`] to learn
+//! beforehand what the server would make of a change.
 
 use bytes::Bytes;
 use http::Method;
@@ -10,20 +13,26 @@ use crate::client::Call;
 use crate::read::JSON;
 use crate::{Client, Failure, Form, Live, Resource};
 
+/// Our field manager: the name under which the server lists our fields in `managedFields`.
 pub const MANAGER: &str = "secateur";
 const APPLY: &str = "application/apply-patch+yaml";
 const MERGE: &str = "application/merge-patch+json";
 
+/// Whether a change is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
     Write,
+    /// The server validates the change and returns the result, but stores nothing.
     DryRun,
 }
 
+/// What became of an object after a successful delete.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Deleted {
+    /// It is gone, or was gone already.
     Gone,
+    /// It is marked for deletion, but still exists until its finalizers or grace period end.
     Terminating,
 }
 
@@ -44,7 +53,8 @@ fn call(verb: &str, path: String, resource: &Resource, id: &ObjectId, mode: Mode
     }
 }
 
-/// The server reads an apply as YAML, which forbids or folds some letters that JSON leaves bare.
+/// Serialises a manifest for an apply. The server parses that body as YAML, which rejects or alters
+/// a few characters that JSON allows unescaped, so those are escaped.
 fn as_yaml(manifest: &Value) -> Bytes {
     let is_special = |c| {
         matches!(
@@ -66,8 +76,10 @@ fn as_yaml(manifest: &Value) -> Bytes {
     json.chars().map(escape).collect::<String>().into()
 }
 
-/// A create drops a null that a custom resource's schema does not allow, and an apply refuses it.
-/// Other nulls can mean something, so only those that were refused go. Says whether any did.
+/// Removes the null fields whose paths are in `refused`, and returns whether there were any.
+///
+/// Where a custom resource's schema does not allow null, a create drops the field but an apply
+/// fails. Other nulls can mean something, so only those that the server refused are removed.
 fn drop_refused_nulls(value: &mut Value, path: &str, refused: &[String]) -> bool {
     let mut dropped = false;
     match value {
@@ -92,7 +104,10 @@ fn drop_refused_nulls(value: &mut Value, path: &str, refused: &[String]) -> bool
 }
 
 impl Client {
-    /// A forced server-side apply.
+    /// Applies a manifest server-side, with force: its fields become ours even if another manager
+    /// set them. `answer` says how much of the resulting object to return.
+    ///
+    /// If the server refuses fields that are null, the apply is tried once more without them.
     pub async fn apply(
         &self,
         resource: &Resource,
@@ -117,6 +132,7 @@ impl Client {
         self.object(&call, resource, answer).await
     }
 
+    /// Creates an object. Unlike an apply, this fails if the object exists already.
     pub async fn create(
         &self,
         resource: &Resource,
@@ -131,7 +147,8 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
-    /// A JSON merge patch, refused if the object is no longer at `resource_version`.
+    /// Sends a JSON merge patch. The server refuses it if the object is no longer at
+    /// `resource_version`, so it cannot overwrite a change that the caller has not seen.
     pub async fn patch(
         &self,
         resource: &Resource,
@@ -157,6 +174,7 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
+    /// Merges `status` into the object's `status` subresource, whatever its `resourceVersion`.
     pub async fn patch_status(
         &self,
         resource: &Resource,
@@ -169,7 +187,10 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
-    /// The only code that sends a DELETE. It needs a permit, which only the gate can make.
+    /// Deletes the object that the permit names, provided that it is unchanged since it was judged.
+    ///
+    /// This is the only code that sends a DELETE, and only [`secateur_inventory::gate`] can make a
+    /// permit.
     pub async fn delete(&self, resource: &Resource, permit: Permit) -> Result<Deleted, Failure> {
         let (id, options) = (permit.id(), permit.delete_options());
         let call = Call {

@@ -1,4 +1,7 @@
-//! Finding a cluster as kubectl does.
+//! Chooses the cluster to talk to, in the way that kubectl does.
+//!
+//! A kubeconfig is used if there is one, and otherwise the service account of the pod that we run
+//! in. The resulting configuration goes to `login`.
 
 use std::env;
 use std::path::PathBuf;
@@ -9,16 +12,18 @@ use super::Connection;
 use super::kubeconfig::{self, ADVICE};
 use crate::error::{Error, Result};
 
-/// kubectl's `--kubeconfig`, `--context` and `--as`.
+/// Which cluster to connect to, and as whom: kubectl's `--kubeconfig`, `--context` and `--as`.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
+    /// The user to impersonate.
     pub user: Option<String>,
 }
 
 impl Connection {
-    /// Reads the configuration and runs its credential plugin. Nothing is sent yet.
+    /// Reads the configuration and runs its credential plugin, if it has one. No request is sent to
+    /// the cluster yet.
     pub async fn connect(target: &Target) -> Result<Self> {
         let mut config = configuration(target).await?;
         if let Some(user) = &target.user {

@@ -7,7 +7,8 @@ use crate::client::Call;
 use crate::error::Result;
 
 impl Connection {
-    /// The UID of `kube-system`. `None` only if there is none, or this user may not read it.
+    /// The UID of the `kube-system` Namespace, which cannot be deleted and so identifies the
+    /// cluster. `None` only if it does not exist, or this user may not read it.
     pub async fn identity(&self) -> Result<Option<String>> {
         let call = Call::get(
             "/api/v1/namespaces/kube-system".to_owned(),

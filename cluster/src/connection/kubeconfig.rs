@@ -1,7 +1,7 @@
 //! Reads the kubeconfig files that kubectl would.
 //!
-//! A wrong guess here sends a release to another cluster. So the pod's own cluster is used only when
-//! nothing was named and there is no `~/.kube/config`. See rule 22 in docs/safety-rules.md.
+//! A wrong guess here sends a release to another cluster. So the pod's own cluster is used only
+//! when nothing was named and there is no `~/.kube/config`. See rule 22 in docs/safety-rules.md.
 
 use std::env;
 use std::ffi::OsStr;
@@ -14,7 +14,8 @@ use crate::error::{Error, Result};
 
 pub(super) const ADVICE: &str = "pass --kubeconfig or set KUBECONFIG";
 
-/// From `--kubeconfig`, else `KUBECONFIG`, else the home folder. `None` if there is none of the three.
+/// Reads the file of `--kubeconfig`, else those of `KUBECONFIG`, else `~/.kube/config`. Returns
+/// `None` only if nothing was named and that last file does not exist.
 pub(super) fn read(
     flag: Option<&Path>,
     variable: Option<&OsStr>,
@@ -31,14 +32,16 @@ pub(super) fn read(
     }
 }
 
-/// The first file to set something wins, and one that does not exist is passed over.
+/// Merges the files that `KUBECONFIG` lists, as kubectl does: the first file to set something wins,
+/// and a missing file is skipped. It is an error if all of them are missing.
 fn merged(list: &OsStr) -> Result<Kubeconfig> {
     let mut merged: Option<Kubeconfig> = None;
     for path in env::split_paths(list).filter(|path| !path.as_os_str().is_empty()) {
         let Some(mut file) = if_present(&path)? else {
             continue;
         };
-        // kubectl writes an empty one for "none", which must not hide a later file's.
+        // kubectl writes an empty `current-context` to mean "none". That must not hide the context
+        // that a later file sets.
         file.current_context.take_if(|name| name.is_empty());
         let both = merged.unwrap_or_default().merge(file);
         merged = Some(both.map_err(|error| unusable(&path, error))?);

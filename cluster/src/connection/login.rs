@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 use super::plugin::{Credential, Plugin, Problem};
 use crate::error::{Error, Result};
 
-/// A token must not expire while its request is under way.
+/// A token is renewed this long before it expires, so that it outlasts the request.
 const MARGIN: SignedDuration = SignedDuration::from_secs(60);
 
 const BROKEN_LINE: &str = "the credential has a line break or control character; remove it";
@@ -27,6 +27,7 @@ struct Login {
     credential: Mutex<Credential>,
 }
 
+/// Builds a kube client, running the credential plugin ourselves in place of kube.
 pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
     let url = config.cluster_url.to_string();
     let refused = |problem: String| {
@@ -34,7 +35,8 @@ pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
             "cannot log in to {url}, so nothing was written: {problem}"
         ))
     };
-    // kube would panic. A YAML block leaves such a line break behind a token.
+    // kube panics on a token that is not a valid header value. That is an easy mistake to make,
+    // since a YAML block scalar leaves a line break at the end of the token.
     let token = config.auth_info.token.as_ref();
     if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
         return Err(refused(BROKEN_LINE.to_owned()));
@@ -47,7 +49,7 @@ pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
             config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(key).into());
             certifier = Some(plugin.clone());
         }
-        // A certificate belongs to the connection, so only a token can be renewed.
+        // A certificate is fixed when the TLS client is built, so only a token can be renewed.
         login = credential.authorization.is_some().then(|| {
             let credential = Mutex::new(credential);
             Arc::new(Login { plugin, credential })
@@ -78,7 +80,7 @@ async fn send(
         request.headers_mut().insert(header::AUTHORIZATION, value);
     }
     inner.send(request).await.map_err(|error| match error {
-        // This is how kube reports its own renewals.
+        // When kube fails to renew a credential itself, it wraps the error as a service error.
         kube::Error::Service(cause) => match cause.downcast::<AuthError>() {
             Ok(error) => failure(without_output(&error)),
             Err(other) => kube::Error::Service(other),
@@ -88,7 +90,8 @@ async fn send(
     })
 }
 
-/// A credential that the kubeconfig gives in any other way wins over its plugin.
+/// Removes the plugin from the configuration, so that kube never runs it. Returns it only if the
+/// kubeconfig has no token, password or auth-provider, since those win over a plugin.
 fn take_plugin(user: &mut AuthInfo) -> Option<Plugin> {
     let has_other = user.auth_provider.is_some()
         || user.token.is_some()
@@ -116,7 +119,8 @@ fn failure(problem: String) -> kube::Error {
     kube::Error::Auth(AuthError::AuthExec(problem))
 }
 
-/// For the credentials that kube reads itself. An `auth-provider` may run a program too.
+/// Describes a failure of a credential that kube handles itself. kube's own text is not used,
+/// because an `auth-provider` may run a program and the text would quote its output.
 fn without_output(error: &AuthError) -> String {
     const NEXT: &str = "log in again, or replace it with an `exec` plugin";
     match error {

@@ -16,7 +16,8 @@ use serde_json::json;
 #[derive(Clone)]
 pub(super) struct Plugin(pub(super) ExecConfig);
 
-/// Has no `Debug`, so that it cannot be logged. It has a token, a certificate, or both.
+/// What a plugin returned: a token, a certificate, or both. It has no `Debug`, so that it cannot be
+/// logged by accident.
 pub(super) struct Credential {
     pub(super) authorization: Option<HeaderValue>,
     /// A certificate and its key, in PEM.
@@ -104,7 +105,8 @@ impl Plugin {
             } else {
                 Stdio::null()
             })
-            // Even one that reads no input may ask for a browser to be opened or a key touched.
+            // stderr always reaches the user. Even a plugin that reads no input may ask for a
+            // browser to be opened or a security key to be touched.
             .stderr(Stdio::inherit());
         for name in exec.drop_env.iter().flatten() {
             command.env_remove(name);
@@ -113,7 +115,7 @@ impl Plugin {
     }
 }
 
-/// Each parser's own error is dropped, since it quotes what it could not read.
+/// Parses a plugin's output. The parsers' own errors are dropped, since they quote their input.
 fn read(stdout: &[u8]) -> Result<Credential, &'static str> {
     // kubectl takes YAML too, and some plugins rely on that.
     let Printed { status } = serde_json::from_slice(stdout)

@@ -1,13 +1,16 @@
+//! Sets the order of TLS key exchanges for the process, before a connection is made.
+
 use rustls::NamedGroup;
 use rustls::crypto::CryptoProvider;
 
-/// rustls offers P-384 first. That costs each side milliseconds more than X25519 does, and a run
-/// opens dozens of connections. kube takes no provider but the process's default.
+/// Makes rustls offer X25519 first. Left alone it offers P-384 first, which costs each side some
+/// milliseconds more, and a run opens dozens of connections. kube takes no provider as an argument,
+/// so this one is installed as the default of the whole process.
 pub(super) fn prefer_x25519() {
     #[expect(deprecated, reason = "ring is the one provider of the whole binary")]
     let mut provider: CryptoProvider = rustls::crypto::ring::default_provider();
     (provider.kx_groups).sort_by_key(|group| group.name() != NamedGroup::X25519);
-    // There may be one already.
+    // This fails only if a provider is installed already, as it is from the second call on.
     let _ = provider.install_default();
 }
 

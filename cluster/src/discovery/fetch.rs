@@ -1,4 +1,8 @@
-//! Asks a server for its kinds, in the aggregated form or the older one.
+//! Reads a [`Discovery`] from the server, when the connection has none cached.
+//!
+//! A server with aggregated discovery describes all of its kinds in `/api` and `/apis`. An older
+//! one only names its groups there, and each group version takes a further request. In both forms,
+//! a group that is down is noted as unreachable and does not fail the whole discovery.
 
 use futures::future::join_all;
 use secateur_inventory::GroupKind;
@@ -10,6 +14,7 @@ use crate::read::JSON;
 use crate::resource::encode;
 use crate::{Client, Failure, Resource};
 
+/// An `Accept` header that asks for the aggregated form, and falls back to the older one.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
@@ -22,6 +27,7 @@ struct Root {
     groups: Vec<OlderGroup>,
     #[serde(default)]
     versions: Vec<String>,
+    /// Required, so that some other server's `{}` is not taken for a cluster with no kinds.
     #[serde(rename = "kind")]
     _kind: String,
 }
@@ -56,6 +62,8 @@ struct Version {
     resources: Vec<Entry>,
 }
 
+/// One resource in either form. The aggregated form has `responseKind`, `scope` and `subresources`;
+/// the older one has `kind` and `namespaced`, and lists `plural/status` as an entry of its own.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Entry {
@@ -116,6 +124,7 @@ impl Discovery {
     }
 
     fn add(&mut self, group: &str, version: Version) {
+        // "Stale" is how the server marks an aggregated API that it cannot reach.
         if version.freshness == "Stale" {
             self.unreachable.insert((group.to_owned(), version.version));
             return;
@@ -151,7 +160,8 @@ impl Discovery {
     }
 }
 
-/// One group version, from a server that does not aggregate them.
+/// Lists the kinds of one group version on a server without aggregated discovery. A failure is
+/// reported as "Stale", just as the aggregated form would report it.
 async fn ask(client: &Client, group: &str, version: &str) -> Version {
     let path = match group {
         "" => format!("/api/{}", encode(version)),
