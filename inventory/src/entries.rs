@@ -1,10 +1,15 @@
+//! Converts a record's list of objects between its stored form and the map that planning uses.
+//!
+//! `record` calls this when it reads or writes `spec.managedResources`.
+
 use std::collections::BTreeMap;
 
 use secateur_crds::ManagedResource;
 
 use crate::{GroupKind, ObjectId, split_api_version};
 
-/// The objects of a record, each with the version that it was last applied in.
+/// The objects that a record lists, each with the API version that it was last applied in. The
+/// version is not part of the key, so a change of `apiVersion` never makes an orphan.
 pub type Entries = BTreeMap<ObjectId, String>;
 
 pub(crate) fn from_list(list: Vec<ManagedResource>) -> Entries {
@@ -27,6 +32,7 @@ pub(crate) fn to_list(entries: &Entries) -> Vec<ManagedResource> {
         namespace: id.namespace.clone(),
     };
     let mut list: Vec<_> = entries.iter().map(resource).collect();
+    // The order is fixed, so that the same entries are always stored as the same list.
     list.sort();
     list
 }

@@ -1,19 +1,28 @@
+//! Defines what a record remembers about its component, besides the list of objects.
+//!
+//! A run starts with no memory of the last one, which may have been killed halfway. These facts let
+//! it render the same manifests again and carry on without repeating hooks. The release crate works
+//! out the facts of each new release, and the applier updates and stores them.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-/// What a record remembers of its component's release. It is stored as JSON in one annotation,
-/// never in status, so a lost status write reruns nothing.
+/// What a record remembers of its component's release.
+///
+/// It is stored as JSON in one annotation, and never in status, so that a lost status write cannot
+/// make a hook run again. Objects are named by [`ObjectId::key`](crate::ObjectId::key).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Facts {
-    /// `Release.Revision`.
+    /// `.Release.Revision` in templates. It goes up by one whenever `input_digest` changes.
     pub revision: u32,
-    /// Of the chart, values, release name and namespace.
+    /// The digest of the chart, values, release name and namespace.
     pub input_digest: String,
-    /// `now` in templates, in seconds since 1970.
+    /// `now` in templates, in seconds since 1970. It stays fixed for the release, so that a chart
+    /// that prints the time does not change at every run.
     pub time: i64,
-    /// `Release.IsInstall`.
+    /// `.Release.IsInstall` in templates.
     #[serde(skip_serializing_if = "is_false")]
     pub install: bool,
     /// The release has hooks left to run, or is an install that has not finished.
@@ -37,7 +46,8 @@ pub struct Facts {
     /// `namespace/name` of an adopted Helm release whose leftovers the record still lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub helm_release: Option<String>,
-    /// The replicas that the source gave. `spec.replicas` wins until they change.
+    /// The replicas that the chart and values gave. The record's own `spec.replicas`, which an
+    /// autoscaler may set, overrides them until this number changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_replicas: Option<i32>,
     /// A run set out to write objects of this release, and has not yet written them all.
@@ -49,7 +59,8 @@ pub struct Facts {
     /// Whether the release drew values from the seed. `None` on a record that predates this field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seeded: Option<bool>,
-    /// The input digest that values are drawn from, if it is that of an earlier try at the install.
+    /// The input digest of the first try at an install, if the install was corrected before it
+    /// finished. Random values are still drawn from it, since hooks may have put them to use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drawn_from: Option<String>,
     /// The manifest hash of each `phase:object` that succeeded in an install that is unfinished.
@@ -68,6 +79,7 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Every digest that may cover a secret value. A digest that is missing here is not sealed.
     pub(crate) fn digests(&mut self) -> impl Iterator<Item = &mut String> {
         let hashes = self.started_jobs.values_mut();
         (hashes.chain(self.install_hooks.values_mut()))

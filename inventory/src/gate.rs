@@ -1,9 +1,9 @@
 //! The one gate that every delete passes.
 //!
 //! A DELETE request cannot be built without a [`Permit`], and only this module can make one. The
-//! planner sets up a [`Gate`] with what is rendered and what is held, and [admits](Gate::admit) each
-//! delete that its plan shows. The executor then [passes](Gate::pass) the object as it has just read
-//! it. See rule 20 in docs/safety-rules.md.
+//! planner sets up a [`Gate`] with what is rendered and what is held, and [admits](Gate::admit)
+//! each delete that its plan shows. The executor then [passes](Gate::pass) the object as it has
+//! just read it. See rule 20 in docs/safety-rules.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -11,15 +11,15 @@ use std::fmt;
 use crate::keeps::{self, Keep, Occasion};
 use crate::{ENGINE_LABEL, Keeper, Metadata, ObjectId, Owner, kinds};
 
-/// Who asks for a delete.
+/// The reason for a delete, which decides the checks that it must pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Purpose {
     /// No component renders the object any more.
     Prune,
-    /// A hook's delete policy.
+    /// A hook's delete policy asks for it.
     Hook,
-    /// The object is made again at once, because a field of it cannot change.
+    /// The object is created again at once, because an immutable field of it has to change.
     Replace,
 }
 
@@ -27,31 +27,37 @@ pub enum Purpose {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Terms {
+    /// Whether the object's component is being upgraded or removed.
     pub occasion: Occasion,
     /// The `namespace/name` of an adopted Helm release, whose marks count as ours.
     pub helm_release: Option<String>,
     /// The UID of someone else's object that the plan takes over.
     pub adopted_uid: Option<String>,
-    /// A person approved it, which is what a mark that asks for confirmation wants.
+    /// Whether a person approved the delete, as a mark such as `Prune=confirm` requires.
     pub is_approved: bool,
-    /// Something that the object owns has to stay, so the garbage collector must not follow.
+    /// Whether something that the object owns has to stay. The delete then tells the garbage
+    /// collector to leave the object's dependants.
     pub spares_dependants: bool,
 }
 
-/// Why the gate stays shut.
+/// Why the gate refuses a delete.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Denial {
     /// The plan did not show this delete.
     Unplanned,
+    /// A component still renders the object as a manifest.
     Rendered,
+    /// The plan holds the object back from deletion.
     Held,
-    /// The mark that asks for a person's approval.
+    /// The object has this mark, which asks for a person's approval, and none was given.
     Unconfirmed(String),
+    /// The object is not ours, is another object's child, or is marked to be kept.
     Kept(Keep),
 }
 
-/// Leave to delete one object, in exactly the state that was judged.
+/// Permission to delete one object, in exactly the state that was judged. It cannot be cloned, and
+/// the delete consumes it.
 #[derive(Debug)]
 pub struct Permit {
     id: ObjectId,
@@ -69,7 +75,8 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// `manifests` are the objects that any component renders other than as a hook.
+    /// Makes a gate that admits nothing yet. `manifests` are the objects that any component renders
+    /// other than as a hook, and `held` are those that the plan holds back.
     pub fn new(manifests: BTreeSet<ObjectId>, held: BTreeSet<ObjectId>) -> Self {
         Self {
             manifests,
@@ -78,14 +85,17 @@ impl Gate {
         }
     }
 
-    /// Makes a delete part of the plan, unless the object is rendered or held.
+    /// Makes a delete part of the plan. It is refused if the object is held, or if it is still
+    /// rendered and the purpose is not to replace it.
     pub fn admit(&mut self, purpose: Purpose, id: &ObjectId, terms: Terms) -> Result<(), Denial> {
         self.check_plan(purpose, id)?;
         self.admitted.insert((purpose, id.clone()), terms);
         Ok(())
     }
 
-    /// Judges the object as it is now. It may have changed hands or gained a mark since the plan.
+    /// Judges an admitted delete against the object as it was just read, and issues the permit. The
+    /// checks are repeated because the object may have changed owner or gained a keep mark since
+    /// the plan was made.
     pub fn pass(
         &self,
         purpose: Purpose,
@@ -99,7 +109,8 @@ impl Gate {
         let helm_release = terms.helm_release.as_deref();
         let is_adopted = terms.adopted_uid.as_ref() == Some(&live.uid);
         let not_ours = keeps::keep_if_not_ours(live, owner, helm_release).filter(|_| !is_adopted);
-        // A Job or Pod runs only once, so honouring a mark on one would stop its hook for good.
+        // A Job or Pod can run again only by being deleted and recreated, so honouring a keep mark
+        // on one would stop its hook for good.
         let ignores_marks = purpose == Purpose::Hook && kinds::runs_to_an_end(&id.kind);
         let keep = match purpose {
             Purpose::Prune => keeps::keep(live, owner, helm_release, terms.occasion),
@@ -115,7 +126,9 @@ impl Gate {
         }
     }
 
-    /// For what secateur stores for itself and no plan lists: a record, the Lease, one of its Secrets.
+    /// Issues a permit for an object that secateur stores for itself: a record, the Lease or one of
+    /// its own Secrets. No plan lists these, so they need not be admitted. They must be this
+    /// engine's, and in its namespace.
     pub fn pass_bookkeeping(
         &self,
         id: &ObjectId,
@@ -160,18 +173,20 @@ impl Permit {
         }
     }
 
+    /// The object that may be deleted.
     pub fn id(&self) -> &ObjectId {
         &self.id
     }
 
-    /// The body of the request.
+    /// The body of the DELETE request, which ties it to the state that was judged.
     pub fn delete_options(&self) -> serde_json::Value {
         serde_json::json!({
             "apiVersion": "v1",
             "kind": "DeleteOptions",
-            // Always named, since a Job's own default would leave its pods behind.
+            // The policy is always given, since the default for a Job would leave its pods behind.
             "propagationPolicy": if self.spares_dependants { "Orphan" } else { "Background" },
-            // The object can be recreated or relabelled after it was judged; the server must then refuse.
+            // The object can be recreated or relabelled after it was judged. The server must then
+            // refuse the delete.
             "preconditions": {"uid": self.uid, "resourceVersion": self.resource_version},
         })
     }

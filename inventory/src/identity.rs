@@ -1,3 +1,9 @@
+//! Defines what makes two objects the same object.
+//!
+//! Records, plans and the delete gate all key objects by [`ObjectId`]. It leaves out the API
+//! version, because one object can be read through several. If the version counted, a chart that
+//! moved to a new one would see its own object pruned (rule 1 in docs/safety-rules.md).
+
 use std::fmt;
 
 /// A kind, in any of its versions. The core group is `""`.
@@ -15,12 +21,13 @@ pub struct ObjectId {
     pub name: String,
 }
 
-/// The group and the version.
+/// Splits an `apiVersion` into group and version. A bare `v1` has the core group, `""`.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 impl GroupKind {
+    /// Reads a manifest's `apiVersion` and `kind`, and drops the version.
     pub fn of(api_version: &str, kind: &str) -> Self {
         Self {
             group: split_api_version(api_version).0.to_owned(),
@@ -28,6 +35,7 @@ impl GroupKind {
         }
     }
 
+    /// The `apiVersion` of this kind in the given version, such as `apps/v1`.
     pub fn api_version(&self, version: &str) -> String {
         match self.group.as_str() {
             "" => version.to_owned(),
@@ -35,10 +43,12 @@ impl GroupKind {
         }
     }
 
+    /// The group and kind, for matching against the constants in [`kinds`](crate::kinds).
     pub fn pair(&self) -> (&str, &str) {
         (&self.group, &self.kind)
     }
 
+    /// The identity of an object of this kind. Pass no namespace for a cluster-scoped kind.
     pub fn object(&self, namespace: Option<&str>, name: &str) -> ObjectId {
         ObjectId {
             kind: self.clone(),
@@ -49,7 +59,8 @@ impl GroupKind {
 }
 
 impl ObjectId {
-    /// `group/kind/namespace/name`: unambiguous, and part of stored formats.
+    /// The identity as `group/kind/namespace/name`. Unlike the displayed form, it is unambiguous.
+    /// Records store it, so the format must not change.
     pub fn key(&self) -> String {
         let (group, kind) = self.kind.pair();
         let namespace = self.namespace.as_deref().unwrap_or_default();

@@ -1,7 +1,9 @@
-//! Why a live object is left alone: it is not ours, it is another object's child, or it is marked.
+//! Decides whether a live object must be left alone: because it is not ours, because it is another
+//! object's child, or because it is marked to be kept.
 //!
-//! The planner asks about each orphan, and the [gate](crate::gate) asks again at the moment of the
-//! delete. See rules 3, 11, 17 and 21 in docs/safety-rules.md.
+//! An orphan is an object that a record lists and no component renders any more. The planner asks
+//! here about each one, and the [gate](crate::gate) asks again at the moment of the delete. See
+//! rules 3, 11, 17 and 21 in docs/safety-rules.md.
 
 use std::fmt;
 
@@ -15,32 +17,40 @@ const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Occasion {
-    /// Its component stays, and stopped rendering it.
+    /// Its component stays, but has stopped rendering it.
     #[default]
     Upgrade,
-    /// Its component, or the whole engine, goes.
+    /// Its component, or the whole engine, is being removed.
     Removal,
 }
 
+/// Why an object is not deleted. The plan shows it as the reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Keep {
+    /// It lacks this engine's owner label.
     NotLabelled,
+    /// Its owner label names this other engine.
     OtherEngine(String),
+    /// It has another engine's owner-id.
     OtherInstall,
-    /// The kind and name of its controller.
+    /// Another object controls it. The text is that controller's kind and name.
     Child(String),
+    /// It has a keep mark, with this key and value.
     Marked(&'static str, &'static str),
+    /// It has the [`CREATE_ONLY`] annotation.
     CreateOnly,
-    /// The rendered object that it is, through another group.
+    /// It is the same object as this rendered one, served through another API group.
     SameAs(String),
-    /// Why it is let go although it would be held: the engine is deleted, or no delete can succeed.
+    /// It would be held, but is dropped from the record for the reason given: the engine is being
+    /// deleted, or no delete could succeed.
     Released(String),
 }
 
 /// The first reason to leave an orphan alone, if there is one.
 ///
-/// `helm_release` is the `namespace/name` of one that the object's component adopted.
+/// `helm_release` is the `namespace/name` of the Helm release that the object's component adopted,
+/// if it adopted one.
 pub fn keep(
     live: &Metadata,
     owner: &Owner,
@@ -52,7 +62,8 @@ pub fn keep(
         .or_else(|| keep_if_marked(live, occasion))
 }
 
-/// What an adopted Helm release left has no label of ours, so Helm's own marks stand in for it.
+/// Keeps an object that is not this engine's. The leftovers of an adopted Helm release never got
+/// our label, so for them Helm's own marks count as ours.
 pub(crate) fn keep_if_not_ours(
     live: &Metadata,
     owner: &Owner,
@@ -79,7 +90,8 @@ fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
     Some(Keep::Child(format!("{} {}", parent.kind, parent.name)))
 }
 
-/// The marks by which other tools are told to leave an object, whoever put them there.
+/// Keeps an object that has the keep mark of Helm, Flux, Argo CD or kapp, or is create-only. A mark
+/// counts whether the chart or a person put it there.
 pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
     const MARKS: [(&str, &str); 4] = [
         ("helm.sh/resource-policy", "keep"),
@@ -94,7 +106,8 @@ pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
     mark.or(is_create_only(live.annotation(CREATE_ONLY)).then_some(Keep::CreateOnly))
 }
 
-/// The mark by which Argo CD is told to ask a person before it deletes the object.
+/// Describes the object's Argo CD mark that asks for a person's approval before a delete, if it has
+/// one.
 pub fn asks_for_confirmation(live: &Metadata, occasion: Occasion) -> Option<String> {
     let in_removal = (occasion == Occasion::Removal).then_some("Delete=confirm");
     let mut words = ["Prune=confirm"].into_iter().chain(in_removal);
@@ -102,6 +115,8 @@ pub fn asks_for_confirmation(live: &Metadata, occasion: Occasion) -> Option<Stri
     Some(format!("marked {ARGO_OPTIONS}: {word}"))
 }
 
+/// Looks in both annotations and labels, and ignores case: missing a mark would cause a delete.
+/// Argo CD puts several options in one value, separated by commas.
 fn has_mark(live: &Metadata, key: &str, word: &str) -> bool {
     let values = [live.annotation(key), live.label(key)]
         .into_iter()
@@ -110,18 +125,20 @@ fn has_mark(live: &Metadata, key: &str, word: &str) -> bool {
     words.any(|found| found.trim().eq_ignore_ascii_case(word))
 }
 
-/// Reads the value of [`CREATE_ONLY`].
+/// Reads the value of the [`CREATE_ONLY`] annotation. Anything but `false` turns it on.
 pub fn is_create_only(mark: Option<&str>) -> bool {
     mark.is_some_and(|value| !value.eq_ignore_ascii_case("false"))
 }
 
-/// Why nothing may be deleted that would take this object along, such as its Namespace.
+/// Why this object must not be deleted along with another, such as its Namespace or its CRD. The
+/// text is a clause that follows the object's name in the plan.
 pub fn protection(live: &Metadata, owner: &Owner) -> Option<String> {
     match owner.ownership(live) {
         _ if live.is_terminating() => None,
         Ownership::OtherEngine(name) => Some(format!("which belongs to the engine {name}")),
         Ownership::OtherInstall(_) => Some("which belongs to another engine".to_owned()),
-        // A controller copies its owner's annotations; the owner itself is judged.
+        // A child may only have inherited its mark, since controllers copy annotations to what they
+        // create. Its parent is judged instead.
         _ if owner.parent_of(live).is_some() => None,
         _ => keep_if_marked(live, Occasion::Removal).map(|mark| format!("which is {mark}")),
     }

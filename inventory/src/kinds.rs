@@ -1,4 +1,8 @@
-//! What is known of kinds without asking a cluster.
+//! Says what is known about Kubernetes kinds without asking a cluster.
+//!
+//! The release and applier crates look here for the order in which kinds are applied, and for the
+//! kinds that are dangerous to delete. The constants are `(group, kind)` pairs, to be matched
+//! against [`GroupKind::pair`].
 
 use crate::{GroupKind, ObjectId};
 
@@ -11,20 +15,29 @@ pub const STATEFUL_SET: (&str, &str) = ("apps", "StatefulSet");
 pub const ENGINE: (&str, &str) = ("secateur.dev", "Engine");
 pub const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 pub const API_SERVICE: (&str, &str) = ("apiregistration.k8s.io", "APIService");
+/// The kind of a component's [`Record`](crate::Record).
 pub const RECORD: (&str, &str) = ("multicluster.openshift.io", "InternalEngineComponent");
+/// The name of the CRD that defines [`RECORD`].
 pub const RECORD_CRD: &str = "internalenginecomponents.multicluster.openshift.io";
 const ENGINE_CRD: &str = "engines.secateur.dev";
 
-/// Objects are applied in this order and pruned in the reverse.
+/// A group of kinds that are applied together. Stages are applied in this order, and pruned in the
+/// reverse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stage {
+    /// Namespaces and CRDs, without which other objects cannot be created.
     Definitions,
+    /// Every built-in kind that has no other stage, such as ConfigMaps, Services and roles.
     Configuration,
-    /// After the roles: the server checks a binding against its role.
+    /// Role bindings. They follow the roles, because the server checks a binding against its role.
     Bindings,
+    /// The kinds that run pods, and autoscalers and Ingresses.
     Workloads,
+    /// Admission configuration and APIServices. They follow the workloads that serve them, since
+    /// they can make requests fail while those are missing.
     Webhooks,
+    /// These come last, so they are pruned while the controller that finalizes them still runs.
     CustomResources,
 }
 
@@ -38,6 +51,7 @@ impl Stage {
         Self::CustomResources,
     ];
 
+    /// The stage that objects of this kind belong to.
     pub fn of(kind: &GroupKind) -> Self {
         match kind.pair() {
             NAMESPACE | CRD => Self::Definitions,
@@ -52,10 +66,13 @@ impl Stage {
     }
 }
 
+/// Makes a [`GroupKind`] from a `(group, kind)` pair, such as one of the constants above.
 pub fn kind(pair: (&str, &str)) -> GroupKind {
     GroupKind::of(&format!("{}/v1", pair.0), pair.1)
 }
 
+/// Whether the kind's group is one of Kubernetes' own. The suffix `.k8s.io` does not settle that,
+/// since CRDs such as the Gateway API's use it too. A CRD's group always has a dot.
 pub fn is_built_in(kind: &GroupKind) -> bool {
     const GROUPS: [&str; 16] = [
         "admissionregistration",
@@ -81,7 +98,8 @@ pub fn is_built_in(kind: &GroupKind) -> bool {
     }
 }
 
-/// Deleting one of these destroys data, or a whole install, so it waits for approval.
+/// Whether deleting an object of this kind can destroy data or a whole install. Such a prune waits
+/// for approval.
 pub fn holds_data(kind: &GroupKind) -> bool {
     matches!(
         kind.pair(),
@@ -89,31 +107,36 @@ pub fn holds_data(kind: &GroupKind) -> bool {
     )
 }
 
-/// Deleting one of these deletes the objects in it.
+/// Whether deleting an object of this kind deletes others: a Namespace's contents, or all the
+/// resources that a CRD defines.
 pub fn is_container(kind: &GroupKind) -> bool {
     matches!(kind.pair(), NAMESPACE | CRD)
 }
 
-/// Kubernetes makes a StatefulSet the owner of its claims if asked to, and operators do the same.
+/// Whether an object of this kind may own PersistentVolumeClaims, which would be deleted with it.
+/// Kubernetes makes a StatefulSet the owner of its claims if asked to, and operators do the same
+/// with their custom resources.
 pub fn may_own_claims(kind: &GroupKind) -> bool {
     kind.pair() == STATEFUL_SET || !(is_built_in(kind) || matches!(kind.pair(), ENGINE | RECORD))
 }
 
-/// A Job or a Pod runs once, and cannot be started again in place.
+/// Whether it is a Job or a Pod, which runs once and cannot be started again in place.
 pub fn runs_to_an_end(kind: &GroupKind) -> bool {
     matches!(kind.pair(), JOB | POD)
 }
 
-/// The API server refuses to delete these Namespaces.
+/// Whether it is one of the Namespaces that the API server refuses to delete.
 pub fn is_immortal(id: &ObjectId) -> bool {
     id.kind.pair() == NAMESPACE && ["default", "kube-public", "kube-system"].contains(&&*id.name)
 }
 
+/// Whether it is the CRD of Engines or of records. Deleting either would affect every engine.
 pub fn is_our_crd(id: &ObjectId) -> bool {
     id.kind.pair() == CRD && [RECORD_CRD, ENGINE_CRD].contains(&id.name.as_str())
 }
 
-/// The scope of a built-in kind, for a plan with no cluster.
+/// Whether a built-in kind or an Engine is namespaced, for use when there is no cluster to ask.
+/// `None` for any other kind.
 pub fn is_namespaced(kind: &GroupKind) -> Option<bool> {
     let group = kind.group.strip_suffix(".k8s.io").unwrap_or(&kind.group);
     let cluster_scoped = matches!(

@@ -1,3 +1,8 @@
+//! Holds the fields of a live object's `metadata` that secateur reads.
+//!
+//! The cluster crate parses them from each object that it receives. Ownership, keep marks and the
+//! delete gate are judged from metadata alone, so many reads need not fetch the rest.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +27,7 @@ pub struct Metadata {
     pub managed_fields: Vec<ManagedFields>,
 }
 
+/// An entry of `metadata.ownerReferences`: an object whose deletion can take this one along.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct OwnerReference {
@@ -35,6 +41,7 @@ pub struct OwnerReference {
     pub block_owner_deletion: Option<bool>,
 }
 
+/// An entry of `metadata.managedFields`: the fields that one writer of the object owns.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ManagedFields {
@@ -44,7 +51,8 @@ pub struct ManagedFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
     pub fields_type: String,
-    /// Left as text: parsed, thousands of them would take most of a run's memory.
+    /// The set of fields, left as JSON text. Parsed, the sets of thousands of objects would take
+    /// most of a run's memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields_v1: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,6 +68,7 @@ impl Metadata {
         self.annotations.get(key).map(String::as_str)
     }
 
+    /// Whether the object has been deleted, and only waits for its finalizers or grace period.
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
     }

@@ -1,24 +1,36 @@
+//! Defines the labels that mark an object as an engine's, and reads ownership back from them.
+//!
+//! The release crate puts [`Owner::labels`] on each rendered object. The applier and the delete
+//! gate ask [`Owner::ownership`] before they overwrite or delete one.
+
 use secateur_crds::Engine;
 
 use crate::{Metadata, OwnerReference, hex, sha256};
 
-/// Tells apart two engines of one name in different namespaces.
+/// The label that tells apart two engines with the same name and different target namespaces.
 pub const OWNER_ID_LABEL: &str = "secateur.dev/owner-id";
-/// The SHA-256 of the manifest that was last applied.
+/// The annotation that holds the SHA-256 of the manifest that was last applied.
 pub const HASH_ANNOTATION: &str = "secateur.dev/hash";
 
-/// An engine, as its marks name it.
+/// An engine, as the labels on its objects name it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner {
+    /// The key of the owner label, which the Engine can choose.
     pub label: String,
+    /// The Engine's name, which is the value of the owner label.
     pub name: String,
+    /// The Engine's `targetNamespace`, where its records are stored.
     pub namespace: String,
+    /// The value of [`OWNER_ID_LABEL`]: a digest of the namespace and the name.
     pub id: String,
 }
 
+/// Whose a live object is, going by its labels.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ownership {
+    /// It has our owner label, and either our owner-id or none.
     Ours,
+    /// It lacks the owner label, and has no other engine's owner-id.
     Nobodys,
     /// The owner label has this other name.
     OtherEngine(String),
@@ -27,6 +39,7 @@ pub enum Ownership {
 }
 
 impl Owner {
+    /// The owner that this Engine's objects are labelled with.
     pub fn of(engine: &Engine) -> Self {
         let name = engine.metadata.name.clone().unwrap_or_default();
         let namespace = engine.spec.target_namespace.clone();
@@ -38,16 +51,20 @@ impl Owner {
         }
     }
 
+    /// The owner label and the owner-id, as the keys and values to put on an object.
     pub fn labels(&self) -> [(&str, &str); 2] {
         [(&self.label, &self.name), (OWNER_ID_LABEL, &self.id)]
     }
 
-    /// Leaves out the owner-id, which objects from before tracking lack.
+    /// A label selector for this engine's objects. It leaves out the owner-id, which objects that
+    /// the Go operator made do not have, so check each match with [`owns`](Self::owns).
     pub fn selector(&self) -> String {
         format!("{}={}", self.label, self.name)
     }
 
-    /// Rule 3.
+    /// Judges whose an object is. It is ours if it has our owner label and no other engine's
+    /// owner-id. A missing owner-id is accepted, so that the objects of the Go operator, which
+    /// secateur replaces, count as ours (rule 3 in docs/safety-rules.md).
     pub fn ownership(&self, live: &Metadata) -> Ownership {
         let other_id = live.label(OWNER_ID_LABEL).filter(|id| *id != self.id);
         match (live.label(&self.label), other_id) {
@@ -58,11 +75,15 @@ impl Owner {
         }
     }
 
+    /// Whether the object is [`Ownership::Ours`].
     pub fn owns(&self, live: &Metadata) -> bool {
         self.ownership(live) == Ownership::Ours
     }
 
-    /// Rule 17: the controller of an object that merely inherited the label.
+    /// The object's controller, unless that is this Engine or the MultiClusterEngine of its name.
+    ///
+    /// Controllers copy labels to what they create, so an object with such a parent may carry our
+    /// label without being ours to prune (rule 17 in docs/safety-rules.md).
     pub fn parent_of<'a>(&self, live: &'a Metadata) -> Option<&'a OwnerReference> {
         let is_us = |reference: &OwnerReference| {
             reference.name == self.name
@@ -71,11 +92,13 @@ impl Owner {
         live.controller().filter(|reference| !is_us(reference))
     }
 
-    /// Whether deleting the MultiClusterEngine of our name would collect the object.
+    /// Whether the object has an owner reference to the Go operator's MultiClusterEngine of our
+    /// name. Deleting that resource could then make the garbage collector delete the object.
     pub fn is_tied_to_operator(&self, live: &Metadata) -> bool {
         self.references_without_operator(live).len() < live.owner_references.len()
     }
 
+    /// The object's owner references, without any to the MultiClusterEngine of our name.
     pub fn references_without_operator<'a>(&self, live: &'a Metadata) -> Vec<&'a OwnerReference> {
         let references = live.owner_references.iter();
         references

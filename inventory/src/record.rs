@@ -1,4 +1,8 @@
-//! The stored form of a record.
+//! Reads and writes records: the objects in which each component's inventory is stored.
+//!
+//! A record lists what its component has applied, and so what may be pruned later. The applier
+//! reads the records before it plans, and adds to one before it applies anything new. A record is
+//! an `InternalEngineComponent`, a kind shared with the Go operator that secateur replaces.
 
 use secateur_crds::{RecordSpec, RecordStatus};
 use serde::Deserialize;
@@ -6,9 +10,10 @@ use serde_json::{Value, json};
 
 use crate::{Entries, Facts, Metadata, OWNER_ID_LABEL, Owner, entries};
 
-/// Finds an engine's records whatever its owner label is.
+/// The label that names the engine on its records and other bookkeeping. Its key is fixed, so they
+/// can be found even if the Engine's choice of owner label has changed.
 pub const ENGINE_LABEL: &str = "secateur.dev/engine";
-/// Keeps a deleted record, and so its list, until its objects are pruned.
+/// Our finalizer. It keeps a deleted record, and so its list, until its objects are pruned.
 pub const FINALIZER: &str = "secateur.dev/prune";
 
 const FORMAT: &str = "1";
@@ -17,11 +22,12 @@ const OWNER_LABEL_ANNOTATION: &str = "secateur.dev/owner-label";
 const COMPONENT_ANNOTATION: &str = "secateur.dev/component";
 const FACTS_ANNOTATION: &str = "secateur.dev/release";
 
-/// An `InternalEngineComponent`, ours or the Go operator's.
+/// A record as it was read from the cluster, whether we or the Go operator made it.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub metadata: Metadata,
     pub contents: Contents,
+    /// `spec.replicas`, which an autoscaler or a person can set through `/scale`.
     pub replicas: Option<i32>,
     pub status: RecordStatus,
 }
@@ -29,9 +35,11 @@ pub struct Record {
 /// The part of a record that only secateur writes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contents {
-    /// Differs from the record's name on a spare record, and on one left by a rename.
+    /// The component that the entries belong to. It differs from the record's name after a rename,
+    /// and on a spare record, which holds the entries while the usual one is being deleted.
     pub component: String,
     pub entries: Entries,
+    /// `None` if no release is recorded, as on the Go operator's records.
     pub facts: Option<Facts>,
 }
 
@@ -39,15 +47,19 @@ pub struct Contents {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Keeper {
     Us,
-    /// It has no marks: the Go operator's, matched by its name.
+    /// It has no engine's label, so it is taken for the Go operator's and matched by its name.
     Operator,
-    /// This engine's, from when it had this other owner label.
+    /// It is this engine's, but was written when the engine used this other owner label.
     UsUnder(String),
+    /// It belongs to the engine of this name.
     OtherEngine(String),
 }
 
+/// Why a record cannot be trusted. Each variant holds the record's `namespace/name` first.
 #[derive(Debug, thiserror::Error)]
 pub enum RecordError {
+    /// It has our format annotation but no list, as when a CRD without that field replaces ours.
+    /// Reading that as an empty list would forget all of the component's objects.
     #[error(
         "record {0} has lost its list of objects, so what it owned is unknown and nothing was \
          written. If its CRD was overwritten, `secateur crds | kubectl apply --server-side \
@@ -55,13 +67,16 @@ pub enum RecordError {
          spec.managedResources, or set it to [] and find leftovers with `secateur orphans`"
     )]
     LostList(String),
+    /// Its format, the second field, is not one that this version knows.
     #[error("record {0} is in format {1}, which a newer secateur wrote; upgrade secateur")]
     NewerFormat(String, String),
+    /// Its spec or its facts cannot be parsed.
     #[error("record {0} cannot be read: {1}; correct it with `kubectl edit`")]
     Malformed(String, serde_json::Error),
 }
 
 impl Keeper {
+    /// Judges a record by its labels, or by its controller if it has none of ours.
     pub fn of(record: &Metadata, owner: &Owner) -> Self {
         let label = record.annotation(OWNER_LABEL_ANNOTATION);
         let engine = record.label(&owner.label).or(record.label(ENGINE_LABEL));
@@ -79,6 +94,7 @@ impl Keeper {
 }
 
 impl Record {
+    /// Reads a record from the whole object and its metadata, which is parsed already.
     pub fn parse(metadata: Metadata, object: &Value) -> Result<Self, RecordError> {
         let namespace = metadata.namespace.as_deref().unwrap_or_default();
         let name = || format!("{namespace}/{}", metadata.name);
@@ -102,12 +118,13 @@ impl Record {
         Ok(Self {
             contents,
             replicas: spec.replicas,
+            // No decision to delete rests on the status, so an unreadable one counts as empty.
             status: RecordStatus::deserialize(&object["status"]).unwrap_or_default(),
             metadata,
         })
     }
 
-    /// Whether it has all of our marks, and no tie to the operator's resource.
+    /// Whether it has all of our marks, and no owner reference to the Go operator's resource.
     pub fn is_marked(&self, owner: &Owner) -> bool {
         self.metadata.annotation(FORMAT_ANNOTATION) == Some(FORMAT)
             && self.metadata.label(ENGINE_LABEL) == Some(&owner.name)
@@ -120,7 +137,8 @@ impl Record {
         self.metadata.finalizers.iter().any(|f| f == FINALIZER)
     }
 
-    /// Those of operands that clean up when the record is deleted.
+    /// The finalizers other than ours. Software that a component installs adds one to ask for time
+    /// to clean up before the component is pruned.
     pub fn foreign_finalizers(&self) -> Vec<&str> {
         let finalizers = self.metadata.finalizers.iter().map(String::as_str);
         finalizers.filter(|f| *f != FINALIZER).collect()
@@ -128,7 +146,7 @@ impl Record {
 }
 
 impl Contents {
-    /// A whole record, which also serves as a merge patch to an existing one.
+    /// Builds a whole record called `name`. It also serves as a merge patch to an existing one.
     pub fn to_object(&self, name: &str, owner: &Owner) -> Value {
         let facts = self.facts.as_ref().map(|facts| json!(facts).to_string());
         let mut object = json!({

@@ -14,24 +14,26 @@ use crate::{Facts, hex, sha256};
 
 const PREFIX: &str = "sealed:";
 const BLOCK_BYTES: usize = 16;
-/// What is encrypted is itself a hash, and equal digests should look equal, so nothing is random.
+/// The initialisation vector is fixed, so that an unchanged digest is stored as unchanged text.
+/// That reveals only whether digests are equal, since what is encrypted is itself a hash.
 const VECTOR: [u8; BLOCK_BYTES] = [0; BLOCK_BYTES];
 
-/// The key of one engine.
+/// The key with which one engine's digests are encrypted.
 #[derive(Clone, Copy)]
 pub struct Seal([u8; 32]);
 
 impl Seal {
+    /// Derives the key from the engine's seed.
     pub fn of_seed(seed: &[u8; 32]) -> Self {
         Self(sha256([&seed[..], b"seal"]))
     }
 
-    /// Whether a stored digest is still sealed, as it is when the seed is lost.
+    /// Whether a digest is in sealed form. One that was read stays so if the seed is lost.
     pub fn covers(digest: &str) -> bool {
         digest.starts_with(PREFIX)
     }
 
-    /// The facts as they are to be stored.
+    /// Encrypts the digests in `facts` for storing, if [`Facts::is_sealed`] asks for that.
     pub fn close(&self, facts: &mut Facts) {
         if facts.is_sealed {
             facts
@@ -40,14 +42,14 @@ impl Seal {
         }
     }
 
-    /// The facts as they were before they were stored.
+    /// Decrypts the digests in `facts` that are sealed, and leaves the others.
     pub fn open(&self, facts: &mut Facts) {
         facts
             .digests()
             .for_each(|digest| *digest = self.opened(digest));
     }
 
-    /// One digest as it was before it was sealed. Any other text stays as it is.
+    /// Decrypts one sealed digest. Any other text is returned as it is.
     pub fn opened(&self, digest: &str) -> String {
         let sealed = digest.strip_prefix(PREFIX).and_then(blocks);
         let cipher = cbc::Decryptor::<Aes256>::new(&self.0.into(), &VECTOR.into());
@@ -57,7 +59,7 @@ impl Seal {
         }
     }
 
-    /// One digest, sealed. Any other text, and so one that is sealed already, stays as it is.
+    /// Encrypts one digest. Any other text, including a sealed digest, is returned as it is.
     pub fn closed(&self, digest: &str) -> String {
         let Some(plain) = blocks(digest) else {
             return digest.to_owned();
@@ -67,6 +69,7 @@ impl Seal {
     }
 }
 
+/// Decodes hexadecimal text, if it fills whole AES blocks and so needs no padding.
 fn blocks(text: &str) -> Option<Vec<u8>> {
     let bytes = HEXLOWER.decode(text.as_bytes()).ok()?;
     (!bytes.is_empty() && bytes.len() % BLOCK_BYTES == 0).then_some(bytes)
