@@ -1,4 +1,8 @@
-//! A component's `patches`, applied to its rendered manifests as Flux applies them.
+//! Applies a component's `patches` to its rendered manifests, as Flux applies them.
+//!
+//! A patch is YAML text. Each document in it is either a list of JSON 6902 operations or a
+//! strategic merge patch, and its shape tells which. `target` picks the manifests to change, and
+//! `strategic` does the merging.
 
 mod selector;
 mod strategic;
@@ -41,12 +45,16 @@ enum Problem {
     Failed { object: String, reason: String },
 }
 
+/// One YAML document of a patch.
 enum Change {
     Operations(Vec<PatchOperation>),
     Merge(Value),
 }
 
-/// Applies each patch in order. A manifest without a namespace is in `default_namespace`.
+/// Applies the patches in order, so that each sees the result of those before it.
+///
+/// A manifest without a namespace counts as being in `default_namespace`. A patch may delete
+/// manifests. One that matches nothing is an error, unless it is marked `optional`.
 pub fn apply(
     patches: &[Patch],
     manifests: &mut Vec<Manifest>,
@@ -98,11 +106,14 @@ impl Change {
                 let operations = items.into_iter().enumerate().map(operation);
                 operations.collect::<Result<_, _>>().map(Self::Operations)
             }
+            // A map with `op` is an operation whose list was forgotten. It must not be merged into
+            // the object as fields.
             Value::Object(ref fields) if !fields.contains_key("op") => Ok(Self::Merge(document)),
             _ => Err(Problem::Shape),
         }
     }
 
+    /// Without a `target`, a merge patch names its own object. A list of operations cannot.
     fn target(&self, given: Option<&PatchTarget>) -> Result<Target, Problem> {
         match (given, self) {
             (Some(target), _) => Target::new(target),

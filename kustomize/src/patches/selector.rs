@@ -1,12 +1,15 @@
-//! Label selectors, in the syntax of `kubectl --selector`.
+//! Parses and evaluates label selectors, in the syntax of `kubectl --selector`.
+//!
+//! A patch's target uses them for both `labelSelector` and `annotationSelector`.
 
 use serde_json::Value;
 
+/// Requirements that must all be met. An empty selector matches everything.
 pub(super) struct Selector(Vec<Requirement>);
 
 struct Requirement {
     key: String,
-    /// `None` is met by any value.
+    /// The values that the key may have. `None` asks only that the key exists.
     values: Option<Vec<String>>,
     negated: bool,
 }
@@ -42,6 +45,7 @@ impl Requirement {
         if rest.is_empty() {
             return Self::new(key, None, false);
         }
+        // `==` is tried before `=`, which is a prefix of it.
         let mut operators = ["!=", "==", "=", "notin", "in"].into_iter();
         let (operator, operand) =
             operators.find_map(|o| Some((o, rest.strip_prefix(o)?.trim())))?;
@@ -70,6 +74,7 @@ impl Requirement {
             let values = self.values.as_ref();
             values.is_none_or(|values| values.iter().any(|wanted| value == wanted))
         });
+        // As in Kubernetes, `!=` and `notin` are also met by an object that lacks the key.
         found != self.negated
     }
 }

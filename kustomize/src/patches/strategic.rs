@@ -1,4 +1,8 @@
-//! Strategic merge: maps merge, `null` deletes, and the keyed lists of built-in kinds merge by key.
+//! Merges a strategic merge patch into one manifest, as Kustomize does.
+//!
+//! Maps merge field by field, and `null` deletes a field. Some lists of built-in kinds merge item
+//! by item, matched by a key such as a container's `name`. Any other list is replaced whole. A
+//! `$patch` entry overrides this for the map or list that it is in.
 
 use serde_json::{Map, Value};
 
@@ -11,10 +15,12 @@ const UNSUPPORTED: [&str; 3] = [
     "$deleteFromPrimitiveList",
 ];
 
-/// Leaves `Null` in place of a deleted object. The patch never renames the object.
+/// Merges `patch` into `object`, and leaves `Null` in its place if the patch deletes it.
 pub(super) fn merge(object: &mut Value, patch: &Value) -> Result<(), String> {
     let has_keys = has_merge_keys(Identity::of(object).group);
     let mut patch = patch.clone();
+    // With a `target`, the patch's own kind and name are placeholders. They are overwritten with
+    // the object's, so that the merge never renames it.
     copy_fields(object, &mut patch, ["apiVersion", "kind"]);
     if !patch["metadata"].is_object() {
         patch["metadata"] = Map::new().into();
@@ -32,7 +38,8 @@ fn copy_fields(from: &Value, to: &mut Value, fields: [&str; 2]) {
     }
 }
 
-/// Kustomize replaces the lists of any other group.
+/// Whether lists in this API group are merged by key. In any other group they are replaced, as
+/// Kustomize does for a kind whose schema it does not know.
 fn has_merge_keys(group: &str) -> bool {
     matches!(
         group,
@@ -40,11 +47,13 @@ fn has_merge_keys(group: &str) -> bool {
     )
 }
 
+/// How an item of a patch's list is matched with an item of the object's list.
 #[derive(Clone, Copy)]
 enum Key {
     Field(&'static str),
-    /// A port number in this field, with `protocol`.
+    /// By the port number in this field, and by `protocol` if the patch gives one.
     Port(&'static str),
+    /// By the item's whole value, in a list of strings.
     Itself,
 }
 
@@ -82,7 +91,8 @@ impl Merger<'_> {
         Ok(merged.into())
     }
 
-    /// As in Kustomize, the items of the patch come first, but a port keeps its place.
+    /// Merges a list by key. As in Kustomize, the patch's items come first and the untouched ones
+    /// follow, except that an existing port keeps its place.
     fn list(&self, old: Value, patch: &[Value], key: Key, path: &str) -> Result<Value, String> {
         let directive = list_directive(patch, path)?;
         let mut rest = match (directive, old) {
@@ -94,6 +104,7 @@ impl Merger<'_> {
         for item in patch.iter().filter(|item| !is_list_directive(item)) {
             key.check(item, path)?;
             let found = rest.iter().position(|old| key.same(old, item));
+            // Taking the item leaves a null behind, which is filtered out below.
             let old = found.map(|index| rest[index].take()).unwrap_or_default();
             let new = self.value(old, item, &format!("{path}/*"))?;
             match (found, key) {
@@ -118,6 +129,7 @@ impl Merger<'_> {
             "finalizers" => Key::Itself,
             "ownerReferences" => Key::Field("uid"),
             "ports" if self.kind == "Service" => Key::Port("port"),
+            // The suffix has no first letter so that it matches `initContainers` too.
             "ports" if path.ends_with("ontainers/*/ports") => Key::Port("containerPort"),
             "imagePullSecrets" if self.kind == "ServiceAccount" => return None,
             "containers"
@@ -164,10 +176,11 @@ impl Key {
     }
 }
 
+/// The value of a `$patch` entry.
 #[derive(Clone, Copy)]
 enum Directive {
     Merge,
-    /// Ours, not Kustomize's: the items of a list keep their places, and new ones go last.
+    /// An extension that Kustomize lacks: existing items keep their places, and new ones go last.
     Append,
     Replace,
     Delete,
@@ -183,7 +196,7 @@ fn directive(given: Option<&Value>, path: &str) -> Result<Directive, String> {
     }
 }
 
-/// An item that holds only `$patch` speaks for its whole list.
+/// Whether the item holds only `$patch`. Such an item is a directive for its whole list.
 fn is_list_directive(item: &Value) -> bool {
     let fields = item.as_object();
     fields.is_some_and(|fields| fields.len() == 1 && fields.contains_key(DIRECTIVE))
@@ -194,6 +207,7 @@ fn list_directive(items: &[Value], path: &str) -> Result<Directive, String> {
     directive(item.map(|item| &item[DIRECTIVE]), path)
 }
 
+/// Handles a list that has no merge key: the patch's items replace the object's.
 fn whole_list(items: &[Value], path: &str) -> Result<Value, String> {
     if let Directive::Delete = list_directive(items, path)? {
         return Ok(Value::Null);

@@ -1,4 +1,7 @@
-//! Which manifests a patch changes.
+//! Decides which manifests a patch changes.
+//!
+//! A patch's `target` gives regular expressions and selectors, all of which must match. A strategic
+//! merge patch with no target changes the object whose kind and name it carries.
 
 use std::fmt;
 
@@ -10,7 +13,7 @@ use serde_json::Value;
 use super::Problem;
 use super::selector::Selector;
 
-/// What a manifest says that it is. A part that it leaves out is empty.
+/// The group, version, kind, name and namespace that a manifest states. A missing one is empty.
 pub(super) struct Identity<'a> {
     pub(super) group: &'a str,
     pub(super) version: &'a str,
@@ -33,8 +36,9 @@ impl<'a> Identity<'a> {
     }
 }
 
+/// A patch's `target`, compiled for matching.
 pub(super) struct Target {
-    /// For group, version, kind, name and namespace.
+    /// The patterns for group, version, kind, name and namespace. `None` matches anything.
     patterns: [Option<Regex>; 5],
     labels: Selector,
     annotations: Selector,
@@ -64,6 +68,7 @@ impl Target {
             return Err(Problem::NoTarget);
         }
         let exactly = |text: &str| (!text.is_empty()).then(|| regex::escape(text));
+        // The core group's name is empty, but an empty pattern would match every group.
         let core = !named.version.is_empty() && named.group.is_empty();
         let mut target = Self::new(&PatchTarget {
             group: exactly(named.group).or_else(|| core.then(|| "^$".to_owned())),
@@ -96,7 +101,8 @@ impl fmt::Display for Target {
     }
 }
 
-/// An empty pattern matches anything, as in Kustomize.
+/// Compiles a pattern as Kustomize does: it must match the whole text, and an empty one matches
+/// anything.
 fn pattern(field: &'static str, text: Option<&str>) -> Result<Option<Regex>, Problem> {
     let whole = |text| {
         Regex::new(&format!("^(?:{text})$")).map_err(|_| Problem::Target {

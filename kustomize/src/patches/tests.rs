@@ -1,3 +1,5 @@
+//! Tests patches from their YAML text to the changed manifests, on three sample objects.
+
 use serde_json::json;
 
 use super::*;
