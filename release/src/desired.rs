@@ -1,8 +1,8 @@
-//! A release as objects: rendered, identified, marked and hashed.
+//! Assembles the rendered manifests of all components into the objects that should exist.
 //!
-//! [`render`](crate::render) gives each component's manifests as the chart wrote them. Here they get
-//! their identity and our labels, and are checked against each other, so that the planner sees one
-//! object for each name.
+//! [`render`](crate::render()) gives each component's manifests as the chart wrote them. Here they
+//! get their identity and our labels, and are checked against each other, so that the applier's
+//! planner sees one object for each name.
 
 mod coming;
 pub(crate) mod facts;
@@ -26,23 +26,27 @@ use crate::error::{Fault, Result};
 use crate::{Release, hash};
 use coming::Kinds;
 
-/// See [`Desired::mark_earlier_draws`].
+/// The annotation that says which inputs a Secret's random values were drawn from. See
+/// [`Desired::mark_earlier_draws`].
 pub const DRAWN_FROM: &str = "secateur.dev/drawn-from";
 
-/// What rendering one component gave.
+/// The result of rendering one component, and the input of [`Desired::assemble`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output {
+    /// The component. Its entries and hooks are filled in when it is assembled.
     pub component: RenderedComponent,
+    /// What the chart rendered, with the component's patches applied.
     pub manifests: Vec<Manifest>,
     /// The paths of values known only at apply, by index of manifest.
     pub(crate) unknown: BTreeMap<usize, Vec<String>>,
-    /// Tells whether a kind that the release brings would change this render.
+    /// What the chart asked `.Capabilities` about. It tells whether a CRD that the release brings
+    /// would change this render.
     pub(crate) api_questions: ApiQuestions,
 }
 
 impl Output {
-    /// For a component whose manifests are already at hand.
+    /// Wraps manifests that are already at hand, without rendering a chart.
     pub fn new(settings: Component, manifests: Vec<Manifest>) -> Self {
         Self {
             component: RenderedComponent {
@@ -56,42 +60,54 @@ impl Output {
     }
 }
 
-/// All that a release wants on the cluster.
+/// Everything that a release wants on the cluster. The applier plans by comparing this with what is
+/// there.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Desired {
     /// The enabled components, each after those that it depends on.
     pub components: Vec<RenderedComponent>,
-    /// All but the hooks. One that several components render is the first one's to write.
+    /// Every object that is not a hook. If several components render one, the first writes it.
     pub objects: BTreeMap<ObjectId, Object>,
-    /// What a template found with `lookup`.
+    /// The objects that templates found with `lookup`. The caller fills this in from
+    /// [`Lookups::found`](crate::Lookups::found).
     pub looked_up: BTreeSet<ObjectId>,
     /// For an object that several components render alike, a copy that is not the first.
     duplicates: BTreeMap<ObjectId, Object>,
 }
 
-/// An enabled component.
+/// An enabled component, with what rendering it revealed.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RenderedComponent {
+    /// The component as the Engine declares it.
     pub settings: Component,
+    /// What its record is to remember about this release.
     pub facts: Facts,
-    /// All that it renders, hooks included.
+    /// The objects that its record is to list: all that it renders, hooks included.
     pub entries: Entries,
-    /// In the order that they run in.
+    /// Its hooks, in the order that they run in.
     pub hooks: Vec<Object>,
-    /// Whether any template gives an object that is not a hook.
+    /// Whether any template gives an object that is not a hook. CRDs from `crds` do not count.
     pub renders_objects: bool,
+    /// Set if the component declares `scale`.
     pub scaling: Option<Scaling>,
+    /// The chart's rendered `NOTES.txt`.
     pub notes: Option<String>,
+    /// Whether a template drew random values, which come from the engine's seed.
     pub used_seed: bool,
+    /// Whether a template called `lookup`, so that the result depends on the cluster.
     pub used_lookup: bool,
+    /// Whether any of its values came from a Secret.
     pub has_secret_values: bool,
-    /// It has values from a Secret or renders one, so a digest of it could be used to guess them.
+    /// Whether it has values from a Secret or renders one. A plain digest of it could then be used
+    /// to test guesses at those values.
     pub is_sensitive: bool,
-    /// An API version that is down, and that the chart asked about. It may have left objects out.
+    /// An API version that the chart asked about and that is down. The chart may have left objects
+    /// out because of that, so their absence is no reason to prune them.
     pub doubted_api: Option<String>,
-    /// Hooks of earlier releases that the chart renders only at an install. They are no orphans.
+    /// Hooks of earlier releases that the chart renders only at an install. They stay in the
+    /// record, so that an upgrade does not prune them as orphans.
     pub install_only: Entries,
 }
 
@@ -100,7 +116,7 @@ impl RenderedComponent {
         &self.settings.name
     }
 
-    /// The phases before and after the objects are applied.
+    /// The hook phases that run before and after the objects are applied.
     pub fn phases(&self) -> [Phase; 2] {
         if self.facts.install {
             [Phase::PreInstall, Phase::PostInstall]
@@ -111,6 +127,10 @@ impl RenderedComponent {
 }
 
 impl Desired {
+    /// Combines the outputs of [`render`](crate::render()), in the order given.
+    ///
+    /// It fails if a manifest is invalid, if neither the cluster nor the release provides its kind,
+    /// or if one object is rendered in two different ways.
     pub fn assemble(
         release: &Release,
         outputs: Vec<Output>,
@@ -127,6 +147,7 @@ impl Desired {
         Ok(desired)
     }
 
+    /// The enabled component of this name.
     pub fn component(&self, name: &str) -> Option<&RenderedComponent> {
         self.components
             .iter()
@@ -139,8 +160,12 @@ impl Desired {
         components.any(|component| component.used_seed || component.facts.is_sealed)
     }
 
-    /// Values are drawn from a component's inputs, so they can be drawn again with its record lost.
-    /// A corrected install draws from earlier inputs instead, and so its Secrets have to name them.
+    /// Annotates the Secrets of a corrected install with the digest that they were drawn from.
+    ///
+    /// Random values are normally derived from the seed and the component's current inputs, so they
+    /// can be derived again even if the record is lost. An install that was corrected before it
+    /// finished keeps the values of its first try. Without the record, only this annotation says
+    /// which inputs those were.
     pub fn mark_earlier_draws(&mut self, seal: &Seal) {
         for component in self
             .components
@@ -171,6 +196,7 @@ impl Desired {
             .filter_map(|id| self.objects.get(id))
     }
 
+    /// Every object that the release may write: the ordinary ones first, then the hooks.
     pub fn objects_and_hooks(&self) -> impl Iterator<Item = &Object> {
         let hooks = self
             .components
@@ -204,7 +230,8 @@ impl Desired {
                 &release.owner,
                 kinds,
             )?;
-            // We keep that one wide enough ourselves, and an older copy would erase every list.
+            // A chart's copy of the record CRD is skipped, since the applier maintains that CRD. An
+            // older schema without our fields would make the server drop every record's list.
             if object.id.kind.pair() == kinds::CRD && object.id.name == kinds::RECORD_CRD {
                 continue;
             }
@@ -232,7 +259,8 @@ impl Desired {
         Ok(())
     }
 
-    /// Identical duplicates are one object. Of different ones, neither could win for long.
+    /// Adds an object. Identical duplicates count as one. Differing ones are an error, since each
+    /// would keep overwriting the other.
     fn insert(&mut self, object: Object) -> Result<()> {
         match self.objects.get(&object.id) {
             Some(first) if first.hash != object.hash => Err(duplicate(first, &object).into()),
@@ -248,7 +276,8 @@ impl Desired {
         }
     }
 
-    /// A hook overwrites its object and may delete it, which only its own component can allow for.
+    /// Fails if a hook has the identity of another component's object, or of another component's
+    /// hook that differs from it. Running the hook would overwrite that object, and may delete it.
     fn refuse_hooks_on_others_objects(&self) -> Result<()> {
         let mut first_hooks = BTreeMap::new();
         for hook in self
@@ -271,8 +300,9 @@ impl Desired {
         Ok(())
     }
 
-    /// An object that is a hook and a manifest is the hook for a while. A run may end there, so the
-    /// manifest's keep marks must not lapse meanwhile.
+    /// Where an object is both a hook and a manifest, copies the manifest's annotations to the
+    /// hook. The hook's form is on the cluster for a while, and a run may end just then. A keep
+    /// mark that only the manifest has must not be missing during that time.
     fn lend_annotations_to_hooks(&mut self) {
         for hook in self
             .components

@@ -1,21 +1,28 @@
-//! The fields in which two objects differ.
+//! Finds the fields in which two objects differ.
+//!
+//! The applier uses this for the changes that a plan shows. The render uses it to compare two
+//! renders of one chart. A null counts as an absent field throughout.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-/// It can hold Secret values. The plan's report decides what is shown.
+/// One field that differs. It can hold Secret values, so do not print it: the plan's report decides
+/// what is shown.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Difference {
+    /// Where the field is, such as `spec.containers[name=web].image`.
     pub path: String,
     /// The last key of the path. For an item of a list, it is the list's.
     pub key: String,
+    /// `None` if the field is added.
     pub before: Option<Value>,
+    /// `None` if the field is removed.
     pub after: Option<Value>,
 }
 
-/// What the server changes by itself.
+/// Fields that differ without any change to what was applied, and so are not compared.
 const BOOKKEEPING: [&str; 5] = [
     "apiVersion",
     "metadata.generation",
@@ -24,13 +31,17 @@ const BOOKKEEPING: [&str; 5] = [
     "status",
 ];
 
+/// Lists the differences, leaving out `status` and the server's bookkeeping. List items are matched
+/// by `name` where possible, so that one new item does not show all later ones as changed.
 pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
     walk(String::new(), "", before, after, &mut found);
     found
 }
 
-/// What applying `manifest` would set, for when the server cannot be asked.
+/// Estimates what applying `manifest` would set, for when the server cannot be asked for a dry run.
+/// Fields that only `live` has are left out, as they may be defaults or another writer's. So are
+/// new empty lists, which the server usually drops.
 pub fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
     let is_empty = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
     let mut found = between(live, manifest);
@@ -42,7 +53,7 @@ pub fn set_by(live: &Value, manifest: &Value) -> Vec<Difference> {
     found
 }
 
-/// The JSON merge patch that turns one into the other.
+/// The JSON merge patch that turns `before` into `after`.
 pub fn merge_patch(before: &Value, after: &Value) -> Value {
     let (Value::Object(old), Value::Object(new)) = (before, after) else {
         return after.clone();
@@ -108,7 +119,9 @@ fn field(path: &str, key: &str) -> String {
     }
 }
 
-/// The names of both lists' items, if each has its own and the shared ones are in the same order.
+/// The names of the items of both lists, if the lists can be compared by name: every item has a
+/// unique one, and the shared names are in the same order. Comparing by name would hide a change of
+/// order, which matters in lists such as `env`.
 fn common_order<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Vec<&'a str>> {
     let names = |items: &'a [Value]| {
         let names: Vec<_> = items

@@ -1,9 +1,13 @@
-//! Why a release could not be turned into objects. Each is found before any write.
+//! Says why a release could not be turned into objects.
+//!
+//! Rendering and assembling return these errors. They write nothing to the cluster themselves, so a
+//! broken chart is reported before any of it is applied.
 
 use secateur_cluster::Class;
 use secateur_inventory::ObjectId;
 
-/// It names the component, and where it can the file. Its text holds no Secret value.
+/// A failure to render or assemble a release. Its text names the component, and the file where that
+/// is known. It holds no Secret value.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 #[non_exhaustive]
@@ -45,6 +49,7 @@ pub(crate) enum Fault {
     },
     #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
     Cycle(Vec<String>),
+    /// The thread that rendered this component panicked, or could not be started.
     #[error("rendering {0} ended abruptly")]
     Abrupt(String),
 }
@@ -56,6 +61,7 @@ impl From<Fault> for Error {
 }
 
 impl Error {
+    /// The class that metrics count this error under.
     pub fn class(&self) -> Class {
         match &*self.0 {
             Fault::Render { class, .. } => *class,

@@ -1,10 +1,16 @@
-//! The hash that each object carries.
+//! Computes the hash that each applied object carries in an annotation.
+//!
+//! The applier compares it with the live object's to tell whether the manifest has changed. Since
+//! it is stored on clusters, a change to how it is computed would rewrite every object.
 
 use secateur_inventory::hex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-/// Of the manifest with its keys sorted, and of the paths that it leaves to others.
+/// The SHA-256 of a manifest as JSON with sorted keys, in hexadecimal.
+///
+/// `yielded` are the paths of fields that are left to other writers, such as an autoscaler. They
+/// are hashed too, so that starting or ceasing to yield a field counts as a change.
 pub fn hash(body: &Value, yielded: &[String]) -> String {
     let mut text = Vec::with_capacity(1024);
     write_sorted(&mut text, body);
@@ -44,7 +50,7 @@ fn write_sorted(text: &mut Vec<u8>, value: &Value) {
 }
 
 fn write_json(text: &mut Vec<u8>, scalar: &impl serde::Serialize) {
-    // Neither a Vec nor a scalar can fail.
+    // Writing to a `Vec` cannot fail, and neither can serialising a scalar.
     let _ = serde_json::to_writer(text, scalar);
 }
 

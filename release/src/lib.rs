@@ -1,10 +1,20 @@
-//! Turns an engine's components into the objects that are applied. It writes to no cluster.
+//! Turns an engine's components into the objects that should be on the cluster.
 //!
-//! 1. [`load`] reads an Engine with its charts and values, and gives a [`Release`].
-//! 2. [`render`] runs each enabled component's chart and patches, given what its record remembers.
-//! 3. [`Desired::assemble`] identifies each manifest, adds our labels and hash, and sets hooks apart.
+//! An Engine lists components, each with a Helm chart and values. A [`Release`] is the whole engine
+//! at one revision, so it is wider than a Helm release, which matches one component.
 //!
-//! The applier then compares that [`Desired`] with the cluster.
+//! - First, [`load`] has the engine crate read an Engine with its charts and values, and gives a
+//!   [`Release`].
+//! - Then [`render()`] runs each enabled component's chart and patches, given what its record
+//!   remembers ([`History`]) and what the cluster serves.
+//! - Last, [`Desired::assemble`] identifies each manifest, adds our labels and hash, and sets hooks
+//!   apart.
+//!
+//! The applier then compares that [`Desired`] with the cluster, and plans and makes the changes.
+//! This crate may read from a cluster, as for a template's `lookup`, but it never writes to one.
+//!
+//! A controller renders again and again, so the same inputs must give the same objects. That is why
+//! the time and revision come from the record, and random values from a stored [`Seed`].
 
 mod desired;
 pub mod diff;

@@ -11,7 +11,7 @@ use crate::Release;
 #[non_exhaustive]
 pub struct Loaded {
     pub release: Release,
-    /// What was assumed, left out or ambiguous.
+    /// Notes for the user about what was assumed, left out or ambiguous.
     pub notes: Vec<String>,
     preconditions: Vec<Precondition>,
 }
@@ -32,7 +32,8 @@ impl From<Resolved> for Loaded {
 }
 
 impl Loaded {
-    /// The release that deletes the engine. It needs no chart, so it works when they are gone.
+    /// Loads the release that deletes the engine. It needs no chart, so it works even when the
+    /// charts are gone.
     pub async fn removal(loader: &Loader, request: &Request) -> Result<Self, Error> {
         let (engine, preconditions) = loader.engine_to_delete(request).await?;
         Ok(Self {
@@ -42,9 +43,11 @@ impl Loaded {
         })
     }
 
-    /// For a removal that lacks records: loads the charts after all, to stand in for them.
+    /// Loads the charts for a removal whose records are lost, so that what they render can stand in
+    /// for the records' lists.
     ///
-    /// A removal has to end, so a release that can never be loaded gets a note and is no error.
+    /// A removal has to be able to finish. So only a temporary failure is an error, and a release
+    /// that can never be loaded just adds a note.
     pub async fn add_stand_in(&mut self, loader: &Loader, request: &Request) -> Result<(), Error> {
         match loader.load_stand_in(request).await {
             Ok(resolved) => self.release.stand_in = Some(Box::new(Self::from(resolved).release)),
@@ -57,7 +60,8 @@ impl Loaded {
         Ok(())
     }
 
-    /// Why the release must not be applied to this cluster now. A plan shows these as notes.
+    /// The reasons why the release must not be applied to this cluster at present. A plan shows
+    /// these as notes.
     pub async fn refusals(&self, cluster: &dyn Cluster) -> Result<Vec<String>, Error> {
         let mut refusals = Vec::new();
         for precondition in &self.preconditions {

@@ -1,16 +1,22 @@
 //! Checks a rendered manifest, and brings it into the form that is applied.
+//!
+//! `Object::new` runs both steps on each manifest. Checking here gives an error that names the
+//! chart's file before anything is written. Normalising removes what the server or another
+//! controller would overwrite, which would otherwise look like drift at every run.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_inventory::{GroupKind, kinds};
 use serde_json::{Map, Value};
 
+/// The group and kind that a manifest states. A missing one is empty.
 pub fn kind_of(object: &Value) -> GroupKind {
     let text = |key: &str| object[key].as_str().unwrap_or_default();
     GroupKind::of(text("apiVersion"), text("kind"))
 }
 
-/// The error says what is wrong and quotes no value.
+/// Checks the fields that the later steps rely on. The error says what is wrong and quotes no
+/// value, since the manifest may be a Secret.
 pub(crate) fn check(object: &Value) -> Result<(), String> {
     let metadata = &object["metadata"];
     let required = [
@@ -65,7 +71,8 @@ fn require_texts(field: &str, map: &Value) -> Result<(), String> {
     }
 }
 
-/// Drops what is not ours to set. The manifest has passed [`check`].
+/// Drops the fields that are not ours to set, and folds a Secret's `stringData` into `data`. The
+/// manifest must have passed [`check`]. `has_status` says that its kind has a `status` subresource.
 pub(crate) fn normalise(object: &mut Value, has_status: bool) -> Result<(), String> {
     const SERVERS: [&str; 7] = [
         "creationTimestamp",
@@ -84,7 +91,8 @@ pub(crate) fn normalise(object: &mut Value, has_status: bool) -> Result<(), Stri
     }
     match kind_of(object).pair() {
         kinds::SECRET => fold_string_data(object)?,
-        // A controller fills these in, and an empty one of ours would wipe its work at each run.
+        // Kubernetes fills in the rules of an aggregated role. Applying the chart's empty list
+        // would wipe them at each run.
         ("rbac.authorization.k8s.io", "ClusterRole") if object["aggregationRule"].is_object() => {
             remove(object, "rules");
         }
@@ -107,6 +115,8 @@ pub(crate) fn remove(map: &mut Value, key: &str) -> Option<Value> {
     map.as_object_mut()?.remove(key)
 }
 
+/// Removes a `caBundle` that is only a placeholder. Something such as cert-manager injects the real
+/// one, and applying the placeholder would overwrite it.
 fn drop_empty_bundle(holder: Option<&mut Value>) {
     // `Cg==` is a lone newline, the usual placeholder.
     if let Some(holder) = holder
@@ -116,7 +126,9 @@ fn drop_empty_bundle(holder: Option<&mut Value>) {
     }
 }
 
-/// Rule 15: the server does not store `stringData`, so it could not remove a key dropped from it.
+/// Moves a Secret's `stringData` into `data`, where it wins over a key of the same name, as it does
+/// on the server. The server never stores `stringData`, so it could not tell that a key was dropped
+/// from it, and the key would stay (rule 15 in docs/safety-rules.md).
 fn fold_string_data(secret: &mut Value) -> Result<(), String> {
     let mut take = |key| match remove(secret, key) {
         Some(Value::Object(map)) => map,
@@ -124,7 +136,8 @@ fn fold_string_data(secret: &mut Value) -> Result<(), String> {
     };
     let (mut data, texts) = (take("data"), take("stringData"));
     for (key, value) in &mut data {
-        // The server skips line breaks, and so hands back another text than it was given.
+        // The server ignores line breaks in base64 and returns the text without them, so keeping
+        // them would look like drift.
         let encoded = value.as_str().unwrap_or_default().replace(['\r', '\n'], "");
         let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '+' || c == '/';
         if encoded.len() % 4 != 0 || !encoded.trim_end_matches('=').chars().all(is_letter) {

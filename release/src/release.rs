@@ -1,4 +1,7 @@
-//! What is to be applied: an Engine, with the chart and values of each of its components.
+//! Defines a [`Release`]: an Engine, with the chart and values of each of its components.
+//!
+//! Loading produces one, and rendering and the applier take it as their input. Deleting an engine
+//! is a release too, with every component disabled, so it goes through the same safety checks.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,15 +16,21 @@ use secateur_renderer::Package;
 #[non_exhaustive]
 pub struct Release {
     pub engine: Arc<Engine>,
+    /// The labels that mark the engine's objects.
     pub owner: Owner,
+    /// The revision of the source that it was loaded from. Empty for a removal.
     pub revision: String,
+    /// The chart and values of each enabled component, by name.
     pub packages: Arc<BTreeMap<String, Package>>,
+    /// Whether this release deletes the whole engine.
     pub is_removal: bool,
-    /// For a removal: the release whose objects are looked for where a record is lost.
+    /// For a removal with lost records: the ordinary release, whose rendered objects stand in for
+    /// the lost lists.
     pub stand_in: Option<Box<Self>>,
 }
 
 impl Release {
+    /// A release that installs or upgrades the engine.
     pub fn new(engine: Engine, revision: String, packages: BTreeMap<String, Package>) -> Self {
         Self {
             owner: Owner::of(&engine),
@@ -48,12 +57,14 @@ impl Release {
         &self.engine
     }
 
-    /// Whether the component is disabled or not listed, so that what it has is pruned.
+    /// Whether this release prunes the component: it is not listed, or it is disabled and not
+    /// externally managed.
     pub fn removes(&self, component: &str) -> bool {
         let component = self.engine.spec.component(component);
         component.is_none_or(|component| !component.enabled() && !component.externally_managed())
     }
 
+    /// Why the component's orphans are unwanted, which decides the keep marks that apply.
     pub fn occasion(&self, component: &str) -> Occasion {
         if self.removes(component) {
             Occasion::Removal
@@ -62,6 +73,7 @@ impl Release {
         }
     }
 
+    /// Whether the component is externally managed, so that it is neither applied nor pruned.
     pub fn leaves_alone(&self, component: &str) -> bool {
         let component = self.engine.spec.component(component);
         component.is_some_and(|component| component.externally_managed())

@@ -1,7 +1,11 @@
 //! Renders every enabled component, on as many threads as there are cores.
 //!
-//! It blocks, so callers run it off the async threads. A component is rendered again only when one
-//! of its inputs is another: the kinds that it asked about, its replicas, the seed, or its own Secret.
+//! This is the step between loading a [`Release`] and assembling the desired objects. It blocks, so
+//! callers run it off the async threads.
+//!
+//! A component may be rendered more than once. This module renders it again if it asked about a
+//! kind that the release itself brings. The `component` submodule does so for its replicas, for a
+//! new seed, and for a chart that reads its own Secret.
 
 mod component;
 mod lookups;
@@ -24,7 +28,7 @@ use crate::error::{Fault, Result};
 use crate::{Release, manifest};
 use component::ComponentRender;
 
-/// Templates may nest as deep as the renderer's limits allow.
+/// The stack of a render thread, which must fit templates that nest as deep as the renderer allows.
 const STACK_BYTES: usize = 64 << 20;
 
 /// The engine's secret, from which every random value of its charts is derived.
@@ -32,11 +36,12 @@ const STACK_BYTES: usize = 64 << 20;
 #[non_exhaustive]
 pub struct Seed {
     pub bytes: [u8; 32],
-    /// It is not stored, so what is drawn from it is not what an apply will draw.
+    /// Whether the seed is only a stand-in. Values drawn from it differ from those of a real apply.
     pub is_provisional: bool,
 }
 
 impl Seed {
+    /// The seed that an apply uses.
     pub fn stored(bytes: [u8; 32]) -> Self {
         Self {
             bytes,
@@ -44,6 +49,7 @@ impl Seed {
         }
     }
 
+    /// A stand-in, for planning an engine that has no seed yet.
     pub fn provisional(bytes: [u8; 32]) -> Self {
         Self {
             bytes,
@@ -56,21 +62,23 @@ impl Seed {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Setting<'a> {
+    /// What each component's last release was.
     pub history: &'a History,
-    /// `None` with no cluster.
+    /// The kinds that the cluster serves. With `None`, charts see default `.Capabilities`.
     pub discovery: Option<&'a Discovery>,
+    /// Answers the templates' `lookup` calls. `None` when there is no cluster to ask.
     pub lookup: Option<&'a dyn Lookup>,
     /// Learns the values of each rendered Secret, and keeps them out of errors.
     pub redactor: &'a Redactor,
     pub seed: Seed,
     /// The time of a new release, in seconds since 1970.
     pub now: i64,
-    /// Finds out, by a second render, which values come from a provisional seed.
+    /// Whether to find out, by a second render, which values come from a provisional seed.
     pub find_unknown: bool,
 }
 
 impl<'a> Setting<'a> {
-    /// For a first install with no cluster. Set the other fields to say more.
+    /// The setting of a first install with no cluster. Change the fields to describe anything else.
     pub fn new(redactor: &'a Redactor, seed: Seed) -> Self {
         static NO_HISTORY: History = History::new();
         Self {
@@ -88,7 +96,8 @@ impl<'a> Setting<'a> {
 /// One render to make: a component of a release, and the APIs that it is to see.
 type Work<'a> = (&'a Release, &'a Component, Cow<'a, Capabilities>);
 
-/// Gives one output for each enabled component, after those that it depends on.
+/// Renders each enabled component. Each output comes after those of the components that it depends
+/// on.
 pub fn render(release: &Release, setting: &Setting) -> Result<Vec<Output>> {
     let (components, now) = (in_order(release, setting)?, capabilities_now(setting));
     let work = components
@@ -98,6 +107,8 @@ pub fn render(release: &Release, setting: &Setting) -> Result<Vec<Output>> {
     let Some(discovery) = setting.discovery else {
         return Ok(outputs);
     };
+    // A chart may ask whether a kind exists that this very release brings. Such charts are rendered
+    // again as if it did, or the next run would give different objects.
     let coming = coming_kinds(&outputs, discovery);
     let (mut indexes, mut work) = (Vec::new(), Vec::new());
     for (index, output) in outputs.iter().enumerate() {
@@ -119,7 +130,8 @@ pub fn render(release: &Release, setting: &Setting) -> Result<Vec<Output>> {
     Ok(outputs)
 }
 
-/// Renders two releases to compare them. A component that is the same in both is rendered once.
+/// Renders two releases in order to compare them, and returns the old one's outputs first. A
+/// component that is the same in both is rendered once.
 pub fn render_pair(old: &Release, new: &Release, setting: &Setting) -> Result<[Vec<Output>; 2]> {
     let (before, after) = (in_order(old, setting)?, in_order(new, setting)?);
     let inputs = |release: &Release, component: &Component| {
@@ -145,7 +157,8 @@ pub fn render_pair(old: &Release, new: &Release, setting: &Setting) -> Result<[V
     Ok([twins.into_iter().filter_map(output).collect(), after])
 }
 
-/// Also tells the redactor of the release's secret values, before any error can quote one.
+/// The enabled components in dependency order. It also tells the redactor of the release's secret
+/// values, before any error can quote one.
 fn in_order<'a>(release: &'a Release, setting: &Setting) -> Result<Vec<&'a Component>> {
     let secrets = release.packages.values().flat_map(|it| &it.secrets);
     secrets.for_each(|value| setting.redactor.learn(value));
@@ -163,9 +176,10 @@ fn capabilities(discovery: &Discovery) -> Capabilities {
     Capabilities::new(discovery.git_version(), discovery.api_versions())
 }
 
-/// The kinds that this release brings, each with the first component that is to see it. Without
-/// them a second run would render differently. A chart does not see the CRDs in its own templates,
-/// since it may render those only while they are missing.
+/// The new kinds that this release brings, each with the index of the first component to see it.
+///
+/// CRDs from a `crds` folder are seen by every component. Those from templates are seen only by
+/// later components, since a chart may render a CRD only while it is missing.
 fn coming_kinds(outputs: &[Output], discovery: &Discovery) -> Vec<(usize, Resource)> {
     let mut coming = Vec::new();
     for (index, output) in outputs.iter().enumerate() {
@@ -187,6 +201,8 @@ fn coming_kinds(outputs: &[Output], discovery: &Discovery) -> Vec<(usize, Resour
     coming
 }
 
+/// Runs the renders in parallel. The outputs, and the choice of error if several fail, follow the
+/// order of `work` and not the timing of the threads.
 fn render_all(setting: &Setting, work: Vec<Work>) -> Result<Vec<Output>> {
     let (next, results) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
     let take_turns = || {

@@ -1,3 +1,8 @@
+//! Works out which kinds the cluster will serve once the release itself is applied.
+//!
+//! A release often brings a CRD together with objects of that kind, so discovery alone would reject
+//! them. `Object::new` resolves each manifest's kind here instead.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -12,6 +17,7 @@ pub(super) struct Kinds {
     discovery: Discovery,
     /// Groups that an APIService of the release will serve.
     promised: BTreeSet<String>,
+    /// One `Resource` for each kind and version, shared by all of its objects.
     shared: BTreeMap<(GroupKind, String), Arc<Resource>>,
 }
 
@@ -34,7 +40,9 @@ impl Kinds {
         }
     }
 
-    /// `Ok(None)` if its group is unreachable. The error is advice.
+    /// Finds the resource for a kind. Returns `Ok(None)` if that cannot be known yet, because its
+    /// group is unreachable or awaits an APIService of the release. The error is advice for the
+    /// user.
     pub(super) fn resolve(
         &mut self,
         kind: &GroupKind,

@@ -1,4 +1,9 @@
-//! Which release of a component this is. The facts are frozen for as long as its inputs are.
+//! Decides whether a component is at a new release, and works out that release's facts.
+//!
+//! Helm counts a new revision at each `helm upgrade`, but a controller renders at every event. So
+//! the revision, the time and `.Release.IsInstall` stay as recorded until the chart or its values
+//! change, and an unchanged component renders the same objects each time. `next` runs before the
+//! render, and `settle` after it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,32 +11,39 @@ use secateur_inventory::{Entries, Facts, ObjectId};
 
 use super::{Phase, RenderedComponent, stored};
 
-/// What came before, for each enabled component that has a past.
+/// The past of each enabled component that has one, by name. The applier reads it from the cluster
+/// and passes it to the render.
 pub type History = BTreeMap<String, Past>;
 
+/// What is known about a component's last release.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Past {
-    /// Of the operator's install or of a Helm release, only `revision` is known.
+    /// The recorded facts. If the Go operator or Helm made the install, only `revision` is known.
     pub facts: Facts,
-    /// As an autoscaler or a person set them through `/scale`.
+    /// The replicas that an autoscaler or a person set through the record's `/scale`.
     pub replicas: Option<i32>,
     /// The entries that were hooks.
     pub hooks: Entries,
-    /// What a Secret says that its values were drawn from, where the record that said so is lost.
+    /// The input digest from a Secret's [`DRAWN_FROM`](crate::DRAWN_FROM) annotation, for when the
+    /// record that held it is lost.
     pub drawn_from: Option<String>,
 }
 
+/// The facts to render with: the recorded ones if the inputs are unchanged, and otherwise those of
+/// the next revision.
 pub(crate) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
     let mut facts = past.cloned().unwrap_or_default();
     if facts.input_digest == input_digest {
-        // A removal may have begun and been called off.
+        // A removal may have begun and been called off. Its delete hooks are forgotten, so that
+        // they run again at the next removal.
         facts
             .hooks_done
             .retain(|done| !Phase::DELETE.iter().any(|p| done.starts_with(p.name())));
         return facts;
     }
-    // The hooks that have succeeded may have put the values of the first try to use already.
+    // New inputs for an unfinished install are still that install, and keep its random values. The
+    // hooks that have succeeded may have put those values to use already.
     let corrects_install = facts.revision > 0 && facts.install && facts.pending;
     let first_try = facts.drawn_from.take().unwrap_or(facts.input_digest);
     if !corrects_install {
@@ -52,7 +64,8 @@ pub(crate) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
     }
 }
 
-/// Adds what is known only once the component is rendered. `manifests` are its objects but hooks.
+/// Adds the facts that are known only after the render. `manifests` are the component's objects
+/// other than hooks.
 pub(super) fn settle(component: &mut RenderedComponent, manifests: &BTreeSet<ObjectId>) {
     let has_hooks = component
         .hooks
@@ -66,7 +79,7 @@ pub(super) fn settle(component: &mut RenderedComponent, manifests: &BTreeSet<Obj
         .filter(|id| !manifests.contains(id))
         .map(ObjectId::key))
     .collect();
-    // A record from before this fact is not rewritten only to gain it.
+    // `None` stays `None`, so that a record without this fact is not rewritten only to gain it.
     facts.seeded = facts.seeded.map(|seeded| seeded || component.used_seed);
     facts.delete_hooks = stored::digest(&component.hooks);
     facts.source_replicas = component

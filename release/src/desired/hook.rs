@@ -1,4 +1,7 @@
-//! Helm's hook annotations.
+//! Reads Helm's hook annotations, and names and orders a component's hooks.
+//!
+//! A hook is an object, often a Job, that is applied at a set point of an install, upgrade or
+//! removal and not with the other objects. This module only describes hooks. The applier runs them.
 
 pub mod stored;
 
@@ -10,6 +13,8 @@ use serde_json::Value;
 
 use super::{Object, RenderedComponent};
 
+/// When a hook runs, as its `helm.sh/hook` annotation says. Helm's test and rollback hooks are
+/// never run, so they have no phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -22,6 +27,7 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// The phases of a removal, in the order that they run in.
     pub const DELETE: [Self; 2] = [Self::PreDelete, Self::PostDelete];
     const ALL: [Self; 6] = [
         Self::PreInstall,
@@ -32,6 +38,7 @@ impl Phase {
         Self::PostDelete,
     ];
 
+    /// The phase as Helm's annotation spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::PreInstall => "pre-install",
@@ -47,31 +54,33 @@ impl Phase {
         matches!(self, Self::PreInstall | Self::PostInstall)
     }
 
-    /// Whether the component's own objects are in place by then.
+    /// Whether the phase runs just after the component's objects are applied.
     pub fn follows_objects(self) -> bool {
         matches!(self, Self::PostInstall | Self::PostUpgrade)
     }
 
-    /// How a record says that this hook has finished in this phase.
+    /// The key under which a record notes that this hook has finished in this phase.
     pub fn mark(self, hook: &Object) -> String {
         format!("{}:{}", self.name(), hook.id.key())
     }
 }
 
-/// When a hook's object is deleted.
+/// When a hook's object is deleted. All but `Removal` come from `helm.sh/hook-delete-policy`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
+    /// Just before the hook runs, to clear away its last run. This is Helm's default.
     BeforeCreation,
     Success,
     Failure,
-    /// A delete hook's object goes with its component, whatever its policy says.
+    /// When the component is removed. A delete hook's object goes then, whatever its policy says.
     Removal,
 }
 
 impl Moment {
-    /// Those that a delete policy can name.
+    /// The moments that a delete policy can name.
     pub const OF_POLICIES: [Self; 3] = [Self::BeforeCreation, Self::Success, Self::Failure];
 
+    /// The name of Helm's policy. `component-removed` is our own.
     pub fn name(self) -> &'static str {
         match self {
             Self::BeforeCreation => "before-hook-creation",
@@ -82,6 +91,7 @@ impl Moment {
     }
 }
 
+/// The hook annotations of one manifest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Hook {
     pub(super) phases: Vec<Phase>,
@@ -116,7 +126,7 @@ impl Hook {
     }
 }
 
-/// A hook for tests or rollbacks only.
+/// Whether the manifest is a hook with no phase that we run, such as a test or rollback hook.
 pub(super) fn never_runs(manifest: &Value) -> bool {
     Hook::of(manifest).is_some_and(|hook| hook.phases.is_empty())
 }
@@ -127,8 +137,8 @@ pub(crate) fn runs_at_install(manifest: &Value) -> bool {
 
 /// Names the hooks that have only a `generateName`.
 ///
-/// A name from the server could be neither shown in the plan nor recorded ahead of the write. Ours is
-/// new for each release, and the same in every run of it.
+/// A name from the server could be neither shown in the plan nor recorded ahead of the write. Ours
+/// is new for each release, and the same in every run of it.
 pub(super) struct Names {
     release: String,
     /// How many hooks have had each prefix.
@@ -136,7 +146,8 @@ pub(super) struct Names {
 }
 
 impl Names {
-    /// The server's own suffix has five letters, and it cuts the prefix to fit a label.
+    /// As with the server's own names, a five-character suffix follows a prefix that is cut so that
+    /// the whole fits the 63 characters of a label.
     const SUFFIX: usize = 5;
     const LONGEST_PREFIX: usize = 58;
 
@@ -170,7 +181,7 @@ impl Names {
     }
 }
 
-/// By weight and name, as Helm does. Ties keep the renderer's order, which is by kind.
+/// Sorts by weight and then name, as Helm does. Ties keep the renderer's order, which is by kind.
 pub(super) fn sort(hooks: &mut [Object]) {
     let weight = |object: &Object| object.hook.as_ref().map(|hook| hook.weight);
     hooks.sort_by(|a, b| (weight(a), &a.id.name).cmp(&(weight(b), &b.id.name)));

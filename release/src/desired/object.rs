@@ -1,4 +1,7 @@
-//! One rendered object, ready to apply.
+//! Turns one rendered manifest into an [`Object`] that is ready to apply.
+//!
+//! `Desired::assemble` calls this for each manifest. The manifest is checked, matched with the
+//! resource that serves it, given its namespace and the owner's labels, and hashed.
 
 use std::sync::Arc;
 
@@ -13,27 +16,34 @@ use super::{Kinds, Moment, Phase};
 use crate::error::{Fault, Result};
 use crate::{hash, manifest};
 
+/// One object or hook that a release wants on the cluster.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Object {
     pub id: ObjectId,
     pub resource: Arc<Resource>,
-    /// Its group is unreachable, so `resource` is a guess and nothing is sent.
+    /// Whether its API group cannot answer yet. `resource` is then a guess, and nothing is sent.
     pub is_blocked: bool,
+    /// The name of the component that renders it.
     pub component: String,
+    /// The file of the chart that it came from, for messages.
     pub source: String,
-    /// With our labels and without the hash.
+    /// The manifest, with our labels but without the hash annotation.
     pub body: Value,
+    /// The hash of `body`. See [`hash`](crate::hash()).
     pub hash: String,
     /// The key of the owner label.
     pub owner_label: String,
     pub(super) hook: Option<Hook>,
-    /// A CRD from a `crds` folder, which Helm installs before any hook.
+    /// Whether it is a CRD from a `crds` folder, which Helm installs before any hook.
     pub is_static_crd: bool,
-    /// The paths of values that come from a seed not made yet.
+    /// The paths of values that are not known until the apply, because they are drawn from a seed
+    /// that has not been stored yet.
     pub unknown: Vec<String>,
 }
 
+/// Whether the manifest is a CRD that is no template. The outermost of the two folder names
+/// decides, because charts also keep templated CRDs in `templates/crds`.
 pub(crate) fn is_static_crd(manifest: &Manifest) -> bool {
     let mut folders = manifest.source.split('/');
     let holder = folders.find(|folder| matches!(*folder, "templates" | "crds"));
@@ -101,19 +111,23 @@ impl Object {
         self.body["metadata"]["annotations"][key].as_str()
     }
 
+    /// Whether it is a hook of this phase.
     pub fn runs_in(&self, phase: Phase) -> bool {
         self.hook
             .as_ref()
             .is_some_and(|hook| hook.phases.contains(&phase))
     }
 
+    /// Whether it is a hook whose delete policy names this moment.
     pub fn is_deleted(&self, moment: Moment) -> bool {
         let hook = self.hook.as_ref();
         hook.is_some_and(|hook| hook.deleted_at.contains(&moment))
     }
 
+    /// The stage in which it is applied and pruned.
     pub fn stage(&self) -> Stage {
-        // The server deletes a token whose ServiceAccount does not exist yet.
+        // Kubernetes deletes a token Secret whose ServiceAccount does not exist yet, so it is
+        // applied one stage later than other Secrets.
         if self.body["type"] == "kubernetes.io/service-account-token" {
             Stage::Bindings
         } else {
@@ -121,15 +135,19 @@ impl Object {
         }
     }
 
+    /// Whether it is a Job or a Pod, which runs once and cannot be started again in place.
     pub fn runs_to_an_end(&self) -> bool {
         kinds::runs_to_an_end(&self.id.kind)
     }
 
+    /// Whether it is a Job that Kubernetes deletes some time after it ends. Its absence then does
+    /// not mean that it has yet to run.
     pub fn is_job_with_ttl(&self) -> bool {
         self.id.kind.pair() == kinds::JOB
             && self.body["spec"]["ttlSecondsAfterFinished"].is_number()
     }
 
+    /// The manifest to send: `body`, with `hash` in the hash annotation.
     pub fn with_hash(&self, hash: &str) -> Value {
         let mut body = self.body.clone();
         body["metadata"]["annotations"][HASH_ANNOTATION] = hash.into();
@@ -137,6 +155,8 @@ impl Object {
     }
 }
 
+/// Sets the namespace and the owner's labels. A hash annotation that the chart brought along is
+/// removed, since the hash must not cover itself.
 fn mark(metadata: &mut Value, id: &ObjectId, owner: &Owner) {
     match &id.namespace {
         Some(namespace) => metadata["namespace"] = namespace.as_str().into(),

@@ -1,4 +1,8 @@
-//! A component whose replicas follow its record's `/scale`.
+//! Supports components whose replica count can be set through their record's `/scale`.
+//!
+//! An autoscaler or `kubectl scale` sets the number on the record. The render writes it into the
+//! chart's values at `scale.valuesPath`, so the chart itself produces the scaled workload and the
+//! next apply does not undo it.
 
 use secateur_crds::Scale;
 use secateur_inventory::ObjectId;
@@ -7,14 +11,17 @@ use serde_json::{Map, Value};
 
 use crate::kind_of;
 
+/// The replicas of a component that declares `scale`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scaling {
+    /// The rendered object that `scale.workload` names.
     pub workload: ObjectId,
-    /// What the chart and values say.
+    /// The replicas that the chart and values give by themselves.
     pub source_replicas: i32,
-    /// What the record is to say.
+    /// The replicas in effect, which the record is to show.
     pub replicas: i32,
+    /// The workload's pod selector as text, which an autoscaler reads from `/scale`.
     pub selector: Option<String>,
 }
 
@@ -44,6 +51,7 @@ impl Scaling {
     }
 }
 
+/// Sets the value at a dotted path. Anything on the way that is not a map is replaced by one.
 pub(crate) fn set_replicas(values: &mut Map<String, Value>, path: &str, replicas: i32) {
     let mut root = Value::Object(std::mem::take(values));
     let mut place = &mut root;

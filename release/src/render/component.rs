@@ -1,4 +1,8 @@
-//! Renders one component: as often as its scale, its own Secrets and a new seed call for.
+//! Renders one component's chart and applies its patches.
+//!
+//! `render_all` runs this on a worker thread. One render is usually enough. More are needed to use
+//! the replicas set through `/scale`, to let a chart read its own Secrets, to find the values that
+//! depend on a provisional seed, and to recognise hooks that only an install has.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
@@ -31,8 +35,9 @@ impl ComponentRender<'_> {
         let past = setting.history.get(&component.name);
         let digest = hex(&package.digest(component.release_name(), self.namespace()));
         let mut before = past.map(|past| past.facts.clone());
-        // Without the seed there is no telling whether the inputs changed. They are taken to be the
-        // same, until the objects on the cluster show otherwise.
+        // A recorded digest that is still sealed could not be decrypted, because the seed is lost.
+        // There is then no telling whether the inputs changed. They are taken to be the same, until
+        // the objects on the cluster show otherwise.
         if let Some(before) = before.as_mut().filter(|it| Seal::covers(&it.input_digest)) {
             before.input_digest.clone_from(&digest);
         }
@@ -43,6 +48,8 @@ impl ComponentRender<'_> {
         let mut rendered = self.render(package, &facts, &setting.seed.bytes)?;
         let mut scaling = self.scaling(&rendered)?;
         let mut scaled = None;
+        // Replicas set through `/scale` win, but only while the source's own number is unchanged.
+        // So a person can still set a new number by editing the values.
         if let (Some(scaling), Some(scale)) = (&mut scaling, &component.scale)
             && facts.source_replicas == Some(scaling.source_replicas)
             && let Some(replicas) = past.and_then(|past| past.replicas)
@@ -88,6 +95,8 @@ impl ComponentRender<'_> {
         self.component.namespace(&self.release.owner.namespace)
     }
 
+    /// Renders the chart, and once more if it looked up a Secret that this render would change. The
+    /// `read_back` module explains why.
     fn render(&self, package: &Package, facts: &Facts, seed: &[u8]) -> Result<Rendered> {
         let Some(mut lookup) = self.setting.lookup.map(ReadBack::new) else {
             return self.render_once(package, facts, seed, None);
@@ -118,9 +127,13 @@ impl ComponentRender<'_> {
             capabilities: self.capabilities,
             lookup,
             now: UNIX_EPOCH + Duration::from_secs(facts.time.try_into().unwrap_or(0)),
+            // Mixing in the input digest keeps random values the same while the inputs are, and
+            // makes them differ between components.
             seed: sha256([seed, drawn_from.as_bytes()]),
         };
         let mut rendered = package.render(&context).map_err(|error| {
+            // A failed `lookup` keeps the class of the cluster's error, as it is not the chart's
+            // fault.
             let cause = std::error::Error::source(&error)
                 .and_then(|e| e.downcast_ref::<secateur_cluster::Error>());
             self.failed(
@@ -137,10 +150,11 @@ impl ComponentRender<'_> {
         Ok(rendered)
     }
 
-    /// The earlier hooks that are missing now, and that an install would still have.
+    /// Finds the recorded hooks that this render lacks but an install would still have.
     ///
-    /// Charts make a password in a hook that is guarded by `.Release.IsInstall`, and count on Helm
-    /// never deleting a hook's object.
+    /// Some charts create a password in a hook that is guarded by `.Release.IsInstall`, and count
+    /// on Helm never pruning a hook's object. Pruning it at the first upgrade would lose the
+    /// password.
     fn install_only(
         &self,
         package: &Package,
@@ -158,8 +172,8 @@ impl ComponentRender<'_> {
             revision: 1,
             ..facts.clone()
         };
-        // An install would not find the hook's object with `lookup`, so none is given. If the chart
-        // cannot be rendered so, nothing shows that it has dropped them.
+        // A real install would not find the hook's object, so this render gets no `lookup`. If it
+        // fails, nothing proves that the chart has dropped the hooks, and all of them are kept.
         if let Ok(install) = self.render_once(package, &as_install, &self.setting.seed.bytes, None)
         {
             let hooks = || {
@@ -189,6 +203,8 @@ impl ComponentRender<'_> {
         found.map_err(|problem| self.invalid(problem))
     }
 
+    /// Finds the fields that depend on a provisional seed, by rendering with another seed and
+    /// comparing. The plan must not present their values as those that will be applied.
     fn unknown(
         &self,
         package: &Package,
@@ -203,6 +219,8 @@ impl ComponentRender<'_> {
         let paths = |(one, other): (&Manifest, &Manifest)| {
             let changes = diff::between(&one.object, &other.object).into_iter();
             changes
+                // The paths must fit the normalised manifest, in which `stringData` has become
+                // `data`.
                 .map(|change| change.path.replacen("stringData", "data", 1))
                 .collect()
         };

@@ -1,4 +1,7 @@
-//! The `lookup` of templates, which call it from a blocking thread.
+//! Answers the `lookup` calls of templates from a live cluster.
+//!
+//! The renderer is synchronous and the cluster client is async. Templates run on threads of their
+//! own, so each call can block on the tokio runtime until its answer arrives.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,6 +11,7 @@ use secateur_inventory::{GroupKind, ObjectId};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
+/// The `lookup` of one run. It remembers its answers, so do not reuse it for a later run.
 #[non_exhaustive]
 pub struct Lookups {
     client: Client,
@@ -18,6 +22,7 @@ pub struct Lookups {
 }
 
 impl Lookups {
+    /// Call this inside a tokio runtime, which will carry out the requests.
     pub fn new(client: Client, discovery: Arc<Discovery>) -> Self {
         Self {
             client,
@@ -55,6 +60,8 @@ impl secateur_renderer::Lookup for Lookups {
             .client
             .look_up(&self.discovery, [api_version, kind, namespace, name]);
         let answer = self.runtime.block_on(request)?;
+        // The lock is not held during the request, so another thread may have asked the same thing
+        // meanwhile. The first answer wins, so that both see the same.
         Ok(answers().entry(question).or_insert(answer).clone())
     }
 }

@@ -1,6 +1,8 @@
-//! A chart that reads its own Secret back renders one checksum of it before the Secret exists, and
-//! another after. Left at that, the run after an install would restart its pods. So the chart is
-//! rendered again as if its Secrets were already applied.
+//! Lets a chart see its own Secrets as they will be once they are applied.
+//!
+//! A chart that reads its own Secret with `lookup` renders one checksum of it before the Secret
+//! exists, and another after. The run after an install would then restart its pods. So
+//! `ComponentRender` renders the chart a second time, as if its Secrets were already applied.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -30,7 +32,8 @@ impl<'a> ReadBack<'a> {
         }
     }
 
-    /// Whether applying these would change an answer that was given.
+    /// Notes each rendered Secret that the chart looked up and found missing or different, so that
+    /// later lookups return the rendered one. Returns whether there is any.
     pub(super) fn foresee(&mut self, manifests: &[Manifest], default_namespace: &str) -> bool {
         let asked = self.asked.get_mut().unwrap_or_else(PoisonError::into_inner);
         for Manifest { object, .. } in manifests.iter().filter(|m| is_secret(&m.object)) {
@@ -84,8 +87,9 @@ fn is_secret(object: &Value) -> bool {
     kind_of(object).pair() == kinds::SECRET
 }
 
-/// Whether only annotations and the values of Secrets differ. Anything more means that the chart
-/// takes its Secret's absence for a first install, and it is not second-guessed.
+/// Whether two renders differ only in annotations and in the values of Secrets. Any other
+/// difference means that the chart takes its Secret's absence for a first install, and the first
+/// render must stand.
 pub(super) fn is_same_release(first: &[Manifest], second: &[Manifest]) -> bool {
     let is_same = |(first, second): (&Manifest, &Manifest)| {
         diff::between(&first.object, &second.object)

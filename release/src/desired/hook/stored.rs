@@ -1,6 +1,9 @@
-//! Delete hooks are kept in a Secret beside the record, to run when their chart is gone.
+//! Stores a component's delete hooks in a Secret beside its record.
 //!
-//! Its key `hooks.json.gz` holds a list of `{source, object}`.
+//! When a component is removed its chart may be gone too, and yet its `pre-delete` and
+//! `post-delete` hooks have to run. So the applier saves them while the component is installed, and
+//! reads them back at the removal. The Secret's key `hooks.json.gz` holds a gzipped JSON list of
+//! `{source, object}`.
 
 use std::io::{Read, Write};
 
@@ -21,6 +24,7 @@ use crate::kind_of;
 const KEY: &str = "hooks.json.gz";
 const MOST_BYTES: u64 = 64 << 20;
 
+/// The identity of the Secret that holds this component's delete hooks.
 pub fn id(owner: &Owner, component: &str) -> ObjectId {
     Resource::secrets().id(&owner.namespace, &format!("secateur-hooks-{component}"))
 }
@@ -31,11 +35,13 @@ fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
         .filter(|hook| Phase::DELETE.iter().any(|phase| hook.runs_in(*phase)))
 }
 
+/// A digest of the delete hooks, to tell when the Secret is out of date. `None` if there are none.
 pub(crate) fn digest(hooks: &[Object]) -> Option<String> {
     let hashes: Vec<_> = delete_hooks(hooks).map(|hook| &hook.hash).collect();
     (!hashes.is_empty()).then(|| hex(&sha256(hashes)[..16]))
 }
 
+/// Builds the Secret that stores the delete hooks among `hooks`.
 pub fn to_secret(owner: &Owner, component: &str, hooks: &[Object]) -> std::io::Result<Value> {
     let entry = |hook: &Object| json!({"source": hook.source, "object": hook.body});
     let list: Value = delete_hooks(hooks).map(entry).collect();
@@ -58,13 +64,14 @@ pub fn to_secret(owner: &Owner, component: &str, hooks: &[Object]) -> std::io::R
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DeleteHooks {
+    /// The hooks that can run.
     pub hooks: Vec<Object>,
-    /// What was stored and cannot run, each with why.
+    /// A description of each stored hook that cannot run, with the reason.
     pub unusable: Vec<String>,
 }
 
 impl DeleteHooks {
-    /// Those among a component's hooks that run at its removal.
+    /// Picks the delete hooks out of all of a component's hooks.
     pub fn among(hooks: &[Object]) -> Self {
         Self {
             hooks: delete_hooks(hooks).cloned().collect(),
@@ -72,7 +79,7 @@ impl DeleteHooks {
         }
     }
 
-    /// For a component whose Secret is missing.
+    /// Stands in for a Secret that is missing: there is nothing to run, and `unusable` says why.
     pub fn lost(secret: &ObjectId) -> Self {
         Self {
             hooks: Vec::new(),
@@ -81,7 +88,8 @@ impl DeleteHooks {
     }
 }
 
-/// `None` if the Secret is damaged.
+/// Reads the hooks back from their Secret, or returns `None` if it is damaged. A hook whose kind is
+/// no longer served is listed as unusable, so that the removal can still finish.
 pub fn from_secret(
     secret: &Value,
     owner: &Owner,
@@ -111,7 +119,8 @@ pub fn from_secret(
     Some(read)
 }
 
-/// Gunzips, up to a size that no Secret of a release reaches.
+/// Decompresses gzip data, or returns `None` if it is not valid. The output is cut off at 64 MiB,
+/// so that a small Secret cannot expand to fill the memory.
 pub fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     GzDecoder::new(packed)
