@@ -85,6 +85,15 @@ pub(crate) struct Schedule {
     pub(crate) questions: BTreeSet<Question>,
 }
 
+impl Schedule {
+    /// Whether the orphan is absent, but a delete hook is about to make it. To report it as
+    /// "already gone" would mislead.
+    pub(crate) fn is_made_again_by_a_hook(&self, id: &ObjectId) -> bool {
+        let is_absent = |orphan: &Orphan| matches!(orphan.fate, Fate::Forget(_));
+        self.orphans.get(id).is_some_and(is_absent) && self.hooks.iter().any(|it| it.id == *id)
+    }
+}
+
 /// Plans one round. The result is final only if it has no `questions`.
 pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     let mut schedule = Schedule {

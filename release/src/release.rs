@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use secateur_crds::Engine;
+use secateur_crds::{Component, Engine};
 use secateur_inventory::Owner;
 use secateur_inventory::keeps::Occasion;
 use secateur_renderer::Package;
@@ -24,6 +24,9 @@ pub struct Release {
     pub packages: Arc<BTreeMap<String, Package>>,
     /// Whether this release deletes the whole engine.
     pub is_removal: bool,
+    /// For a removal, which disables every component: those that were enabled, and so should have
+    /// a record.
+    pub were_enabled: Vec<Component>,
     /// For a removal with lost records: the ordinary release, whose rendered objects stand in for
     /// the lost lists.
     pub stand_in: Option<Box<Self>>,
@@ -38,17 +41,20 @@ impl Release {
             revision,
             packages: Arc::new(packages),
             is_removal: false,
+            were_enabled: Vec::new(),
             stand_in: None,
         }
     }
 
     /// The release that deletes the engine: it renders nothing, under the same rules.
     pub fn removal(mut engine: Engine) -> Self {
+        let were_enabled = engine.spec.enabled_components().cloned().collect();
         for component in &mut engine.spec.components {
             component.enabled = Some(false);
         }
         Self {
             is_removal: true,
+            were_enabled,
             ..Self::new(engine, String::new(), BTreeMap::new())
         }
     }

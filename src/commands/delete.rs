@@ -70,8 +70,8 @@ async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)
     let connection = Connection::open(target).await?;
     let (loader, request) = (connection.loader(), args.engine.request());
     let mut loaded = Loaded::removal(&loader, &request).await?;
-    let engine = loaded.release.engine();
-    if secateur_applier::lacks_records(&connection.cluster_for(engine), engine).await?
+    let cluster = connection.cluster_for(loaded.release.engine());
+    if secateur_applier::lacks_records(&cluster, &loaded.release).await?
         && let Err(error) = loaded.add_stand_in(&loader, &request).await
     {
         return Err(Error::Message(format!(

@@ -49,7 +49,9 @@ impl Executor<'_> {
     /// Deals with an orphan that is not deleted, because it is held, kept or already gone.
     async fn leave(&self, id: &ObjectId, orphan: &Orphan) -> Result<()> {
         self.untie(id).await?;
-        if !orphan.is_pending() {
+        if self.execution.schedule.is_made_again_by_a_hook(id) {
+            self.progress().settled.insert(id.clone());
+        } else if !orphan.is_pending() {
             self.settle(id, describe::of_orphan(self.execution.inputs, id, orphan));
         }
         Ok(())

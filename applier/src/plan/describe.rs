@@ -45,9 +45,8 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
     };
     let hooks = schedule.hooks.iter().filter(|it| !is_shown_as_orphan(it));
     changes.extend(hooks.map(of_hook));
-    let is_due = |id: &ObjectId| schedule.hooks.iter().any(|hook| hook.id == *id);
     for (id, orphan) in &schedule.orphans {
-        if !(matches!(orphan.fate, Fate::Forget(_)) && is_due(id)) {
+        if !schedule.is_made_again_by_a_hook(id) {
             changes.push(of_orphan(inputs, id, orphan));
         }
     }

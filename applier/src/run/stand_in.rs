@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use secateur_cluster::Class;
-use secateur_crds::{Component, Engine};
+use secateur_crds::Component;
 use secateur_inventory::Entries;
 use secateur_release::{History, Output, Past, Release};
 
@@ -19,11 +19,11 @@ use crate::observe::{Prerequisites, Records, Stored, entries_of};
 ///
 /// If so, deleting it needs [a stand-in](secateur_release::Loaded::add_stand_in). Usually it does
 /// not, and can be deleted without its charts or their source.
-pub async fn lacks_records(cluster: &Cluster, engine: &Engine) -> Result<bool> {
-    let (client, removal) = (cluster.0.session(), Release::removal(engine.clone()));
+pub async fn lacks_records(cluster: &Cluster, removal: &Release) -> Result<bool> {
+    let client = cluster.0.session();
     let prerequisites = Prerequisites::read(cluster, &client, &removal.owner).await?;
-    let records = Records::read(&client, &removal, &prerequisites, true).await?;
-    let mut enabled = engine.spec.enabled_components();
+    let records = Records::read(&client, removal, &prerequisites, true).await?;
+    let mut enabled = removal.were_enabled.iter();
     Ok(records.all().next().is_none() || enabled.any(|it| is_unrecorded(it, &records)))
 }
 

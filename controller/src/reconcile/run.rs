@@ -262,9 +262,7 @@ impl<'a> Run<'a> {
         loaded.check(&*access).await?;
         let lacks_records = match self.cache.seen.lacked_records {
             Some(known) => known,
-            None => {
-                secateur_applier::lacks_records(&access.cluster, loaded.release.engine()).await?
-            }
+            None => secateur_applier::lacks_records(&access.cluster, &loaded.release).await?,
         };
         self.cache.seen.lacked_records = Some(lacks_records);
         if lacks_records {

@@ -108,10 +108,12 @@ fn rule_25_a_delete_hook_holds_up_only_its_component_and_what_that_depends_on() 
         plain("other")
     ]));
     rig.end_jobs(&["failing"], &["stuck"]);
+    let run = rig.run("delete engine.yaml --timeout 5s").exits(1);
     assert_says(
-        &rig.fails("delete engine.yaml --timeout 5s"),
+        &run.stderr,
         &["delete Secret own-lane/secateur-hooks-failing"],
     );
+    assert!(!run.stdout.contains("already gone"), "{}", run.stdout);
     let remain =
         ["stuck", "needed", "failing", "fine", "other"].map(|it| rig.uid(&config(it)).is_some());
     assert_eq!(remain, [true, true, true, false, false]);

@@ -234,3 +234,14 @@ fn record_crd_that_is_not_served_yet_is_waited_for() {
     assert_eq!(named(&rig.plan(), "unchanged"), ["one"]);
     assert!(rig.proxy.requests().into_iter().filter(is_list).count() > 4);
 }
+
+#[test]
+fn rule_22_one_lost_record_among_others_leaks_nothing_at_a_delete() {
+    let rig = Rig::new("one-lost");
+    let component = |name: &str| json!({"name": name, "renders": [config(name)]});
+    rig.apply(json!([component("lost"), component("recorded")]));
+    rig.lose_record("lost");
+    let deleted = rig.succeeds("delete engine.yaml -o json").json();
+    assert_eq!(named(&deleted, "prune"), ["lost", "recorded"]);
+    assert_eq!(rig.uid(&config("lost")), None);
+}
