@@ -1,5 +1,7 @@
-//! Template functions that convert between types, such as `int` and `toString`. Sprig's conversions
-//! forgive: what cannot be converted is zero.
+//! Template functions that convert between types, such as `int` and `toString`.
+//!
+//! As in Sprig, a conversion to a number never fails: what cannot be converted becomes zero. The
+//! other function modules use these conversions for arguments that may have any type.
 
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Budget, Failure, Function, List, Str, Value, format};
@@ -37,7 +39,8 @@ pub(super) fn to_string(value: &Value, budget: &Budget) -> Result<Str, Failure> 
     }
 }
 
-/// The items of a list that are not nil. Anything else counts as a list of one.
+/// Converts each item of a list to a string, and skips nils. A value that is not a list counts as a
+/// list of one.
 pub(super) fn to_strings(value: &Value, budget: &Budget) -> Result<Vec<Str>, Failure> {
     let list = lists::as_list(value, budget)?;
     let items = list.as_deref().unwrap_or(std::slice::from_ref(value));
@@ -54,7 +57,7 @@ pub(super) fn to_int(value: &Value) -> i64 {
         Value::Uint8(number) => i64::from(*number),
         Value::Uint64(number) => *number as i64,
         Value::Float(number) if number.abs() < -(i64::MIN as f64) => *number as i64,
-        // What an x86 processor makes of a float that does not fit.
+        // Go leaves the result for a float that does not fit to the processor. This is x86's.
         Value::Float(_) => i64::MIN,
         Value::Bool(truth) => i64::from(*truth),
         Value::String(text) => {
@@ -79,7 +82,8 @@ pub(super) fn to_float(value: &Value) -> f64 {
     }
 }
 
-/// A decimal integer whose error is ignored, which in Go leaves the nearest bound after an overflow.
+/// Parses a decimal integer as Go does when the error is ignored: an overflow gives the nearest
+/// bound, and anything else that is invalid gives zero.
 pub(super) fn parse_saturating(text: &str) -> i64 {
     text.parse()
         .unwrap_or_else(|error: std::num::ParseIntError| match error.kind() {
@@ -89,6 +93,7 @@ pub(super) fn parse_saturating(text: &str) -> i64 {
         })
 }
 
+/// Turns `3.00` into `3`. Sprig reads such a string as an integer, but not `3.5`.
 fn without_zero_fraction(text: &str) -> &str {
     let whole = text.trim_end_matches('0').strip_suffix('.');
     whole.filter(|_| text.ends_with('0')).unwrap_or(text)

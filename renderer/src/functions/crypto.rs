@@ -56,5 +56,6 @@ pub(super) static FUNCTIONS: &[Function] = &[
     ),
 ];
 
-/// What a millisecond of computing costs.
+/// How many steps of the render's budget a millisecond of computing costs. Making a key takes real
+/// time, so it is charged first, and a loop that makes many hits the limit.
 const STEPS_PER_MILLISECOND: usize = 25_000;

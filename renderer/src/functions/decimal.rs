@@ -59,7 +59,7 @@ impl Decimal {
         })
     }
 
-    /// The digits for an exponent that is no larger than its own.
+    /// The digits that give the same number with this exponent, which must not be above its own.
     fn digits_at(&self, exponent: i64) -> BigInt {
         &self.digits * BigInt::from(10).pow((self.exponent - exponent) as u32)
     }
@@ -88,7 +88,7 @@ fn add(left: Decimal, right: Decimal) -> Result<Decimal, Failure> {
     })
 }
 
-/// Rounds half away from zero.
+/// Divides to 16 decimal places, as Sprig's decimal library does. Halves round away from zero.
 fn divide(left: Decimal, right: Decimal) -> Result<Decimal, Failure> {
     if right.digits.sign() == Sign::NoSign {
         return Err(Failure::new("decimal division by 0"));

@@ -1,4 +1,7 @@
-//! Helm's `from…` functions promise a map or a list, and put their errors inside it.
+//! Shapes the results of `fromJson`, `fromYaml` and `fromToml` as Helm does.
+//!
+//! These functions do not fail the render on bad input. Each always returns a map or a list, with
+//! the error message inside it, and charts test for that.
 
 use secateur_gotemplate::{Failure, List, Map, Value};
 
@@ -10,6 +13,7 @@ pub(super) enum Shape {
     List,
 }
 
+/// Checks that a decoded value has the promised shape. If not, it fails with Go's message.
 pub(super) fn expect(value: Value, shape: Shape) -> Outcome {
     let found = match (&value, shape) {
         (Value::Map(_), Shape::Map) | (Value::List(_), Shape::List) => return Ok(value),
@@ -30,6 +34,8 @@ pub(super) fn expect(value: Value, shape: Shape) -> Outcome {
     )))
 }
 
+/// Turns a failure into `{"Error": message}` or `[message]`. A render that has hit one of its
+/// limits still fails.
 pub(super) fn or_error(outcome: Outcome, shape: Shape) -> Outcome {
     let message = match outcome {
         Err(failure) if !failure.is_limit() => Value::from(failure.to_string()),

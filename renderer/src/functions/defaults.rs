@@ -1,5 +1,6 @@
-//! Template functions that choose between values, such as `default` and `coalesce`. Sprig's "empty"
-//! is exactly what `if` takes for false.
+//! Template functions that choose between values, such as `default` and `coalesce`.
+//!
+//! A value is "empty" for Sprig exactly when `if` takes it for false, so both use `Value::is_true`.
 
 use secateur_gotemplate::Param::{Any, Bool, String as Text};
 use secateur_gotemplate::{Function, Value};

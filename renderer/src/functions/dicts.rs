@@ -115,7 +115,8 @@ fn dig(call: &Call) -> Outcome {
     Ok(found)
 }
 
-/// Whose value stays when both have one that is not empty.
+/// Which map's value stays when both have one: `merge` keeps the target's unless it is empty, and
+/// `mergeOverwrite` takes the source's.
 #[derive(Clone, Copy, PartialEq)]
 enum Winner {
     Target,
@@ -133,7 +134,8 @@ fn merge(call: &Call, winner: Winner) -> Outcome {
     Ok(target.as_type(Map::ANY).into())
 }
 
-/// Nothing is copied: the target comes to share the source's inner maps, and charts rely on that.
+/// Merges `source` into `target` in place. As in Sprig, nothing is copied: the target ends up
+/// sharing the source's inner maps, and charts rely on that.
 fn merge_into(target: &Map, source: &Map, winner: Winner, budget: &Budget) -> Result<(), Failure> {
     reserve_values(budget, 2 * source.len())?;
     for (key, new) in source.entries() {

@@ -1,4 +1,7 @@
 //! Template functions for base 64, base 32 and checksums, such as `b64enc` and `sha256sum`.
+//!
+//! The decoders are written out here because a failed `b64dec` or `b32dec` returns Go's error
+//! message as its result, and that text can end up in a manifest.
 
 use data_encoding::{BASE32, BASE64, HEXLOWER};
 use ring::digest;
@@ -101,7 +104,7 @@ pub(super) fn decode_base64(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
     }
 }
 
-/// Unlike in base 64, Go counts positions after it has dropped the line breaks.
+/// Decodes base 32. Unlike for base 64, the position in Go's error does not count line breaks.
 fn decode_base32(text: &[u8]) -> Result<Vec<u8>, Corrupt> {
     let corrupt = |at| Err(Corrupt { base: 32, at });
     let text: Vec<u8> = text

@@ -1,13 +1,15 @@
-//! Stretches one of the host's draws into as many random bytes as a function needs.
+//! Supplies the random bytes of every function that needs some, in a repeatable way.
 //!
-//! Changing how bytes are made or used changes the passwords of every installed release.
+//! The `host` module derives 32 bytes from the render's seed for each call. `Entropy` stretches
+//! them into as many bytes as the function needs. Any change to how the bytes are made or consumed
+//! would change the generated passwords of every installed release.
 
 use ring::hmac;
 use secateur_gotemplate::{Call, Failure};
 
 const BLOCK: usize = 32;
 
-/// HMAC-SHA-256 of a counter.
+/// An endless stream of bytes: the HMAC-SHA-256 of 0, 1, 2 and so on under one key.
 pub(super) struct Entropy {
     key: hmac::Key,
     block: [u8; BLOCK],
@@ -46,7 +48,8 @@ impl Entropy {
         (0..count).map(|_| self.byte()).collect()
     }
 
-    /// Every number below the bound is as likely, to within one part in 2^64.
+    /// A number below `bound`. It is reduced from 128 bits, so the bias is at most one part in
+    /// 2^64.
     pub(super) fn below(&mut self, bound: u64) -> u64 {
         (u128::from_be_bytes(self.array()) % u128::from(bound.max(1))) as u64
     }

@@ -1,4 +1,8 @@
-//! Helm's functions that run templates, end the render or read the cluster.
+//! The functions that Helm adds to run templates (`include`, `tpl`), to end the render (`required`,
+//! `fail`) and to read the cluster (`lookup`).
+//!
+//! Unlike most functions, `include`, `tpl` and `lookup` need the state of the render, which they
+//! get from the `Host`.
 
 use std::rc::Rc;
 
@@ -12,7 +16,8 @@ use crate::limits::INCLUDE_RECURSION;
 
 /// What errors call the text that `tpl` runs.
 pub(crate) const TPL_SOURCE: &str = "<tpl>";
-/// A loop that makes new texts for `tpl` must not fill the memory with their trees.
+/// How much `tpl` text may have its parsed form cached. Without a bound, a loop that builds a new
+/// text each time would fill the memory.
 const CACHED_TPL_BYTES: usize = 1 << 20;
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -26,6 +31,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
 fn include(call: &Call) -> Outcome {
     let (running, name) = (&call.state::<Host>()?.nesting.includes, call.string(0));
     let depth = running.borrow().len();
+    // The limit is on how often one name is nested. That cannot be exceeded until the whole stack
+    // is deeper than the limit, so ordinary calls skip the count.
     if depth > INCLUDE_RECURSION {
         call.budget().step(depth * (1 + name.len() / 32) / 8)?;
         if running
@@ -77,7 +84,8 @@ fn tpl_tree(call: &Call, text: Str) -> Result<Rc<Parsed>, Failure> {
     Ok(tree)
 }
 
-/// Helm deletes these words from what a file or `tpl` prints, wherever they came from.
+/// Removes `<no value>`, which Go prints for a missing value. Helm removes these words from the
+/// output of each file and of `tpl`, even where the chart wrote them itself.
 pub(crate) fn without_no_value(output: Vec<u8>) -> Vec<u8> {
     const WORDS: &[u8] = b"<no value>";
     let found = memchr::memchr_iter(b'<', &output).filter(|&at| output[at..].starts_with(WORDS));
@@ -94,6 +102,7 @@ pub(crate) fn without_no_value(output: Vec<u8>) -> Vec<u8> {
 }
 
 fn required(call: &Call) -> Outcome {
+    // As in Helm, only nil and the empty string count as missing. `0` and `false` pass.
     let value = call.arg(1);
     if value.is_nil() || value.as_string().is_some_and(|text| text.is_empty()) {
         return Err(Failure::new(call.text(0)));
@@ -105,6 +114,7 @@ fn lookup(call: &Call) -> Outcome {
     let query = [0, 1, 2, 3].map(|index| call.text(index).into_owned());
     let answer = call.state::<Host>()?.cluster.ask(query)?;
     let before = call.budget().live_bytes();
+    // As in Helm, an object that does not exist gives an empty map.
     let object = answer
         .as_object()
         .map_or_else(Map::new, convert::from_json_map_with_integers);

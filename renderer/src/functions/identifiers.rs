@@ -1,4 +1,7 @@
 //! The template functions `camelcase`, `snakecase` and `kebabcase`.
+//!
+//! They follow Sprig's rules for where one word ends and the next begins, quirks included, because
+//! charts use the results as names.
 
 use secateur_gotemplate::Param::String as Text;
 use secateur_gotemplate::{Call, Failure, Function};
@@ -23,7 +26,8 @@ fn is_connector(rune: char) -> bool {
     rune == '-' || rune == '_' || rune.is_whitespace()
 }
 
-/// Between words one connector is dropped, and a run of capitals that starts a word keeps only its first.
+/// Joins words and capitalises each. One connector (`-`, `_` or a space) is dropped between words.
+/// Where a word starts with several capitals, only the first stays a capital.
 fn camel_case(call: &Call) -> Outcome {
     let text = read(call)?;
     let Some(start) = text.iter().position(|&rune| !is_connector(rune)) else {

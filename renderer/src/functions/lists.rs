@@ -1,5 +1,7 @@
-//! Template functions on lists, such as `list` and `append`. A function and its `must` twin both
-//! fail the render, so they are the same here.
+//! Template functions on lists, such as `list` and `append`.
+//!
+//! In Sprig a function such as `first` panics on bad input, and its twin `mustFirst` returns an
+//! error. Both fail the render, so here they share one implementation.
 
 use std::collections::HashSet;
 
@@ -69,6 +71,7 @@ fn collect<'a>(items: impl IntoIterator<Item = &'a Value>) -> Value {
     items.into_iter().cloned().collect::<List>().into()
 }
 
+/// Where Sprig returns a nil slice, so do we: `toJson` writes `null` for it, and not `[]`.
 fn collect_or_nil(items: Option<&[Value]>) -> Value {
     items.map_or_else(|| List::nil(List::ANY).into(), collect)
 }
@@ -128,6 +131,7 @@ fn uniq(call: &Call) -> Outcome {
     let (list, mut kept, mut strings) = (items(call, 0)?, Vec::new(), HashSet::new());
     for item in list.iter() {
         let is_new = match item {
+            // Strings go through a set, so that a long list of them does not take quadratic time.
             Value::String(text) => {
                 call.budget().step(text.len() / 32)?;
                 strings.insert(text.as_bytes())

@@ -58,7 +58,8 @@ fn divide(call: &Call, operation: fn(i64, i64) -> i64) -> Outcome {
     fold(call, operation)
 }
 
-/// In Go, infinity beats NaN, and NaN beats every other number.
+/// The largest argument after each is multiplied by `sign`, so that -1 serves `minf`. As in Go's
+/// `math.Max`, infinity beats NaN, and NaN beats every other number.
 fn greatest(call: &Call, sign: f64) -> f64 {
     let numbers = call.args().iter().map(|value| sign * to_float(value));
     let rank = |number: f64| (number == f64::INFINITY, number.is_nan());
@@ -83,7 +84,8 @@ fn round(call: &Call) -> Outcome {
     Ok((whole / scale).into())
 }
 
-/// From `start` up to but without `stop`; nothing if the step leads away from it.
+/// Counts from `start` towards `stop`, which is left out. Gives nothing if the step leads away from
+/// `stop`. The length is charged to the budget before any number is made.
 fn steps(
     start: i64,
     stop: i64,

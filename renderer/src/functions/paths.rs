@@ -50,6 +50,7 @@ fn is_abs(call: &Call) -> Outcome {
     Ok(call.bytes(0).starts_with(b"/").into())
 }
 
+/// Go's `path.Clean`: resolves `.` and `..` and drops repeated slashes, by the text alone.
 fn shortest(path: &[u8]) -> Vec<u8> {
     let root = usize::from(path.starts_with(b"/"));
     let mut out = path[..root].to_vec();

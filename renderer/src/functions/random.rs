@@ -56,6 +56,7 @@ fn string(call: &Call, allows: fn(&u8) -> bool) -> Outcome {
 
 fn uuid(call: &Call) -> Outcome {
     let mut bytes: [u8; 16] = Entropy::draw(call)?.array();
+    // These bits say that the UUID is of version 4, in the standard variant.
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
     Ok([0..4, 4..6, 6..8, 8..10, 10..16]

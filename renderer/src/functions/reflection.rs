@@ -26,7 +26,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("mustDeepCopy", &[Any], deep_copy),
 ];
 
-/// `reflect.DeepEqual`: values of different types always differ.
+/// Compares as Go's `reflect.DeepEqual` does. Values of different types always differ, so the
+/// integer 1 does not equal the float 1 from a values file.
 pub(super) fn deep_equal(left: &Value, right: &Value, budget: &Budget) -> Result<bool, Failure> {
     budget.step(1)?;
     let same_bytes = |left: &[u8], right: &[u8]| {
@@ -95,7 +96,8 @@ fn deep_copy(call: &Call) -> Outcome {
     Ok(copy(call.arg(0), call.budget())?.unwrap_or_else(|| call.arg(0).clone()))
 }
 
-/// `None` for a value that holds no map: nothing else can change, so it may be shared.
+/// Copies the maps in a value. Returns `None` if it holds none: templates can change only maps, so
+/// anything else can be shared.
 fn copy(value: &Value, budget: &Budget) -> Result<Option<Value>, Failure> {
     match value {
         Value::Map(map) if !map.is_nil() => budget.descend(|| {

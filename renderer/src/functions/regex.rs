@@ -1,5 +1,8 @@
 //! Template functions such as `regexMatch`, with Go's syntax and Go's rules for splitting and
 //! replacing.
+//!
+//! The `syntax` submodule translates each pattern for the Rust engine. Compiled patterns are cached
+//! for each thread, since charts tend to use the same few many times.
 
 mod syntax;
 
@@ -25,6 +28,7 @@ const LONG_TEXT: usize = 512;
 const STEPS_PER_FOLDED_CLASS: usize = 100_000;
 
 pub(super) static FUNCTIONS: &[Function] = &[
+    // Sprig's `regexMatch` ignores an invalid pattern and answers false.
     Function::new("regexMatch", &[Text, Text], |call| match is_match(call) {
         Err(failure) if !failure.is_limit() => Ok(false.into()),
         other => other,
@@ -65,7 +69,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// The texts that a pattern is compiled for.
+/// The sort of text that a pattern is compiled for. Compiling often costs more than searching, so
+/// each sort gets the cheapest engine that suits it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Subject {
     /// A class such as `[^a-z]` compiles many times faster over bytes than over UTF-8.
@@ -87,7 +92,7 @@ impl Subject {
 struct Pattern {
     regex: Regex,
     size: usize,
-    /// The engine keeps a copy of every group for every state.
+    /// An estimate of the memory for one search. The engine copies every group for every state.
     scratch: usize,
     /// Whether a search may read to the end of the text before it settles for an earlier match.
     is_unbounded: bool,
@@ -104,7 +109,8 @@ thread_local! {
 }
 
 impl Pattern {
-    /// The first argument, paid for one pass over the second.
+    /// Compiles the call's first argument or finds it in the cache, and charges the budget for one
+    /// search of the second.
     fn of(call: &Call) -> Result<Rc<Self>, Failure> {
         let length = call.bytes(1).len();
         let key = (call.string(0), Subject::of(call.bytes(1)));
@@ -169,7 +175,8 @@ impl Pattern {
         })
     }
 
-    /// Visits the first `most` matches, or all if that is negative. No empty match touches the one before.
+    /// Visits the first `most` matches, or all of them if `most` is negative. As in Go, an empty
+    /// match directly after another match is skipped.
     fn each(
         &self,
         call: &Call,

@@ -1,4 +1,7 @@
 //! The template functions `semver` and `semverCompare`, on top of the crate's `version` module.
+//!
+//! `semver` returns an object with the methods of Go's `semver.Version`, which templates call by
+//! name.
 
 use std::cmp::Ordering;
 
@@ -65,6 +68,7 @@ static METHODS: &[Function] = &[
         let old = version(call)?;
         release(call, old.major, old.minor.wrapping_add(1), 0)
     }),
+    // The release after `1.2.3-rc.1` is `1.2.3`, so a prerelease keeps its patch number.
     Function::new("IncPatch", &[], |call| {
         let old = version(call)?;
         release(
@@ -155,6 +159,8 @@ fn release(call: &Call, major: u64, minor: u64, patch: u64) -> Outcome {
     )
 }
 
+/// Wraps a version that a method has made from its receiver. As in Go, it keeps the receiver's `v`
+/// prefix, and its type is the struct and not a pointer to it.
 fn derive(call: &Call, version: Version) -> Outcome {
     let prefix = if call.receiver::<Semver>()?.original.starts_with('v') {
         "v"

@@ -89,7 +89,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// Shares the argument when nothing was cut from it.
+/// Returns `part` of an argument as a value. If nothing was cut, the argument is shared and not
+/// copied.
 fn part_of(call: &Call, index: usize, part: &[u8]) -> Value {
     if part.len() == call.bytes(index).len() {
         call.arg(index).clone()
@@ -161,6 +162,7 @@ fn replace(call: &Call) -> Outcome {
         call.budget().reserve(new.len())?;
         call.budget().fits(out.len())
     };
+    // As in Go, an empty string matches at the start and after each character.
     if old.is_empty() {
         rune_ends(text).try_fold(replace_at(0)?, |(), at| replace_at(at))?;
     } else {
@@ -212,7 +214,8 @@ fn join(parts: &[Str], separator: &[u8], budget: &Budget) -> Outcome {
     Ok(parts.join(separator).into())
 }
 
-/// `strings.SplitN`: a negative `most` is no limit, and an empty separator splits into characters.
+/// Splits as Go's `strings.SplitN` does: a negative `most` is no limit, and an empty separator
+/// splits into characters.
 fn split<'a>(
     text: &'a [u8],
     separator: &[u8],
@@ -238,6 +241,7 @@ fn split<'a>(
     Ok(parts)
 }
 
+/// Sprig's `split` and `splitn` return a map with the keys `_0`, `_1` and so on, not a list.
 fn numbered(call: &Call, text: &[u8], most: i64) -> Outcome {
     let map = Map::typed(Map::STRINGS);
     for (index, part) in split(text, call.bytes(0), most, call.budget())?

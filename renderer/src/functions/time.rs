@@ -75,7 +75,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("durationRound", &[Any], duration_round),
 ];
 
-/// Whether Go's YAML would read the text as a time.
+/// Whether Go's YAML library would read the text as a time. `toYaml` has to quote such a string.
 pub(super) fn is_yaml_timestamp(text: &str) -> bool {
     let layouts = [
         "2006-1-2T15:4:5.999999999Z07:00",
@@ -95,7 +95,8 @@ fn time_argument<'a>(call: &Call<'a>, index: usize) -> Result<&'a Time, Failure>
         .ok_or_else(|| Failure::new("expected a time"))
 }
 
-/// A number from a values file is a float, which Sprig does not take for a time.
+/// Takes a time or an integer of seconds, and gives the current time for anything else, as Sprig
+/// does. That includes a number from a values file, since it is a float.
 fn time_or_now(call: &Call, value: &Value) -> Result<Time, Failure> {
     match (value, value.as_object::<Time>()) {
         (_, Some(time)) => Ok(time.clone()),

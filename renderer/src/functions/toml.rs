@@ -11,6 +11,7 @@ use super::decoded::{self, Shape};
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("toToml", &[Any], |call| {
         match write::to_toml(call.arg(0), call.budget()) {
+            // Helm's `toToml` returns the encoder's error message as its result.
             Err(failure) if !failure.is_limit() && !call.arg(0).is_nil() => {
                 Ok(failure.to_string().into())
             }

@@ -122,7 +122,7 @@ fn split_scheme(url: &[u8]) -> Result<(&[u8], &[u8]), UrlError> {
     }
 }
 
-/// The name and the password, escaped anew.
+/// Checks the `name:password` part of a URL, and escapes it again as Go would print it.
 fn user(text: &[u8]) -> Result<Vec<u8>, UrlError> {
     if !text.iter().all(|&byte| is_plain(byte, b":!$&'()*+,;=%@")) {
         return Err(UrlError::User);
@@ -211,7 +211,7 @@ fn join(call: &Call) -> Outcome {
         add(b"", &escape(&host, IN_HOST), b"");
         let before_path: &[u8] = match cut(&path, b'/').0 {
             [_, ..] if !host.is_empty() => b"/",
-            // It would be read as a scheme.
+            // A first segment with a colon would be read as a scheme.
             first if !has_authority && first.contains(&b':') => b"./",
             _ => b"",
         };

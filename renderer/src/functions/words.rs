@@ -1,4 +1,7 @@
-//! Functions that see a string as words: case, initials, abbreviations and wrapping.
+//! Template functions that treat a string as words, such as `title`, `abbrev` and `wrap`.
+//!
+//! Functions that only cut or join strings are in `strings`, and `camelcase` and its relatives are
+//! in `identifiers`.
 
 use secateur_gotemplate::Param::{Int, String as Text};
 use secateur_gotemplate::{Call, Function, Value};

@@ -1,5 +1,9 @@
-//! Template functions such as `toYaml` and `fromYaml`. Helm writes YAML with two Go libraries,
-//! whose layouts are both followed here. Reading is left to the crate's `yaml` module.
+//! Template functions such as `toYaml` and `fromYaml`.
+//!
+//! Charts take checksums of what `toYaml` writes, so it has to match Helm's byte for byte. Helm
+//! uses two Go libraries, and each is a `Dialect` here. `nodes` walks the value, `key_order` sorts
+//! its keys, `scalar` chooses how to quote each string, and `emitter` writes the lines. Reading is
+//! left to the crate's `yaml` module.
 
 mod emitter;
 mod key_order;
@@ -15,7 +19,8 @@ use nodes::to_yaml;
 use super::decoded::{self, Shape};
 use super::{Outcome, or_empty};
 
-/// Parsing a byte of YAML takes about as long as a step, and its tree up to this many bytes.
+/// An estimate of the memory that parsing takes for each byte of YAML, to check against the budget
+/// before parsing starts.
 const TREE_BYTES_PER_BYTE: usize = 16;
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -34,7 +39,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 #[derive(Clone, Copy, PartialEq)]
 enum Dialect {
-    /// `sigs.k8s.io/yaml`: the value goes through JSON, long lines fold, and lists are not indented.
+    /// `sigs.k8s.io/yaml`: the value goes through JSON, long lines fold, and lists are not
+    /// indented.
     Kubernetes,
     /// `yaml.v3`, with an indent of two.
     Pretty,

@@ -1,4 +1,7 @@
-//! `encryptAES` and `decryptAES`: AES-256 in CBC mode, keyed with the password's first 32 bytes.
+//! Implements `encryptAES` and `decryptAES` in Sprig's format.
+//!
+//! The cipher is AES-256 in CBC mode. The key is the password itself, cut or padded with zeros to
+//! 32 bytes. The encrypted text is the base64 of the initialisation vector and then the blocks.
 
 use aes::Aes256;
 use aes::cipher::block_padding::{NoPadding, Pkcs7};
@@ -42,7 +45,7 @@ pub(super) fn decrypt(call: &Call) -> Outcome {
         let (vector, blocks) = data.split_first_chunk::<BLOCK>()?;
         let cipher = cbc::Decryptor::<Aes256>::new(&key(call).into(), &(*vector).into());
         let mut text = cipher.decrypt_padded_vec::<NoPadding>(blocks).ok()?;
-        // Sprig trusts the last byte, and looks at no more of the padding.
+        // Sprig takes the last byte for the length of the padding, and does not check the rest.
         text.truncate(text.len().checked_sub(usize::from(*text.last()?))?);
         Some(text.into())
     };

@@ -1,4 +1,8 @@
-//! X.509 certificates with the fields and extensions that Sprig gives them.
+//! Builds X.509 certificates for `genCA`, `genSignedCert` and their relatives.
+//!
+//! The certificates have the fields and extensions that Sprig gives them. The serial number and key
+//! come from the render's seed and the dates from its `now`, so rendering the same release again
+//! gives the same bytes.
 
 use std::net::IpAddr;
 
@@ -37,6 +41,7 @@ const OPTIONAL: &[u8] = &[];
 const LEAF_USAGE: &[u8] = &[3, 2, 5, 0xa0];
 const AUTHORITY_USAGE: &[u8] = &[3, 2, 2, 0xa4];
 
+/// What a template gets: a certificate and its key in PEM, as `.Cert` and `.Key`.
 #[derive(Debug)]
 struct Certificate {
     cert: Str,
@@ -77,8 +82,9 @@ pub(super) fn build_custom(call: &Call) -> Outcome {
     Ok(Value::object(certificate))
 }
 
-/// The arguments are the name; addresses and host names unless it is an authority; the days; the issuer
-/// if it is signed; and perhaps a key.
+/// Issues a certificate for any of the `gen…` functions. Their arguments come in this order: the
+/// common name; IP addresses and DNS names, except for an authority; the days of validity; the
+/// issuer, for a signed certificate; and the key, for the `WithKey` forms.
 pub(super) fn issue(call: &Call, role: Role) -> Outcome {
     let (days_at, key_at) = match role {
         Role::Authority => (1, 2),
@@ -103,6 +109,7 @@ pub(super) fn issue(call: &Call, role: Role) -> Outcome {
     }
     let signer = issuer.as_ref().map_or(&key, |issuer| &issuer.key);
     let body = sequence(&[
+        // X.509 counts its versions from zero, so 2 means version 3.
         &der::explicit(0, &der::integer(&2u8.into())),
         &der::integer(&serial),
         &signer.signature_algorithm(),
@@ -155,6 +162,7 @@ fn subject(name: &[u8]) -> Result<Vec<u8>, Failure> {
 
 fn validity(now: &Time, days: i64) -> Vec<u8> {
     const NANOS_PER_DAY: i64 = 86_400_000_000_000;
+    // RFC 5280 requires the form with a two-digit year through 2049, and the long form after it.
     let encode = |time: &Time| match time.civil().year {
         1950..2050 => der::primitive(TAG_UTCTIME, time.format("060102150405Z").as_bytes()),
         _ => der::primitive(
@@ -162,7 +170,7 @@ fn validity(now: &Time, days: i64) -> Vec<u8> {
             time.format("20060102150405Z").as_bytes(),
         ),
     };
-    // Beyond 292 years the span wraps around, as it does in Helm.
+    // Go counts a duration in 64-bit nanoseconds, so beyond 292 years it wraps, in Helm too.
     sequence(&[
         &encode(now),
         &encode(&now.add(days.wrapping_mul(NANOS_PER_DAY).into())),
@@ -215,6 +223,7 @@ fn extensions(
     }
     let names = alternative_names(call)?;
     if !names.is_empty() {
+        // RFC 5280 requires this extension to be critical when the subject is empty.
         add(
             ALTERNATIVE_NAMES,
             if call.bytes(0).is_empty() {

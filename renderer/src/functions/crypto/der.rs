@@ -1,4 +1,7 @@
-//! The few shapes of DER and PEM that keys and certificates are made of.
+//! Encodes and decodes the few DER and PEM structures that keys and certificates are made of.
+//!
+//! Each encoder returns finished bytes, so `key` and `certificate` build a structure by nesting
+//! calls.
 
 use num_bigint::BigUint;
 use yasna::models::{ObjectIdentifier, TaggedDerValue};
@@ -55,7 +58,7 @@ pub(super) fn items(sequence: &[u8]) -> Option<Vec<Vec<u8>>> {
     .ok()
 }
 
-/// What follows the tag and the length, if the tag is this one.
+/// The content of an encoded value, without its tag and length. `None` if it has another tag.
 pub(super) fn content(encoded: &[u8], tag: Tag) -> Option<Vec<u8>> {
     let value = yasna::parse_der(encoded, |reader| reader.read_tagged_der()).ok()?;
     (value.tag() == tag).then(|| value.value().to_vec())

@@ -1,5 +1,7 @@
-//! Makes private keys from the render's seed. Which key a seed gives must never change, or an
-//! upgrade of secateur would replace the keys of installed releases.
+//! Makes private keys from the render's seed, for `genPrivateKey` and for certificates.
+//!
+//! The key that a given seed produces must never change, or an upgrade of secateur would replace
+//! the keys of installed releases.
 
 use std::thread;
 
@@ -24,12 +26,15 @@ pub(super) fn private_key(call: &Call) -> Outcome {
         b"dsa" => dsa(&mut paid_entropy(150)?),
         b"ecdsa" => ecdsa(&mut paid_entropy(1)?),
         b"ed25519" => Key::Ed25519(Entropy::draw(call)?.bytes(32)),
+        // Sprig returns this text as its result, and does not fail.
         other => return Ok([b"Unknown type ", other].concat().into()),
     };
     Ok(key.to_pem()?.into())
 }
 
 pub(super) fn rsa(bits: usize, entropy: &mut Entropy) -> Result<Key, Failure> {
+    // Each prime has a seed of its own, so the two can be searched for in parallel without the key
+    // depending on which thread is faster.
     let seeds = [entropy.array(), entropy.array()];
     let find = |index: usize| rsa_prime(bits / 2, &mut Entropy::new(seeds[index]));
     let (first, second) = thread::scope(|scope| {
@@ -67,6 +72,7 @@ pub(super) fn rsa(bits: usize, entropy: &mut Entropy) -> Result<Key, Failure> {
 fn rsa_prime(bits: usize, entropy: &mut Entropy) -> BigUint {
     loop {
         let prime = first_prime(&random_start(bits, entropy), &2u8.into());
+        // The public exponent must not divide `prime - 1`, or there is no private exponent.
         if &prime % PUBLIC_EXPONENT != 1u8.into() {
             return prime;
         }

@@ -1,4 +1,7 @@
-//! Private keys: reading, writing and signing.
+//! Reads and writes private keys in PEM, and signs with them.
+//!
+//! `certificate` uses this both for the keys that `generate` makes and for those that a chart
+//! passes in.
 
 use p256::ecdsa::signature::Signer;
 use ring::signature::{Ed25519KeyPair, KeyPair, RSA_PKCS1_SHA256, RsaKeyPair};
@@ -16,13 +19,13 @@ const ECDSA_WITH_SHA384: &[u64] = &[1, 2, 840, 10_045, 4, 3, 3];
 const ED25519: &[u64] = &[1, 3, 101, 112];
 
 pub(super) enum Key {
-    /// In PKCS #1.
+    /// The key in PKCS #1 encoding.
     Rsa(Vec<u8>),
-    /// In OpenSSL's format. Go signs no certificate with one.
+    /// The key in OpenSSL's encoding. Go cannot sign a certificate with DSA, so neither do we.
     Dsa(Vec<u8>),
-    /// The secret number.
+    /// The curve and the secret scalar.
     Ecdsa(Curve, Vec<u8>),
-    /// The seed.
+    /// The 32-byte seed that the key is derived from.
     Ed25519(Vec<u8>),
 }
 
@@ -172,7 +175,8 @@ impl Key {
         }
     }
 
-    /// No signature takes randomness: PKCS #1 v1.5 and Ed25519 need none, and ECDSA follows RFC 6979.
+    /// Signs a message, always with the same result, so that a certificate does not change between
+    /// renders. PKCS #1 v1.5 and Ed25519 use no randomness, and ECDSA follows RFC 6979.
     pub(super) fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Failure> {
         Ok(match self {
             Self::Rsa(encoded) => {

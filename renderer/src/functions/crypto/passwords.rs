@@ -1,4 +1,8 @@
-//! Hashed passwords, and passwords derived by the Master Password algorithm.
+//! Implements `bcrypt`, `htpasswd` and `derivePassword`.
+//!
+//! The salt of a hash comes from the render's seed, so the hash is the same at the next render.
+//! `derivePassword` follows the Master Password algorithm. As in Sprig, bad input gives an error
+//! message as the result, and does not fail the render.
 
 use ring::hmac;
 use secateur_gotemplate::{Call, Failure};

@@ -26,8 +26,9 @@ static SMALL_PRIMES: LazyLock<Vec<i32>> = LazyLock::new(|| {
     primes
 });
 
-/// An odd number whose top two bits are set, so that the product of two has twice the bits. The third is
-/// clear, which leaves a search room to count upwards.
+/// Draws an odd number to start a search from. Its top two bits are set, so that the product of two
+/// such numbers has exactly twice the bits. The third is clear, so that counting upwards does not
+/// overflow the size.
 pub(super) fn random_start(bits: usize, entropy: &mut Entropy) -> BigUint {
     let mut bytes = entropy.bytes(bits / 8);
     bytes[0] = bytes[0] & 0x1f | 0xc0;
@@ -35,9 +36,11 @@ pub(super) fn random_start(bits: usize, entropy: &mut Entropy) -> BigUint {
     BigUint::from_bytes_be(&bytes)
 }
 
-/// The first prime among `start`, `start + step`, and so on. `start` is odd, `step` even, and neither
-/// has more than 2048 bits.
+/// The first prime among `start`, `start + step`, and so on. `start` is odd, `step` even, and
+/// neither has more than 2048 bits.
 pub(super) fn first_prime(start: &BigUint, step: &BigUint) -> BigUint {
+    // Keeping the candidate's remainder by each small prime rules out most candidates without the
+    // expensive test.
     let (mut remainders, steps) = (remainders(start), remainders(step));
     let mut candidate = start.clone();
     while remainders
@@ -59,6 +62,8 @@ pub(super) fn first_prime(start: &BigUint, step: &BigUint) -> BigUint {
     candidate
 }
 
+/// The number's remainder by each small prime. Two primes multiply to less than 2^32, so one pass
+/// over the digits serves both.
 fn remainders(number: &BigUint) -> Vec<i32> {
     let digits = number.to_u32_digits();
     let of_pair = |pair: &[i32]| {
@@ -74,8 +79,8 @@ fn remainders(number: &BigUint) -> Vec<i32> {
         .collect()
 }
 
-/// Nearly all the time of making a key goes here, and the time grows with the size of the integer type,
-/// so the primes of a 2048-bit RSA key get the narrower one.
+/// Nearly all the time of making a key goes here, and the time grows with the size of the integer
+/// type, so the primes of a 2048-bit RSA key get the narrower one.
 fn is_probably_prime(number: &BigUint) -> bool {
     match number.bits() {
         ..=1024 => passes_baillie_psw::<{ U1024::LIMBS }>(number),

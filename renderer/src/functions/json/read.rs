@@ -1,4 +1,7 @@
-//! `json.Unmarshal`. It is our own because charts can print its errors, so they must be Go's.
+//! Parses JSON as Go's `json.Unmarshal` does, for `fromJson` and its relatives.
+//!
+//! A parser of our own is needed because charts can print the error, so its text must be Go's. As
+//! in Go, every number becomes a float.
 
 use secateur_gotemplate::{Budget, Failure, List, Map, Str, Value, format};
 
@@ -52,7 +55,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Inside a word or a number, Go takes the end of the input for a space.
+    /// The error for the next character. Inside a word or a number, Go reports the end of the input
+    /// as a space.
     fn invalid(&self, context: &str) -> Failure {
         let shown = match self.rest.first().map_or(' ', |&byte| char::from(byte)) {
             '\'' => "\\'".into(),
@@ -82,7 +86,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Passes the opening bracket, and the closing one if that comes next.
+    /// Consumes the opening bracket. If the closing one comes next, consumes that and returns true.
     fn opens_empty(&mut self, close: &[u8]) -> bool {
         self.rest.split_off_first();
         self.peek_token();
@@ -154,7 +158,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Reads on from the opening quote.
+    /// Reads a string whose opening quote has been consumed. As in Go, invalid UTF-8 becomes
+    /// U+FFFD.
     fn string(&mut self) -> Result<Str, Failure> {
         let mut out = Vec::new();
         loop {
@@ -193,6 +198,7 @@ impl<'a> Reader<'a> {
         )
     }
 
+    /// Reads the `\u` escape that completes a UTF-16 surrogate pair. Consumes nothing if none does.
     fn complete_pair(&mut self, high: u16) -> Option<char> {
         let mut ahead = Reader {
             rest: self.rest.strip_prefix(b"\\u")?,

@@ -1,4 +1,7 @@
 //! Writes a value as Go's `json.Marshal` does, for `toJson` and its relatives.
+//!
+//! The bytes must match Helm's, since charts put them in manifests and take checksums of them. That
+//! includes Go's escaping of `<`, `>` and `&`.
 
 use std::io::Write;
 
@@ -27,6 +30,8 @@ pub(super) fn to_json(value: &Value, style: Style, budget: &Budget) -> Result<Ve
     Ok(writer.out)
 }
 
+/// Spells a float as Go's JSON does: with an exponent only below 1e-6 and from 1e21 up. NaN and the
+/// infinities are errors.
 pub(in crate::functions) fn marshal_float(number: f64) -> Result<String, Failure> {
     match number.abs() {
         ..1e15 if number.fract() == 0.0 && number != 0.0 => Ok((number as i64).to_string()),
@@ -102,7 +107,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A struct's fields come in the order of their declaration, where a map's keys are sorted.
+    /// Writes a Go struct. Its fields come in the order of their declaration, unlike a map's keys,
+    /// which are sorted.
     fn object(&mut self, object: &dyn Object) -> Result<(), Failure> {
         match object.marshal() {
             Value::Map(map) => {

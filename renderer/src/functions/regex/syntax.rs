@@ -1,6 +1,8 @@
-//! Respells Go's regular expressions for the `regex-syntax` crate.
+//! Translates Go's regular expressions into the syntax of the `regex-syntax` crate.
 //!
-//! Go's `\d`, `\w`, `\s` and `\b` are ASCII, a stray `{` is a literal, and classes neither nest nor intersect.
+//! The two look alike but differ in meaning. In Go, `\d`, `\w`, `\s` and `\b` cover only ASCII, a
+//! stray `{` is a literal, and character classes neither nest nor intersect. A pattern passed on
+//! unchanged could therefore match something else than it does in Helm.
 
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::Hir;
@@ -66,7 +68,8 @@ impl Respelled {
     }
 }
 
-/// Go lets a name start with a digit.
+/// The name that a group has in the translated pattern. Go lets a name start with a digit and Rust
+/// does not, so every name gets a prefix.
 pub(super) fn group_name(name: &str) -> String {
     format!("_{name}")
 }
@@ -141,7 +144,7 @@ impl<'a> Speller<'a> {
         Ok(true)
     }
 
-    /// Reads on from `(?`.
+    /// Translates a named group or a set of flags, after its `(?` has been consumed.
     fn group(&mut self) -> Result<(), SyntaxError> {
         if self.eat("P<") || self.eat("<") {
             let is_name = |name: &&str| {
@@ -151,6 +154,7 @@ impl<'a> Speller<'a> {
                         .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
             };
             let name = self.take_until(">").filter(is_name).ok_or(Group)?;
+            // Go allows two groups to share a name and Rust does not, so only the first keeps it.
             self.out += &if self.names.contains(&name) {
                 "(".into()
             } else {
@@ -174,7 +178,7 @@ impl<'a> Speller<'a> {
         Ok(())
     }
 
-    /// Reads on from a backslash outside a class.
+    /// Translates an escape outside a class, after its backslash has been consumed.
     fn escape(&mut self) -> Result<(), SyntaxError> {
         if self.eat("Q") {
             let text = self
@@ -193,7 +197,8 @@ impl<'a> Speller<'a> {
         Ok(())
     }
 
-    /// Reads on from a backslash, if it starts a class such as `\d` or `\p{Greek}`.
+    /// After a backslash, translates a class such as `\d` or `\p{Greek}`. Returns false, and
+    /// consumes nothing, for any other escape.
     fn class_escape(&mut self) -> Result<bool, SyntaxError> {
         let Some(letter) = self
             .rest
@@ -261,10 +266,11 @@ impl<'a> Speller<'a> {
         code.and_then(char::from_u32).ok_or(Escape)
     }
 
-    /// Reads on from `[`.
+    /// Translates a character class, after its `[` has been consumed.
     fn class(&mut self) -> Result<(), SyntaxError> {
         let opening = if self.eat("^") { "[^" } else { "[" };
         self.out += opening;
+        // The first member is read unconditionally, because a `]` in that place is a literal.
         self.class_member()?;
         while !self.eat("]") {
             self.class_member()?;

@@ -1,4 +1,7 @@
-//! Go's `time.Duration`, with the methods that a template can call.
+//! Implements Go's `time.Duration`: parsing, printing, and the methods that a template can call.
+//!
+//! A template gets one from a time's `Sub` method. `dateModify` and `durationRound` parse one from
+//! text.
 
 use std::fmt;
 
@@ -43,7 +46,7 @@ static METHODS: &[Function] = &[
     }),
 ];
 
-/// In nanoseconds.
+/// A length of time in nanoseconds.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Duration(pub(super) i64);
 
@@ -68,13 +71,13 @@ impl Duration {
         Self(nanos.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
     }
 
-    /// Halves go away from zero.
+    /// Rounds to a multiple of `unit`. Halves go away from zero.
     pub(super) fn round(self, unit: i64) -> Self {
         let (nanos, unit) = (i128::from(self.0), i128::from(unit.max(1)));
         Self::saturating((nanos.abs() + unit / 2) / unit * unit * nanos.signum())
     }
 
-    /// Reads `-1h30.5m`.
+    /// Parses text such as `-1h30.5m`, as Go's `time.ParseDuration` does.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
         if matches!(rest, "" | "0") {

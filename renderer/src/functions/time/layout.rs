@@ -1,4 +1,8 @@
-//! Go's layouts, which show how to write `Mon Jan 2 15:04:05 MST 2006`.
+//! Formats a time by one of Go's layouts.
+//!
+//! A layout has no `%` codes. It shows how one reference time, `Mon Jan 2 15:04:05 MST 2006`, would
+//! be written, so `2006-01-02` means year, month and day. The `parse` module splits layouts into
+//! the same pieces to read a time.
 
 use super::Time;
 
@@ -26,7 +30,8 @@ pub(super) const WEEKDAYS: [&str; 7] = [
     "Saturday",
 ];
 
-/// Where one is the start of another, the longer comes first.
+/// The parts of the reference time that a layout can contain. The first match wins, so where one is
+/// a prefix of another, the longer comes first.
 const FIELDS: [&str; 33] = [
     "January",
     "Jan",
@@ -87,6 +92,7 @@ fn first_piece(layout: &[u8]) -> Option<(Piece<'_>, usize)> {
             return Some((Piece::Fraction(&layout[..length]), length));
         }
     }
+    // As in Go, `Month` is plain text and not `Mon`, and `_2006` is an underscore and a year.
     let is_field = |field: &&str| match (layout.strip_prefix(field.as_bytes()), *field) {
         (Some(after), "Jan" | "Mon") => !after.first().is_some_and(u8::is_ascii_lowercase),
         (Some(after), "_2") => !after.starts_with(b"006"),

@@ -1,4 +1,7 @@
-//! The methods of `time.Time` that a template can call.
+//! The methods of Go's `time.Time` that a template can call, as in `(now).Unix`.
+//!
+//! Go finds methods by reflection. Here the evaluator looks them up in this table, so a method that
+//! is not listed cannot be called.
 
 use std::cmp::Ordering;
 
@@ -115,7 +118,8 @@ fn add_date(call: &Call) -> Outcome {
     )))
 }
 
-/// Moves ahead, and then back to a multiple of the argument.
+/// Adds `ahead`, and then rounds down to a multiple of the call's argument. Zero truncates, and
+/// half of the argument rounds. As in Go, multiples count from the year 1.
 fn snap(call: &Call, ahead: i64) -> Outcome {
     let time = this(call)?.add(ahead.into());
     let excess = time

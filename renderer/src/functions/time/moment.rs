@@ -1,4 +1,6 @@
-//! Go's `time.Time` as a template value, and its place in the calendar.
+//! Represents Go's `time.Time` as a template value, and converts it to and from calendar dates.
+//!
+//! The date functions, TOML's times and the validity of certificates all use this type.
 
 use std::time::UNIX_EPOCH;
 
@@ -11,14 +13,15 @@ use super::duration::{Duration, SECOND};
 use super::{layout, methods};
 
 const DAY: i64 = 86_400;
-/// The calendar repeats every 400 years, weekdays too. That stretches `jiff` over Go's far wider range.
+/// The seconds in 400 years, after which the calendar repeats, weekdays included. Go allows far
+/// more years than `jiff` does, so dates are computed within one cycle and then shifted.
 const CYCLE: i64 = 146_097 * DAY;
-/// The first of January of the year 1.
+/// Go's zero time, the first of January of the year 1, in seconds since 1970.
 const ZERO: i64 = -62_135_596_800;
 
 #[derive(Clone, Debug)]
 pub(in crate::functions) struct Time {
-    /// Since 1970.
+    /// Seconds since 1970.
     pub(in crate::functions) seconds: i64,
     pub(in crate::functions) nanos: i64,
     pub(in crate::functions) zone: Zone,
@@ -26,7 +29,7 @@ pub(in crate::functions) struct Time {
 
 #[derive(Clone, Debug)]
 pub(in crate::functions) struct Zone {
-    /// May be empty.
+    /// An abbreviation such as `CET`. Empty if only the offset is known.
     pub(in crate::functions) name: String,
     /// Seconds east of Greenwich.
     pub(in crate::functions) offset: i64,

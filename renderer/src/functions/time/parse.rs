@@ -1,4 +1,6 @@
-//! Reads a time by one of Go's layouts.
+//! Parses a time by one of Go's layouts, as `time.Parse` does.
+//!
+//! `toDate` uses this, and so does `toYaml` to find strings that look like timestamps.
 
 use std::ops::RangeInclusive;
 
@@ -129,6 +131,7 @@ impl Reader<'_> {
         }
         match name {
             "2006" => self.civil.year = self.number(4..=4, 0..=9999)?,
+            // As in Go, 69 to 99 mean 1969 to 1999, and 00 to 68 mean 2000 to 2068.
             "06" => self.civil.year = (self.number(digits, 0..=99)? + 31) % 100 + 1969,
             "January" => self.month = Some(self.name(&MONTHS, usize::MAX)?),
             "Jan" => self.month = Some(self.name(&MONTHS, 3)?),
@@ -151,7 +154,7 @@ impl Reader<'_> {
         Some(())
     }
 
-    /// Whether the second comes next.
+    /// Consumes one of two texts, and returns whether it was the second. `None` if neither is next.
     fn either(&mut self, first: &str, second: &str) -> Option<bool> {
         if self.eat(first) {
             Some(false)
@@ -224,13 +227,15 @@ impl Reader<'_> {
             );
             (civil == found).then_some(())?;
         }
+        // A date that does not exist, such as 30 February, changes when it is normalised.
         (self.rest.is_empty() && normal(civil) == civil).then_some(())?;
         let name = self.zone_name;
         Some(match self.offset.filter(|_| name != "UTC") {
             Some(offset) if !name.is_empty() => Time::new(civil, self.nanos, Zone { name, offset }),
             Some(offset) => Time::new(civil, self.nanos, Zone::at_offset(offset)),
             None if name.is_empty() => Time::new(civil, self.nanos, Zone::utc()),
-            // Go reads the clock as UTC, whatever it then shows it as.
+            // Given only a zone's name, Go reads the clock as UTC and uses the zone just for
+            // display.
             None => {
                 let hours = name
                     .strip_prefix("GMT")

@@ -1,4 +1,7 @@
-//! Turns a TOML document into the values that Go's decoder makes.
+//! Parses TOML for `fromToml`, into the values that Go's decoder would make.
+//!
+//! The `toml` crate does the parsing. This module chooses the Go types, which a template can see
+//! through `typeOf`.
 
 use secateur_gotemplate::{Budget, Failure, List, Map, Type, Value};
 use toml::de::{DeTable, DeValue};
@@ -63,6 +66,8 @@ impl Reader<'_> {
             DeValue::Datetime(time) => Ok(Value::object(to_time(time))),
             DeValue::Table(table) => self.budget.descend(|| self.table(table)),
             DeValue::Array(items) => self.budget.descend(|| {
+                // Go gives a `[[header]]` array another type than an inline array of tables. Only
+                // the source text tells the two apart.
                 let has_header = |item: &toml::Spanned<DeValue>| {
                     item.get_ref().is_table()
                         && self

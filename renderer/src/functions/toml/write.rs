@@ -1,4 +1,6 @@
-//! Writes TOML in the layout of Go's encoder: plain keys first, then indented tables.
+//! Writes TOML for `toToml`, in the layout of the Go encoder that Helm uses.
+//!
+//! Plain keys come first, and then the tables, indented by their depth.
 
 use secateur_gotemplate::{Budget, Failure, Str, Value, format};
 
@@ -28,6 +30,7 @@ pub(super) fn to_toml(value: &Value, budget: &Budget) -> Result<Vec<u8>, Failure
     Ok(writer.out)
 }
 
+/// How a value is written: not at all, after `key =`, under `[key]`, or under repeated `[[key]]`.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Nil,
@@ -79,6 +82,7 @@ impl Writer<'_> {
             .into_iter()
             .map(|(key, value)| self.kind(&value).map(|kind| (key, value, kind)));
         let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
+        // Plain keys must come first. After a table's header they would belong to that table.
         entries.sort_by_key(|(.., kind)| matches!(kind, Kind::Table | Kind::Tables));
         Ok(entries)
     }

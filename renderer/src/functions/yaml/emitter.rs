@@ -1,4 +1,6 @@
-//! The last step of writing YAML: lines, indentation and the spelling of scalars.
+//! Writes the text of a YAML document: lines, indentation, quotes and escapes.
+//!
+//! `nodes` calls this as it walks a value. Long lines are folded where Go's emitter folds them.
 
 use secateur_gotemplate::{Budget, Failure};
 
@@ -11,7 +13,8 @@ const FOLD_COLUMN: usize = 80;
 pub(super) struct Emitter<'a> {
     out: String,
     line_start: usize,
-    /// Where the line holds more than indentation and the marks of open blocks, if it does.
+    /// The offset in `out` just after the last indentation or block mark (`-`, `?`, `:`). If that
+    /// is the end of `out`, the current line has no content yet.
     marks_end: usize,
     pub(super) dialect: Dialect,
     pub(super) budget: &'a Budget,
@@ -64,7 +67,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    /// Writes what needs no quotes, after the space that parts it from a mark or a key.
+    /// Writes text that needs no quotes, with a space to separate it from a mark or a key.
     pub(super) fn word(&mut self, word: &str) {
         if !self.out.is_empty() {
             self.out.push(' ');
@@ -79,7 +82,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
-    /// Any further lines start at `column`.
+    /// Writes a string value. If it takes several lines, the later ones start at `column`.
     pub(super) fn string(
         &mut self,
         text: &str,
@@ -131,6 +134,7 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
+    /// Writes a plain or quoted string, and folds it at a space once the line is past `width`.
     fn flow(
         &mut self,
         text: &str,
@@ -139,7 +143,8 @@ impl<'a> Emitter<'a> {
         width: usize,
     ) -> Result<(), Failure> {
         self.budget.step(text.len() / 8)?;
-        // Go looks for a byte order mark at the start of the string, whichever character it is writing.
+        // Go means to test each character for a byte order mark, but always looks at the start of
+        // the string. So a string that starts with one has every character escaped.
         let escapes_all = text.starts_with('\u{feff}');
         let mut position = self.out[self.line_start..].chars().count();
         let mut before = ' ';
@@ -199,6 +204,8 @@ impl<'a> Emitter<'a> {
         self.out.len() - start
     }
 
+    /// Writes a `|` block. Its header states the indentation if a reader could not infer it, and
+    /// has `-` for no final line break or `+` to keep several.
     fn literal(&mut self, text: &str, column: usize) -> Result<(), Failure> {
         self.out.push('|');
         if text.starts_with(|rune| rune == ' ' || is_break(rune)) {

@@ -1,4 +1,7 @@
-//! The order of keys in Go's YAML: numbers by value, and letters after everything else.
+//! Sorts the keys of a map as Go's YAML libraries do, for `nodes` to write them in that order.
+//!
+//! It is not byte order. Runs of digits compare by value, so `a2` comes before `a10`, and letters
+//! mostly come after other characters.
 
 use secateur_gotemplate::{Budget, Failure, Str, Value};
 
@@ -36,6 +39,7 @@ pub(super) fn sort(
 
 fn precedes(left: &[u8], right: &[u8], dialect: Dialect) -> bool {
     let mut common = left.iter().zip(right).take_while(|(a, b)| a == b).count();
+    // Step back to the start of a character, if the keys first differ in the middle of one.
     while common > 0 && left.get(common).is_some_and(|byte| byte & 0xc0 == 0x80) {
         common -= 1;
     }

@@ -1,4 +1,7 @@
-//! Lays a value out as YAML blocks.
+//! Walks a value and lays it out as YAML blocks.
+//!
+//! This is where `toYaml` and `toYamlPretty` start. It decides the structure, and leaves the
+//! characters to `emitter`.
 
 use std::borrow::Cow;
 
@@ -91,6 +94,7 @@ fn sequence(out: &mut Emitter, items: &[Value], column: usize) -> Written {
         out.word("[]");
         return Ok(());
     }
+    // `toYaml` does not indent a list under its key, so the dashes line up with the key.
     let is_flush_with_key = out.dialect == Dialect::Kubernetes && !out.is_at_block_start();
     let column = if is_flush_with_key {
         column - 2

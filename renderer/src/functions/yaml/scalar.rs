@@ -1,4 +1,7 @@
-//! Which of YAML's ways to write a string Go chooses.
+//! Chooses how a string is written in YAML, as Go does: plain, quoted, or as a `|` block.
+//!
+//! A string stays plain unless a reader would take it for another type or for YAML syntax, or it
+//! has line breaks or unprintable characters. `nodes` passes the choice to `emitter`.
 
 use super::Dialect;
 
@@ -14,7 +17,7 @@ pub(super) fn is_break(rune: char) -> bool {
     matches!(rune, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
-/// Go's emitter escapes all that lies beyond the first plane, emoji included.
+/// Whether Go writes the character unescaped. It escapes everything above U+FFFF, emoji included.
 pub(super) fn is_printable(rune: char) -> bool {
     matches!(rune, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && rune != '\u{feff}'
 }

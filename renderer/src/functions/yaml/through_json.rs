@@ -1,4 +1,7 @@
-//! `toYaml` writes JSON, parses that as YAML and writes it again. This is what the detour does to scalars.
+//! Reproduces what `toYaml` does to scalars by going through JSON.
+//!
+//! Helm's library writes a value as JSON, parses that as YAML, and writes it again. We write YAML
+//! directly, so `nodes` calls these functions to get the same side effects and errors.
 
 use std::borrow::Cow;
 
@@ -7,11 +10,14 @@ use secateur_gotemplate::{Failure, format};
 use crate::functions::json::{Style, marshal_float, write_string};
 use crate::runes::runes;
 
-/// The parser looks no further than this for the colon after a key.
+/// Go's YAML parser looks no further than this for the colon after a key.
 const LONGEST_KEY: usize = 1024;
 const NEXT_LINE: char = '\u{85}';
 
+/// Spells a float. A whole number comes back from JSON as an integer, so it gets no exponent as
+/// long as it fits 64 bits.
 pub(super) fn float(number: f64) -> Result<String, Failure> {
+    // Adding zero turns -0 into 0.
     let text = marshal_float(number + 0.0)?;
     let is_integer = text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok();
     Ok(if is_integer {
