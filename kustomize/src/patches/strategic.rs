@@ -192,7 +192,9 @@ fn directive(given: Option<&Value>, path: &str) -> Result<Directive, String> {
         Some(Some("append")) => Ok(Directive::Append),
         Some(Some("replace")) => Ok(Directive::Replace),
         Some(Some("delete")) => Ok(Directive::Delete),
-        _ => Err(format!("{path}/$patch must be delete, replace or merge")),
+        _ => Err(format!(
+            "{path}/$patch must be delete, replace, append or merge"
+        )),
     }
 }
 

@@ -38,6 +38,7 @@ impl Scaling {
             .ok_or_else(|| format!("`scale.workload` is {kind} {name}, which is not rendered"))?;
         let namespace = workload["metadata"]["namespace"]
             .as_str()
+            .filter(|given| !given.is_empty())
             .unwrap_or(namespace);
         let replicas = workload["spec"]["replicas"]
             .as_i64()
@@ -108,6 +109,15 @@ fn selector(selector: &Value) -> Option<String> {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn a_workload_with_an_empty_namespace_is_in_the_components() {
+        let scale = json!({"workload": {"kind": "Deployment", "name": "web"}, "valuesPath": "n"});
+        let text = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: ''}}";
+        let manifests = Manifest::read_all("web.yaml", text.as_bytes()).unwrap();
+        let found = Scaling::find(&serde_json::from_value(scale).unwrap(), &manifests, "shop");
+        assert_eq!(found.unwrap().workload.namespace.as_deref(), Some("shop"));
+    }
 
     #[test]
     fn the_selector_keeps_every_term() {
