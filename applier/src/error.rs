@@ -13,6 +13,7 @@ use secateur_inventory::{ObjectId, RecordError};
 #[error(transparent)]
 pub struct Error(pub(crate) Box<Fault>);
 
+/// A result whose error is this crate's [`Error`] unless another is named.
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Something that a release needs from the cluster and does not create itself.
@@ -307,7 +308,7 @@ impl Error {
         }
     }
 
-    /// Its text, cut to what a record's annotation can spare.
+    /// The error's text, cut short enough to fit in a record's annotation.
     pub(crate) fn for_record(&self) -> String {
         const MOST_BYTES: usize = 2000;
         let mut text = self.to_string();

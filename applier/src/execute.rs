@@ -11,7 +11,7 @@
 //!
 //! The cluster may have changed since the plan. So a write names the `resourceVersion` that was
 //! checked, and a delete must pass the schedule's gate again. The Lease that keeps other runs out
-//! is taken only at the first write (`setup`, `lease`).
+//! is normally taken at the first write (`setup`, `lease`).
 
 mod component;
 mod goal;

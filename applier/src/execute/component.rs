@@ -121,7 +121,7 @@ impl Executor<'_> {
     ) -> Result<()> {
         let (subject, mut ended) = (component.name(), ended.subscribe());
         for name in &component.settings.depends_on {
-            // A dependency that is not applied in this run would never end.
+            // A dependency that this run does not apply never reports an end, so it is not awaited.
             if self.execution.inputs.desired.component(name).is_none() {
                 continue;
             }

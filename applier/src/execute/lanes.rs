@@ -1,8 +1,9 @@
-//! Orders the prune: the reverse of the install, with each component's cleanup in a lane of its own.
+//! Orders the prune: the reverse of the install, with each component's cleanup in a lane of its
+//! own.
 //!
-//! A removed component may run delete hooks or wait for its operand, which can take long or fail. That
-//! must not hold up the other components, so the lanes run side by side. One waits for another only
-//! where going ahead would strand it. See rules 8 and 25 in docs/safety-rules.md.
+//! A removed component may run delete hooks or wait for its operand, which can take long or fail.
+//! That must not hold up the other components, so the lanes run side by side. One waits for another
+//! only where going ahead would strand it. See rules 8 and 25 in docs/safety-rules.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,12 +23,13 @@ struct Lane<'a> {
     removals: Vec<&'a Removal>,
     orphans: Vec<(&'a ObjectId, &'a Orphan)>,
     hooks: Vec<&'a Object>,
-    /// What its install and upgrade hooks left. Helm never deletes that, so a `post-delete` hook may
-    /// count on it, as on a ServiceAccount.
+    /// What its install and upgrade hooks left. Helm never deletes that, so a `post-delete` hook
+    /// may count on it, as on a ServiceAccount.
     left_by_hooks: Vec<(&'a ObjectId, &'a Orphan)>,
     /// The components that its hooks may need, by `dependsOn`.
     needs: BTreeSet<&'a str>,
-    /// It has something that a controller has to finalize, and that controller may be in any lane.
+    /// The lane has something for a controller to finalize. That controller may be in any lane,
+    /// so all lanes keep their workloads until this one's custom resources are gone.
     needs_controllers: bool,
     /// How far the lane has come, for other lanes to wait on.
     reached: watch::Sender<(Milestone, Life)>,

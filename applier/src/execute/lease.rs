@@ -4,6 +4,8 @@
 //! has not changed. That proves that no other run came in between, and lets a run that changes
 //! nothing write nothing.
 //!
+//! If another run holds the Lease at the start, this one takes it when it is free, and then plans.
+//!
 //! The executor writes through a client with a fence, which refuses writes unless the Lease was
 //! renewed recently. So a run that has lost the Lease stops even before it finds out.
 

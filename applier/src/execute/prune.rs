@@ -24,7 +24,7 @@ pub(super) enum Pruned {
     Gone,
     /// It is being deleted, and is not gone yet.
     Terminating(Target),
-    /// It changed after the plan, and now is to be left alone.
+    /// The object changed after the plan, as by gaining a keep mark, and must be left alone.
     Kept(Keep),
     /// The gate holds it, or something that has to stay has appeared in it.
     Held,

@@ -1,8 +1,8 @@
 //! Remembers which fields of an object hold a secret value.
 //!
-//! A plan hides the values that the run has read from Secrets. Once a release stops reading one, only
-//! the live object still has the value, and nothing would tell that it is secret. So a record keeps
-//! the names of those fields. See rule 23 in docs/safety-rules.md.
+//! A plan hides the values that the run has read from Secrets. Once a release stops reading one,
+//! only the live object still has the value, and nothing would tell that it is secret. So a record
+//! keeps the names of those fields. See rule 23 in docs/safety-rules.md.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,7 +1,7 @@
 //! Sets up the gate for a schedule, and admits its prunes.
 //!
-//! This runs once the holds are final. `steps` then admits the deletes of hooks and replaces, to the
-//! same gate, so none of them can get around a hold. See rule 20 in docs/safety-rules.md.
+//! This runs once the holds are final. `steps` then admits the deletes of hooks and replaces, to
+//! the same gate, so none of them can get around a hold. See rule 20 in docs/safety-rules.md.
 
 use secateur_inventory::gate::{Gate, Purpose, Terms};
 

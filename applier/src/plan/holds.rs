@@ -96,7 +96,8 @@ impl fmt::Display for Hold {
     }
 }
 
-/// Holds the orphans that have to wait. Returns the hold on the release as a whole, if there is one.
+/// Holds the orphans that have to wait. Returns the hold on the release as a whole, if there is
+/// one.
 pub(super) fn place(
     inputs: Inputs,
     orphans: &mut Orphans,
@@ -161,7 +162,8 @@ fn hold_if_never(inputs: Inputs) -> Option<Hold> {
     (inputs.release.engine.spec.prune_mode() == PruneMode::Never).then_some(Hold::Never)
 }
 
-/// While a group is down, `Capabilities` lacks its kinds, and a chart drops what it guards with them.
+/// While a group is down, `Capabilities` lacks its kinds, and a chart drops what it guards with
+/// them.
 fn hold_if_in_doubt(inputs: Inputs) -> Option<Hold> {
     let mut components = inputs.desired.components.iter();
     components.find_map(|component| {

@@ -76,7 +76,7 @@ impl Orphan {
         matches!(&self.fate, Fate::Hold(hold) if hold.is_approvable())
     }
 
-    /// It is to be pruned or held, and so stays in its record for now.
+    /// Whether the orphan is to be pruned or held, and so stays in its record until it is gone.
     pub(crate) fn is_pending(&self) -> bool {
         matches!(self.fate, Fate::Prune | Fate::Hold(_))
     }

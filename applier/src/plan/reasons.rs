@@ -23,7 +23,7 @@ pub(crate) enum StepReason {
     MovedFrom(String),
     /// A Job that its TTL removed, with whether it succeeded if its end was seen.
     ExpiredJob(Option<bool>),
-    /// Its ownerReference is removed, so that deleting the operator's resource spares it.
+    /// The object loses its ownerReference to the MultiClusterEngine, so as to outlive that.
     Untied,
     /// It is marked to be created once and then left to whoever edits it.
     CreateOnly,

@@ -66,8 +66,9 @@ pub(super) fn add_bare_records(inputs: Inputs, orphans: &mut BTreeMap<ObjectId, 
     orphans.extend(bare);
 }
 
-/// Under a hold on the whole release, each cleanup is held in its own right. The component's objects
-/// cannot stand for it: they may be held for another reason, which a deleted engine lets go.
+/// Under a hold on the whole release, each cleanup is held in its own right. The component's
+/// objects cannot stand for it: they may be held for another reason, which a deleted engine lets
+/// go.
 pub(super) fn hold_cleanups(inputs: Inputs, hold: &Hold, orphans: &mut BTreeMap<ObjectId, Orphan>) {
     for (id, cleanup) in cleanups(inputs).filter(|(_, it)| it.can_be_held()) {
         let fate = Fate::Hold(hold.clone());
@@ -220,8 +221,8 @@ fn facts_ahead(inputs: Inputs, component: &RenderedComponent) -> Facts {
     facts
 }
 
-/// Adds to each record the fields that are about to hold a secret value. They are looked for only in
-/// the components that change, since that means searching every text of their objects.
+/// Adds to each record the fields that are about to hold a secret value. They are looked for only
+/// in the components that change, since that means searching every text of their objects.
 pub(crate) fn note_hidden_fields(
     inputs: Inputs,
     schedule: &mut Schedule,

@@ -84,7 +84,8 @@ impl Gaps {
         has_guessed
     }
 
-    /// Lets no hook run for a release that turns out to be in place. Returns the notes for the plan.
+    /// Lets no hook run for a release that turns out to be in place. Returns the notes for the
+    /// plan.
     pub(super) fn conclude(&self, desired: &mut Desired, observed: &Observed) -> Vec<String> {
         let mut notes = Vec::new();
         for index in 0..desired.components.len() {

@@ -1,7 +1,7 @@
 //! Finds what a deleted engine owns when its records are lost, as with its Namespace.
 //!
-//! Its cluster-scoped objects, and those in other namespaces, would otherwise stay for ever. What the
-//! release renders takes the place of the records. See rule 22 in docs/safety-rules.md.
+//! Its cluster-scoped objects, and those in other namespaces, would otherwise stay for ever. What
+//! the release renders takes the place of the records. See rule 22 in docs/safety-rules.md.
 
 use std::sync::Arc;
 

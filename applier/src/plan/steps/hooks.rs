@@ -1,5 +1,5 @@
-//! Decides which hooks are still to run, whether their objects may be written, and when their delete
-//! policies may be followed. See rules 20 and 24 in docs/safety-rules.md.
+//! Decides which hooks are still to run, whether their objects may be written, and when their
+//! delete policies may be followed. See rules 20 and 24 in docs/safety-rules.md.
 
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, ObjectId, Ownership, Seal, kinds};
@@ -28,7 +28,7 @@ pub(crate) struct HookRun {
 /// Whether a hook is to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum HookState {
-    /// It runs in this run.
+    /// The hook has yet to succeed, or its object is needed again, so it is run.
     Due,
     /// It succeeded in an earlier run, and its object goes once the rest of its phase has ended.
     Succeeded,
@@ -108,7 +108,8 @@ impl Decider<'_> {
         let mut runs = Vec::new();
         for hook in hooks {
             let exists = self.inputs.observed.live(&hook.id).is_some();
-            // A Job that runs again needs the ServiceAccount or ConfigMap that an earlier hook made.
+            // A Job that runs again needs the ServiceAccount or ConfigMap that an earlier hook
+            // made.
             let is_missed = !exists
                 && !hook.runs_to_an_end()
                 && (has_due_job || !hook.is_deleted(Moment::Success));
