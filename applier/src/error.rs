@@ -119,6 +119,15 @@ pub(crate) enum Fault {
         objects: Vec<String>,
         advice: &'static str,
     },
+    #[error(
+        "{refusal}\n{orphan} has {what}. It is no longer rendered, but is pruned only after this \
+         release is in place. Delete it by hand and run again, or drop it in a release of its own"
+    )]
+    OrphanInTheWay {
+        refusal: Error,
+        orphan: ObjectId,
+        what: String,
+    },
     #[error("{0} keeps changing while it is written; run again")]
     Restless(ObjectId),
     #[error("{id} cannot be updated, because {fields} cannot change; {advice}")]
@@ -235,6 +244,7 @@ impl Error {
             | Fault::LostSeed { .. }
             | Fault::HeldReplace { .. }
             | Fault::Immutable { .. }
+            | Fault::OrphanInTheWay { .. }
             | Fault::StaleDigest(_)
             | Fault::Aborted => Class::Invalid,
             Fault::Unreachable { .. }

@@ -13,6 +13,7 @@
 //! checked, and a delete must pass the schedule's gate again. The Lease that keeps other runs out
 //! is normally taken at the first write (`setup`, `lease`).
 
+mod blame;
 mod component;
 mod goal;
 mod hooks;

@@ -5,6 +5,7 @@
 //! conventions that most custom resources follow (`custom`). See rule 18 in docs/safety-rules.md.
 
 mod built_in;
+pub(crate) mod claims;
 mod custom;
 
 use secateur_crds::HealthCheck;

@@ -54,7 +54,9 @@ pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Re
     };
     let planned = run.plan(run.read_prerequisites().await?).await?;
     secrets::learn_earlier_values(&run, &planned).await?;
-    Ok(planned.report(&run))
+    let mut plan = planned.report(&run);
+    plan.notes.extend(client.warnings());
+    Ok(plan)
 }
 
 /// Plans the release, has `observer` review the plan, and carries it out.
@@ -92,6 +94,7 @@ pub async fn apply(
         }
     };
     lock.release().await;
+    outcome.notes.extend(client.warnings());
     outcome.wrote = client.has_written();
     outcome.versions = std::mem::take(&mut client.versions());
     outcome

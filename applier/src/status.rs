@@ -3,16 +3,16 @@
 //! It reads the records and the objects that they list, and judges each with `health`. Nothing is
 //! rendered or written, so it works without the charts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_cluster::Form;
+use secateur_cluster::{Client, Form};
 use secateur_crds::{Engine, HealthCheck};
 use secateur_inventory::{Facts, GroupKind, ObjectId, kinds};
 use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::health::{self, Health};
+use crate::health::{self, Health, claims};
 use crate::observe::{self, Found, Prerequisites, Records};
 use crate::{Cluster, Object};
 
@@ -91,6 +91,7 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         form,
     )
     .await?;
+    let idle_claims = idle_claims(&client, &found).await?;
     let mut names: Vec<_> = engine.spec.enabled_components().map(|c| &c.name).collect();
     names.extend(records.iter().map(|(name, _)| name));
     names.sort();
@@ -103,6 +104,14 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
             let (state, reason) = match state(&id, found.get(&id), checks) {
                 (State::Absent, _) if has_failed => {
                     (State::Failed, "its TTL has removed it since".to_owned())
+                }
+                (State::Waiting, _)
+                    if idle_claims.contains(&id) && claims::is_claim(&id, checks) =>
+                {
+                    (
+                        State::Ready,
+                        "it is bound when a pod first uses it".to_owned(),
+                    )
                 }
                 found => found,
             };
@@ -131,6 +140,25 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         }
     };
     Ok(names.into_iter().map(installed).collect())
+}
+
+/// The volume claims that wait for their first pod, which an apply does not wait for either.
+async fn idle_claims<'a>(
+    client: &Client,
+    found: &'a BTreeMap<ObjectId, Found>,
+) -> Result<BTreeSet<&'a ObjectId>> {
+    let mut idle = BTreeSet::new();
+    for (id, found) in found
+        .iter()
+        .filter(|(id, _)| id.kind.pair() == kinds::CLAIM)
+    {
+        if let Found::Present(_, live) = found
+            && claims::awaits_consumer(client, &live.body).await?
+        {
+            idle.insert(id);
+        }
+    }
+    Ok(idle)
 }
 
 /// A hook's object is gone after its run, and a Job's after its TTL.

@@ -18,6 +18,7 @@ use tokio::sync::Semaphore;
 use crate::Fence;
 use crate::failure::{Cause, Failure, Refusal};
 use crate::redact::Redactor;
+use crate::warnings::Warnings;
 
 /// How many requests one client may have under way at once.
 const IN_FLIGHT: usize = 32;
@@ -89,6 +90,7 @@ struct Shared {
     skew: AtomicI64,
     wrote: AtomicBool,
     versions: Mutex<Vec<(String, String)>>,
+    warnings: Mutex<Warnings>,
 }
 
 impl Client {
@@ -143,6 +145,15 @@ impl Client {
     /// this run's own changes from someone else's.
     pub fn versions(&self) -> MutexGuard<'_, Vec<(String, String)>> {
         (self.shared.versions.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What the server has warned of in its answers to writes and dry runs, as notes for the user.
+    pub fn warnings(&self) -> Vec<String> {
+        self.collected_warnings().notes(self.redactor())
+    }
+
+    fn collected_warnings(&self) -> MutexGuard<'_, Warnings> {
+        (self.shared.warnings.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The server's time, to within two seconds, going by the `Date` header of its last answer.
@@ -211,6 +222,10 @@ impl Client {
     ) -> Result<Body, Failure> {
         let response = self.exchange(call).await?;
         self.set_clock(response.headers());
+        // Listing a deprecated kind is warned of too, but says nothing about the release.
+        if call.body.is_some() && call.method != Method::DELETE {
+            self.collected_warnings().collect(call, response.headers());
+        }
         let status = response.status();
         if status.is_success() {
             return Ok(response.into_body());

@@ -147,11 +147,12 @@ impl Refusal {
     }
 }
 
-const WITHHELD: &str = "(the server's words are withheld, since they may quote the Secret)";
+pub(crate) const WITHHELD: &str =
+    "(the server's words are withheld, since they may quote the Secret)";
 
 /// Cuts the middle out of a long message. The server can quote a whole pod template, and what is
 /// wrong with it comes at the end.
-fn shorten(text: String) -> String {
+pub(crate) fn shorten(text: String) -> String {
     const HALF: usize = 600;
     if text.len() <= 2 * HALF {
         return text;
@@ -208,6 +209,17 @@ impl Failure {
     /// server cannot convert to any more.
     pub fn is_stale_fields_version(&self) -> bool {
         self.is(Sort::StaleFieldsVersion)
+    }
+
+    /// Whether the server names `resourceVersion` as what it refused, or failed without saying why.
+    ///
+    /// Other refusals do not count, so that a manifest which an apply finds invalid never gets in
+    /// by a more lenient request.
+    pub fn may_be_about_a_version(&self) -> bool {
+        self.refusal().is_some_and(|it| match it.code {
+            400 | 422 => it.message.to_lowercase().contains("resourceversion"),
+            code => code == 500 && it.sort == Sort::Other,
+        })
     }
 
     /// The fields that were refused.

@@ -26,6 +26,7 @@ mod lookup;
 mod read;
 mod redact;
 mod resource;
+mod warnings;
 mod write;
 
 pub use class::Class;

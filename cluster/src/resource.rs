@@ -81,6 +81,10 @@ impl Resource {
         Self::known(kinds::RECORD, "internalenginecomponents")
     }
 
+    pub fn storage_classes() -> Self {
+        Self::known(("storage.k8s.io", "StorageClass"), "storageclasses")
+    }
+
     pub fn leases() -> Self {
         Self::known(("coordination.k8s.io", "Lease"), "leases")
     }

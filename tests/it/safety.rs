@@ -9,6 +9,7 @@ mod model;
 mod order;
 mod outcomes;
 mod ownership;
+mod platforms;
 mod proxy;
 mod readiness;
 mod removal;

@@ -69,6 +69,10 @@ fn holder_of(lease: &Live) -> Option<&str> {
         .filter(|holder| !holder.is_empty())
 }
 
+fn renewed(lease: &Live) -> Option<Timestamp> {
+    lease.body["spec"]["renewTime"].as_str()?.parse().ok()
+}
+
 impl Lock {
     pub(crate) fn new(client: &Client, owner: &Owner) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "secateur".to_owned());
@@ -115,7 +119,8 @@ impl Lock {
         Ok(())
     }
 
-    /// Waits until the Lease is free, and takes it. With no `deadline` it does not wait at all.
+    /// Waits until the Lease is free, and takes it. With no `deadline` it waits only for a Lease
+    /// whose date cannot be believed.
     ///
     /// The deadline applies only once the holder has been seen to renew. One that has died is
     /// waited out, so that a short timeout does not fail the run after a crash.
@@ -133,6 +138,12 @@ impl Lock {
                 // The first sight counts as one, so more than one means that the holder is alive.
                 renewals += 1;
             }
+            let is_alive = renewals > 1;
+            let gives_up = match deadline {
+                Some(deadline) => is_alive && Instant::now() >= deadline,
+                // Its date will not end a Lease that is dated ahead, so only watching it can.
+                None => is_alive || self.lease.has_credible_date(&seen),
+            };
             match self
                 .lease
                 .rival(&seen)
@@ -150,7 +161,7 @@ impl Lock {
                         return taken;
                     }
                 },
-                Some(holder) if deadline.is_none_or(|d| renewals > 1 && Instant::now() >= d) => {
+                Some(holder) if gives_up => {
                     let id = &self.lease.id;
                     let lease = format!(
                         "{}/{}",
@@ -252,12 +263,19 @@ impl Lease {
 
     /// Another holder, unless its time is up by the server's clock.
     fn rival<'a>(&self, lease: &'a Live) -> Option<&'a str> {
-        let renewed = lease.body["spec"]["renewTime"]
-            .as_str()
-            .and_then(|t| t.parse::<Timestamp>().ok());
-        let expires = renewed.and_then(|renewed| renewed.checked_add(EXPIRY + CLOCK_DOUBT).ok());
+        let expires =
+            renewed(lease).and_then(|renewed| renewed.checked_add(EXPIRY + CLOCK_DOUBT).ok());
         let is_current = expires.is_none_or(|expires| self.client.now() < expires);
         holder_of(lease).filter(|holder| is_current && *holder != self.holder)
+    }
+
+    /// Whether it has a date of renewal that is not far in the future, as one from a backup or from
+    /// a machine with a wrong clock may be.
+    fn has_credible_date(&self, lease: &Live) -> bool {
+        let latest = self.client.now().checked_add(EXPIRY).ok();
+        renewed(lease)
+            .zip(latest)
+            .is_some_and(|(renewed, latest)| renewed <= latest)
     }
 
     /// Takes or renews it. `false` if someone else has written it since it was seen.
@@ -278,7 +296,7 @@ impl Lease {
             },
         });
         if !self.is_ours(&seen) {
-            lease["spec"]["acquireTime"] = now.into();
+            lease["spec"]["acquireTime"] = now.as_str().into();
         }
         let written = match &*seen {
             Some(seen) => self.patch(seen, lease).await,
@@ -294,7 +312,8 @@ impl Lease {
             written => Some(written?),
         };
         let is_ours = self.is_ours(&seen);
-        if is_ours {
+        // After a conflict it can be ours and yet not renewed, and others go by its date.
+        if is_ours && seen.as_ref().and_then(renewed) == now.parse().ok() {
             // Counted from before the request, since the reply may have been slow.
             self.fence.open_until(started + FENCE);
         }

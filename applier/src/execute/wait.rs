@@ -17,7 +17,7 @@ use super::Executor;
 use super::goal::{Goal, Target};
 use crate::Event;
 use crate::error::{Fault, Result};
-use crate::health::Health;
+use crate::health::{Health, claims};
 
 /// How often an object is read that no watch shows, as for a user who may not list it.
 const POLL: Duration = Duration::from_secs(1);
@@ -62,10 +62,16 @@ impl Executor<'_> {
         goal: Goal<'_>,
         reached: &(dyn Fn(&ObjectId) + Sync),
     ) -> Result<()> {
-        let mut awaited: Vec<_> = targets
-            .into_iter()
-            .map(|target| self.follow(target, goal))
-            .collect();
+        let idle = targets.iter().map(|it| self.is_idle_claim(it, goal));
+        let idle = try_join_all(Vec::from_iter(idle)).await?;
+        let mut awaited = Vec::new();
+        for (target, is_idle) in targets.into_iter().zip(idle) {
+            if is_idle {
+                reached(&target.id);
+            } else {
+                awaited.push(self.follow(target, goal));
+            }
+        }
         for Awaited { view, .. } in &mut awaited {
             // If the feed has ended, the object is read instead.
             let _ = view
@@ -154,6 +160,21 @@ impl Executor<'_> {
             view: feed.view.clone(),
             why: "it has not been seen yet".to_owned(),
             unredacted: String::new(),
+        }
+    }
+
+    /// Whether the target is a volume claim that no pod uses yet, and that needs one to be bound.
+    async fn is_idle_claim(&self, target: &Target, goal: Goal<'_>) -> Result<bool> {
+        if !matches!(goal, Goal::Ready(checks) if claims::is_claim(&target.id, checks)) {
+            return Ok(false);
+        }
+        match self
+            .client
+            .get(&target.resource, &target.id, Form::Whole)
+            .await?
+        {
+            Some(live) => Ok(claims::awaits_consumer(&self.client, &live.body).await?),
+            None => Ok(false),
         }
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use secateur_cluster::{Class, Failure, Form, Live, Mode, Resource};
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
-use secateur_inventory::{Metadata, ObjectId, Ownership};
+use secateur_inventory::{Metadata, ObjectId, Ownership, kinds};
 use secateur_release::Object;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -118,7 +118,25 @@ impl Executor<'_> {
             .await
         {
             Ok(written) => Ok(Next::Done(Box::new(written.metadata))),
+            Err(failure) if live.is_none() && may_refuse_a_version(object, &failure) => {
+                self.create(object, step, started).await
+            }
             Err(failure) => self.recover(object, step, live, failure, started).await,
+        }
+    }
+
+    /// Creates the object with a plain request, which fails if someone else has created it
+    /// meanwhile. The next try then turns its fields into applied ones, as at a takeover.
+    async fn create(&self, object: &Object, step: &Step, started: Instant) -> Result<Next> {
+        let manifest = yields::manifest(object, &step.yielded, &Live::default());
+        let (resource, id) = (&object.resource, &object.id);
+        match self
+            .client
+            .create(resource, id, &manifest, Mode::Write)
+            .await
+        {
+            Ok(_) => Ok(Next::ReadAgain),
+            Err(failure) => self.recover(object, step, None, failure, started).await,
         }
     }
 
@@ -234,7 +252,7 @@ impl Executor<'_> {
         if may_be_early && started.elapsed() < CRD_DELAY && self.has_written_crd(&object.resource) {
             return Ok(Next::Pause(Duration::from_millis(100)));
         }
-        Err(failure.into())
+        Err(self.blame_an_orphan(object, failure).await)
     }
 
     fn can_await_webhook(&self) -> bool {
@@ -288,6 +306,12 @@ impl Executor<'_> {
         (failure.is_stale_fields_version() && is_stale)
             .then(|| json!({"metadata": {"managedFields": entries}}))
     }
+}
+
+/// Whether the refusal may be of the `resourceVersion` in a create. An aggregated API with its own
+/// storage, such as Calico's, does not ignore it as the API server's own storage does.
+fn may_refuse_a_version(object: &Object, failure: &Failure) -> bool {
+    !kinds::is_built_in(&object.id.kind) && failure.may_be_about_a_version()
 }
 
 /// The patch that lets a workload change to a strategy such as `Recreate`. The server filled in

@@ -49,6 +49,10 @@ fn replica_failure(object: &Value) -> Option<Health> {
 }
 
 fn deployment(object: &Value) -> Health {
+    // Its controller starts no rollout until someone resumes it, so there is none to wait for.
+    if object["spec"]["paused"] == true {
+        return Health::Ready;
+    }
     let progress = condition(object, "Progressing");
     if progress["reason"] == "ProgressDeadlineExceeded" {
         return Health::Failed(explain(progress));

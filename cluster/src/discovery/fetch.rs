@@ -144,7 +144,7 @@ impl Discovery {
                     .map_or(&entry.kind, |k| &k.kind)
                     .clone(),
             };
-            self.kinds.entry(kind.clone()).or_default().push(Resource {
+            self.add_resource(Resource {
                 kind,
                 version: version.version.clone(),
                 plural: entry.resource.clone(),
@@ -156,6 +156,20 @@ impl Discovery {
                         .any(|other| other.resource == status),
                 is_stored: can("list") && can("delete"),
             });
+        }
+    }
+
+    /// Two resources can serve one kind, as `processedtemplates` and `templates` do on OpenShift.
+    /// kubectl takes the last that is listed. So do we, unless only an earlier one stores objects.
+    fn add_resource(&mut self, resource: Resource) {
+        let versions = self.kinds.entry(resource.kind.clone()).or_default();
+        match versions
+            .iter_mut()
+            .find(|it| it.version == resource.version)
+        {
+            Some(earlier) if earlier.is_stored && !resource.is_stored => {}
+            Some(earlier) => *earlier = resource,
+            None => versions.push(resource),
         }
     }
 }
@@ -175,5 +189,30 @@ async fn ask(client: &Client, group: &str, version: &str) -> Version {
     Version {
         version: version.to_owned(),
         ..client.json(&call).await.unwrap_or_else(stale)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn of_two_resources_with_one_kind_the_one_that_stores_objects_is_taken() {
+        let entry =
+            |name, verbs: &[&str]| json!({"name": name, "kind": "Template", "verbs": verbs});
+        let action = entry("processedtemplates", &["create"]);
+        let store = entry("templates", &["create", "delete", "list"]);
+        for resources in [[&action, &store], [&store, &action]] {
+            let version = json!({"version": "v1", "resources": resources});
+            let mut discovery = Discovery::default();
+            discovery.add("example.com", serde_json::from_value(version).unwrap());
+            let found = discovery.versions(&GroupKind::of("example.com/v1", "Template"));
+            assert_eq!(
+                Vec::from_iter(found.iter().map(|it| &it.plural)),
+                ["templates"]
+            );
+        }
     }
 }
