@@ -14,6 +14,7 @@ use secateur_release::diff::{self, Difference};
 use secateur_release::{Desired, Object};
 
 use super::claims::Claims;
+use super::contents::of_namespaces;
 use super::{Contents, contents};
 use crate::fields::{leftovers, yields};
 
@@ -83,8 +84,22 @@ impl Answers {
         owner: &Owner,
         discovery: &Discovery,
         desired: &Desired,
-        questions: BTreeSet<Question>,
+        mut questions: BTreeSet<Question>,
     ) -> Result<(), Failure> {
+        // These are answered together, since one list can serve them all.
+        let mut namespaces = Vec::new();
+        questions.retain(|question| match question {
+            Question::Contents(id) if id.kind.pair() == kinds::NAMESPACE => {
+                namespaces.push(id.name.clone());
+                false
+            }
+            _ => true,
+        });
+        let names = Vec::from_iter(namespaces.iter().map(String::as_str));
+        for (name, found) in of_namespaces(client, owner, discovery, &names).await? {
+            self.contents
+                .insert(Resource::namespaces().id("", &name), found);
+        }
         let asker = Asker {
             client,
             owner,

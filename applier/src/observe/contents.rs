@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use futures::future::join_all;
-use secateur_cluster::{Client, Discovery, Failure, Form, Resource, Selector};
+use futures::future::{join_all, try_join_all};
+use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, keeps, kinds};
 
 /// What would be deleted along with one object.
@@ -45,49 +45,125 @@ pub(crate) async fn contents(
     discovery: &Discovery,
     container: &ObjectId,
 ) -> Result<Contents, Failure> {
-    if container.kind.pair() == kinds::ENGINE {
-        return installed_by(client, container).await;
-    }
-    let mut contents = Contents::default();
-    let is_namespace = container.kind.pair() == kinds::NAMESPACE;
-    let resources: Vec<_> = if is_namespace {
-        discovery
-            .stored()
-            .filter(|resource| resource.namespaced)
-            .collect()
-    } else {
-        discovery.of_crd(&container.name).into_iter().collect()
-    };
-    let namespace = is_namespace.then_some(container.name.as_str());
-    let mut lists = Vec::new();
-    for resource in &resources {
-        lists.push(client.list(resource, namespace, &Selector::All, Form::Metadata));
-    }
-    let mut unlisted = None;
-    for (resource, listed) in resources.iter().zip(join_all(lists).await) {
-        let lives = match listed {
-            Err(failure) if failure.is_forbidden() => {
-                unlisted = Some(format!(
-                    "this user may not list the {} in it",
-                    resource.plural
-                ));
-                continue;
-            }
-            listed => listed?,
-        };
-        for live in lives {
-            contents.add(&live.id(resource), &live.metadata, owner);
+    match container.kind.pair() {
+        kinds::ENGINE => installed_by(client, container).await,
+        kinds::NAMESPACE => {
+            let mut found = of_namespaces(client, owner, discovery, &[&container.name]).await?;
+            Ok(found.remove(&container.name).unwrap_or_default())
         }
+        _ => of_crd(client, owner, discovery, &container.name).await,
     }
-    contents.obstacle = contents.obstacle.or(unlisted);
-    // An unreachable group may have objects in the Namespace. The metrics groups are the exception,
+}
+
+/// The contents of each of these Namespaces, by name.
+pub(super) async fn of_namespaces(
+    client: &Client,
+    owner: &Owner,
+    discovery: &Discovery,
+    names: &[&str],
+) -> Result<BTreeMap<String, Contents>, Failure> {
+    /// Bounds the listed objects that are in memory at once.
+    const KINDS_AT_ONCE: usize = 16;
+    // An unreachable group may have objects in a Namespace. The metrics groups are the exception,
     // since they are known to store nothing.
     let mut unreachable = discovery.unreachable_groups().into_iter();
-    let unreachable = unreachable.find(|group| is_namespace && !group.ends_with("metrics.k8s.io"));
-    // A CRD that serves no version still has its objects, and nobody can list them.
-    let unserved = (container.name.split_once('.').map(|(_, group)| group))
-        .filter(|_| !is_namespace && resources.is_empty());
-    contents.unreachable_group = unreachable.or(unserved).map(str::to_owned);
+    let empty = Contents {
+        unreachable_group: unreachable
+            .find(|it| !it.ends_with("metrics.k8s.io"))
+            .map(str::to_owned),
+        ..Contents::default()
+    };
+    let mut found = BTreeMap::from_iter(names.iter().map(|name| (name.to_string(), empty.clone())));
+    let mut unlisted = BTreeMap::new();
+    let resources = Vec::from_iter(discovery.stored().filter(|resource| resource.namespaced));
+    for batch in resources
+        .chunks(KINDS_AT_ONCE)
+        .filter(|_| !names.is_empty())
+    {
+        let lists = Vec::from_iter(
+            batch
+                .iter()
+                .map(|resource| list_in(client, resource, names)),
+        );
+        for (resource, (lives, forbidden)) in batch.iter().zip(try_join_all(lists).await?) {
+            unlisted.extend(forbidden.into_iter().map(|name| (name, *resource)));
+            for live in lives {
+                let namespace = live.metadata.namespace.as_deref().unwrap_or_default();
+                if let Some(contents) = found.get_mut(namespace) {
+                    contents.add(&live.id(resource), &live.metadata, owner);
+                }
+            }
+        }
+    }
+    for (name, resource) in unlisted {
+        let contents = found.entry(name.to_owned()).or_default();
+        contents.obstacle.get_or_insert(may_not_list(resource));
+    }
+    Ok(found)
+}
+
+/// At least the kind's objects in these namespaces, and the namespaces where it may not be listed.
+///
+/// One list of the whole cluster saves a request for each namespace. It is given up if the cluster
+/// turns out to have so many objects elsewhere that it would cost more.
+async fn list_in<'a>(
+    client: &Client,
+    resource: &Resource,
+    names: &[&'a str],
+) -> Result<(Vec<Live>, Vec<&'a str>), Failure> {
+    const MANY_NAMESPACES: usize = 5;
+    const OBJECTS_PER_REQUEST: usize = 50;
+    let (all, form) = (Selector::All, Form::Metadata);
+    if names.len() >= MANY_NAMESPACES {
+        let most = names.len() * OBJECTS_PER_REQUEST;
+        match client.list_up_to(most, resource, None, &all, form).await {
+            Ok(listing) if !listing.is_partial => return Ok((listing.items, Vec::new())),
+            Err(failure) if !failure.is_forbidden() => return Err(failure),
+            _ => {}
+        }
+    }
+    let lists = Vec::from_iter(
+        names
+            .iter()
+            .map(|name| client.list(resource, Some(name), &all, form)),
+    );
+    let (mut lives, mut forbidden) = (Vec::new(), Vec::new());
+    for (name, listed) in names.iter().zip(join_all(lists).await) {
+        match listed {
+            Err(failure) if failure.is_forbidden() => forbidden.push(*name),
+            listed => lives.extend(listed?),
+        }
+    }
+    Ok((lives, forbidden))
+}
+
+fn may_not_list(resource: &Resource) -> String {
+    format!("this user may not list the {} in it", resource.plural)
+}
+
+async fn of_crd(
+    client: &Client,
+    owner: &Owner,
+    discovery: &Discovery,
+    name: &str,
+) -> Result<Contents, Failure> {
+    let mut contents = Contents::default();
+    let Some(resource) = discovery.of_crd(name) else {
+        // A CRD that serves no version still has its objects, and nobody can list them.
+        contents.unreachable_group = name.split_once('.').map(|(_, group)| group.to_owned());
+        return Ok(contents);
+    };
+    match client
+        .list(resource, None, &Selector::All, Form::Metadata)
+        .await
+    {
+        Err(failure) if failure.is_forbidden() => contents.obstacle = Some(may_not_list(resource)),
+        listed => {
+            for live in listed? {
+                contents.add(&live.id(resource), &live.metadata, owner);
+            }
+        }
+    }
     Ok(contents)
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::proxy::Fault;
-use super::rig::{APPLY, Rig, claim, config, deployment, object, web, widget_crd, with};
+use super::rig::{APPLY, Rig, change, claim, config, deployment, object, web, widget_crd, with};
 use crate::support::{Api, Project, assert_says};
 
 #[test]
@@ -116,4 +116,38 @@ fn a_lease_that_is_dated_in_the_future_expires_like_any_other() {
     rig.set(web(&[&config("one"), &config("two")]));
     rig.succeeds("apply engine.yaml --no-wait --timeout 0s");
     assert!(rig.uid(&config("two")).is_some());
+}
+
+#[test]
+fn many_held_namespaces_share_one_list_of_each_kind_unless_that_is_forbidden() {
+    let rig = Rig::new("many-spaces");
+    let spaces = Vec::from_iter(
+        (0..8).map(|at| object("v1", "Namespace", &format!("many-{at}"), json!({}))),
+    );
+    let one = config("one");
+    rig.apply(web(&Vec::from_iter(spaces.iter().chain([&one]))));
+    rig.create(&object(
+        "v1",
+        "Service",
+        "inside",
+        json!({"metadata": {"namespace": "many-3"}, "spec": {"ports": [{"port": 80}]}}),
+    ));
+    rig.set(web(&[&one]));
+    let lists_of_a_plan = || {
+        rig.proxy.requests();
+        let plan = rig.plan();
+        assert_eq!(change(&plan, "many-3")["takes"]["Service"], 1);
+        assert_eq!(change(&plan, "many-4")["takes"]["Service"], Value::Null);
+        let requests = rig.proxy.requests();
+        requests
+            .iter()
+            .filter(|it| it.is("GET", "/services"))
+            .count()
+    };
+    assert_eq!(lists_of_a_plan(), 1);
+    rig.proxy.once(
+        |request| request.path == "/api/v1/services",
+        || Fault::Status(403),
+    );
+    assert_eq!(lists_of_a_plan(), 1 + spaces.len());
 }
