@@ -28,14 +28,14 @@ pub use stand_in::lacks_records;
 
 use secateur_cluster::{Class, Client, Resource};
 use secateur_inventory::kinds::RECORD_CRD;
-use secateur_release::{Desired, Release, Seed};
+use secateur_release::{Desired, Memo, Release, Seed};
 
 use crate::error::{Fault, Result};
 use crate::execute::{Execution, Lock, execute};
 use crate::observe::{Found, Observed, Origin, Prerequisites, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
 use crate::{Approval, Cluster, Fingerprint, Observer, Options, Outcome, Plan, Review};
-use renderer::Renderer;
+use renderer::{Memory, Renderer};
 
 /// How many times an apply tries in all, when other runs keep coming in between.
 const ATTEMPTS: usize = 3;
@@ -249,14 +249,16 @@ impl Run<'_> {
         let seed = prerequisites.seed(&release.owner)?;
         let expected = options.expected.as_ref();
         let now = expected.map_or(client.now().as_second(), |basis| basis.time);
+        let mut history = stored.history(release);
+        let memo = recovery::Gaps::are_possible(release, &history).then(Memo::default);
         let renderer = Renderer {
             run: self,
             discovery,
             seed,
             now,
+            own: Memory::new(self, discovery, memo),
         };
         let mut notes = stand_in::fill(&renderer, &mut stored).await?;
-        let mut history = stored.history(release);
         let mut desired = renderer.desired(history.clone()).await?;
         let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
         let gaps = recovery::Gaps::find(release, &history, &desired, &observed);

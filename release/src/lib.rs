@@ -34,4 +34,4 @@ pub use hash::hash;
 pub use loading::{Loaded, load};
 pub use manifest::kind_of;
 pub use release::Release;
-pub use render::{Lookups, Seed, Setting, render, render_pair};
+pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};

@@ -9,6 +9,7 @@
 
 mod component;
 mod lookups;
+mod memo;
 mod read_back;
 
 use std::borrow::Cow;
@@ -22,6 +23,7 @@ use secateur_inventory::kinds;
 use secateur_renderer::{Capabilities, Lookup};
 
 pub use lookups::Lookups;
+pub use memo::Memo;
 
 use crate::desired::{History, Output, object};
 use crate::error::{Fault, Result};
@@ -75,6 +77,8 @@ pub struct Setting<'a> {
     pub now: i64,
     /// Whether to find out, by a second render, which values come from a provisional seed.
     pub find_unknown: bool,
+    /// Earlier renders of the same release to reuse, if it may be rendered more than once.
+    pub memo: Option<&'a Memo>,
 }
 
 impl<'a> Setting<'a> {
@@ -89,6 +93,7 @@ impl<'a> Setting<'a> {
             seed,
             now: 0,
             find_unknown: true,
+            memo: None,
         }
     }
 }
@@ -217,7 +222,9 @@ fn render_all(setting: &Setting, work: Vec<Work>) -> Result<Vec<Output>> {
                 capabilities,
                 component,
             };
-            let output = render.run();
+            let output = setting
+                .memo
+                .map_or_else(|| render.run(), |memo| memo.run(&render));
             if let Ok(mut results) = results.lock() {
                 results.insert(index, output);
             }

@@ -24,6 +24,13 @@ pub(super) struct Gaps {
 }
 
 impl Gaps {
+    /// Whether [`find`](Self::find) could find any, as far as the records alone can tell.
+    pub(super) fn are_possible(release: &Release, history: &History) -> bool {
+        let is_sealed = |past: &Past| Seal::covers(&past.facts.input_digest);
+        let mut components = release.engine.spec.enabled_components();
+        components.any(|component| history.get(&component.name).is_none_or(is_sealed))
+    }
+
     /// Finds the gaps, from a first render and the objects that were read for it.
     pub(super) fn find(
         release: &Release,

@@ -10,7 +10,7 @@ use secateur_crds::Component;
 use secateur_inventory::Entries;
 use secateur_release::{History, Output, Past, Release};
 
-use super::renderer::Renderer;
+use super::renderer::{Memory, Renderer};
 use crate::Cluster;
 use crate::error::Result;
 use crate::observe::{Prerequisites, Records, Stored, entries_of};
@@ -72,9 +72,11 @@ async fn entries(
     let mut alone = release.clone();
     Arc::make_mut(&mut alone.engine).spec.components = vec![component.clone()];
     let namespace = component.namespace(&release.owner.namespace);
+    // Its own, since what a stand-in looks up is no reason to hold an object of the removal.
+    let memory = Memory::new(renderer.run, renderer.discovery, None);
     let render = async |history| {
         let outputs: Vec<Output> = renderer
-            .render(alone.clone(), history, |it, _| Ok(it))
+            .render(alone.clone(), history, memory.clone(), Ok)
             .await?;
         let manifests = Vec::from_iter(outputs.into_iter().flat_map(|it| it.manifests));
         Result::Ok(entries_of(&manifests, namespace, renderer.discovery))

@@ -16,7 +16,7 @@ use super::{Phase, RenderedComponent, stored};
 pub type History = BTreeMap<String, Past>;
 
 /// What is known about a component's last release.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Past {
     /// The recorded facts. If the Go operator or Helm made the install, only `revision` is known.

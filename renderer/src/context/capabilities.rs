@@ -26,7 +26,7 @@ const HELM_VERSION: [(&str, &str, &str); 5] = [
 ];
 
 /// What the cluster runs and serves. The default is what `helm template` assumes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Capabilities {
     kube_version: KubeVersion,
     api_versions: Vec<String>,
@@ -131,7 +131,7 @@ fn has(call: &Call) -> Result<Value, Failure> {
     Ok(is_served.into())
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct KubeVersion {
     git_version: String,
     numbers: Vec<u64>,
