@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::Error;
+use crate::error::Symptom;
 
 /// A SHA-256. Always 64 hex digits, and so safe as a file name or in a URL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,7 +48,7 @@ impl Digest {
         }
         Err(Error::invalid(format!(
             "{label} has the digest {actual} and should have {self}; it was damaged or replaced, so tell its publisher"
-        )))
+        )).with(Symptom::WrongDigest))
     }
 }
 

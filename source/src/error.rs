@@ -37,6 +37,8 @@ pub(crate) enum Symptom {
     /// No connection was made, so the server has said nothing.
     Offline,
     NoTls,
+    /// A download is not what its digest says.
+    WrongDigest,
 }
 
 impl Error {

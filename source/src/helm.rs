@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::address::{self, Address};
 use crate::digest::Digest;
+use crate::error::Symptom;
 use crate::fetch::{Fetch, or_last_known};
 use crate::http::{Client, Request, Response};
 use crate::{Archive, Class, Error, Fetcher, Remote, Version, limits, oci};
@@ -23,6 +24,8 @@ struct Repository<'a> {
     url: Url,
     client: Client,
     authorization: Option<String>,
+    /// Whether this fetch has downloaded the index, and not taken it from the cache.
+    has_new_index: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,7 +59,19 @@ impl Fetcher {
 fn chart(fetch: &Fetch<'_>, name: &str, version: Version<'_>) -> Result<Archive, Error> {
     let mut repository = Repository::new(fetch)?;
     let entry = repository.find(name, version)?;
-    repository.archive(name, &entry)
+    let is_outdated =
+        |error: &Error| error.shows(Symptom::WrongDigest) || error.class() == Class::NotFound;
+    match repository.archive(name, &entry) {
+        // The chart may have been published again, or moved, since the index was cached.
+        Err(error) if is_outdated(&error) && !repository.has_new_index => {
+            let current = repository.find_afresh(name, version)?;
+            if (&current.url, &current.digest) == (&entry.url, &entry.digest) {
+                return Err(error);
+            }
+            repository.archive(name, &current)
+        }
+        archive => archive,
+    }
 }
 
 impl<'a> Repository<'a> {
@@ -76,13 +91,13 @@ impl<'a> Repository<'a> {
             fetch,
             client: Client::new(fetch, &url, tls),
             authorization: fetch.credentials().authorization().or(login),
+            has_new_index: false,
             url,
         })
     }
 
     fn find(&mut self, name: &str, version: Version<'_>) -> Result<Entry, Error> {
-        let url = address::below(&self.url, "index.yaml");
-        let key = self.fetch.key(&["helm index", url.as_str()]);
+        let (url, key) = self.index_and_key();
         let _guard = self.fetch.lock_key(&key)?;
         let cached = self.fetch.cache().answer::<CachedIndex>(&key);
         let is_fresh = cached.as_ref().is_some_and(|c| self.fetch.is_fresh(c));
@@ -102,6 +117,21 @@ impl<'a> Repository<'a> {
         or_last_known(found, || known.filter(|_| is_pinned))
     }
 
+    /// Sends no ETag: one made of a file's size and time can stay the same when a digest changes.
+    fn find_afresh(&mut self, name: &str, version: Version<'_>) -> Result<Entry, Error> {
+        let (url, key) = self.index_and_key();
+        let _guard = self.fetch.lock_key(&key)?;
+        let current = self.download_index(&url, None)?;
+        self.fetch.remember(&key, &current)?;
+        current.index.find(name, version)
+    }
+
+    fn index_and_key(&self) -> (Url, Digest) {
+        let url = address::below(&self.url, "index.yaml");
+        let key = self.fetch.key(&["helm index", url.as_str()]);
+        (url, key)
+    }
+
     fn download_index(
         &mut self,
         url: &Url,
@@ -118,6 +148,7 @@ impl<'a> Repository<'a> {
         let etag = response.header("etag").map(str::to_owned);
         let yaml = response.unpacked_bytes(limits::INDEX_BYTES)?;
         let index = Index::parse(&yaml)?;
+        self.has_new_index = true;
         Ok(CachedIndex { etag, index })
     }
 

@@ -5,9 +5,11 @@
 
 mod proxy;
 mod response;
+mod retry;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::thread;
 
 use ureq::Agent;
 use url::Url;
@@ -70,7 +72,7 @@ impl Client {
                 authorization,
                 ..request
             };
-            let response = self.send_once(&hop, request)?;
+            let response = self.send_patiently(&hop, request)?;
             match response.redirect().filter(|_| request.body.is_none()) {
                 Some(location) => hop = next_hop(&hop, location)?,
                 None => return Ok(response),
@@ -79,6 +81,21 @@ impl Client {
         let (url, limit) = (address::shown(url), limits::REDIRECTS);
         let message = format!("{url} redirects more than {limit} times");
         Err(Error::new(Class::Unavailable, message))
+    }
+
+    fn send_patiently(&mut self, url: &Url, request: Request<'_>) -> Result<Response, Error> {
+        let mut attempt = 1;
+        loop {
+            let response = self.send_once(url, request)?;
+            let Some(pause) = retry::pause(&response, attempt, self.deadline) else {
+                return Ok(response);
+            };
+            let (shown, status) = (address::shown(url), response.status());
+            tracing::warn!("{shown} answered {status}; asking again in {pause:.1?}");
+            drop(response);
+            thread::sleep(pause);
+            attempt += 1;
+        }
     }
 
     fn send_once(&mut self, url: &Url, request: Request<'_>) -> Result<Response, Error> {

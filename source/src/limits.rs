@@ -24,6 +24,8 @@ pub(crate) const INDEX_ANCHORS: usize = 500_000;
 pub(crate) const INDEX_FIELD_BYTES: u64 = 16 * KIB;
 /// A manifest, a token or a page of tags.
 pub(crate) const REGISTRY_ANSWER_BYTES: u64 = 4 * MIB;
+/// Those read in search of one chart, through an image index and any within it.
+pub(crate) const MANIFESTS: usize = 32;
 pub(crate) const TAGS: usize = 100_000;
 pub(crate) const TAG_PAGES: usize = 1000;
 
@@ -35,6 +37,9 @@ pub(crate) const REFS_BYTES: u64 = 64 * MIB;
 pub(crate) const GITMODULES_BYTES: u64 = MIB;
 
 pub(crate) const REDIRECTS: usize = 10;
+/// Of one request, while the server says that it is busy or failing.
+pub(crate) const ATTEMPTS: u32 = 5;
+pub(crate) const RETRY_PAUSE: Duration = Duration::from_secs(60);
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(15);
 pub(crate) const SILENCE_TIME: Duration = Duration::from_secs(60);
 pub(crate) const FETCH_TIME: Duration = Duration::from_secs(300);

@@ -113,7 +113,7 @@ impl Pull<'_> {
     }
 
     fn download(&mut self, pin: &Pin) -> Result<Archive, Error> {
-        let layer = manifest::chart_layer(&self.registry.manifest(pin)?)?;
+        let layer = manifest::chart_layer(pin, |pin| self.registry.manifest(pin))?;
         let bytes = match self.fetch.content(&layer) {
             Some(bytes) => bytes,
             None => {

@@ -8,6 +8,7 @@ use rustls::Error::{InvalidCertificate, InvalidMessage};
 use ureq::{Body, Timeout};
 use url::Url;
 
+use super::retry;
 use crate::deadline::Deadline;
 use crate::error::{Symptom, printable};
 use crate::{Class, Error, address, limits};
@@ -53,7 +54,13 @@ impl Response {
             _ => (Class::Invalid, "check the URL"),
         };
         let (url, status) = (address::shown(&self.url), self.inner.status());
-        Err(Error::new(class, format!("{url} answered {status}; {fix}")))
+        let wait = retry::asked_pause(&self)
+            .map(|pause| format!(" and asks for a wait of {} s", pause.as_secs()))
+            .unwrap_or_default();
+        Err(Error::new(
+            class,
+            format!("{url} answered {status}{wait}; {fix}"),
+        ))
     }
 
     pub(crate) fn bytes(self, limit: u64) -> Result<Vec<u8>, Error> {

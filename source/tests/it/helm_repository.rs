@@ -348,3 +348,38 @@ fn the_cache_gives_a_tenant_nothing_that_another_fetched() {
         "404",
     );
 }
+
+#[test]
+fn a_cached_index_is_refreshed_when_its_digest_or_url_is_stale() {
+    for (path, listed, is_found) in [
+        ("/web.tgz", "again", true),
+        ("/moved.tgz", "again", true),
+        ("/web.tgz", "chart", false),
+    ] {
+        let published = Arc::new(Mutex::new(("/web.tgz", "chart", "chart")));
+        let state = published.clone();
+        let web = Web::plain(move |request| {
+            let (path, listed, served) = *state.lock().unwrap();
+            let digest = sha256(&gzip(listed.as_bytes()));
+            let entry = format!("{{version: 1.0.0, digest: '{digest}', urls: ['{path}']}}");
+            match request.path.as_str() {
+                _ if !request.header("if-none-match").is_empty() => Reply::status(304),
+                "/index.yaml" => {
+                    Reply::ok(format!("entries: {{web: [{entry}]}}")).header("etag", "same")
+                }
+                asked if asked == path => Reply::ok(gzip(served.as_bytes())),
+                _ => Reply::status(404),
+            }
+        });
+        let (home, remote) = (Home::new(), Remote::new(&web.url));
+        let chart = |name| home.user().helm_chart(&remote, name, Exact("1.0.0"), HOUR);
+        assert_fails(chart("other"), Class::NotFound, "no such chart");
+        *published.lock().unwrap() = (path, listed, "again");
+        if is_found {
+            assert_eq!(chart("web").unwrap().bytes, gzip(b"again"));
+        } else {
+            assert_fails(chart("web"), Class::Invalid, "should have sha256:");
+        }
+        assert_eq!(web.requests().len(), if is_found { 4 } else { 3 });
+    }
+}

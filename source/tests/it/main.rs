@@ -4,12 +4,14 @@
     reason = "a fixture that cannot be made fails its test"
 )]
 
+mod busy;
 mod cache;
 mod fixtures;
 mod git;
 mod git_http;
 mod git_ssh;
 mod helm_repository;
+mod image_index;
 mod limits;
 mod oci;
 mod secret;
