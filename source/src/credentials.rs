@@ -5,7 +5,9 @@
 //! must never get the machine's own logins.
 
 mod docker;
+mod git_askpass;
 mod git_config;
+mod git_headers;
 mod git_helper;
 mod helm;
 mod netrc;

@@ -31,6 +31,8 @@ pub(crate) struct Client {
     home: Url,
     tls: Tls,
     proxies: Proxies,
+    /// These may hold a login, so they too go only to `home`.
+    extra_headers: Vec<(String, String)>,
     deadline: Deadline,
     agents: BTreeMap<String, Agent>,
 }
@@ -52,6 +54,7 @@ impl Client {
             home: home.clone(),
             tls,
             proxies: Proxies::new(environment),
+            extra_headers: Vec::new(),
             deadline: fetch.deadline,
             agents: BTreeMap::new(),
         }
@@ -60,6 +63,11 @@ impl Client {
     /// In place of the proxy variables. Empty means none.
     pub(crate) fn set_proxy(&mut self, proxy: &str) {
         self.proxies.set(proxy);
+    }
+
+    /// Their names are in lower case. A request's own `authorization` replaces one among them.
+    pub(crate) fn set_extra_headers(&mut self, headers: Vec<(String, String)>) {
+        self.extra_headers = headers;
     }
 
     /// Any status but a redirect is a response, not an error.
@@ -104,6 +112,13 @@ impl Client {
         let authorization = request.authorization.map(|value| ("authorization", value));
         for (name, value) in request.headers.iter().copied().chain(authorization) {
             builder = builder.header(name, value);
+        }
+        if address::same_server(&self.home, url) {
+            for (name, value) in &self.extra_headers {
+                if name != "authorization" || authorization.is_none() {
+                    builder = builder.header(name, value);
+                }
+            }
         }
         let builder = builder.uri(url.as_str());
         let (deadline, left) = (self.deadline, Some(self.deadline.left()?));

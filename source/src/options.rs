@@ -35,6 +35,8 @@ pub struct Options {
     pub silence_timeout: Duration,
     /// The variables that lead to credentials and proxies.
     pub environment: BTreeMap<String, String>,
+    /// Where the user is. A git checkout around it may hold a login, as one made by CI does.
+    pub working_directory: Option<PathBuf>,
 }
 
 impl Options {
@@ -51,6 +53,7 @@ impl Options {
             connect_timeout: limits::CONNECT_TIME,
             silence_timeout: limits::SILENCE_TIME,
             environment: variables.collect(),
+            working_directory: env::current_dir().ok(),
         }
     }
 }

@@ -2,6 +2,7 @@
 //! no `ssh` program is needed and a Secret's key is never written to disk.
 
 mod config;
+mod git_command;
 mod keys;
 mod known_hosts;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::User;
+use super::{User, git_headers};
 use crate::tls::Tls;
 use crate::{Error, address, wildcard};
 
@@ -17,6 +17,11 @@ pub(crate) struct GitConfig<'a> {
 
 impl<'a> GitConfig<'a> {
     pub(crate) fn load(user: User<'a>) -> Result<Self, Error> {
+        Self::load_at(user, None)
+    }
+
+    /// Also takes the extra headers of the checkout that `folder` is in.
+    pub(crate) fn load_at(user: User<'a>, folder: Option<&Path>) -> Result<Self, Error> {
         let mut entries = Vec::new();
         for path in files(user).iter().filter(|path| path.is_file()) {
             read(path, &mut entries).map_err(|error| {
@@ -24,6 +29,11 @@ impl<'a> GitConfig<'a> {
                 Error::invalid(format!("cannot read {path}: {why}"))
             })?;
         }
+        entries.extend(
+            folder
+                .and_then(git_headers::of_checkout)
+                .unwrap_or_default(),
+        );
         let count = user.variable("GIT_CONFIG_COUNT");
         let count = count.and_then(|count| count.parse().ok()).unwrap_or(0);
         entries.extend((0..count).map_while(|n: usize| {
@@ -76,7 +86,26 @@ impl<'a> GitConfig<'a> {
         fitting.map(|(_, value)| value).collect()
     }
 
-    fn settings_for(
+    /// The last value of a `core` setting.
+    pub(super) fn core(&self, key: &'static str) -> Option<&str> {
+        let plain = self
+            .settings("core", key)
+            .filter(|(scope, _)| scope.is_none());
+        plain.last().map(|(_, value)| value)
+    }
+
+    /// What git would run in place of `ssh`, and the name of the setting that says so.
+    pub(crate) fn ssh_command(&self) -> Option<(&'static str, &str)> {
+        let variable = |name| Some((name, self.user.variable(name)?));
+        let setting = self
+            .core("sshCommand")
+            .filter(|command| !command.is_empty());
+        variable("GIT_SSH_COMMAND")
+            .or(setting.map(|command| ("core.sshCommand", command)))
+            .or(variable("GIT_SSH"))
+    }
+
+    pub(super) fn settings_for(
         &self,
         section: &'static str,
         key: &'static str,

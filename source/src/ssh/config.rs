@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::git_command::GitCommand;
 use super::{DEFAULT_PORT, Target};
-use crate::credentials::User;
+use crate::credentials::{User, read_settings};
 use crate::{Error, wildcard};
 
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
@@ -23,17 +24,24 @@ pub(super) struct Settings {
 
 impl Settings {
     pub(super) fn of(target: &Target, user: Option<User<'_>>) -> Result<Self, Error> {
-        let text = user
-            .map(|user| user.read_in_home(".ssh/config"))
-            .transpose()?;
-        let lines = lines_for(text.as_deref().unwrap_or_default(), &target.host);
+        let command = user.map(GitCommand::of).transpose()?.unwrap_or_default();
+        let text = user.map(|user| match &command.config_file {
+            Some(path) => read_settings(&user.expand(path)),
+            None => user.read_in_home(".ssh/config"),
+        });
+        let text = text.transpose()?.unwrap_or_default();
+        let options = command.options.iter();
+        let lines: Vec<(_, Vec<_>)> = options
+            .map(|(key, words)| (key.clone(), words.iter().map(String::as_str).collect()))
+            .chain(lines_for(&text, &target.host))
+            .collect();
         let all = |key| {
             lines
                 .iter()
                 .filter(move |(k, _)| k == key)
                 .map(|(_, words)| words)
         };
-        // In this file the first value wins.
+        // The first value wins, so the command's options override the file's.
         let first = |key| all(key).next()?.first().copied();
         if first("proxyjump")
             .or(first("proxycommand"))
@@ -89,8 +97,7 @@ pub(crate) fn host_name(target: &Target, user: User<'_>) -> String {
 fn lines_for<'a>(text: &'a str, host: &str) -> Vec<(String, Vec<&'a str>)> {
     let (mut applies, mut lines) = (true, Vec::new());
     for line in text.lines().map(str::trim) {
-        let (key, value) = line.split_once([' ', '\t', '=']).unwrap_or((line, ""));
-        let words = words(value.trim_start_matches([' ', '\t', '=']));
+        let (key, words) = split_line(line);
         match key.to_ascii_lowercase() {
             key if key == "host" => applies = wildcard::list_matches(words.into_iter(), host),
             key if key == "match" => applies = words == ["all"],
@@ -99,6 +106,12 @@ fn lines_for<'a>(text: &'a str, host: &str) -> Vec<(String, Vec<&'a str>)> {
         }
     }
     lines
+}
+
+/// A keyword and its words.
+pub(super) fn split_line(line: &str) -> (&str, Vec<&str>) {
+    let (key, value) = line.split_once([' ', '\t', '=']).unwrap_or((line, ""));
+    (key, words(value.trim_start_matches([' ', '\t', '='])))
 }
 
 /// Up to a comment. Double quotes keep spaces in a word.

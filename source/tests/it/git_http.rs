@@ -11,12 +11,12 @@ use crate::fixtures::repository::{Host, file, noise};
 use crate::fixtures::web::{Reply, Web};
 use crate::fixtures::{Home, LOGIN, NOW, PASSWORD, assert_fails, with_secret};
 
-fn public(host: &Host) -> Web {
+pub(crate) fn public(host: &Host) -> Web {
     let host = host.clone();
     Web::plain(move |request| host.http_backend(request))
 }
 
-fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
+pub(crate) fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
     let host = host.clone();
     Web::start(
         certificates.map(|c| c.server(Clients::Any)),
@@ -24,7 +24,7 @@ fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
             if request.is_logged_in() || request.header("authorization") == "Bearer token" {
                 host.http_backend(request)
             } else {
-                Reply::status(401)
+                Reply::status(401).header("www-authenticate", "Basic realm=\"git\"")
             }
         },
     )

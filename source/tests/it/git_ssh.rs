@@ -220,3 +220,32 @@ fn the_agent_signs_for_a_host_named_in_ssh_config() {
     let remote = Remote::new(format!("127.0.0.9:{}", large.path()));
     assert_eq!(file(home.user().git(&remote, DefaultBranch, NOW)), "large");
 }
+
+#[test]
+fn gits_ssh_command_names_the_key_and_the_known_hosts() {
+    let (sshd, mut home) = (Sshd::start(), Home::new());
+    sshd.authorize(&home, "deploy key", "-t ed25519", "");
+    home.write("hosts", sshd.known("host_ed25519"));
+    home.write(
+        "other",
+        "IdentityFile \"~/deploy key\"\nUserKnownHostsFile ~/hosts\n",
+    );
+    let remote = Remote::new(&sshd.url);
+    let fetch = |home: &Home| home.user().git(&remote, DefaultBranch, NOW);
+    home.write(".gitconfig", "[core]\nsshCommand = ssh -F ~/other\n");
+    assert_eq!(file(fetch(&home)), "app");
+
+    let key = r#"ssh -i "$HOME/deploy key""#;
+    home.set(
+        "GIT_SSH_COMMAND",
+        format!("{key} -o StrictHostKeyChecking=no"),
+    );
+    assert_fails(fetch(&home), Class::Forbidden, "is unknown");
+    home.set(
+        "GIT_SSH_COMMAND",
+        format!("{key} -o UserKnownHostsFile=~/hosts"),
+    );
+    assert_eq!(file(fetch(&home)), "app");
+    let as_tenant = home.service().git(&remote, DefaultBranch, NOW);
+    assert_fails(as_tenant, Class::Forbidden, "known_hosts");
+}

@@ -9,6 +9,7 @@ mod cache;
 mod fixtures;
 mod git;
 mod git_http;
+mod git_settings;
 mod git_ssh;
 mod helm_repository;
 mod image_index;

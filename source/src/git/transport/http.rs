@@ -27,10 +27,12 @@ pub(super) struct Http {
 impl Http {
     pub(super) fn connect(fetch: &Fetch<'_>, address: &Address) -> Result<Self, Error> {
         let Address { url, login } = address;
-        let config = fetch.user().map(GitConfig::load).transpose()?;
+        let folder = fetch.fetcher.options().working_directory.as_deref();
+        let config = fetch.user().map(|user| GitConfig::load_at(user, folder));
+        let config = config.transpose()?;
         let in_url = login.as_ref().filter(|login| !login.password.is_empty());
         let mut http = Self {
-            client: client(fetch, url, config.as_ref())?,
+            client: client(fetch, address, config.as_ref())?,
             url: url.clone(),
             authorization: fetch
                 .credentials()
@@ -40,19 +42,41 @@ impl Http {
         };
         let mut response = http.ask_for_refs()?;
         if response.status() == 401 && http.authorization.is_none() {
-            // A name alone in the URL is a hint to the helpers, or else a token.
-            let login = login
-                .as_ref()
-                .filter(|_| address::same_server(url, &http.url));
-            let username = login.map(|login| login.username.as_str());
-            let helped = config.map(|config| config.login(&http.url, username));
-            if let Some(login) = helped.transpose()?.flatten().as_ref().or(login) {
-                http.authorization = Some(login.basic());
-                response = http.ask_for_refs()?;
-            }
+            response = http.log_in(address, config.as_ref())?.unwrap_or(response);
         }
         http.reply = after_service_line(response.success(HOW_TO_LOG_IN)?)?;
         Ok(http)
+    }
+
+    /// Asks again with the logins that the user has. `None` if there is none to try.
+    fn log_in(
+        &mut self,
+        address: &Address,
+        config: Option<&GitConfig<'_>>,
+    ) -> Result<Option<Response>, Error> {
+        let is_home = |http: &Self| address::same_server(&address.url, &http.url);
+        // A name alone in the URL is a hint to the helpers, or else a token.
+        let named = address.login.as_ref().filter(|_| is_home(self));
+        let username = named.map(|login| login.username.as_str());
+        let helped = config.map(|config| config.login(&self.url, username));
+        if let Some(login) = helped.transpose()?.flatten() {
+            return self.ask_as(&login).map(Some);
+        }
+        let response = named.map(|token| self.ask_as(token)).transpose()?;
+        let is_refused = response.as_ref().is_none_or(|r| r.status() == 401);
+        // Many askpass programs print their token whichever server asks, so a server that we were
+        // redirected to must not get to ask.
+        if let Some(config) = config.filter(|_| is_refused && is_home(self))
+            && let Some(login) = config.asked_login(&self.url, username)?
+        {
+            return self.ask_as(&login).map(Some);
+        }
+        Ok(response)
+    }
+
+    fn ask_as(&mut self, login: &Login) -> Result<Response, Error> {
+        self.authorization = Some(login.basic());
+        self.ask_for_refs()
     }
 
     fn ask_for_refs(&mut self) -> Result<Response, Error> {
@@ -104,7 +128,12 @@ impl Transport for Http {
     fn hang_up(&mut self) {}
 }
 
-fn client(fetch: &Fetch<'_>, url: &Url, config: Option<&GitConfig<'_>>) -> Result<Client, Error> {
+fn client(
+    fetch: &Fetch<'_>,
+    address: &Address,
+    config: Option<&GitConfig<'_>>,
+) -> Result<Client, Error> {
+    let url = &address.url;
     let mut tls = fetch.credentials().tls().clone();
     if let Some(config) = config {
         config.add_to(&mut tls, url)?;
@@ -112,6 +141,9 @@ fn client(fetch: &Fetch<'_>, url: &Url, config: Option<&GitConfig<'_>>) -> Resul
     let mut client = Client::new(fetch, url, tls);
     if let Some(proxy) = config.and_then(|config| config.http("proxy", url)) {
         client.set_proxy(proxy);
+    }
+    if let Some(config) = config {
+        client.set_extra_headers(config.extra_headers(address));
     }
     Ok(client)
 }
