@@ -4,13 +4,15 @@
 //! whatever it is asked to read. Its own cap is one unsafe setting for the process, and would
 //! close a repository for a large file that no chart uses.
 
+mod delta;
 mod input;
+mod repeats;
 mod scan;
 #[cfg(test)]
 mod tests;
 
 use std::fmt::Display;
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -37,23 +39,31 @@ pub(super) fn index(
     let mut indexer = Indexer::new(None, folder, 0o600, false).map_err(|e| failed(&e.message()))?;
     indexer.progress(move |_| deadline.left().is_ok());
     let mut pass_on = |piece: &[u8]| indexer.write_all(piece).map_err(|error| failed(&error));
-    let large_files = scan::pack(Input::new(&mut pieces, &mut pass_on), largest)?;
-    seal(folder, &large_files).map_err(|error| failed(&error))?;
+    let mut layout = scan::pack(Input::new(&mut pieces, &mut pass_on), largest)?;
+    let pack = received(folder).map_err(|error| failed(&error))?;
+    seal(&pack, &layout.large_files).map_err(|error| failed(&error))?;
+    repeats::refuse(&pack, &mut layout, largest, deadline)?;
+    // libgit2 needs the memory next.
+    drop(layout);
     indexer.commit().map_err(|error| failed(&error.message()))
 }
 
-/// Overwrites the header of the entry at each offset of the folder's one file.
+/// The folder's one file, which the indexer has written under a name of its own.
+fn received(folder: &Path) -> io::Result<File> {
+    let file = fs::read_dir(folder)?
+        .next()
+        .ok_or(io::ErrorKind::NotFound)??;
+    OpenOptions::new().read(true).write(true).open(file.path())
+}
+
+/// Overwrites the header of the entry at each offset.
 ///
 /// A delta, a tree or a tag can name a large file as its base, subtree or commit, and libgit2 reads
 /// an object whole before it looks at what it is. Once sealed, it is too large to be tried.
-fn seal(folder: &Path, offsets: &[u64]) -> io::Result<()> {
-    for file in fs::read_dir(folder)? {
-        let pack = OpenOptions::new().write(true).open(file?.path())?;
-        for offset in offsets {
-            pack.write_all_at(&SEAL, *offset)?;
-        }
-    }
-    Ok(())
+fn seal(pack: &File, offsets: &[u64]) -> io::Result<()> {
+    offsets
+        .iter()
+        .try_for_each(|offset| pack.write_all_at(&SEAL, *offset))
 }
 
 pub(super) fn unstorable(why: &dyn Display) -> Error {

@@ -231,3 +231,19 @@ fn a_web_page_is_not_a_repository() {
     let tree = home.user().git(&Remote::new(&web.url), DefaultBranch, NOW);
     assert_fails(tree, Class::Invalid, "smart protocol");
 }
+
+#[test]
+fn a_history_that_git_sends_as_deltas_of_one_size_is_fetched() {
+    let (host, home) = (Host::new(), Home::new());
+    let app = host.repository("app");
+    let mut content = noise(300_000);
+    for version in 0..20 {
+        content[version * 1000] ^= 1;
+        app.add("large", &content);
+        app.commit(&version.to_string());
+    }
+    let web = public(&host);
+    let remote = Remote::new(format!("{}/app", web.url));
+    let history = home.user().git_history(&remote, NOW).unwrap();
+    assert_eq!(file(history.tree("main~19")), "0");
+}

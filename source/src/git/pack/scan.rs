@@ -23,13 +23,31 @@ struct Scan<'a> {
     largest: u64,
     inflater: Decompress,
     scratch: Vec<u8>,
-    /// The offset of each entry so far.
-    entries: Vec<u64>,
-    large_files: Vec<u64>,
+    layout: Layout,
 }
 
-/// Gives the offset of each file past `largest`.
-pub(super) fn pack(mut input: Input<'_>, largest: u64) -> Result<Vec<u64>, Error> {
+/// Where each object of a pack is, and which are made from which. Entries go by their position.
+#[derive(Default)]
+pub(super) struct Layout {
+    pub(super) entries: Vec<Entry>,
+    /// Each delta, after the entry that is its base.
+    pub(super) offset_deltas: Vec<(usize, usize)>,
+    /// Each delta, after the id of its base.
+    pub(super) id_deltas: Vec<([u8; SHA1_BYTES], usize)>,
+    /// The offset of each file past the limit.
+    pub(super) large_files: Vec<u64>,
+}
+
+pub(super) struct Entry {
+    start: u64,
+    /// The offset of its compressed bytes.
+    pub(super) data: u64,
+    pub(super) kind: u8,
+    /// Of the object, and so for a delta, of what it makes.
+    pub(super) size: u64,
+}
+
+pub(super) fn pack(mut input: Input<'_>, largest: u64) -> Result<Layout, Error> {
     let [_signature, _version, count] = [input.bytes()?, input.bytes()?, input.bytes()?];
     let count = u32::from_be_bytes(count);
     // libgit2 keeps a record of each in memory.
@@ -42,8 +60,7 @@ pub(super) fn pack(mut input: Input<'_>, largest: u64) -> Result<Vec<u64>, Error
         largest,
         inflater: Decompress::new(true),
         scratch: vec![0; 64 << 10],
-        entries: Vec::new(),
-        large_files: Vec::new(),
+        layout: Layout::default(),
     };
     for _ in 0..count {
         scan.entry()?;
@@ -51,7 +68,7 @@ pub(super) fn pack(mut input: Input<'_>, largest: u64) -> Result<Vec<u64>, Error
     let _checksum = scan.input.bytes::<SHA1_BYTES>()?;
     // libgit2 would take what follows for further entries.
     if scan.input.is_at_end()? {
-        Ok(scan.large_files)
+        Ok(scan.layout)
     } else {
         Err(unstorable(&"the pack goes on after its last object"))
     }
@@ -65,6 +82,8 @@ impl Scan<'_> {
         if first & CONTINUES != 0 {
             size |= read_size(|| self.input.byte())? << 4;
         }
+        self.base(kind, start)?;
+        let data = self.input.offset();
         match kind {
             BLOB => self.file(start, size)?,
             COMMIT | TREE | TAG if size > self.largest => {
@@ -72,21 +91,31 @@ impl Scan<'_> {
                 return Err(limits::too_large(what, self.largest));
             }
             COMMIT | TREE | TAG => drop(self.inflate(size)?),
-            OFFSET_DELTA => {
-                // Within another entry, libgit2 would find a header that was never checked.
-                let base = start.checked_sub(self.distance()?);
-                if base.is_none_or(|base| self.entries.binary_search(&base).is_err()) {
-                    return Err(unstorable(&"the base of a delta is not an object"));
-                }
-                self.delta(size)?;
-            }
-            ID_DELTA => {
-                let _base = self.input.bytes::<SHA1_BYTES>()?;
-                self.delta(size)?;
-            }
+            OFFSET_DELTA | ID_DELTA => size = self.delta(size)?,
             _ => return Err(unstorable(&"an object is of no known kind")),
         }
-        self.entries.push(start);
+        self.layout.entries.push(Entry {
+            start,
+            data,
+            kind,
+            size,
+        });
+        Ok(())
+    }
+
+    /// Notes what a delta is made from. Other entries have no base.
+    fn base(&mut self, kind: u8, start: u64) -> Result<(), Error> {
+        let position = self.layout.entries.len();
+        if kind == ID_DELTA {
+            self.layout.id_deltas.push((self.input.bytes()?, position));
+        } else if kind == OFFSET_DELTA {
+            let base = start.checked_sub(self.distance()?);
+            let entries = &self.layout.entries;
+            // Within another entry, libgit2 would find a header that was never checked.
+            let base = base.and_then(|base| entries.binary_search_by_key(&base, |e| e.start).ok());
+            let base = base.ok_or_else(|| unstorable(&"the base of a delta is not an object"))?;
+            self.layout.offset_deltas.push((base, position));
+        }
         Ok(())
     }
 
@@ -95,12 +124,13 @@ impl Scan<'_> {
             return Err(limits::too_large("a file in it", limits::UNREAD_FILE_BYTES));
         }
         if size > self.largest {
-            self.large_files.push(start);
+            self.layout.large_files.push(start);
         }
         self.inflate(size).map(drop)
     }
 
-    fn delta(&mut self, own_size: u64) -> Result<(), Error> {
+    /// Gives the size of what it makes.
+    fn delta(&mut self, own_size: u64) -> Result<u64, Error> {
         let largest = self.largest;
         let check = |size| {
             if size > largest {
@@ -114,7 +144,7 @@ impl Scan<'_> {
         let mut sizes = self.inflate(own_size)?.into_iter();
         let mut next = || sizes.next().ok_or_else(|| unstorable(&"a delta is cut"));
         let (base, result) = (read_size(&mut next)?, read_size(&mut next)?);
-        check(base.max(result))
+        check(base.max(result)).map(|()| result)
     }
 
     /// Back to a delta's base.
@@ -156,7 +186,7 @@ impl Scan<'_> {
     }
 }
 
-fn read_size(mut next: impl FnMut() -> Result<u8, Error>) -> Result<u64, Error> {
+pub(super) fn read_size(mut next: impl FnMut() -> Result<u8, Error>) -> Result<u64, Error> {
     let mut size = 0;
     for place in 0..LONGEST_NUMBER {
         let byte = next()?;

@@ -157,3 +157,55 @@ fn no_memory_is_set_aside_for_a_large_file() {
         unstorable(&as_commit.message()).to_string()
     );
 }
+
+/// A delta that makes `base` with `end` after it.
+fn appending(base: &[u8], end: u8) -> Vec<u8> {
+    let length = base.len() as u64;
+    let copy = [&[0xf0], &length.to_le_bytes()[..3]].concat();
+    let content = [size(length), size(length + 1), copy, vec![1, end]].concat();
+    entry(
+        ID_DELTA,
+        content.len() as u64,
+        id(base).as_bytes(),
+        &content,
+    )
+}
+
+#[test]
+fn an_object_that_a_delta_repeats_is_refused_before_libgit2_builds_it() {
+    let old = blob(b"old");
+    let by_id = |base: &[u8]| delta(ID_DELTA, id(base).as_bytes(), [3, 3]);
+    let by_offset = |back: usize| delta(OFFSET_DELTA, &[back as u8], [3, 3]);
+    let first = by_offset(old.len());
+    for (case, more) in [
+        ("two by id", [by_id(b"old"), by_id(b"old")]),
+        (
+            "two by offset",
+            [first.clone(), by_offset(old.len() + first.len())],
+        ),
+        ("a later whole object", [first.clone(), blob(b"new")]),
+        ("its own base", [by_id(b"new"), by_id(b"old")]),
+    ] {
+        let entries = [&[old.clone()][..], &more].concat();
+        let error = store(&pack(3, &entries), 1000).err().unwrap().to_string();
+        assert!(error.contains("more than once"), "{case}: {error}");
+    }
+}
+
+#[test]
+fn deltas_are_followed_when_their_bases_do_not_all_fit_in_memory() {
+    let mut content = vec![0; LARGEST as usize / 2];
+    let mut entries = vec![blob(&content)];
+    let mut leaves = Vec::new();
+    for _ in 0..5 {
+        // The later delta is followed first, so each base waits for its leaf.
+        entries.extend([appending(&content, 1), appending(&content, 2)]);
+        leaves.push([&content[..], &[1]].concat());
+        content.push(2);
+    }
+    let (git, _folder) = store(&pack(11, &entries), 1000).unwrap();
+    assert!(git.find_blob(id(&content)).unwrap().content() == content);
+    entries.push(blob(&leaves[1]));
+    let error = store(&pack(12, &entries), 1000).err().unwrap();
+    assert!(error.to_string().contains("more than once"), "{error}");
+}
