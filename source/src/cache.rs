@@ -7,7 +7,7 @@ mod eviction;
 mod key_locks;
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::digest::Digest;
+use crate::error::Symptom;
 use crate::{Class, Error};
 pub(crate) use key_locks::{KeyGuard, KeyLocks};
 
@@ -150,7 +151,11 @@ impl Cache {
         let root = self.entries.parent().unwrap_or(&self.entries).display();
         let fix = "make room there, or set XDG_CACHE_HOME to a folder that can be written";
         let message = format!("cannot write to the cache at {root}: {error}; {fix}");
-        Error::new(Class::Internal, message)
+        let unwritable = Error::new(Class::Internal, message);
+        match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => unwritable.with(Symptom::DiskFull),
+            _ => unwritable,
+        }
     }
 
     fn path(&self, kind: &str, key: &Digest) -> PathBuf {

@@ -39,6 +39,8 @@ pub(crate) enum Symptom {
     NoTls,
     /// A download is not what its digest says.
     WrongDigest,
+    /// The cache's disk, or our quota on it, has no room.
+    DiskFull,
 }
 
 impl Error {

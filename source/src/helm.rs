@@ -46,11 +46,13 @@ impl Fetcher {
         max_age: Duration,
     ) -> Result<Archive, Error> {
         let fetch = Fetch::new(self, remote, max_age);
-        let chart = if remote.url.starts_with("oci://") {
-            oci::chart(&fetch, Some(name), version)
-        } else {
-            chart(&fetch, name, version)
-        };
+        let chart = self.cache().making_room(|| {
+            if remote.url.starts_with("oci://") {
+                oci::chart(&fetch, Some(name), version)
+            } else {
+                chart(&fetch, name, version)
+            }
+        });
         let repository = address::label(&remote.url);
         chart.map_err(|error| error.within(&format!("cannot fetch {name} from {repository}")))
     }

@@ -23,7 +23,8 @@ impl Fetcher {
         version: Version<'_>,
         max_age: Duration,
     ) -> Result<Archive, Error> {
-        let chart = chart(&Fetch::new(self, remote, max_age), None, version);
+        let fetch = Fetch::new(self, remote, max_age);
+        let chart = self.cache().making_room(|| chart(&fetch, None, version));
         chart.map_err(|error| unfetched(&error, remote))
     }
 }

@@ -35,7 +35,8 @@ impl Fetcher {
     /// Every branch and tag, with all their history.
     pub fn git_history(&self, remote: &Remote, max_age: Duration) -> Result<Repository, Error> {
         let fetch = Fetch::new(self, remote, max_age);
-        let history = GitFetch::new(&fetch).and_then(|git| git.history());
+        let history =
+            GitFetch::new(&fetch).and_then(|git| self.cache().making_room(|| git.history()));
         history.map_err(|error| unfetched(&error, remote))
     }
 }
@@ -63,12 +64,14 @@ impl<'a> GitFetch<'a> {
     }
 
     fn tree(&self, reference: Reference<'_>) -> Result<Tree, Error> {
-        let Found(repository, commit, name) = self.find(reference)?;
+        let Found(repository, commit, name) =
+            self.fetch.cache().making_room(|| self.find(reference))?;
         repository.tree_of(commit, &name)
     }
 
     pub(super) fn holding(&self, commit: Oid) -> Result<Repository, Error> {
-        Ok(self.find(Reference::Commit(&commit.to_string()))?.0)
+        let find = || self.find(Reference::Commit(&commit.to_string()));
+        Ok(self.fetch.cache().making_room(find)?.0)
     }
 
     fn history(&self) -> Result<Repository, Error> {

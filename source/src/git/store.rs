@@ -103,7 +103,19 @@ fn receive(
 ) -> Result<(), Error> {
     let staged = fetch.cache().stage()?;
     let pieces = server.fetch(wanted)?;
-    let name = pack::index(pieces, staged.path(), limits::FILE_BYTES, fetch.deadline)?;
+    let name = pack::index(pieces, staged.path(), limits::FILE_BYTES, fetch.deadline);
+    let name = name.map_err(|error| {
+        // libgit2 gives the system's error only as words within its own.
+        if error.to_string().contains("No space left on device") {
+            fetch.cache().unwritable(&io::ErrorKind::StorageFull.into())
+        } else if error.to_string().contains("quota exceeded") {
+            fetch
+                .cache()
+                .unwritable(&io::ErrorKind::QuotaExceeded.into())
+        } else {
+            error
+        }
+    })?;
     // A pack is not looked at until its index is beside it.
     for file in ["pack", "idx"].map(|extension| format!("pack-{name}.{extension}")) {
         let to = repository.join("objects/pack").join(&file);
