@@ -119,7 +119,12 @@ impl Receiver {
         }
         let repositories = payload::repositories(&body);
         if repositories.is_empty() {
-            return Answer::Invalid;
+            let is_test = payload::is_connection_test(&body);
+            return if is_test {
+                Answer::Accepted
+            } else {
+                Answer::Invalid
+            };
         }
         let announced = self.relay.announce(&repositories).await;
         announced.map_or_else(failed, |()| Answer::Accepted)

@@ -218,6 +218,22 @@ fn signed_push_to_a_standby_reaches_every_engine_with_one_fetch() {
     assert_eq!(shop.server.connections(), 2);
     assert_eq!(standby.metric("webhook_requests_total", "unauthorized"), 2);
     assert_eq!(standby.turns(), 0);
+
+    shop.publish("v3", &release("three"));
+    let bitbucket = json!({"repository": {"links": {"clone": [{"href": shop.server.url}]}}});
+    for body in [r#"{"test": true}"#, &bitbucket.to_string()] {
+        assert_eq!(standby.push(&signed(body).replace("-256", ""), body), 202);
+    }
+    names.iter().for_each(|name| shop.gets(name, "three"));
+
+    shop.publish("v4", &release("four"));
+    let azure = json!({"resource": {"repository": {"remoteUrl": shop.server.url}}});
+    let login = format!(
+        "Authorization: Basic {}",
+        data_encoding::BASE64.encode(b"any:secret")
+    );
+    assert_eq!(standby.push(&login, &azure.to_string()), 202);
+    names.iter().for_each(|name| shop.gets(name, "four"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! server uses to show it.
 
 use axum::http::HeaderMap;
-use data_encoding::HEXLOWER_PERMISSIVE;
+use data_encoding::{BASE64, HEXLOWER_PERMISSIVE};
 use ring::hmac;
 
 /// Headers with the hex HMAC-SHA256 of the body, and what comes before it.
@@ -24,11 +24,27 @@ pub(super) fn is_genuine(secret: &[u8], headers: &HeaderMap, body: &[u8]) -> boo
             .strip_prefix(prefix.as_bytes())?;
         HEXLOWER_PERMISSIVE.decode(digits).ok()
     });
-    let is_secret = |token| hmac::verify(&key, token, hmac::sign(&key, secret).as_ref()).is_ok();
+    let is_secret =
+        |token: &[u8]| hmac::verify(&key, token, hmac::sign(&key, secret).as_ref()).is_ok();
     signatures.any(|signature| hmac::verify(&key, body, &signature).is_ok())
         || headers
             .get(TOKEN)
             .is_some_and(|token| is_secret(token.as_bytes()))
+        || password(headers).is_some_and(|password| is_secret(&password))
+}
+
+/// Azure DevOps signs nothing, and sends the secret as the password of a basic login.
+fn password(headers: &HeaderMap) -> Option<Vec<u8>> {
+    let (scheme, login) = headers
+        .get("authorization")?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
+    let login = BASE64.decode(login.trim().as_bytes()).ok()?;
+    let password = login.splitn(2, |byte| *byte == b':').nth(1)?;
+    scheme
+        .eq_ignore_ascii_case("basic")
+        .then(|| password.to_vec())
 }
 
 #[cfg(test)]
@@ -53,6 +69,11 @@ mod tests {
             ("x-gitea-signature", &right[..32], "{}", false),
             ("x-hub-signature-256", "sha256=", "{}", false),
             ("x-gitlab-token", "secre", "{}", false),
+            // any:secret, then secret:wrong, then secret alone.
+            ("authorization", "Basic YW55OnNlY3JldA==", "{}", true),
+            ("authorization", "Basic c2VjcmV0Ondyb25n", "{}", false),
+            ("authorization", "Basic c2VjcmV0", "{}", false),
+            ("authorization", "Bearer YW55OnNlY3JldA==", "{}", false),
             ("accept", "secret", "{}", false),
         ] {
             let headers = HeaderMap::from_iter([(header.parse().unwrap(), value.parse().unwrap())]);
