@@ -37,6 +37,10 @@ pub(crate) enum Symptom {
     /// No connection was made, so the server has said nothing.
     Offline,
     NoTls,
+    /// A download is not what its digest says.
+    WrongDigest,
+    /// The cache's disk, or our quota on it, has no room.
+    DiskFull,
 }
 
 impl Error {

@@ -5,9 +5,11 @@
 
 mod proxy;
 mod response;
+mod retry;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::thread;
 
 use ureq::Agent;
 use url::Url;
@@ -29,6 +31,8 @@ pub(crate) struct Client {
     home: Url,
     tls: Tls,
     proxies: Proxies,
+    /// These may hold a login, so they too go only to `home`.
+    extra_headers: Vec<(String, String)>,
     deadline: Deadline,
     agents: BTreeMap<String, Agent>,
 }
@@ -50,6 +54,7 @@ impl Client {
             home: home.clone(),
             tls,
             proxies: Proxies::new(environment),
+            extra_headers: Vec::new(),
             deadline: fetch.deadline,
             agents: BTreeMap::new(),
         }
@@ -58,6 +63,11 @@ impl Client {
     /// In place of the proxy variables. Empty means none.
     pub(crate) fn set_proxy(&mut self, proxy: &str) {
         self.proxies.set(proxy);
+    }
+
+    /// Their names are in lower case. A request's own `authorization` replaces one among them.
+    pub(crate) fn set_extra_headers(&mut self, headers: Vec<(String, String)>) {
+        self.extra_headers = headers;
     }
 
     /// Any status but a redirect is a response, not an error.
@@ -70,7 +80,7 @@ impl Client {
                 authorization,
                 ..request
             };
-            let response = self.send_once(&hop, request)?;
+            let response = self.send_patiently(&hop, request)?;
             match response.redirect().filter(|_| request.body.is_none()) {
                 Some(location) => hop = next_hop(&hop, location)?,
                 None => return Ok(response),
@@ -81,12 +91,34 @@ impl Client {
         Err(Error::new(Class::Unavailable, message))
     }
 
+    fn send_patiently(&mut self, url: &Url, request: Request<'_>) -> Result<Response, Error> {
+        let mut attempt = 1;
+        loop {
+            let response = self.send_once(url, request)?;
+            let Some(pause) = retry::pause(&response, attempt, self.deadline) else {
+                return Ok(response);
+            };
+            let (shown, status) = (address::shown(url), response.status());
+            tracing::warn!("{shown} answered {status}; asking again in {pause:.1?}");
+            drop(response);
+            thread::sleep(pause);
+            attempt += 1;
+        }
+    }
+
     fn send_once(&mut self, url: &Url, request: Request<'_>) -> Result<Response, Error> {
         let method = request.body.map_or("GET", |_| "POST");
         let mut builder = ureq::http::Request::builder().method(method);
         let authorization = request.authorization.map(|value| ("authorization", value));
         for (name, value) in request.headers.iter().copied().chain(authorization) {
             builder = builder.header(name, value);
+        }
+        if address::same_server(&self.home, url) {
+            for (name, value) in &self.extra_headers {
+                if name != "authorization" || authorization.is_none() {
+                    builder = builder.header(name, value);
+                }
+            }
         }
         let builder = builder.uri(url.as_str());
         let (deadline, left) = (self.deadline, Some(self.deadline.left()?));

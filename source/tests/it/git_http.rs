@@ -11,12 +11,12 @@ use crate::fixtures::repository::{Host, file, noise};
 use crate::fixtures::web::{Reply, Web};
 use crate::fixtures::{Home, LOGIN, NOW, PASSWORD, assert_fails, with_secret};
 
-fn public(host: &Host) -> Web {
+pub(crate) fn public(host: &Host) -> Web {
     let host = host.clone();
     Web::plain(move |request| host.http_backend(request))
 }
 
-fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
+pub(crate) fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
     let host = host.clone();
     Web::start(
         certificates.map(|c| c.server(Clients::Any)),
@@ -24,7 +24,7 @@ fn private(host: &Host, certificates: Option<&Certificates>) -> Web {
             if request.is_logged_in() || request.header("authorization") == "Bearer token" {
                 host.http_backend(request)
             } else {
-                Reply::status(401)
+                Reply::status(401).header("www-authenticate", "Basic realm=\"git\"")
             }
         },
     )
@@ -230,4 +230,20 @@ fn a_web_page_is_not_a_repository() {
     let (web, home) = (Web::plain(|_| Reply::ok("<html>")), Home::new());
     let tree = home.user().git(&Remote::new(&web.url), DefaultBranch, NOW);
     assert_fails(tree, Class::Invalid, "smart protocol");
+}
+
+#[test]
+fn a_history_that_git_sends_as_deltas_of_one_size_is_fetched() {
+    let (host, home) = (Host::new(), Home::new());
+    let app = host.repository("app");
+    let mut content = noise(300_000);
+    for version in 0..20 {
+        content[version * 1000] ^= 1;
+        app.add("large", &content);
+        app.commit(&version.to_string());
+    }
+    let web = public(&host);
+    let remote = Remote::new(format!("{}/app", web.url));
+    let history = home.user().git_history(&remote, NOW).unwrap();
+    assert_eq!(file(history.tree("main~19")), "0");
 }
