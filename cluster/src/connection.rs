@@ -6,12 +6,19 @@
 //! Discovery is remembered between runs, since a controller would otherwise repeat it at every
 //! event. A run that is about to base a delete on it asks the server again.
 
+mod certificate;
 mod connect;
+mod context;
 mod identity;
 mod kubeconfig;
 mod login;
+mod oidc;
 mod plugin;
+mod proxy;
+mod renewal;
 mod tls;
+mod token_file;
+mod transport;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -20,7 +27,9 @@ use serde_json::Value;
 
 pub use connect::Target;
 
-use crate::error::Result;
+use self::proxy::Proxy;
+use self::transport::Transport;
+use crate::error::{Error, Result};
 use crate::{Client, Discovery};
 
 /// A connection to a cluster, with what it has said about its kinds. Cheap to clone.
@@ -34,13 +43,19 @@ pub struct Connection {
 
 impl Connection {
     /// Logs in with a configuration that is already loaded. Call it inside a tokio runtime.
-    pub fn from_config(mut config: kube::Config) -> Result<Self> {
+    pub fn from_config(config: kube::Config) -> Result<Self> {
+        let url = config.proxy_url.as_ref().map(ToString::to_string);
+        let proxy = url.map(|url| Proxy::parse(proxy::FIELD, &url)).transpose();
+        let proxy = proxy.map_err(|error| Error::Kubeconfig(error.to_string()))?;
+        Self::log_in(Transport { config, proxy }, None)
+    }
+
+    /// The client has none of kube's retries. Ours know which requests may be repeated, and stop
+    /// when the Lease is lost.
+    fn log_in(transport: Transport, store: Option<oidc::Store>) -> Result<Self> {
         tls::prefer_x25519();
-        // kube's retries are turned off. Ours know which requests may be repeated, and stop when
-        // the Lease is lost.
-        config.default_retry = false;
-        let url = config.cluster_url.to_string();
-        let kube = login::client(config)?;
+        let url = transport.config.cluster_url.to_string();
+        let kube = login::client(transport, store)?;
         Ok(Self {
             kube,
             url: url.trim_end_matches('/').into(),

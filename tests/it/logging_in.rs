@@ -1,11 +1,19 @@
 //! Finding the cluster, and credential plugins. Each plugin is a shell script of the test's own.
 
-use std::net::TcpListener;
+mod certificates;
+mod oidc;
+mod proxies;
 
-use secateur_sandbox::{Controllers, Options};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::thread;
+
+use rustls::ServerConfig;
+use rustls::pki_types::PrivatePkcs8KeyDer;
 use serde_json::{Value, json};
 
 use crate::support::{Api, Project, Run, assert_says, config_map, eventually};
+use crate::terminal::Terminal;
 
 const CANARY: &str = "canary-51c0de";
 const PROMPT: &str = "Touch your key";
@@ -18,6 +26,41 @@ fn sandbox_token() -> Value {
     let token = settings()["users"][0]["user"]["token"].take();
     assert!(token.is_string(), "the sandbox logs in with a token");
     token
+}
+
+/// Answers each connection to a new loopback port in a thread of its own.
+fn serve(answer: impl Fn(TcpStream) -> std::io::Result<()> + Clone + Send + 'static) -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let answer = answer.clone();
+            thread::spawn(move || answer(stream));
+        }
+    });
+    address
+}
+
+/// Also returns the server's self-signed certificate, in PEM.
+fn tls_server(name: &str) -> (Arc<ServerConfig>, String) {
+    let pair = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
+    let key = PrivatePkcs8KeyDer::from(pair.signing_key.serialize_der());
+    #[expect(deprecated, reason = "ring is the one provider of the whole binary")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let tls = tls.unwrap().with_no_client_auth();
+    let tls = tls.with_single_cert(vec![pair.cert.der().clone()], key.into());
+    (Arc::new(tls.unwrap()), pair.cert.pem())
+}
+
+/// Reads an HTTP request up to its body, and not a byte further.
+fn read_head(stream: &mut impl std::io::Read) -> std::io::Result<String> {
+    let (mut head, mut byte) = (String::new(), [0]);
+    while !head.ends_with("\r\n\r\n") {
+        stream.read_exact(&mut byte)?;
+        head.push(byte[0].into());
+    }
+    Ok(head)
 }
 
 fn credential(status: Value) -> String {
@@ -139,6 +182,59 @@ fn plugin_prompts_once_and_its_token_is_renewed_when_it_expires() {
 }
 
 #[test]
+fn token_with_under_a_minute_left_is_not_renewed_for_every_request() {
+    let project = with_plugin("plugin-brief");
+    let expires = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(59);
+    let status = json!({"token": sandbox_token(), "expirationTimestamp": expires.to_string()});
+    project.write("plugin", prints(&credential(status), 0));
+    let said = project.succeeds("plan engine.yaml").stderr;
+    assert_eq!(said.matches(PROMPT).count(), 1);
+}
+
+#[test]
+fn plugin_runs_again_after_the_server_refuses_its_token() {
+    let project = with_plugin("plugin-revoked");
+    let ran = project.path("ran");
+    let gives = |token| prints(&credential(json!({"token": token})), 0);
+    let (first, later) = (gives(json!("revoked")), gives(sandbox_token()));
+    project.write(
+        "plugin",
+        format!("if [ ! -e {ran:?} ]; then\n: >{ran:?}\n{first}fi\n{later}"),
+    );
+    let target = secateur_applier::Target {
+        kubeconfig: Some(project.path("kubeconfig")),
+        ..Default::default()
+    };
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let cluster = secateur_applier::Cluster::connect(&target).await.unwrap();
+        assert!(cluster.identity().await.is_err());
+        assert!(cluster.identity().await.unwrap().is_some());
+    });
+}
+
+#[test]
+fn plugin_is_told_of_the_cluster_and_of_whether_there_is_a_terminal() {
+    let project = with_plugin("plugin-told");
+    let mut config: Value = serde_json::from_str(&project.read("kubeconfig")).unwrap();
+    config["users"][0]["user"]["exec"]["interactiveMode"] = json!("IfAvailable");
+    config["users"][0]["user"]["exec"]["provideClusterInfo"] = json!(true);
+    project.write("kubeconfig", config.to_string());
+    let gives = prints(&credential(json!({"token": sandbox_token()})), 0);
+    let notes = "printf %s \"$KUBERNETES_EXEC_INFO\" >told\nif [ -t 0 ]; then : >terminal; fi";
+    project.write("plugin", format!("{notes}\n{gives}"));
+    let told = || serde_json::from_str::<Value>(&project.read("told")).unwrap()["spec"].take();
+
+    project.succeeds("plan engine.yaml");
+    assert_eq!(
+        told(),
+        json!({"interactive": false, "cluster": config["clusters"][0]["cluster"]})
+    );
+    let (code, screen) = Terminal::start(project.command("plan engine.yaml")).finish();
+    assert_eq!(code, Some(0), "{screen}");
+    assert!(told()["interactive"] == true && project.path("terminal").exists());
+}
+
+#[test]
 fn missing_file_in_a_list_is_passed_over_and_never_leads_home() {
     let project = Project::on_cluster("listed");
     project.release(&[config_map("one", "a")]);
@@ -194,6 +290,25 @@ fn only_a_refusal_makes_a_clusters_identity_unknown() {
 }
 
 #[test]
+fn token_file_may_end_in_a_line_break_and_is_read_again_after_a_refusal() {
+    let (project, mut config) = (with_plugin("token-file"), settings());
+    config["users"][0]["user"] = json!({"tokenFile": "token"});
+    project.write("kubeconfig", config.to_string());
+    assert_says(&project.fails("plan engine.yaml"), &["`tokenFile`"]);
+    project.write("token", "revoked\n");
+    let target = secateur_applier::Target {
+        kubeconfig: Some(project.path("kubeconfig")),
+        ..Default::default()
+    };
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let cluster = secateur_applier::Cluster::connect(&target).await.unwrap();
+        assert!(cluster.identity().await.is_err());
+        project.write("token", format!("{}\n", sandbox_token().as_str().unwrap()));
+        assert!(cluster.identity().await.unwrap().is_some());
+    });
+}
+
+#[test]
 fn token_with_a_line_break_is_an_error_that_does_not_quote_it() {
     let (project, mut config) = (with_plugin("broken-token"), settings());
     config["users"][0]["user"] = json!({"token": format!("{CANARY}\n")});
@@ -203,31 +318,4 @@ fn token_with_a_line_break_is_an_error_that_does_not_quote_it() {
         said.contains("line break") && !said.contains(CANARY),
         "{said}"
     );
-}
-
-#[test]
-fn plugins_certificate_is_presented_to_the_server() {
-    let project = with_plugin("plugin-certificate");
-    let pair = "{{ $ca := genCA \"ca\" 1 }}{{ $me := genSignedCert \"ada\" nil nil 1 $ca }}\
-                {{ dict \"ca\" $ca.Cert \"cert\" $me.Cert \"key\" $me.Key | toJson }}";
-    project.chart("keys", &[pair.to_owned()]);
-    let pair: Value = serde_yaml::from_str(&project.succeeds("template keys keys").stdout).unwrap();
-    project.write("ca.pem", pair["ca"].as_str().unwrap());
-    let api = Api::start(Options {
-        controllers: Controllers::None,
-        api_server_flags: vec![format!(
-            "--client-ca-file={}",
-            project.path("ca.pem").display()
-        )],
-        ..Options::default()
-    });
-    let mut config: Value =
-        serde_yaml::from_slice(&std::fs::read(api.kubeconfig()).unwrap()).unwrap();
-    config["users"] =
-        serde_json::from_str::<Value>(&project.read("kubeconfig")).unwrap()["users"].take();
-    project.write("kubeconfig", config.to_string());
-    let status = json!({"clientCertificateData": pair["cert"], "clientKeyData": pair["key"]});
-    project.write("plugin", prints(&credential(status), 0));
-    // She has no rights, and the refusal says whom the server saw.
-    assert_says(&project.fails("plan engine.yaml"), &["User \"ada\""]);
 }

@@ -6,10 +6,10 @@
 use std::env;
 use std::path::PathBuf;
 
-use kube::config::{KubeConfigOptions, KubeconfigError};
-
-use super::Connection;
 use super::kubeconfig::{self, ADVICE};
+use super::oidc::Store;
+use super::transport::Transport;
+use super::{Connection, context};
 use crate::error::{Error, Result};
 
 /// Which cluster to connect to, and as whom: kubectl's `--kubeconfig`, `--context` and `--as`.
@@ -25,31 +25,35 @@ impl Connection {
     /// Reads the configuration and runs its credential plugin, if it has one. No request is sent to
     /// the cluster yet.
     pub async fn connect(target: &Target) -> Result<Self> {
-        let mut config = configuration(target).await?;
+        let (mut transport, store) = configuration(target)?;
         if let Some(user) = &target.user {
-            config.auth_info.impersonate = Some(user.clone());
+            transport.config.auth_info.impersonate = Some(user.clone());
         }
-        Self::from_config(config)
+        Self::log_in(transport, store)
     }
 }
 
-async fn configuration(target: &Target) -> Result<kube::Config> {
+fn configuration(target: &Target) -> Result<(Transport, Option<Store>)> {
     let (variable, home) = (env::var_os("KUBECONFIG"), env::home_dir());
-    let file = kubeconfig::read(
+    let files = kubeconfig::read(
         target.kubeconfig.as_deref(),
         variable.as_deref(),
         home.as_deref(),
     )?;
-    let Some(file) = file else {
-        return in_cluster(target);
+    let Some(mut files) = files else {
+        // A pod's proxy variables are there for fetching charts. Its own cluster needs no proxy.
+        let config = in_cluster(target)?;
+        return Ok((
+            Transport {
+                config,
+                proxy: None,
+            },
+            None,
+        ));
     };
-    let contexts: Vec<_> = file.contexts.iter().map(|c| c.name.clone()).collect();
-    let options = KubeConfigOptions {
-        context: target.context.clone(),
-        ..KubeConfigOptions::default()
-    };
-    let config = kube::Config::from_custom_kubeconfig(file, &options).await;
-    config.map_err(|error| explain(error, &contexts))
+    let (transport, user) = context::select(&files.merged, target.context.as_deref())?;
+    let origin = user.and_then(|user| files.origins.remove_entry(&user));
+    Ok((transport, origin.map(|(user, path)| Store { path, user })))
 }
 
 fn in_cluster(target: &Target) -> Result<kube::Config> {
@@ -62,21 +66,5 @@ fn in_cluster(target: &Target) -> Result<kube::Config> {
     kube::Config::incluster().map_err(|error| {
         let problem = "there is no kubeconfig, and the pod's service account cannot be used";
         Error::Kubeconfig(format!("{problem}: {error}; mount its token, or {ADVICE}"))
-    })
-}
-
-fn explain(error: KubeconfigError, contexts: &[String]) -> Error {
-    let choice = match contexts {
-        [] => format!("it has no contexts; {ADVICE}"),
-        _ => format!("pass --context with one of: {}", contexts.join(", ")),
-    };
-    Error::Kubeconfig(match error {
-        KubeconfigError::CurrentContextNotSet => {
-            format!("the kubeconfig has no current context; {choice}")
-        }
-        KubeconfigError::LoadContext(name) => {
-            format!("the kubeconfig has no context `{name}`; {choice}")
-        }
-        other => format!("the kubeconfig cannot be used: {other}"),
     })
 }

@@ -3,10 +3,11 @@
 //! A wrong guess here sends a release to another cluster. So the pod's own cluster is used only
 //! when nothing was named and there is no `~/.kube/config`. See rule 22 in docs/safety-rules.md.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kube::config::{Kubeconfig, KubeconfigError};
 
@@ -14,28 +15,55 @@ use crate::error::{Error, Result};
 
 pub(super) const ADVICE: &str = "pass --kubeconfig or set KUBECONFIG";
 
+#[derive(Default)]
+pub(super) struct Files {
+    pub(super) merged: Kubeconfig,
+    /// The file that each user comes from, which is where its refreshed tokens belong.
+    pub(super) origins: BTreeMap<String, PathBuf>,
+}
+
+impl Files {
+    /// Adds a file that loses to those before it.
+    fn with(mut self, path: &Path, file: Kubeconfig) -> Result<Self> {
+        for user in &file.auth_infos {
+            let origin = self.origins.entry(user.name.clone());
+            origin.or_insert_with(|| path.to_owned());
+        }
+        self.merged = self
+            .merged
+            .merge(file)
+            .map_err(|error| unusable(path, error))?;
+        Ok(self)
+    }
+}
+
 /// Reads the file of `--kubeconfig`, else those of `KUBECONFIG`, else `~/.kube/config`. Returns
 /// `None` only if nothing was named and that last file does not exist.
 pub(super) fn read(
     flag: Option<&Path>,
     variable: Option<&OsStr>,
     home: Option<&Path>,
-) -> Result<Option<Kubeconfig>> {
+) -> Result<Option<Files>> {
     if let Some(path) = flag {
-        let file = Kubeconfig::read_from(path);
-        return file.map(Some).map_err(|error| unusable(path, error));
+        let file = Kubeconfig::read_from(path).map_err(|error| unusable(path, error))?;
+        return Files::default().with(path, file).map(Some);
     }
     match (variable.filter(|list| !list.is_empty()), home) {
         (Some(list), _) => merged(list).map(Some),
-        (None, Some(home)) => if_present(&home.join(".kube/config")),
+        (None, Some(home)) => {
+            let path = home.join(".kube/config");
+            let file = if_present(&path)?;
+            file.map(|file| Files::default().with(&path, file))
+                .transpose()
+        }
         (None, None) => Ok(None),
     }
 }
 
 /// Merges the files that `KUBECONFIG` lists, as kubectl does: the first file to set something wins,
 /// and a missing file is skipped. It is an error if all of them are missing.
-fn merged(list: &OsStr) -> Result<Kubeconfig> {
-    let mut merged: Option<Kubeconfig> = None;
+fn merged(list: &OsStr) -> Result<Files> {
+    let mut merged: Option<Files> = None;
     for path in env::split_paths(list).filter(|path| !path.as_os_str().is_empty()) {
         let Some(mut file) = if_present(&path)? else {
             continue;
@@ -43,8 +71,7 @@ fn merged(list: &OsStr) -> Result<Kubeconfig> {
         // kubectl writes an empty `current-context` to mean "none". That must not hide the context
         // that a later file sets.
         file.current_context.take_if(|name| name.is_empty());
-        let both = merged.unwrap_or_default().merge(file);
-        merged = Some(both.map_err(|error| unusable(&path, error))?);
+        merged = Some(merged.unwrap_or_default().with(&path, file)?);
     }
     merged.ok_or_else(|| {
         Error::Kubeconfig(format!(
@@ -129,7 +156,7 @@ mod tests {
                 variable.as_deref(),
                 Some(&path(home)),
             ) {
-                Ok(Some(file)) => file.current_context.unwrap_or("no context".into()),
+                Ok(Some(files)) => files.merged.current_context.unwrap_or("no context".into()),
                 Ok(None) => "the pod's own".into(),
                 Err(_) => "error".into(),
             };

@@ -1,118 +1,134 @@
-//! Builds the client that carries the user's credentials, and renews a plugin's token.
+//! Builds the client that carries the user's credentials.
 //!
 //! Every failure to log in leaves this client as [`AuthError::AuthExec`] with a text of ours. So
 //! whoever holds the client, the controller included, may show its errors as they are.
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
-use http::{HeaderValue, Request, Response, header};
-use jiff::{SignedDuration, Timestamp};
+use http::{HeaderValue, Request, Response, StatusCode, header};
+use jiff::Timestamp;
 use kube::client::{AuthError, Body};
 use kube::config::AuthInfo;
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 
-use super::plugin::{Credential, Plugin, Problem};
+use super::certificate;
+use super::oidc::{Oidc, Settings, Store};
+use super::plugin::Plugin;
+use super::renewal::{self, Pass, Renewal, Source};
+use super::token_file::TokenFile;
+use super::transport::Transport;
 use crate::error::{Error, Result};
-
-/// A token is renewed this long before it expires, so that it outlasts the request.
-const MARGIN: SignedDuration = SignedDuration::from_secs(60);
 
 const BROKEN_LINE: &str = "the credential has a line break or control character; remove it";
 
-struct Login {
-    plugin: Plugin,
-    /// Locked during a renewal, so that the plugin asks its questions once.
-    credential: Mutex<Credential>,
-}
-
-/// Builds a kube client, running the credential plugin ourselves in place of kube.
-pub(super) fn client(mut config: kube::Config) -> Result<kube::Client> {
-    let url = config.cluster_url.to_string();
+/// Builds a kube client. We run the credential plugin and refresh OIDC tokens in place of kube.
+pub(super) fn client(mut transport: Transport, store: Option<Store>) -> Result<kube::Client> {
+    let url = transport.config.cluster_url.to_string();
     let refused = |problem: String| {
         Error::Kubeconfig(format!(
             "cannot log in to {url}, so nothing was written: {problem}"
         ))
     };
+    let user = &mut transport.config.auth_info;
     // kube panics on a token that is not a valid header value. That is an easy mistake to make,
     // since a YAML block scalar leaves a line break at the end of the token.
-    let token = config.auth_info.token.as_ref();
+    let token = user.token.as_ref();
     if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
         return Err(refused(BROKEN_LINE.to_owned()));
     }
-    let (mut login, mut certifier) = (None, None);
-    if let Some(plugin) = take_plugin(&mut config.auth_info) {
-        let mut credential = plugin.run().map_err(|error| refused(error.to_string()))?;
-        if let Some((certificate, key)) = credential.certificate.take() {
-            config.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
-            config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(key).into());
-            certifier = Some(plugin.clone());
+    let source = take_plugin(user).map(Source::Plugin);
+    let source = source.or_else(|| take_oidc(user, store).map(Source::Oidc));
+    let file = take_token_file(user).map(TokenFile::open).transpose();
+    let file = file.map_err(|error| refused(error.to_string()))?;
+    let source = source.or(file.map(Source::File));
+    let (authorization, certificate, due) = match &source {
+        Some(Source::Plugin(plugin)) => {
+            let given = plugin.run().map_err(|error| refused(error.to_string()))?;
+            (
+                given.authorization,
+                given.certificate,
+                renewal::due(given.expires),
+            )
         }
-        // A certificate is fixed when the TLS client is built, so only a token can be renewed.
-        login = credential.authorization.is_some().then(|| {
-            let credential = Mutex::new(credential);
-            Arc::new(Login { plugin, credential })
-        });
-    }
-    let inner = kube::Client::try_from(config).map_err(|error| match (error, certifier) {
-        (kube::Error::Auth(error), _) => refused(without_output(&error)),
-        (kube::Error::RustlsTls(_), Some(plugin)) => {
-            let problem = Problem::Gave("a certificate that cannot be used with the cluster's CA");
-            refused(plugin.error(problem).to_string())
-        }
-        (error, _) => {
-            Error::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}"))
-        }
+        // These count as expired, so the first request fetches their token.
+        Some(Source::Oidc(_) | Source::File(_)) => (None, None, Some(Timestamp::MIN)),
+        None => (None, None, None),
+    };
+    let certificate = match certificate {
+        Some(given) => Some(given),
+        None => certificate::of_user(user).map_err(|error| refused(error.to_string()))?,
+    };
+    let inner = transport.client(certificate).map_err(|error| match error {
+        kube::Error::Auth(error) => refused(without_output(&error)),
+        _ => Error::Kubeconfig(format!("the kubeconfig cannot be used for {url}: {error}")),
     })?;
     let namespace = inner.default_namespace().to_owned();
-    let service = tower::service_fn(move |request| send(inner.clone(), login.clone(), request));
+    let first = Pass::new(inner, authorization, due);
+    let Some(source) = source else {
+        let service = tower::service_fn(move |request| send(first.clone(), request));
+        return Ok(kube::Client::new(service, namespace));
+    };
+    let renewal = Arc::new(Mutex::new(Renewal {
+        transport,
+        source,
+        pass: first,
+    }));
+    let service = tower::service_fn(move |request| {
+        let pass = renewal::current(renewal.clone());
+        async move { send(pass.await.map_err(failure)?, request).await }
+    });
     Ok(kube::Client::new(service, namespace))
 }
 
-async fn send(
-    inner: kube::Client,
-    login: Option<Arc<Login>>,
-    mut request: Request<Body>,
-) -> kube::Result<Response<Body>> {
-    if let Some(login) = login {
-        let value = login.authorization().await?;
+async fn send(pass: Arc<Pass>, mut request: Request<Body>) -> kube::Result<Response<Body>> {
+    if let Some(value) = pass.authorization.clone() {
         request.headers_mut().insert(header::AUTHORIZATION, value);
     }
-    inner.send(request).await.map_err(|error| match error {
-        // When kube fails to renew a credential itself, it wraps the error as a service error.
-        kube::Error::Service(cause) => match cause.downcast::<AuthError>() {
-            Ok(error) => failure(without_output(&error)),
-            Err(other) => kube::Error::Service(other),
-        },
-        kube::Error::Auth(error) => failure(without_output(&error)),
-        other => other,
-    })
+    let response = pass
+        .client
+        .send(request)
+        .await
+        .map_err(|error| match error {
+            // When kube fails to renew a credential itself, it wraps the error as a service error.
+            kube::Error::Service(cause) => match cause.downcast::<AuthError>() {
+                Ok(error) => failure(without_output(&error)),
+                Err(other) => kube::Error::Service(other),
+            },
+            kube::Error::Auth(error) => failure(without_output(&error)),
+            other => other,
+        })?;
+    if response.status() == StatusCode::UNAUTHORIZED {
+        pass.refuse();
+    }
+    Ok(response)
 }
 
 /// Removes the plugin from the configuration, so that kube never runs it. Returns it only if the
 /// kubeconfig has no token, password or auth-provider, since those win over a plugin.
 fn take_plugin(user: &mut AuthInfo) -> Option<Plugin> {
-    let has_other = user.auth_provider.is_some()
-        || user.token.is_some()
-        || user.token_file.is_some()
-        || (user.username.is_some() && user.password.is_some());
+    let has_other = has_inline_credential(user) || user.token_file.is_some();
     user.exec.take().filter(|_| !has_other).map(Plugin)
 }
 
-impl Login {
-    async fn authorization(&self) -> kube::Result<HeaderValue> {
-        let mut credential = self.credential.lock().await;
-        let is_expiring = |end: Timestamp| end.duration_since(Timestamp::now()) <= MARGIN;
-        if credential.expires.is_some_and(is_expiring) {
-            let plugin = self.plugin.clone();
-            let renewed = tokio::task::spawn_blocking(move || plugin.run()).await;
-            let renewed = renewed.map_err(|error| kube::Error::Service(error.into()))?;
-            *credential = renewed.map_err(|error| failure(error.to_string()))?;
-        }
-        let tokenless = || failure(self.plugin.error(Problem::Gave("no new token")).to_string());
-        credential.authorization.clone().ok_or_else(tokenless)
-    }
+/// Removes an `oidc` auth-provider from the configuration. It wins over a token or password, which
+/// are removed too so that kube does not send them in its place.
+fn take_oidc(user: &mut AuthInfo, store: Option<Store>) -> Option<Oidc> {
+    let provider = user.auth_provider.take_if(|it| it.name == "oidc")?;
+    (user.token, user.token_file, user.password) = (None, None, None);
+    let settings = Settings(provider.config);
+    Some(Oidc { settings, store })
+}
+
+/// Removes `tokenFile` from the configuration. Returns it only if nothing else wins over it.
+fn take_token_file(user: &mut AuthInfo) -> Option<String> {
+    let path = user.token_file.take();
+    path.filter(|_| !has_inline_credential(user))
+}
+
+fn has_inline_credential(user: &AuthInfo) -> bool {
+    let has_password = user.username.is_some() && user.password.is_some();
+    user.auth_provider.is_some() || user.token.is_some() || has_password
 }
 
 fn failure(problem: String) -> kube::Error {
@@ -124,12 +140,6 @@ fn failure(problem: String) -> kube::Error {
 fn without_output(error: &AuthError) -> String {
     const NEXT: &str = "log in again, or replace it with an `exec` plugin";
     match error {
-        AuthError::ReadTokenFile(cause, path) => {
-            format!(
-                "cannot read the token in {}: {cause}; correct `tokenFile` in the kubeconfig",
-                path.display()
-            )
-        }
         AuthError::InvalidBasicAuth(_) | AuthError::InvalidBearerToken(_) => BROKEN_LINE.to_owned(),
         AuthError::AuthExecRun { cmd, out } => {
             format!(

@@ -4,24 +4,27 @@
 //! that is not interactive, and it goes on anonymously when there is no credential. Here stdout
 //! reaches only the parser, and no error holds any of it. See rule 23 in docs/safety-rules.md.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
 
 use http::HeaderValue;
 use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
+use rustls::sign::CertifiedKey;
 use serde::Deserialize;
 use serde_json::json;
+
+use super::certificate;
 
 #[derive(Clone)]
 pub(super) struct Plugin(pub(super) ExecConfig);
 
-/// What a plugin returned: a token, a certificate, or both. It has no `Debug`, so that it cannot be
+/// What a plugin or issuer gave: a token, a certificate, or both. It has no `Debug`, so that it cannot be
 /// logged by accident.
 pub(super) struct Credential {
     pub(super) authorization: Option<HeaderValue>,
-    /// A certificate and its key, in PEM.
-    pub(super) certificate: Option<(String, String)>,
+    pub(super) certificate: Option<Arc<CertifiedKey>>,
     pub(super) expires: Option<Timestamp>,
 }
 
@@ -36,7 +39,7 @@ const NEXT: &str = "(what it printed is withheld, since it may hold a credential
                     log in again, or run it by hand with the kubeconfig's `args` to see why";
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Problem {
+enum Problem {
     #[error("cannot be started: {cause}; {advice}")]
     Unstarted { cause: io::Error, advice: String },
     #[error("failed with {0} {NEXT}")]
@@ -80,14 +83,19 @@ impl Plugin {
     }
 
     /// Names only the program: its arguments and variables can hold credentials too.
-    pub(super) fn error(&self, problem: Problem) -> PluginError {
+    fn error(&self, problem: Problem) -> PluginError {
         let command = self.0.command.clone().unwrap_or_default();
         PluginError { command, problem }
     }
 
     fn command(&self) -> Command {
         let exec = &self.0;
-        let is_interactive = exec.interactive_mode != Some(ExecInteractiveMode::Never);
+        let is_interactive = match exec.interactive_mode {
+            Some(ExecInteractiveMode::Never) => false,
+            Some(ExecInteractiveMode::Always) => true,
+            // In a pipeline nobody would answer, and the plugin could eat input meant for us.
+            _ => io::stdin().is_terminal(),
+        };
         let mut spec = json!({"interactive": is_interactive});
         if let Some(cluster) = exec.cluster.as_ref().filter(|_| exec.provide_cluster_info) {
             spec["cluster"] = json!(cluster);
@@ -115,6 +123,13 @@ impl Plugin {
     }
 }
 
+/// The `Authorization` header for a token, or `None` if a header cannot hold it.
+pub(super) fn bearer(token: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
 /// Parses a plugin's output. The parsers' own errors are dropped, since they quote their input.
 fn read(stdout: &[u8]) -> Result<Credential, &'static str> {
     // kubectl takes YAML too, and some plugins rely on that.
@@ -122,18 +137,16 @@ fn read(stdout: &[u8]) -> Result<Credential, &'static str> {
         .or_else(|_| serde_yaml::from_slice(stdout))
         .or(Err("no ExecCredential with a `status`"))?;
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
-    let header = |token: String| {
-        let mut value = HeaderValue::try_from(format!("Bearer {token}"))?;
-        value.set_sensitive(true);
-        Ok::<_, http::Error>(value)
-    };
-    let authorization = given(status.token).map(header).transpose();
-    let authorization = authorization.or(Err("a token with a line break or control character"))?;
+    let header =
+        |token: String| bearer(&token).ok_or("a token with a line break or control character");
+    let authorization = given(status.token).map(header).transpose()?;
     let certificate = match (
         given(status.client_certificate_data),
         given(status.client_key_data),
     ) {
-        (Some(certificate), Some(key)) => Some((certificate, key)),
+        (Some(certificate), Some(key)) => {
+            Some(certificate::parse(certificate.as_bytes(), key.as_bytes())?)
+        }
         (None, None) if authorization.is_some() => None,
         (None, None) => return Err("neither a token nor a certificate"),
         _ => return Err("only one of a certificate and its key"),

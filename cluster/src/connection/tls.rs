@@ -7,11 +7,15 @@ use rustls::crypto::CryptoProvider;
 /// milliseconds more, and a run opens dozens of connections. kube takes no provider as an argument,
 /// so this one is installed as the default of the whole process.
 pub(super) fn prefer_x25519() {
-    #[expect(deprecated, reason = "ring is the one provider of the whole binary")]
-    let mut provider: CryptoProvider = rustls::crypto::ring::default_provider();
+    let mut provider = provider();
     (provider.kx_groups).sort_by_key(|group| group.name() != NamedGroup::X25519);
     // This fails only if a provider is installed already, as it is from the second call on.
     let _ = provider.install_default();
+}
+
+#[expect(deprecated, reason = "ring is the one provider of the whole binary")]
+pub(super) fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 #[cfg(test)]
