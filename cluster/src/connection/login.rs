@@ -37,7 +37,7 @@ pub(super) fn client(mut transport: Transport, store: Option<Store>) -> Result<k
     if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
         return Err(refused(BROKEN_LINE.to_owned()));
     }
-    let source = take_plugin(user).map(Source::Plugin);
+    let source = take_plugin(user).map(Arc::new).map(Source::Plugin);
     let source = source.or_else(|| take_oidc(user, store).map(Source::Oidc));
     let file = take_token_file(user).map(TokenFile::open).transpose();
     let file = file.map_err(|error| refused(error.to_string()))?;

@@ -17,7 +17,6 @@ use serde_json::json;
 
 use super::certificate;
 
-#[derive(Clone)]
 pub(super) struct Plugin(pub(super) ExecConfig);
 
 /// What a plugin or issuer gave: a token, a certificate, or both. It has no `Debug`, so that it cannot be

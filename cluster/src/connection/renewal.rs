@@ -20,7 +20,7 @@ use super::transport::Transport;
 const MARGIN: SignedDuration = SignedDuration::from_secs(60);
 
 pub(super) enum Source {
-    Plugin(Plugin),
+    Plugin(Arc<Plugin>),
     Oidc(Oidc),
     File(TokenFile),
 }
