@@ -224,7 +224,8 @@ impl Client {
         self.set_clock(response.headers());
         // Listing a deprecated kind is warned of too, but says nothing about the release.
         if call.body.is_some() && call.method != Method::DELETE {
-            self.collected_warnings().collect(call, response.headers());
+            self.collected_warnings()
+                .collect(&call.attempt, call.sends_secret, response.headers());
         }
         let status = response.status();
         if status.is_success() {

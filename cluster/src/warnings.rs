@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use http::{HeaderMap, header};
 
-use crate::client::Call;
 use crate::failure::{WITHHELD, shorten};
 use crate::redact::Redactor;
 
@@ -22,16 +21,17 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    pub(crate) fn collect(&mut self, call: &Call, headers: &HeaderMap) {
+    /// `attempt` is what the request was for. If it sent a Secret, a warning could quote that.
+    pub(crate) fn collect(&mut self, attempt: &str, sends_secret: bool, headers: &HeaderMap) {
         for value in headers.get_all(header::WARNING) {
-            let text = if call.sends_secret {
+            let text = if sends_secret {
                 WITHHELD.to_owned()
             } else {
                 text_of(&String::from_utf8_lossy(value.as_bytes()))
             };
             if self.texts.len() < MOST_TEXTS || self.texts.contains_key(&text) {
                 let attempts = self.texts.entry(text).or_default();
-                attempts.insert(call.attempt.clone());
+                attempts.insert(attempt.to_owned());
             } else {
                 self.has_left_some_out = true;
             }
