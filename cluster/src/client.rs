@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
 use crate::Fence;
-use crate::failure::{Cause, Failure, Refusal};
+use crate::failure::{Cause, Failure, Refusal, root_cause};
 use crate::redact::Redactor;
 use crate::warnings::Warnings;
 
@@ -270,13 +270,9 @@ impl Client {
         if let kube::Error::Auth(kube::client::AuthError::AuthExec(problem)) = error {
             return call.failure(Cause::Credentials(problem.clone()));
         }
-        let mut root: &dyn std::error::Error = error;
-        while let Some(source) = root.source() {
-            root = source;
-        }
         call.failure(Cause::Connection {
             url: self.url.to_string(),
-            problem: root.to_string(),
+            problem: root_cause(error),
         })
     }
 

@@ -162,6 +162,14 @@ pub(crate) fn shorten(text: String) -> String {
     format!("{head} [...] {tail}")
 }
 
+/// The innermost error. Those around it say only which layer it passed through.
+pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}
+
 impl Failure {
     fn refusal(&self) -> Option<&Refusal> {
         match &self.cause {

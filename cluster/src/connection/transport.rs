@@ -22,6 +22,7 @@ use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 use super::proxy::Proxy;
+use crate::failure::root_cause;
 
 /// Gives a stream of bytes to the server, which is inside TLS already if the proxy speaks HTTPS.
 type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
@@ -124,12 +125,4 @@ fn dialer(proxy: Option<Proxy>, tls: &Tls) -> Dialer {
             "the proxy {uri}, which {setting} names, failed: {cause}"
         ))
     }))
-}
-
-/// The innermost error. Those around it say only which layer it passed through.
-pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }

@@ -13,7 +13,8 @@ use tower::BoxError;
 use super::{ID_TOKEN, OidcError, REFRESH_TOKEN, Settings};
 use crate::connection::context::authorities;
 use crate::connection::proxy::Proxy;
-use crate::connection::transport::{Transport, root_cause};
+use crate::connection::transport::Transport;
+use crate::failure::root_cause;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_ANSWER: usize = 1 << 20;
