@@ -128,6 +128,9 @@ pub(crate) enum Fault {
         orphan: ObjectId,
         what: String,
     },
+    /// A dry run showed that the server would refuse a change.
+    #[error("{refusal}\nso the objects of component {component} were left as they are")]
+    Refused { component: String, refusal: Error },
     #[error("{0} keeps changing while it is written; run again")]
     Restless(ObjectId),
     #[error("{id} cannot be updated, because {fields} cannot change; {advice}")]
@@ -224,7 +227,7 @@ impl Error {
         match &*self.0 {
             Fault::Cluster(error) => error.class(),
             Fault::Release(error) => error.class(),
-            Fault::Several { first, .. } => first.class(),
+            Fault::Several { first, .. } | Fault::Refused { refusal: first, .. } => first.class(),
             Fault::NoNamespace { .. } => Class::NotFound,
             Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
                 Class::AlreadyExists

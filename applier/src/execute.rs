@@ -4,7 +4,8 @@
 //! `run` calls [`execute`] once the plan has been reviewed. The order is chosen so that the process
 //! can be killed at any point without losing track of an object (rule 6 in docs/safety-rules.md):
 //!
-//! 1. Each record is written ahead, to list both its old objects and its new ones (`records`).
+//! 1. Each record is written ahead, to list both its old objects and its new ones (`records`), and
+//!    the release is stored (`snapshots`).
 //! 2. The components are applied with their hooks, and awaited (`component`, `hooks`, `write`).
 //! 3. If all of them succeeded, the orphans are pruned (`prune`, `lanes`, `removal`).
 //! 4. The records drop the entries whose objects are gone or kept (`records`).
@@ -21,10 +22,12 @@ mod jobs;
 mod known_records;
 mod lanes;
 mod lease;
+mod preflight;
 mod prune;
 mod records;
 mod removal;
 mod setup;
+mod snapshots;
 mod summary;
 mod wait;
 mod write;
@@ -126,7 +129,17 @@ pub(crate) async fn execute(execution: Execution<'_>) -> Outcome {
 
 impl<'a> Executor<'a> {
     async fn run(&self) -> Result<()> {
-        self.write_ahead().await?;
+        let (ahead, snapshot) = futures::join!(self.write_ahead(), self.store_snapshot());
+        let snapshot = match (ahead, snapshot) {
+            (Ok(()), Ok(snapshot)) => snapshot,
+            (ahead, snapshot) => return Error::of_all([ahead, snapshot.map(drop)]),
+        };
+        let result = self.apply_and_prune().await;
+        let concluded = self.conclude_snapshot(snapshot, &result).await;
+        result.and(concluded)
+    }
+
+    async fn apply_and_prune(&self) -> Result<()> {
         // Nothing is pruned until every component has succeeded: the old objects may still be in
         // use.
         if let Err(error) = self.apply_components().await {

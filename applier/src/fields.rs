@@ -5,5 +5,10 @@
 
 pub(crate) mod coverage;
 pub(crate) mod hidden;
+pub(crate) mod intent;
 pub(crate) mod leftovers;
+pub(crate) mod merge;
+pub(crate) mod path;
+pub(crate) mod platform;
+pub(crate) mod set;
 pub(crate) mod yields;

@@ -26,6 +26,7 @@
 //! - An *orphan* is an object that a record lists and that no component renders any more. It is
 //!   *pruned* (deleted), *held* (left in the record, undeleted), *kept* (dropped from the record,
 //!   undeleted) or *forgotten* (already gone).
+//! - A *snapshot* is one release as it was rendered, stored in Secrets.
 //! - The *seed* is a random value in a Secret, from which templates draw their random values so
 //!   that each render gives the same ones. It also *seals* the digests in a record, so that they
 //!   cannot be used to guess a password.
@@ -47,6 +48,7 @@ mod orphans;
 mod outcome;
 mod plan;
 mod run;
+mod snapshot;
 mod status;
 
 pub use changes::{Action, Change, FieldChange, Object, Plan, Shown};

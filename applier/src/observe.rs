@@ -17,25 +17,30 @@ mod autoscalers;
 mod claims;
 mod contents;
 mod delete_hooks;
+mod dry_runs;
 mod helm;
 mod objects;
 mod prerequisites;
 mod records;
+pub(crate) mod snapshots;
 mod tracked;
+pub(crate) mod trial;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use secateur_inventory::{Entries, ObjectId};
 
-pub(crate) use answers::{Answers, DryRun, Question};
+pub(crate) use answers::{Answers, Question};
 pub(crate) use autoscalers::{Autoscalers, target_of};
 pub(crate) use claims::deletes_claims;
 pub(crate) use contents::{Contents, contents};
+pub(crate) use dry_runs::{Detail, DryRun};
 pub(crate) use helm::HelmRelease;
 pub(crate) use objects::find;
 pub(crate) use prerequisites::{Prerequisites, RecordCrd, lease_id, seed_id, seed_secret};
 pub(crate) use records::Records;
+pub(crate) use snapshots::{Snapshot, Snapshots};
 pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
 
 use secateur_cluster::{Client, Discovery, Live, Resource};
@@ -48,6 +53,7 @@ use crate::error::Result;
 #[derive(Debug, Default)]
 pub(crate) struct Stored {
     pub(crate) records: Records,
+    pub(crate) snapshots: Snapshots,
     /// The Helm releases that are being taken over, by component.
     pub(crate) helm: BTreeMap<String, HelmRelease>,
     /// The stored delete hooks of each removed component, which is no longer rendered.
@@ -94,7 +100,11 @@ impl Stored {
         adopt: bool,
         separate_install: bool,
     ) -> Result<Self> {
-        let records = Records::read(client, release, prerequisites, separate_install).await?;
+        let (records, snapshots) = futures::join!(
+            Records::read(client, release, prerequisites, separate_install),
+            Snapshots::list(client, &release.owner),
+        );
+        let (records, snapshots) = (records?, snapshots?);
         let (helm, delete_hooks, lost_hooks) = futures::try_join!(
             helm::releases(client, release, &records, &prerequisites.discovery, adopt),
             delete_hooks::of_removed(client, release, &records, &prerequisites.discovery),
@@ -102,6 +112,7 @@ impl Stored {
         )?;
         Ok(Self {
             records,
+            snapshots,
             helm,
             delete_hooks,
             lost_hooks,

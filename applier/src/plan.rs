@@ -11,7 +11,8 @@
 //! 2. `holds` decides which deletes have to wait, and applies the approval.
 //! 3. `deletes` sets up the gate that every delete must pass.
 //! 4. `steps` decides about each rendered object and hook.
-//! 5. `records` works out what the records must say before anything else is written.
+//! 5. `refusals` finds the components that the server's dry runs stop.
+//! 6. `records` works out what the records must say before anything else is written.
 //!
 //! The resulting [`Schedule`] goes to `execute`, and `describe` turns it into the public `Plan`.
 
@@ -21,6 +22,8 @@ mod holds;
 mod orphans;
 mod reasons;
 mod records;
+mod refusals;
+pub(crate) mod snapshots;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -34,6 +37,7 @@ pub(crate) use holds::{Hold, digest};
 pub(crate) use orphans::{Fate, Orphan};
 pub(crate) use reasons::StepReason;
 pub(crate) use records::{Ahead, Removal, note_hidden_fields};
+pub(crate) use refusals::Checkpoint;
 pub(crate) use steps::{HookRun, HookState, Step, immutable, unseen_end};
 
 use secateur_cluster::Discovery;
@@ -54,7 +58,7 @@ pub(crate) struct Inputs<'a> {
     pub(crate) approval: &'a Approval,
     /// Whether objects that no other live engine owns may be taken over.
     pub(crate) adopt: bool,
-    /// Whether to ask for a dry run of every update, so that the plan can show the changed fields.
+    /// Whether the plan is to show the changed fields of every update.
     pub(crate) diffs: bool,
 }
 
@@ -65,6 +69,9 @@ pub(crate) struct Schedule {
     /// can be zipped.
     pub(crate) steps: BTreeMap<ObjectId, Step>,
     pub(crate) hooks: Vec<HookRun>,
+    /// The objects whose dry run was refused for a reason that nothing in the release could cure
+    /// after that checkpoint.
+    pub(crate) refused: BTreeMap<ObjectId, Checkpoint>,
     pub(crate) orphans: BTreeMap<ObjectId, Orphan>,
     /// The disabled or removed components that still have records.
     pub(crate) removals: Vec<Removal>,
@@ -120,6 +127,7 @@ pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     schedule.removals = records::removals(inputs, &schedule.orphans);
     schedule.gate = deletes::gate(inputs, &schedule);
     steps::decide(inputs, &mut schedule)?;
+    schedule.refused = refusals::find(inputs, &schedule);
     schedule.ahead = records::ahead(inputs, &schedule)?;
     Ok(schedule)
 }

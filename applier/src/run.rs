@@ -183,7 +183,6 @@ impl Planned {
             }
             let (owner, discovery) = (&run.release.owner, &self.prerequisites.discovery);
             self.observed
-                .answers
                 .ask(run.client, owner, discovery, &self.desired, questions)
                 .await?;
         }

@@ -50,10 +50,21 @@ pub(crate) struct Refusal {
 enum Sort {
     Immutable,
     WebhookDown,
-    /// The object's `managedFields` name a version that its CRD does not have any more.
+    /// The objects of a custom kind cannot be read, since the webhook that converts them fails.
+    ConversionDown,
+    /// A webhook or an admission policy said no.
+    Denied,
+    /// The object's `managedFields` name a version that its CRD does not have any more, or one
+    /// that the object no longer fits.
     StaleFieldsVersion,
+    /// A list in the manifest has two items with one key, which an apply cannot express.
+    RepeatedKeys,
     /// A manifest that does not fit the schema, which the server reports as its own fault.
     Untyped,
+    /// RBAC does not allow the request.
+    NoAccess,
+    /// A webhook with side effects stands in the way of dry runs, though not of writes.
+    NoDryRun,
     Other,
 }
 
@@ -110,6 +121,11 @@ impl Refusal {
             message: String::from_utf8_lossy(body).trim().to_owned(),
             ..Status::default()
         });
+        const UNCONVERTIBLE: [&str; 3] = [
+            "request to convert CR to an invalid group/version",
+            "failed to prune fields",
+            "failed to convert",
+        ];
         let causes = &status.details.causes;
         let says = |phrase| status.message.contains(phrase);
         let sort = match code {
@@ -117,10 +133,15 @@ impl Refusal {
                 Sort::Immutable
             }
             500.. if says("failed calling webhook") => Sort::WebhookDown,
-            400 | 500 if says("request to convert CR to an invalid group/version") => {
+            429 | 500.. if says("conversion webhook for") => Sort::ConversionDown,
+            400..500 if says("denied the request") || says("denied request") => Sort::Denied,
+            400 | 500 if UNCONVERTIBLE.iter().any(|phrase| says(phrase)) => {
                 Sort::StaleFieldsVersion
             }
+            400 | 500 if says("duplicate entries for key") => Sort::RepeatedKeys,
             500 if says("failed to create typed patch object") => Sort::Untyped,
+            403 if says(" cannot ") && says(" resource ") => Sort::NoAccess,
+            400 if says("does not support dry run") => Sort::NoDryRun,
             _ => Sort::Other,
         };
         let mut fields: Vec<_> = causes.iter().map(|cause| cause.field.clone()).collect();
@@ -128,8 +149,7 @@ impl Refusal {
         fields.dedup();
         // A denial by RBAC and a failure to call a webhook do not quote the manifest, so they are
         // shown even for a Secret.
-        let is_about_access = says(" cannot ") && says(" resource ") && code == 403;
-        let message = if !about_secret || is_about_access || sort == Sort::WebhookDown {
+        let message = if !about_secret || matches!(sort, Sort::NoAccess | Sort::WebhookDown) {
             shorten(redactor.text(&status.message))
         } else if fields.is_empty() {
             format!("{} {WITHHELD}", status.reason)
@@ -219,6 +239,51 @@ impl Failure {
         self.is(Sort::StaleFieldsVersion)
     }
 
+    /// Whether the objects of a custom kind cannot be read because their conversion webhook fails.
+    pub fn is_conversion_down(&self) -> bool {
+        self.is(Sort::ConversionDown)
+    }
+
+    /// Whether a webhook or an admission policy refused the object.
+    pub fn is_denial(&self) -> bool {
+        self.is(Sort::Denied)
+    }
+
+    /// Whether this user may not make such a request at all, whatever the object holds.
+    pub fn is_lack_of_access(&self) -> bool {
+        self.is(Sort::NoAccess)
+    }
+
+    /// Whether a Service asked for an address or a port that another one has.
+    pub fn is_about_an_allocation(&self) -> bool {
+        self.refusal().is_some_and(|it| it.code == 422 && it.message.contains("already allocated"))
+    }
+
+    /// Whether an apply failed because a list in the manifest has two items with one key.
+    pub fn has_repeated_keys(&self) -> bool {
+        self.is(Sort::RepeatedKeys)
+    }
+
+    /// Whether the server may have refused only the result of merging the manifest into the live
+    /// object, so that another result could be accepted.
+    pub fn may_be_about_the_merge(&self) -> bool {
+        self.refusal().is_some_and(|it| match it.sort {
+            Sort::Denied | Sort::RepeatedKeys | Sort::StaleFieldsVersion => true,
+            Sort::Other => it.code == 422,
+            _ => false,
+        })
+    }
+
+    /// Whether the refusal of a dry run means that the write would be refused too. Others say that
+    /// something is missing, busy or down at the moment.
+    pub fn foretells_a_refusal(&self) -> bool {
+        self.refusal().is_some_and(|it| match it.sort {
+            Sort::WebhookDown | Sort::ConversionDown | Sort::NoDryRun => false,
+            Sort::Other => matches!(it.code, 400 | 403 | 413 | 422),
+            _ => true,
+        })
+    }
+
     /// Whether the server names `resourceVersion` as what it refused, or failed without saying why.
     ///
     /// Other refusals do not count, so that a manifest which an apply finds invalid never gets in
@@ -257,7 +322,9 @@ impl Failure {
     /// The class that metrics count this failure under.
     pub fn class(&self) -> Class {
         match &self.cause {
-            Cause::Refused(refusal) if refusal.sort == Sort::Untyped => Class::Invalid,
+            Cause::Refused(_) if self.is(Sort::Untyped) || self.has_repeated_keys() => {
+                Class::Invalid
+            }
             Cause::Refused(refusal) => Class::of_status(refusal.code, &refusal.reason),
             Cause::Deadline(_) => Class::Timeout,
             Cause::Credentials(_) => Class::Forbidden,

@@ -184,7 +184,8 @@ impl Client {
         form: Form,
     ) -> serde_json::Result<Live> {
         let live = Live::parse(json, form)?;
-        if resource.kind.pair() == kinds::SECRET {
+        // A snapshot is packed, so no output could repeat it, and it can be megabytes long.
+        if resource.kind.pair() == kinds::SECRET && live.body["type"] != kinds::SNAPSHOT_TYPE {
             self.redactor().learn_secret(&live.body);
         }
         Ok(live)

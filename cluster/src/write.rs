@@ -17,6 +17,7 @@ use crate::{Client, Failure, Form, Live, Resource};
 pub const MANAGER: &str = "secateur";
 const APPLY: &str = "application/apply-patch+yaml";
 const MERGE: &str = "application/merge-patch+json";
+const STRICT: &str = "&fieldValidation=Strict";
 
 /// Whether a change is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,15 @@ fn call(verb: &str, path: String, resource: &Resource, id: &ObjectId, mode: Mode
         attempt: format!("{verb} {id}"),
         is_write: mode == Mode::Write,
         sends_secret: resource.kind.pair() == kinds::SECRET,
+    }
+}
+
+fn creation(resource: &Resource, id: &ObjectId, object: &Value, mode: Mode) -> Call {
+    let path = resource.collection(id.namespace.as_deref());
+    Call {
+        method: Method::POST,
+        body: Some((JSON, object.to_string().into())),
+        ..call("create", path, resource, id, mode)
     }
 }
 
@@ -140,10 +150,37 @@ impl Client {
         object: &Value,
         mode: Mode,
     ) -> Result<Live, Failure> {
-        let path = resource.collection(id.namespace.as_deref());
-        let mut call = call("create", path, resource, id, mode);
-        call.method = Method::POST;
-        call.body = Some((JSON, object.to_string().into()));
+        let call = creation(resource, id, object, mode);
+        self.object(&call, resource, Form::Whole).await
+    }
+
+    /// Creates an object from a manifest that an apply cannot express. Like an apply, it refuses a
+    /// field that the kind does not have.
+    pub async fn create_strictly(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        manifest: &Value,
+        mode: Mode,
+    ) -> Result<Live, Failure> {
+        let mut call = creation(resource, id, manifest, mode);
+        call.path += STRICT;
+        self.object(&call, resource, Form::Whole).await
+    }
+
+    /// Updates an object by a JSON merge patch, where an apply cannot express the change. Like an
+    /// apply, it refuses a field that the kind does not have. The patch of a write must name the
+    /// `resourceVersion` that it was worked out from.
+    pub async fn patch_strictly(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        patch: &Value,
+        mode: Mode,
+    ) -> Result<Live, Failure> {
+        let mut call = call("apply", resource.path(id), resource, id, mode);
+        call.path += STRICT;
+        call.body = Some((MERGE, patch.to_string().into()));
         self.object(&call, resource, Form::Whole).await
     }
 
@@ -158,18 +195,6 @@ impl Client {
     ) -> Result<Live, Failure> {
         patch["metadata"]["resourceVersion"] = resource_version.into();
         let mut call = call("update", resource.path(id), resource, id, Mode::Write);
-        call.body = Some((MERGE, patch.to_string().into()));
-        self.object(&call, resource, Form::Whole).await
-    }
-
-    /// What the object would be after this JSON merge patch. Nothing is stored.
-    pub async fn try_patch(
-        &self,
-        resource: &Resource,
-        id: &ObjectId,
-        patch: &Value,
-    ) -> Result<Live, Failure> {
-        let mut call = call("update", resource.path(id), resource, id, Mode::DryRun);
         call.body = Some((MERGE, patch.to_string().into()));
         self.object(&call, resource, Form::Whole).await
     }

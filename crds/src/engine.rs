@@ -10,6 +10,7 @@ pub(crate) mod source;
 pub(crate) mod status;
 pub(crate) mod values;
 
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
@@ -107,6 +108,9 @@ pub struct EngineSpec {
     /// What may be deleted without approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune: Option<Prune>,
+    /// How many releases are stored as snapshots.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<HistoryLimit>,
     /// A ServiceAccount in `targetNamespace`, impersonated for every read and write of components.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DNS_SUBDOMAIN), length(max = 253))]
@@ -169,6 +173,12 @@ impl EngineSpec {
         kinds.unwrap_or_default()
     }
 
+    /// `history.limit`, with its default.
+    pub fn history_limit(&self) -> usize {
+        let limit = self.history.as_ref().and_then(|history| history.limit);
+        limit.map_or(10, |limit| usize::from(limit.get()))
+    }
+
     /// The component of this name, whether it is enabled or not.
     pub fn component(&self, name: &str) -> Option<&Component> {
         self.components.iter().find(|c| c.name == name)
@@ -205,6 +215,18 @@ pub enum PruneMode {
     Automatic,
     Approve,
     Never,
+}
+
+/// How many releases are stored as snapshots.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HistoryLimit {
+    /// The number of releases to keep. The last one that was ready stays too. Default: `10`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i32>", range(min = 1, max = 65_535))]
+    pub limit: Option<NonZeroU16>,
 }
 
 /// A remote cluster.

@@ -8,6 +8,8 @@ use crate::{GroupKind, ObjectId};
 
 pub const NAMESPACE: (&str, &str) = ("", "Namespace");
 pub const SECRET: (&str, &str) = ("", "Secret");
+/// The `type` of the Secrets that hold snapshots.
+pub const SNAPSHOT_TYPE: &str = "secateur.dev/snapshot.v1";
 pub const JOB: (&str, &str) = ("batch", "Job");
 pub const POD: (&str, &str) = ("", "Pod");
 pub const CLAIM: (&str, &str) = ("", "PersistentVolumeClaim");

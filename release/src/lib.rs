@@ -32,6 +32,6 @@ pub use desired::{
 pub use error::Error;
 pub use hash::hash;
 pub use loading::{Loaded, load};
-pub use manifest::kind_of;
+pub use manifest::{kind_of, normalised};
 pub use release::Release;
 pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};

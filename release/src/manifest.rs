@@ -15,6 +15,14 @@ pub fn kind_of(object: &Value) -> GroupKind {
     GroupKind::of(text("apiVersion"), text("kind"))
 }
 
+/// Another deployer's manifest in the form in which ours are applied, so that the two can be
+/// compared. `None` if it is not valid.
+pub fn normalised(mut manifest: Value, has_status: bool) -> Option<Value> {
+    check(&manifest).ok()?;
+    normalise(&mut manifest, has_status).ok()?;
+    Some(manifest)
+}
+
 /// Checks the fields that the later steps rely on. The error says what is wrong and quotes no
 /// value, since the manifest may be a Secret.
 pub(crate) fn check(object: &Value) -> Result<(), String> {

@@ -55,6 +55,14 @@ pub struct Dependency {
 }
 
 impl Chart {
+    /// The name and version in Chart.yaml. Both are empty for a folder of plain manifests.
+    pub fn name_and_version(&self) -> (&str, &str) {
+        match self.0.plain_folder {
+            Some(_) => ("", ""),
+            None => (&self.0.metadata.name, &self.0.metadata.version),
+        }
+    }
+
     /// Reads a folder or a `.tgz` archive.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let label = path.display().to_string();

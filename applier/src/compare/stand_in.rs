@@ -121,7 +121,7 @@ pub(super) fn answer(
     observed: &mut Observed,
 ) {
     match question {
-        Question::DryRun(id, yielded) => {
+        Question::DryRun(id, yielded, _) => {
             let sides = observed.live(&id).zip(desired.objects.get(&id));
             let differences = sides.map(|(live, object)| {
                 diff::between(&live.body, &yields::manifest(object, &yielded, live))

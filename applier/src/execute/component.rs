@@ -20,7 +20,7 @@ use tokio::sync::watch;
 use super::goal::{Goal, Target};
 use super::{Executor, all};
 use crate::error::{Fault, Result};
-use crate::plan::describe;
+use crate::plan::{Checkpoint, describe};
 use crate::{Action, Error, Event, Wait, health};
 
 /// Bounds the manifests of one component that are serialised at once.
@@ -37,7 +37,11 @@ impl Executor<'_> {
         let shared = self.shared_definitions();
         let (mut early, mut own) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for object in desired.objects.values() {
-            if shared.contains(&object.id) {
+            // If its component may be refused, it goes early only if the others cannot do without.
+            let is_urgent = || {
+                self.execution.inputs.observed.live(&object.id).is_none() || !self.is_in_doubt(&object.component)
+            };
+            if shared.contains(&object.id) && is_urgent() {
                 early.push(object)
             } else {
                 own.entry(object.component.as_str())
@@ -89,9 +93,10 @@ impl Executor<'_> {
             blocked => blocked,
         };
         // A real failure ends the other components' waits, so that it is reported without delay. A
-        // timeout or an unreachable group does not.
-        let is_failure =
-            |error: &Error| !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. });
+        // timeout, an unreachable group or a refused dry run does not.
+        let is_failure = |error: &Error| {
+            !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. } | Fault::Refused { .. })
+        };
         if result.as_ref().is_err_and(is_failure) {
             self.failure.stop();
         }
@@ -154,6 +159,7 @@ impl Executor<'_> {
     ) -> Result<()> {
         let [before, after] = component.phases();
         let home = self.home(component.name());
+        self.preflight(component, Checkpoint::Start).await?;
         // A hook may need these, and Helm installs `crds` before its hooks too.
         let (first, rest): (Vec<_>, Vec<_>) = objects.iter().copied().partition(|object| {
             let is_new = self.execution.inputs.observed.live(&object.id).is_none();
@@ -163,6 +169,7 @@ impl Executor<'_> {
         if component.facts.pending {
             self.run_hooks(&home, &component.hooks, before).await?;
         }
+        self.preflight(component, Checkpoint::AfterHooks).await?;
         let mut stages = Stage::ALL;
         if self.execution.options.wait == Wait::NoPods {
             // No webhook will ever answer, so none may be registered first.

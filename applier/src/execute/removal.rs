@@ -215,7 +215,7 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    /// Once a deleted engine has nothing left, its seed and its Lease go too.
+    /// Once a deleted engine has nothing left, its seed, snapshots and Lease go too.
     pub(super) async fn remove_engine(&self) -> Result<()> {
         let execution = &self.execution;
         if !execution.inputs.release.is_removal
@@ -239,6 +239,8 @@ impl<'a> Executor<'a> {
                     .await?;
             }
         }
+        self.delete_snapshots(&execution.inputs.observed.stored.snapshots.all)
+            .await?;
         if execution.lock.exists().await {
             self.writer().await?;
             execution

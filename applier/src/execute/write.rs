@@ -1,8 +1,8 @@
 //! Writes one object with server-side apply, for `component` and `hooks`.
 //!
 //! Each apply names the `resourceVersion` whose ownership was checked, so it cannot overwrite an
-//! object that has changed hands since. On a conflict the object is read and checked again. Some
-//! other refusals have a known cure, which `recover` tries.
+//! object that has changed hands since. On a conflict the object is read and checked again. Where
+//! an apply would not give the wanted object, `observe::trial` works out the patch that does.
 
 use std::time::Duration;
 
@@ -17,8 +17,10 @@ use tokio::time::{Instant, sleep};
 use super::Executor;
 use super::goal::{Goal, Target};
 use crate::error::{Fault, Result};
-use crate::fields::{leftovers, yields};
-use crate::observe::Found;
+use crate::fields::intent::Intent;
+use crate::fields::leftovers::Leftovers;
+use crate::observe::trial::{self, Route};
+use crate::observe::{DryRun, Found};
 use crate::plan::{self, Step};
 use crate::{Action, Event, Wait};
 
@@ -40,6 +42,28 @@ enum Next {
     Pause(Duration),
 }
 
+/// The state of one object's write, over all its tries.
+struct Write<'a> {
+    intent: Intent<'a>,
+    step: &'a Step,
+    /// The plan permits adopting the object with this UID, and not a later one of the same name.
+    adoptee: Option<String>,
+    started: Instant,
+    trial: TrialState,
+}
+
+/// Where a write stands with `observe::trial`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TrialState {
+    /// An apply is expected to do.
+    Unneeded,
+    Due,
+    /// The trial found that an apply will do.
+    Passed,
+    /// The object is as wanted, and the apply only makes its fields ours.
+    Patched,
+}
+
 impl Executor<'_> {
     /// Applies the object, and returns its metadata afterwards. `seen` is its last known state.
     pub(super) async fn put(
@@ -49,21 +73,25 @@ impl Executor<'_> {
         seen: Option<Live>,
     ) -> Result<Metadata> {
         self.writer().await?;
-        // The plan permits adopting this very object, and not a later one of the same name.
         let adoptee = seen.as_ref().filter(|_| step.action == Action::Adopt);
-        let adoptee = adoptee.map(|live| live.metadata.uid.clone());
-        let started = Instant::now();
+        // A refusal that has been cured since leaves open whether an apply drops all that it should.
+        let is_due = self.dry_run_of(object).is_some_and(|it| {
+            it.needs_patch || it.immutable.is_some() || (it.refusal.is_some() && it.previous.is_some())
+        });
+        let mut write = Write {
+            intent: self.intent(object, &step.yielded),
+            step,
+            adoptee: adoptee.map(|live| live.metadata.uid.clone()),
+            started: Instant::now(),
+            trial: if is_due { TrialState::Due } else { TrialState::Unneeded },
+        };
         let (mut live, mut attempts) = (seen, 0);
-        // Yielded fields may be sent with their live values, and the plan may have read only
-        // metadata.
-        if !step.yielded.is_empty() {
+        // The plan may have read only metadata.
+        if live.is_some() && (is_due || write.intent.needs_whole_object()) {
             live = self.read(object).await?;
         }
         while attempts < ATTEMPTS {
-            match self
-                .try_put(object, step, live.as_ref(), adoptee.as_deref(), started)
-                .await?
-            {
+            match self.try_put(&mut write, live.as_ref()).await? {
                 Next::Done(metadata) => return Ok(*metadata),
                 Next::Pause(pause) => sleep(pause).await,
                 Next::ReadAgain => {
@@ -75,6 +103,19 @@ impl Executor<'_> {
         Err(Fault::Restless(object.id.clone()).into())
     }
 
+    /// The plan's dry run of the object. A hook has none, even if a manifest has its name.
+    fn dry_run_of(&self, object: &Object) -> Option<&DryRun> {
+        let inputs = self.execution.inputs;
+        let rendered = inputs.desired.objects.get(&object.id);
+        rendered.filter(|it| it.hash == object.hash)?;
+        inputs.observed.answers.dry_runs.get(&object.id)
+    }
+
+    pub(super) fn intent<'o>(&'o self, object: &'o Object, yielded: &'o [String]) -> Intent<'o> {
+        let previous = self.dry_run_of(object).and_then(|it| it.previous.as_ref());
+        Intent { object, yielded, previous }
+    }
+
     pub(super) async fn read(&self, object: &Object) -> Result<Option<Live>> {
         Ok(self
             .client
@@ -82,15 +123,10 @@ impl Executor<'_> {
             .await?)
     }
 
-    async fn try_put(
-        &self,
-        object: &Object,
-        step: &Step,
-        live: Option<&Live>,
-        adoptee: Option<&str>,
-        started: Instant,
-    ) -> Result<Next> {
-        if let Some(Live { metadata, .. }) = live {
+    async fn try_put(&self, write: &mut Write<'_>, live: Option<&Live>) -> Result<Next> {
+        let object = write.intent.object;
+        if let Some(live) = live {
+            let metadata = &live.metadata;
             if metadata.is_terminating() {
                 let target = Target::new(&object.id, &object.resource, metadata);
                 self.wait(&object.component, vec![target], Goal::Gone)
@@ -100,43 +136,87 @@ impl Executor<'_> {
             if is_create_only(object.annotation(CREATE_ONLY)) {
                 return Ok(Next::Done(Box::new(metadata.clone())));
             }
-            if adoptee != Some(&metadata.uid) {
+            if write.adoptee.as_ref() != Some(&metadata.uid) {
                 self.require_ours(&object.id, metadata)?;
             }
-            if let Some(patch) = self.takeover(metadata) {
+            if write.trial == TrialState::Due
+                && let Some(next) = self.follow_trial(write, live).await?
+            {
+                return Ok(next);
+            }
+            if let Some(patch) = self.takeover(object, metadata) {
                 return self.make_way(object, metadata, patch).await;
             }
         }
-        let mut manifest =
-            yields::manifest(object, &step.yielded, live.unwrap_or(&Live::default()));
+        let (mut manifest, _) = write.intent.manifest(live.unwrap_or(&Live::default()));
         let version = live.map_or(NO_SUCH_VERSION, |live| &live.metadata.resource_version);
         manifest["metadata"]["resourceVersion"] = version.into();
         let (resource, id) = (&object.resource, &object.id);
-        match self
-            .client
-            .apply(resource, id, &manifest, Mode::Write, Form::Metadata)
-            .await
-        {
-            Ok(written) => Ok(Next::Done(Box::new(written.metadata))),
-            Err(failure) if live.is_none() && may_refuse_a_version(object, &failure) => {
-                self.create(object, step, started).await
+        let applied = self.client.apply(resource, id, &manifest, Mode::Write, Form::Metadata);
+        let failure = match applied.await {
+            Ok(written) => return Ok(Next::Done(Box::new(written.metadata))),
+            Err(failure) => failure,
+        };
+        match (live, write.trial) {
+            (None, _) if failure.has_repeated_keys() || may_refuse_a_version(object, &failure) => {
+                self.create(write, &failure).await
             }
-            Err(failure) => self.recover(object, step, live, failure, started).await,
+            (Some(_), TrialState::Unneeded) if failure.may_be_about_the_merge() => {
+                write.trial = TrialState::Due;
+                Ok(Next::ReadAgain)
+            }
+            (Some(live), TrialState::Patched) if failure.may_be_about_the_merge() => {
+                Ok(Next::Done(Box::new(live.metadata.clone())))
+            }
+            _ => self.recover(write, live, failure).await,
         }
     }
 
-    /// Creates the object with a plain request, which fails if someone else has created it
-    /// meanwhile. The next try then turns its fields into applied ones, as at a takeover.
-    async fn create(&self, object: &Object, step: &Step, started: Instant) -> Result<Next> {
-        let manifest = yields::manifest(object, &step.yielded, &Live::default());
-        let (resource, id) = (&object.resource, &object.id);
-        match self
-            .client
-            .create(resource, id, &manifest, Mode::Write)
-            .await
-        {
+    /// Does what a trial of the object finds. `None` if that is to go on with the apply.
+    async fn follow_trial(&self, write: &mut Write<'_>, live: &Live) -> Result<Option<Next>> {
+        let object = write.intent.object;
+        let failure = match trial::of_existing(&self.client, write.intent, live).await? {
+            Route::Apply(_) | Route::Create => {
+                write.trial = TrialState::Passed;
+                return Ok(None);
+            }
+            Route::Immutable(fields) => {
+                return self.replace(write, &live.metadata, fields).await.map(Some);
+            }
+            // Only the write itself can show what the server makes of it.
+            Route::Refused(refusal) if !refusal.foretells_a_refusal() => {
+                write.trial = TrialState::Passed;
+                return Ok(None);
+            }
+            Route::Refused(refusal) => refusal,
+            Route::Patch(mut patch) => {
+                if let Some(references) = self.untied_references(&live.metadata) {
+                    patch.body["metadata"]["ownerReferences"] = references;
+                }
+                let (resource, id) = (&object.resource, &object.id);
+                match self.client.patch_strictly(resource, id, &patch.body, Mode::Write).await {
+                    Ok(_) if patch.can_be_applied => {
+                        write.trial = TrialState::Patched;
+                        return Ok(Some(Next::ReadAgain));
+                    }
+                    Ok(patched) => return Ok(Some(Next::Done(Box::new(patched.metadata)))),
+                    Err(failure) => failure,
+                }
+            }
+        };
+        self.recover(write, Some(live), failure).await.map(Some)
+    }
+
+    /// Creates the object with a plain request, after `refusal` of an apply. That fails just as
+    /// well if someone else has created it meanwhile. If it can be applied at all, the next try
+    /// turns its fields into applied ones, as at a takeover.
+    async fn create(&self, write: &Write<'_>, refusal: &Failure) -> Result<Next> {
+        let (manifest, _) = write.intent.manifest(&Live::default());
+        let (resource, id) = (&write.intent.object.resource, &write.intent.object.id);
+        match self.client.create_strictly(resource, id, &manifest, Mode::Write).await {
+            Ok(created) if refusal.has_repeated_keys() => Ok(Next::Done(Box::new(created.metadata))),
             Ok(_) => Ok(Next::ReadAgain),
-            Err(failure) => self.recover(object, step, None, failure, started).await,
+            Err(failure) => self.recover(write, None, failure).await,
         }
     }
 
@@ -157,17 +237,21 @@ impl Executor<'_> {
     }
 
     /// The patch that makes a former manager's fields ours and cuts the tie to the operator.
-    fn takeover(&self, live: &Metadata) -> Option<Value> {
+    fn takeover(&self, object: &Object, live: &Metadata) -> Option<Value> {
         let mut patch = self.untying(live);
-        if let Some(entries) = leftovers::merged(live) {
+        if let Some(entries) = Leftovers::of(live, &object.body).merged() {
             patch.get_or_insert_default()["metadata"]["managedFields"] = entries.into();
         }
         patch
     }
 
     fn untying(&self, live: &Metadata) -> Option<Value> {
-        let patch = || json!({"metadata": {"ownerReferences": self.owner.references_without_operator(live)}});
-        self.owner.is_tied_to_operator(live).then(patch)
+        Some(json!({"metadata": {"ownerReferences": self.untied_references(live)?}}))
+    }
+
+    fn untied_references(&self, live: &Metadata) -> Option<Value> {
+        let references = || json!(self.owner.references_without_operator(live));
+        self.owner.is_tied_to_operator(live).then(references)
     }
 
     /// Removes the ownerReference to the MultiClusterEngine from an object that stays and is not
@@ -217,26 +301,13 @@ impl Executor<'_> {
     }
 
     /// Decides what to do about an apply that the server refused.
-    async fn recover(
-        &self,
-        object: &Object,
-        step: &Step,
-        live: Option<&Live>,
-        failure: Failure,
-        started: Instant,
-    ) -> Result<Next> {
-        if failure.is_conflict() {
+    async fn recover(&self, write: &Write<'_>, live: Option<&Live>, failure: Failure) -> Result<Next> {
+        let object = write.intent.object;
+        if failure.is_conflict() || (live.is_some() && write.trial == TrialState::Due && failure.is_gone()) {
             return Ok(Next::ReadAgain);
         }
-        if let Some(Live { metadata, .. }) = live {
-            if let Some(fields) = failure.immutable_fields() {
-                return self.replace(object, step, metadata, fields).await;
-            }
-            let patch = without_rolling_update(object, &failure)
-                .or_else(|| self.with_served_versions(object, metadata, &failure));
-            if let Some(patch) = patch {
-                return self.make_way(object, metadata, patch).await;
-            }
+        if let Some((live, fields)) = live.zip(failure.immutable_fields()) {
+            return self.replace(write, &live.metadata, fields).await;
         }
         // The webhook's pods may only be starting, perhaps as part of this release.
         if failure.is_webhook_down() && self.can_await_webhook() {
@@ -247,9 +318,7 @@ impl Executor<'_> {
             });
             return Ok(Next::Pause(Duration::from_secs(1)));
         }
-        // Just after a CRD is written, the server may not know its new version or schema yet.
-        let may_be_early = failure.is_unknown_path() || failure.class() == Class::Invalid;
-        if may_be_early && started.elapsed() < CRD_DELAY && self.has_written_crd(&object.resource) {
+        if write.started.elapsed() < CRD_DELAY && self.may_be_early(object, &failure) {
             return Ok(Next::Pause(Duration::from_millis(100)));
         }
         Err(self.blame_an_orphan(object, failure).await)
@@ -263,20 +332,18 @@ impl Executor<'_> {
             && !options.stop.is_stopped()
     }
 
-    fn has_written_crd(&self, resource: &Resource) -> bool {
-        let crd = Resource::crds().id("", &resource.crd_name());
-        self.progress().written.contains_key(&crd)
+    /// Whether the refusal may be because this run has just written the object's CRD. The server
+    /// takes a moment to learn of its new version or schema.
+    pub(super) fn may_be_early(&self, object: &Object, failure: &Failure) -> bool {
+        let crd = Resource::crds().id("", &object.resource.crd_name());
+        (failure.is_unknown_path() || failure.class() == Class::Invalid)
+            && self.progress().written.contains_key(&crd)
     }
 
     /// Deletes an object whose immutable fields have to change, so that the next try creates it. It
     /// fails unless the plan showed this as a `replace`.
-    async fn replace(
-        &self,
-        object: &Object,
-        step: &Step,
-        live: &Metadata,
-        fields: String,
-    ) -> Result<Next> {
+    async fn replace(&self, write: &Write<'_>, live: &Metadata, fields: String) -> Result<Next> {
+        let (object, step) = (write.intent.object, write.step);
         if step.action != Action::Replace {
             return Err(plan::immutable(object, fields).into());
         }
@@ -288,43 +355,10 @@ impl Executor<'_> {
             _ => Ok(Next::ReadAgain),
         }
     }
-
-    /// The patch that relabels every `managedFields` entry with the version that we apply. The
-    /// server refuses an apply if an entry is in a version that it no longer has.
-    fn with_served_versions(
-        &self,
-        object: &Object,
-        live: &Metadata,
-        failure: &Failure,
-    ) -> Option<Value> {
-        let current = object.resource.api_version();
-        let mut entries = live.managed_fields.clone();
-        let is_stale = entries.iter().any(|entry| entry.api_version != current);
-        entries
-            .iter_mut()
-            .for_each(|entry| entry.api_version = current.clone());
-        (failure.is_stale_fields_version() && is_stale)
-            .then(|| json!({"metadata": {"managedFields": entries}}))
-    }
 }
 
 /// Whether the refusal may be of the `resourceVersion` in a create. An aggregated API with its own
 /// storage, such as Calico's, does not ignore it as the API server's own storage does.
 fn may_refuse_a_version(object: &Object, failure: &Failure) -> bool {
     !kinds::is_built_in(&object.id.kind) && failure.may_be_about_a_version()
-}
-
-/// The patch that lets a workload change to a strategy such as `Recreate`. The server filled in
-/// `rollingUpdate` as a default and refuses it beside the new type. We do not own that field, so
-/// our apply cannot remove it.
-fn without_rolling_update(object: &Object, failure: &Failure) -> Option<Value> {
-    ["strategy", "updateStrategy"].into_iter().find_map(|key| {
-        let strategy = &object.body["spec"][key];
-        let is_refused = failure
-            .fields()
-            .contains(&format!("spec.{key}.rollingUpdate"));
-        let is_cure = strategy["type"].is_string() && strategy["rollingUpdate"].is_null();
-        (is_refused && is_cure)
-            .then(|| json!({"spec": {key: {"type": strategy["type"], "rollingUpdate": null}}}))
-    })
 }

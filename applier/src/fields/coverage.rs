@@ -10,21 +10,13 @@ use secateur_inventory::{ManagedFields, Metadata};
 use secateur_release::Object;
 use serde_json::{Map, Value};
 
+use super::path::has_key;
+use super::set::fields;
 use super::yields;
 
 /// Whether this is the entry that our server-side apply maintains.
 pub(crate) fn is_our_apply(entry: &ManagedFields) -> bool {
     entry.manager == MANAGER && entry.operation == "Apply" && entry.subresource.is_none()
-}
-
-/// The fields that an entry owns, as a `fieldsV1` tree. Its keys are `f:` and a field's name, `k:`
-/// and a list item's key, or `v:` and an item's value.
-pub(crate) fn fields(entry: &ManagedFields) -> Value {
-    let parsed = entry
-        .fields_v1
-        .as_ref()
-        .and_then(|raw| serde_json::from_str(raw.get()).ok());
-    parsed.unwrap_or_default()
 }
 
 pub(crate) fn our_fields(live: &Metadata) -> Value {
@@ -166,13 +158,6 @@ impl Check<'_> {
             at.as_object().is_some_and(Map::is_empty)
         })
     }
-}
-
-/// Whether a list item matches a `k:` key. A part of the key that the item leaves out counts as
-/// matching, since the server defaults it, as it does a port's protocol.
-pub(super) fn has_key(item: &Value, key: &Value) -> bool {
-    let mut components = key.as_object().into_iter().flatten();
-    components.all(|(name, value)| item[name].is_null() || item[name] == *value)
 }
 
 /// Whether `live` has all that `wanted` sets. Defaults may come on top.

@@ -8,15 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use secateur_cluster::{Class, Client, Discovery, Failure, Form, Live, Mode, Resource, Selector};
+use secateur_cluster::{Client, Discovery, Failure, Form, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, OWNER_ID_LABEL, ObjectId, Owner, kinds};
-use secateur_release::diff::{self, Difference};
-use secateur_release::{Desired, Object};
+use secateur_release::Desired;
+use serde_json::Value;
 
 use super::claims::Claims;
 use super::contents::of_namespaces;
-use super::{Contents, contents};
-use crate::fields::{leftovers, yields};
+use super::{Contents, Detail, DryRun, Observed, contents, dry_runs};
+use crate::fields::intent::Intent;
 
 /// Bounds the whole objects that are in memory at once.
 const AT_ONCE: usize = 32;
@@ -24,8 +24,8 @@ const AT_ONCE: usize = 32;
 /// A fact that the planner needs and that has not been read yet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
-    /// What would applying it change, with these paths left to others?
-    DryRun(ObjectId, Vec<String>),
+    /// What would writing it do, with these paths left to others?
+    DryRun(ObjectId, Vec<String>, Detail),
     /// What is in this Namespace, CRD or Engine?
     Contents(ObjectId),
     /// Which volume claims does the object with this UID own?
@@ -38,17 +38,6 @@ pub(crate) enum Question {
     NamespaceExists(String),
     /// Does this Namespace exist, and is it not being deleted?
     NamespaceIsActive(String),
-}
-
-/// What the server said that applying an object would do.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct DryRun {
-    pub(crate) differences: Vec<Difference>,
-    /// If the server refused because some fields cannot change, their names.
-    pub(crate) immutable: Option<String>,
-    /// The server's error, if it refused the dry run. `differences` is then worked out here, and
-    /// may lack the fields that the apply removes.
-    pub(crate) refusal: Option<Failure>,
 }
 
 /// The answers so far. They add up over the rounds of planning, so no question is asked twice.
@@ -73,10 +62,12 @@ struct Asker<'a> {
     owner: &'a Owner,
     discovery: &'a Discovery,
     desired: &'a Desired,
+    observed: &'a Observed,
+    previous: BTreeMap<ObjectId, Value>,
     claims: Claims,
 }
 
-impl Answers {
+impl Observed {
     /// Asks the cluster all of `questions`, several at a time, and stores the answers.
     pub(crate) async fn ask(
         &mut self,
@@ -95,12 +86,20 @@ impl Answers {
             }
             _ => true,
         });
+        let mut answers = std::mem::take(&mut self.answers);
         let names = Vec::from_iter(namespaces.iter().map(String::as_str));
         for (name, found) in of_namespaces(client, owner, discovery, &names).await? {
-            self.contents
+            (answers.contents)
                 .insert(Resource::namespaces().id("", &name), found);
         }
+        let written = questions.iter().filter_map(|question| match question {
+            Question::DryRun(id, ..) => Some(id),
+            _ => None,
+        });
+        let previous = dry_runs::previous_manifests(client, owner, (desired, self), written.collect());
         let asker = Asker {
+            previous: previous.await?,
+            observed: self,
             client,
             owner,
             discovery,
@@ -115,21 +114,28 @@ impl Answers {
                 asked.push(asker.answer(question));
             }
             match asked.next().await.transpose()? {
-                Some(Answer::DryRun(id, dry_run)) => _ = self.dry_runs.insert(id, *dry_run),
-                Some(Answer::Contents(id, contents)) => _ = self.contents.insert(id, contents),
-                Some(Answer::Exists(question, yes)) => _ = self.exists.insert(question, yes),
-                None => return Ok(()),
+                Some(Answer::DryRun(id, dry_run)) => _ = answers.dry_runs.insert(id, *dry_run),
+                Some(Answer::Contents(id, contents)) => _ = answers.contents.insert(id, contents),
+                Some(Answer::Exists(question, yes)) => _ = answers.exists.insert(question, yes),
+                None => break,
             }
         }
+        drop(asked);
+        self.answers = answers;
+        Ok(())
     }
 }
 
 impl Asker<'_> {
     async fn answer(&self, question: Question) -> Result<Answer, Failure> {
         let exists = match &question {
-            Question::DryRun(id, yielded) => {
+            Question::DryRun(id, yielded, detail) => {
                 let dry_run = match self.desired.objects.get(id) {
-                    Some(object) => self.dry_run(object, yielded).await?,
+                    Some(object) => {
+                        let previous = self.previous.get(id);
+                        let intent = Intent { object, yielded, previous };
+                        dry_runs::of(self.client, intent, self.observed.live(id), *detail).await?
+                    }
                     None => DryRun::default(),
                 };
                 return Ok(Answer::DryRun(id.clone(), Box::new(dry_run)));
@@ -156,66 +162,6 @@ impl Asker<'_> {
             Err(failure) if failure.is_forbidden() => Ok(Answer::Exists(question, true)),
             exists => Ok(Answer::Exists(question, exists?)),
         }
-    }
-
-    async fn dry_run(&self, object: &Object, yielded: &[String]) -> Result<DryRun, Failure> {
-        let (client, resource, id) = (self.client, &object.resource, &object.id);
-        let live = match client.get(resource, id, Form::Whole).await {
-            // The version is not served yet, as when the release's own CRD brings it. That must not
-            // fail the plan.
-            Err(failure) if failure.is_unknown_path() => {
-                return Ok(DryRun {
-                    refusal: Some(failure),
-                    ..DryRun::default()
-                });
-            }
-            live => live?.unwrap_or_default(),
-        };
-        let manifest = yields::manifest(object, yielded, &live);
-        Ok(
-            match client
-                .apply(resource, id, &manifest, Mode::DryRun, Form::Whole)
-                .await
-            {
-                Ok(applied) => self.with_takeover(object, &live, applied).await?,
-                Err(failure) if failure.code().is_some() => DryRun {
-                    differences: diff::set_by(&live.body, &manifest),
-                    immutable: failure.immutable_fields(),
-                    refusal: Some(failure),
-                },
-                Err(failure) => return Err(failure),
-            },
-        )
-    }
-
-    /// Adds what a takeover removes to `applied`, the answer to a dry run of the manifest alone.
-    async fn with_takeover(
-        &self,
-        object: &Object,
-        live: &Live,
-        applied: Live,
-    ) -> Result<DryRun, Failure> {
-        let mut after = leftovers::cleared(&live.metadata, &applied);
-        let mut refusal = None;
-        // The server puts its defaults back into some of those fields, so it is asked once more.
-        if after != applied.body {
-            let patch = diff::merge_patch(&live.body, &after);
-            match self
-                .client
-                .try_patch(&object.resource, &object.id, &patch)
-                .await
-            {
-                Ok(defaulted) => after = defaulted.body,
-                Err(failure) if failure.class() == Class::Invalid => refusal = Some(failure),
-                Err(failure) if failure.code().is_some() => {}
-                Err(failure) => return Err(failure),
-            }
-        }
-        Ok(DryRun {
-            differences: diff::between(&live.body, &after),
-            immutable: None,
-            refusal,
-        })
     }
 
     async fn is_active(&self, namespace: &str) -> Result<bool, Failure> {

@@ -9,7 +9,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use secateur_cluster::{Client, Discovery, Form, Live, Resource, Selector};
 use secateur_crds::Component;
-use secateur_inventory::Entries;
+use secateur_inventory::{Entries, ObjectId};
 use secateur_release::{Release, stored};
 use secateur_renderer::Manifest;
 use serde_json::Value;
@@ -25,6 +25,8 @@ pub(crate) struct HelmRelease {
     pub(crate) key: String,
     pub(crate) revision: u32,
     pub(crate) entries: Entries,
+    /// The newest manifest of each entry.
+    pub(crate) manifests: BTreeMap<ObjectId, Value>,
 }
 
 /// The Helm release of each component that may be adopted and that we have never applied.
@@ -81,6 +83,7 @@ async fn read(
         key: format!("{namespace}/{name}"),
         revision: number(latest).unwrap_or(1),
         entries: Entries::new(),
+        manifests: BTreeMap::new(),
     };
     // A failed upgrade may have made objects too, so read back to the last one that succeeded.
     for revision in &revisions {
@@ -91,8 +94,12 @@ async fn read(
             let place = format!("{namespace}/{}", secret.metadata.name);
             let manifests =
                 manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
-            for (id, version) in entries_of(&manifests, namespace, discovery) {
-                helm.entries.entry(id).or_insert(version);
+            for manifest in manifests {
+                let entry = entries_of(std::slice::from_ref(&manifest), namespace, discovery);
+                if let Some((id, version)) = entry.into_iter().next() {
+                    helm.entries.entry(id.clone()).or_insert(version);
+                    helm.manifests.entry(id).or_insert(manifest.object);
+                }
             }
         }
         if revision.metadata.label("status") == Some("deployed") {

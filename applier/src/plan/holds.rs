@@ -19,6 +19,7 @@ pub(super) use spread::spread;
 use secateur_cluster::Resource;
 
 use super::reasons::{Caution, Protection};
+use super::steps::asks_for_replace;
 use super::{Fate, Inputs, Orphan, Schedule};
 use crate::Approval;
 use crate::observe::{Origin, Question};
@@ -134,7 +135,8 @@ pub(super) fn on_replaces(inputs: Inputs, on_release: Option<&Hold>) -> BTreeMap
     let dry_runs = inputs.observed.answers.dry_runs.iter();
     let immutable = dry_runs.filter(|(_, dry_run)| dry_run.immutable.is_some());
     let held = |(id, _): (&ObjectId, _)| {
-        let component = &inputs.desired.objects.get(id)?.component;
+        let object = inputs.desired.objects.get(id);
+        let component = &object.filter(|it| asks_for_replace(it))?.component;
         let hold = match on_release {
             // The replace may be what repairs the group, so a person must be able to allow it.
             Some(doubt @ Hold::Doubt(..)) => {

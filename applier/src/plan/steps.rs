@@ -1,8 +1,8 @@
 //! Decides what to do with each rendered object: create it, update it, adopt it or leave it.
 //!
 //! Each apply leaves a hash of the manifest on the object, so most objects are known to be
-//! unchanged from their metadata alone. A dry run is asked for only where drift is suspected, a
-//! diff is wanted, or the object may have to be replaced. The submodules decide about hooks and
+//! unchanged from their metadata alone. A dry run is asked for where drift is suspected, and for
+//! each write but the creates of a first install. The submodules decide about hooks and
 //! replaces. This runs once the holds are final, and `execute::component` carries the steps out.
 
 mod hooks;
@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal, kinds};
 
 pub(crate) use hooks::{HookRun, HookState};
+pub(super) use replace::asks_for_replace;
 pub(crate) use replace::immutable;
 
 use secateur_cluster::{Live, Resource};
@@ -23,9 +24,9 @@ use secateur_release::{Object, RenderedComponent};
 use super::{Fate, Inputs, Schedule, StepReason};
 use crate::Action;
 use crate::error::{Fault, Result};
-use crate::fields::{coverage, leftovers, yields};
-use crate::observe::{DryRun, Question, target_of};
-use replace::asks_for_replace;
+use crate::fields::leftovers::{self, Leftovers};
+use crate::fields::{coverage, yields};
+use crate::observe::{Detail, DryRun, Question, target_of};
 
 /// What to do with one rendered object.
 #[derive(Clone, Debug)]
@@ -173,6 +174,10 @@ impl<'a> Decider<'a> {
                 .records
                 .facts(component.name())
                 .is_some_and(|f| !f.pending && *f == component.facts);
+        let is_install = component.facts.install && component.facts.pending;
+        if !(is_install || repairs_drift || observed.is_offline) && self.inputs.discovery.serves(&object.resource) {
+            self.dry_run(object, &[], Detail::Verdict);
+        }
         let reason = if repairs_drift {
             StepReason::Missing
         } else {
@@ -239,13 +244,15 @@ impl<'a> Decider<'a> {
             other => self.foreign(object, metadata, &other),
         };
         let step = Step { yielded, ..step };
-        let needs_dry_run = self.inputs.diffs || asks_for_replace(object);
-        let dry_run = (step.writes && (needs_dry_run || step.repairs_drift))
-            .then(|| self.dry_run(object, &step.yielded));
-        match dry_run
-            .flatten()
-            .and_then(|dry_run| dry_run.immutable.as_ref())
-        {
+        if !step.writes {
+            return Ok(step);
+        }
+        // Without `diffs`, an immutable field is left to `refusals`, so that it stops only its own
+        // component.
+        let is_examined = self.inputs.diffs || asks_for_replace(object);
+        let detail = if is_examined { Detail::Differences } else { Detail::Verdict };
+        let dry_run = self.dry_run(object, &step.yielded, detail);
+        match dry_run.and_then(|it| it.immutable.as_ref()).filter(|_| is_examined) {
             Some(fields) => self.replace(object, metadata, step, fields),
             None => Ok(step),
         }
@@ -257,7 +264,7 @@ impl<'a> Decider<'a> {
         let hash = metadata.annotation(HASH_ANNOTATION);
         let is_current = hash == Some(&object.hash)
             || (!yielded.is_empty() && hash == Some(&yields::hash(object, yielded)));
-        if let Some(manager) = leftovers::former_manager(metadata) {
+        if let Some(manager) = Leftovers::of(metadata, &object.body).deployer() {
             Step::new(
                 Action::Update,
                 StepReason::TakenOverFrom(manager.to_string()),
@@ -269,7 +276,7 @@ impl<'a> Decider<'a> {
         } else if !self.inputs.observed.is_offline
             && coverage::is_in_doubt(object, yielded, live)
             && self
-                .dry_run(object, yielded)
+                .dry_run(object, yielded, Detail::Differences)
                 .is_some_and(|dry_run| !dry_run.differences.is_empty())
         {
             Step {
@@ -357,12 +364,12 @@ impl<'a> Decider<'a> {
     }
 
     /// The object's dry run. If there is none yet, it asks for one and returns `None`.
-    fn dry_run(&mut self, object: &Object, yielded: &[String]) -> Option<&'a DryRun> {
+    fn dry_run(&mut self, object: &Object, yielded: &[String], detail: Detail) -> Option<&'a DryRun> {
         let dry_run = self.inputs.observed.answers.dry_runs.get(&object.id);
         if dry_run.is_none() {
             self.schedule
                 .questions
-                .insert(Question::DryRun(object.id.clone(), yielded.to_vec()));
+                .insert(Question::DryRun(object.id.clone(), yielded.to_vec(), detail));
         }
         dry_run
     }

@@ -124,7 +124,8 @@ pub(super) async fn learn_earlier_values(run: &Run<'_>, planned: &Planned) -> Re
     let records = planned.observed.stored.records.all();
     let mut facts = records.filter_map(|record| record.contents.facts.as_ref());
     let is_old = facts.any(|facts| facts.seeded.is_none() && facts.revision > 0);
-    if !is_old || planned.observed.answers.dry_runs.is_empty() {
+    let mut dry_runs = planned.observed.answers.dry_runs.values();
+    if !is_old || dry_runs.all(|it| it.differences.is_empty()) {
         return Ok(());
     }
     let (secrets, home) = (Resource::secrets(), Some(&*run.release.owner.namespace));

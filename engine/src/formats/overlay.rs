@@ -37,6 +37,7 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
             }),
             (base, over) => over.or(base),
         },
+        history: over.history.or(base.history),
         service_account_name: over.service_account_name.or(base.service_account_name),
         kube_config: over.kube_config.or(base.kube_config),
         values_files: [base.values_files, over.values_files].concat(),

@@ -17,23 +17,27 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
             ));
         }
     }
-    let refusals = observed
-        .answers
-        .dry_runs
-        .values()
-        .filter(|dry_run| dry_run.immutable.is_none());
-    let (invalid, unasked): (Vec<_>, Vec<_>) = (refusals
-        .filter_map(|dry_run| dry_run.refusal.as_ref()))
-    .partition(|refusal| refusal.class() == Class::Invalid);
-    notes.extend(
-        invalid
-            .iter()
-            .map(|refusal| format!("A dry run was refused: {refusal}")),
-    );
-    if !unasked.is_empty() {
+    let mut unasked = 0;
+    for (id, dry_run) in &observed.answers.dry_runs {
+        notes.extend(dry_run.note.clone());
+        let Some(refusal) = &dry_run.refusal else {
+            continue;
+        };
+        let component = inputs.desired.objects.get(id).map(|it| &it.component);
+        match component.filter(|_| schedule.refused.contains_key(id)) {
+            // An apply reports what the server says to the write itself.
+            _ if !inputs.diffs => {}
+            // Someone who may only read can still plan.
+            Some(component) if !refusal.is_lack_of_access() => notes.push(format!(
+                "A dry run was refused, so an apply would leave component {component} as it is: {refusal}"
+            )),
+            _ if refusal.class() == Class::Invalid => notes.push(format!("A dry run was refused: {refusal}")),
+            _ => unasked += usize::from(observed.live(id).is_some()),
+        }
+    }
+    if unasked > 0 {
         notes.push(format!(
-            "The server gave no dry run for {} of the changes, so their diffs lack removed fields.",
-            unasked.len()
+            "The server gave no dry run for {unasked} of the changes, so their diffs lack removed fields."
         ));
     }
     for helm in observed.stored.helm.values() {
