@@ -76,6 +76,19 @@ pub struct Change {
     /// the object.
     #[serde(skip)]
     pub repairs_drift: bool,
+    /// The fields in which it undoes an edit.
+    #[serde(skip)]
+    pub contested: Vec<ContestedField>,
+}
+
+/// A field that someone else has changed from what the manifest says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ContestedField {
+    /// Its JSON pointer, as `ignoreFields` takes it.
+    pub pointer: String,
+    /// The field manager that changed it. `None` if it was removed, which leaves no name.
+    pub manager: Option<String>,
 }
 
 impl Change {
@@ -90,6 +103,7 @@ impl Change {
             deletes: Vec::new(),
             approvable: false,
             repairs_drift: false,
+            contested: Vec::new(),
         }
     }
 }

@@ -49,6 +49,8 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
             approval: &Approval::None,
             adopt: false,
             diffs: true,
+            prunes_nothing: false,
+            postponed: &Default::default(),
         };
         let schedule = plan::schedule(inputs)?;
         if schedule.questions.is_empty() {

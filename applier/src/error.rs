@@ -7,6 +7,7 @@
 use secateur_cluster::{Class, Failure};
 use secateur_inventory::gate::Denial;
 use secateur_inventory::{ObjectId, RecordError};
+use secateur_release::Awaited;
 
 /// Why a run ended. Its text holds no Secret value.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +36,7 @@ pub(crate) enum Fault {
     Release(secateur_release::Error),
     #[error(
         "the API group {group} is unreachable, so these were left as they are:{}\n\
-         see why with `kubectl get apiservices`, then run again",
+         see why in the notes or with `kubectl get apiservices`, then run again",
         lines(.objects)
     )]
     Unreachable { group: String, objects: Vec<String> },
@@ -48,6 +49,11 @@ pub(crate) enum Fault {
         id: ObjectId,
         namespace: String,
     },
+    #[error(
+        "component {component} needs {awaited}, which is missing, and nothing that it depends on \
+         could bring that; create it, or mark it `optional: true`"
+    )]
+    NeverComing { component: String, awaited: Awaited },
     #[error(transparent)]
     Record(RecordError),
     #[error(
@@ -228,7 +234,7 @@ impl Error {
             Fault::Cluster(error) => error.class(),
             Fault::Release(error) => error.class(),
             Fault::Several { first, .. } | Fault::Refused { refusal: first, .. } => first.class(),
-            Fault::NoNamespace { .. } => Class::NotFound,
+            Fault::NoNamespace { .. } | Fault::NeverComing { .. } => Class::NotFound,
             Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
                 Class::AlreadyExists
             }
@@ -296,6 +302,24 @@ impl Error {
             }
             Fault::NoNamespace { namespace, .. } => Some(Missing::Namespace(namespace)),
             _ => None,
+        }
+    }
+
+    /// The component that names a kind which may yet be registered, and that kind.
+    pub(crate) fn awaited_kind(&self) -> Option<(String, Awaited)> {
+        let Fault::Release(error) = &*self.0 else {
+            return None;
+        };
+        error
+            .awaited_kind()
+            .map(|(name, kind)| (name.to_owned(), kind))
+    }
+
+    /// Whether all that went wrong is that some kinds could not be reached.
+    pub(crate) fn is_unreachable(&self) -> bool {
+        match &*self.0 {
+            Fault::Several { first, rest } => rest.iter().chain([first]).all(Self::is_unreachable),
+            fault => matches!(fault, Fault::Unreachable { .. }),
         }
     }
 

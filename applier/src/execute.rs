@@ -106,28 +106,39 @@ struct Progress {
 
 /// Carries out the schedule, and reports how far it came even if it failed.
 pub(crate) async fn execute(execution: Execution<'_>) -> Outcome {
-    let has_seed = !execution.seed.is_provisional || execution.inputs.desired.needs_seed();
-    let seal = has_seed.then(|| Seal::of_seed(&execution.seed.bytes));
-    let executor = Executor {
-        seal,
-        owner: &execution.inputs.release.owner,
-        client: execution.lock.client(),
-        setup: setup::Once::default(),
-        known_records: known_records::KnownRecords::new(
-            &execution.inputs.observed.stored.records,
-            execution.schedule,
-            seal,
-        ),
-        feeds: wait::Feeds::default(),
-        failure: Stop::default(),
-        progress: Mutex::default(),
-        execution,
-    };
+    let executor = Executor::new(execution);
     let result = executor.run().await;
     executor.summary(result)
 }
 
+/// Carries out a schedule that only undoes drift. It touches no record, and waits for nothing.
+pub(crate) async fn repair(execution: Execution<'_>) -> Outcome {
+    let executor = Executor::new(execution);
+    let result = executor.repair_objects().await;
+    executor.summary(result)
+}
+
 impl<'a> Executor<'a> {
+    fn new(execution: Execution<'a>) -> Self {
+        let has_seed = !execution.seed.is_provisional || execution.inputs.desired.needs_seed();
+        let seal = has_seed.then(|| Seal::of_seed(&execution.seed.bytes));
+        Self {
+            seal,
+            owner: &execution.inputs.release.owner,
+            client: execution.lock.client(),
+            setup: setup::Once::default(),
+            known_records: known_records::KnownRecords::new(
+                &execution.inputs.observed.stored.records,
+                execution.schedule,
+                seal,
+            ),
+            feeds: wait::Feeds::default(),
+            failure: Stop::default(),
+            progress: Mutex::default(),
+            execution,
+        }
+    }
+
     async fn run(&self) -> Result<()> {
         let (ahead, snapshot) = futures::join!(self.write_ahead(), self.store_snapshot());
         let snapshot = match (ahead, snapshot) {

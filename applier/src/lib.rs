@@ -5,6 +5,7 @@
 //!
 //! - [`plan()`] says what would change, and writes nothing.
 //! - [`apply`] makes the same plan and carries it out.
+//! - [`repair`] undoes drift from a snapshot, when the release cannot be loaded or is refused.
 //! - [`compare()`] plans the upgrade from one release to another, with no cluster.
 //! - [`status()`] and [`orphans()`] report on what is installed.
 //!
@@ -51,7 +52,7 @@ mod run;
 mod snapshot;
 mod status;
 
-pub use changes::{Action, Change, FieldChange, Object, Plan, Shown};
+pub use changes::{Action, Change, ContestedField, FieldChange, Object, Plan, Shown};
 pub use cluster::Cluster;
 pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
@@ -59,7 +60,7 @@ pub use fingerprint::{Basis, Fingerprint};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Untracked, UntrackedObject, orphans};
 pub use outcome::Outcome;
-pub use run::{apply, lacks_records, plan};
+pub use run::{apply, lacks_records, plan, repair};
 pub use secateur_cluster::{Class, ServedKind, Target};
 pub use secateur_release::Release;
 pub use status::{Installed, InstalledObject, State, status};

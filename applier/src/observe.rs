@@ -43,7 +43,7 @@ pub(crate) use records::Records;
 pub(crate) use snapshots::{Snapshot, Snapshots};
 pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
 
-use secateur_cluster::{Client, Discovery, Live, Resource};
+use secateur_cluster::{Client, Discovery, Form, Live, Resource};
 use secateur_release::stored::DeleteHooks;
 use secateur_release::{Desired, History, Object, Past, Release};
 
@@ -132,7 +132,8 @@ impl Stored {
         let past = |name: &String| {
             let mut past = self.records.past(name);
             if let Some(helm) = self.helm.get(name) {
-                let facts = &mut past.get_or_insert_with(Past::default).facts;
+                let Past { facts, hooks, .. } = past.get_or_insert_with(Past::default);
+                hooks.extend(helm.hooks.clone());
                 facts.revision = helm.revision;
                 facts.helm_release = Some(helm.key.clone());
             }
@@ -162,6 +163,41 @@ impl Observed {
             autoscalers,
             ..Self::default()
         })
+    }
+
+    /// One rendered object of each kind that is served and yet could not be read.
+    pub(crate) fn unconvertible<'a>(
+        &self,
+        desired: &'a Desired,
+    ) -> impl Iterator<Item = &'a Object> {
+        let is_unreachable =
+            |it: &&Object| matches!(self.objects.get(&it.id), Some(Found::Unreachable));
+        let objects = desired.objects.values().filter(is_unreachable);
+        let mut seen = BTreeSet::new();
+        objects.filter(move |it| !it.resource.plural.is_empty() && seen.insert(&it.id.kind))
+    }
+
+    /// Blocks the rendered objects that could not be read, and returns notes that say why.
+    pub(crate) async fn block_unconvertible(
+        &self,
+        client: &Client,
+        desired: &mut Desired,
+    ) -> Vec<String> {
+        let mut notes = Vec::new();
+        for object in Vec::from_iter(self.unconvertible(desired)) {
+            let read = client
+                .get(&object.resource, &object.id, Form::Metadata)
+                .await;
+            notes.extend(
+                read.err()
+                    .map(|failure| format!("One kind is blocked for now: {failure}")),
+            );
+        }
+        let hooks = desired.components.iter_mut().flat_map(|it| &mut it.hooks);
+        for object in desired.objects.values_mut().chain(hooks) {
+            object.is_blocked |= matches!(self.objects.get(&object.id), Some(Found::Unreachable));
+        }
+        notes
     }
 
     /// The object, if it was found. `None` does not prove it absent: see [`Found`].

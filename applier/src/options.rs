@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::{Change, Fingerprint, Plan};
+use crate::{Change, Fingerprint, Object, Plan};
 
 /// The settings of one run. Start from [`Options::default`] and change the fields that matter.
 #[derive(Clone, Debug)]
@@ -34,6 +34,11 @@ pub struct Options {
     /// Whether a hook that failed in an earlier run is run again. If not, the run fails as that one
     /// did, and leaves the hook's Job as it is.
     pub retry_hooks: bool,
+    /// Edits that are not undone yet, each as an object and a [`ContestedField::pointer`]. An object
+    /// is still written if anything else about it has changed.
+    ///
+    /// [`ContestedField::pointer`]: crate::ContestedField::pointer
+    pub postponed: BTreeSet<(Object, String)>,
     /// Lets the caller end an apply early.
     pub stop: Stop,
 }
@@ -70,6 +75,7 @@ impl Default for Options {
             separate_install: false,
             expected: None,
             retry_hooks: true,
+            postponed: BTreeSet::new(),
             stop: Stop::default(),
         }
     }

@@ -40,3 +40,12 @@ pub struct Outcome {
     /// Why the run did not finish. `None` if it succeeded, which it can with objects still held.
     pub error: Option<Error>,
 }
+
+impl Outcome {
+    pub(crate) fn failed(error: Error) -> Self {
+        Self {
+            error: Some(error),
+            ..Self::default()
+        }
+    }
+}

@@ -30,8 +30,8 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::ObjectId;
 use secateur_inventory::gate::Gate;
+use secateur_inventory::{HASH_ANNOTATION, ObjectId};
 
 pub(crate) use holds::{Hold, digest};
 pub(crate) use orphans::{Fate, Orphan};
@@ -41,12 +41,12 @@ pub(crate) use refusals::Checkpoint;
 pub(crate) use steps::{HookRun, HookState, Step, immutable, unseen_end};
 
 use secateur_cluster::Discovery;
-use secateur_release::{Desired, Release};
+use secateur_release::{Desired, Object, Release};
 
 use crate::Approval;
 use crate::error::Result;
 use crate::fields::hidden::Hidden;
-use crate::observe::{Observed, Question};
+use crate::observe::{Detail, Observed, Question};
 
 /// All that the planner may look at.
 #[derive(Clone, Copy)]
@@ -60,6 +60,9 @@ pub(crate) struct Inputs<'a> {
     pub(crate) adopt: bool,
     /// Whether the plan is to show the changed fields of every update.
     pub(crate) diffs: bool,
+    pub(crate) prunes_nothing: bool,
+    /// See [`Options::postponed`](crate::Options::postponed).
+    pub(crate) postponed: &'a BTreeSet<(crate::Object, String)>,
 }
 
 /// The plan, in the form that is executed.
@@ -69,6 +72,9 @@ pub(crate) struct Schedule {
     /// can be zipped.
     pub(crate) steps: BTreeMap<ObjectId, Step>,
     pub(crate) hooks: Vec<HookRun>,
+    /// What Helm's hooks left and no hook of this run writes, each with its component. These are
+    /// adopted by giving them our labels alone.
+    pub(crate) inherited_hooks: BTreeMap<ObjectId, String>,
     /// The objects whose dry run was refused for a reason that nothing in the release could cure
     /// after that checkpoint.
     pub(crate) refused: BTreeMap<ObjectId, Checkpoint>,
@@ -99,6 +105,34 @@ impl Schedule {
         let is_absent = |orphan: &Orphan| matches!(orphan.fate, Fate::Forget(_));
         self.orphans.get(id).is_some_and(is_absent) && self.hooks.iter().any(|it| it.id == *id)
     }
+}
+
+/// Plans one round of a repair: only the steps that undo drift, and no delete. `is_current` says
+/// whether an object that is missing or unmarked belongs on the cluster as `inputs` has it.
+pub(crate) fn repairs(inputs: Inputs, is_current: &dyn Fn(&Object) -> bool) -> Result<Schedule> {
+    let mut all = Schedule::default();
+    steps::decide(inputs, &mut all)?;
+    all.questions
+        .retain(|it| !matches!(it, Question::DryRun(_, _, Detail::Verdict)));
+    for (object, step) in inputs.desired.objects.values().zip(all.steps.values_mut()) {
+        let live = inputs.observed.live(&object.id);
+        let has_lost_its_mark =
+            live.is_some_and(|it| it.metadata.annotation(HASH_ANNOTATION).is_none());
+        step.repairs_drift = match step.reason {
+            StepReason::Edited => true,
+            StepReason::New | StepReason::Missing => {
+                inputs.observed.tracked.contains_key(&object.id) && is_current(object)
+            }
+            StepReason::ManifestChanged => has_lost_its_mark && is_current(object),
+            _ => false,
+        };
+        step.writes &= step.repairs_drift;
+    }
+    Ok(Schedule {
+        steps: all.steps,
+        questions: all.questions,
+        ..Schedule::default()
+    })
 }
 
 /// Plans one round. The result is final only if it has no `questions`.

@@ -10,20 +10,25 @@
 //!
 //! `plan` stops there. `apply` refuses a plan that cannot be carried out (`refusal`), shows it to
 //! the caller's `Observer`, and hands it to `execute`. If another run of the engine wrote in the
-//! meantime, the plan is out of date, and `apply` starts over.
+//! meantime, the plan is out of date, and `apply` starts over. A release of which some part has to
+//! wait for the rest goes through all this more than once (`passes`).
 
+mod passes;
 mod recovery;
 mod refusal;
 mod renderer;
+mod repair;
 mod secrets;
 mod stand_in;
 
 use std::cell::LazyCell;
 use std::pin::pin;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+pub use repair::repair;
 pub use stand_in::lacks_records;
 
 use secateur_cluster::{Class, Client, Resource};
@@ -35,6 +40,7 @@ use crate::execute::{Execution, Lock, execute};
 use crate::observe::{Found, Observed, Origin, Prerequisites, RecordCrd, Stored};
 use crate::plan::{self, Inputs, Schedule};
 use crate::{Approval, Cluster, Fingerprint, Observer, Options, Outcome, Plan, Review};
+use passes::{Pass, Remainder};
 use renderer::{Memory, Renderer};
 
 /// How many times an apply tries in all, when other runs keep coming in between.
@@ -44,15 +50,19 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// What `apply` would do. It takes no Lease, and sends nothing but reads and dry runs.
 pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Result<Plan> {
-    let client = cluster.0.session();
+    let (client, deadline) = (cluster.0.session(), OnceLock::new());
     let run = Run {
         cluster,
         client: &client,
         release,
         options,
         diffs: true,
+        pass: Pass::First,
+        deadline: &deadline,
     };
-    let planned = run.plan(run.read_prerequisites().await?).await?;
+    let planned = run
+        .plan_what_can_be(run.read_prerequisites().await?)
+        .await?;
     secrets::learn_earlier_values(&run, &planned).await?;
     let mut plan = planned.report(&run);
     plan.notes.extend(client.warnings());
@@ -69,16 +79,18 @@ pub async fn apply(
     options: &Options,
     observer: &dyn Observer,
 ) -> Outcome {
-    let client = cluster.0.session();
+    let (client, deadline) = (cluster.0.session(), OnceLock::new());
     let run = Run {
         cluster,
         client: &client,
         release,
         options,
         diffs: false,
+        pass: Pass::First,
+        deadline: &deadline,
     };
     let lock = Lock::new(&client, &release.owner);
-    let mut work = pin!(run.apply(&lock, observer));
+    let mut work = pin!(run.apply_in_passes(&lock, observer));
     let mut outcome = tokio::select! {
         outcome = &mut work => outcome,
         () = options.stop.stopped() => {
@@ -100,17 +112,23 @@ pub async fn apply(
     outcome
 }
 
-/// What stays the same throughout one call of `plan` or `apply`.
+/// What stays the same throughout one pass of `plan` or `apply`.
+#[derive(Clone, Copy)]
 struct Run<'a> {
     cluster: &'a Cluster,
     client: &'a Client,
     release: &'a Release,
     options: &'a Options,
     diffs: bool,
+    pass: Pass,
+    /// When all waits give up. It is set as the first plan is carried out.
+    deadline: &'a OnceLock<Instant>,
 }
 
 /// A schedule, together with all that it was planned from.
 struct Planned {
+    /// The run's release, less the components that have to wait.
+    release: Release,
     prerequisites: Prerequisites,
     seed: Seed,
     now: i64,
@@ -128,13 +146,15 @@ struct Planned {
 impl Planned {
     fn inputs<'a>(&'a self, run: &'a Run) -> Inputs<'a> {
         Inputs {
-            release: run.release,
+            release: &self.release,
             discovery: &self.prerequisites.discovery,
             desired: &self.desired,
             observed: &self.observed,
             approval: &self.approval,
             adopt: run.adopts(),
             diffs: run.diffs,
+            prunes_nothing: run.pass == Pass::AfterSavedPlan,
+            postponed: &run.options.postponed,
         }
     }
 
@@ -270,7 +290,9 @@ impl Run<'_> {
         }
         notes.extend(gaps.conclude(&mut desired, &observed));
         notes.extend(secrets::choose_seals(self, &prerequisites, &seed, &mut desired).await?);
+        notes.extend(observed.block_unconvertible(client, &mut desired).await);
         let mut planned = Planned {
+            release: release.clone(),
             prerequisites,
             seed,
             now,
@@ -289,7 +311,10 @@ impl Run<'_> {
         planned.approval = options.approval.clone();
         planned.settle(self).await?;
         match &options.approval {
-            Approval::Digest(digest) if *digest != planned.schedule.digest => {
+            // In a later pass the digest has been checked. If the set has changed, it stays held.
+            Approval::Digest(digest)
+                if *digest != planned.schedule.digest && self.pass == Pass::First =>
+            {
                 Err(Fault::StaleDigest(digest.clone()).into())
             }
             _ => Ok(planned),
@@ -297,19 +322,14 @@ impl Run<'_> {
     }
 
     /// Makes attempts until one is not overtaken by another run.
-    async fn apply(&self, lock: &Lock, observer: &dyn Observer) -> Outcome {
-        let mut outcome = Outcome::default();
+    async fn apply(&self, lock: &Lock, observer: &dyn Observer) -> (Outcome, Remainder) {
+        let (mut outcome, mut left) = Default::default();
         for attempt in 0..ATTEMPTS {
             let mut plan = None;
             let ended = self.attempt(lock, observer, attempt > 0, &mut plan).await;
-            let failed = |error| Outcome {
-                error: Some(error),
-                ..Outcome::default()
-            };
-            outcome = Outcome {
-                plan,
-                ..ended.unwrap_or_else(failed)
-            };
+            (outcome, left) =
+                ended.unwrap_or_else(|error| (Outcome::failed(error), Remainder::default()));
+            outcome.plan = plan;
             if !outcome
                 .error
                 .as_ref()
@@ -318,7 +338,7 @@ impl Run<'_> {
                 break;
             }
         }
-        outcome
+        (outcome, left)
     }
 
     /// Plans and executes once. The plan is left in `shown`, so that the caller has it after an
@@ -329,19 +349,19 @@ impl Run<'_> {
         observer: &dyn Observer,
         was_overtaken: bool,
         shown: &mut Option<Plan>,
-    ) -> Result<Outcome> {
+    ) -> Result<(Outcome, Remainder)> {
         let (cluster, options) = (self.cluster, self.options);
         let (prerequisites, is_held) = futures::join!(self.read_prerequisites(), lock.look());
         let mut prerequisites = prerequisites?;
         // Another run is or was at work. Take the Lease before planning, so that it cannot happen
         // again, and read afresh what that run may have changed.
         if is_held? || was_overtaken {
-            let deadline = (!options.timeout.is_zero()).then(|| self.deadline());
+            let deadline = (!options.timeout.is_zero()).then(|| self.deadline_from_now());
             lock.take_when_free(deadline, observer).await?;
             cluster.forget_discovery();
             prerequisites = self.read_prerequisites().await?;
         }
-        let mut planned = self.plan(prerequisites).await?;
+        let mut planned = self.plan_what_can_be(prerequisites).await?;
         let plan = shown.insert(planned.report(self));
         refusal::of_conflicts(plan, self.adopts())?;
         let now = planned.unapproved.as_ref().unwrap_or(&plan.basis);
@@ -371,10 +391,23 @@ impl Run<'_> {
             observer,
             deadline: self.deadline(),
         };
-        Ok(execute(execution).await)
+        let outcome = execute(execution).await;
+        let left = Remainder {
+            unconvertible: planned
+                .observed
+                .unconvertible(&planned.desired)
+                .cloned()
+                .collect(),
+            deferring: Some(planned.release).filter(|it| !it.deferred.is_empty()),
+        };
+        Ok((outcome, left))
     }
 
     fn deadline(&self) -> Instant {
+        *self.deadline.get_or_init(|| self.deadline_from_now())
+    }
+
+    fn deadline_from_now(&self) -> Instant {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
         // Adding a huge timeout to an `Instant` would panic.
         Instant::now() + self.options.timeout.min(YEAR)
@@ -387,4 +420,5 @@ const _: fn(&Cluster, &Release, &Options) = |cluster, release, options| {
     fn is_send(_: impl Send) {}
     is_send(apply(cluster, release, options, &()));
     is_send(plan(cluster, release, options));
+    is_send(repair(cluster, &release.engine, options));
 };

@@ -64,6 +64,8 @@ pub(crate) enum Standing {
 /// What a snapshot holds. The large values stay JSON text until they are needed.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Contents<Json> {
+    /// The Engine's spec, without its components and values.
+    pub(crate) spec: Value,
     pub(crate) components: Vec<StoredComponent<Json>>,
 }
 
@@ -102,7 +104,13 @@ impl Summary {
     pub(crate) fn new(release: &Release, desired: &Desired, time: i64) -> Self {
         let inputs = desired.components.iter().map(|component| {
             let (settings, digest) = (&component.settings, &component.facts.input_digest);
-            json!([settings.name, digest, settings.patches, settings.ignore_fields]).to_string()
+            json!([
+                settings.name,
+                digest,
+                settings.patches,
+                settings.ignore_fields
+            ])
+            .to_string()
         });
         Self {
             format: FORMAT,
@@ -113,7 +121,7 @@ impl Summary {
             parts: 0,
             inputs: hex(&sha256(inputs)[..16]),
             objects: hex(&sha256(desired.objects.values().map(|it| &it.hash))[..16]),
-            partial: false,
+            partial: !release.deferred.is_empty(),
         }
     }
 
@@ -187,7 +195,10 @@ fn contents<'a>(release: &Release, desired: &'a Desired) -> Contents<&'a Value> 
             hooks: component.hooks.iter().map(stored).collect(),
         }
     });
+    let mut spec = release.engine.spec.clone();
+    (spec.components, spec.values) = Default::default();
     Contents {
+        spec: json!(spec),
         components: components.collect(),
     }
 }
@@ -196,7 +207,9 @@ fn contents<'a>(release: &Release, desired: &'a Desired) -> Contents<&'a Value> 
 pub(crate) fn from_secrets(secrets: &[Value]) -> Option<Unpacked> {
     let mut packed = Vec::new();
     for secret in secrets {
-        STANDARD.decode_vec(secret["data"][KEY].as_str()?, &mut packed).ok()?;
+        STANDARD
+            .decode_vec(secret["data"][KEY].as_str()?, &mut packed)
+            .ok()?;
     }
     // Without a bound, a small Secret could be made to expand until it fills the memory.
     let most_bytes = (200 * packed.len() as u64).max(64 << 20);

@@ -121,7 +121,8 @@ impl Refusal {
             message: String::from_utf8_lossy(body).trim().to_owned(),
             ..Status::default()
         });
-        const UNCONVERTIBLE: [&str; 3] = [
+        const UNCONVERTIBLE: [&str; 4] = [
+            "field not declared in schema",
             "request to convert CR to an invalid group/version",
             "failed to prune fields",
             "failed to convert",
@@ -135,11 +136,11 @@ impl Refusal {
             500.. if says("failed calling webhook") => Sort::WebhookDown,
             429 | 500.. if says("conversion webhook for") => Sort::ConversionDown,
             400..500 if says("denied the request") || says("denied request") => Sort::Denied,
+            400 | 500 if says("duplicate entries for key") => Sort::RepeatedKeys,
+            500 if says("failed to create typed patch object") => Sort::Untyped,
             400 | 500 if UNCONVERTIBLE.iter().any(|phrase| says(phrase)) => {
                 Sort::StaleFieldsVersion
             }
-            400 | 500 if says("duplicate entries for key") => Sort::RepeatedKeys,
-            500 if says("failed to create typed patch object") => Sort::Untyped,
             403 if says(" cannot ") && says(" resource ") => Sort::NoAccess,
             400 if says("does not support dry run") => Sort::NoDryRun,
             _ => Sort::Other,
@@ -256,7 +257,8 @@ impl Failure {
 
     /// Whether a Service asked for an address or a port that another one has.
     pub fn is_about_an_allocation(&self) -> bool {
-        self.refusal().is_some_and(|it| it.code == 422 && it.message.contains("already allocated"))
+        self.refusal()
+            .is_some_and(|it| it.code == 422 && it.message.contains("already allocated"))
     }
 
     /// Whether an apply failed because a list in the manifest has two items with one key.

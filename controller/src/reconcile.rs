@@ -9,6 +9,7 @@
 
 mod access;
 mod approval;
+mod contests;
 mod context;
 mod events;
 mod lanes;
@@ -39,6 +40,7 @@ use crate::metrics::GaugeShare;
 use crate::stored::StoredEngine;
 use crate::watch::Inbox;
 use approval::Approvals;
+use contests::Contests;
 use events::{EngineEvent, EventLog};
 use report::Report;
 use resource::Resource;
@@ -59,6 +61,7 @@ struct EngineCache {
     subscriptions: Arc<Subscriptions>,
     seen: LastSeen,
     approvals: Approvals,
+    contests: Contests,
     event_log: EventLog,
     report: Option<Report>,
     /// How often in a row the status could not be written, and when to try again.
@@ -68,12 +71,14 @@ struct EngineCache {
 
 impl EngineCache {
     fn new(inbox: Inbox, engine: Arc<StoredEngine>) -> Self {
+        let resource = Resource::new(engine);
         Self {
             subscriptions: Subscriptions::new(&inbox),
             inbox,
-            resource: Resource::new(engine),
+            seen: LastSeen::after(resource.status()),
+            resource,
             schedule: Schedule::default(),
-            seen: LastSeen::default(),
+            contests: Contests::default(),
             approvals: Approvals::default(),
             event_log: EventLog::default(),
             report: None,

@@ -16,7 +16,9 @@ pub use engine::patch::{Patch, PatchTarget};
 pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source};
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};
-pub use engine::{Engine, EngineSpec, HistoryLimit, KubeConfig, KubeConfigSecret, Prune, PruneMode};
+pub use engine::{
+    Engine, EngineSpec, HistoryLimit, KubeConfig, KubeConfigSecret, Prune, PruneMode,
+};
 pub use order::{DependencyCycle, dependency_order};
 pub use record::{InternalEngineComponent, ManagedResource, RecordSpec, RecordStatus};
 

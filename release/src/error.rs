@@ -46,6 +46,7 @@ pub(crate) enum Fault {
         kind: String,
         api_version: String,
         advice: String,
+        may_come: bool,
     },
     #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
     Cycle(Vec<String>),
@@ -68,6 +69,24 @@ impl Error {
             Fault::Unserved { .. } => Class::NotFound,
             Fault::Manifest { .. } | Fault::Duplicate { .. } | Fault::Cycle(_) => Class::Invalid,
             Fault::Abrupt(_) => Class::Internal,
+        }
+    }
+
+    /// The component that names a custom kind that the cluster does not serve, and that kind.
+    /// Something may yet register it.
+    pub fn awaited_kind(&self) -> Option<(&str, crate::Awaited)> {
+        match &*self.0 {
+            Fault::Unserved {
+                component,
+                api_version,
+                kind,
+                may_come: true,
+                ..
+            } => {
+                let (api_version, kind) = (api_version.clone(), kind.clone());
+                Some((component, crate::Awaited::Kind { api_version, kind }))
+            }
+            _ => None,
         }
     }
 

@@ -11,6 +11,8 @@ use secateur_inventory::Owner;
 use secateur_inventory::keeps::Occasion;
 use secateur_renderer::Package;
 
+use crate::Awaited;
+
 /// An engine with the chart and final values of each enabled component. Cheap to clone.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -30,6 +32,8 @@ pub struct Release {
     /// For a removal with lost records: the ordinary release, whose rendered objects stand in for
     /// the lost lists.
     pub stand_in: Option<Box<Self>>,
+    /// The components that cannot be planned yet, each with what it waits for.
+    pub deferred: BTreeMap<String, Awaited>,
 }
 
 impl Release {
@@ -43,6 +47,7 @@ impl Release {
             is_removal: false,
             were_enabled: Vec::new(),
             stand_in: None,
+            deferred: BTreeMap::new(),
         }
     }
 

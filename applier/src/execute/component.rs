@@ -39,7 +39,8 @@ impl Executor<'_> {
         for object in desired.objects.values() {
             // If its component may be refused, it goes early only if the others cannot do without.
             let is_urgent = || {
-                self.execution.inputs.observed.live(&object.id).is_none() || !self.is_in_doubt(&object.component)
+                self.execution.inputs.observed.live(&object.id).is_none()
+                    || !self.is_in_doubt(&object.component)
             };
             if shared.contains(&object.id) && is_urgent() {
                 early.push(object)
@@ -56,6 +57,22 @@ impl Executor<'_> {
             self.run_component(component, objects, &ended)
         }))
         .await
+    }
+
+    /// Writes the objects whose steps write, stage by stage. One that fails stops no other.
+    pub(super) async fn repair_objects(&self) -> Result<()> {
+        let (desired, steps) = (
+            self.execution.inputs.desired,
+            &self.execution.schedule.steps,
+        );
+        let mut results = Vec::new();
+        for stage in Stage::ALL {
+            let objects = desired.objects.values().zip(steps.values());
+            let due = objects.filter(|(object, step)| step.writes && object.stage() == stage);
+            let due = due.map(|(object, _)| object).collect();
+            results.push(self.apply_stage(due).await);
+        }
+        Error::of_all(results)
     }
 
     /// Namespaces and CRDs that one component renders and another needs.
@@ -95,7 +112,9 @@ impl Executor<'_> {
         // A real failure ends the other components' waits, so that it is reported without delay. A
         // timeout, an unreachable group or a refused dry run does not.
         let is_failure = |error: &Error| {
-            !error.is_not_ready() && !matches!(*error.0, Fault::Unreachable { .. } | Fault::Refused { .. })
+            !error.is_not_ready()
+                && !error.is_unreachable()
+                && !matches!(*error.0, Fault::Refused { .. })
         };
         if result.as_ref().is_err_and(is_failure) {
             self.failure.stop();
@@ -160,6 +179,7 @@ impl Executor<'_> {
         let [before, after] = component.phases();
         let home = self.home(component.name());
         self.preflight(component, Checkpoint::Start).await?;
+        self.inherit_hooks(component.name()).await?;
         // A hook may need these, and Helm installs `crds` before its hooks too.
         let (first, rest): (Vec<_>, Vec<_>) = objects.iter().copied().partition(|object| {
             let is_new = self.execution.inputs.observed.live(&object.id).is_none();

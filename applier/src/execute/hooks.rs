@@ -4,15 +4,19 @@
 //! recorded at once, so that a run which is cut off does not repeat it. See rule 24 in
 //! docs/safety-rules.md.
 
+use std::collections::BTreeMap;
+
 use secateur_cluster::Live;
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::{Facts, Metadata};
 use secateur_release::{Moment, Object, Phase, stored};
+use serde_json::json;
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use super::write::ATTEMPTS;
 use crate::error::{Fault, Result};
+use crate::observe::Found;
 use crate::plan::{HookRun, HookState, describe};
 use crate::{Error, Wait};
 
@@ -79,6 +83,35 @@ impl Executor<'_> {
             facts.hooks_done.insert(phase.name().to_owned());
         };
         self.update_facts(record, finish).await
+    }
+
+    /// Labels the objects that the component's hooks made under Helm as ours.
+    pub(super) async fn inherit_hooks(&self, component: &str) -> Result<()> {
+        let (inputs, inherited) = (
+            self.execution.inputs,
+            &self.execution.schedule.inherited_hooks,
+        );
+        for (id, _) in inherited.iter().filter(|(_, name)| *name == component) {
+            let Some(Found::Present(resource, live)) = inputs.observed.objects.get(id) else {
+                continue;
+            };
+            let patch = json!({"metadata": {"labels": BTreeMap::from(self.owner.labels())}});
+            let version = &live.metadata.resource_version;
+            match self
+                .writer()
+                .await?
+                .patch(resource, id, version, patch)
+                .await
+            {
+                Err(failure) if failure.is_gone() => {}
+                Err(failure) if failure.is_conflict() => {
+                    return Err(Fault::Restless(id.clone()).into());
+                }
+                Err(failure) => return Err(failure.into()),
+                Ok(_) => self.done(describe::of_inherited_hook(inputs, id, component)),
+            }
+        }
+        Ok(())
     }
 
     fn planned_hooks<'h>(&'h self, hooks: &'h [Object], phase: Phase) -> Vec<Planned<'h>> {

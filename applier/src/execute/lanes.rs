@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use super::{Executor, all};
 use crate::error::{Fault, Result};
-use crate::plan::{Fate, Inputs, Orphan, Removal};
+use crate::plan::{Fate, Orphan, Removal};
 use crate::{Error, Wait};
 
 /// The removals and orphans that are pruned together, in order.
@@ -80,17 +80,6 @@ impl<'a> Lane<'a> {
     }
 }
 
-/// Those that a component depends on, directly or not.
-fn dependencies<'a>(inputs: Inputs<'a>, component: &'a str) -> BTreeSet<&'a str> {
-    let (mut found, mut left) = (BTreeSet::new(), vec![component]);
-    while let Some(name) = left.pop() {
-        let direct = inputs.release.engine.spec.component(name).into_iter();
-        let direct = direct.flat_map(|it| &it.depends_on).map(String::as_str);
-        left.extend(direct.filter(|name| found.insert(*name)));
-    }
-    found
-}
-
 impl<'a> Executor<'a> {
     pub(super) async fn prune_in_lanes(&self) -> Result<()> {
         let lanes = self.lanes();
@@ -109,7 +98,7 @@ impl<'a> Executor<'a> {
             if hooks.is_empty() && !has_operand {
                 continue;
             }
-            let needs = dependencies(inputs, component);
+            let needs = inputs.release.dependencies(component);
             for needed in &needs {
                 lanes.entry(Some(needed)).or_default();
             }

@@ -24,7 +24,11 @@ impl Executor<'_> {
         objects.filter(move |object| object.component == component)
     }
 
-    pub(super) async fn preflight(&self, component: &RenderedComponent, at: Checkpoint) -> Result<()> {
+    pub(super) async fn preflight(
+        &self,
+        component: &RenderedComponent,
+        at: Checkpoint,
+    ) -> Result<()> {
         let mut asked = Vec::new();
         for object in self.refused(component.name(), at) {
             asked.push(self.ask_again(object));
@@ -38,13 +42,19 @@ impl Executor<'_> {
     async fn ask_again(&self, object: &Object) -> Result<()> {
         let step = self.execution.schedule.steps.get(&object.id);
         let intent = self.intent(object, step.map_or(&[], |step| &step.yielded));
-        let route = match self.read(object).await?.filter(|it| !it.metadata.is_terminating()) {
+        let route = match self
+            .read(object)
+            .await?
+            .filter(|it| !it.metadata.is_terminating())
+        {
             Some(live) => trial::of_existing(&self.client, intent, &live).await?,
             None => trial::of_new(&self.client, intent).await?,
         };
         match route {
             Route::Immutable(fields) => Err(plan::immutable(object, fields).into()),
-            Route::Refused(refusal) if refusal.foretells_a_refusal() && !self.may_be_early(object, &refusal) => {
+            Route::Refused(refusal)
+                if refusal.foretells_a_refusal() && !self.may_be_early(object, &refusal) =>
+            {
                 Err(self.blame_an_orphan(object, refusal).await)
             }
             _ => Ok(()),

@@ -68,7 +68,10 @@ impl Executor<'_> {
         secret: &Value,
         mode: Mode,
     ) -> Result<Metadata, Failure> {
-        let (secrets, id) = (Resource::secrets(), snapshot::secret_id(self.owner, serial, part));
+        let (secrets, id) = (
+            Resource::secrets(),
+            snapshot::secret_id(self.owner, serial, part),
+        );
         match self.client.create(&secrets, &id, secret, mode).await {
             // The reply to our own request may have been lost, and the request sent again.
             Err(failure) if failure.is_conflict() => {
@@ -105,7 +108,10 @@ impl Executor<'_> {
         now.all = self.snapshots().all.clone();
         now.all.extend(stored);
         let newest = now.all.values_mut().rfind(|it| it.summary.is_some());
-        if let Some(Snapshot { summary: Some(summary), secrets }) = newest
+        if let Some(Snapshot {
+            summary: Some(summary),
+            secrets,
+        }) = newest
             && let Some(first) = secrets.first_mut()
             && let Some(outcome) = self.standing(result)
             && is_stored
@@ -117,7 +123,12 @@ impl Executor<'_> {
             let (resource, version) = (Resource::secrets(), &first.resource_version);
             let id = resource.id(&self.owner.namespace, &first.name);
             let patch = json!({"metadata": {"annotations": summary.to_annotation()}});
-            match self.writer().await?.patch(&resource, &id, version, patch).await {
+            match self
+                .writer()
+                .await?
+                .patch(&resource, &id, version, patch)
+                .await
+            {
                 Ok(patched) => (*first, has_written) = (patched.metadata, true),
                 // The next run tries again.
                 Err(refusal) if refusal.code().is_some() => return Ok(()),
@@ -136,11 +147,14 @@ impl Executor<'_> {
     fn standing(&self, result: &Result<()>) -> Option<Standing> {
         let options = self.execution.options;
         Some(match result {
+            Ok(()) if !self.execution.inputs.release.deferred.is_empty() => Standing::Progressing,
             Ok(()) if options.wait == Wait::Ready => Standing::Ready,
             Ok(()) => Standing::Applied,
             Err(error) if error.is_busy() || options.stop.is_stopped() => return None,
             // With no time to wait, the caller means to run again until the release is ready.
-            Err(error) if error.is_not_ready() && options.timeout.is_zero() => Standing::Progressing,
+            Err(error) if error.is_not_ready() && options.timeout.is_zero() => {
+                Standing::Progressing
+            }
             Err(_) => Standing::Failed,
         })
     }

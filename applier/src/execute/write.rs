@@ -76,14 +76,20 @@ impl Executor<'_> {
         let adoptee = seen.as_ref().filter(|_| step.action == Action::Adopt);
         // A refusal that has been cured since leaves open whether an apply drops all that it should.
         let is_due = self.dry_run_of(object).is_some_and(|it| {
-            it.needs_patch || it.immutable.is_some() || (it.refusal.is_some() && it.previous.is_some())
+            it.needs_patch
+                || it.immutable.is_some()
+                || (it.refusal.is_some() && it.previous.is_some())
         });
         let mut write = Write {
             intent: self.intent(object, &step.yielded),
             step,
             adoptee: adoptee.map(|live| live.metadata.uid.clone()),
             started: Instant::now(),
-            trial: if is_due { TrialState::Due } else { TrialState::Unneeded },
+            trial: if is_due {
+                TrialState::Due
+            } else {
+                TrialState::Unneeded
+            },
         };
         let (mut live, mut attempts) = (seen, 0);
         // The plan may have read only metadata.
@@ -113,7 +119,11 @@ impl Executor<'_> {
 
     pub(super) fn intent<'o>(&'o self, object: &'o Object, yielded: &'o [String]) -> Intent<'o> {
         let previous = self.dry_run_of(object).and_then(|it| it.previous.as_ref());
-        Intent { object, yielded, previous }
+        Intent {
+            object,
+            yielded,
+            previous,
+        }
     }
 
     pub(super) async fn read(&self, object: &Object) -> Result<Option<Live>> {
@@ -152,7 +162,9 @@ impl Executor<'_> {
         let version = live.map_or(NO_SUCH_VERSION, |live| &live.metadata.resource_version);
         manifest["metadata"]["resourceVersion"] = version.into();
         let (resource, id) = (&object.resource, &object.id);
-        let applied = self.client.apply(resource, id, &manifest, Mode::Write, Form::Metadata);
+        let applied = self
+            .client
+            .apply(resource, id, &manifest, Mode::Write, Form::Metadata);
         let failure = match applied.await {
             Ok(written) => return Ok(Next::Done(Box::new(written.metadata))),
             Err(failure) => failure,
@@ -194,7 +206,11 @@ impl Executor<'_> {
                     patch.body["metadata"]["ownerReferences"] = references;
                 }
                 let (resource, id) = (&object.resource, &object.id);
-                match self.client.patch_strictly(resource, id, &patch.body, Mode::Write).await {
+                match self
+                    .client
+                    .patch_strictly(resource, id, &patch.body, Mode::Write)
+                    .await
+                {
                     Ok(_) if patch.can_be_applied => {
                         write.trial = TrialState::Patched;
                         return Ok(Some(Next::ReadAgain));
@@ -213,8 +229,14 @@ impl Executor<'_> {
     async fn create(&self, write: &Write<'_>, refusal: &Failure) -> Result<Next> {
         let (manifest, _) = write.intent.manifest(&Live::default());
         let (resource, id) = (&write.intent.object.resource, &write.intent.object.id);
-        match self.client.create_strictly(resource, id, &manifest, Mode::Write).await {
-            Ok(created) if refusal.has_repeated_keys() => Ok(Next::Done(Box::new(created.metadata))),
+        match self
+            .client
+            .create_strictly(resource, id, &manifest, Mode::Write)
+            .await
+        {
+            Ok(created) if refusal.has_repeated_keys() => {
+                Ok(Next::Done(Box::new(created.metadata)))
+            }
             Ok(_) => Ok(Next::ReadAgain),
             Err(failure) => self.recover(write, None, failure).await,
         }
@@ -301,16 +323,23 @@ impl Executor<'_> {
     }
 
     /// Decides what to do about an apply that the server refused.
-    async fn recover(&self, write: &Write<'_>, live: Option<&Live>, failure: Failure) -> Result<Next> {
+    async fn recover(
+        &self,
+        write: &Write<'_>,
+        live: Option<&Live>,
+        failure: Failure,
+    ) -> Result<Next> {
         let object = write.intent.object;
-        if failure.is_conflict() || (live.is_some() && write.trial == TrialState::Due && failure.is_gone()) {
+        if failure.is_conflict()
+            || (live.is_some() && write.trial == TrialState::Due && failure.is_gone())
+        {
             return Ok(Next::ReadAgain);
         }
         if let Some((live, fields)) = live.zip(failure.immutable_fields()) {
             return self.replace(write, &live.metadata, fields).await;
         }
         // The webhook's pods may only be starting, perhaps as part of this release.
-        if failure.is_webhook_down() && self.can_await_webhook() {
+        if (failure.is_webhook_down() || failure.is_conversion_down()) && self.can_await_webhook() {
             let on = [format!("{}: {failure}", object.id)];
             self.execution.observer.event(Event::Waiting {
                 subject: &object.component,

@@ -33,7 +33,10 @@ const MARKS: [(&str, &str); 5] = [
     ("f:annotations", "f:meta.helm.sh/release-name"),
     ("f:annotations", "f:argocd.argoproj.io/tracking-id"),
     ("f:annotations", "f:kapp.k14s.io/identity"),
-    ("f:annotations", "f:kubectl.kubernetes.io/last-applied-configuration"),
+    (
+        "f:annotations",
+        "f:kubectl.kubernetes.io/last-applied-configuration",
+    ),
     ("f:labels", "f:kustomize.toolkit.fluxcd.io/name"),
 ];
 
@@ -76,8 +79,13 @@ fn is_deployers(entry: &ManagedFields, live: &Metadata, manifest: &Value) -> boo
 /// own part, such as a `caBundle`, has not.
 fn applied_most_of(manifest: &Value, owned: FieldSet) -> bool {
     let (mut all, mut shared) = (0, 0);
-    let mut left = owned.parts(manifest).unwrap_or_default().into_iter()
-        .filter(|(step, _)| !matches!(step, Step::Field(name) if NOT_CONTENT.contains(&name.as_str())))
+    let mut left = owned
+        .parts(manifest)
+        .unwrap_or_default()
+        .into_iter()
+        .filter(
+            |(step, _)| !matches!(step, Step::Field(name) if NOT_CONTENT.contains(&name.as_str())),
+        )
         .map(|(step, part)| (part, owned.after(&step)))
         .collect::<Vec<_>>();
     while let Some((value, owned)) = left.pop() {
@@ -121,7 +129,13 @@ impl<'a> Leftovers<'a> {
     }
 
     fn covers(&self, entry: &ManagedFields) -> bool {
-        let key = |it: &ManagedFields| (it.manager.clone(), it.operation.clone(), it.subresource.clone());
+        let key = |it: &ManagedFields| {
+            (
+                it.manager.clone(),
+                it.operation.clone(),
+                it.subresource.clone(),
+            )
+        };
         self.formers.iter().any(|former| key(former) == key(entry))
     }
 
@@ -157,7 +171,8 @@ impl<'a> Leftovers<'a> {
         let mut entries = Vec::from_iter(staying.map(|entry| json!(entry)));
         // The server takes an empty list to mean that the entries are to stay as they are.
         if let Some(first) = self.formers.first().filter(|_| entries.is_empty()) {
-            let hash = json!({"f:metadata": {"f:annotations": {format!("f:{HASH_ANNOTATION}"): {}}}});
+            let hash =
+                json!({"f:metadata": {"f:annotations": {format!("f:{HASH_ANNOTATION}"): {}}}});
             entries.push(our_entry(first, hash));
         }
         entries

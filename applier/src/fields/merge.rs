@@ -139,15 +139,35 @@ mod tests {
     #[test]
     fn rule_26_a_dropped_field_is_named_without_what_others_put_beside_it() {
         for (before, now, expected) in [
-            (json!({"data": {"a": 1, "b": 2}}), json!({}), &["/data/a", "/data/b"][..]),
+            (
+                json!({"data": {"a": 1, "b": 2}}),
+                json!({}),
+                &["/data/a", "/data/b"][..],
+            ),
             (json!({"data": {"a": 1}}), json!({"data": {"a": 2}}), &[]),
-            (json!({"data": {"a": 1}}), json!({"data": {"a": null}}), &["/data/a"]),
+            (
+                json!({"data": {"a": 1}}),
+                json!({"data": {"a": null}}),
+                &["/data/a"],
+            ),
             (json!({"data": {"a": null}}), json!({}), &["/data"]),
-            (json!({"selector": {"a": 1, "b": 2}}), json!({"selector": {"a": 1}}), &[]),
+            (
+                json!({"selector": {"a": 1, "b": 2}}),
+                json!({"selector": {"a": 1}}),
+                &[],
+            ),
             (json!({"selector": {"a": 1}}), json!({}), &["/selector"]),
             (json!({"args": ["a", "b"]}), json!({"args": ["a"]}), &[]),
-            (json!({"finalizers": ["a", "b"]}), json!({"finalizers": ["a"]}), &["/finalizers/1"]),
-            (json!({"env": [{"name": "A", "value": 1}]}), json!({}), &["/env/0"]),
+            (
+                json!({"finalizers": ["a", "b"]}),
+                json!({"finalizers": ["a"]}),
+                &["/finalizers/1"],
+            ),
+            (
+                json!({"env": [{"name": "A", "value": 1}]}),
+                json!({}),
+                &["/env/0"],
+            ),
             (
                 json!({"ports": [{"port": 80, "name": "x"}, {"port": 80, "protocol": "UDP"}]}),
                 json!({"ports": [{"port": 80, "protocol": "TCP"}]}),

@@ -114,13 +114,16 @@ fn bytes(quantity: &Value) -> Option<f64> {
     let Some(text) = quantity.as_str() else {
         return quantity.as_f64();
     };
-    let scaled = ["k", "M", "G", "T", "P", "E"].into_iter().zip(1..).find_map(|(unit, power)| {
-        let (number, base) = match text.strip_suffix('i') {
-            Some(rest) => (rest.strip_suffix(&unit.to_uppercase())?, 1024_f64),
-            None => (text.strip_suffix(unit)?, 1000_f64),
-        };
-        Some(number.parse::<f64>().ok()? * base.powi(power))
-    });
+    let scaled = ["k", "M", "G", "T", "P", "E"]
+        .into_iter()
+        .zip(1..)
+        .find_map(|(unit, power)| {
+            let (number, base) = match text.strip_suffix('i') {
+                Some(rest) => (rest.strip_suffix(&unit.to_uppercase())?, 1024_f64),
+                None => (text.strip_suffix(unit)?, 1000_f64),
+            };
+            Some(number.parse::<f64>().ok()? * base.powi(power))
+        });
     let milli = || Some(text.strip_suffix('m')?.parse::<f64>().ok()? / 1000.0);
     scaled.or_else(milli).or_else(|| text.parse().ok())
 }
@@ -147,7 +150,10 @@ mod tests {
             let (mut manifest, mut live) = (claim(wanted), claim(request));
             live["status"] = json!({"capacity": {"storage": capacity}});
             let note = keep_size(&mut manifest, &live);
-            assert_eq!((manifest, note.is_some()), (claim(expected), wanted != expected));
+            assert_eq!(
+                (manifest, note.is_some()),
+                (claim(expected), wanted != expected)
+            );
         }
     }
 
@@ -157,7 +163,11 @@ mod tests {
         let all = names(&["web-dockercfg-x7k2p", "old", "their-dockercfg-secret"]);
         let live = json!({"metadata": {"name": "web"}, "imagePullSecrets": all});
         for (ours, would_remove, expected) in [
-            (names(&["new"]), false, names(&["new", "web-dockercfg-x7k2p"])),
+            (
+                names(&["new"]),
+                false,
+                names(&["new", "web-dockercfg-x7k2p"]),
+            ),
             (Value::Null, true, names(&["web-dockercfg-x7k2p"])),
             (Value::Null, false, Value::Null),
         ] {

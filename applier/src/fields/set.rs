@@ -108,8 +108,9 @@ impl<'a> FieldSet<'a> {
     fn key_names(self, items: &[Value]) -> Option<Vec<String>> {
         match self.tagged("k:").next() {
             Some((key, _)) => Some(key.as_object()?.keys().cloned().collect()),
-            None => (items.iter().all(|item| item["name"].is_string()))
-                .then(|| vec!["name".to_owned()]),
+            None => {
+                (items.iter().all(|item| item["name"].is_string())).then(|| vec!["name".to_owned()])
+            }
         }
     }
 }

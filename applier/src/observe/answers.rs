@@ -89,14 +89,14 @@ impl Observed {
         let mut answers = std::mem::take(&mut self.answers);
         let names = Vec::from_iter(namespaces.iter().map(String::as_str));
         for (name, found) in of_namespaces(client, owner, discovery, &names).await? {
-            (answers.contents)
-                .insert(Resource::namespaces().id("", &name), found);
+            (answers.contents).insert(Resource::namespaces().id("", &name), found);
         }
         let written = questions.iter().filter_map(|question| match question {
             Question::DryRun(id, ..) => Some(id),
             _ => None,
         });
-        let previous = dry_runs::previous_manifests(client, owner, (desired, self), written.collect());
+        let previous =
+            dry_runs::previous_manifests(client, owner, (desired, self), written.collect());
         let asker = Asker {
             previous: previous.await?,
             observed: self,
@@ -133,7 +133,11 @@ impl Asker<'_> {
                 let dry_run = match self.desired.objects.get(id) {
                     Some(object) => {
                         let previous = self.previous.get(id);
-                        let intent = Intent { object, yielded, previous };
+                        let intent = Intent {
+                            object,
+                            yielded,
+                            previous,
+                        };
                         dry_runs::of(self.client, intent, self.observed.live(id), *detail).await?
                     }
                     None => DryRun::default(),

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use futures::future::{join_all, try_join_all};
+use futures::future::join_all;
 use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, keeps, kinds};
 
@@ -85,7 +85,17 @@ pub(super) async fn of_namespaces(
                 .iter()
                 .map(|resource| list_in(client, resource, names)),
         );
-        for (resource, (lives, forbidden)) in batch.iter().zip(try_join_all(lists).await?) {
+        for (resource, listed) in batch.iter().zip(join_all(lists).await) {
+            let (lives, forbidden) = match listed {
+                Err(failure) if failure.is_conversion_down() => {
+                    let group = Some(resource.kind.group.clone());
+                    found
+                        .values_mut()
+                        .for_each(|it| it.unreachable_group.clone_from(&group));
+                    continue;
+                }
+                listed => listed?,
+            };
             unlisted.extend(forbidden.into_iter().map(|name| (name, *resource)));
             for live in lives {
                 let namespace = live.metadata.namespace.as_deref().unwrap_or_default();
@@ -158,6 +168,9 @@ async fn of_crd(
         .await
     {
         Err(failure) if failure.is_forbidden() => contents.obstacle = Some(may_not_list(resource)),
+        Err(failure) if failure.is_conversion_down() => {
+            contents.unreachable_group = Some(resource.kind.group.clone());
+        }
         listed => {
             for live in listed? {
                 contents.add(&live.id(resource), &live.metadata, owner);

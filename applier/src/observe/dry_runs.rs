@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use secateur_cluster::{Client, Failure, Form, Live, Mode};
+use secateur_cluster::{Client, Failure, Form, Live, MANAGER, Mode};
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner};
 use secateur_release::diff::{self, Difference};
 use secateur_release::{Desired, Object, normalised};
@@ -13,8 +13,11 @@ use serde_json::Value;
 
 use super::Observed;
 use super::trial::{self, Route};
+use crate::ContestedField;
 use crate::fields::intent::Intent;
 use crate::fields::leftovers::{LAST_APPLIED, Leftovers};
+use crate::fields::merge;
+use crate::fields::path::Path;
 use crate::fields::set::{self, FieldSet};
 
 /// How much the planner wants to know.
@@ -40,6 +43,8 @@ pub(crate) struct DryRun {
     /// The manifest that the object was last deployed from, if this one drops a field of it.
     pub(crate) previous: Option<Value>,
     pub(crate) note: Option<String>,
+    /// If the manifest is the one that was last applied, the fields that others have changed.
+    pub(crate) contested: Vec<ContestedField>,
 }
 
 /// The manifest that each of these objects was last deployed from, where that is known and is not
@@ -58,7 +63,9 @@ pub(super) async fn previous_manifests(
         match live.metadata.annotation(HASH_ANNOTATION) {
             Some(hash) if hash == object.hash => {}
             Some(hash) => changed.push((id, hash)),
-            None => found.extend(former_manifest(object, live, observed).map(|it| (id.clone(), it))),
+            None => {
+                found.extend(former_manifest(object, live, observed).map(|it| (id.clone(), it)))
+            }
         }
     }
     let snapshots = &observed.stored.snapshots;
@@ -91,10 +98,15 @@ pub(super) async fn of(
     }
     if detail == Detail::Verdict && is_plain(intent, seen) {
         let (manifest, _) = intent.manifest(seen);
-        match client.apply(resource, id, &manifest, Mode::DryRun, Form::Metadata).await {
+        match client
+            .apply(resource, id, &manifest, Mode::DryRun, Form::Metadata)
+            .await
+        {
             Ok(_) => return Ok(DryRun::default()),
             Err(failure) if failure.code().is_none() => return Err(failure),
-            Err(refusal) if !refusal.may_be_about_the_merge() => return Ok(Route::from(refusal).into()),
+            Err(refusal) if !refusal.may_be_about_the_merge() => {
+                return Ok(Route::from(refusal).into());
+            }
             Err(_) => {}
         }
     }
@@ -103,7 +115,10 @@ pub(super) async fn of(
         // fail the plan.
         Err(failure) if failure.is_unknown_path() => {
             let previous = intent.previous.cloned();
-            return Ok(DryRun { previous, ..Route::Refused(failure).into() });
+            return Ok(DryRun {
+                previous,
+                ..Route::Refused(failure).into()
+            });
         }
         live => live?,
     };
@@ -112,18 +127,54 @@ pub(super) async fn of(
     };
     let route = trial::of_existing(client, intent, &live).await?;
     let (manifest, note) = intent.manifest(&live);
-    let differences = match &route {
-        _ if detail == Detail::Verdict => Vec::new(),
-        Route::Apply(result) => diff::between(&live.body, result),
-        Route::Patch(patch) => diff::between(&live.body, &patch.result),
-        Route::Immutable(_) | Route::Refused(_) | Route::Create => diff::set_by(&live.body, &manifest),
+    let result = match &route {
+        Route::Apply(result) => Some(result),
+        Route::Patch(patch) => Some(&patch.result),
+        Route::Immutable(_) | Route::Refused(_) | Route::Create => None,
     };
+    let differences = match result {
+        _ if detail == Detail::Verdict => Vec::new(),
+        Some(result) => diff::between(&live.body, result),
+        None => diff::set_by(&live.body, &manifest),
+    };
+    let hash = manifest["metadata"]["annotations"][HASH_ANNOTATION].as_str();
+    let is_drift = !differences.is_empty()
+        && [hash, Some(&*intent.object.hash)].contains(&live.metadata.annotation(HASH_ANNOTATION));
     Ok(DryRun {
+        contested: result
+            .filter(|_| is_drift)
+            .map(|it| contested(&live, it))
+            .unwrap_or_default(),
         differences,
         previous: intent.previous.cloned(),
         note,
         ..route.into()
     })
+}
+
+fn contested(live: &Live, repaired: &Value) -> Vec<ContestedField> {
+    let entries = &live.metadata.managed_fields;
+    let others = entries.iter().filter(|entry| entry.manager != MANAGER);
+    let others = Vec::from_iter(others.map(|entry| (&entry.manager, set::fields(entry))));
+    let mut changed = merge::changed(&live.body, repaired, FieldSet(&set::union(entries)));
+    changed.retain(|path| {
+        let is_bookkeeping =
+            ["generation", "resourceVersion", HASH_ANNOTATION].contains(&path.last_field());
+        !(path.is_in("status") || (path.is_in("metadata") && is_bookkeeping))
+    });
+    let field = |path: Path| {
+        let holder = if path.get(repaired).is_some() {
+            repaired
+        } else {
+            &live.body
+        };
+        let owner = others.iter().find(|(_, owned)| FieldSet(owned).has(&path));
+        ContestedField {
+            pointer: path.pointer_in(holder),
+            manager: owner.map(|(name, _)| String::clone(name)),
+        }
+    };
+    changed.into_iter().map(field).collect()
 }
 
 /// Whether an apply that the server accepts is sure to give the wanted object.

@@ -25,6 +25,8 @@ pub(crate) struct HelmRelease {
     pub(crate) key: String,
     pub(crate) revision: u32,
     pub(crate) entries: Entries,
+    /// Its hooks, whose objects Helm leaves behind and does not mark as the release's.
+    pub(crate) hooks: Entries,
     /// The newest manifest of each entry.
     pub(crate) manifests: BTreeMap<ObjectId, Value>,
 }
@@ -83,6 +85,7 @@ async fn read(
         key: format!("{namespace}/{name}"),
         revision: number(latest).unwrap_or(1),
         entries: Entries::new(),
+        hooks: Entries::new(),
         manifests: BTreeMap::new(),
     };
     // A failed upgrade may have made objects too, so read back to the last one that succeeded.
@@ -92,8 +95,9 @@ async fn read(
             .await?
         {
             let place = format!("{namespace}/{}", secret.metadata.name);
-            let manifests =
+            let [manifests, hooks] =
                 manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
+            helm.hooks.extend(entries_of(&hooks, namespace, discovery));
             for manifest in manifests {
                 let entry = entries_of(std::slice::from_ref(&manifest), namespace, discovery);
                 if let Some((id, version)) = entry.into_iter().next() {
@@ -109,11 +113,16 @@ async fn read(
     Ok(Some((component.name.clone(), helm)))
 }
 
-/// Helm stores JSON, gzipped and in base64, which the Secret's own base64 wraps.
-fn manifests(secret: &Value) -> Option<Vec<Manifest>> {
+/// A revision's manifests and its hooks. Helm stores JSON, gzipped and in base64, which the Secret's
+/// own base64 wraps.
+fn manifests(secret: &Value) -> Option<[Vec<Manifest>; 2]> {
     let once = STANDARD.decode(secret["data"]["release"].as_str()?).ok()?;
     let packed = STANDARD.decode(once).ok()?;
     let release: Value = serde_json::from_slice(&stored::unpack(&packed).unwrap_or(packed)).ok()?;
-    let text = release["manifest"].as_str().unwrap_or_default();
-    Manifest::read_all("the Helm release", text.as_bytes()).ok()
+    let read = |holder: &Value| {
+        let text = holder["manifest"].as_str().unwrap_or_default();
+        Manifest::read_all("the Helm release", text.as_bytes()).ok()
+    };
+    let hooks = release["hooks"].as_array().into_iter().flatten();
+    Some([read(&release)?, hooks.filter_map(read).flatten().collect()])
 }

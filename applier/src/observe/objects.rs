@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector, Served};
 use secateur_inventory::{GroupKind, ObjectId, Owner, kinds};
 use secateur_release::Desired;
@@ -37,6 +37,8 @@ pub(super) async fn read(
             .objects_and_hooks()
             .map(|o| (&o.id, o.resource.version.as_str())),
     );
+    let install_only = desired.components.iter().flat_map(|it| &it.install_only);
+    wanted.extend(install_only.map(|(id, version)| (id, version.as_str())));
     // For a built-in kind, `managedFields` is enough to show drift. In a custom resource, drift may
     // show only in the values.
     let form = |kind: &GroupKind| {
@@ -98,7 +100,14 @@ pub(crate) async fn find(
             form(&resource.kind),
         ));
     }
-    for (resource, lives) in groups.keys().zip(try_join_all(reads).await?) {
+    for ((resource, ids), lives) in groups.iter().zip(join_all(reads).await) {
+        let lives = match lives {
+            Err(failure) if failure.is_conversion_down() => {
+                found.extend(ids.iter().map(|id| ((*id).clone(), Found::Unreachable)));
+                continue;
+            }
+            lives => lives?,
+        };
         let resource = Arc::new((*resource).clone());
         let present = |(id, live)| (id, Found::Present(resource.clone(), Box::new(live)));
         found.extend(lives.into_iter().map(present));

@@ -80,7 +80,9 @@ impl Snapshots {
             if wanted.is_empty() {
                 break;
             }
-            let components = read(client, owner, serial, summary).await?.map(|it| it.components);
+            let components = read(client, owner, serial, summary)
+                .await?
+                .map(|it| it.components);
             for stored in components.into_iter().flatten().flat_map(|it| it.manifests) {
                 if let Some(&(id, hash)) = wanted.get(&stored.key)
                     && let Ok(manifest) = serde_json::from_str(stored.object.get())

@@ -148,7 +148,12 @@ impl Trial<'_> {
             Err(refusal) => return Ok(refusal.into()),
         };
         if self.leftovers.were_all_asked_for() {
-            dropped.extend(merge::beyond(&applied.body, &cleared, self.shape, Grain::Leaves));
+            dropped.extend(merge::beyond(
+                &applied.body,
+                &cleared,
+                self.shape,
+                Grain::Leaves,
+            ));
         }
         let first_result = settled.result.clone();
         let settled = match self.without_comebacks(&dropped, settled).await? {
@@ -197,7 +202,9 @@ impl Trial<'_> {
                 continue;
             }
             match path.get_mut(&mut merged).filter(|_| others.has(&path)) {
-                Some(shared) => leftovers::remove_unowned(shared, ours.at(&path).0, others.at(&path).0),
+                Some(shared) => {
+                    leftovers::remove_unowned(shared, ours.at(&path).0, others.at(&path).0)
+                }
                 None => path.remove(&mut merged),
             }
         }
@@ -251,7 +258,9 @@ impl Trial<'_> {
     async fn ask(&self, wanted: &Value) -> Result<Answer<Value>, Failure> {
         let (resource, id) = (&self.intent.object.resource, &self.intent.object.id);
         let patch = self.patch_to(wanted);
-        let patched = self.client.patch_strictly(resource, id, &patch, Mode::DryRun);
+        let patched = self
+            .client
+            .patch_strictly(resource, id, &patch, Mode::DryRun);
         Ok(answer(patched.await)?.map(|live| live.body))
     }
 

@@ -45,6 +45,8 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
     };
     let hooks = schedule.hooks.iter().filter(|it| !is_shown_as_orphan(it));
     changes.extend(hooks.map(of_hook));
+    let inherited = schedule.inherited_hooks.iter();
+    changes.extend(inherited.map(|(id, component)| of_inherited_hook(inputs, id, component)));
     for (id, orphan) in &schedule.orphans {
         if !schedule.is_made_again_by_a_hook(id) {
             changes.push(of_orphan(inputs, id, orphan));
@@ -64,6 +66,7 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
 pub(crate) fn of_step(object: &Object, step: &Step) -> Change {
     Change {
         repairs_drift: step.repairs_drift,
+        contested: step.contested.clone(),
         ..Change::new(
             &object.component,
             step.action,
@@ -99,6 +102,16 @@ pub(crate) fn of_hook(hook: &HookRun) -> Change {
         approvable: matches!(&hook.state, HookState::Held(hold) if hold.is_approvable()),
         ..Change::new(&hook.component, action, reason, object)
     }
+}
+
+pub(crate) fn of_inherited_hook(inputs: Inputs, id: &ObjectId, component: &str) -> Change {
+    let version = inputs
+        .desired
+        .component(component)
+        .and_then(|it| it.entries.get(id));
+    let object = crate::Object::of(id, version.map_or("", String::as_str));
+    let reason = "left by a hook under Helm; it only gains this engine's labels";
+    Change::new(component, Action::Adopt, reason.to_owned(), object)
 }
 
 pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Change {

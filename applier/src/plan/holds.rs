@@ -46,6 +46,10 @@ pub(crate) enum Hold {
     /// This component's templates asked about this API version, which is down. They may have left
     /// objects out for that reason, so no orphan can be trusted to be one.
     Doubt(String, String),
+    /// This component cannot be planned yet, and may turn out to render the object.
+    Deferred(String),
+    /// The saved plan showed it as held, since some component could not be planned yet.
+    AsSaved,
     /// Something about the release holds everything.
     Everything(Caution),
     /// A template found it with `lookup`. A chart that renders an object only while `lookup` misses
@@ -63,13 +67,21 @@ impl Hold {
     pub(crate) fn is_approvable(&self) -> bool {
         !matches!(
             self,
-            Self::Unreachable | Self::Never | Self::Protected(_) | Self::Doubt(..)
+            Self::Unreachable
+                | Self::Never
+                | Self::Protected(_)
+                | Self::Doubt(..)
+                | Self::Deferred(_)
+                | Self::AsSaved
         )
     }
 
     /// Whether it is about the release as a whole, and so holds delete hooks too.
     pub(super) fn is_on_release(&self) -> bool {
-        matches!(self, Self::Never | Self::Doubt(..) | Self::Everything(_))
+        matches!(
+            self,
+            Self::Never | Self::Doubt(..) | Self::Deferred(_) | Self::AsSaved | Self::Everything(_)
+        )
     }
 }
 
@@ -78,6 +90,8 @@ impl fmt::Display for Hold {
         match self {
             Self::Unreachable => f.write_str("its kind cannot be reached"),
             Self::Never => f.write_str("prune.mode is Never"),
+            Self::Deferred(component) => write!(f, "until component {component} can be planned"),
+            Self::AsSaved => f.write_str("the saved plan holds it; plan again to prune it"),
             Self::Kind => f.write_str("this kind can hold data"),
             Self::LookedUp => f.write_str("no longer rendered, but a template looks it up"),
             Self::Protected(why) => why.fmt(f),
@@ -108,7 +122,9 @@ pub(super) fn place(
         .iter()
         .filter(|(_, orphan)| orphan.can_be_held())
         .collect();
-    let for_good = hold_if_never(inputs).or_else(|| hold_if_in_doubt(inputs));
+    let for_good = hold_if_never(inputs)
+        .or_else(|| hold_if_in_doubt(inputs))
+        .or_else(|| hold_if_partial(inputs));
     let until_approved = hold_everything(inputs, &candidates);
     let mut holds = Vec::new();
     // Lazy, because most runs have nothing to prune.
@@ -138,8 +154,8 @@ pub(super) fn on_replaces(inputs: Inputs, on_release: Option<&Hold>) -> BTreeMap
         let object = inputs.desired.objects.get(id);
         let component = &object.filter(|it| asks_for_replace(it))?.component;
         let hold = match on_release {
-            // The replace may be what repairs the group, so a person must be able to allow it.
-            Some(doubt @ Hold::Doubt(..)) => {
+            // The replace may be what ends the hold, so a person must be able to allow it.
+            Some(doubt @ (Hold::Doubt(..) | Hold::Deferred(_) | Hold::AsSaved)) => {
                 Some(Hold::Everything(Caution::Softened(Box::new(doubt.clone()))))
             }
             hold => hold.cloned(),
@@ -174,6 +190,14 @@ fn hold_if_in_doubt(inputs: Inputs) -> Option<Hold> {
             component.doubted_api.clone()?,
         ))
     })
+}
+
+/// Until every component is planned, it is not known what the release renders.
+fn hold_if_partial(inputs: Inputs) -> Option<Hold> {
+    let deferred = inputs.release.deferred.keys().next().cloned();
+    deferred
+        .map(Hold::Deferred)
+        .or(inputs.prunes_nothing.then_some(Hold::AsSaved))
 }
 
 /// Holds an object whose delete loses data, unless `prune.allowKinds` names its kind. One that

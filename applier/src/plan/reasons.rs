@@ -32,6 +32,8 @@ pub(crate) enum StepReason {
     ManifestChanged,
     /// The manifest is unchanged, but someone changed the live object.
     Edited,
+    /// It was edited, in fields that keep coming back and whose repair is not due yet.
+    Contested,
     /// It exists, and is not this engine's.
     Foreign(Ownership),
     ListedByExternalComponent,
@@ -62,6 +64,7 @@ impl fmt::Display for StepReason {
             Self::TakenOverFrom(manager) => return write!(f, "taken over from {manager}"),
             Self::ManifestChanged => "its manifest changed",
             Self::Edited => "edited on the cluster",
+            Self::Contested => "edited again and again, so its repair waits",
             Self::Foreign(Ownership::OtherEngine(name)) => {
                 return write!(f, "belongs to the engine {name}");
             }

@@ -39,7 +39,8 @@ pub(super) fn find(inputs: Inputs, schedule: &Schedule) -> BTreeMap<ObjectId, Ch
     let writes = std::cell::LazyCell::new(|| Writes::of(inputs, schedule));
     let mut refused = BTreeMap::new();
     for (id, dry_run) in &inputs.observed.answers.dry_runs {
-        let Some((object, step)) = inputs.desired.objects.get(id).zip(schedule.steps.get(id)) else {
+        let Some((object, step)) = inputs.desired.objects.get(id).zip(schedule.steps.get(id))
+        else {
             continue;
         };
         // A repair that fails is no reason to leave the component's other drift as it is.
@@ -48,7 +49,9 @@ pub(super) fn find(inputs: Inputs, schedule: &Schedule) -> BTreeMap<ObjectId, Ch
         }
         let hook_could_cure = match (&dry_run.immutable, &dry_run.refusal) {
             (Some(_), _) => true,
-            (None, Some(refusal)) if refusal.foretells_a_refusal() && !writes.could_cure(object, refusal) => {
+            (None, Some(refusal))
+                if refusal.foretells_a_refusal() && !writes.could_cure(object, refusal) =>
+            {
                 !kinds::is_built_in(&id.kind) && !refusal.is_denial()
             }
             (None, _) => continue,
@@ -73,7 +76,11 @@ impl<'a> Writes<'a> {
         let ids = BTreeSet::from_iter(ids.chain(hooks.clone().map(|it| &it.id)));
         let workloads = written.iter().filter(|it| it.stage() == Stage::Workloads);
         let with_workloads = BTreeSet::from_iter(workloads.map(|it| &it.component));
-        let mut judges = inputs.desired.objects.values().filter(|it| it.stage() == Stage::Webhooks);
+        let mut judges = inputs
+            .desired
+            .objects
+            .values()
+            .filter(|it| it.stage() == Stage::Webhooks);
         let changes_a_judge = judges.any(|judge| {
             let parameters = &judge.body["spec"]["paramRef"]["name"];
             ids.contains(&judge.id)
@@ -92,13 +99,21 @@ impl<'a> Writes<'a> {
 
     fn could_cure(&self, object: &Object, refusal: &Failure) -> bool {
         let id = &object.id;
-        let writes = |is_it: &dyn Fn((&str, &str)) -> bool| self.kinds.iter().any(|it| is_it(it.pair()));
+        let writes =
+            |is_it: &dyn Fn((&str, &str)) -> bool| self.kinds.iter().any(|it| is_it(it.pair()));
         let writes_another = |is_it: &dyn Fn(&GroupKind) -> bool| {
-            self.ids.iter().any(|other| *other != id && is_it(&other.kind))
+            self.ids
+                .iter()
+                .any(|other| *other != id && is_it(&other.kind))
         };
-        let namespace = id.namespace.as_ref().map(|it| Resource::namespaces().id("", it));
+        let namespace = id
+            .namespace
+            .as_ref()
+            .map(|it| Resource::namespaces().id("", it));
         let changes_namespace = namespace.is_some_and(|it| self.ids.contains(&it));
-        let changes_crd = self.ids.contains(&Resource::crds().id("", &object.resource.crd_name()));
+        let changes_crd = self
+            .ids
+            .contains(&Resource::crds().id("", &object.resource.crd_name()));
         let is_rbac = |kind: &GroupKind| kind.group == "rbac.authorization.k8s.io";
         if refusal.is_lack_of_access() {
             writes_another(&is_rbac)
@@ -110,14 +125,21 @@ impl<'a> Writes<'a> {
             changes_namespace || self.changes_a_judge || may_lack_another
         } else if refusal.is_forbidden() {
             // The admission plugins of the API server itself, and its check against escalation.
-            const LIMITS: [&str; 5] = ["ResourceQuota", "LimitRange", "PriorityClass", "RuntimeClass", "StorageClass"];
+            const LIMITS: [&str; 5] = [
+                "ResourceQuota",
+                "LimitRange",
+                "PriorityClass",
+                "RuntimeClass",
+                "StorageClass",
+            ];
             changes_namespace
                 || writes(&|(_, kind)| LIMITS.contains(&kind))
                 || (id.kind.pair() == kinds::POD && writes(&|it| it == ("", "ServiceAccount")))
                 || (is_rbac(&id.kind) && writes_another(&is_rbac))
         } else {
             // Another Service may be about to give up the address or the port.
-            changes_crd || (refusal.is_about_an_allocation() && writes_another(&|kind| *kind == id.kind))
+            changes_crd
+                || (refusal.is_about_an_allocation() && writes_another(&|kind| *kind == id.kind))
         }
     }
 }

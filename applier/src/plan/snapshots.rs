@@ -20,11 +20,14 @@ pub(crate) fn due(inputs: Inputs, schedule: &Schedule, time: i64) -> Option<Summ
         return Some(summary);
     };
     let is_same_release = newest.inputs == summary.inputs;
-    let writes = schedule.steps.values().any(|it| it.writes && !it.repairs_drift);
+    let writes = schedule
+        .steps
+        .values()
+        .any(|it| it.writes && !it.repairs_drift);
     if is_same_release && (newest.objects == summary.objects || !writes) {
         return None;
     }
-    let is_new = !is_same_release && !newest.partial;
+    let is_new = !is_same_release && !(newest.partial && newest.revision == summary.revision);
     summary.number = newest.number.saturating_add(is_new.into());
     Some(summary)
 }

@@ -22,11 +22,11 @@ use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
 use secateur_release::{Object, RenderedComponent};
 
 use super::{Fate, Inputs, Schedule, StepReason};
-use crate::Action;
 use crate::error::{Fault, Result};
 use crate::fields::leftovers::{self, Leftovers};
 use crate::fields::{coverage, yields};
 use crate::observe::{Detail, DryRun, Question, target_of};
+use crate::{Action, ContestedField};
 
 /// What to do with one rendered object.
 #[derive(Clone, Debug)]
@@ -39,6 +39,7 @@ pub(crate) struct Step {
     pub(crate) yielded: Vec<String>,
     /// The release did not change the object: someone edited or deleted it.
     pub(crate) repairs_drift: bool,
+    pub(crate) contested: Vec<ContestedField>,
 }
 
 impl Step {
@@ -49,6 +50,7 @@ impl Step {
             writes: !matches!(action, Action::Unchanged | Action::Conflict | Action::Hold),
             yielded: Vec::new(),
             repairs_drift: false,
+            contested: Vec::new(),
         }
     }
 }
@@ -87,6 +89,9 @@ pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
         .filter(|it| it.facts.pending)
     {
         decider.release_hooks(component)?;
+    }
+    for component in inputs.desired.components.iter().filter(|_| inputs.adopt) {
+        decider.inherit_hooks(component);
     }
     for removal in decider.schedule.removals.clone() {
         decider.delete_hooks(&removal);
@@ -175,7 +180,9 @@ impl<'a> Decider<'a> {
                 .facts(component.name())
                 .is_some_and(|f| !f.pending && *f == component.facts);
         let is_install = component.facts.install && component.facts.pending;
-        if !(is_install || repairs_drift || observed.is_offline) && self.inputs.discovery.serves(&object.resource) {
+        if !(is_install || repairs_drift || observed.is_offline)
+            && self.inputs.discovery.serves(&object.resource)
+        {
             self.dry_run(object, &[], Detail::Verdict);
         }
         let reason = if repairs_drift {
@@ -250,9 +257,16 @@ impl<'a> Decider<'a> {
         // Without `diffs`, an immutable field is left to `refusals`, so that it stops only its own
         // component.
         let is_examined = self.inputs.diffs || asks_for_replace(object);
-        let detail = if is_examined { Detail::Differences } else { Detail::Verdict };
+        let detail = if is_examined {
+            Detail::Differences
+        } else {
+            Detail::Verdict
+        };
         let dry_run = self.dry_run(object, &step.yielded, detail);
-        match dry_run.and_then(|it| it.immutable.as_ref()).filter(|_| is_examined) {
+        match dry_run
+            .and_then(|it| it.immutable.as_ref())
+            .filter(|_| is_examined)
+        {
             Some(fields) => self.replace(object, metadata, step, fields),
             None => Ok(step),
         }
@@ -275,12 +289,21 @@ impl<'a> Decider<'a> {
             Step::new(Action::Update, StepReason::ManifestChanged)
         } else if !self.inputs.observed.is_offline
             && coverage::is_in_doubt(object, yielded, live)
-            && self
-                .dry_run(object, yielded, Detail::Differences)
-                .is_some_and(|dry_run| !dry_run.differences.is_empty())
+            && let Some(dry_run) = self.dry_run(object, yielded, Detail::Differences)
+            && !dry_run.differences.is_empty()
         {
+            let name = crate::Object::of(&object.id, &object.resource.version);
+            let is_postponed = |it: &ContestedField| {
+                self.inputs
+                    .postponed
+                    .contains(&(name.clone(), it.pointer.clone()))
+            };
+            if !dry_run.contested.is_empty() && dry_run.contested.iter().all(is_postponed) {
+                return Step::new(Action::Unchanged, StepReason::Contested);
+            }
             Step {
                 repairs_drift: true,
+                contested: dry_run.contested.clone(),
                 ..Step::new(Action::Update, StepReason::Edited)
             }
         } else {
@@ -364,12 +387,19 @@ impl<'a> Decider<'a> {
     }
 
     /// The object's dry run. If there is none yet, it asks for one and returns `None`.
-    fn dry_run(&mut self, object: &Object, yielded: &[String], detail: Detail) -> Option<&'a DryRun> {
+    fn dry_run(
+        &mut self,
+        object: &Object,
+        yielded: &[String],
+        detail: Detail,
+    ) -> Option<&'a DryRun> {
         let dry_run = self.inputs.observed.answers.dry_runs.get(&object.id);
         if dry_run.is_none() {
-            self.schedule
-                .questions
-                .insert(Question::DryRun(object.id.clone(), yielded.to_vec(), detail));
+            self.schedule.questions.insert(Question::DryRun(
+                object.id.clone(),
+                yielded.to_vec(),
+                detail,
+            ));
         }
         dry_run
     }

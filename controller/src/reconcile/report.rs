@@ -74,6 +74,14 @@ impl Verdict {
         }
     }
 
+    /// The same verdict, with a remark after its message.
+    pub(super) fn adding(mut self, remark: Option<String>) -> Self {
+        if let Some(remark) = remark {
+            self.message = format!("{}; {}", self.message, shortened(remark, LONGEST_MESSAGE));
+        }
+        self
+    }
+
     pub(super) fn of_error(error: &Error) -> Self {
         let (state, reason) = match error.error_type() {
             ErrorType::Unavailable => (State::Failing, "SourceUnavailable"),

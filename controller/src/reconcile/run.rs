@@ -5,6 +5,7 @@
 //! status, Events and the time of the next run.
 
 mod conclusion;
+mod repair;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,11 +13,12 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use secateur_applier::{Approval, Options, Outcome, Release};
-use secateur_crds::{Engine, EngineSpec, GitSource};
+use secateur_crds::{Engine, EngineSpec, EngineStatus, GitSource};
 use secateur_engine::{Error as LoadError, Loader, Request};
 use secateur_inventory::{Owner, sha256};
 use secateur_release::Loaded;
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::access::{Access, CachedInputs};
 use super::events::EngineEvent;
@@ -30,12 +32,28 @@ use crate::watch::{Notice, Topic, Version, WatchTarget, repository_key};
 #[derive(Default)]
 pub(super) struct LastSeen {
     applied: Option<Applied>,
+    /// The digest of the last release that was new, whether it got applied or not.
+    tried: Option<[u8; 32]>,
     copies: CachedInputs,
     held: usize,
     /// The last run's notes, so that each is told once.
     notes: String,
     /// As the removal began. The records that it deletes itself are not lost.
     lacked_records: Option<bool>,
+    /// Whether any run has got far enough to watch the engine's objects.
+    is_watching: bool,
+    is_suspended_in_source: bool,
+}
+
+impl LastSeen {
+    /// What the status tells of the runs of an earlier leader.
+    pub(super) fn after(status: Option<&EngineStatus>) -> Self {
+        let mut conditions = status.into_iter().flat_map(|it| &it.conditions);
+        Self {
+            is_suspended_in_source: conditions.any(|it| it.reason == "Suspended"),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(PartialEq)]
@@ -60,11 +78,17 @@ pub(super) struct Run<'a> {
     events: Vec<EngineEvent>,
     /// Those that did not end the run.
     errors: Vec<Error>,
+    /// Whether the changes that the watches have seen so far were repaired from a snapshot.
+    has_repaired: bool,
+    /// The postponed repairs are those that were not due at this time.
+    began: Instant,
 }
 
 pub(super) enum Ended {
     /// A poll found the release as it was.
     Unchanged,
+    /// The Engine is failing and its retry is not due, so only drift was seen to.
+    Repaired,
     /// The outcome tells how far it came.
     Ran,
     Suspended,
@@ -91,6 +115,8 @@ impl<'a> Run<'a> {
             outcome: None,
             events: Vec::new(),
             errors: Vec::new(),
+            has_repaired: false,
+            began: Instant::now(),
         }
     }
 
@@ -146,12 +172,33 @@ impl<'a> Run<'a> {
         loader.with_cluster(access.clone()).with_max_age(max_age)
     }
 
-    /// While the source is down or its latest commit is refused, drift is still repaired, from the
-    /// commit that was last applied.
     async fn release(&mut self, engine: &Engine) -> Result<Ended> {
         let access = self.open(engine).await?;
+        if self.due.only_repairs {
+            self.repair_if_due(engine, &access).await;
+            return Ok(Ended::Repaired);
+        }
+        let ended = self.deliver_latest(engine, &access).await;
+        let error = self.outcome.as_ref().and_then(|it| it.error.as_ref());
+        let has_failed = match &ended {
+            // The Engine may not be applied at all for now, as while an operator runs in its place.
+            Err(Error::Load(LoadError::Refused(_)) | Error::Stopped) => false,
+            Err(_) => true,
+            Ok(_) => error.is_some_and(|it| it.waiting().is_none() && !it.is_busy()),
+        };
+        if has_failed {
+            self.repair_if_due(engine, &access).await;
+        }
+        ended
+    }
+
+    /// While the source is down or its latest commit is refused, the commit that was last applied
+    /// takes its place, so that its rollout goes on.
+    async fn deliver_latest(&mut self, engine: &Engine, access: &Arc<Access>) -> Result<Ended> {
         let mut request = Request::resource(engine.clone());
-        let latest = self.deliver(&request, self.due.max_age, &access).await;
+        let latest = self
+            .deliver(engine, &request, self.due.max_age, access)
+            .await;
         let Some(revision) = self.fallback(&latest) else {
             return latest;
         };
@@ -159,7 +206,7 @@ impl<'a> Run<'a> {
         self.errors
             .extend(latest.err().or(of_outcome.map(Error::from)));
         request.revision = Some(revision);
-        self.deliver(&request, ANY_AGE, &access).await
+        self.deliver(engine, &request, ANY_AGE, access).await
     }
 
     /// The commit to repair from, if the latest was refused before any write.
@@ -175,18 +222,20 @@ impl<'a> Run<'a> {
 
     async fn deliver(
         &mut self,
+        engine: &Engine,
         request: &Request,
         max_age: Duration,
         access: &Arc<Access>,
     ) -> Result<Ended> {
         let loader = self.loader(access, max_age);
         let loaded = self
-            .unless_stopped(secateur_release::load(&loader, request))
+            .load_while_repairing(secateur_release::load(&loader, request), engine, access)
             .await?;
         let release = &loaded.release;
         self.loaded = Some(release.revision.clone());
         self.cache.seen.copies = access.copies();
         self.keep_interval(&release.engine.spec);
+        self.cache.seen.is_suspended_in_source = release.engine.spec.suspend();
         if release.engine.spec.suspend() {
             self.cache.seen.applied = None;
             return Ok(Ended::SuspendedInSource);
@@ -199,6 +248,10 @@ impl<'a> Run<'a> {
         if is_new {
             self.cache.schedule.forget_failed_hooks();
             self.due.retry_hooks = true;
+            // Not while a refused release is tried again and again.
+            if self.cache.seen.tried.replace(applied.digest) != Some(applied.digest) {
+                self.cache.contests.forget();
+            }
         }
         self.note_target(access);
         loaded.check(&**access).await?;
@@ -330,11 +383,9 @@ impl<'a> Run<'a> {
 
     async fn apply(&mut self, access: &Access, release: &Release) -> &Outcome {
         let digest = self.due.request.approve.clone();
-        let mut options = Options::default();
-        options.timeout = Duration::ZERO;
+        let mut options = self.options();
         // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
         options.separate_install = self.cache.seen.applied.is_some();
-        options.stop = self.context.stop.clone();
         options.retry_hooks = self.due.retry_hooks;
         options.approval = self.cache.approvals.of(digest.as_deref());
         let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
@@ -371,19 +422,32 @@ impl<'a> Run<'a> {
                 .extend((!notes.is_empty()).then(|| EngineEvent::normal("Note", notes.clone())));
             self.cache.seen.notes = notes;
         }
-        let written = outcome
-            .versions
-            .iter()
-            .map(|(uid, at)| Version::new(uid, at));
+        self.follow_up(&outcome, access);
+        if self.cache.approvals.is_spent() && !self.context.stop.is_stopped() {
+            self.remove_approval().await;
+        }
+        self.outcome.insert(outcome)
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.timeout = Duration::ZERO;
+        options.stop = self.context.stop.clone();
+        options.postponed = self.cache.contests.postponed(self.began);
+        options
+    }
+
+    /// Watches what a run is about, and remembers what it wrote.
+    fn follow_up(&mut self, outcome: &Outcome, access: &Access) {
+        let written = outcome.versions.iter();
+        let written = written.map(|(uid, at)| Version::new(uid, at));
         self.cache.inbox.discount(written.collect());
         for kind in &outcome.kinds {
             self.subscriptions
                 .watch(&access.target, WatchTarget::Objects(kind.clone()));
         }
-        if self.cache.approvals.is_spent() && !self.context.stop.is_stopped() {
-            self.remove_approval().await;
-        }
-        self.outcome.insert(outcome)
+        self.cache.seen.is_watching |= !outcome.kinds.is_empty();
+        self.cache.contests.note(&outcome.done, Instant::now());
     }
 
     async fn remove_approval(&mut self) {

@@ -31,7 +31,8 @@ const WAITING: Backoff = Backoff {
 const BUSY: Duration = Duration::from_secs(2);
 
 /// Events cause one run a second after a burst of ten, so that a fight with another controller
-/// over a field stays cheap. A failing Engine pays more for each.
+/// over a field stays cheap. A failing Engine pays more to have its release tried again, and until
+/// it can afford that, an event causes only a repair.
 const EVENT_COST: Duration = Duration::from_secs(1);
 const HIGHEST_EVENT_COST: Duration = Duration::from_secs(30);
 const BURST: Duration = Duration::from_secs(10);
@@ -68,6 +69,8 @@ pub(super) struct DueRun {
     pub(super) triggers: Triggers,
     /// Otherwise it is a poll, which leaves the cluster alone unless the release has changed.
     pub(super) must_apply: bool,
+    /// The release is failing and is not to be tried yet, but drift is to be undone.
+    pub(super) only_repairs: bool,
     /// How old a cached answer from the source may be.
     pub(super) max_age: Duration,
     /// Whether a hook that failed has waited long enough to be run again.
@@ -101,6 +104,10 @@ pub(super) struct Schedule {
     /// Each run that an event causes moves this later by its cost. Events wait while it is more
     /// than `BURST` ahead of now.
     paid_at: Instant,
+    /// Likewise for the events that have a failing release tried again.
+    retries_paid_at: Instant,
+    /// When to look at the objects again although no watch has seen a change.
+    pub(super) revisit_at: Option<Instant>,
     /// How often in a row a hook has failed, and when it may run again. `streak` cannot count that:
     /// each try waits for its Job in between, and the Job's own events start runs.
     failed_hooks: Option<(u32, Instant)>,
@@ -117,6 +124,8 @@ impl Default for Schedule {
             poll_after: Duration::ZERO,
             retry_at: None,
             paid_at: Instant::now(),
+            retries_paid_at: Instant::now(),
+            revisit_at: None,
             failed_hooks: None,
         }
     }
@@ -147,6 +156,7 @@ impl Schedule {
         let times = [
             Some(self.polled + poll_after),
             self.retry_at,
+            self.revisit_at,
             self.is_event(triggers).then_some(affordable),
         ];
         let first = times.into_iter().flatten().min();
@@ -162,11 +172,12 @@ impl Schedule {
     pub(super) fn begin(
         &mut self,
         request: Request,
-        triggers: Triggers,
+        mut triggers: Triggers,
         noticed: Instant,
         began: Instant,
     ) -> DueRun {
         let now = Instant::now();
+        triggers.is_stale |= self.revisit_at.take_if(|at| *at <= now).is_some();
         let is_poll = triggers.was_pushed || self.polled + self.poll_after <= now;
         let max_age = match &self.handled {
             None => AGE_FOR_NEW.min(now - began),
@@ -182,14 +193,19 @@ impl Schedule {
             Some(_) if is_poll => self.interval / 2,
             Some(_) => ANY_AGE,
         };
-        if max_age != ANY_AGE {
+        let is_new = self.handled.replace(request.clone()).as_ref() != Some(&request);
+        let mut only_repairs = false;
+        if self.is_event(triggers) {
+            self.paid_at = self.paid_at.max(now) + EVENT_COST;
+            let is_asked = is_new || is_poll || self.retry_at.is_none_or(|at| at <= now);
+            only_repairs =
+                self.last_result == RunResult::Failed && !is_asked && !self.pay_for_retry(now);
+        }
+        if max_age != ANY_AGE && !only_repairs {
             self.polled = now;
         }
-        if self.is_event(triggers) {
-            self.paid_at = self.paid_at.max(now) + self.event_cost();
-        }
-        let is_new = self.handled.replace(request.clone()).as_ref() != Some(&request);
         DueRun {
+            only_repairs,
             must_apply: is_new
                 || triggers.is_stale
                 || triggers.kinds_changed
@@ -201,13 +217,19 @@ impl Schedule {
         }
     }
 
-    fn event_cost(&self) -> Duration {
-        match self.last_result {
-            RunResult::Failed => FAILED
-                .after(self.streak)
-                .clamp(EVENT_COST, HIGHEST_EVENT_COST),
-            _ => EVENT_COST,
+    /// Whether an event may have the failing release tried now. If not, the retry is brought forward
+    /// to when it may, since the event could be what mends it.
+    fn pay_for_retry(&mut self, now: Instant) -> bool {
+        let affordable = self.retries_paid_at.checked_sub(BURST).unwrap_or(now);
+        if affordable > now {
+            self.retry_at = self.retry_at.map(|at| at.min(affordable));
+            return false;
         }
+        let cost = FAILED
+            .after(self.streak)
+            .clamp(EVENT_COST, HIGHEST_EVENT_COST);
+        self.retries_paid_at = self.retries_paid_at.max(now) + cost;
+        true
     }
 
     pub(super) fn end(&mut self, result: RunResult) {

@@ -113,6 +113,14 @@ impl Inbox {
         lock(&self.0.contents).triggers()
     }
 
+    /// Whether an object or an input has changed. The other triggers stay for the next run.
+    pub(crate) fn take_staleness(&self) -> bool {
+        let mut contents = lock(&self.0.contents);
+        let is_stale = contents.triggers().is_stale;
+        (contents.triggers.is_stale, contents.seen) = Default::default();
+        is_stale
+    }
+
     pub(crate) fn take(&self) -> Triggers {
         let mut contents = lock(&self.0.contents);
         let triggers = contents.triggers();

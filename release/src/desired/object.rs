@@ -80,6 +80,7 @@ impl Object {
                 kind: kind.kind.clone(),
                 api_version: api_version.to_owned(),
                 advice,
+                may_come: !kinds::is_built_in(&kind),
             })?;
         let is_blocked = served.is_none();
         let guess = || Arc::new(Resource::known(kind.pair(), "").in_version(version));

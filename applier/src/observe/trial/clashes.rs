@@ -35,13 +35,19 @@ impl Trial<'_> {
     /// refusal is that of `wanted`, since those of the later tries could be of our own making.
     pub(super) async fn accepted(&self, wanted: Value) -> Result<Answer<Settled>, Failure> {
         let refusal = match self.ask(&wanted).await? {
-            Ok(result) => return Ok(Ok(Settled { sent: wanted, result })),
+            Ok(result) => {
+                return Ok(Ok(Settled {
+                    sent: wanted,
+                    result,
+                }));
+            }
             Err(refusal) if refusal.may_be_about_the_merge() => refusal,
             Err(refusal) => return Ok(Err(refusal)),
         };
         let mut others = merge::beyond(&wanted, self.manifest, self.shape, Grain::Branches);
         others.retain(|path| !path.is_in("metadata"));
-        let distances = BTreeSet::from_iter(others.iter().map(|it| nearness(it, &wanted, &refusal)));
+        let distances =
+            BTreeSet::from_iter(others.iter().map(|it| nearness(it, &wanted, &refusal)));
         for least in distances.into_iter().rev() {
             let mut near = others.clone();
             near.retain(|path| nearness(path, &wanted, &refusal) >= least);

@@ -27,7 +27,9 @@ impl Trial<'_> {
             value.is_some() && value == path.get(&self.live.body)
         };
         let mut back = Vec::from_iter(dropped.iter().filter(|path| {
-            is_as_before(path, &settled.result) && !path.is_in("metadata") && !self.is_allocated(path)
+            is_as_before(path, &settled.result)
+                && !path.is_in("metadata")
+                && !self.is_allocated(path)
         }));
         if back.is_empty() {
             return Ok(Ok(settled));
@@ -52,7 +54,9 @@ impl Trial<'_> {
                 return Ok(Ok(Settled { sent, result }));
             }
         }
-        Ok(Err(Vec::from_iter(back.iter().map(|it| it.to_string())).join(", ")))
+        Ok(Err(
+            Vec::from_iter(back.iter().map(|it| it.to_string())).join(", ")
+        ))
     }
 
     /// Whether it is an address or a port of a Service. A manifest without one asks for any that is
@@ -71,7 +75,9 @@ impl Trial<'_> {
         let mut manifest = self.manifest.clone();
         manifest["metadata"]["name"] = OTHER_NAME.into();
         id.name = OTHER_NAME.to_owned();
-        let created = self.client.create_strictly(resource, &id, &manifest, Mode::DryRun);
+        let created = self
+            .client
+            .create_strictly(resource, &id, &manifest, Mode::DryRun);
         Ok(answer(created.await)?.ok().map(|live| live.body))
     }
 
@@ -79,7 +85,11 @@ impl Trial<'_> {
     fn remove_mirrors(&self, path: &Path, fresh: &Value, object: &mut Value) {
         let (parent, value) = (path.parent(), path.get(&self.live.body));
         let siblings = parent.get(&self.live.body).and_then(Value::as_object);
-        for (name, _) in siblings.into_iter().flatten().filter(|it| Some(it.1) == value) {
+        for (name, _) in siblings
+            .into_iter()
+            .flatten()
+            .filter(|it| Some(it.1) == value)
+        {
             let mirror = parent.with(Step::Field(name.clone()));
             if mirror.get(fresh).is_none() {
                 mirror.remove(object);

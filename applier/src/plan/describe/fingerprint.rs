@@ -58,6 +58,7 @@ pub(super) fn fingerprint(inputs: Inputs, schedule: &Schedule, time: i64) -> Fin
     for hook in due.filter(|hook| !schedule.steps.contains_key(&hook.id)) {
         add(&hook.id, hook.phase.name(), "");
     }
+    // Plans that were saved without `inherited_hooks` must stay valid, so those are left out.
     for (id, orphan) in &schedule.orphans {
         // A prune and a hold count alike here. `held` tells them apart, so that the error can say
         // which way an object went.

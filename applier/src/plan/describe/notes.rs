@@ -17,6 +17,12 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
             ));
         }
     }
+    for (component, awaited) in &inputs.release.deferred {
+        notes.push(format!(
+            "Component {component} waits for {awaited}, so it is not in this plan. It is planned when its \
+             turn comes, and until then nothing is pruned."
+        ));
+    }
     let mut unasked = 0;
     for (id, dry_run) in &observed.answers.dry_runs {
         notes.extend(dry_run.note.clone());

@@ -85,6 +85,26 @@ impl Decider<'_> {
         Ok(())
     }
 
+    /// Takes over the objects that the component's hooks made under Helm. They would otherwise be a
+    /// conflict when the hook next runs, and stay behind when the component goes.
+    pub(super) fn inherit_hooks(&mut self, component: &RenderedComponent) {
+        let hooks = component.hooks.iter().map(|hook| &hook.id);
+        for id in hooks.chain(component.install_only.keys()) {
+            let is_helms = self.inputs.observed.live(id).is_some_and(|live| {
+                self.inputs.release.owner.ownership(&live.metadata) == Ownership::Nobodys
+                    && live.metadata.annotation("helm.sh/hook").is_some()
+                    && !live.metadata.is_terminating()
+            });
+            let is_written = self.schedule.steps.contains_key(id)
+                || self.schedule.hooks.iter().any(|it| it.id == *id);
+            if is_helms && !is_written {
+                self.schedule
+                    .inherited_hooks
+                    .insert(id.clone(), component.name().to_owned());
+            }
+        }
+    }
+
     /// An object that is a manifest too has to be applied again after its hook has overwritten it.
     fn restore_manifest(&mut self, id: &ObjectId) {
         if let Some(step) = self.schedule.steps.get_mut(id) {

@@ -188,6 +188,8 @@ impl World {
                 approval,
                 adopt,
                 diffs: false,
+                prunes_nothing: false,
+                postponed: &Default::default(),
             };
             let schedule = plan::schedule(inputs)?;
             if schedule.questions.is_empty() {

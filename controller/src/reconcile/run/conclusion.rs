@@ -18,12 +18,18 @@ impl Run<'_> {
         mut self,
         ended: Result<Ended>,
     ) -> (Vec<EngineEvent>, Vec<Error>) {
+        self.cache.schedule.revisit_at = self.cache.contests.next_turn(self.began);
+        if matches!(ended, Ok(Ended::Repaired)) {
+            self.keep_subscriptions(RunResult::Failed, false);
+            return (self.events, self.errors);
+        }
         let mut outcome = self.outcome.take();
-        let is_whole = outcome.as_ref().is_some_and(was_executed);
+        // A repair is about the objects of an earlier release, whose watches have to stay.
+        let is_whole = outcome.as_ref().is_some_and(was_executed) && !self.has_repaired;
         let facts = outcome.as_ref().and_then(|outcome| self.note(outcome));
         let suspended = || Some(Verdict::new(State::Suspended, "Suspended", "suspended"));
         let (mut result, mut verdict) = match ended {
-            Ok(Ended::Unchanged) => (RunResult::Settled, None),
+            Ok(Ended::Unchanged | Ended::Repaired) => (RunResult::Settled, None),
             Ok(Ended::Released) => (RunResult::Dormant, None),
             Ok(Ended::Suspended) => (RunResult::Dormant, suspended()),
             Ok(Ended::SuspendedInSource) => (RunResult::Settled, suspended()),
@@ -48,7 +54,7 @@ impl Run<'_> {
         self.keep_subscriptions(result, is_whole);
         self.cache.schedule.end(result);
         match verdict {
-            Some(verdict) => self.report(verdict, facts),
+            Some(verdict) => self.report(verdict.adding(self.cache.contests.advice()), facts),
             None if result == RunResult::Dormant => {
                 (self.cache.report, self.cache.gauge_shares) = (None, Vec::new())
             }

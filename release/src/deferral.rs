@@ -1,0 +1,74 @@
+//! Sets components aside until what their `dependsOn` brings has come.
+//!
+//! An operator may register a kind only as it starts, and a Secret for `valuesFrom` may be made by
+//! another component. Whatever needs those cannot be planned yet. The rest of the release is applied
+//! first, and then all of it is planned again. See rule 30 in docs/safety-rules.md.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Release;
+
+/// What a component cannot be planned without.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Awaited {
+    /// A kind that the cluster does not serve.
+    Kind { api_version: String, kind: String },
+    /// A ConfigMap or Secret of `valuesFrom`, in `targetNamespace`.
+    Values { kind: String, name: String },
+    /// A component that is itself set aside.
+    Component(String),
+}
+
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kind { api_version, kind } => write!(f, "the kind {kind} in {api_version}"),
+            Self::Values { kind, name } => write!(f, "its values in {kind} {name}"),
+            Self::Component(name) => write!(f, "component {name}"),
+        }
+    }
+}
+
+impl Release {
+    /// Sets the component aside, with all that depend on it. They count as externally managed, so
+    /// nothing of theirs is written or pruned.
+    pub fn defer(&mut self, component: &str, awaited: Awaited) {
+        let mut dependants = BTreeMap::<_, Vec<_>>::new();
+        for other in self.engine.spec.enabled_components() {
+            for name in &other.depends_on {
+                dependants
+                    .entry(name.clone())
+                    .or_default()
+                    .push(other.name.clone());
+            }
+        }
+        let mut left = vec![(component.to_owned(), awaited)];
+        while let Some((name, awaited)) = left.pop() {
+            let others = dependants.remove(&name).unwrap_or_default().into_iter();
+            left.extend(others.map(|other| (other, Awaited::Component(name.clone()))));
+            self.deferred.entry(name).or_insert(awaited);
+        }
+        let components = &mut Arc::make_mut(&mut self.engine).spec.components;
+        for component in components
+            .iter_mut()
+            .filter(|it| self.deferred.contains_key(&it.name))
+        {
+            component.externally_managed = Some(true);
+        }
+        Arc::make_mut(&mut self.packages).retain(|name, _| !self.deferred.contains_key(name));
+    }
+
+    /// The components that this one depends on, directly or not.
+    pub fn dependencies<'a>(&'a self, component: &'a str) -> BTreeSet<&'a str> {
+        let (mut found, mut left) = (BTreeSet::new(), vec![component]);
+        while let Some(name) = left.pop() {
+            let direct = self.engine.spec.component(name).into_iter();
+            let direct = direct.flat_map(|it| &it.depends_on).map(String::as_str);
+            left.extend(direct.filter(|name| found.insert(*name)));
+        }
+        found
+    }
+}
