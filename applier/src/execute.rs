@@ -85,6 +85,8 @@ struct Executor<'a> {
 #[derive(Default)]
 struct Progress {
     done: Vec<Change>,
+    /// The components of `done`.
+    changed: BTreeSet<String>,
     /// The UID and generation of each object that was applied.
     written: BTreeMap<ObjectId, (String, i64)>,
     /// Orphans that were seen gone, or are released.
@@ -173,7 +175,9 @@ impl<'a> Executor<'a> {
 
     fn done(&self, change: Change) {
         self.execution.observer.event(Event::Done(&change));
-        self.progress().done.push(change);
+        let mut progress = self.progress();
+        progress.changed.insert(change.component.clone());
+        progress.done.push(change);
     }
 }
 

@@ -19,6 +19,9 @@ pub struct Options {
     pub approval: Approval,
     /// What the run waits for.
     pub wait: Wait,
+    /// Whether the programs that the release installs really run. If not, as on a simulated node, no
+    /// custom resource is awaited, nor a kind that one of them would register.
+    pub has_operators: bool,
     /// The time allowed for all waits of the run together.
     ///
     /// At zero the run does not block on a rollout. It does what it can and ends with an error that
@@ -71,6 +74,7 @@ impl Default for Options {
             adopt: false,
             approval: Approval::None,
             wait: Wait::Ready,
+            has_operators: true,
             timeout: Duration::from_secs(300),
             separate_install: false,
             expected: None,

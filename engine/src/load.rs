@@ -7,6 +7,7 @@
 //! Fetching blocks, so each of [`Loader`]'s methods moves the work to a blocking thread.
 
 mod answers;
+mod awaited;
 mod charts;
 mod comparison;
 mod context;
@@ -102,6 +103,13 @@ impl Loader {
         spawn_blocking(move || resolve(&context)).await?
     }
 
+    /// Like [`load`](Self::load), but a component with `dependsOn` whose `valuesFrom` is missing is
+    /// no error. It is listed in [`Resolved::awaited`].
+    pub async fn load_what_can_be(&self, request: &Request) -> Result<Resolved, Error> {
+        let context = self.context(request);
+        spawn_blocking(move || awaited::resolve(&context)).await?
+    }
+
     /// The final Engine, with no chart or values read.
     pub async fn engine(&self, request: &Request) -> Result<Engine, Error> {
         Ok(self.engine_to_delete(request).await?.0)
@@ -165,6 +173,7 @@ pub(crate) fn finish(context: &LoadContext, draft: Draft) -> Result<Resolved, Er
         engine: draft.engine,
         packages,
         preconditions: Vec::new(),
+        awaited: Vec::new(),
     };
     if let Some(adapter) = draft.adapter {
         adapter.finish(&mut resolved)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use secateur_crds::Engine;
+use secateur_crds::{Engine, ValuesFrom};
 use secateur_renderer::Package;
 
 use crate::Precondition;
@@ -21,4 +21,7 @@ pub struct Resolved {
     pub notes: Vec<String>,
     /// What must hold before this release is applied to a real cluster.
     pub preconditions: Vec<Precondition>,
+    /// The components that wait for a `valuesFrom` object, each with that object. They have no
+    /// package, and `engine` has them as externally managed.
+    pub awaited: Vec<(String, ValuesFrom)>,
 }

@@ -63,11 +63,12 @@ impl Release {
 
     /// The components that this one depends on, directly or not.
     pub fn dependencies<'a>(&'a self, component: &'a str) -> BTreeSet<&'a str> {
+        let components = self.engine.spec.components.iter();
+        let direct = BTreeMap::from_iter(components.map(|it| (it.name.as_str(), &it.depends_on)));
         let (mut found, mut left) = (BTreeSet::new(), vec![component]);
         while let Some(name) = left.pop() {
-            let direct = self.engine.spec.component(name).into_iter();
-            let direct = direct.flat_map(|it| &it.depends_on).map(String::as_str);
-            left.extend(direct.filter(|name| found.insert(*name)));
+            let names = direct.get(name).copied().into_iter().flatten();
+            left.extend(names.map(String::as_str).filter(|name| found.insert(*name)));
         }
         found
     }

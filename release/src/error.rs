@@ -48,6 +48,8 @@ pub(crate) enum Fault {
         advice: String,
         may_come: bool,
     },
+    #[error(transparent)]
+    Reload(secateur_engine::Error),
     #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
     Cycle(Vec<String>),
     /// The thread that rendered this component panicked, or could not be started.
@@ -67,6 +69,8 @@ impl Error {
         match &*self.0 {
             Fault::Render { class, .. } => *class,
             Fault::Unserved { .. } => Class::NotFound,
+            Fault::Reload(error) if error.may_pass() => Class::Internal,
+            Fault::Reload(_) => Class::Invalid,
             Fault::Manifest { .. } | Fault::Duplicate { .. } | Fault::Cycle(_) => Class::Invalid,
             Fault::Abrupt(_) => Class::Internal,
         }

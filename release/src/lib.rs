@@ -33,7 +33,7 @@ pub use desired::{
 };
 pub use error::Error;
 pub use hash::hash;
-pub use loading::{Loaded, load};
+pub use loading::{Loaded, load, load_to_apply};
 pub use manifest::{kind_of, normalised};
 pub use release::Release;
 pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};

@@ -3,9 +3,12 @@
 //! Loading can also turn up notes for the user, and conditions that must hold before anything is
 //! applied, such as a paused operator. They travel with the release, so that no caller drops them.
 
+use std::sync::Arc;
+
 use secateur_engine::{Cluster, Error, Loader, Precondition, Request, Resolved};
 
-use crate::Release;
+use crate::error::Fault;
+use crate::{Awaited, Release};
 
 /// A release that is ready to plan.
 #[non_exhaustive]
@@ -21,10 +24,47 @@ pub async fn load(loader: &Loader, request: &Request) -> Result<Loaded, Error> {
     Ok(loader.load(request).await?.into())
 }
 
+/// Like [`load`], for a release that is to be planned or applied. A component whose `valuesFrom`
+/// one of its dependencies may yet bring is [deferred](Release::defer).
+pub async fn load_to_apply(loader: &Loader, request: &Request) -> Result<Loaded, Error> {
+    let mut loaded = Loaded::from(loader.load_what_can_be(request).await?);
+    let release = &mut loaded.release;
+    if !release.deferred.is_empty() {
+        let mut request = request.clone();
+        // The branch may move on meanwhile, and both passes are to apply one commit.
+        let is_commit = release.revision.bytes().all(|it| it.is_ascii_hexdigit());
+        request.revision = is_commit
+            .then(|| release.revision.clone())
+            .or(request.revision);
+        release.origin = Some(Arc::new((loader.clone(), request)));
+    }
+    Ok(loaded)
+}
+
+impl Release {
+    /// Loads the release once more, if some component waits for its values. `None` if they all
+    /// still do.
+    pub async fn reloaded(&self) -> Result<Option<Self>, crate::Error> {
+        let Some((loader, request)) = self.origin.as_deref() else {
+            return Ok(None);
+        };
+        let again = load_to_apply(loader, request)
+            .await
+            .map_err(Fault::Reload)?
+            .release;
+        Ok((again.deferred != self.deferred).then_some(again))
+    }
+}
+
 impl From<Resolved> for Loaded {
     fn from(resolved: Resolved) -> Self {
+        let mut release = Release::new(resolved.engine, resolved.revision, resolved.packages);
+        for (component, source) in resolved.awaited {
+            let (kind, name) = (source.kind.as_str().to_owned(), source.name);
+            release.defer(&component, Awaited::Values { kind, name });
+        }
         Self {
-            release: Release::new(resolved.engine, resolved.revision, resolved.packages),
+            release,
             notes: resolved.notes,
             preconditions: resolved.preconditions,
         }

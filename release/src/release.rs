@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use secateur_crds::{Component, Engine};
+use secateur_engine::{Loader, Request};
 use secateur_inventory::Owner;
 use secateur_inventory::keeps::Occasion;
 use secateur_renderer::Package;
@@ -34,6 +35,8 @@ pub struct Release {
     pub stand_in: Option<Box<Self>>,
     /// The components that cannot be planned yet, each with what it waits for.
     pub deferred: BTreeMap<String, Awaited>,
+    /// How to load it again, if a component waits for its values.
+    pub(crate) origin: Option<Arc<(Loader, Request)>>,
 }
 
 impl Release {
@@ -48,6 +51,7 @@ impl Release {
             were_enabled: Vec::new(),
             stand_in: None,
             deferred: BTreeMap::new(),
+            origin: None,
         }
     }
 

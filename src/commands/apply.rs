@@ -77,7 +77,7 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
         overrides: args.overrides.clone(),
     };
     let connection = Connection::open(&target).await?;
-    let loaded = secateur_release::load(&connection.loader(), &engine.request()).await?;
+    let loaded = secateur_release::load_to_apply(&connection.loader(), &engine.request()).await?;
     if let Some(planned_on) = saved.as_ref().and_then(|saved| saved.cluster.as_ref())
         && connection
             .identity()

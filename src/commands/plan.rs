@@ -127,7 +127,8 @@ async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     let connection = Connection::open(&target).await?;
-    let loaded = secateur_release::load(&connection.loader(), &args.engine.request()).await?;
+    let loaded =
+        secateur_release::load_to_apply(&connection.loader(), &args.engine.request()).await?;
     let refusals = loaded.refusals(&connection).await?.into_iter();
     let cluster = connection.cluster_for(loaded.release.engine());
     let options = args.ownership.options();

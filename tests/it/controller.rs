@@ -2,6 +2,7 @@
 
 mod availability;
 mod chart;
+mod drifting;
 mod failing;
 mod following;
 mod pruning;

@@ -1,10 +1,14 @@
 //! The safety rules on a real API server, reached through a proxy that injects faults.
 
 mod applying;
+mod asking_first;
 mod client;
+mod coming;
+mod dropped_fields;
 mod gate;
 mod hidden;
 mod hooks;
+mod merging;
 mod model;
 mod order;
 mod outcomes;
@@ -14,5 +18,6 @@ mod proxy;
 mod readiness;
 mod removal;
 mod rig;
+mod stored_releases;
 mod sweep;
 mod unknown;

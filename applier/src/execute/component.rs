@@ -26,8 +26,9 @@ use crate::{Action, Error, Event, Wait, health};
 /// Bounds the manifests of one component that are serialised at once.
 const AT_ONCE: usize = 32;
 
-/// Whether each component that has ended succeeded.
-type Ended<'a> = watch::Sender<BTreeMap<&'a str, bool>>;
+/// Whether each component succeeded, once it has ended. Each has a channel of its own, so that its
+/// end wakes only those that wait for it.
+type Ended<'a> = BTreeMap<&'a str, watch::Sender<Option<bool>>>;
 
 impl Executor<'_> {
     /// Applies every enabled component. Namespaces and CRDs that components share go first, so that
@@ -51,7 +52,8 @@ impl Executor<'_> {
             }
         }
         self.apply_stage(early).await?;
-        let ended = Ended::default();
+        let names = desired.components.iter().map(RenderedComponent::name);
+        let ended: Ended = names.map(|name| (name, Default::default())).collect();
         all(desired.components.iter().map(|component| {
             let objects = own.remove(component.name()).unwrap_or_default();
             self.run_component(component, objects, &ended)
@@ -134,7 +136,9 @@ impl Executor<'_> {
             }
             Err(_) => {}
         }
-        ended.send_modify(|ended| _ = ended.insert(component.name(), result.is_ok()));
+        if let Some(end) = ended.get(component.name()) {
+            end.send_replace(Some(result.is_ok()));
+        }
         result
     }
 
@@ -143,20 +147,18 @@ impl Executor<'_> {
         component: &RenderedComponent,
         ended: &Ended<'_>,
     ) -> Result<()> {
-        let (subject, mut ended) = (component.name(), ended.subscribe());
+        let subject = component.name();
         for name in &component.settings.depends_on {
             // A dependency that this run does not apply never reports an end, so it is not awaited.
-            if self.execution.inputs.desired.component(name).is_none() {
+            let Some(mut end) = ended.get(name.as_str()).map(watch::Sender::subscribe) else {
                 continue;
-            }
+            };
             let on = [format!("component {name}: it is not ready")];
             self.execution
                 .observer
                 .event(Event::Waiting { subject, on: &on });
-            let has_ended = ended
-                .wait_for(|ended| ended.contains_key(name.as_str()))
-                .await;
-            let is_ready = has_ended.is_ok_and(|ended| ended.get(name.as_str()) == Some(&true));
+            let has_ended = end.wait_for(Option::is_some).await;
+            let is_ready = has_ended.is_ok_and(|end| *end == Some(true));
             self.execution
                 .observer
                 .event(Event::Waiting { subject, on: &[] });
@@ -224,9 +226,31 @@ impl Executor<'_> {
         // CRDs were awaited as they were applied.
         let awaited = objects.iter().filter(|it| it.id.kind.pair() != kinds::CRD);
         let awaited = awaited.filter(|object| health::has_status(&object.id, checks));
-        let targets = awaited.filter_map(|object| self.target(object)).collect();
+        let has_operators = self.execution.options.has_operators;
+        let awaited = awaited.filter(|object| has_operators || kinds::is_built_in(&object.id.kind));
+        let has_written = self.has_written_for(component);
+        let target = |object: &&Object| {
+            let is_untouched = !self.progress().written.contains_key(&object.id);
+            let may_recover = is_untouched && !object.runs_to_an_end() && has_written;
+            Some(Target {
+                may_recover,
+                ..self.target(object)?
+            })
+        };
+        let targets = awaited.filter_map(target).collect();
         self.wait(component.name(), targets, Goal::Ready(checks))
             .await
+    }
+
+    /// Whether this run has changed anything in the component or in one that it names in `dependsOn`.
+    fn has_written_for(&self, component: &RenderedComponent) -> bool {
+        let mut names = component
+            .settings
+            .depends_on
+            .iter()
+            .chain([&component.settings.name]);
+        let changed = &self.progress().changed;
+        names.any(|name| changed.contains(name))
     }
 
     /// Applies the objects concurrently. One that fails does not stop the others.
@@ -314,6 +338,7 @@ impl Executor<'_> {
             resource: object.resource.clone(),
             uid,
             generation,
+            may_recover: false,
         })
     }
 

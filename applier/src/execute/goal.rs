@@ -18,6 +18,9 @@ pub(super) struct Target {
     pub(super) uid: String,
     /// The generation that we wrote or saw. A watch that shows an earlier one is lagging behind.
     pub(super) generation: i64,
+    /// Its status may tell of a failure that this run has just mended, as by creating the Secret that
+    /// its pods lacked. So a failure does not end the wait.
+    pub(super) may_recover: bool,
 }
 
 /// The state that a wait ends at.
@@ -42,6 +45,7 @@ impl Target {
             resource: resource.clone(),
             uid: live.uid.clone(),
             generation: live.generation,
+            may_recover: false,
         }
     }
 
@@ -88,7 +92,10 @@ impl Goal<'_> {
                 _ => Health::Ready,
             },
             (_, None) => Health::Failed("it was deleted during the wait".to_owned()),
-            (Self::Ready(checks), Some(live)) => health::of(id, &live.body, checks),
+            (Self::Ready(checks), Some(live)) => match health::of(id, &live.body, checks) {
+                Health::Failed(why) if target.may_recover => Health::Waiting(why),
+                health => health,
+            },
             (Self::Finished, Some(live)) if id.kind.pair() == kinds::POD => {
                 match (
                     live.body["status"]["phase"].as_str(),

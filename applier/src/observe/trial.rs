@@ -112,7 +112,7 @@ pub(crate) async fn of_existing(
     match applied {
         Ok(applied) => trial.after_apply(applied).await,
         Err(refusal) if refusal.may_be_about_the_merge() => trial.without_apply(refusal).await,
-        Err(refusal) => Ok(refusal.into()),
+        Err(refusal) => trial.refused(refusal).await,
     }
 }
 
@@ -188,6 +188,32 @@ impl Trial<'_> {
         Ok(match self.without_comebacks(&dropped, settled).await? {
             Ok(settled) => self.patch(settled, Some(&refusal)),
             Err(fields) => Route::Immutable(fields),
+        })
+    }
+
+    /// Of a StatefulSet or a Pod, the server says only that `spec` cannot change. So each field in it
+    /// that differs is tried by itself.
+    async fn refused(&self, refusal: Failure) -> Result<Route, Failure> {
+        if refusal.immutable_fields().as_deref() != Some("spec") {
+            return Ok(refusal.into());
+        }
+        let (merged, mut names) = (self.own_merge(), Vec::new());
+        let changes = diff::merge_patch(&self.live.body["spec"], &merged["spec"]);
+        for name in changes.as_object().into_iter().flat_map(|it| it.keys()) {
+            let mut wanted = self.live.body.clone();
+            wanted["spec"][name] = merged["spec"][name].clone();
+            if self
+                .ask(&wanted)
+                .await?
+                .is_err_and(|it| it.fields().iter().any(|it| it == "spec"))
+            {
+                names.push(format!("spec.{name}"));
+            }
+        }
+        Ok(if names.is_empty() {
+            refusal.into()
+        } else {
+            Route::Immutable(names.join(", "))
         })
     }
 

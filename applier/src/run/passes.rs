@@ -72,10 +72,8 @@ impl Run<'_> {
                 Ok(planned) => break planned,
                 Err(error) => error,
             };
-            // Where no pod runs, nothing will register a kind.
-            let awaited = error
-                .awaited_kind()
-                .filter(|_| self.options.wait != Wait::NoPods);
+            let has_operators = self.options.has_operators && self.options.wait != Wait::NoPods;
+            let awaited = error.awaited_kind().filter(|_| has_operators);
             match awaited.filter(|(name, _)| !release.dependencies(name).is_empty()) {
                 Some((name, awaited)) => {
                     release.defer(&name, awaited);
@@ -226,6 +224,18 @@ impl Run<'_> {
         };
         if deferring.deferred.values().any(is_served) {
             return Ok(Some(self.release.clone()));
+        }
+        // A reload renders nothing, but may ask every source again, so the objects are read first.
+        for awaited in self.release.deferred.values() {
+            if let Awaited::Values { kind, name } = awaited
+                && self
+                    .cluster
+                    .get("v1", kind, &deferring.owner.namespace, name)
+                    .await?
+                    .is_some()
+            {
+                return Ok(self.release.reloaded().await?);
+            }
         }
         Ok(None)
     }

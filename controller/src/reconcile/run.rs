@@ -80,6 +80,8 @@ pub(super) struct Run<'a> {
     errors: Vec<Error>,
     /// Whether the changes that the watches have seen so far were repaired from a snapshot.
     has_repaired: bool,
+    /// Some component waits for its values, and so was left out of the run.
+    is_partial: bool,
     /// The postponed repairs are those that were not due at this time.
     began: Instant,
 }
@@ -116,6 +118,7 @@ impl<'a> Run<'a> {
             events: Vec::new(),
             errors: Vec::new(),
             has_repaired: false,
+            is_partial: false,
             began: Instant::now(),
         }
     }
@@ -186,7 +189,7 @@ impl<'a> Run<'a> {
             Err(_) => true,
             Ok(_) => error.is_some_and(|it| it.waiting().is_none() && !it.is_busy()),
         };
-        if has_failed {
+        if has_failed || self.is_partial {
             self.repair_if_due(engine, &access).await;
         }
         ended
@@ -229,7 +232,11 @@ impl<'a> Run<'a> {
     ) -> Result<Ended> {
         let loader = self.loader(access, max_age);
         let loaded = self
-            .load_while_repairing(secateur_release::load(&loader, request), engine, access)
+            .load_while_repairing(
+                secateur_release::load_to_apply(&loader, request),
+                engine,
+                access,
+            )
             .await?;
         let release = &loaded.release;
         self.loaded = Some(release.revision.clone());
@@ -260,6 +267,7 @@ impl<'a> Run<'a> {
             .resource
             .add_finalizer(&self.context.engines)
             .await?;
+        self.is_partial = !release.deferred.is_empty();
         let outcome = self.apply(access, release).await;
         if is_new && (was_executed(outcome) || outcome.wrote) {
             self.spread(&applied);
