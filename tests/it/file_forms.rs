@@ -18,6 +18,17 @@ const CRD: &str = "crds/a.yaml";
 const CHART: &str = "web/Chart.yaml";
 const CHART_VALUES: &str = "web/values.yaml";
 const TEMPLATE: &str = "web/templates/a.yaml";
+const FILES: [&str; 9] = [
+    ENGINE,
+    INCLUDED,
+    MCE,
+    VALUES,
+    MANIFEST,
+    CRD,
+    CHART,
+    CHART_VALUES,
+    TEMPLATE,
+];
 const ALL_VALUES: &str = "{{ toJson .Values | quote }}";
 const SOPS: &str = "a: ENC[AES256_GCM,data:AAAA]\nsops:\n  mac: ENC[AES256_GCM,data:AAAA]\n";
 
@@ -139,21 +150,7 @@ fn every_encoding_and_layout_gives_the_same_plan() {
             |t| utf16(&format!("\u{feff}{t}"), u16::to_be_bytes),
             &[TEMPLATE],
         ),
-        (
-            "UTF-16 with no BOM",
-            |t| utf16(t, u16::to_le_bytes),
-            &[
-                ENGINE,
-                INCLUDED,
-                MCE,
-                VALUES,
-                MANIFEST,
-                CRD,
-                CHART,
-                CHART_VALUES,
-                TEMPLATE,
-            ],
-        ),
+        ("UTF-16 with no BOM", |t| utf16(t, u16::to_le_bytes), &FILES),
         ("no final newline", |t| t.trim_end().into(), &[]),
         ("leading marker", |t| format!("# top\n---\n{t}").into(), &[]),
         (
@@ -165,17 +162,7 @@ fn every_encoding_and_layout_gives_the_same_plan() {
         ("JSON", json, &[]),
     ];
     for (form, save, refused) in forms {
-        for path in [
-            ENGINE,
-            INCLUDED,
-            MCE,
-            VALUES,
-            MANIFEST,
-            CRD,
-            CHART,
-            CHART_VALUES,
-            TEMPLATE,
-        ] {
+        for path in FILES {
             let (case, files) = (
                 format!("{path} with {form}"),
                 with(path, save(&text_of(path))),
@@ -228,16 +215,8 @@ fn other_names_and_idle_files_give_the_same_plan() {
 
 #[test]
 fn tabs_as_indentation_are_refused_in_every_file() {
-    for path in [
-        ENGINE,
-        INCLUDED,
-        MCE,
-        VALUES,
-        MANIFEST,
-        CRD,
-        CHART_VALUES,
-        TEMPLATE,
-    ] {
+    // Chart.yaml has no indented line.
+    for path in FILES.into_iter().filter(|path| *path != CHART) {
         let said = plan(&edited(path, "\n  ", "\n\t"), path).exits(1).stderr;
         assert_says(
             &said,
