@@ -137,11 +137,12 @@ impl Cache {
     pub(crate) fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let staged = self.stage()?;
         let draft = staged.path().join("file");
-        let is_new = !path.exists();
+        let old = fs::metadata(path).ok();
+        let has_grown = old.is_none_or(|old| old.len() < bytes.len() as u64);
         fs::write(&draft, bytes)
             .and_then(|()| fs::rename(&draft, path))
             .map_err(|error| self.unwritable(&error))?;
-        if is_new {
+        if has_grown {
             self.evict();
         }
         Ok(())

@@ -114,6 +114,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_entry_that_grows_evicts_as_a_new_one_does() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::new(root.path(), 3 * BLOCK_BYTES);
+        let answer = cache.path("answer", &Digest::of(b"refs"));
+        cache.keep_content(b"chart").unwrap();
+        for blocks in [1, 3] {
+            let bytes = vec![0; blocks * BLOCK_BYTES as usize];
+            cache.write(&answer, &bytes).unwrap();
+            assert!(size(&cache.entries) <= cache.capacity, "{blocks}");
+        }
+    }
+
+    #[test]
     fn a_full_disk_evicts_what_is_not_in_use_and_the_fetch_runs_again() {
         // The fetch fails until no more than `room` entries are left. One of four is in use.
         for (cause, room, expected) in [
