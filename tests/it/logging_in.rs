@@ -235,6 +235,21 @@ fn plugin_is_told_of_the_cluster_and_of_whether_there_is_a_terminal() {
 }
 
 #[test]
+fn plugin_that_needs_a_terminal_is_not_run_without_one() {
+    let project = with_plugin("plugin-terminal");
+    let config = project.read("kubeconfig").replace("Never", "Always");
+    project.write("kubeconfig", config);
+    let gives = prints(&credential(json!({"token": sandbox_token()})), 0);
+    project.write("plugin", format!(": >started\n{gives}"));
+
+    let said = project.run("plan engine.yaml").exits(1).stderr;
+    assert_says(&said, &["`interactiveMode: Always`", "not a terminal"]);
+    assert!(!project.path("started").exists());
+    let (code, screen) = Terminal::start(project.command("plan engine.yaml")).finish();
+    assert_eq!(code, Some(0), "{screen}");
+}
+
+#[test]
 fn missing_file_in_a_list_is_passed_over_and_never_leads_home() {
     let project = Project::on_cluster("listed");
     project.release(&[config_map("one", "a")]);

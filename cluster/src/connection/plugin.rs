@@ -41,6 +41,11 @@ const NEXT: &str = "(what it printed is withheld, since it may hold a credential
 enum Problem {
     #[error("cannot be started: {cause}; {advice}")]
     Unstarted { cause: io::Error, advice: String },
+    #[error(
+        "has `interactiveMode: Always`, but stdin is not a terminal; run secateur in one, or use a \
+         login that asks no questions"
+    )]
+    NoTerminal,
     #[error("failed with {0} {NEXT}")]
     Failed(ExitStatus),
     #[error("gave {0} {NEXT}")]
@@ -64,7 +69,15 @@ struct Status {
 impl Plugin {
     /// Blocks until the plugin ends, which may be after a person has answered it.
     pub(super) fn run(&self) -> Result<Credential, PluginError> {
-        let output = self.command().output().map_err(|cause| {
+        // In a pipeline nobody would answer, and the plugin could eat input meant for us.
+        let is_interactive = match (&self.0.interactive_mode, io::stdin().is_terminal()) {
+            (Some(ExecInteractiveMode::Never), _) => false,
+            (Some(ExecInteractiveMode::Always), false) => {
+                return Err(self.error(Problem::NoTerminal));
+            }
+            (_, has_terminal) => has_terminal,
+        };
+        let output = self.command(is_interactive).output().map_err(|cause| {
             let usual = "install it, or correct `exec.command` in the kubeconfig";
             let advice = self
                 .0
@@ -87,14 +100,8 @@ impl Plugin {
         PluginError { command, problem }
     }
 
-    fn command(&self) -> Command {
+    fn command(&self, is_interactive: bool) -> Command {
         let exec = &self.0;
-        let is_interactive = match exec.interactive_mode {
-            Some(ExecInteractiveMode::Never) => false,
-            Some(ExecInteractiveMode::Always) => true,
-            // In a pipeline nobody would answer, and the plugin could eat input meant for us.
-            _ => io::stdin().is_terminal(),
-        };
         let mut spec = json!({"interactive": is_interactive});
         if let Some(cluster) = exec.cluster.as_ref().filter(|_| exec.provide_cluster_info) {
             spec["cluster"] = json!(cluster);
