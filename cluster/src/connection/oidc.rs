@@ -5,6 +5,7 @@
 //! last step one run of ours would log the user out of kubectl.
 
 mod issuer;
+mod lock;
 mod store;
 
 use std::collections::HashMap;
@@ -55,6 +56,8 @@ pub(super) enum OidcError {
         path: PathBuf,
         cause: std::io::Error,
     },
+    #[error("cannot save new OIDC tokens while {} exists; remove it if no kubectl is running", .0.display())]
+    Locked(PathBuf),
 }
 
 impl Settings {
@@ -89,11 +92,14 @@ impl Oidc {
         }
         if self.settings.needs_refresh() {
             // This comes first, so that a refresh token is not spent if its successor would be lost.
-            let draft = self.store.as_ref().map(Store::prepare).transpose()?;
+            let draft = match &self.store {
+                Some(store) => Some(store.prepare().await?),
+                None => None,
+            };
             let tokens = issuer::refresh(&self.settings).await?;
             self.settings.0.extend(tokens.clone());
             if let Some(draft) = draft {
-                draft.save(&tokens)?;
+                draft.save(&tokens).await?;
             }
         }
         let token = bearer(self.settings.get(ID_TOKEN)?).ok_or(OidcError::Setting(ID_TOKEN))?;

@@ -150,3 +150,19 @@ fn failed_refresh_names_the_setting_and_shows_no_token() {
     fails(&provider, 0o400, "cannot save new OIDC tokens in users");
     assert_eq!(issued.load(Ordering::SeqCst), 0);
 }
+
+#[test]
+fn refresh_token_is_not_spent_while_kubectl_has_the_file_locked() {
+    let project = Project::on_cluster("oidc-locked");
+    let (provider, issued) = issuer(CANARY.to_owned());
+    project.write("users", users(&provider).to_string());
+    project.write("users.lock", "");
+    assert_says(&plan(&project).exits(1).stderr, &["users.lock"]);
+    assert_eq!(issued.load(Ordering::SeqCst), 0);
+
+    std::fs::remove_file(project.path("users.lock")).unwrap();
+    // The server refuses the canary, but it has been saved by then.
+    plan(&project).exits(1);
+    assert_says(&project.read("users"), &["refresh-token: second"]);
+    assert!(!project.path("users.lock").exists());
+}

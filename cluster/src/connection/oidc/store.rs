@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde_yaml::{Mapping, Value};
 use tempfile::NamedTempFile;
 
+use super::lock::Lock;
 use super::{ID_TOKEN, OidcError, REFRESH_TOKEN};
 
 pub(in crate::connection) struct Store {
@@ -38,7 +39,10 @@ impl Store {
             .collect()
     }
 
-    pub(super) fn prepare(&self) -> Result<Draft<'_>, OidcError> {
+    /// Fails now if saving would. The lock is only tried: were it held while the issuer answers, a
+    /// Ctrl-C would leave it behind and block kubectl.
+    pub(super) async fn prepare(&self) -> Result<Draft<'_>, OidcError> {
+        drop(Lock::take(&self.path).await?);
         let prepare = || {
             let target = fs::canonicalize(&self.path)?;
             let permissions = fs::metadata(&target)?.permissions();
@@ -76,12 +80,13 @@ impl Store {
 
 impl Draft<'_> {
     /// Reads the file afresh, so that whatever else has changed in it is kept.
-    pub(super) fn save(self, tokens: &[(String, String)]) -> Result<(), OidcError> {
+    pub(super) async fn save(self, tokens: &[(String, String)]) -> Result<(), OidcError> {
         let Self {
             store,
             target,
             mut file,
         } = self;
+        let _lock = Lock::take(&store.path).await?;
         let save = || {
             let mut document = store.read()?;
             let settings = store.settings(&mut document);
