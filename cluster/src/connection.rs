@@ -26,6 +26,7 @@ use secateur_crds::EngineSpec;
 use serde_json::Value;
 
 pub use connect::Target;
+pub use context::current_config;
 
 use self::proxy::Proxy;
 use self::transport::Transport;
@@ -45,7 +46,7 @@ impl Connection {
     /// Logs in with a configuration that is already loaded. Call it inside a tokio runtime.
     pub fn from_config(config: kube::Config) -> Result<Self> {
         let url = config.proxy_url.as_ref().map(ToString::to_string);
-        let proxy = url.map(|url| Proxy::parse(proxy::FIELD, &url)).transpose();
+        let proxy = url.map(|url| Proxy::parse(proxy::EITHER, &url)).transpose();
         let proxy = proxy.map_err(|error| Error::Kubeconfig(error.to_string()))?;
         Self::log_in(Transport { config, proxy }, None)
     }

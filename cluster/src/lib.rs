@@ -31,7 +31,7 @@ mod write;
 
 pub use class::Class;
 pub use client::Client;
-pub use connection::{Connection, Target};
+pub use connection::{Connection, Target, current_config};
 pub use discovery::{Discovery, Served};
 pub use error::Error;
 pub use failure::Failure;

@@ -13,6 +13,14 @@ use super::proxy::{self, Proxy};
 use super::transport::Transport;
 use crate::error::{Error, Result};
 
+/// The current context of a kubeconfig that is not in a file, with the proxy that kubectl would use.
+/// Pass it to [`Connection::from_config`](super::Connection::from_config).
+pub fn current_config(kubeconfig: &Kubeconfig) -> Result<kube::Config> {
+    let (Transport { mut config, proxy }, _) = select(kubeconfig, None)?;
+    config.proxy_url = proxy.map(|proxy| proxy.url);
+    Ok(config)
+}
+
 /// Also returns the name of the context's user. `name` is that of `--context`.
 pub(super) fn select(file: &Kubeconfig, name: Option<&str>) -> Result<(Transport, Option<String>)> {
     let Some(name) = name.or(file.current_context.as_deref()) else {

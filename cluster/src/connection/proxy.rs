@@ -3,10 +3,9 @@
 //! The kubeconfig's `proxy-url` always applies, even to `localhost`, which then means the far end
 //! of an SSH tunnel. The proxy variables apply to neither loopback nor what `NO_PROXY` lists.
 
-use std::net::IpAddr;
-
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use secateur_proxy::{first_set, is_direct, variables_for};
 
 /// Has no `Debug`, since it may hold a password.
 #[derive(Clone)]
@@ -14,6 +13,8 @@ pub(super) struct Proxy {
     /// The field or variable that named it.
     pub(super) setting: &'static str,
     pub(super) address: Intercept,
+    /// With the password, if it has one.
+    pub(super) url: Uri,
 }
 
 /// Names the setting and not its value, which may hold a password.
@@ -25,6 +26,8 @@ pub(super) struct Proxy {
 pub(super) struct ProxyError(&'static str);
 
 pub(super) const FIELD: &str = "`proxy-url`";
+/// A `kube::Config` does not say where its proxy came from.
+pub(super) const EITHER: &str = "`proxy-url` or a proxy variable";
 
 impl Proxy {
     pub(super) fn parse(setting: &'static str, text: &str) -> Result<Self, ProxyError> {
@@ -46,9 +49,14 @@ impl Proxy {
         if scheme.starts_with("socks") && uri.port().is_none() {
             url += ":1080";
         }
-        let address = Matcher::builder().all(url).build().intercept(&anywhere());
+        let address = Matcher::builder().all(&url).build().intercept(&anywhere());
         let address = address.ok_or(ProxyError(setting))?;
-        Ok(Self { setting, address })
+        let url = url.parse().or(Err(ProxyError(setting)))?;
+        Ok(Self {
+            setting,
+            address,
+            url,
+        })
     }
 
     /// The proxy that this process's variables name for `target`.
@@ -60,20 +68,13 @@ impl Proxy {
         target: &Uri,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, ProxyError> {
-        let first = |names: [&'static str; 2]| {
-            let set = names.map(|name| Some(name).zip(variable(name)));
-            set.into_iter().flatten().find(|it| !it.1.is_empty())
-        };
-        let (names, usual_port) = match target.scheme_str() {
-            Some("http") => (["HTTP_PROXY", "http_proxy"], 80),
-            _ => (["HTTPS_PROXY", "https_proxy"], 443),
-        };
-        let (_, exempt) = first(["NO_PROXY", "no_proxy"]).unwrap_or_default();
-        let port = target.port_u16().unwrap_or(usual_port);
-        if is_loopback(target) || is_listed(target, port, &exempt) {
+        let scheme = target.scheme_str().unwrap_or_default();
+        let port = (target.port_u16()).unwrap_or(if scheme == "http" { 80 } else { 443 });
+        if is_direct(target.host().unwrap_or_default(), port, &variable) {
             return Ok(None);
         }
-        let proxy = first(names).map(|(name, text)| Self::parse(name, &text));
+        let named = first_set(variables_for(scheme), variable);
+        let proxy = named.map(|(name, text)| Self::parse(name, &text));
         proxy.transpose()
     }
 }
@@ -81,42 +82,6 @@ impl Proxy {
 /// hyper-util parses a proxy only on the way to some target. This one is never contacted.
 fn anywhere() -> Uri {
     Uri::from_static("http://anywhere.invalid")
-}
-
-fn is_loopback(target: &Uri) -> bool {
-    let host = target.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = |ip: IpAddr| ip.to_canonical().is_loopback();
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(is_local)
-}
-
-/// hyper-util matches domains, addresses and networks as curl does. Go also knows ports and `*.`,
-/// takes `*` to cover addresses, and takes `.example.com` to leave out `example.com` itself. Those
-/// are settled here, before the rest of the list is handed over.
-fn is_listed(target: &Uri, port: u16, list: &str) -> bool {
-    let (host, port) = (target.host().unwrap_or_default(), format!(":{port}"));
-    let mut rules = Vec::new();
-    for rule in list.split(',').map(str::trim) {
-        if rule == "*" {
-            return true;
-        }
-        // An entry for another port keeps it, and so matches no host.
-        let is_address = rule.parse::<IpAddr>().is_ok();
-        let bare = rule.strip_suffix(&port).filter(|_| !is_address);
-        let rule = bare.unwrap_or(rule).trim_matches(['[', ']']);
-        let rule = rule
-            .strip_prefix('*')
-            .filter(|rest| rest.starts_with('.'))
-            .unwrap_or(rule);
-        if !rule
-            .strip_prefix('.')
-            .is_some_and(|parent| parent.eq_ignore_ascii_case(host))
-        {
-            rules.push(rule);
-        }
-    }
-    let matcher = Matcher::builder().all(anywhere().to_string());
-    let matcher = matcher.no(rules.join(",")).build();
-    matcher.intercept(target).is_none()
 }
 
 #[cfg(test)]
@@ -128,20 +93,8 @@ mod tests {
         for (list, target, is_direct) in [
             ("", "https://example.com", false),
             ("", "https://localhost:6443", true),
-            ("", "https://127.0.0.2", true),
-            ("", "https://[::1]:6443", true),
-            ("*", "https://192.0.2.7", true),
-            ("other.test,", "https://example.com", false),
-            ("other.test, Example.com,", "https://a.example.com", true),
-            ("example.com", "https://badexample.com", false),
-            (".example.com", "https://example.com", false),
-            ("*.example.com", "https://a.example.com", true),
             ("example.com:443", "https://example.com", true),
             ("example.com:443", "https://example.com:6443", false),
-            ("192.0.2.0/24", "https://192.0.2.7:6443", true),
-            ("192.0.2.0/24,1/99", "https://198.51.100.7", false),
-            ("2001:db8::443", "https://[2001:db8::443]", true),
-            ("[2001:db8::1]:6443", "https://[2001:db8::1]:6443", true),
             ("", "http://example.com", true),
         ] {
             let variable = |name: &str| match name {

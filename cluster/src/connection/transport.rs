@@ -94,7 +94,10 @@ impl Tls {
 fn dialer(proxy: Option<Proxy>, tls: &Tls) -> Dialer {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
-    let Some(Proxy { setting, address }) = proxy else {
+    let Some(Proxy {
+        setting, address, ..
+    }) = proxy
+    else {
         return Dialer::new(
             tcp.map_response(MaybeHttpsStream::Http)
                 .map_err(BoxError::from),

@@ -61,7 +61,7 @@ impl Remotes {
         if let Some(connection) = remotes.get(&digest).and_then(Weak::upgrade) {
             return Ok(connection);
         }
-        let connection = Connection::new(kubeconfig::open(kubeconfig).await?, metrics.clone());
+        let connection = Connection::new(kubeconfig::open(kubeconfig)?, metrics.clone());
         remotes.retain(|_, connection| connection.strong_count() > 0);
         remotes.insert(digest, Arc::downgrade(&connection));
         Ok(connection)

@@ -3,12 +3,14 @@
 //! A tenant wrote it, and a kubeconfig can run programs and read files, such as the controller's
 //! own token. So every field that does either is refused.
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use secateur_applier::Cluster;
 
-/// Makes a client, without sending a request. The error completes the sentence "the kubeconfig
-/// ...", and quotes none of it, since it holds credentials.
-pub(crate) async fn open(text: &str) -> Result<Cluster, String> {
+/// Makes a client, without sending a request. Call it inside a tokio runtime.
+///
+/// The error completes the sentence "the kubeconfig ...", and quotes none of it, since it holds
+/// credentials.
+pub(crate) fn open(text: &str) -> Result<Cluster, String> {
     let kubeconfig = Kubeconfig::from_yaml(text).or(Err("is not valid YAML for a kubeconfig"))?;
     if let Some(field) = forbidden_field(&kubeconfig) {
         return Err(format!(
@@ -16,11 +18,9 @@ pub(crate) async fn open(text: &str) -> Result<Cluster, String> {
              put a token or certificate into the kubeconfig itself"
         ));
     }
-    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default())
-        .await
-        .or(Err(
-            "needs a current-context whose cluster has a valid server and certificate",
-        ))?;
+    let config = secateur_cluster::current_config(&kubeconfig).or(Err(
+        "needs a current-context whose cluster has a valid server, certificate and proxy",
+    ))?;
     Ok(Cluster::from_config(config).or(Err("has a credential or proxy that cannot be used"))?)
 }
 
@@ -76,10 +76,10 @@ mod tests {
         }
     }
 
-    #[tokio::test]
-    async fn errors_quote_nothing() {
+    #[test]
+    fn errors_quote_nothing() {
         for text in ["users: hunter2", "hunter2: [", "current-context: hunter2"] {
-            let problem = open(text).await.err().unwrap();
+            let problem = open(text).err().unwrap();
             assert!(!problem.contains("hunter2"), "{problem}");
         }
     }

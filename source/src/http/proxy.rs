@@ -1,9 +1,8 @@
-//! The proxy variables, read the way Go programs such as Helm read them.
+//! Chooses the proxy for a request, from git's `http.proxy` or else the variables.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
-use ipnet::IpNet;
+use secateur_proxy::{first_set, is_direct, variables_for};
 use ureq::{Proxy, ProxyProtocol};
 use url::Url;
 
@@ -11,36 +10,34 @@ use crate::Error;
 use crate::address::{self, Address};
 
 pub(super) struct Proxies {
-    http: String,
-    https: String,
-    exempt: String,
+    environment: BTreeMap<String, String>,
+    configured: Option<String>,
 }
 
 impl Proxies {
     pub(super) fn new(environment: &BTreeMap<String, String>) -> Self {
-        let first = |names: &[&str]| {
-            let names = names.iter().flat_map(|n| [n.to_uppercase(), n.to_string()]);
-            let mut values = names.filter_map(|name| environment.get(&name).cloned());
-            values.find(|value| !value.is_empty()).unwrap_or_default()
-        };
+        let mut environment = environment.clone();
+        environment.retain(|name, _| name.to_ascii_lowercase().ends_with("_proxy"));
         Self {
-            http: first(&["http_proxy", "all_proxy"]),
-            https: first(&["https_proxy", "all_proxy"]),
-            exempt: first(&["no_proxy"]).to_lowercase(),
+            environment,
+            configured: None,
         }
     }
 
+    /// Overrides the variables, except `NO_PROXY`. An empty one turns the proxy off.
     pub(super) fn set(&mut self, proxy: &str) {
-        (self.http, self.https) = (proxy.to_owned(), proxy.to_owned());
+        self.configured = Some(proxy.to_owned());
     }
 
     pub(super) fn for_url(&self, url: &Url) -> Result<Option<Proxy>, Error> {
-        let proxy = match url.scheme() {
-            "https" => &self.https,
-            _ => &self.http,
-        };
-        let mut rules = self.exempt.split(',').map(str::trim);
-        if proxy.is_empty() || address::is_loopback(url) || rules.any(|rule| exempts(rule, url)) {
+        let variable = |name: &str| self.environment.get(name).cloned();
+        // git knows `ALL_PROXY` too, which Go programs do not.
+        let names = variables_for(url.scheme()).into_iter();
+        let names = names.chain(["ALL_PROXY", "all_proxy"]);
+        let (_, inherited) = first_set(names, variable).unwrap_or_default();
+        let proxy = self.configured.as_ref().unwrap_or(&inherited);
+        let port = url.port_or_known_default().unwrap_or_default();
+        if proxy.is_empty() || is_direct(address::host(url), port, variable) {
             return Ok(None);
         }
         parse(proxy).map(Some).ok_or_else(|| {
@@ -71,43 +68,29 @@ fn parse(text: &str) -> Option<Proxy> {
     (Some(proxy.host()) == url.host_str()).then_some(proxy)
 }
 
-fn exempts(rule: &str, url: &Url) -> bool {
-    let host = address::host(url);
-    if let Ok(network) = rule.parse::<IpNet>() {
-        return host.parse().is_ok_and(|ip: IpAddr| network.contains(&ip));
-    }
-    if rule == "*" || rule == host {
-        return true;
-    }
-    let (name, port) = rule.rsplit_once(':').unwrap_or((rule, ""));
-    let name = name.trim_start_matches('*').trim_matches(['[', ']']);
-    let fits = host.strip_suffix(name).is_some_and(|front| {
-        !name.is_empty() && (front.is_empty() || front.ends_with('.') || name.starts_with('.'))
-    });
-    fits && (port.is_empty() || port.parse().ok() == url.port_or_known_default())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn no_proxy_takes_domains_ports_and_networks() {
-        for (rule, url, expected) in [
-            ("example.com", "https://example.com", true),
-            ("example.com", "https://a.example.com", true),
-            ("example.com", "https://badexample.com", false),
-            (".example.com", "https://example.com", false),
-            ("*.example.com", "https://a.example.com", true),
-            ("example.com:443", "https://example.com", true),
-            ("example.com:80", "https://example.com", false),
-            ("192.0.2.0/24", "https://192.0.2.7", true),
-            ("192.0.2.0/24", "https://198.51.100.7", false),
-            ("2001:db8::1", "https://[2001:db8::1]", true),
-            ("", "https://example.com.", false),
+    fn setting_wins_over_the_variables_but_not_over_no_proxy() {
+        let environment = [
+            ("https_proxy", "secure.test"),
+            ("ALL_PROXY", "all.test"),
+            ("NO_PROXY", "direct.test:443"),
+        ];
+        let environment = environment.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        for (configured, url, expected) in [
+            (None, "https://example.com", Some("secure.test")),
+            (None, "http://example.com", Some("all.test")),
+            (Some("git.test"), "https://example.com", Some("git.test")),
+            (Some("git.test"), "https://direct.test", None),
+            (Some(""), "https://example.com", None),
         ] {
-            let exempt = exempts(rule, &url.parse().unwrap());
-            assert_eq!(exempt, expected, "{rule} {url}");
+            let mut proxies = Proxies::new(&environment.clone().into());
+            configured.into_iter().for_each(|it| proxies.set(it));
+            let proxy = proxies.for_url(&url.parse().unwrap()).unwrap();
+            assert_eq!(proxy.as_ref().map(Proxy::host), expected, "{url}");
         }
     }
 }

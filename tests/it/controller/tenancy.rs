@@ -1,8 +1,8 @@
-use std::fs;
-
 use serde_json::{Value, json};
+use std::fs;
+use std::net::TcpListener;
 
-use super::rig::Tenant;
+use super::rig::{Replica, Tenant};
 use crate::support::{Api, assert_says, config_map, eventually};
 
 #[test]
@@ -86,6 +86,28 @@ fn engine_cannot_name_the_controllers_files() {
         None,
         "it never had a finalizer"
     );
+}
+
+#[test]
+fn remote_cluster_on_loopback_is_not_reached_through_the_proxy_of_the_environment() {
+    let (shop, remote) = (Tenant::new("remote-direct"), Api::shared());
+    shop.publish("v1", &[config_map("web", "one")]);
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let closed = format!("http://{}", listener.local_addr().unwrap());
+    drop(listener);
+    let variables = [
+        ("HTTPS_PROXY", &*closed),
+        ("NO_PROXY", ""),
+        ("no_proxy", ""),
+    ];
+    let _controller = Replica::with_variables(shop.hub, &shop.name, "", &variables);
+    let kubeconfig = fs::read_to_string(remote.kubeconfig()).unwrap();
+    shop.secret("cluster", json!({"value": kubeconfig}));
+    shop.declare(
+        json!({"serviceAccountName": null, "kubeConfig": {"secretRef": {"name": "cluster"}}}),
+    );
+    shop.becomes("Applied");
+    assert!(remote.get(&shop.object("configmaps", "web")).is_some());
 }
 
 #[test]

@@ -20,6 +20,15 @@ impl Replica {
     pub(crate) const WEBHOOK: &str = "--webhook-addr 127.0.0.1:0 --webhook-secret-file secret";
 
     pub(crate) fn start(hub: &Hub, shard: &str, flags: &str) -> Self {
+        Self::with_variables(hub, shard, flags, &[])
+    }
+
+    pub(crate) fn with_variables(
+        hub: &Hub,
+        shard: &str,
+        flags: &str,
+        variables: &[(&str, &str)],
+    ) -> Self {
         let mut home = Project::offline();
         home.write("kubeconfig", &hub.kubeconfig);
         home.write("secret", "secret\n");
@@ -29,6 +38,7 @@ impl Replica {
         ));
         command.env("XDG_CACHE_HOME", home.path("cache"));
         let process = command
+            .envs(variables.iter().copied())
             .stderr(File::create(home.path("log")).unwrap())
             .spawn()
             .unwrap();
