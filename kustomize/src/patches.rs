@@ -4,6 +4,7 @@
 //! strategic merge patch, and its shape tells which. `target` picks the manifests to change, and
 //! `strategic` does the merging.
 
+mod budget;
 mod selector;
 mod strategic;
 mod target;
@@ -13,6 +14,7 @@ use secateur_crds::{Patch, PatchTarget};
 use secateur_renderer::{Manifest, yaml};
 use serde_json::Value;
 
+use budget::{Budget, Exceeded};
 use target::{Identity, Target};
 
 /// A patch that could not be applied. It names fields and objects, never their values.
@@ -43,6 +45,8 @@ enum Problem {
     NoMatch(String),
     #[error("fails on {object}: {reason}")]
     Failed { object: String, reason: String },
+    #[error(transparent)]
+    Limit(#[from] Exceeded),
 }
 
 /// One YAML document of a patch.
@@ -60,19 +64,27 @@ pub fn apply(
     manifests: &mut Vec<Manifest>,
     default_namespace: &str,
 ) -> Result<(), Error> {
+    let mut budget = Budget::default();
     patches.iter().enumerate().try_for_each(|(index, patch)| {
-        apply_one(patch, manifests, default_namespace).map_err(|problem| Error { index, problem })
+        apply_one(patch, manifests, default_namespace, &mut budget)
+            .map_err(|problem| Error { index, problem })
     })
 }
 
-fn apply_one(patch: &Patch, manifests: &mut Vec<Manifest>, namespace: &str) -> Result<(), Problem> {
+fn apply_one(
+    patch: &Patch,
+    manifests: &mut Vec<Manifest>,
+    namespace: &str,
+    budget: &mut Budget,
+) -> Result<(), Problem> {
     for change in parse(&patch.patch)? {
         let target = change.target(patch.target.as_ref())?;
+        budget.charge_tries(manifests.len())?;
         let mut matched = false;
         for Manifest { object, .. } in manifests.iter_mut() {
             if target.matches(object, namespace) {
                 matched = true;
-                change.apply(object)?;
+                change.apply(object, budget)?;
             }
         }
         if !matched && patch.optional != Some(true) {
@@ -123,29 +135,33 @@ impl Change {
     }
 
     /// Leaves `Null` in place of an object that the patch deletes.
-    fn apply(&self, object: &mut Value) -> Result<(), Problem> {
+    fn apply(&self, object: &mut Value, budget: &mut Budget) -> Result<(), Problem> {
         let Identity { kind, name, .. } = Identity::of(object);
         let label = format!("{kind} {name}");
-        let outcome = match self {
-            Self::Operations(operations) => run(operations, object),
-            Self::Merge(patch) => strategic::merge(object, patch),
-        };
-        outcome.map_err(|reason| Problem::Failed {
-            object: label,
+        let failed = |reason| Problem::Failed {
+            object: label.clone(),
             reason,
-        })
+        };
+        match self {
+            Self::Operations(operations) => {
+                for (index, operation) in operations.iter().enumerate() {
+                    budget.charge_operation(operation, object)?;
+                    run(index, operation, object).map_err(failed)?;
+                }
+                let lost = || failed("the result is not an object".to_owned());
+                object.is_object().then_some(()).ok_or_else(lost)
+            }
+            Self::Merge(patch) => {
+                budget.charge_value(patch)?;
+                strategic::merge(object, patch).map_err(failed)
+            }
+        }
     }
 }
 
-fn run(operations: &[PatchOperation], object: &mut Value) -> Result<(), String> {
-    json_patch::patch(object, operations).map_err(|error| {
-        let (index, path, kind) = (error.operation, error.path, error.kind);
-        format!("operation {index} at {path}: {kind}")
-    })?;
-    if !object.is_object() {
-        return Err("the result is not an object".to_owned());
-    }
-    Ok(())
+fn run(index: usize, operation: &PatchOperation, object: &mut Value) -> Result<(), String> {
+    json_patch::patch(object, std::slice::from_ref(operation))
+        .map_err(|error| format!("operation {index} at {}: {}", error.path, error.kind))
 }
 
 #[cfg(test)]

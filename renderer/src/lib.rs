@@ -24,6 +24,7 @@ mod runes;
 mod values;
 mod values_file;
 mod version;
+mod weight;
 pub mod yaml;
 
 pub use chart::{Chart, Dependency, Files, manifest_files};
@@ -37,3 +38,4 @@ pub use render::tera::isolation::{isolate_tera, serve_tera};
 pub use values::Overrides;
 pub use values_file::merge_values;
 pub use version::{VersionError, VersionRange};
+pub use weight::Weight;

@@ -20,6 +20,7 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::limits::YAML_DEPTH;
+pub(crate) use builder::{MAP_BYTES, NODE_BYTES};
 pub use encoding::text;
 use reader::Stream;
 pub(crate) use scalar::{as_text, resolves_to_string};

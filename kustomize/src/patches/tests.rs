@@ -188,3 +188,35 @@ fn optional_patch_may_match_nothing() {
         .is_ok()
     );
 }
+
+#[test]
+fn patches_that_multiply_are_refused_at_a_limit() {
+    let copy = |to: String| json!({"op": "copy", "from": "/spec", "path": to});
+    let doubling: Value = (0..40).map(|n| copy(format!("/spec/k{n}"))).collect();
+    let error = patched("kind: Widget", &doubling.to_string()).unwrap_err();
+    assert!(error.contains("limit of 128 MiB"), "{error}");
+
+    let below = |n: u32| format!("/spec{}", "/a".repeat(1 << n));
+    let deepening: Value = (0..9).map(|n| copy(below(n))).collect();
+    let error = patched("kind: Widget", &deepening.to_string()).unwrap_err();
+    assert!(error.contains("limit of 200 levels"), "{error}");
+}
+
+#[test]
+fn merge_patch_is_charged_for_each_object_that_it_changes() {
+    let manifest = Manifest {
+        source: String::new(),
+        object: json!({"kind": "Widget"}),
+    };
+    let text = json!({"text": "x".repeat(1 << 20)}).to_string();
+    let patch = serde_json::from_value(json!({"patch": text, "target": {}})).unwrap();
+    let error = apply(&[patch], &mut vec![manifest; 200], "home").unwrap_err();
+    assert!(error.to_string().contains("limit of 128 MiB"), "{error}");
+}
+
+#[test]
+fn patches_that_match_nothing_are_counted_too() {
+    let mut budget = Budget::default();
+    assert!((0..1000).all(|_| budget.charge_tries(10_000).is_ok()));
+    assert!(matches!(budget.charge_tries(1), Err(Exceeded::Tries)));
+}

@@ -11,8 +11,8 @@ use super::scalar::{Scalar, float_text};
 use crate::convert::{JsonMap, json_number};
 
 /// About what a node takes in a list or a map, and what the first entry of a map takes.
-pub(super) const NODE_BYTES: usize = 48;
-pub(super) const MAP_BYTES: usize = 640;
+pub(crate) const NODE_BYTES: usize = 48;
+pub(crate) const MAP_BYTES: usize = 640;
 
 pub(super) type Problem = String;
 
