@@ -7,6 +7,7 @@
 //! Fetching blocks, so each of [`Loader`]'s methods moves the work to a blocking thread.
 
 mod answers;
+mod budget;
 mod charts;
 mod comparison;
 mod context;

@@ -49,6 +49,13 @@ pub(crate) enum Fault {
     },
     #[error("`dependsOn` has a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
     Cycle(Vec<String>),
+    #[error(
+        "the objects of all components, each with its `ignoreFields`, take more than the limit of \
+         {0} MiB of memory; split the Engine"
+    )]
+    TooLarge(usize),
+    #[error("rendering all components takes more than the limit of {0} min; split the Engine")]
+    TooSlow(u64),
     /// The thread that rendered this component panicked, or could not be started.
     #[error("rendering {0} ended abruptly")]
     Abrupt(String),
@@ -67,6 +74,8 @@ impl Error {
             Fault::Render { class, .. } => *class,
             Fault::Unserved { .. } => Class::NotFound,
             Fault::Manifest { .. } | Fault::Duplicate { .. } | Fault::Cycle(_) => Class::Invalid,
+            Fault::TooLarge(_) => Class::Invalid,
+            Fault::TooSlow(_) => Class::Timeout,
             Fault::Abrupt(_) => Class::Internal,
         }
     }

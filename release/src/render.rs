@@ -7,15 +7,15 @@
 //! kind that the release itself brings. The `component` submodule does so for its replicas, for a
 //! new seed, and for a chart that reads its own Secret.
 
+mod budget;
 mod component;
 mod lookups;
 mod memo;
 mod read_back;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use secateur_cluster::{Discovery, Redactor, Resource};
 use secateur_crds::{Component, dependency_order};
@@ -28,6 +28,7 @@ pub use memo::Memo;
 use crate::desired::{History, Output, object};
 use crate::error::{Fault, Result};
 use crate::{Release, manifest};
+use budget::Budget;
 use component::ComponentRender;
 
 /// The stack of a render thread, which must fit templates that nest as deep as the renderer allows.
@@ -99,16 +100,14 @@ impl<'a> Setting<'a> {
 }
 
 /// One render to make: a component of a release, and the APIs that it is to see.
-type Work<'a> = (&'a Release, &'a Component, Cow<'a, Capabilities>);
+type Work<'a> = (&'a Release, &'a Component, Arc<Capabilities>);
 
 /// Renders each enabled component. Each output comes after those of the components that it depends
 /// on.
 pub fn render(release: &Release, setting: &Setting) -> Result<Vec<Output>> {
     let (components, now) = (in_order(release, setting)?, capabilities_now(setting));
-    let work = components
-        .iter()
-        .map(|it| (release, *it, Cow::Borrowed(&now)));
-    let mut outputs = render_all(setting, work.collect())?;
+    let work = components.iter().map(|it| (release, *it, now.clone()));
+    let mut outputs = render_all(setting, work.collect(), Budget::of_releases(1))?;
     let Some(discovery) = setting.discovery else {
         return Ok(outputs);
     };
@@ -126,10 +125,11 @@ pub fn render(release: &Release, setting: &Setting) -> Result<Vec<Output>> {
         if seen().any(matters) {
             let then = capabilities(&discovery.clone().with(seen().cloned()));
             indexes.push(index);
-            work.push((release, components[index], Cow::Owned(then)));
+            work.push((release, components[index], then));
         }
     }
-    for (index, output) in indexes.into_iter().zip(render_all(setting, work)?) {
+    let again = render_all(setting, work, Budget::of_releases(1))?;
+    for (index, output) in indexes.into_iter().zip(again) {
         outputs[index] = output;
     }
     Ok(outputs)
@@ -144,8 +144,10 @@ pub fn render_pair(old: &Release, new: &Release, setting: &Setting) -> Result<[V
         let package = release.packages.get(&component.name)?;
         Some(package.digest(component.release_name(), namespace))
     };
+    let indexes: BTreeMap<_, _> = after.iter().map(|it| &it.name).zip(0..).collect();
     let twin = |component: &&Component| {
-        let index = after.iter().position(|other| other == component)?;
+        let index = indexes.get(&component.name).copied();
+        let index = index.filter(|&index: &usize| after[index] == *component)?;
         (inputs(old, component) == inputs(new, component)).then_some(index)
     };
     let twins: Vec<_> = before.iter().map(twin).collect();
@@ -154,8 +156,8 @@ pub fn render_pair(old: &Release, new: &Release, setting: &Setting) -> Result<[V
     let work = changed
         .map(|(it, _)| (old, *it))
         .chain(after.iter().map(|it| (new, *it)));
-    let work = work.map(|(release, it)| (release, it, Cow::Borrowed(&now)));
-    let mut changed = render_all(setting, work.collect())?;
+    let work = work.map(|(release, it)| (release, it, now.clone()));
+    let mut changed = render_all(setting, work.collect(), Budget::of_releases(2))?;
     let after = changed.split_off(changed.len() - after.len());
     let mut changed = changed.into_iter();
     let output = |twin: Option<usize>| twin.map(|it| after[it].clone()).or_else(|| changed.next());
@@ -171,14 +173,12 @@ fn in_order<'a>(release: &'a Release, setting: &Setting) -> Result<Vec<&'a Compo
     Ok(ordered.map_err(|cycle| Fault::Cycle(cycle.names))?)
 }
 
-fn capabilities_now(setting: &Setting) -> Capabilities {
-    setting
-        .discovery
-        .map_or_else(Capabilities::default, capabilities)
+fn capabilities_now(setting: &Setting) -> Arc<Capabilities> {
+    setting.discovery.map_or_else(Arc::default, capabilities)
 }
 
-fn capabilities(discovery: &Discovery) -> Capabilities {
-    Capabilities::new(discovery.git_version(), discovery.api_versions())
+fn capabilities(discovery: &Discovery) -> Arc<Capabilities> {
+    Capabilities::new(discovery.git_version(), discovery.api_versions()).into()
 }
 
 /// The new kinds that this release brings, each with the index of the first component to see it.
@@ -208,7 +208,7 @@ fn coming_kinds(outputs: &[Output], discovery: &Discovery) -> Vec<(usize, Resour
 
 /// Runs the renders in parallel. The outputs, and the choice of error if several fail, follow the
 /// order of `work` and not the timing of the threads.
-fn render_all(setting: &Setting, work: Vec<Work>) -> Result<Vec<Output>> {
+fn render_all(setting: &Setting, work: Vec<Work>, budget: Budget) -> Result<Vec<Output>> {
     let (next, results) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
     let take_turns = || {
         loop {
@@ -222,9 +222,14 @@ fn render_all(setting: &Setting, work: Vec<Work>) -> Result<Vec<Output>> {
                 capabilities,
                 component,
             };
-            let output = setting
-                .memo
-                .map_or_else(|| render.run(), |memo| memo.run(&render));
+            let output = budget.admit(|| match setting.memo {
+                Some(memo) => memo.run(&render),
+                None => render.run(),
+            });
+            if output.is_err() {
+                // All earlier work has been taken, and no later error would be reported.
+                next.store(work.len(), Ordering::Relaxed);
+            }
             if let Ok(mut results) = results.lock() {
                 results.insert(index, output);
             }

@@ -20,8 +20,8 @@ pub(crate) struct FixedAnswers {
 impl FixedAnswers {
     pub(crate) fn fixed() -> Self {
         Self {
-            trees: AnswerCache(Some(Arc::default())),
-            charts: AnswerCache(Some(Arc::default())),
+            trees: AnswerCache::keeping(),
+            charts: AnswerCache::keeping(),
         }
     }
 }
@@ -38,6 +38,10 @@ impl<T> Default for AnswerCache<T> {
 }
 
 impl<T: Clone> AnswerCache<T> {
+    pub(crate) fn keeping() -> Self {
+        Self(Some(Arc::default()))
+    }
+
     /// The first answer that anyone got. A failure is not kept: it may come from one cluster's
     /// credentials, and must not stop the others.
     pub(crate) fn first(

@@ -9,7 +9,8 @@ use std::time::Duration;
 use secateur_crds::{Engine, EngineSpec};
 use secateur_source::{Fetcher, Tree};
 
-use super::answers::FixedAnswers;
+use super::answers::{AnswerCache, FixedAnswers};
+use super::budget::Budget;
 use super::inputs::{Inputs, no_source};
 use super::request::{Origin, Request};
 use super::{include, locate};
@@ -157,6 +158,8 @@ impl LoadContext {
             namespace: &draft.engine.spec.target_namespace,
             notes: &self.notes,
             answers: &self.answers,
+            charts: AnswerCache::keeping(),
+            budget: Budget::default(),
         }
     }
 

@@ -3,9 +3,11 @@
 
 use std::time::Duration;
 
+use secateur_renderer::Chart;
 use secateur_source::{Fetcher, Tree};
 
-use super::answers::FixedAnswers;
+use super::answers::{AnswerCache, FixedAnswers};
+use super::budget::Budget;
 use crate::Error;
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
@@ -20,6 +22,9 @@ pub(crate) struct Inputs<'a> {
     pub(crate) namespace: &'a str,
     pub(crate) notes: &'a Notes,
     pub(crate) answers: &'a FixedAnswers,
+    /// Components that name the same chart share one copy of it.
+    pub(crate) charts: AnswerCache<Chart>,
+    pub(crate) budget: Budget,
 }
 
 impl Inputs<'_> {

@@ -2,7 +2,7 @@
 //! component's `crds`. They are only decoded here; the renderer parses them.
 
 use bytes::Bytes;
-use secateur_renderer::{Chart, Files, manifest_files};
+use secateur_renderer::{Chart, Files, Weight, manifest_files};
 use secateur_source::Kind;
 
 use super::inputs::Inputs;
@@ -22,12 +22,15 @@ pub(crate) fn crds(inputs: &Inputs<'_>, paths: &[String]) -> Result<Files, Error
         let tree = inputs.tree(path)?;
         if tree.kind(path)? == Kind::File {
             let mut bytes = tree.read(path)?;
+            inputs.budget.charge(bytes.len())?;
             tidy(&tree.label(path), &mut bytes, inputs.notes)?;
             all.insert(path.clone(), bytes);
         } else {
             let folder = path.trim_end_matches('/');
             let label = tree.label(path);
-            let files = in_folder(&label, tree.files(path)?, inputs.notes)?;
+            let files = tree.files(path)?;
+            inputs.budget.charge(files.weight())?;
+            let files = in_folder(&label, files, inputs.notes)?;
             if files.is_empty() {
                 return Err(Error::Invalid(format!(
                     "{label} is empty; remove it from `crds` if that is meant"

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use secateur_crds::Component;
-use secateur_renderer::{Chart, Files, Package};
+use secateur_renderer::{Chart, Files, Package, Weight};
 
 use super::context::Draft;
 use super::inputs::Inputs;
@@ -16,8 +16,11 @@ use crate::Error;
 
 /// Most of the time goes in waiting for registries.
 const CONCURRENT_COMPONENTS: usize = 8;
+/// Each has a record to write and an entry in the Engine's status. It is checked here and not in
+/// validation, so that an engine with more can still be deleted.
+const MOST_COMPONENTS: usize = 5000;
 
-/// The values that every component starts from.
+/// The values that every component starts from. Their copies are charged here, before any is made.
 pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<MergedValues, Error> {
     let mut layers = MergedValues::default();
     if let Some(adapter) = &draft.adapter {
@@ -25,16 +28,29 @@ pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<Merged
     }
     let spec = &draft.engine.spec;
     layers.add(inputs, &spec.values_files, &spec.values_from, &spec.values)?;
+    let copies = spec.enabled_components().count();
+    (inputs.budget).charge(layers.weight().saturating_mul(copies))?;
     Ok(layers)
 }
 
 pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String, Package>, Error> {
+    let mut components: Vec<&Component> = draft.engine.spec.enabled_components().collect();
+    if components.len() > MOST_COMPONENTS {
+        return Err(Error::Invalid(format!(
+            "the Engine has {} enabled components, past the limit of {MOST_COMPONENTS}; split it",
+            components.len()
+        )));
+    }
     let shared = shared_values(inputs, draft)?;
-    let components: Vec<&Component> = draft.engine.spec.enabled_components().collect();
+    // No component is started after a failure. Those before it by name have been started by then, so
+    // the error that is reported does not depend on timing.
+    components.sort_unstable_by_key(|c| &c.name);
     let next = AtomicUsize::new(0);
     let work = || {
         let queue = std::iter::from_fn(|| components.get(next.fetch_add(1, Ordering::Relaxed)));
-        let loaded = queue.map(|c| (c.name.clone(), one(inputs, draft, &shared, c)));
+        let stop = |_: &Error| next.store(components.len(), Ordering::Relaxed);
+        let load = |c| one(inputs, draft, &shared, c).inspect_err(stop);
+        let loaded = queue.map(|c| (c.name.clone(), load(c)));
         loaded.collect::<Vec<_>>()
     };
     let loaded: BTreeMap<_, _> = thread::scope(|scope| {
@@ -45,6 +61,8 @@ pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String,
             .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     });
+    // Which component went past the limit is a matter of chance, so none is blamed.
+    inputs.budget.check()?;
     let named = loaded.into_iter().map(|(name, package)| match package {
         Ok(package) => Ok((name, package)),
         Err(error) => Err(error.in_component(&name)),
@@ -62,9 +80,13 @@ pub(crate) fn one(
         .adapter
         .as_ref()
         .and_then(|adapter| adapter.chart(component));
+    let charged = |chart: Chart| inputs.budget.charge(chart.weight()).map(|()| chart);
     let chart = match (provided, &component.chart) {
-        (Some(chart), _) => chart?,
-        (None, Some(chart)) => charts::load(inputs, chart)?,
+        (Some(chart), _) => charged(chart?)?,
+        (None, Some(chart)) => {
+            let read = || charged(charts::load(inputs, chart)?);
+            inputs.charts.first(chart, read)?
+        }
         (None, None) => Chart::from_files(&component.name, Files::new())?,
     };
     let mut layers = shared.clone();

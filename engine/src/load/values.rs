@@ -4,7 +4,7 @@
 //! Texts from Secrets are also listed, so that the renderer can keep them out of its errors.
 
 use secateur_crds::{Values, ValuesFrom, ValuesKind};
-use secateur_renderer::merge_values;
+use secateur_renderer::{Weight, merge_values};
 use serde_json::Value;
 
 use super::inputs::Inputs;
@@ -32,17 +32,22 @@ impl MergedValues {
     ) -> Result<(), Error> {
         for path in files {
             let tree = inputs.tree(path)?;
-            merge_values(
-                &mut self.values,
-                parse(&tree.label(path), &tree.read(path)?, Some(inputs.notes))?,
-            );
+            let bytes = tree.read(path)?;
+            inputs.budget.charge(bytes.len())?;
+            let values = parse(&tree.label(path), &bytes, Some(inputs.notes))?;
+            self.merge(inputs, values)?;
         }
         if let Some(reader) = inputs.reader {
             for source in objects {
                 self.add_object(inputs, reader, source)?;
             }
         }
-        merge_values(&mut self.values, inline.clone());
+        self.merge(inputs, inline.clone())
+    }
+
+    fn merge(&mut self, inputs: &Inputs<'_>, layer: Values) -> Result<(), Error> {
+        inputs.budget.charge(layer.weight())?;
+        merge_values(&mut self.values, layer);
         Ok(())
     }
 
@@ -67,6 +72,7 @@ impl MergedValues {
                 )));
             }
         };
+        inputs.budget.charge(bytes.len())?;
         let is_secret = source.kind == ValuesKind::Secret;
         let values = match &source.target_path {
             Some(path) => at_path(&label, path, bytes)?,
@@ -78,8 +84,15 @@ impl MergedValues {
                 collect_texts(value, &mut self.secrets);
             }
         }
-        merge_values(&mut self.values, values);
-        Ok(())
+        self.merge(inputs, values)
+    }
+}
+
+impl Weight for MergedValues {
+    fn weight(&self) -> usize {
+        let secrets = self.secrets.iter();
+        let secrets: usize = secrets.map(|it| size_of::<String>() + it.len()).sum();
+        self.values.weight() + secrets
     }
 }
 

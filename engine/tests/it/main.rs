@@ -3,6 +3,7 @@
 mod charts;
 mod folder;
 mod including;
+mod limits;
 mod mce;
 mod reading;
 mod repositories;

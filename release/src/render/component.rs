@@ -5,6 +5,7 @@
 //! depend on a provisional seed, and to recognise hooks that only an install has.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use secateur_cluster::Class;
@@ -23,7 +24,7 @@ use crate::{Error, Release, diff, manifest};
 pub(super) struct ComponentRender<'a> {
     pub(super) setting: &'a Setting<'a>,
     pub(super) release: &'a Release,
-    pub(super) capabilities: &'a Capabilities,
+    pub(super) capabilities: &'a Arc<Capabilities>,
     pub(super) component: &'a Component,
 }
 

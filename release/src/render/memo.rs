@@ -4,7 +4,7 @@
 //! lost. The other components have the same inputs as before, and their outputs are reused.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use secateur_renderer::Capabilities;
 
@@ -19,7 +19,7 @@ pub struct Memo(Mutex<BTreeMap<String, Vec<Entry>>>);
 
 struct Entry {
     past: Option<Past>,
-    capabilities: Capabilities,
+    capabilities: Arc<Capabilities>,
     output: Output,
 }
 
