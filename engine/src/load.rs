@@ -8,6 +8,7 @@
 
 mod answers;
 mod awaited;
+mod budget;
 mod charts;
 mod comparison;
 mod context;
