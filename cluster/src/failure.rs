@@ -54,8 +54,8 @@ enum Sort {
     ConversionDown,
     /// A webhook or an admission policy said no.
     Denied,
-    /// The object's `managedFields` name a version that its CRD does not have any more, or one
-    /// that the object no longer fits.
+    /// The object's `managedFields` name a version that its CRD does not have any more, or the
+    /// stored object no longer fits a schema.
     StaleFieldsVersion,
     /// A list in the manifest has two items with one key, which an apply cannot express.
     RepeatedKeys,
@@ -121,7 +121,8 @@ impl Refusal {
             message: String::from_utf8_lossy(body).trim().to_owned(),
             ..Status::default()
         });
-        const UNCONVERTIBLE: [&str; 4] = [
+        const UNCONVERTIBLE: [&str; 5] = [
+            "failed to create typed live object",
             "field not declared in schema",
             "request to convert CR to an invalid group/version",
             "failed to prune fields",

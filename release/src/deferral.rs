@@ -5,32 +5,9 @@
 //! first, and then all of it is planned again. See rule 30 in docs/safety-rules.md.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::sync::Arc;
 
-use crate::Release;
-
-/// What a component cannot be planned without.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Awaited {
-    /// A kind that the cluster does not serve.
-    Kind { api_version: String, kind: String },
-    /// A ConfigMap or Secret of `valuesFrom`, in `targetNamespace`.
-    Values { kind: String, name: String },
-    /// A component that is itself set aside.
-    Component(String),
-}
-
-impl fmt::Display for Awaited {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Kind { api_version, kind } => write!(f, "the kind {kind} in {api_version}"),
-            Self::Values { kind, name } => write!(f, "its values in {kind} {name}"),
-            Self::Component(name) => write!(f, "component {name}"),
-        }
-    }
-}
+use crate::{Awaited, Release};
 
 impl Release {
     /// Sets the component aside, with all that depend on it. They count as externally managed, so

@@ -16,6 +16,7 @@
 //! A controller renders again and again, so the same inputs must give the same objects. That is why
 //! the time and revision come from the record, and random values from a stored [`Seed`].
 
+mod awaited;
 mod deferral;
 mod desired;
 pub mod diff;
@@ -26,7 +27,7 @@ mod manifest;
 mod release;
 mod render;
 
-pub use deferral::Awaited;
+pub use awaited::Awaited;
 pub use desired::{
     DRAWN_FROM, Desired, History, Moment, Object, Output, Past, Phase, RenderedComponent, Scaling,
     stored,

@@ -3,7 +3,7 @@
 //! `tests/stored/N` is never edited: a new format gets a new folder. `cluster.json` is what applying
 //! `engine.yaml` left, less any Job, and `plan.json` the plan that was then saved for `next.yaml`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Api, Project, Run, config_map, named, namespace};
 
@@ -57,6 +57,8 @@ fn format_1_needs_no_write_and_its_saved_plan_and_delete_hook_run() {
             "{path}"
         );
     }
+    let gained = project.object("secrets", "secateur-snapshot-stored-1.1.0");
+    assert!(api.get(&gained).is_some());
     assert_eq!(named(&run("apply --plan plan.json"), "create"), ["added"]);
     assert_eq!(named(&run("delete next.yaml"), "run"), ["farewell"]);
     assert!(restored.iter().all(|(path, _)| api.get(path).is_none()));
@@ -94,4 +96,31 @@ fn sealed_install_needs_no_write_and_keeps_its_password_without_its_record() {
     );
     assert_eq!(named(&apply(), "unchanged"), ["drawn", "hidden", "sized"]);
     assert_eq!(written(), [project.record("web")]);
+}
+
+#[test]
+fn snapshot_1_needs_no_write_and_tells_which_field_was_dropped() {
+    let (api, project) = (Api::shared(), Project::on_cluster("stored-3"));
+    let folder = Project::shipped("tests/stored/3");
+    let apply = |file: &str| {
+        let mut command = project.command(&format!("apply {file} --no-wait"));
+        Run::of(command.current_dir(&folder)).exits(0);
+    };
+    let stored = std::fs::read(folder.join("cluster.json")).unwrap();
+    restore(
+        &project,
+        &serde_json::from_slice::<Vec<_>>(&stored).unwrap(),
+    );
+    let secrets = || api.get("/api/v1/namespaces/stored-3/secrets").unwrap()["items"].take();
+    let before = secrets();
+    apply("engine.yaml");
+    assert_eq!(secrets(), before);
+
+    let settings = project.object("configmaps", "settings");
+    api.merge(&settings, &json!({"data": {"old": "edited"}}));
+    apply("next.yaml");
+    assert_eq!(
+        api.get(&settings).unwrap()["data"],
+        json!({"kept": "value"})
+    );
 }

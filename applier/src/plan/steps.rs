@@ -178,7 +178,7 @@ impl<'a> Decider<'a> {
                 .stored
                 .records
                 .facts(component.name())
-                .is_some_and(|f| !f.pending && *f == component.facts);
+                .is_some_and(|f| !f.pending && !f.unapplied && *f == component.facts);
         let is_install = component.facts.install && component.facts.pending;
         if !(is_install || repairs_drift || observed.is_offline)
             && self.inputs.discovery.serves(&object.resource)

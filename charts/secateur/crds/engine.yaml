@@ -369,6 +369,18 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              history:
+                description: How many releases are stored as snapshots.
+                nullable: true
+                properties:
+                  limit:
+                    description: 'The number of releases to keep. The last one that was ready stays too. Default: `10`.'
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                type: object
               include:
                 description: The path of an Engine or MultiClusterEngine in the source. This spec overlays it.
                 nullable: true

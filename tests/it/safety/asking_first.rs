@@ -33,6 +33,7 @@ fn rule_29_a_refusal_leaves_its_component_and_dependants_untouched_and_the_other
         &rig.fails(APPLY),
         &["spec.replicas", "component web were left as they are"],
     );
+    rig.fails(APPLY);
     let values = ["web", "edge", "db", "backup", "dropped"]
         .map(|it| rig.live(&config(it))["data"]["key"].take());
     assert_eq!(values, ["value", "value", "new", "new", "value"]);

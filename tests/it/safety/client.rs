@@ -185,8 +185,9 @@ fn requests_grow_with_the_changes_and_not_with_the_objects() {
         (requests.len() - writes, writes)
     };
     // A component that changes has its record written before its objects, and again after them.
+    // Each change is dry-run, and the snapshot takes two writes.
     assert_eq!(
         [counts("1"), counts("1"), counts("2")],
-        [(14, 108), (11, 0), (11, 12)]
+        [(15, 110), (12, 0), (13, 18)]
     );
 }

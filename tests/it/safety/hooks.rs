@@ -112,10 +112,8 @@ fn delete_hooks_run_after_their_chart_is_gone() {
     assert!([&before, &after].iter().all(|hook| rig.uid(hook).is_none()));
     assert!(rig.api.get(&rig.record("db")).is_none());
     assert_eq!(
-        rig.api
-            .get(rig.object("secrets", "").trim_end_matches('/'))
-            .unwrap()["items"],
-        json!([])
+        rig.api.get(&rig.object("secrets", "secateur-hooks-db")),
+        None
     );
 }
 

@@ -88,7 +88,10 @@ fn rule_27_only_what_clashes_with_the_manifest_goes() {
     let debug = json!({"name": "debug", "port": 9, "protocol": "TCP", "targetPort": 9});
     let ports = json!([{"name": "http", "port": 8080}, debug]);
     rig.edit(&manifests[2], json!({"spec": {"ports": ports}}));
-    expected[2]["ports"].as_array_mut().unwrap().push(debug);
+    expected[2]["ports"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, debug);
 
     assert_says(
         &change(&rig.plan(), "budget")["diff"].to_string(),
@@ -144,7 +147,7 @@ fn rule_27_a_custom_resource_moves_to_a_version_with_a_new_default_and_alternati
 #[test]
 fn rule_27_a_claim_that_has_grown_keeps_its_size_and_takes_other_changes() {
     let rig = Rig::new("grown");
-    let class = json!({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "example.com/disks", "allowVolumeExpansion": true});
+    let class = json!({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "grown"}, "provisioner": "example.com/disks", "allowVolumeExpansion": true});
     rig.api.apply(
         "/apis/storage.k8s.io/v1/storageclasses/grown",
         "test",
@@ -207,7 +210,7 @@ fn rule_28_what_openshift_and_aks_add_stays_and_is_no_drift() {
         )
     };
     let url = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/added";
-    let labels = json!({"matchLabels": {"checked": "yes"}});
+    let labels = json!({"matchLabels": {"checked": "always"}});
     let terms = json!({"matchExpressions": [{"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]}]});
     rig.apply(web(&[&account(json!([ours])), &webhooks(labels.clone())]));
     rig.edit(&account(json!([])), account(json!([added, ours])));

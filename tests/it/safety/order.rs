@@ -27,7 +27,7 @@ fn rule_06_the_record_grows_first_and_shrinks_last() {
     rig.apply(web(&[&config("old")]));
     rig.apply(web(&[&config("new")]));
     let mut writes = rig.writes();
-    writes.retain(|write| !write.contains("leases"));
+    writes.retain(|write| !write.contains("leases") && !write.contains("secrets"));
     let record = "PATCH internalenginecomponents/web";
     assert_eq!(
         writes,

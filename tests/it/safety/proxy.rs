@@ -53,7 +53,7 @@ impl Request {
     }
 
     pub(super) fn is(&self, method: &str, path_end: &str) -> bool {
-        self.method == method && self.path.ends_with(path_end)
+        self.method == method && self.path.ends_with(path_end) && !self.query.contains("dryRun")
     }
 
     fn read(stream: &mut impl BufRead) -> Option<Self> {

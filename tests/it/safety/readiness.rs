@@ -89,3 +89,23 @@ fn rule_19_a_dependant_waits_for_this_revision_of_its_dependency() {
     rig.succeeds(WAIT);
     assert_eq!(rig.live(&config("site"))["data"]["key"], "2");
 }
+
+#[test]
+fn rule_18_an_earlier_failure_does_not_end_the_run_that_may_have_mended_it() {
+    let rig = Rig::new("mended");
+    let app = deployment("app");
+    rig.apply(web(&[&app]));
+    let stuck =
+        json!({"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"});
+    rig.set_status(
+        &app,
+        json!({"observedGeneration": 1, "conditions": [stuck]}),
+    );
+    assert_says(
+        &rig.fails("apply engine.yaml"),
+        &["failed: ProgressDeadlineExceeded"],
+    );
+    rig.set(web(&[&app, &config("missing")]));
+    let error = rig.fails("apply engine.yaml --timeout 100ms");
+    assert_says(&error, &["is not ready", "ProgressDeadlineExceeded"]);
+}

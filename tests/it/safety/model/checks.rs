@@ -92,6 +92,7 @@ impl Evidence {
         }
         if write.method == "POST" {
             return write.body.contains("secateur.dev/seed.v1")
+                || write.body.contains("secateur.dev/snapshot.v1")
                 || notes.contains(&format!("creates the target Namespace {engine}"));
         }
         if written.starts_with("customresourcedefinitions/") {
