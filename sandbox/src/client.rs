@@ -1,10 +1,10 @@
-//! The few requests by which a starting sandbox tells that its API server and its garbage collector
-//! work.
+//! The few requests by which a starting sandbox tells that its API server and its controllers
+//! work, and makes its first objects.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
@@ -60,7 +60,12 @@ impl Client {
     pub(crate) fn leave_garbage(&self) -> bool {
         let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "absent", "uid": "0"});
         let object = json!({"metadata": {"name": PROBE, "ownerReferences": [owner]}});
-        let request = self.agent.post(format!("{}{PROBE_FOLDER}", self.url));
+        self.create(PROBE_FOLDER, &object)
+    }
+
+    /// Whether the object exists afterwards.
+    pub(crate) fn create(&self, folder: &str, object: &Value) -> bool {
+        let request = self.agent.post(format!("{}{folder}", self.url));
         let response = request
             .header("Authorization", &self.authorization)
             .content_type("application/json")
@@ -70,6 +75,11 @@ impl Client {
 
     pub(crate) fn is_garbage_collected(&self) -> bool {
         self.get(&format!("{PROBE_FOLDER}/{PROBE}")) == Some(404)
+    }
+
+    /// The API server refuses a pod until its namespace has a service account.
+    pub(crate) fn admits_pods(&self) -> bool {
+        self.get("/api/v1/namespaces/default/serviceaccounts/default") == Some(200)
     }
 
     fn get(&self, path: &str) -> Option<u16> {

@@ -7,6 +7,7 @@ use std::process::Command;
 use crate::identity::{
     KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY,
 };
+use crate::options::Pods;
 use crate::{Controllers, Options};
 
 /// etcd has no password, so it listens on a socket in the private folder and not on a port.
@@ -15,6 +16,16 @@ pub(crate) const ETCD_SOCKET: &str = "localhost:1";
 const PEER_URL: &str = "unix://localhost:2";
 
 const DELETION_CONTROLLERS: &str = "namespace,garbagecollector,pvc-protection,pv-protection";
+
+/// The controllers that a sandbox with pods adds. Three kinds are left out on purpose:
+///
+/// - The volume binder, because it removes the folder of a released `hostPath` volume, and here
+///   that would be a folder of the user's own machine. The simulation binds claims instead.
+/// - Those for endpoints, because the API server would then dial the made-up addresses of pods.
+/// - Those for nodes, because they would evict the pods of a node that sends no heartbeat.
+const WORKLOAD_CONTROLLERS: &str = "deployment,replicaset,replicationcontroller,statefulset,\
+    daemonset,job,cronjob,ttl-after-finished,horizontalpodautoscaling,disruption,ephemeral-volume,\
+    resourcequota,serviceaccount,serviceaccount-token,root-ca-cert-publisher,clusterrole-aggregation";
 
 pub(crate) fn etcd(program: &Path) -> Command {
     let mut command = command(program);
@@ -32,7 +43,7 @@ pub(crate) fn etcd(program: &Path) -> Command {
     command
 }
 
-pub(crate) fn api_server(program: &Path, port: u16, extra: &[String]) -> Command {
+pub(crate) fn api_server(program: &Path, port: u16, pods: Pods, extra: &[String]) -> Command {
     let mut command = command(program);
     command.args([
         &format!("--etcd-servers=unix://{ETCD_SOCKET}"),
@@ -52,19 +63,29 @@ pub(crate) fn api_server(program: &Path, port: u16, extra: &[String]) -> Command
         "--allow-privileged=true",
         // Services are reached through their endpoints, of which there are none, so no cluster IP is dialled.
         "--enable-aggregator-routing=true",
-        // No pod runs, so no webhook could answer; and no controller makes service accounts.
-        "--disable-admission-plugins=ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+        // No container runs, so no webhook could answer.
+        "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
     ]);
+    command.arg(match pods {
+        // No controller makes service accounts.
+        Pods::None => "--disable-admission-plugins=ServiceAccount",
+        // No controller would lift the taint that a new node gets.
+        Pods::Simulated => "--disable-admission-plugins=TaintNodesByCondition",
+    });
     command.args(extra);
     command
 }
 
-pub(crate) fn controller_manager(program: &Path, options: &Options) -> Command {
+pub(crate) fn controller_manager(program: &Path, pods: Pods, options: &Options) -> Command {
+    let mut command = command(program);
     let mut controllers = vec![DELETION_CONTROLLERS];
+    if pods == Pods::Simulated {
+        controllers.push(WORKLOAD_CONTROLLERS);
+        command.arg(format!("--service-account-private-key-file={SIGNING_KEY}"));
+    }
     if let Controllers::DeletionAnd(names) = &options.controllers {
         controllers.extend(names.iter().map(String::as_str));
     }
-    let mut command = command(program);
     command.args([
         &format!("--kubeconfig={KUBECONFIG}"),
         &format!("--controllers={}", controllers.join(",")),

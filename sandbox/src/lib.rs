@@ -1,6 +1,8 @@
 //! A throwaway Kubernetes control plane on loopback, with no Docker and no root.
 //!
-//! It has a real etcd and API server, and the controllers that let deletes finish. No pod runs.
+//! It has a real etcd and API server, and the controllers that let deletes finish. No pod runs,
+//! unless it is started with [`Sandbox::start_with_pods`]: that adds the workload controllers and a
+//! `simulation` of a node.
 //!
 //! `secateur rehearse`, `secateur sandbox` and the tests all use it. [`Sandbox::start`] finds or
 //! installs the `programs`, makes an `identity`, and runs them with their `flags` under a
@@ -13,6 +15,7 @@ mod identity;
 mod options;
 mod programs;
 mod sandbox;
+mod simulation;
 mod supervisor;
 
 pub use error::Error;

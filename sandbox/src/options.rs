@@ -29,6 +29,15 @@ pub enum Controllers {
     None,
 }
 
+/// What becomes of a sandbox's workloads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pods {
+    /// No controller makes pods for them.
+    None,
+    /// The real controllers make pods, and a simulated node reports on them.
+    Simulated,
+}
+
 impl Options {
     pub(crate) fn report(&self, line: &str) {
         if let Some(progress) = &self.progress {

@@ -9,9 +9,11 @@ use std::{fmt, thread};
 
 use crate::client::Client;
 use crate::identity::{self, Identity};
+use crate::options::Pods;
 use crate::programs::{API_SERVER, CONTROLLER_MANAGER, ETCD, Programs};
+use crate::simulation::{self, Simulation};
 use crate::supervisor::{Process, Supervisor};
-use crate::{Error, Options, flags};
+use crate::{Controllers, Error, Options, flags};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 const POLL: Duration = Duration::from_millis(40);
@@ -22,12 +24,14 @@ const PORTS: Range<u16> = 20_000..32_000;
 /// A running control plane. It stops on drop, or when this process ends in any way.
 pub struct Sandbox {
     // Dropped in this order: the supervisor waits for the processes to end.
+    simulation: Option<Simulation>,
     controller_manager: Option<Process>,
     api_server: Option<Process>,
     _etcd: Process,
     supervisor: Supervisor,
     programs: Programs,
     options: Options,
+    pods: Pods,
     identity: Identity,
     kubeconfig: PathBuf,
     port: u16,
@@ -37,14 +41,43 @@ pub struct Sandbox {
 impl Sandbox {
     /// Finds or installs the programs, and returns once they all work.
     pub fn start(options: Options) -> Result<Self, Error> {
-        Self::start_on(options, free_port)
+        Self::start_on(options, Pods::None, free_port)
     }
 
-    fn start_on(options: Options, port: impl FnMut() -> Result<u16, Error>) -> Result<Self, Error> {
+    /// Like [`start`](Self::start), with Kubernetes' workload controllers and a simulated node.
+    ///
+    /// No container runs. The node reports a pod as ready, or a Job's as complete, once the
+    /// ConfigMaps, Secrets and claims that it needs exist. Since pods need controllers,
+    /// [`Controllers::None`] counts as the default here.
+    pub fn start_with_pods(mut options: Options) -> Result<Self, Error> {
+        if options.controllers == Controllers::None {
+            options.controllers = Controllers::default();
+        }
+        let mut sandbox = Self::start_on(options, Pods::Simulated, free_port)?;
+        let client = Client::new(&sandbox.url, &sandbox.identity);
+        if let Some(api_server) = &mut sandbox.api_server {
+            for (folder, object) in simulation::first_objects() {
+                wait_for(api_server, || client.create(&folder, &object))?;
+            }
+        }
+        if let Some(controller_manager) = &mut sandbox.controller_manager {
+            wait_for(controller_manager, || client.admits_pods())?;
+        }
+        let simulation = Simulation::start(&sandbox.kubeconfig);
+        sandbox.simulation = Some(simulation.map_err(|e| Error::system("simulate a node", e))?);
+        Ok(sandbox)
+    }
+
+    fn start_on(
+        options: Options,
+        pods: Pods,
+        port: impl FnMut() -> Result<u16, Error>,
+    ) -> Result<Self, Error> {
         let programs = Programs::find_or_install(&options)?;
         let supervisor =
             Supervisor::new().map_err(|cause| Error::system("make its folder", cause))?;
         let mut sandbox = Self {
+            simulation: None,
             controller_manager: None,
             api_server: None,
             identity: Identity::create(supervisor.folder())?,
@@ -53,6 +86,7 @@ impl Sandbox {
             supervisor,
             programs,
             options,
+            pods,
             port: 0,
             url: String::new(),
         };
@@ -90,7 +124,7 @@ impl Sandbox {
         let Some(program) = &self.programs.controller_manager else {
             return Ok(());
         };
-        let command = flags::controller_manager(program, &self.options);
+        let command = flags::controller_manager(program, self.pods, &self.options);
         let mut process = self.supervisor.spawn(CONTROLLER_MANAGER, command)?;
         let client = Client::new(&self.url, &self.identity);
         wait_for(&mut process, || client.leave_garbage())?;
@@ -113,7 +147,7 @@ impl Sandbox {
 
     fn start_api_server(&mut self, port: u16) -> Result<(), Error> {
         let extra = &self.options.api_server_flags;
-        let command = flags::api_server(&self.programs.api_server, port, extra);
+        let command = flags::api_server(&self.programs.api_server, port, self.pods, extra);
         let mut process = self.supervisor.spawn(API_SERVER, command)?;
         let url = format!("https://127.0.0.1:{port}");
         let client = Client::new(&url, &self.identity);
@@ -168,7 +202,6 @@ fn free_port() -> Result<u16, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Controllers;
 
     #[test]
     fn port_taken_before_the_server_binds_is_replaced() {
@@ -179,8 +212,10 @@ mod tests {
             controllers: Controllers::None,
             ..Options::default()
         };
-        let sandbox =
-            Sandbox::start_on(options, || first.take().map_or_else(free_port, Ok)).unwrap();
+        let sandbox = Sandbox::start_on(options, Pods::None, || {
+            first.take().map_or_else(free_port, Ok)
+        })
+        .unwrap();
         assert_ne!(sandbox.port, taken);
         assert!(Client::new(sandbox.url(), &sandbox.identity).is_ready());
     }

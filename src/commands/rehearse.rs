@@ -6,6 +6,7 @@
 mod report;
 mod sandbox_client;
 mod stand_ins;
+mod stuck;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -30,14 +31,23 @@ use report::Rehearsal;
 use sandbox_client::SandboxClient;
 use stand_ins::StandIns;
 
-/// No pod runs, so no webhook could answer.
-const NO_WEBHOOKS: &str =
-    "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
+/// The kinds that get a status in a sandbox with pods.
+const SIMULATED_KINDS: [&str; 8] = [
+    "DaemonSet",
+    "Deployment",
+    "Job",
+    "PersistentVolumeClaim",
+    "Pod",
+    "ReplicaSet",
+    "Service",
+    "StatefulSet",
+];
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   secateur rehearse v2.yaml --from v1.yaml
+  secateur rehearse engine.yaml --from main --pods --timeout 30s
   secateur rehearse engine.yaml --from v1.0.0 --untracked --crds openshift-crds/")]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -83,7 +93,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         compared.described().sentence(clean)
     ));
     terminal::say_line("Starting a sandbox");
-    let sandbox = args.server.start(vec![NO_WEBHOOKS.to_owned()]).await?;
+    let sandbox = args.server.start().await?;
     let client = SandboxClient::open(&sandbox).await?;
     let rehearsal = rehearse(&args, &client, given, [old, new], compared, notes).await?;
     Fleet::of_one(rehearsal).conclude(args.output)
@@ -105,6 +115,15 @@ fn without_api_backends(mut resolved: Resolved) -> Resolved {
     resolved
 }
 
+/// No operator runs, so a custom resource would never pass its `healthChecks`.
+fn without_custom_checks(mut resolved: Resolved) -> Resolved {
+    for component in &mut resolved.engine.spec.components {
+        let checks = &mut component.health_checks;
+        checks.retain(|check| SIMULATED_KINDS.contains(&check.kind.as_str()));
+    }
+    resolved
+}
+
 async fn rehearse(
     args: &Args,
     client: &SandboxClient,
@@ -113,11 +132,16 @@ async fn rehearse(
     compared: Sides,
     notes: Vec<String>,
 ) -> Result<Rehearsal> {
-    let [old, new] = releases.map(|resolved| Loaded::from(without_api_backends(resolved)).release);
+    let releases = releases
+        .map(without_api_backends)
+        .map(without_custom_checks);
+    let [old, new] = releases.map(|resolved| Loaded::from(resolved).release);
     let mut stand_ins = StandIns::new(client, new.engine()).await?;
     client.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();
-    (options.wait, options.timeout) = (Wait::NoPods, args.timeout);
+    let has_pods = args.server.pods;
+    options.wait = if has_pods { Wait::Ready } else { Wait::NoPods };
+    options.timeout = args.timeout;
     let mut run = async |step: &str, release: &Release, consent| -> Result<Outcome> {
         terminal::say_line(step);
         // What is missing is found before any write, so trying again costs only a render.
@@ -138,10 +162,9 @@ async fn rehearse(
 
     let installed = run(&format!("Installing {}", args.from), &old, Consent::Given).await?;
     if let Some(error) = installed.error {
-        return Err(Error::Message(format!(
-            "{} does not install: {error}",
-            args.from
-        )));
+        let mut lines = vec![format!("{} does not install: {error}", args.from)];
+        lines.extend(stuck::find(client, &error).await?);
+        return Err(Error::Message(lines.join("\n")));
     }
     if args.untracked {
         client
@@ -161,6 +184,10 @@ async fn rehearse(
     let second = match upgrade.failure() {
         None => Some(run("Running it a second time", &new, Consent::Given).await?),
         Some(_) => None,
+    };
+    let stuck = match &second.as_ref().unwrap_or(&upgrade.outcome).error {
+        Some(error) => stuck::find(client, error).await?,
+        None => Vec::new(),
     };
     let mut leaked = Vec::new();
     if second.is_some() {
@@ -188,6 +215,8 @@ async fn rehearse(
         upgrade,
         second,
         leaked,
+        stuck,
+        has_pods,
         is_strict: args.strict,
     })
 }

@@ -17,7 +17,8 @@ use crate::terminal::{self, shell_word};
 #[command(after_help = "\
 Examples:
   secateur sandbox
-  secateur sandbox --kube-version 1.33 -- secateur apply engine.yaml --no-wait")]
+  secateur sandbox --kube-version 1.33 -- secateur apply engine.yaml --no-wait
+  secateur sandbox --pods -- secateur apply engine.yaml")]
 pub(crate) struct Args {
     #[command(flatten)]
     server: ServerArgs,
@@ -31,31 +32,43 @@ pub(super) struct ServerArgs {
     /// The version of the API server, such as 1.33
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
+    /// Add Kubernetes' workload controllers and a simulated node, so that rollouts and Jobs end
+    #[arg(long)]
+    pub(super) pods: bool,
 }
 
 impl ServerArgs {
     /// Starting blocks, and may install the programs first, so it gets a thread of its own.
-    pub(super) async fn start(&self, api_server_flags: Vec<String>) -> Result<Sandbox> {
+    pub(super) async fn start(&self) -> Result<Sandbox> {
         let options = Options {
             kubernetes_version: self.kube_version.clone(),
-            api_server_flags,
             progress: Some(Box::new(terminal::say_line)),
             ..Options::default()
         };
-        Ok(tokio::task::spawn_blocking(|| Sandbox::start(options)).await??)
+        let start = if self.pods {
+            Sandbox::start_with_pods
+        } else {
+            Sandbox::start
+        };
+        Ok(tokio::task::spawn_blocking(move || start(options)).await??)
     }
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let mut signals = Signals::listen()?;
     let sandbox = tokio::select! {
-        sandbox = args.server.start(Vec::new()) => sandbox?,
+        sandbox = args.server.start() => sandbox?,
         code = signals.next() => return Ok(code.into()),
     };
     let Some((program, arguments)) = args.command.split_first() else {
         let path = shell_word(&sandbox.kubeconfig().display().to_string());
         terminal::print(&format!("export KUBECONFIG={path}\n"))?;
-        terminal::say_line("The sandbox is ready. No pod runs in it. Ctrl-C removes it.");
+        let pods = if args.server.pods {
+            "Its pods are simulated"
+        } else {
+            "No pod runs in it"
+        };
+        terminal::say_line(&format!("The sandbox is ready. {pods}. Ctrl-C removes it."));
         signals.next().await;
         return Ok(ExitCode::SUCCESS);
     };

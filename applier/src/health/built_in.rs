@@ -143,8 +143,13 @@ fn job(object: &Value) -> Health {
 
 fn pod(object: &Value) -> Health {
     let status = &object["status"];
-    let mut containers = status["containerStatuses"].as_array().into_iter().flatten();
-    let stuck = containers.find_map(|container| container["state"].get("waiting"));
+    let lists = ["initContainerStatuses", "containerStatuses"].map(|list| status[list].as_array());
+    let containers = lists.into_iter().flatten().flatten();
+    // `PodInitializing` only says that another container is the one to look at.
+    let stuck = containers
+        .filter_map(|container| container["state"].get("waiting"))
+        .min_by_key(|waiting| waiting["reason"] == "PodInitializing");
+    let scheduled = condition(object, "PodScheduled");
     match (status["phase"].as_str(), stuck) {
         (Some("Succeeded"), _) => Health::Ready,
         (Some("Failed"), _) => Health::Failed(match status.get("reason") {
@@ -154,6 +159,7 @@ fn pod(object: &Value) -> Health {
         _ if is_true(condition(object, "Ready")) => Health::Ready,
         (_, Some(stuck)) if stuck["reason"] == "CrashLoopBackOff" => Health::Failed(explain(stuck)),
         (_, Some(stuck)) => Health::Waiting(explain(stuck)),
+        _ if scheduled["status"] == "False" => Health::Waiting(explain(scheduled)),
         _ => waiting("it is not ready"),
     }
 }

@@ -144,3 +144,31 @@ fn rule_18_a_health_check_wins_over_the_ready_condition() {
         );
     }
 }
+
+#[test]
+fn pod_that_cannot_start_gives_its_own_reason() {
+    let waiting = |reason| json!([{"state": {"waiting": {"reason": reason}}}]);
+    let containers = |init, main| json!({"initContainerStatuses": waiting(init), "containerStatuses": waiting(main)});
+    let unscheduled = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable"});
+    for (status, expected) in [
+        (
+            containers("CrashLoopBackOff", "PodInitializing"),
+            Health::Failed("CrashLoopBackOff".into()),
+        ),
+        (
+            containers("ErrImagePull", "PodInitializing"),
+            Health::Waiting("ErrImagePull".into()),
+        ),
+        (
+            containers("PodInitializing", "ErrImagePull"),
+            Health::Waiting("ErrImagePull".into()),
+        ),
+        (
+            json!({"conditions": [unscheduled]}),
+            Health::Waiting("Unschedulable".into()),
+        ),
+    ] {
+        let id = GroupKind::of("v1", "Pod").object(Some("a"), "b");
+        assert_eq!(of(&id, &json!({"status": status}), &[]), expected);
+    }
+}

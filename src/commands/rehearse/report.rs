@@ -1,7 +1,7 @@
 //! What a rehearsal found, as text and JSON, and whether that fails the command.
 //!
-//! A refused write always does. Leaked objects and a second run that writes do only with
-//! `--strict`.
+//! A refused write always does, and so does a rollout that does not end. Leaked objects and a
+//! second run that writes do only with `--strict`.
 
 use secateur_applier::{Action, Change, Object, Outcome};
 use secateur_report::changes;
@@ -14,6 +14,8 @@ use crate::fleet::Report;
 
 const NOT_TRIED: &str =
     "readiness, hook Jobs, webhooks and aggregated APIs, because no pod runs in the sandbox";
+const NOT_TRIED_WITH_PODS: &str =
+    "images, probes, operators, webhooks and aggregated APIs, because pods are only simulated";
 
 /// All that the report needs from the sandbox.
 pub(super) struct Rehearsal {
@@ -26,12 +28,23 @@ pub(super) struct Rehearsal {
     /// `None` when the upgrade failed.
     pub(super) second: Option<Outcome>,
     pub(super) leaked: Vec<Object>,
+    /// The pods that kept a run from ending, each with the reason.
+    pub(super) stuck: Vec<String>,
+    pub(super) has_pods: bool,
     pub(super) is_strict: bool,
 }
 
 impl Rehearsal {
     fn is_quiet(&self) -> Option<bool> {
         (self.second.as_ref()).map(|second| !second.wrote && second.error.is_none())
+    }
+
+    fn not_tried(&self) -> &'static str {
+        if self.has_pods {
+            NOT_TRIED_WITH_PODS
+        } else {
+            NOT_TRIED
+        }
     }
 
     fn repeated(&self) -> Vec<&Change> {
@@ -61,6 +74,7 @@ impl Rehearsal {
             ),
             ("Upgrade", vec![self.summary()]),
             ("Refused", lines_or(refusal.lines(), "nothing")),
+            ("Stuck", self.stuck.clone()),
         ];
         if let Some(is_quiet) = self.is_quiet() {
             let again = self.repeated().into_iter();
@@ -74,7 +88,7 @@ impl Rehearsal {
             verdicts.push(("Second run", lines_or(again, otherwise)));
         }
         verdicts.push(("Stand-ins", self.stand_ins.clone()));
-        verdicts.push(("Not tried", vec![NOT_TRIED.to_owned()]));
+        verdicts.push(("Not tried", vec![self.not_tried().to_owned()]));
         verdicts
     }
 }
@@ -108,11 +122,12 @@ impl Report for Rehearsal {
             "installed": self.installed,
             "changes": self.upgrade.changes(),
             "refused": self.refusal(),
+            "stuck": self.stuck,
             "leaked": self.leaked,
             "secondRunQuiet": self.is_quiet(),
             "secondRunChanges": self.repeated(),
             "standIns": self.stand_ins,
-            "notTried": NOT_TRIED,
+            "notTried": self.not_tried(),
             "notes": self.upgrade.all_notes(),
         })
     }

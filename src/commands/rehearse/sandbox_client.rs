@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use kube::api::{
-    Api, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, TypeMeta,
+    Api, ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch,
+    PatchParams, TypeMeta,
 };
 use kube::discovery::{Scope, pinned_kind};
 use secateur_applier::{Cluster, Target};
@@ -91,6 +92,16 @@ impl SandboxClient {
         let list = self.0.client().list_api_groups().await;
         let groups = list.map_err(failed("list the API groups"))?.groups;
         Ok(groups.into_iter().map(|group| group.name).collect())
+    }
+
+    /// The objects of a kind of the core group, in all namespaces, that match a field selector.
+    pub(super) async fn list(&self, kind: &str, fields: &str) -> Result<Vec<DynamicObject>> {
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
+        let api = Api::all_with(self.0.client(), &resource);
+        let list = api.list(&ListParams::default().fields(fields)).await;
+        Ok(list
+            .map_err(failed(&format!("list {}", resource.plural)))?
+            .items)
     }
 
     /// Makes each object's namespace too.
