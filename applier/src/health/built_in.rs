@@ -99,18 +99,21 @@ fn stateful_set(object: &Value) -> Health {
 }
 
 fn daemon_set(object: &Value) -> Health {
-    const COUNTS: [(&str, &str); 4] = [
+    let mut counts = vec![
         ("currentNumberScheduled", "pods are scheduled"),
-        ("updatedNumberScheduled", "pods are updated"),
         ("numberAvailable", "pods are available"),
         ("numberReady", "pods are ready"),
     ];
+    // Otherwise its pods are updated only when someone deletes them, which may be never.
+    if object["spec"]["updateStrategy"]["type"] != "OnDelete" {
+        counts.insert(1, ("updatedNumberScheduled", "pods are updated"));
+    }
     let status = &object["status"];
     match status["observedGeneration"]
         .as_i64()
         .and(status["desiredNumberScheduled"].as_i64())
     {
-        Some(wanted) => short_of(object, wanted, &COUNTS).unwrap_or(Health::Ready),
+        Some(wanted) => short_of(object, wanted, &counts).unwrap_or(Health::Ready),
         None => waiting(NOT_OBSERVED),
     }
 }
