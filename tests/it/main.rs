@@ -12,6 +12,7 @@ mod layout;
 mod logging_in;
 mod mce;
 mod pipelines;
+mod pods;
 mod pull_requests;
 mod readme;
 mod registries;

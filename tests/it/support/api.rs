@@ -24,7 +24,10 @@ impl Api {
     }
 
     pub(crate) fn start(options: Options) -> Self {
-        let sandbox = Sandbox::start(options).unwrap();
+        Self::of(Sandbox::start(options).unwrap())
+    }
+
+    pub(crate) fn of(sandbox: Sandbox) -> Self {
         let kubeconfig = Kubeconfig::read_from(sandbox.kubeconfig()).unwrap();
         let client = RUNTIME.block_on(async {
             let options = KubeConfigOptions::default();

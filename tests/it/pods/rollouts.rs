@@ -1,0 +1,106 @@
+//! Waiting for Deployments, StatefulSets and DaemonSets, and what goes with them.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::support::{assert_says, eventually, named};
+
+fn one_of_each() -> [Value; 3] {
+    [
+        ("DaemonSet", "agent"),
+        ("StatefulSet", "db"),
+        ("Deployment", "web"),
+    ]
+    .map(|(kind, name)| workload(kind, name))
+}
+
+#[test]
+fn rule_08_the_prune_waits_for_each_kind_of_rollout() {
+    let project = project("rolling");
+    let [agent, db, web] = one_of_each();
+    release(&project, &[&agent, &db, &web, &config("old")]);
+    project.succeeds(APPLY);
+    assert_eq!(
+        phases(&project),
+        ["agent Running", "db Running", "web Running"]
+    );
+
+    let [agent, db, web] = one_of_each().map(gated);
+    release(&project, &[&agent, &db, &web]);
+    assert_says(
+        &project.fails("apply engine.yaml --timeout 1s"),
+        &[
+            "DaemonSet rolling/agent",
+            "StatefulSet rolling/db",
+            "Deployment rolling/web",
+        ],
+    );
+    // Only a Deployment keeps its old pod until the new one is up.
+    let halfway = ["agent Pending", "db Pending", "web Pending", "web Running"];
+    eventually("each rollout is stuck", || phases(&project) == halfway);
+    project.fails("apply engine.yaml --timeout 1s");
+    assert!(exists(&project, "configmaps", "old"));
+
+    open_gate(&project);
+    assert_eq!(named(&project.succeeds(APPLY).json(), "prune"), ["old"]);
+    let is_new = |pod: &&Value| !pod["spec"]["containers"][0]["envFrom"].is_null();
+    let pods = pods(&project);
+    let new_phases = pods
+        .iter()
+        .filter(is_new)
+        .map(|pod| &pod["status"]["phase"]);
+    assert_eq!(Vec::from_iter(new_phases), ["Running"; 3]);
+    let again = project.succeeds(APPLY).json();
+    assert_eq!(named(&again, "update"), [""; 0]);
+}
+
+#[test]
+fn rule_18_a_rollout_past_its_deadline_fails_and_the_next_release_repairs_it() {
+    let project = project("deadline");
+    let mut web = failing(workload("Deployment", "web"));
+    web["spec"]["progressDeadlineSeconds"] = json!(1);
+    release(&project, &[&web]);
+    assert_says(&project.fails(APPLY), &["ProgressDeadlineExceeded"]);
+    release(&project, &[&workload("Deployment", "web")]);
+    project.succeeds(APPLY);
+    eventually("the crashing pod goes", || {
+        phases(&project) == ["web Running"]
+    });
+}
+
+#[test]
+fn pruned_workloads_take_their_pods_along() {
+    let project = project("cascade");
+    let [agent, db, web] = one_of_each();
+    release(
+        &project,
+        &[&agent, &db, &web, &job("load"), &config("stays")],
+    );
+    project.succeeds(APPLY);
+    assert_eq!(pods(&project).len(), 4);
+    release(&project, &[&config("stays")]);
+    project.succeeds(APPLY);
+    eventually("nothing that the workloads made is left", || {
+        let made = ["replicasets", "controllerrevisions"];
+        pods(&project).is_empty()
+            && (made.iter()).all(|plural| list(&project, "apis/apps/v1", plural).is_empty())
+    });
+}
+
+#[test]
+fn rule_30_a_rollout_that_no_controller_will_start_is_not_awaited() {
+    let project = project("on-delete");
+    let [mut agent, mut db, mut web] = one_of_each();
+    for workload in [&mut agent, &mut db] {
+        workload["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
+    }
+    release(&project, &[&agent, &db, &web]);
+    project.succeeds(APPLY);
+    let running = ["agent Running", "db Running", "web Running"];
+    eventually("the first pods run", || phases(&project) == running);
+
+    web["spec"]["paused"] = json!(true);
+    release(&project, &[&gated(agent), &gated(db), &gated(web)]);
+    assert_eq!(named(&project.succeeds(APPLY).json(), "update").len(), 3);
+    assert_eq!(phases(&project), running);
+}
