@@ -163,7 +163,8 @@ async fn rehearse(
     let installed = run(&format!("Installing {}", args.from), &old, Consent::Given).await?;
     if let Some(error) = installed.error {
         let mut lines = vec![format!("{} does not install: {error}", args.from)];
-        lines.extend(stuck::find(client, &error).await?);
+        let stuck = stuck::find(client, &error).await?;
+        lines.extend(stuck.iter().map(|line| format!("stuck: {line}")));
         return Err(Error::Message(lines.join("\n")));
     }
     if args.untracked {
