@@ -13,6 +13,7 @@ mod layout;
 mod logging_in;
 mod mce;
 mod pipelines;
+mod pods;
 mod pull_requests;
 mod readme;
 mod registries;

@@ -99,18 +99,21 @@ fn stateful_set(object: &Value) -> Health {
 }
 
 fn daemon_set(object: &Value) -> Health {
-    const COUNTS: [(&str, &str); 4] = [
+    let mut counts = vec![
         ("currentNumberScheduled", "pods are scheduled"),
-        ("updatedNumberScheduled", "pods are updated"),
         ("numberAvailable", "pods are available"),
         ("numberReady", "pods are ready"),
     ];
+    // Otherwise its pods are updated only when someone deletes them, which may be never.
+    if object["spec"]["updateStrategy"]["type"] != "OnDelete" {
+        counts.insert(1, ("updatedNumberScheduled", "pods are updated"));
+    }
     let status = &object["status"];
     match status["observedGeneration"]
         .as_i64()
         .and(status["desiredNumberScheduled"].as_i64())
     {
-        Some(wanted) => short_of(object, wanted, &COUNTS).unwrap_or(Health::Ready),
+        Some(wanted) => short_of(object, wanted, &counts).unwrap_or(Health::Ready),
         None => waiting(NOT_OBSERVED),
     }
 }
@@ -143,8 +146,13 @@ fn job(object: &Value) -> Health {
 
 fn pod(object: &Value) -> Health {
     let status = &object["status"];
-    let mut containers = status["containerStatuses"].as_array().into_iter().flatten();
-    let stuck = containers.find_map(|container| container["state"].get("waiting"));
+    let lists = ["initContainerStatuses", "containerStatuses"].map(|list| status[list].as_array());
+    let containers = lists.into_iter().flatten().flatten();
+    // `PodInitializing` only says that another container is the one to look at.
+    let stuck = containers
+        .filter_map(|container| container["state"].get("waiting"))
+        .min_by_key(|waiting| waiting["reason"] == "PodInitializing");
+    let scheduled = condition(object, "PodScheduled");
     match (status["phase"].as_str(), stuck) {
         (Some("Succeeded"), _) => Health::Ready,
         (Some("Failed"), _) => Health::Failed(match status.get("reason") {
@@ -154,6 +162,7 @@ fn pod(object: &Value) -> Health {
         _ if is_true(condition(object, "Ready")) => Health::Ready,
         (_, Some(stuck)) if stuck["reason"] == "CrashLoopBackOff" => Health::Failed(explain(stuck)),
         (_, Some(stuck)) => Health::Waiting(explain(stuck)),
+        _ if scheduled["status"] == "False" => Health::Waiting(explain(scheduled)),
         _ => waiting("it is not ready"),
     }
 }
