@@ -29,6 +29,7 @@ mod removal;
 mod setup;
 mod snapshots;
 mod summary;
+mod takeover;
 mod wait;
 mod write;
 

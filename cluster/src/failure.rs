@@ -57,8 +57,9 @@ enum Sort {
     /// The object's `managedFields` name a version that its CRD does not have any more, or the
     /// stored object no longer fits a schema.
     StaleFieldsVersion,
-    /// A list in the manifest has two items with one key, which an apply cannot express.
-    RepeatedKeys,
+    /// A list in the manifest has two items with one key, or one with none. An apply cannot express
+    /// that, though the server can store it.
+    ListKeys,
     /// A manifest that does not fit the schema, which the server reports as its own fault.
     Untyped,
     /// RBAC does not allow the request.
@@ -128,6 +129,11 @@ impl Refusal {
             "failed to prune fields",
             "failed to convert",
         ];
+        const BAD_KEYS: [&str; 3] = [
+            "duplicate entries for key",
+            "omits key field",
+            "omits all key fields",
+        ];
         let causes = &status.details.causes;
         let says = |phrase| status.message.contains(phrase);
         let sort = match code {
@@ -137,7 +143,7 @@ impl Refusal {
             500.. if says("failed calling webhook") => Sort::WebhookDown,
             429 | 500.. if says("conversion webhook for") => Sort::ConversionDown,
             400..500 if says("denied the request") || says("denied request") => Sort::Denied,
-            400 | 500 if says("duplicate entries for key") => Sort::RepeatedKeys,
+            400 | 500 if BAD_KEYS.iter().any(|phrase| says(phrase)) => Sort::ListKeys,
             500 if says("failed to create typed patch object") => Sort::Untyped,
             400 | 500 if UNCONVERTIBLE.iter().any(|phrase| says(phrase)) => {
                 Sort::StaleFieldsVersion
@@ -262,16 +268,17 @@ impl Failure {
             .is_some_and(|it| it.code == 422 && it.message.contains("already allocated"))
     }
 
-    /// Whether an apply failed because a list in the manifest has two items with one key.
-    pub fn has_repeated_keys(&self) -> bool {
-        self.is(Sort::RepeatedKeys)
+    /// Whether an apply failed because a list in the manifest has two items with one key, or one
+    /// with none.
+    pub fn is_about_list_keys(&self) -> bool {
+        self.is(Sort::ListKeys)
     }
 
     /// Whether the server may have refused only the result of merging the manifest into the live
     /// object, so that another result could be accepted.
     pub fn may_be_about_the_merge(&self) -> bool {
         self.refusal().is_some_and(|it| match it.sort {
-            Sort::Denied | Sort::RepeatedKeys | Sort::StaleFieldsVersion => true,
+            Sort::Denied | Sort::ListKeys | Sort::StaleFieldsVersion => true,
             Sort::Other => it.code == 422,
             _ => false,
         })
@@ -325,7 +332,7 @@ impl Failure {
     /// The class that metrics count this failure under.
     pub fn class(&self) -> Class {
         match &self.cause {
-            Cause::Refused(_) if self.is(Sort::Untyped) || self.has_repeated_keys() => {
+            Cause::Refused(_) if self.is(Sort::Untyped) || self.is_about_list_keys() => {
                 Class::Invalid
             }
             Cause::Refused(refusal) => Class::of_status(refusal.code, &refusal.reason),

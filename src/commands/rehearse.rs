@@ -115,8 +115,8 @@ fn without_api_backends(mut resolved: Resolved) -> Resolved {
     resolved
 }
 
-/// No operator runs, so a custom resource would never pass its `healthChecks`.
-fn without_custom_checks(mut resolved: Resolved) -> Resolved {
+/// Nothing gives any other kind a status, so an Ingress, say, would never pass its `healthChecks`.
+fn with_simulated_checks(mut resolved: Resolved) -> Resolved {
     for component in &mut resolved.engine.spec.components {
         let checks = &mut component.health_checks;
         checks.retain(|check| SIMULATED_KINDS.contains(&check.kind.as_str()));
@@ -134,14 +134,14 @@ async fn rehearse(
 ) -> Result<Rehearsal> {
     let releases = releases
         .map(without_api_backends)
-        .map(without_custom_checks);
+        .map(with_simulated_checks);
     let [old, new] = releases.map(|resolved| Loaded::from(resolved).release);
     let mut stand_ins = StandIns::new(client, new.engine()).await?;
     client.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();
     let has_pods = args.server.pods;
     options.wait = if has_pods { Wait::Ready } else { Wait::NoPods };
-    options.timeout = args.timeout;
+    (options.timeout, options.has_operators) = (args.timeout, false);
     let mut run = async |step: &str, release: &Release, consent| -> Result<Outcome> {
         terminal::say_line(step);
         // What is missing is found before any write, so trying again costs only a render.

@@ -1,34 +1,49 @@
 //! Explains a refusal that an orphan causes.
 //!
 //! Orphans are pruned only after the release is in place. So a Service that is renamed but keeps a
-//! fixed address or node port is refused, since the old one still has it. The server says only that
-//! the address is taken, and not by whom. See rule 27 in docs/safety-rules.md.
+//! fixed address or node port is refused, since the old one still has it, and a webhook that the
+//! release drops still has its say. The server names neither object. See rule 27 in
+//! docs/safety-rules.md.
 
 use secateur_cluster::{Failure, Form};
+use secateur_inventory::ObjectId;
+use secateur_inventory::kinds::Stage;
 use secateur_release::Object;
 use serde_json::Value;
 
 use super::Executor;
 use crate::Error;
 use crate::error::Fault;
+use crate::observe::Found;
 
 impl Executor<'_> {
     /// The error for `failure`, which names the orphan that is in the way if there is one.
     pub(super) async fn blame_an_orphan(&self, object: &Object, failure: Failure) -> Error {
-        let is_service = object.id.kind.pair() == ("", "Service");
-        let wanted = allocations(&object.body);
-        if !is_service || wanted.is_empty() || failure.code() != Some(422) {
-            return failure.into();
-        }
-        let orphans = self.execution.schedule.orphans.keys();
-        for id in orphans.filter(|id| id.kind == object.id.kind) {
-            // The refusal is the error to report, whether or not this read can add to it.
-            let Ok(Some(live)) = self.client.get(&object.resource, id, Form::Whole).await else {
+        let is_webhooks = failure.is_webhook_down() || failure.is_denial();
+        let is_suspect = |id: &&ObjectId| {
+            if is_webhooks {
+                Stage::of(&id.kind) == Stage::Webhooks
+            } else {
+                id.kind == object.id.kind
+                    && id.kind.pair() == ("", "Service")
+                    && failure.code() == Some(422)
+            }
+        };
+        let (wanted, text) = (allocations(&object.body), failure.to_string());
+        for id in Vec::from_iter(self.execution.schedule.orphans.keys().filter(is_suspect)) {
+            let Some(Found::Present(resource, _)) = self.execution.inputs.observed.objects.get(id)
+            else {
                 continue;
             };
-            let taken = allocations(&live.body);
-            if let Some(what) = wanted.iter().find(|it| taken.contains(it)) {
-                let (refusal, orphan, what) = (failure.into(), id.clone(), what.clone());
+            // The refusal is the error to report, whether or not this read can add to it.
+            let Ok(Some(live)) = self.client.get(resource, id, Form::Whole).await else {
+                continue;
+            };
+            let taken = allocations(&live.body)
+                .into_iter()
+                .find(|it| wanted.contains(it));
+            if let Some(what) = taken.or_else(|| webhook_named_in(&text, &live.body)) {
+                let (refusal, orphan) = (failure.into(), id.clone());
                 return Fault::OrphanInTheWay {
                     refusal,
                     orphan,
@@ -39,6 +54,15 @@ impl Executor<'_> {
         }
         failure.into()
     }
+}
+
+fn webhook_named_in(text: &str, configuration: &Value) -> Option<String> {
+    let webhooks = configuration["webhooks"].as_array()?.iter();
+    let mut quoted_names = webhooks.map(|webhook| webhook["name"].to_string());
+    Some(format!(
+        "the webhook {}",
+        quoted_names.find(|name| text.contains(name))?
+    ))
 }
 
 /// What a Service has that no other in the cluster may have.

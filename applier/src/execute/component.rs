@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use secateur_cluster::Resource;
+use secateur_cluster::{Failure, Resource};
 use secateur_crds::RecordStatus;
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::{self, Stage};
@@ -197,12 +197,20 @@ impl Executor<'_> {
             // No webhook will ever answer, so none may be registered first.
             stages.sort_by_key(|stage| *stage == Stage::Webhooks);
         }
+        // What a dead webhook refuses must not hold up the later stage that repairs the webhook.
+        let mut blocked = Vec::new();
+        let is_blocked = self.blocked_by_own_webhook(&rest);
         for stage in stages {
             let of_stage = rest
                 .iter()
                 .copied()
-                .filter(|object| object.stage() == stage)
-                .collect();
+                .filter(|object| object.stage() == stage);
+            let (later, now): (Vec<_>, _) =
+                of_stage.partition(|object| is_blocked.contains(&object.id));
+            blocked.push(later);
+            self.apply_stage(now).await?;
+        }
+        for of_stage in blocked {
             self.apply_stage(of_stage).await?;
         }
         self.progress().applied.insert(component.name().to_owned());
@@ -216,6 +224,33 @@ impl Executor<'_> {
             self.run_hooks(&home, &component.hooks, after).await?;
         }
         Ok(())
+    }
+
+    /// Those of a component's objects whose dry run met a dead webhook, if the component changes an
+    /// existing webhook or the workloads beside one. Otherwise they keep their turn and wait in it.
+    fn blocked_by_own_webhook<'o>(&self, objects: &[&'o Object]) -> BTreeSet<&'o ObjectId> {
+        let (observed, steps) = (
+            self.execution.inputs.observed,
+            &self.execution.schedule.steps,
+        );
+        let writes = |object: &Object| steps.get(&object.id).is_some_and(|step| step.writes);
+        let of_stage = |stage| objects.iter().filter(move |it| it.stage() == stage);
+        let changes_workloads = of_stage(Stage::Workloads).any(|it| writes(it));
+        let may_repair = of_stage(Stage::Webhooks)
+            .any(|it| observed.live(&it.id).is_some() && (changes_workloads || writes(it)));
+        let met_it = |id: &&ObjectId| {
+            let refusal = observed
+                .answers
+                .dry_runs
+                .get(id)
+                .and_then(|it| it.refusal.as_ref());
+            may_repair && refusal.is_some_and(Failure::is_webhook_down)
+        };
+        objects
+            .iter()
+            .map(|object| &object.id)
+            .filter(met_it)
+            .collect()
     }
 
     async fn await_ready(&self, component: &RenderedComponent, objects: &[&Object]) -> Result<()> {

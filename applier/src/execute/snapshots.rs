@@ -86,7 +86,7 @@ impl Executor<'_> {
     fn note_no_history(&self, why: &str) {
         self.progress().notes.push(format!(
             "No snapshot of this release is stored: {why}. Without one, a field that the next \
-             release drops stays if someone else owns it too, and drift is repaired only while the \
+             release drops stays if someone else has taken it over, and drift is repaired only while the \
              source can be read."
         ));
     }
@@ -104,8 +104,7 @@ impl Executor<'_> {
             None => snapshots::due(inputs, self.execution.schedule, 0).is_none(),
         };
         let mut has_written = stored.is_some();
-        let mut now = Snapshots::default();
-        now.all = self.snapshots().all.clone();
+        let mut now = self.snapshots().clone();
         now.all.extend(stored);
         let newest = now.all.values_mut().rfind(|it| it.summary.is_some());
         if let Some(Snapshot {
@@ -182,7 +181,7 @@ impl Executor<'_> {
                     self.progress().notes.push(note);
                     break;
                 }
-                deleted => drop(deleted?),
+                deleted => _ = deleted?,
             }
         }
         Ok(())

@@ -9,18 +9,18 @@ use std::time::Duration;
 use secateur_cluster::{Class, Failure, Form, Live, Mode, Resource};
 use secateur_inventory::gate::Purpose;
 use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
+use secateur_inventory::kinds::Stage;
 use secateur_inventory::{Metadata, ObjectId, Ownership, kinds};
 use secateur_release::Object;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use crate::error::{Fault, Result};
 use crate::fields::intent::Intent;
-use crate::fields::leftovers::Leftovers;
+use crate::observe::DryRun;
 use crate::observe::trial::{self, Route};
-use crate::observe::{DryRun, Found};
 use crate::plan::{self, Step};
 use crate::{Action, Event, Wait};
 
@@ -31,8 +31,8 @@ pub(super) const ATTEMPTS: usize = 10;
 /// If someone else creates the object first, our apply must fail rather than overwrite it. The
 /// server ignores the version when it creates, and no existing object has this one.
 pub(super) const NO_SUCH_VERSION: &str = "1";
-/// How long the server may take to serve what a CRD has just defined.
-const CRD_DELAY: Duration = Duration::from_secs(3);
+/// How long the server may take to act on a CRD or a webhook configuration that was just written.
+const SERVERS_DELAY: Duration = Duration::from_secs(3);
 
 /// What to do after one try at a write.
 enum Next {
@@ -170,7 +170,7 @@ impl Executor<'_> {
             Err(failure) => failure,
         };
         match (live, write.trial) {
-            (None, _) if failure.has_repeated_keys() || may_refuse_a_version(object, &failure) => {
+            (None, _) if failure.is_about_list_keys() || may_refuse_a_version(object, &failure) => {
                 self.create(write, &failure).await
             }
             (Some(_), TrialState::Unneeded) if failure.may_be_about_the_merge() => {
@@ -234,7 +234,7 @@ impl Executor<'_> {
             .create_strictly(resource, id, &manifest, Mode::Write)
             .await
         {
-            Ok(created) if refusal.has_repeated_keys() => {
+            Ok(created) if refusal.is_about_list_keys() => {
                 Ok(Next::Done(Box::new(created.metadata)))
             }
             Ok(_) => Ok(Next::ReadAgain),
@@ -256,57 +256,6 @@ impl Executor<'_> {
                 .into())
             }
         }
-    }
-
-    /// The patch that makes a former manager's fields ours and cuts the tie to the operator.
-    fn takeover(&self, object: &Object, live: &Metadata) -> Option<Value> {
-        let mut patch = self.untying(live);
-        if let Some(entries) = Leftovers::of(live, &object.body).merged() {
-            patch.get_or_insert_default()["metadata"]["managedFields"] = entries.into();
-        }
-        patch
-    }
-
-    fn untying(&self, live: &Metadata) -> Option<Value> {
-        Some(json!({"metadata": {"ownerReferences": self.untied_references(live)?}}))
-    }
-
-    fn untied_references(&self, live: &Metadata) -> Option<Value> {
-        let references = || json!(self.owner.references_without_operator(live));
-        self.owner.is_tied_to_operator(live).then(references)
-    }
-
-    /// Removes the ownerReference to the MultiClusterEngine from an object that stays and is not
-    /// applied. Otherwise deleting the MultiClusterEngine would delete the object too.
-    pub(super) async fn untie(&self, id: &ObjectId) -> Result<()> {
-        let Some(Found::Present(resource, live)) = self.execution.inputs.observed.objects.get(id)
-        else {
-            return Ok(());
-        };
-        let mut live = Some(live.metadata.clone());
-        for _ in 0..ATTEMPTS {
-            let ours = live.as_ref().filter(|live| self.owner.owns(live));
-            let Some((live_now, patch)) = ours.and_then(|live| Some((live, self.untying(live)?)))
-            else {
-                return Ok(());
-            };
-            match self
-                .writer()
-                .await?
-                .patch(resource, id, &live_now.resource_version, patch)
-                .await
-            {
-                Err(failure) if failure.is_conflict() || failure.is_gone() => {
-                    live = self
-                        .client
-                        .get(resource, id, Form::Metadata)
-                        .await?
-                        .map(|live| live.metadata);
-                }
-                patched => return Ok(patched.map(drop)?),
-            }
-        }
-        Err(Fault::Restless(id.clone()).into())
     }
 
     /// Sends a patch that has to come before the apply. If the object has changed meanwhile, the
@@ -347,7 +296,7 @@ impl Executor<'_> {
             });
             return Ok(Next::Pause(Duration::from_secs(1)));
         }
-        if write.started.elapsed() < CRD_DELAY && self.may_be_early(object, &failure) {
+        if write.started.elapsed() < SERVERS_DELAY && self.may_be_early(object, &failure) {
             return Ok(Next::Pause(Duration::from_millis(100)));
         }
         Err(self.blame_an_orphan(object, failure).await)
@@ -361,12 +310,18 @@ impl Executor<'_> {
             && !options.stop.is_stopped()
     }
 
-    /// Whether the refusal may be because this run has just written the object's CRD. The server
-    /// takes a moment to learn of its new version or schema.
+    /// Whether the refusal may be because this run has just written the object's CRD, or
+    /// a webhook's configuration. The server takes a moment to learn of those.
     pub(super) fn may_be_early(&self, object: &Object, failure: &Failure) -> bool {
         let crd = Resource::crds().id("", &object.resource.crd_name());
+        let written = &self.progress().written;
+        if failure.is_webhook_down() {
+            return written
+                .keys()
+                .any(|id| Stage::of(&id.kind) == Stage::Webhooks);
+        }
         (failure.is_unknown_path() || failure.class() == Class::Invalid)
-            && self.progress().written.contains_key(&crd)
+            && written.contains_key(&crd)
     }
 
     /// Deletes an object whose immutable fields have to change, so that the next try creates it. It

@@ -61,6 +61,26 @@ pub(crate) fn changed(before: &Value, after: &Value, shape: FieldSet) -> Vec<Pat
     found
 }
 
+/// The part of `object` that is in `owned`. Of what we own, that is the manifest that we applied,
+/// less the fields that others have taken since.
+pub(crate) fn owned_part(object: &Value, owned: FieldSet) -> Value {
+    let Some(parts) = owned.parts(object) else {
+        return object.clone();
+    };
+    let parts = parts.into_iter().filter_map(|(step, part)| {
+        let inner = owned.after(&step);
+        (!inner.0.is_null()).then(|| (step, owned_part(part, inner)))
+    });
+    if object.is_array() {
+        return parts.map(|(_, item)| item).collect();
+    }
+    let field = |(step, part)| match step {
+        Step::Field(name) => Some((name, part)),
+        Step::Item(_) | Step::Member(_) => None,
+    };
+    Value::Object(parts.filter_map(field).collect())
+}
+
 /// Removes a field, and each map or list above it that this leaves empty and `manifest` lacks.
 pub(crate) fn remove_with_husks(path: &Path, object: &mut Value, manifest: &Value) {
     path.remove(object);

@@ -26,7 +26,9 @@ pub(crate) enum Step {
 /// default is known, and has to be, since one number can be listed for both TCP and UDP.
 pub(crate) fn has_key(item: &Value, key: &Value) -> bool {
     let mut parts = key.as_object().into_iter().flatten();
+    let is_whole_key = key.as_object().is_some_and(|parts| parts.len() == 1);
     parts.all(|(name, value)| match (&item[name], value) {
+        (Value::Null, set) | (set, Value::Null) if is_whole_key => set.is_null() || set == "",
         (Value::Null, set) | (set, Value::Null) => {
             name != "protocol" || set.is_null() || set == "TCP"
         }

@@ -16,9 +16,9 @@ use super::trial::{self, Route};
 use crate::ContestedField;
 use crate::fields::intent::Intent;
 use crate::fields::leftovers::{LAST_APPLIED, Leftovers};
-use crate::fields::merge;
 use crate::fields::path::Path;
 use crate::fields::set::{self, FieldSet};
+use crate::fields::{coverage, merge};
 
 /// How much the planner wants to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,12 +91,16 @@ pub(super) async fn of(
     let Some(seen) = seen else {
         return Ok(trial::of_new(client, intent).await?.into());
     };
+    // With no snapshot, as at the first upgrade of an older install, our own fields stand in for it.
+    let hash = seen.metadata.annotation(HASH_ANNOTATION);
+    let lacks_snapshot =
+        intent.previous.is_none() && hash.is_some_and(|it| it != intent.object.hash);
     if intent.previous.is_some() {
         let shape = set::union(&seen.metadata.managed_fields);
         let dropped = intent.dropped(&intent.object.body, FieldSet(&shape));
         intent.previous.take_if(|_| dropped.is_empty());
     }
-    if detail == Detail::Verdict && is_plain(intent, seen) {
+    if detail == Detail::Verdict && !lacks_snapshot && is_plain(intent, seen) {
         let (manifest, _) = intent.manifest(seen);
         match client
             .apply(resource, id, &manifest, Mode::DryRun, Form::Metadata)
@@ -124,6 +128,12 @@ pub(super) async fn of(
     };
     let Some(live) = live else {
         return Ok(trial::of_new(client, intent).await?.into());
+    };
+    let ours = lacks_snapshot
+        .then(|| merge::owned_part(&live.body, FieldSet(&coverage::our_fields(&live.metadata))));
+    let intent = Intent {
+        previous: intent.previous.or(ours.as_ref()),
+        ..intent
     };
     let route = trial::of_existing(client, intent, &live).await?;
     let (manifest, note) = intent.manifest(&live);

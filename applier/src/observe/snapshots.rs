@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::snapshot::{self, SERIAL_LABEL, Summary, Unpacked};
 
 /// The snapshots of one engine.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Snapshots {
     /// By serial number, so the newest is last.
     pub(crate) all: BTreeMap<u32, Snapshot>,

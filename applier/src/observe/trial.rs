@@ -81,7 +81,7 @@ pub(crate) async fn of_new(client: &Client, intent: Intent<'_>) -> Result<Route,
     let applied = client.apply(resource, id, &manifest, Mode::DryRun, Form::Metadata);
     Ok(match answer(applied.await)? {
         Ok(_) => Route::Apply(Value::Null),
-        Err(refusal) if refusal.has_repeated_keys() => {
+        Err(refusal) if refusal.is_about_list_keys() => {
             let created = client.create_strictly(resource, id, &manifest, Mode::DryRun);
             answer(created.await)?.map_or_else(Route::Refused, |_| Route::Create)
         }
@@ -180,7 +180,7 @@ impl Trial<'_> {
         let settled = match self.accepted(self.without(&dropped, &merged)).await? {
             Ok(settled) => settled,
             // The refusal of the apply says nothing about what else is wrong with the manifest.
-            Err(better) if refusal.has_repeated_keys() || refusal.is_stale_fields_version() => {
+            Err(better) if refusal.is_about_list_keys() || refusal.is_stale_fields_version() => {
                 return Ok(better.into());
             }
             Err(_) => return Ok(Route::Refused(refusal)),
@@ -318,7 +318,7 @@ impl Trial<'_> {
         Route::Patch(Box::new(Patch {
             body,
             result: settled.result,
-            can_be_applied: !refusal.is_some_and(Failure::has_repeated_keys),
+            can_be_applied: !refusal.is_some_and(Failure::is_about_list_keys),
         }))
     }
 }

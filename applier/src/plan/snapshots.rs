@@ -27,7 +27,8 @@ pub(crate) fn due(inputs: Inputs, schedule: &Schedule, time: i64) -> Option<Summ
     if is_same_release && (newest.objects == summary.objects || !writes) {
         return None;
     }
-    let is_new = !is_same_release && !(newest.partial && newest.revision == summary.revision);
+    let completes_it = newest.partial && newest.revision == summary.revision;
+    let is_new = !(is_same_release || completes_it);
     summary.number = newest.number.saturating_add(is_new.into());
     Some(summary)
 }

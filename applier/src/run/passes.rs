@@ -15,7 +15,7 @@ use secateur_inventory::{GroupKind, ObjectId, split_api_version};
 use secateur_release::{Awaited, Desired, Object, Release};
 use tokio::time::{Instant, sleep};
 
-use super::{Planned, Run};
+use super::{Pass, Planned, Run};
 use crate::error::{Fault, Result};
 use crate::execute::Lock;
 use crate::observe::Prerequisites;
@@ -270,15 +270,6 @@ impl Run<'_> {
         }
         true
     }
-}
-
-/// Which pass over a release a run is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pass {
-    First,
-    Later,
-    /// A later pass of a saved plan. That showed nothing as pruned, so nothing is.
-    AfterSavedPlan,
 }
 
 /// One outcome for two passes.

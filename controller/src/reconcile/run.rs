@@ -1,10 +1,11 @@
 //! One run of an Engine: load its release and apply it, or remove it if the Engine is being
-//! deleted.
+//! deleted (`removal`). Where the release cannot be applied, drift is still undone (`repair`).
 //!
 //! The loader and the applier are those of the CLI. `conclusion` then turns the result into a
 //! status, Events and the time of the next run.
 
 mod conclusion;
+mod removal;
 mod repair;
 
 use std::sync::Arc;
@@ -16,7 +17,6 @@ use secateur_applier::{Approval, Options, Outcome, Release};
 use secateur_crds::{Engine, EngineSpec, EngineStatus, GitSource};
 use secateur_engine::{Error as LoadError, Loader, Request};
 use secateur_inventory::{Owner, sha256};
-use secateur_release::Loaded;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -285,18 +285,6 @@ impl<'a> Run<'a> {
             .store(is_on_own_cluster, Ordering::Relaxed);
     }
 
-    /// A fetch can take minutes, and writes nothing to the cluster.
-    async fn unless_stopped<T>(
-        &self,
-        load: impl Future<Output = Result<T, LoadError>>,
-    ) -> Result<T> {
-        tokio::select! {
-            biased;
-            () = self.context.stop.stopped() => Err(Error::Stopped),
-            loaded = load => Ok(loaded?),
-        }
-    }
-
     /// The first Engine to apply a new commit tells the others that follow the same reference.
     fn spread(&self, now: &Applied) {
         let before = self.cache.seen.applied.as_ref();
@@ -311,82 +299,6 @@ impl<'a> Run<'a> {
                 .routes
                 .send(source.clone(), Notice::Pushed);
         }
-    }
-
-    async fn remove(&mut self, engine: &Engine) -> Result<Ended> {
-        let access = self.open(engine).await?;
-        let mut loaded = self.load_to_delete(engine, &access).await?;
-        if loaded.release.engine.spec.suspend() {
-            return self.abandon().await;
-        }
-        self.note_target(&access);
-        loaded.check(&*access).await?;
-        let lacks_records = match self.cache.seen.lacked_records {
-            Some(known) => known,
-            None => secateur_applier::lacks_records(&access.cluster, &loaded.release).await?,
-        };
-        self.cache.seen.lacked_records = Some(lacks_records);
-        if lacks_records {
-            self.add_stand_in(&mut loaded, engine, &access).await?;
-        }
-        let outcome = self.apply(&access, &loaded.release).await;
-        if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
-            return Ok(Ended::Ran);
-        }
-        self.cache
-            .resource
-            .remove_finalizer(&self.context.engines)
-            .await?;
-        Ok(Ended::Released)
-    }
-
-    /// The included Engine has a say in what may be pruned. The one that was last applied will do.
-    async fn load_to_delete(&self, engine: &Engine, access: &Arc<Access>) -> Result<Loaded> {
-        let mut request = Request::resource(engine.clone());
-        let loader = self.loader(access, self.due.max_age);
-        let latest = self
-            .unless_stopped(Loaded::removal(&loader, &request))
-            .await;
-        let (Err(_), Some(applied)) = (&latest, &self.cache.seen.applied) else {
-            return latest;
-        };
-        request.revision = Some(applied.revision.clone());
-        let loader = self.loader(access, ANY_AGE);
-        self.unless_stopped(Loaded::removal(&loader, &request))
-            .await
-            .or(latest)
-    }
-
-    /// Loads the release that was last applied, whose objects take the place of lost records.
-    async fn add_stand_in(
-        &mut self,
-        removal: &mut Loaded,
-        engine: &Engine,
-        access: &Arc<Access>,
-    ) -> Result<()> {
-        let mut request = Request::resource(engine.clone());
-        let applied = self.cache.seen.applied.as_ref();
-        request.revision = applied
-            .filter(|it| it.source.is_some())
-            .map(|it| it.revision.clone());
-        let loader = self.loader(access, self.due.max_age);
-        self.unless_stopped(removal.add_stand_in(&loader, &request))
-            .await?;
-        let notes = removal.notes.drain(..);
-        self.events
-            .extend(notes.map(|note| EngineEvent::warning("Kept", note)));
-        Ok(())
-    }
-
-    async fn abandon(&mut self) -> Result<Ended> {
-        self.cache
-            .resource
-            .remove_finalizer(&self.context.engines)
-            .await?;
-        let note = "deleted while suspended, so its objects and records stay";
-        self.events
-            .push(EngineEvent::normal("Kept", note.to_owned()));
-        Ok(Ended::Released)
     }
 
     async fn apply(&mut self, access: &Access, release: &Release) -> &Outcome {

@@ -354,6 +354,23 @@ mod tests {
     }
 
     #[test]
+    fn rule_29_drift_is_seen_to_at_once_however_long_the_release_has_failed() {
+        let mut schedule = after(RunResult::Failed);
+        for _ in 0..10 {
+            run_once(&mut schedule, Triggers::default(), RunResult::Failed);
+        }
+        assert!(!run_once(&mut schedule, STALE, RunResult::Failed).only_repairs);
+        let now = Instant::now();
+        assert!(schedule.lane(&Request::default(), STALE, now).is_some());
+        assert!(
+            schedule
+                .begin(Request::default(), STALE, now, now)
+                .only_repairs
+        );
+        assert!(schedule.retry_at.unwrap() <= now + HIGHEST_EVENT_COST);
+    }
+
+    #[test]
     fn flood_of_events_is_slowed_but_a_request_is_not() {
         let (mut schedule, now) = (after(RunResult::Settled), Instant::now());
         for _ in 0..12 {

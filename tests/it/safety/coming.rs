@@ -143,3 +143,35 @@ fn rule_30_a_dead_conversion_webhook_blocks_only_its_kind_and_its_repair_gets_th
     rig.apply(release(&crd, 2, "second"));
     assert_eq!(rig.live(&widget(0))["spec"]["size"], 2);
 }
+
+#[test]
+fn rule_30_a_dead_admission_webhook_does_not_stop_its_own_repair_and_is_named_if_dropped() {
+    let rig = Rig::new("dead-admission");
+    let guard = |policy: &str| {
+        let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["configmaps"]}]);
+        let webhook = json!({
+            "name": "guard.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None", "rules": rules,
+            "failurePolicy": policy, "clientConfig": {"url": "https://127.0.0.1:1/"},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": rig.name}},
+        });
+        let kind = "ValidatingWebhookConfiguration";
+        object(
+            "admissionregistration.k8s.io/v1",
+            kind,
+            &rig.name,
+            json!({"webhooks": [webhook]}),
+        )
+    };
+    let changed = with(config("one"), json!({"data": {"key": "new"}}));
+    rig.apply(web(&[&config("one"), &guard("Fail")]));
+    rig.set(web(&[&changed]));
+    eventually("the webhook is in the way", || {
+        rig.plan()["notes"].to_string().contains("no dry run")
+    });
+    assert_says(
+        &rig.fails(APPLY),
+        &["ValidatingWebhookConfiguration dead-admission has the webhook"],
+    );
+    rig.apply(web(&[&changed, &guard("Ignore")]));
+    assert_eq!(rig.live(&changed)["data"]["key"], "new");
+}

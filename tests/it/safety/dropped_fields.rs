@@ -267,3 +267,21 @@ fn rule_26_a_leftover_that_cannot_change_does_not_stop_a_takeover() {
     assert_eq!(live["metadata"]["annotations"]["old"], Value::Null);
     rig.assert_quiet();
 }
+
+#[test]
+fn rule_26_an_install_with_no_snapshot_still_loses_a_mirrored_field() {
+    let rig = Rig::new("no-snapshot");
+    let app = deployment("app");
+    rig.apply(web(&[&with_pod(
+        &app,
+        json!({"serviceAccountName": "runner"}),
+    )]));
+    rig.remove(&object(
+        "v1",
+        "Secret",
+        "secateur-snapshot-no-snapshot.1.0",
+        json!({}),
+    ));
+    rig.apply(web(&[&app]));
+    assert!(!rig.pod(&app).to_string().contains("runner"));
+}

@@ -228,3 +228,24 @@ fn rule_28_what_openshift_and_aks_add_stays_and_is_no_drift() {
     );
     rig.assert_quiet();
 }
+
+#[test]
+fn rule_27_a_list_item_with_no_key_is_written_as_helm_would() {
+    let rig = Rig::new("keyless");
+    let app = with_pod(
+        &deployment("app"),
+        json!({"imagePullSecrets": [{}, {"name": "registry"}]}),
+    );
+    for replicas in [1, 3] {
+        rig.apply(web(&[&with(
+            app.clone(),
+            json!({"spec": {"replicas": replicas}}),
+        )]));
+        assert_eq!(rig.live(&app)["spec"]["replicas"], replicas);
+        assert_eq!(
+            rig.pod(&app)["imagePullSecrets"],
+            json!([{}, {"name": "registry"}])
+        );
+        rig.assert_quiet();
+    }
+}
