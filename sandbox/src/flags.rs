@@ -63,9 +63,16 @@ pub(crate) fn api_server(program: &Path, port: u16, pods: Pods, extra: &[String]
         "--allow-privileged=true",
         // Services are reached through their endpoints, of which there are none, so no cluster IP is dialled.
         "--enable-aggregator-routing=true",
-        // No container runs, so no webhook could answer.
-        "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
     ]);
+    // No container runs, so no webhook could answer. The server refuses to have one both ways.
+    for plugin in ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"] {
+        let enables = |flag: &String| {
+            flag.starts_with("--enable-admission-plugins=") && flag.contains(plugin)
+        };
+        if !extra.iter().any(enables) {
+            command.arg(format!("--disable-admission-plugins={plugin}"));
+        }
+    }
     command.arg(match pods {
         // No controller makes service accounts.
         Pods::None => "--disable-admission-plugins=ServiceAccount",

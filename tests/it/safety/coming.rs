@@ -1,9 +1,20 @@
 //! A component waits for what its dependencies bring, and only for that.
 
+use std::sync::LazyLock;
+
+use secateur_sandbox::Options;
 use serde_json::{Value, json};
 
 use super::rig::{APPLY, Rig, change, config, deployment, finish, object, web, widget_crd, with};
-use crate::support::{assert_says, eventually, named};
+use crate::support::{Api, assert_says, eventually, named};
+
+/// A server of their own, since a dead conversion webhook is in the way of any list of all kinds.
+static WITH_WEBHOOKS: LazyLock<Api> = LazyLock::new(|| {
+    Api::start(Options {
+        api_server_flags: vec!["--enable-admission-plugins=ValidatingAdmissionWebhook".to_owned()],
+        ..Options::default()
+    })
+});
 
 #[test]
 fn rule_30_a_component_is_planned_when_its_kind_has_come_and_nothing_is_pruned_before() {
@@ -105,9 +116,7 @@ fn rule_30_values_come_from_an_object_that_a_dependency_renders_or_makes() {
 
 #[test]
 fn rule_30_a_dead_conversion_webhook_blocks_only_its_kind_and_its_repair_gets_through() {
-    // Every list of all kinds on this server would meet the dead webhook.
-    let api = Box::leak(Box::new(crate::support::Api::start(Default::default())));
-    let rig = Rig::on(api, "dead-conversion");
+    let rig = Rig::on(&WITH_WEBHOOKS, "dead-conversion");
     let crd = widget_crd("dead-conversion.example.com", &["v1", "v2"]);
     let widget = |size: u8| {
         object(
@@ -146,7 +155,7 @@ fn rule_30_a_dead_conversion_webhook_blocks_only_its_kind_and_its_repair_gets_th
 
 #[test]
 fn rule_30_a_dead_admission_webhook_does_not_stop_its_own_repair_and_is_named_if_dropped() {
-    let rig = Rig::new("dead-admission");
+    let rig = Rig::on(&WITH_WEBHOOKS, "dead-admission");
     let guard = |policy: &str| {
         let rules = json!([{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["configmaps"]}]);
         let webhook = json!({

@@ -85,7 +85,7 @@ fn rule_23_a_value_stays_hidden_though_its_record_is_from_the_first_release() {
 fn rule_23_a_plain_digest_is_sealed_with_no_object_rewritten() {
     let rig = install("sealed");
     rig.proxy.inject(|it| {
-        if it.is("POST", "/secrets") {
+        if it.method == "POST" && it.path.ends_with("/secrets") {
             Fault::Status(403)
         } else {
             Fault::None

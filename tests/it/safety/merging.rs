@@ -249,3 +249,18 @@ fn rule_27_a_list_item_with_no_key_is_written_as_helm_would() {
         rig.assert_quiet();
     }
 }
+
+#[test]
+fn rule_27_of_a_map_that_clashes_only_the_field_at_fault_goes() {
+    let rig = Rig::new("clashing-limit");
+    let app = deployment("app");
+    let with_resources = |resources| with_container(&app, json!({"resources": resources}));
+    rig.apply(web(&[&app]));
+    rig.edit(
+        &app,
+        with_resources(json!({"limits": {"cpu": "200m", "memory": "1Gi"}})),
+    );
+    rig.apply(web(&[&with_resources(json!({"requests": {"cpu": "1"}}))]));
+    let expected = json!({"requests": {"cpu": "1"}, "limits": {"memory": "1Gi"}});
+    assert_eq!(rig.pod(&app)["containers"][0]["resources"], expected);
+}

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Answer, Trial};
 use crate::fields::merge::{self, Grain};
-use crate::fields::path::Path;
+use crate::fields::path::{Path, Step};
 
 /// An object that the server accepts, and what it makes of it.
 pub(super) struct Settled {
@@ -51,7 +51,7 @@ impl Trial<'_> {
         for least in distances.into_iter().rev() {
             let mut near = others.clone();
             near.retain(|path| nearness(path, &wanted, &refusal) >= least);
-            if let Ok(result) = self.ask(&removed(&near, &wanted)).await? {
+            if let Ok(result) = self.ask(&self.without(&near, &wanted)).await? {
                 return self.fewest(&wanted, near, result).await.map(Ok);
             }
         }
@@ -59,7 +59,7 @@ impl Trial<'_> {
     }
 
     /// Puts back each of `gone` that the server accepts. They are tried in halves, since there may
-    /// be many and most are harmless.
+    /// be many and most are harmless. Of a map that cannot come back whole, a part may.
     async fn fewest(
         &self,
         wanted: &Value,
@@ -68,30 +68,38 @@ impl Trial<'_> {
     ) -> Result<Settled, Failure> {
         // The server has put these back itself.
         gone.retain(|path| path.get(&result) != path.get(wanted));
-        let mut doubted = halves(gone.clone());
-        while let Some(batch) = doubted.pop() {
-            let mut rest = gone.clone();
-            rest.retain(|path| !batch.contains(path));
-            match self.ask(&removed(&rest, wanted)).await? {
-                Ok(better) => (gone, result) = (rest, better),
-                Err(_) => doubted.extend(halves(batch)),
+        // Each batch holds at least one field that clashes.
+        let mut clashing = Vec::from_iter(Some(gone.clone()).filter(|it| !it.is_empty()));
+        while let Some(mut batch) = clashing.pop() {
+            if let [only] = &batch[..] {
+                let fields = self.fields_of(only, wanted);
+                if !fields.is_empty() {
+                    gone.retain(|path| path != only);
+                    gone.extend(fields.clone());
+                    clashing.push(fields);
+                }
+                continue;
+            }
+            for half in [batch.split_off(batch.len() / 2), batch] {
+                let mut rest = gone.clone();
+                rest.retain(|path| !half.contains(path));
+                match self.ask(&self.without(&rest, wanted)).await? {
+                    Ok(better) => (gone, result) = (rest, better),
+                    Err(_) => clashing.push(half),
+                }
             }
         }
-        let sent = removed(&gone, wanted);
+        let sent = self.without(&gone, wanted);
         Ok(Settled { sent, result })
     }
-}
 
-/// The two halves of a batch that cannot be put back whole. One path alone has none.
-fn halves(mut batch: Vec<Path>) -> Vec<Vec<Path>> {
-    if batch.len() < 2 {
-        return Vec::new();
+    /// The parts of the map or list at `path`. A list's item has none: a part of one is not that item.
+    fn fields_of(&self, path: &Path, object: &Value) -> Vec<Path> {
+        let is_field = matches!(path.steps().last(), Some(Step::Field(_)));
+        let value = path.get(object).filter(|_| is_field);
+        let parts = value
+            .and_then(|it| self.shape.at(path).parts(it))
+            .unwrap_or_default();
+        parts.into_iter().map(|(step, _)| path.with(step)).collect()
     }
-    vec![batch.split_off(batch.len() / 2), batch]
-}
-
-fn removed(paths: &[Path], object: &Value) -> Value {
-    let mut object = object.clone();
-    paths.iter().for_each(|path| path.remove(&mut object));
-    object
 }

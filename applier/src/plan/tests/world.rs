@@ -205,6 +205,9 @@ impl World {
                     Question::Contents(id) | Question::Claims(id, _) => {
                         _ = observed.answers.contents.insert(id, Default::default())
                     }
+                    Question::DryRun(id, ..) => {
+                        _ = observed.answers.dry_runs.insert(id, Default::default())
+                    }
                     Question::EngineExists(ref name) => {
                         let exists = name != "retired";
                         observed.answers.exists.insert(question, exists);
