@@ -13,12 +13,13 @@ use secateur_applier::{Approval, Options, Target, Wait};
 use secateur_engine::Request;
 use serde::{Deserialize, Serialize};
 
+use crate::progress::Consent;
 use crate::runtime::STOP;
 use crate::terminal::shell_word;
 
 #[derive(Args, Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct EngineArgs {
-    /// The file of an Engine or MultiClusterEngine
+    /// The file of an Engine or MultiClusterEngine, or cluster:mce/NAME
     #[arg(value_name = "ENGINE", value_hint = ValueHint::FilePath)]
     pub(crate) file: PathBuf,
     #[command(flatten)]
@@ -152,6 +153,15 @@ pub(crate) struct RunArgs {
 }
 
 impl RunArgs {
+    pub(crate) fn consent(&self) -> Consent {
+        // A digest names everything that is to be pruned, so whoever gives it has seen the list.
+        if self.yes || self.approve.is_some() {
+            Consent::Given
+        } else {
+            Consent::Ask
+        }
+    }
+
     pub(crate) fn options(&self, ownership: OwnershipArgs) -> Options {
         let mut options = ownership.options();
         options.timeout = self.timeout;

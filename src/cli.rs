@@ -13,7 +13,8 @@ use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 
 use crate::arguments::InspectArgs;
 use crate::commands::{
-    apply, bridge, controller, delete, init, orphans, plan, rehearse, sandbox, status,
+    apply, bridge, controller, delete, hand_back, init, orphans, plan, rehearse, sandbox, status,
+    sweep,
 };
 use crate::error::{Error, Result};
 use crate::runtime::{self, interruptible};
@@ -44,6 +45,10 @@ pub(crate) enum Command {
     Status(InspectArgs),
     /// Delete an engine's objects and records
     Delete(delete::Args),
+    /// List what earlier releases left behind, and delete it on approval
+    Sweep(sweep::Args),
+    /// Leave every object in place, and remove what secateur stored
+    HandBack(hand_back::Args),
     /// Try an upgrade on a throwaway API server
     Rehearse(rehearse::Args),
     /// List objects that have the engine's label and are in no record
@@ -100,6 +105,8 @@ impl Command {
             Self::Apply(args) => interruptible(apply::run(args))?,
             Self::Status(args) => interruptible(status::run(args))?,
             Self::Delete(args) => interruptible(delete::run(args))?,
+            Self::Sweep(args) => interruptible(sweep::run(args))?,
+            Self::HandBack(args) => interruptible(hand_back::run(args))?,
             Self::Rehearse(args) => interruptible(rehearse::run(args))?,
             Self::Orphans(args) => interruptible(orphans::run(args))?,
             Self::Bridge(args) => interruptible(bridge::run(args))?,

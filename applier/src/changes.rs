@@ -69,6 +69,9 @@ pub struct Change {
     /// `component-removed` for what a delete hook leaves.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deletes: Vec<&'static str>,
+    /// In a sweep, the operator's release that dropped the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped_in: Option<String>,
     /// The object is held, and approving [`Plan::prune_digest`] lets its delete go ahead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub approvable: bool,
@@ -101,6 +104,7 @@ impl Change {
             diff: Vec::new(),
             takes: BTreeMap::new(),
             deletes: Vec::new(),
+            dropped_in: None,
             approvable: false,
             repairs_drift: false,
             contested: Vec::new(),

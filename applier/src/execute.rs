@@ -26,6 +26,7 @@ mod preflight;
 mod prune;
 mod records;
 mod removal;
+mod scale;
 mod setup;
 mod snapshots;
 mod summary;
@@ -143,6 +144,9 @@ impl<'a> Executor<'a> {
     }
 
     async fn run(&self) -> Result<()> {
+        if self.execution.inputs.release.sweep.is_some() {
+            return self.sweep().await;
+        }
         let (ahead, snapshot) = futures::join!(self.write_ahead(), self.store_snapshot());
         let snapshot = match (ahead, snapshot) {
             (Ok(()), Ok(snapshot)) => snapshot,
@@ -151,6 +155,18 @@ impl<'a> Executor<'a> {
         let result = self.apply_and_prune().await;
         let concluded = self.conclude_snapshot(snapshot, &result).await;
         result.and(concluded)
+    }
+
+    /// Deletes what is approved. A Lease that this takes is not left behind either.
+    async fn sweep(&self) -> Result<()> {
+        let Execution { lock, schedule, .. } = self.execution;
+        let had_lease = lock.exists().await;
+        Error::of_all([self.prune_in_lanes().await, self.unreachable_orphans()])?;
+        if had_lease {
+            Ok(())
+        } else {
+            lock.delete(&schedule.gate, self.owner).await
+        }
     }
 
     async fn apply_and_prune(&self) -> Result<()> {

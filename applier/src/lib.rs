@@ -6,6 +6,7 @@
 //! - [`plan()`] says what would change, and writes nothing.
 //! - [`apply`] makes the same plan and carries it out.
 //! - [`repair`] undoes drift from a snapshot, when the release cannot be loaded or is refused.
+//! - [`hand_back()`] gives the install up, and leaves its objects in place.
 //! - [`compare()`] plans the upgrade from one release to another, with no cluster.
 //! - [`status()`] and [`orphans()`] report on what is installed.
 //!
@@ -42,6 +43,7 @@ mod error;
 mod execute;
 mod fields;
 mod fingerprint;
+mod hand_back;
 mod health;
 mod observe;
 mod options;
@@ -57,8 +59,9 @@ pub use cluster::Cluster;
 pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
 pub use fingerprint::{Basis, Fingerprint};
+pub use hand_back::{hand_back, last_commit};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
-pub use orphans::{Untracked, UntrackedObject, orphans};
+pub use orphans::{Provenance, Untracked, UntrackedObject, orphans, orphans_beside};
 pub use outcome::Outcome;
 pub use run::{apply, lacks_records, plan, repair};
 pub use secateur_cluster::{Class, ServedKind, Target};

@@ -41,11 +41,11 @@ pub(crate) use objects::find;
 pub(crate) use prerequisites::{Prerequisites, RecordCrd, lease_id, seed_id, seed_secret};
 pub(crate) use records::Records;
 pub(crate) use snapshots::{Snapshot, Snapshots};
-pub(crate) use tracked::{Origin, Tracked, entries_of, tracked};
+pub(crate) use tracked::{Origin, Tracked, entries_of, entry_of, tracked};
 
 use secateur_cluster::{Client, Discovery, Form, Live, Resource};
 use secateur_release::stored::DeleteHooks;
-use secateur_release::{Desired, History, Object, Past, Release};
+use secateur_release::{Desired, History, Object, Past, Release, Sweep};
 
 use crate::error::Result;
 
@@ -62,6 +62,8 @@ pub(crate) struct Stored {
     pub(crate) lost_hooks: BTreeSet<String>,
     /// What the components of a deleted engine render, for those whose records are lost.
     pub(crate) stand_ins: BTreeMap<String, Entries>,
+    /// For a sweep: what the operator renders, and what any record lists.
+    pub(crate) in_use: Entries,
 }
 
 /// The planner's whole view of the cluster.
@@ -105,6 +107,14 @@ impl Stored {
             Snapshots::list(client, &release.owner),
         );
         let (records, snapshots) = (records?, snapshots?);
+        if let Some(sweep) = &release.sweep {
+            return Ok(Self::for_sweep(
+                release,
+                sweep,
+                records,
+                &prerequisites.discovery,
+            ));
+        }
         let (helm, delete_hooks, lost_hooks) = futures::try_join!(
             helm::releases(client, release, &records, &prerequisites.discovery, adopt),
             delete_hooks::of_removed(client, release, &records, &prerequisites.discovery),
@@ -116,8 +126,26 @@ impl Stored {
             helm,
             delete_hooks,
             lost_hooks,
-            stand_ins: BTreeMap::new(),
+            ..Self::default()
         })
+    }
+
+    /// What a record lists is for `apply` to prune, so a sweep leaves it alone.
+    fn for_sweep(
+        release: &Release,
+        sweep: &Sweep,
+        records: Records,
+        discovery: &Discovery,
+    ) -> Self {
+        let home = &release.owner.namespace;
+        let mut in_use =
+            Entries::from_iter(sweep.in_use.iter().map(|it| entry_of(it, home, discovery)));
+        in_use.extend(records.all().flat_map(|it| it.contents.entries.clone()));
+        Self {
+            records,
+            in_use,
+            ..Self::default()
+        }
     }
 
     /// The stored delete hooks of a removed component that can still be sent to the server.

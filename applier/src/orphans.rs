@@ -10,12 +10,13 @@ use futures::future::join_all;
 use secateur_cluster::{Client, Failure, Form, Live, Resource, Selector};
 use secateur_crds::Engine;
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
-use secateur_inventory::{ObjectId, Owner, kinds};
+use secateur_inventory::{Metadata, ObjectId, Owner, kinds};
 use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::observe::{Prerequisites, Records};
+use crate::fields::leftovers;
+use crate::observe::{self, Prerequisites, Records, Stored, entry_of};
 use crate::{Cluster, Object};
 
 /// The result of [`orphans`].
@@ -23,8 +24,10 @@ use crate::{Cluster, Object};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Untracked {
-    /// The objects that were found, sorted.
+    /// The objects that were found, sorted by origin, so that leftovers come first.
     pub orphans: Vec<UntrackedObject>,
+    /// Objects that only inherited the label from the object that made them.
+    pub children: Vec<Object>,
     /// The kinds and groups that could not be searched everywhere, each with why.
     pub unlisted: Vec<String>,
 }
@@ -39,21 +42,47 @@ pub struct UntrackedObject {
     /// The mark that would keep it if it were tracked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept: Option<String>,
+    pub origin: Provenance,
+    /// The operator's release that dropped it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped_in: Option<String>,
+}
+
+/// Where an untracked object comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Provenance {
+    /// An earlier release rendered it, or `legacyResources` lists it.
+    EarlierRelease,
+    /// The operator made it from no chart.
+    Operator,
+    Unknown,
 }
 
 /// Searches every kind for objects that have the engine's label and that no record lists.
 ///
-/// It leaves out objects that are being deleted, and children that only inherited the label from
-/// their parent. It writes nothing.
+/// It leaves out objects that are being deleted. It writes nothing.
 pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
+    let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
+    orphans_beside(cluster, &release).await
+}
+
+/// Like [`orphans`]. Given [a sweep](secateur_release::load_sweep), it also leaves out what the
+/// installed operator renders, and knows what its earlier releases did.
+pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untracked> {
     cluster.forget_discovery();
     let client = cluster.0.session();
-    let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
     let owner = &release.owner;
     let prerequisites = Prerequisites::read(cluster, &client, owner).await?;
-    let records = Records::read(&client, &release, &prerequisites, true).await?;
+    let records = Records::read(&client, release, &prerequisites, true).await?;
     let entries = records.all().flat_map(|r| &r.contents.entries);
-    let tracked: BTreeSet<_> = entries.map(|(id, _)| id).collect();
+    let recorded: BTreeSet<_> = entries.map(|(id, _)| id).collect();
+    let (sweep, discovery) = (release.sweep.as_deref(), &prerequisites.discovery);
+    let in_use = sweep.iter().flat_map(|it| &it.in_use);
+    let in_use = BTreeSet::from_iter(in_use.map(|it| entry_of(it, &owner.namespace, discovery).0));
+    let tracked = BTreeSet::from_iter(recorded.iter().copied().chain(&in_use));
+    let legacy = observe::tracked(release, &Stored::default(), discovery);
     let resources = Vec::from_iter(
         prerequisites
             .discovery
@@ -82,19 +111,47 @@ pub async fn orphans(cluster: &Cluster, engine: &Engine) -> Result<Untracked> {
         .extend(unreachable.map(|group| format!("{group}: the API group is unreachable")));
     // One object can be served by two API groups. Comparing UIDs keeps it from being reported under
     // its other name, or twice.
-    let is_tracked = |id: &ObjectId| tracked.contains(id);
-    let known = found.iter().filter(|(_, id, _)| is_tracked(id));
+    let release_mark = sweep.and_then(|it| it.mark.as_ref()).map(|(key, _)| key);
+    // The operator marks all that it takes from a chart with its release.
+    let is_from_code = |id: &ObjectId, live: &Metadata| {
+        let is_unmarked = release_mark.is_some_and(|key| live.annotation(key).is_none());
+        is_unmarked && leftovers::is_operators(live) && !recorded.contains(id)
+    };
+    let known = found
+        .iter()
+        .filter(|(_, id, live)| tracked.contains(id) && !is_from_code(id, live));
     let mut uids: BTreeSet<_> = known.map(|(.., live)| &live.uid).collect();
     for (resource, id, live) in &found {
-        let is_child = owner.parent_of(live).is_some() || mirrors_service(id, &tracked);
-        if owner.owns(live) && !is_child && !live.is_terminating() && uids.insert(&live.uid) {
-            untracked.orphans.push(UntrackedObject {
-                object: Object::of(id, &resource.version),
-                kept: keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string()),
-            });
+        if !owner.owns(live) || live.is_terminating() || !uids.insert(&live.uid) {
+            continue;
         }
+        let object = Object::of(id, &resource.version);
+        if owner.parent_of(live).is_some() || mirrors_service(id, &tracked) {
+            untracked.children.push(object);
+            continue;
+        }
+        let origin = if legacy.contains_key(id) && !tracked.contains(id) {
+            Provenance::EarlierRelease
+        } else if is_from_code(id, live) {
+            Provenance::Operator
+        } else {
+            Provenance::Unknown
+        };
+        let dropped_in =
+            sweep.and_then(|it| it.dropped_in.get(&(id.kind.clone(), id.name.clone())));
+        untracked.orphans.push(UntrackedObject {
+            object,
+            kept: keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string()),
+            origin,
+            dropped_in: dropped_in
+                .filter(|_| origin == Provenance::EarlierRelease)
+                .cloned(),
+        });
     }
-    untracked.orphans.sort();
+    untracked
+        .orphans
+        .sort_by(|a, b| (a.origin, a).cmp(&(b.origin, b)));
+    untracked.children.sort();
     Ok(untracked)
 }
 

@@ -18,6 +18,7 @@
 
 mod deletes;
 pub(crate) mod describe;
+pub(crate) mod hand_back;
 mod holds;
 mod orphans;
 mod reasons;
@@ -25,6 +26,7 @@ mod records;
 mod refusals;
 pub(crate) mod snapshots;
 mod steps;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -137,6 +139,9 @@ pub(crate) fn repairs(inputs: Inputs, is_current: &dyn Fn(&Object) -> bool) -> R
 
 /// Plans one round. The result is final only if it has no `questions`.
 pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
+    if let Some(sweep) = &inputs.release.sweep {
+        return Ok(sweep::schedule(inputs, sweep));
+    }
     let mut schedule = Schedule {
         orphans: orphans::find(inputs),
         ..Schedule::default()

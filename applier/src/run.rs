@@ -192,7 +192,9 @@ impl Run<'_> {
         let mut desired = renderer.desired(history.clone()).await?;
         let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
         let gaps = recovery::Gaps::find(release, &history, &desired, &observed);
-        secrets::require_seed(&release.owner, &prerequisites, &desired, &history, &gaps)?;
+        if release.sweep.is_none() {
+            secrets::require_seed(&release.owner, &prerequisites, &desired, &history, &gaps)?;
+        }
         // A guess at a lost record changes what the chart renders, and so which objects to read.
         while gaps.guess(&mut history, &desired, &observed, prerequisites.seal()) {
             desired = renderer.desired(history.clone()).await?;

@@ -159,6 +159,16 @@ impl Client {
         }
     }
 
+    /// Reads the object's `scale` subresource.
+    pub async fn get_scale(&self, resource: &Resource, id: &ObjectId) -> Result<Live, Failure> {
+        let call = Call::get(
+            resource.path(id) + "/scale",
+            JSON,
+            format!("read the scale of {id}"),
+        );
+        self.object(&call, resource, Form::Whole).await
+    }
+
     /// Sends a call whose answer is one object. For a write, it notes the version that resulted.
     pub(crate) async fn object(
         &self,

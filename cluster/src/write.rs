@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::client::Call;
 use crate::read::JSON;
+use crate::resource::encode;
 use crate::{Client, Failure, Form, Live, Resource};
 
 /// Our field manager: the name under which the server lists our fields in `managedFields`.
@@ -197,6 +198,22 @@ impl Client {
         let mut call = call("update", resource.path(id), resource, id, Mode::Write);
         call.body = Some((MERGE, patch.to_string().into()));
         self.object(&call, resource, Form::Whole).await
+    }
+
+    /// Like [`patch`](Self::patch), but the fields that it sets become those of `manager`.
+    pub async fn patch_for(
+        &self,
+        manager: &str,
+        resource: &Resource,
+        id: &ObjectId,
+        resource_version: &str,
+        mut patch: Value,
+    ) -> Result<Live, Failure> {
+        patch["metadata"]["resourceVersion"] = resource_version.into();
+        let mut call = call("update", resource.path(id), resource, id, Mode::Write);
+        call.path = format!("{}?fieldManager={}", resource.path(id), encode(manager));
+        call.body = Some((MERGE, patch.to_string().into()));
+        self.object(&call, resource, Form::Metadata).await
     }
 
     /// Merges `status` into the object's `status` subresource, whatever its `resourceVersion`.

@@ -84,9 +84,14 @@ pub struct EngineSpec {
     /// Where paths point. Without it they are relative to the Engine's own file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// The path of an Engine or MultiClusterEngine in the source. This spec overlays it.
+    /// The path of an Engine or MultiClusterEngine in the source, or `cluster:mce/NAME` for the
+    /// operator's live resource. This spec overlays it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include: Option<String>,
+    /// `Apply` installs the release. `Sweep` only deletes what earlier releases left behind, on
+    /// approval, beside whatever does install it. Default: `Apply`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
     /// How often the controller polls the source, such as `30s` or `1h30m`. Default: `5m`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(
@@ -139,6 +144,11 @@ impl EngineSpec {
     pub fn interval(&self) -> Option<Duration> {
         let interval: SignedDuration = self.interval.as_deref().unwrap_or("5m").parse().ok()?;
         interval.is_positive().then(|| interval.unsigned_abs())
+    }
+
+    /// Whether `mode` is `Sweep`.
+    pub fn only_sweeps(&self) -> bool {
+        self.mode == Some(Mode::Sweep)
     }
 
     /// Whether the controller must leave this Engine alone. By default it need not.
@@ -215,6 +225,13 @@ pub enum PruneMode {
     Automatic,
     Approve,
     Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Mode {
+    Apply,
+    Sweep,
 }
 
 /// How many releases are stored as snapshots.

@@ -17,7 +17,7 @@ pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};
 pub use engine::{
-    Engine, EngineSpec, HistoryLimit, KubeConfig, KubeConfigSecret, Prune, PruneMode,
+    Engine, EngineSpec, HistoryLimit, KubeConfig, KubeConfigSecret, Mode, Prune, PruneMode,
 };
 pub use order::{DependencyCycle, dependency_order};
 pub use record::{InternalEngineComponent, ManagedResource, RecordSpec, RecordStatus};

@@ -16,6 +16,9 @@ pub enum Error {
     /// The release loaded, but applying it now would do harm.
     #[error("{0}")]
     Refused(String),
+    /// The operator is between two releases, so it is not known which objects it uses.
+    #[error("{0}")]
+    Unsettled(String),
     /// A repository, a registry or a folder could not be read.
     #[error(transparent)]
     Source(#[from] secateur_source::Error),
@@ -43,7 +46,7 @@ impl Error {
             Self::Invalid(_) | Self::Refused(_) | Self::Chart(_) => Class::Invalid,
             Self::Missing(_) => Class::NotFound,
             Self::Source(error) => error.class(),
-            Self::Cluster { .. } => Class::Unavailable,
+            Self::Cluster { .. } | Self::Unsettled(_) => Class::Unavailable,
             Self::Component { cause, .. } => cause.class(),
             Self::Interrupted(_) => Class::Internal,
         }

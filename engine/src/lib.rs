@@ -24,6 +24,10 @@ mod validate;
 
 pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
 pub use error::Error;
-pub use load::{Compared, Comparison, History, Loader, PastRelease, Request, with_chart_version};
+pub use formats::mce::site::Operator;
+pub use load::{
+    Compared, Comparison, Edition, History, Lineage, Loader, PastRelease, Request,
+    with_chart_version,
+};
 pub use precondition::Precondition;
 pub use resolved::Resolved;

@@ -15,6 +15,7 @@ mod context;
 mod history;
 mod include;
 mod inputs;
+mod lineage;
 mod locate;
 mod manifests;
 mod packages;
@@ -38,6 +39,7 @@ use answers::FixedAnswers;
 pub use comparison::{Compared, Comparison};
 use context::{Draft, LoadContext};
 pub use history::{History, PastRelease};
+pub use lineage::{Edition, Lineage};
 pub use request::Request;
 pub use versions::with_chart_version;
 
@@ -138,6 +140,29 @@ impl Loader {
             }
             loaded => loaded,
         }
+    }
+
+    /// Whether the request is for an operator's resource, or for an Engine that includes one.
+    pub async fn is_operators(&self, request: &Request) -> Result<bool, Error> {
+        let context = self.context(request);
+        spawn_blocking(move || Ok(context.operators_name(&context.root()?)?.is_some())).await?
+    }
+
+    /// The release that is installed and, if it is an operator's, the releases before it.
+    pub async fn lineage(&self, request: &Request) -> Result<Lineage, Error> {
+        let context = self.context(request);
+        spawn_blocking(move || context.lineage()).await?
+    }
+
+    /// The operator that the install would be handed back to, if it has one. It is refused if that is
+    /// of another release than `applied`, the commit that was last applied.
+    pub async fn operator(
+        &self,
+        request: &Request,
+        applied: Option<String>,
+    ) -> Result<Option<crate::Operator>, Error> {
+        let context = self.context(request);
+        spawn_blocking(move || context.operator(applied.as_deref())).await?
     }
 
     /// The releases from each revision of `since` up to the one that `request` names.

@@ -26,6 +26,7 @@ mod loading;
 mod manifest;
 mod release;
 mod render;
+mod sweep;
 
 pub use awaited::Awaited;
 pub use desired::{
@@ -36,5 +37,7 @@ pub use error::Error;
 pub use hash::hash;
 pub use loading::{Loaded, load, load_to_apply};
 pub use manifest::{kind_of, normalised};
-pub use release::Release;
+pub use release::{Release, Sweep};
 pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};
+pub use secateur_engine::Operator;
+pub use sweep::load_sweep;

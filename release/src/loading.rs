@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use secateur_crds::Engine;
 use secateur_engine::{Cluster, Error, Loader, Precondition, Request, Resolved};
 
 use crate::error::Fault;
@@ -29,6 +30,7 @@ pub async fn load(loader: &Loader, request: &Request) -> Result<Loaded, Error> {
 pub async fn load_to_apply(loader: &Loader, request: &Request) -> Result<Loaded, Error> {
     let mut loaded = Loaded::from(loader.load_what_can_be(request).await?);
     let release = &mut loaded.release;
+    refuse_a_sweep(&release.engine)?;
     if !release.deferred.is_empty() {
         let mut request = request.clone();
         // The branch may move on meanwhile, and both passes are to apply one commit.
@@ -39,6 +41,15 @@ pub async fn load_to_apply(loader: &Loader, request: &Request) -> Result<Loaded,
         release.origin = Some(Arc::new((loader.clone(), request)));
     }
     Ok(loaded)
+}
+
+/// Something else installs such an Engine's objects, so they are not ours to write or to remove.
+fn refuse_a_sweep(engine: &Engine) -> Result<(), Error> {
+    if engine.spec.only_sweeps() {
+        let advice = "this Engine has `mode: Sweep`, so it installs nothing; use `secateur sweep`";
+        return Err(Error::Refused(advice.to_owned()));
+    }
+    Ok(())
 }
 
 impl Release {
@@ -72,10 +83,19 @@ impl From<Resolved> for Loaded {
 }
 
 impl Loaded {
+    pub(crate) fn unconditional(release: Release, notes: Vec<String>) -> Self {
+        Self {
+            release,
+            notes,
+            preconditions: Vec::new(),
+        }
+    }
+
     /// Loads the release that deletes the engine. It needs no chart, so it works even when the
     /// charts are gone.
     pub async fn removal(loader: &Loader, request: &Request) -> Result<Self, Error> {
         let (engine, preconditions) = loader.engine_to_delete(request).await?;
+        refuse_a_sweep(&engine)?;
         Ok(Self {
             release: Release::removal(engine),
             notes: Vec::new(),

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use secateur_crds::{Component, Engine};
+use secateur_crds::{Component, Engine, LegacyResource};
 use secateur_engine::{Loader, Request};
-use secateur_inventory::Owner;
 use secateur_inventory::keeps::Occasion;
+use secateur_inventory::{GroupKind, Owner};
 use secateur_renderer::Package;
 
 use crate::Awaited;
@@ -35,8 +35,22 @@ pub struct Release {
     pub stand_in: Option<Box<Self>>,
     /// The components that cannot be planned yet, each with what it waits for.
     pub deferred: BTreeMap<String, Awaited>,
+    /// Set if the release is not to be applied, and only its leftovers deleted.
+    pub sweep: Option<Arc<Sweep>>,
     /// How to load it again, if a component waits for its values.
     pub(crate) origin: Option<Arc<(Loader, Request)>>,
+}
+
+/// What a sweep knows beyond the `legacyResources` of its Engine.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Sweep {
+    /// What the installed operator renders.
+    pub in_use: Vec<LegacyResource>,
+    /// The release that dropped each leftover, by its kind and name.
+    pub dropped_in: BTreeMap<(GroupKind, String), String>,
+    /// The annotation and value of an object that the installed operator has written.
+    pub mark: Option<(String, String)>,
 }
 
 impl Release {
@@ -51,6 +65,7 @@ impl Release {
             were_enabled: Vec::new(),
             stand_in: None,
             deferred: BTreeMap::new(),
+            sweep: None,
             origin: None,
         }
     }

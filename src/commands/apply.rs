@@ -95,5 +95,7 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
         options,
         command: engine.command("apply", &target) + &args.ownership.flags(),
     };
-    execution.run(&connection, &target, &args.run).await
+    execution
+        .run(&connection, &target, args.run.consent())
+        .await
 }

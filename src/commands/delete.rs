@@ -50,20 +50,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
     let (connection, removal) = prepare(&args, &target).await?;
-    let Loaded { release, notes, .. } = removal.loaded;
-    let cluster = connection.cluster_for(release.engine());
-    let mut plan = secateur_applier::plan(&cluster, &release, &removal.options).await?;
-    plan.notes.extend(notes);
-    Ok(Planned {
-        plan,
-        command: Some(removal.command),
-        compared: None,
-    })
+    removal.preview(&connection).await
 }
 
 async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
     let (connection, removal) = prepare(&args, &target).await?;
-    removal.run(&connection, &target, &args.run).await
+    removal.run(&connection, &target, args.run.consent()).await
 }
 
 async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {

@@ -11,7 +11,7 @@ use secateur_report::changes::{self, Tense};
 use secateur_report::text::{BOLD, clean, clean_lines, count, note_lines};
 use serde_json::{Value, json};
 
-use crate::arguments::RunArgs;
+use super::plan::Planned;
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::Report;
@@ -33,22 +33,29 @@ pub(super) struct Executed {
 }
 
 impl Execution {
+    /// What [`run`](Self::run) would do.
+    pub(super) async fn preview(self, connection: &Connection) -> Result<Planned> {
+        let Loaded { release, notes, .. } = self.loaded;
+        let cluster = connection.cluster_for(release.engine());
+        let mut plan = secateur_applier::plan(&cluster, &release, &self.options).await?;
+        plan.notes.extend(notes);
+        Ok(Planned {
+            plan,
+            command: Some(self.command),
+            compared: None,
+        })
+    }
+
     /// A failure before the first write is only an error. After it, the user must also learn what
     /// was done, so the failure is part of the report.
     pub(super) async fn run(
         self,
         connection: &Connection,
         target: &Target,
-        run: &RunArgs,
+        consent: Consent,
     ) -> Result<Executed> {
         self.loaded.check(connection).await?;
         let Loaded { release, notes, .. } = self.loaded;
-        // A digest names everything that is to be pruned, so whoever gives it has seen the list.
-        let consent = if run.yes || run.approve.is_some() {
-            Consent::Given
-        } else {
-            Consent::Ask
-        };
         let progress = Progress::new(target.context.as_deref(), consent);
         let cluster = connection.cluster_for(release.engine());
         let mut outcome =

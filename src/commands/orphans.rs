@@ -2,7 +2,7 @@
 //!
 //! The applier searches; this words the result. Nothing is written.
 
-use secateur_applier::{Target, Untracked};
+use secateur_applier::{Provenance, Target, Untracked};
 use secateur_report::text::{clean, columns, count};
 use serde_json::{Value, json};
 
@@ -10,6 +10,7 @@ use crate::arguments::{EngineArgs, InspectArgs};
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
+use crate::terminal;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -23,20 +24,49 @@ pub(crate) async fn run(args: InspectArgs) -> Result<()> {
 
 async fn find(engine: EngineArgs, target: Target) -> Result<Untracked> {
     let connection = Connection::open(&target).await?;
-    let engine = connection.loader().engine(&engine.request()).await?;
-    Ok(secateur_applier::orphans(&connection.cluster_for(&engine), &engine).await?)
+    let (loader, request) = (connection.loader(), engine.request());
+    let engine = loader.engine(&request).await?;
+    let cluster = connection.cluster_for(&engine);
+    if loader.is_operators(&request).await? {
+        match secateur_release::load_sweep(&loader, &request).await {
+            Ok(sweep) => {
+                return Ok(secateur_applier::orphans_beside(&cluster, &sweep.release).await?);
+            }
+            Err(error) => terminal::say_line(&format!(
+                "warning: leftovers cannot be told from objects in use: {error}"
+            )),
+        }
+    }
+    Ok(secateur_applier::orphans(&cluster, &engine).await?)
 }
 
 impl Report for Untracked {
     fn text(&self) -> String {
-        let rows = self.orphans.iter().map(|orphan| {
-            [
-                &orphan.object.to_string(),
-                orphan.kept.as_deref().unwrap_or_default(),
-            ]
-            .map(clean)
-        });
-        let mut text = columns("", rows);
+        let mut text = String::new();
+        for group in self.orphans.chunk_by(|a, b| a.origin == b.origin) {
+            let rows = group.iter().map(|orphan| {
+                let dropped = orphan
+                    .dropped_in
+                    .iter()
+                    .map(|it| format!("dropped in {it}"));
+                let remarks = Vec::from_iter(dropped.chain(orphan.kept.clone())).join("; ");
+                [&orphan.object.to_string(), &remarks].map(|it| clean(it))
+            });
+            text += &match group[0].origin {
+                Provenance::EarlierRelease => {
+                    format!("Left by an earlier release:\n{}", columns("  ", rows))
+                }
+                Provenance::Operator => {
+                    format!("Made by the operator's code:\n{}", columns("  ", rows))
+                }
+                _ if text.is_empty() => columns("", rows),
+                _ => format!("Of unknown origin:\n{}", columns("  ", rows)),
+            };
+        }
+        if !self.children.is_empty() {
+            let children = count(self.children.len(), "object");
+            text += &format!("Not listed: {children} that another object made, with its labels.\n");
+        }
         if !self.unlisted.is_empty() {
             text += "Not searched:\n";
             text += &columns("  ", self.unlisted.iter().map(|gap| [clean(gap)]));
@@ -45,7 +75,10 @@ impl Report for Untracked {
             text += "\n";
         }
         text += &(self.summary() + "\n");
-        if self.orphans.iter().any(|orphan| orphan.kept.is_none()) {
+        let has = |origin| (self.orphans.iter()).any(|it| it.origin == origin && it.kept.is_none());
+        if has(Provenance::EarlierRelease) {
+            text += "`secateur sweep` deletes those of an earlier release, on approval.\n";
+        } else if has(Provenance::Unknown) {
             text += "To prune one, list it in `legacyResources`; `secateur bridge` computes that list.\n";
         }
         text

@@ -8,4 +8,5 @@ mod following;
 mod pruning;
 mod rig;
 mod scaling;
+mod sweeping;
 mod tenancy;

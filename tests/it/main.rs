@@ -12,6 +12,7 @@ mod large_engines;
 mod layout;
 mod logging_in;
 mod mce;
+mod operator;
 mod pipelines;
 mod pods;
 mod pull_requests;

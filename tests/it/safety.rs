@@ -6,6 +6,7 @@ mod client;
 mod coming;
 mod dropped_fields;
 mod gate;
+mod handing_back;
 mod hidden;
 mod hooks;
 mod merging;

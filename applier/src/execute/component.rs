@@ -10,11 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use secateur_cluster::{Failure, Resource};
-use secateur_crds::RecordStatus;
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::{self, Stage};
 use secateur_release::{Object, RenderedComponent};
-use serde_json::json;
 use tokio::sync::watch;
 
 use super::goal::{Goal, Target};
@@ -375,32 +373,6 @@ impl Executor<'_> {
             generation,
             may_recover: false,
         })
-    }
-
-    /// Copies the replica count and selector of the component's workload to its record's status. An
-    /// autoscaler that targets the record reads them there.
-    async fn publish_scale(&self, home: &str, component: &RenderedComponent) -> Result<()> {
-        let Some(scaling) = &component.scaling else {
-            return Ok(());
-        };
-        let live = match self.execution.inputs.desired.objects.get(&scaling.workload) {
-            Some(workload) if !workload.is_blocked => self.read(workload).await?,
-            _ => None,
-        };
-        let status = live
-            .map(|live| live.body["status"].clone())
-            .unwrap_or_default();
-        let selector = scaling.selector.as_deref().or(status["selector"].as_str());
-        let status = RecordStatus {
-            replicas: Some(
-                status["replicas"]
-                    .as_i64()
-                    .and_then(|n| n.try_into().ok())
-                    .unwrap_or(0),
-            ),
-            selector: selector.map(str::to_owned),
-        };
-        self.publish_status(home, json!(status)).await
     }
 }
 

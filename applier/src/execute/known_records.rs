@@ -6,9 +6,10 @@
 
 use std::collections::BTreeMap;
 
-use secateur_cluster::{Deleted, Form, Live, Mode, Resource};
+use secateur_cluster::{Class, Deleted, Form, Live, Mode, Resource};
+use secateur_crds::RecordStatus;
 use secateur_inventory::{Contents, FINALIZER, Facts, Keeper, ObjectId, Record, Seal};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::Executor;
@@ -282,22 +283,23 @@ impl Executor<'_> {
 
     /// Writes a record's status if it differs. No run decides anything from it, so it is written
     /// without the Lease, and a conflict is only counted.
-    pub(super) async fn publish_status(&self, name: &str, status: Value) -> Result<()> {
+    pub(super) async fn publish_status(&self, name: &str, status: RecordStatus) -> Result<()> {
         let mut known = self.known_records.slot(name)?.lock().await;
-        if known
-            .as_ref()
-            .is_none_or(|record| json!(record.status) == status)
-        {
+        if known.as_ref().is_none_or(|record| record.status == status) {
             return Ok(());
         }
         let (records, id) = (Resource::records(), self.record_id(name));
+        // A selector that is gone has to be sent as a null, or the old one would stay.
+        let patch = json!({"replicas": status.replicas, "selector": status.selector});
         match self
             .client
             .unfenced()
-            .patch_status(&records, &id, status)
+            .patch_status(&records, &id, patch)
             .await
         {
-            Err(failure) if failure.is_conflict() => self.progress().status_conflicts += 1,
+            Err(failure) if failure.class() == Class::Conflict => {
+                self.progress().status_conflicts += 1
+            }
             Err(failure) => return Err(failure.into()),
             Ok(live) => {
                 let written = self.parse_record(live)?;

@@ -93,7 +93,7 @@ impl Lock {
     }
 
     /// The client that can write only while the Lease is held.
-    pub(super) fn client(&self) -> Client {
+    pub(crate) fn client(&self) -> Client {
         self.writer.clone()
     }
 
@@ -197,7 +197,7 @@ impl Lock {
 
     /// Lets the run write with no Lease, for a removal whose namespace cannot hold one. Each delete
     /// still names the state of the object that it judged.
-    pub(super) fn go_without(&self) {
+    pub(crate) fn go_without(&self) {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
         self.lease
             .fence
@@ -218,7 +218,7 @@ impl Lock {
     }
 
     /// Deletes the Lease instead of releasing it, for an engine that is deleted.
-    pub(super) async fn delete(&self, gate: &Gate, owner: &Owner) -> Result<()> {
+    pub(crate) async fn delete(&self, gate: &Gate, owner: &Owner) -> Result<()> {
         let Lease { client, id, .. } = &*self.lease;
         if let Some(seen) = self.let_go().await
             && let Ok(permit) = gate.pass_bookkeeping(id, &seen.metadata, owner)

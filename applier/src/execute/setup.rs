@@ -12,7 +12,7 @@ use secateur_inventory::{Contents, kinds};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use super::Executor;
+use super::{Execution, Executor};
 use crate::error::{Fault, Result};
 use crate::observe::{RecordCrd, seed_id, seed_secret};
 
@@ -51,7 +51,8 @@ impl Executor<'_> {
     }
 
     fn needs_seed(&self) -> bool {
-        self.execution.seed.is_provisional && self.execution.inputs.desired.needs_seed()
+        let Execution { seed, inputs, .. } = &self.execution;
+        seed.is_provisional && inputs.desired.needs_seed() && inputs.release.sweep.is_none()
     }
 
     fn needs_records(&self) -> bool {
@@ -61,7 +62,8 @@ impl Executor<'_> {
     async fn set_up(&self) -> Result<()> {
         let prerequisites = self.execution.prerequisites;
         // Making the namespace again, only to hold a Lease, would leave it behind.
-        if self.execution.inputs.release.is_removal
+        let release = self.execution.inputs.release;
+        if (release.is_removal || release.sweep.is_some())
             && (prerequisites.lacks_namespace || prerequisites.is_namespace_going)
         {
             self.execution.lock.go_without();

@@ -111,7 +111,12 @@ impl Executor<'_> {
         };
         changes::sort(&mut outcome.done);
         changes::sort(&mut outcome.pending_prune);
-        for component in &inputs.desired.components {
+        for component in inputs
+            .desired
+            .components
+            .iter()
+            .filter(|_| inputs.release.sweep.is_none())
+        {
             let name = component.name();
             let noted = progress.statuses.remove(name);
             outcome

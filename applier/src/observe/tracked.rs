@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use secateur_cluster::Discovery;
+use secateur_crds::LegacyResource;
 use secateur_inventory::{Entries, GroupKind, ObjectId, split_api_version};
 use secateur_release::{Release, kind_of};
 use secateur_renderer::Manifest;
@@ -70,6 +71,20 @@ pub(crate) fn entries_of(
     manifests.iter().filter_map(entry).collect()
 }
 
+pub(crate) fn entry_of(
+    listed: &LegacyResource,
+    default_namespace: &str,
+    discovery: &Discovery,
+) -> (ObjectId, String) {
+    let namespace = listed.namespace.as_deref().filter(|name| !name.is_empty());
+    let id = GroupKind::of(&listed.api_version, &listed.kind).object(namespace, &listed.name);
+    let version = split_api_version(&listed.api_version).1;
+    (
+        normalise(id, default_namespace, discovery),
+        version.to_owned(),
+    )
+}
+
 /// Merges all the sources. Where several list an object, the first wins, and records come first.
 /// Components that someone else manages are left out.
 pub(crate) fn tracked(
@@ -104,16 +119,17 @@ pub(crate) fn tracked(
     }
     for component in &release.engine.spec.components {
         for entry in &component.legacy_resources {
-            let namespace = entry.namespace.as_deref().filter(|name| !name.is_empty());
-            let id = GroupKind::of(&entry.api_version, &entry.kind).object(namespace, &entry.name);
-            let id = normalise(id, component.namespace(&release.owner.namespace), discovery);
-            add(
-                id,
-                split_api_version(&entry.api_version).1,
-                &component.name,
-                Origin::Legacy,
+            let (id, version) = entry_of(
+                entry,
+                component.namespace(&release.owner.namespace),
+                discovery,
             );
+            add(id, &version, &component.name, Origin::Legacy);
         }
+    }
+    // These are never orphans. They are tracked to be read, since a leftover may own one of them.
+    for (id, version) in &stored.in_use {
+        add(id.clone(), version, "", Origin::Legacy);
     }
     all
 }

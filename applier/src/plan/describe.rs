@@ -145,11 +145,26 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
         Fate::Keep(keep) => (Action::Keep, keep.to_string()),
         Fate::Forget(why) => (Action::Forget, why.to_string()),
     };
+    let sweep = inputs.release.sweep.as_ref();
+    let dropped_in = sweep.and_then(|it| it.dropped_in.get(&(id.kind.clone(), id.name.clone())));
+    if sweep.is_some() && orphan.is_pending() && !orphan.is_terminating {
+        let origin = dropped_in.map_or(orphan.cause.to_string(), |it| format!("dropped in {it}"));
+        // That a sweep waits for approval goes without saying.
+        let is_plain = matches!(orphan.fate, Fate::Prune | Fate::Hold(Hold::Everything(_)))
+            || reason.is_empty();
+        reason = if is_plain {
+            origin
+        } else {
+            format!("{origin}; {reason}")
+        };
+    }
     if !takes.is_empty() {
         let separator = if reason.is_empty() { "" } else { "; " };
         reason += &format!("{separator}would also delete {}", counted(&takes));
     }
-    let diff = Vec::from_iter(fields::untying(inputs, id).filter(|_| action != Action::Prune));
+    let diff = Vec::from_iter(
+        fields::untying(inputs, id).filter(|_| action != Action::Prune && sweep.is_none()),
+    );
     if !diff.is_empty() {
         reason += &format!("; {}", StepReason::Untied);
     }
@@ -157,6 +172,7 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
     Change {
         takes,
         diff,
+        dropped_in: dropped_in.cloned(),
         approvable: orphan.awaits_approval(),
         ..Change::new(&orphan.tracked.component, action, reason, object)
     }

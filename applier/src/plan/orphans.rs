@@ -94,12 +94,13 @@ impl<'a> Inputs<'a> {
         (rendered.chain(install_only).chain(self.left_alone())).collect()
     }
 
-    /// What the components that someone else manages list.
+    /// What the components that someone else manages list, and what a sweep finds in use.
     pub(super) fn left_alone(self) -> impl Iterator<Item = &'a ObjectId> {
         let records = self.observed.stored.records.iter();
         let left_alone = records.filter(move |(name, _)| self.release.leaves_alone(name));
         let records = left_alone.flat_map(|(_, records)| records);
-        records.flat_map(|record| record.contents.entries.keys())
+        let listed = records.flat_map(|record| record.contents.entries.keys());
+        listed.chain(self.observed.stored.in_use.keys())
     }
 
     /// The Helm release that the component adopted, while any of its leftovers remain.

@@ -66,7 +66,7 @@ pub(super) async fn choose_seals(
 ) -> Result<Option<String>> {
     let wants_seal =
         |component: &RenderedComponent| component.is_sensitive || component.facts.is_sealed;
-    if !desired.components.iter().any(wants_seal) {
+    if run.release.sweep.is_some() || !desired.components.iter().any(wants_seal) {
         return Ok(None);
     }
     let has_seed = match &prerequisites.stored_seed {

@@ -382,7 +382,7 @@ spec:
                     type: integer
                 type: object
               include:
-                description: The path of an Engine or MultiClusterEngine in the source. This spec overlays it.
+                description: The path of an Engine or MultiClusterEngine in the source, or `cluster:mce/NAME` for the operator's live resource. This spec overlays it.
                 nullable: true
                 type: string
               interval:
@@ -411,6 +411,14 @@ spec:
                 required:
                 - secretRef
                 type: object
+              mode:
+                description: '`Apply` installs the release. `Sweep` only deletes what earlier releases left behind, on approval, beside whatever does install it. Default: `Apply`.'
+                enum:
+                - Apply
+                - Sweep
+                - null
+                nullable: true
+                type: string
               ownerLabel:
                 description: 'The label whose value names this engine on each of its objects. Immutable. Default: `backplaneconfig.name`.'
                 maxLength: 317

@@ -91,6 +91,8 @@ pub(super) enum Ended {
     Unchanged,
     /// The Engine is failing and its retry is not due, so only drift was seen to.
     Repaired,
+    /// A sweep waits while the operator upgrades, for this reason.
+    AwaitsOperator(String),
     /// The outcome tells how far it came.
     Ran,
     Suspended,
@@ -131,7 +133,8 @@ impl<'a> Run<'a> {
         let stored = self.cache.resource.stored().clone();
         let engine = (stored.0.as_ref()).map_err(|it| Error::Malformed(it.error.clone()))?;
         match (engine.spec.suspend(), is_deletion) {
-            (true, true) => self.abandon().await,
+            (true, true) => self.abandon("while suspended").await,
+            (false, true) if engine.spec.only_sweeps() => self.abandon("in mode Sweep").await,
             (true, false) => Ok(Ended::Suspended),
             (false, true) => self.remove(engine).await,
             (false, false) => self.release(engine).await,
@@ -180,6 +183,16 @@ impl<'a> Run<'a> {
         if self.due.only_repairs {
             self.repair_if_due(engine, &access).await;
             return Ok(Ended::Repaired);
+        }
+        if engine.spec.only_sweeps() {
+            let request = Request::resource(engine.clone());
+            return match self
+                .deliver(engine, &request, self.due.max_age, &access)
+                .await
+            {
+                Err(Error::Load(LoadError::Unsettled(why))) => Ok(Ended::AwaitsOperator(why)),
+                ended => ended,
+            };
         }
         let ended = self.deliver_latest(engine, &access).await;
         let error = self.outcome.as_ref().and_then(|it| it.error.as_ref());
@@ -231,13 +244,14 @@ impl<'a> Run<'a> {
         access: &Arc<Access>,
     ) -> Result<Ended> {
         let loader = self.loader(access, max_age);
-        let loaded = self
-            .load_while_repairing(
-                secateur_release::load_to_apply(&loader, request),
-                engine,
-                access,
-            )
-            .await?;
+        let load = async {
+            if engine.spec.only_sweeps() {
+                secateur_release::load_sweep(&loader, request).await
+            } else {
+                secateur_release::load_to_apply(&loader, request).await
+            }
+        };
+        let loaded = self.load_while_repairing(load, engine, access).await?;
         let release = &loaded.release;
         self.loaded = Some(release.revision.clone());
         self.cache.seen.copies = access.copies();
@@ -263,10 +277,10 @@ impl<'a> Run<'a> {
         self.note_target(access);
         loaded.check(&**access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
-        self.cache
-            .resource
-            .add_finalizer(&self.context.engines)
-            .await?;
+        if release.sweep.is_none() {
+            let engines = &self.context.engines;
+            self.cache.resource.add_finalizer(engines).await?;
+        }
         self.is_partial = !release.deferred.is_empty();
         let outcome = self.apply(access, release).await;
         if is_new && (was_executed(outcome) || outcome.wrote) {

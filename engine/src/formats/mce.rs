@@ -10,6 +10,7 @@ mod images;
 mod live;
 mod patches;
 mod resource;
+pub(crate) mod site;
 mod values;
 
 use secateur_crds::{Component, Engine, EngineSpec};

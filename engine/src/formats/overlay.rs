@@ -25,6 +25,7 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         },
         source: over.source.or(base.source),
         include: None,
+        mode: over.mode.or(base.mode),
         interval: over.interval.or(base.interval),
         suspend: over.suspend.or(base.suspend),
         owner_label: over.owner_label.or(base.owner_label),
@@ -103,6 +104,10 @@ pub(crate) fn widening_field(included: &EngineSpec, over: &EngineSpec) -> Option
         (
             "targetNamespace",
             !namespace.is_empty() && *namespace != over.target_namespace,
+        ),
+        (
+            "mode",
+            included.mode.is_some() && included.only_sweeps() != over.only_sweeps(),
         ),
         ("ownerLabel", differs(&label, &Some(over.owner_label()))),
     ];

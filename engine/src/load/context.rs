@@ -16,6 +16,7 @@ use super::request::{Origin, Request};
 use super::{include, locate};
 use crate::document::Document;
 use crate::formats::Definition;
+use crate::formats::mce::site::Site;
 use crate::formats::mce::{self, MultiClusterEngine, OperatorAdapter};
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
@@ -72,7 +73,10 @@ impl RootDocument {
 impl LoadContext {
     pub(crate) fn root(&self) -> Result<RootDocument, Error> {
         match &self.request.origin {
-            Origin::File(path) => RootDocument::of(locate::read_file(path)?),
+            Origin::File(path) => RootDocument::of(match self.request.live_name() {
+                Some(name) => Site::read(self.reader.as_ref(), name)?.document()?,
+                None => locate::read_file(path)?,
+            }),
             Origin::Resource(engine) => {
                 validate::part(&engine.spec)?;
                 Ok(RootDocument {
@@ -87,7 +91,9 @@ impl LoadContext {
     pub(crate) fn draft(&self) -> Result<Draft, Error> {
         let root = self.root()?;
         let tree = self.source_tree(root.spec())?;
-        let (None, Origin::File(file)) = (&tree, &self.request.origin) else {
+        let (None, Origin::File(file), None) =
+            (&tree, &self.request.origin, self.request.live_name())
+        else {
             return self.compose(&root, tree);
         };
         let folder = locate::folder_of(file);

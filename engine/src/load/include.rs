@@ -10,6 +10,7 @@ use super::context::{Draft, LoadContext, RootDocument};
 use super::locate;
 use super::request::Origin;
 use crate::document::Document;
+use crate::formats::mce::site::{self, Site};
 use crate::formats::{Definition, overlay};
 use crate::validate::FieldError;
 use crate::{Error, validate};
@@ -21,7 +22,20 @@ impl LoadContext {
         path: &str,
         tree: Tree,
     ) -> Result<Draft, Error> {
-        let document = locate::read_in(&tree, path)?;
+        let live = site::live_name(path);
+        let document = match live {
+            Some(name) => Site::read(self.reader.as_ref(), name)?.document()?,
+            None => locate::read_in(&tree, path)?,
+        };
+        // The operator's objects carry its resource's name. A sweep stores nothing under its own.
+        if let Some(name) = live.filter(|name| engine.metadata.name.as_deref() != Some(name)) {
+            if !engine.spec.only_sweeps() {
+                return Err(Error::Invalid(format!(
+                    "an Engine that applies {path} has to be named {name}"
+                )));
+            }
+            engine.metadata.name = Some(name.to_owned());
+        }
         document.add_notes(&self.notes);
         let over = std::mem::take(&mut engine.spec);
         let restrict = |included: &EngineSpec| match self.request.origin {
@@ -86,6 +100,9 @@ pub(crate) fn brings_source(root: &RootDocument, folder: &Path) -> Result<bool, 
     let Some(path) = root.spec().and_then(|spec| spec.include.as_ref()) else {
         return Ok(false);
     };
+    if site::live_name(path).is_some() {
+        return Ok(false);
+    }
     let included = RootDocument::of(locate::read_file(&folder.join(path))?)?;
     Ok(included.spec().is_some_and(|spec| spec.source.is_some()))
 }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use secateur_crds::Engine;
 
+use crate::formats::mce::site;
+
 /// Which release to load.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -22,7 +24,7 @@ pub(crate) enum Origin {
 }
 
 impl Request {
-    /// An Engine or MultiClusterEngine in a file.
+    /// An Engine or MultiClusterEngine in a file, or `cluster:mce/NAME` if there is no such file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self::new(Origin::File(path.into()))
     }
@@ -43,6 +45,14 @@ impl Request {
             earlier.revision = Some(from.to_owned());
         }
         earlier
+    }
+
+    /// The name of the operator's live resource, if that is what the request names.
+    pub(crate) fn live_name(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::File(path) if !path.exists() => site::live_name(path.to_str()?),
+            _ => None,
+        }
     }
 
     fn new(origin: Origin) -> Self {

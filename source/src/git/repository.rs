@@ -132,6 +132,27 @@ impl Repository {
         Ok(tags)
     }
 
+    /// The names of its own branches and of those of `origin`, sorted.
+    pub fn branches(&self) -> Result<Vec<String>, Error> {
+        let mut branches = Vec::new();
+        self.with(|git| {
+            for reference in git.references()? {
+                let name = String::from_utf8_lossy(reference?.name_bytes()).into_owned();
+                let prefixes = ["refs/heads/", "refs/remotes/origin/"];
+                branches.extend(
+                    prefixes
+                        .iter()
+                        .find_map(|it| name.strip_prefix(it))
+                        .map(str::to_owned),
+                );
+            }
+            Ok(())
+        })?;
+        branches.sort_unstable();
+        branches.dedup();
+        Ok(branches)
+    }
+
     /// `since`, then each commit of `until` that `since` lacks, parents before children.
     pub fn history(&self, since: &str, until: &str) -> Result<Vec<Commit>, Error> {
         let (first, last) = (self.resolve(since)?, self.resolve(until)?);

@@ -33,6 +33,10 @@ impl Run<'_> {
             Ok(Ended::Released) => (RunResult::Dormant, None),
             Ok(Ended::Suspended) => (RunResult::Dormant, suspended()),
             Ok(Ended::SuspendedInSource) => (RunResult::Settled, suspended()),
+            Ok(Ended::AwaitsOperator(why)) => (
+                RunResult::Waiting,
+                Some(Verdict::new(State::Progressing, "Progressing", why)),
+            ),
             Ok(Ended::Ran) => self.judge(outcome.take().unwrap_or_default()),
             Err(error) => self.fail(error),
         };
@@ -115,19 +119,19 @@ impl Run<'_> {
             self.events
                 .extend(holds.clone().map(|note| EngineEvent::warning("Held", note)));
         }
-        let ready = match outcome.components.len() {
-            1 => "1 component".to_owned(),
-            count => format!("{count} components"),
+        let engine = self.cache.resource.stored().0.as_ref();
+        let done = match outcome.components.len() {
+            _ if engine.is_ok_and(|it| it.spec.only_sweeps()) => "checked for leftovers".to_owned(),
+            1 => "1 component applied".to_owned(),
+            count => format!("{count} components applied"),
         };
         match (holds, self.due.request.is_deletion) {
             (Some(holds), true) => {
                 Verdict::new(State::Stalled, "Held", format!("deleting: {holds}"))
             }
             (None, true) => Verdict::new(State::Progressing, "Deleting", "deleting"),
-            (Some(holds), false) => {
-                Verdict::new(State::Ready, "Held", format!("{ready} applied; {holds}"))
-            }
-            (None, false) => Verdict::new(State::Ready, "Applied", format!("{ready} applied")),
+            (Some(holds), false) => Verdict::new(State::Ready, "Held", format!("{done}; {holds}")),
+            (None, false) => Verdict::new(State::Ready, "Applied", done),
         }
     }
 

@@ -17,7 +17,7 @@ impl Run<'_> {
         let access = self.open(engine).await?;
         let mut loaded = self.load_to_delete(engine, &access).await?;
         if loaded.release.engine.spec.suspend() {
-            return self.abandon().await;
+            return self.abandon("while suspended").await;
         }
         self.note_target(&access);
         loaded.check(&*access).await?;
@@ -78,14 +78,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) async fn abandon(&mut self) -> Result<Ended> {
+    pub(super) async fn abandon(&mut self, when: &str) -> Result<Ended> {
         self.cache
             .resource
             .remove_finalizer(&self.context.engines)
             .await?;
-        let note = "deleted while suspended, so its objects and records stay";
-        self.events
-            .push(EngineEvent::normal("Kept", note.to_owned()));
+        let note = format!("deleted {when}, so its objects and records stay");
+        self.events.push(EngineEvent::normal("Kept", note));
         Ok(Ended::Released)
     }
 

@@ -55,7 +55,10 @@ impl Run<'_> {
     pub(super) async fn repair_if_due(&mut self, engine: &Engine, access: &Access) {
         let seen = &self.cache.seen;
         let is_due = self.due.triggers.is_stale || !seen.is_watching;
-        if !is_due || seen.is_suspended_in_source || std::mem::replace(&mut self.has_repaired, true)
+        if !is_due
+            || engine.spec.only_sweeps()
+            || seen.is_suspended_in_source
+            || std::mem::replace(&mut self.has_repaired, true)
         {
             return;
         }

@@ -39,6 +39,7 @@ pub(super) struct Catalog {
     pub(super) operator: Operator,
     pub(super) open_shift_marker: ObjectRef,
     pub(super) open_shift_values: Vec<LiveValue>,
+    pub(super) site: SiteFacts,
     pub(super) placeholder_registry: String,
     pub(super) values: Values,
 }
@@ -131,4 +132,15 @@ pub(super) struct LiveValue {
     pub(super) value: String,
     pub(super) object: ObjectRef,
     pub(super) field: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct SiteFacts {
+    pub(super) branch_prefix: String,
+    pub(super) first_release: String,
+    pub(super) version_variable: String,
+    pub(super) release_mark: String,
+    pub(super) manager: String,
+    pub(super) unowned_kinds: Vec<String>,
 }

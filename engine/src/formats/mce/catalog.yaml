@@ -97,6 +97,16 @@ openShiftValues:
   object: {apiVersion: config.openshift.io/v1, kind: Console, name: cluster}
   field: /status/consoleURL
 
+# For a sweep beside the operator, and a hand-back to it.
+site:
+  branchPrefix: backplane-
+  firstRelease: "2.8"
+  versionVariable: OPERATOR_VERSION
+  releaseMark: installer.multicluster.openshift.io/release-version
+  manager: backplane-operator
+  # These get no ownerReference to the MultiClusterEngine.
+  unownedKinds: [CustomResourceDefinition, ManagedCluster, ManagedClusterAddOn, NetworkPolicy]
+
 placeholderRegistry: placeholder.invalid
 
 # The values before the document and the cluster have their say.

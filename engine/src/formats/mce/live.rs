@@ -70,7 +70,7 @@ pub(super) fn with_prefix(
     })
 }
 
-fn environment(deployment: &Value) -> BTreeMap<String, String> {
+pub(super) fn environment(deployment: &Value) -> BTreeMap<String, String> {
     let containers = deployment["spec"]["template"]["spec"]["containers"].as_array();
     let variables = (containers.into_iter().flatten()).filter_map(|c| c["env"].as_array());
     let pair = |variable: &Value| {

@@ -1,0 +1,90 @@
+//! `secateur hand-back`: leaves every object in place, for its operator or for nobody, and removes
+//! what secateur stored.
+
+use std::sync::Arc;
+
+use secateur_applier::{Observer, Outcome, Target};
+use secateur_report::changes::{self, Tense};
+use secateur_report::text::note_lines;
+use serde_json::{Value, json};
+
+use crate::arguments::{ClusterArgs, EngineArgs, Format};
+use crate::connection::Connection;
+use crate::error::Result;
+use crate::fleet::{Fleet, Report};
+use crate::progress::{Consent, Progress};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  secateur hand-back cluster:mce/multiclusterengine --source backplane-operator.git
+  secateur hand-back engine.yaml --dry-run")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// Show which objects would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The form of the output
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    clusters: ClusterArgs,
+}
+
+struct HandedBack {
+    outcome: Outcome,
+    tense: Tense,
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let args = Arc::new(args);
+    let fleet = Fleet::run(&args.clusters, |target| on_cluster(args.clone(), target)).await;
+    fleet.conclude(args.output)
+}
+
+async fn on_cluster(args: Arc<Args>, target: Target) -> Result<HandedBack> {
+    let connection = Connection::open(&target).await?;
+    let (loader, request) = (connection.loader(), args.engine.request());
+    let engine = loader.engine(&request).await?;
+    let cluster = connection.cluster_for(&engine);
+    let applied = secateur_applier::last_commit(&cluster, &engine).await?;
+    let operator = loader.operator(&request, applied).await?;
+    let progress = Progress::new(target.context.as_deref(), Consent::Given);
+    let observer = (!args.dry_run).then_some(&progress as &dyn Observer);
+    let mut outcome =
+        secateur_applier::hand_back(&cluster, &engine, operator.as_ref(), observer).await;
+    if let Some(error) = outcome.error.take_if(|_| !outcome.wrote) {
+        return Err(error.into());
+    }
+    let is_done = !args.dry_run && outcome.error.is_none();
+    outcome
+        .notes
+        .extend(operator.filter(|_| is_done).map(|it| it.next_step));
+    let tense = if args.dry_run {
+        Tense::Planned
+    } else {
+        Tense::Done
+    };
+    Ok(HandedBack { outcome, tense })
+}
+
+impl Report for HandedBack {
+    fn text(&self) -> String {
+        let outcome = &self.outcome;
+        changes::by_component(&outcome.done) + &note_lines(&outcome.notes) + &self.summary() + "\n"
+    }
+
+    fn json(&self) -> Value {
+        json!({"changes": self.outcome.done, "notes": self.outcome.notes, "error": self.failure()})
+    }
+
+    fn summary(&self) -> String {
+        changes::summary(&self.outcome.done, self.tense)
+    }
+
+    fn failure(&self) -> Option<String> {
+        let error = self.outcome.error.as_ref()?;
+        Some(format!("{error}\nrun it again to go on from here"))
+    }
+}

@@ -1,0 +1,56 @@
+//! The controller beside the Go operator.
+
+use serde_json::json;
+
+use super::rig::Tenant;
+use crate::operator::{Site, serve_the_operators_kind};
+use crate::support::{assert_says, eventually};
+
+#[test]
+fn sweep_mode_follows_the_operator_and_deletes_only_on_approval() {
+    let shop = Tenant::new("sweeper");
+    serve_the_operators_kind(shop.api);
+    let site = Site::new(shop.api, &shop);
+    let rbac = "rbac.authorization.k8s.io";
+    let rules = json!([{"apiGroups": ["", "multicluster.openshift.io"], "resources": ["namespaces", "multiclusterengines"], "verbs": ["get"]}]);
+    let role = json!({"apiVersion": format!("{rbac}/v1"), "kind": "ClusterRole", "metadata": {"name": "sweeper"}, "rules": rules});
+    let binding = json!({
+        "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRoleBinding", "metadata": {"name": "sweeper"},
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "sweeper"},
+        "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": "sweeper"}],
+    });
+    for (plural, object) in [("clusterroles", role), ("clusterrolebindings", binding)] {
+        shop.api
+            .apply(&format!("/apis/{rbac}/v1/{plural}/sweeper"), "test", object);
+    }
+    site.report("2.9.0", "2.10.1");
+    let controller = shop.controller("");
+    shop.declare(json!({"mode": "Sweep", "include": "cluster:mce/sweeper", "components": null}));
+    assert_says(
+        &shop.becomes("Progressing"),
+        &["has not finished installing 2.10.1"],
+    );
+
+    site.report("2.10.1", "2.10.1");
+    shop.reconcile("upgraded");
+    shop.becomes("Held");
+    let status = shop.status();
+    let pending = status["pendingPrune"].as_array().unwrap().iter();
+    let pending = Vec::from_iter(
+        pending.map(|it| format!("{} {}", it["name"], it["reason"]).replace('"', "")),
+    );
+    assert_eq!(pending, ["early dropped in 2.9", "late dropped in 2.10"]);
+    assert_eq!(controller.metric("objects_held", ""), 2);
+
+    shop.annotate("approve", status["pruneDigest"].as_str().unwrap());
+    shop.becomes("Applied");
+    assert_eq!(
+        ["early", "late", "stays"].map(|it| shop.value(it).is_some()),
+        [false, false, true]
+    );
+    shop.delete(&shop.resource);
+    eventually("the Engine is gone", || {
+        shop.api.get(&shop.resource).is_none()
+    });
+    assert!(shop.value("stays").is_some());
+}
