@@ -283,12 +283,20 @@ impl HandBack<'_> {
         Err(Fault::Restless(id.clone()).into())
     }
 
-    /// A record stays if the operator made it, or if an operand has a finalizer on it: to delete that
+    /// A record stays if the operator made it or would, or if an operand has a finalizer on it: to delete that
     /// one would tell the operand to clean up.
     async fn give_up_record(&self, record: &Record) -> Result<()> {
         let (records, live) = (Resource::records(), &record.metadata);
         let id = records.id(&self.heir.owner.namespace, &live.name);
-        let is_operators = self.heir.operator.is_some() && leftovers::is_operators(live);
+        let is_enabled = self
+            .release
+            .engine
+            .spec
+            .component(&live.name)
+            .is_some_and(|it| it.enabled());
+        let is_operators = self.heir.operator.is_some_and(|operator| {
+            leftovers::is_operators(live) || (is_enabled && operator.recorded.contains(&live.name))
+        });
         let is_marked = live.label(ENGINE_LABEL).is_some();
         if is_marked && !is_operators && live.finalizers.is_empty() {
             return self.delete(&records, &id, live).await;

@@ -130,7 +130,12 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
             untracked.children.push(object);
             continue;
         }
-        let origin = if legacy.contains_key(id) && !tracked.contains(id) {
+        let is_current = |(key, version): &(String, String)| live.annotation(key) == Some(version);
+        let is_in_use = tracked.contains(id)
+            || sweep
+                .and_then(|it| it.mark.as_ref())
+                .is_some_and(is_current);
+        let origin = if legacy.contains_key(id) && !is_in_use {
             Provenance::EarlierRelease
         } else if is_from_code(id, live) {
             Provenance::Operator

@@ -290,7 +290,13 @@ fn hand_back_restores_what_a_takeover_changed_and_needs_the_release_last_applied
             json!({"backplaneconfig.name": "handed"})
         );
         assert!(!metadata.to_string().contains("secateur"), "{metadata}");
-        assert_eq!(site.everything().len(), before);
+        let record = API.get(&project.record("discovery")).unwrap();
+        assert_eq!(
+            record["spec"],
+            json!({}),
+            "the operator has a record for each component"
+        );
+        assert_eq!(site.everything().len(), before + 1);
     }
     let crd = API
         .get(&format!(

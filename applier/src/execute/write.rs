@@ -12,13 +12,14 @@ use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::kinds::Stage;
 use secateur_inventory::{Metadata, ObjectId, Ownership, kinds};
 use secateur_release::Object;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::Executor;
 use super::goal::{Goal, Target};
 use crate::error::{Fault, Result};
 use crate::fields::intent::Intent;
+use crate::fields::leftovers;
 use crate::observe::DryRun;
 use crate::observe::trial::{self, Route};
 use crate::plan::{self, Step};
@@ -60,8 +61,11 @@ enum TrialState {
     Due,
     /// The trial found that an apply will do.
     Passed,
-    /// The object is as wanted, and the apply only makes its fields ours.
+    /// The object is as wanted. Our entries in `managedFields` may have defaults in them, which an
+    /// apply would try to remove.
     Patched,
+    /// Those entries are emptied, and the apply only makes the manifest's fields ours.
+    Disowned,
 }
 
 impl Executor<'_> {
@@ -154,6 +158,12 @@ impl Executor<'_> {
             {
                 return Ok(next);
             }
+            if write.trial == TrialState::Patched {
+                write.trial = TrialState::Disowned;
+                let entries = leftovers::without_ours(metadata, &object.resource.api_version());
+                let patch = json!({"metadata": {"managedFields": entries}});
+                return self.make_way(object, metadata, patch).await;
+            }
             if let Some(patch) = self.takeover(object, metadata) {
                 return self.make_way(object, metadata, patch).await;
             }
@@ -177,7 +187,7 @@ impl Executor<'_> {
                 write.trial = TrialState::Due;
                 Ok(Next::ReadAgain)
             }
-            (Some(live), TrialState::Patched) if failure.may_be_about_the_merge() => {
+            (Some(live), TrialState::Disowned) if failure.may_be_about_the_merge() => {
                 Ok(Next::Done(Box::new(live.metadata.clone())))
             }
             _ => self.recover(write, live, failure).await,

@@ -169,11 +169,8 @@ impl<'a> Leftovers<'a> {
         let stays = |entry: &&ManagedFields| entry.manager == MANAGER || !self.covers(entry);
         let staying = self.live.managed_fields.iter().filter(stays);
         let mut entries = Vec::from_iter(staying.map(|entry| json!(entry)));
-        // The server takes an empty list to mean that the entries are to stay as they are.
         if let Some(first) = self.formers.first().filter(|_| entries.is_empty()) {
-            let hash =
-                json!({"f:metadata": {"f:annotations": {format!("f:{HASH_ANNOTATION}"): {}}}});
-            entries.push(our_entry(first, hash));
+            entries.push(placeholder(&first.api_version));
         }
         entries
     }
@@ -192,6 +189,31 @@ impl<'a> Leftovers<'a> {
         }
         body
     }
+}
+
+/// The object's `managedFields` with nothing of ours in them but the hash.
+pub(crate) fn without_ours(live: &Metadata, api_version: &str) -> Vec<Value> {
+    let others = live
+        .managed_fields
+        .iter()
+        .filter(|it| it.manager != MANAGER);
+    others
+        .map(|it| json!(it))
+        .chain([placeholder(api_version)])
+        .collect()
+}
+
+/// An entry that owns only the hash. The server takes an empty list to mean that the entries are to
+/// stay as they are.
+fn placeholder(api_version: &str) -> Value {
+    let like = ManagedFields {
+        api_version: api_version.to_owned(),
+        ..ManagedFields::default()
+    };
+    our_entry(
+        &like,
+        json!({"f:metadata": {"f:annotations": {format!("f:{HASH_ANNOTATION}"): {}}}}),
+    )
 }
 
 fn our_entry(like: &ManagedFields, fields: Value) -> Value {

@@ -7,6 +7,7 @@
 mod fields;
 mod fingerprint;
 mod notes;
+mod restarts;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -53,12 +54,14 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
         }
     }
     changes::sort(&mut changes);
+    let mut notes = notes::notes(inputs, schedule);
+    notes.extend(restarts::note(inputs, schedule));
     Plan {
         engine: inputs.release.owner.name.clone(),
         revision: inputs.release.revision.clone(),
         prune_digest: schedule.digest.clone(),
         changes,
-        notes: notes::notes(inputs, schedule),
+        notes,
         basis: fingerprint::fingerprint(inputs, schedule, now),
     }
 }

@@ -102,7 +102,7 @@ impl Heir<'_> {
         entries.extend(manager.map(|manager| {
             json!({
                 "manager": manager, "operation": "Apply", "apiVersion": first.api_version, "time": first.time,
-                "fieldsType": "FieldsV1", "fieldsV1": set::union(merged.into_iter().filter(|it| it.subresource.is_none())),
+                "fieldsType": "FieldsV1", "fieldsV1": set::union(merged.into_iter().filter(|it| it.operation == "Apply")),
             })
         }));
         // The server takes an empty list to mean no change, and one empty entry to mean none.

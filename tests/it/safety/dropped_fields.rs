@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{APPLY, Rig, annotated, change, config, deployment, hook, object, web, with};
+use super::rig::{
+    APPLY, Rig, annotated, change, config, deployment, hook, object, web, widget_crd, with,
+};
 use crate::support::{Run, assert_says};
 
 pub(super) fn with_pod(workload: &Value, spec: Value) -> Value {
@@ -284,4 +286,50 @@ fn rule_26_an_install_with_no_snapshot_still_loses_a_mirrored_field() {
     ));
     rig.apply(web(&[&app]));
     assert!(!rig.pod(&app).to_string().contains("runner"));
+}
+
+#[test]
+fn rule_26_the_defaults_of_an_empty_map_are_no_leftovers_and_do_not_become_ours() {
+    let rig = Rig::new("defaulted-map");
+    let mut crd = widget_crd("defaulted-map.example.com", &["v1"]);
+    let dump =
+        json!({"type": "object", "properties": {"name": {"type": "string", "default": "x"}}});
+    let spec = json!({"type": "object", "properties": {"dump": dump}});
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
+        json!({"type": "object", "properties": {"spec": spec}});
+    rig.apply(web(&[&crd]));
+    let widget = object(
+        "defaulted-map.example.com/v1",
+        "Widget",
+        "w",
+        json!({"spec": {"dump": {}}}),
+    );
+    rig.create_as("helm", &widget);
+    rig.adopt(web(&[&crd, &widget]));
+    let live = rig.live(&widget);
+    assert_eq!(live["spec"], json!({"dump": {"name": "x"}}));
+    assert!(
+        !live["metadata"]["managedFields"]
+            .to_string()
+            .contains("f:name"),
+        "{live}"
+    );
+    rig.assert_quiet();
+}
+
+#[test]
+fn rule_20_a_takeover_names_the_pods_that_it_restarts() {
+    let rig = Rig::new("restarting");
+    let (same, stale) = (deployment("same"), deployment("stale"));
+    rig.create_as("helm", &same);
+    rig.create_as(
+        "helm",
+        &with_container(&stale, json!({"env": [{"name": "OLD", "value": "1"}]})),
+    );
+    rig.set(web(&[&same, &stale]));
+    let notes = rig.succeeds("plan engine.yaml --adopt").stdout;
+    assert_says(
+        &notes,
+        &["restarts the pods of: Deployment restarting/stale."],
+    );
 }

@@ -62,6 +62,8 @@ pub struct Operator {
     pub reference: Value,
     /// The kinds that get none.
     pub unowned_kinds: Vec<String>,
+    /// The components that it keeps a record for while they are enabled.
+    pub recorded: Vec<String>,
     /// The annotation that keeps it from overwriting a CRD.
     pub crd_guard: String,
     /// What a person does to set it going again.
@@ -173,6 +175,11 @@ impl<'a> Site<'a> {
                 "controller": true, "blockOwnerDeletion": true,
             }),
             unowned_kinds: CATALOG.site.unowned_kinds.clone(),
+            recorded: CATALOG
+                .components
+                .iter()
+                .map(|it| it.name.clone())
+                .collect(),
             crd_guard: CATALOG.crd_guard.clone(),
             next_step: format!(
                 "To set the operator going again: kubectl annotate multiclusterengine {name} {}-",
