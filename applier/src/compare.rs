@@ -23,7 +23,7 @@ use guess::guess_kinds;
 /// This renders both releases on the calling thread, so async callers should run it on a blocking
 /// one.
 pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
-    let redactor = Redactor::default();
+    let (redactor, new) = (Redactor::default(), &new.replacing(old));
     let [before, after] = render_pair(old, new, &setting(&redactor))?;
     let (discovery, guessed) = guess_kinds(new, before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;

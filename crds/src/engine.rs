@@ -203,8 +203,9 @@ pub struct Prune {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<i32>", range(min = 0, max = 1_000_000))]
     pub limit: Option<u32>,
-    /// Which of `Namespace`, `CustomResourceDefinition`, `PersistentVolume` and
-    /// `PersistentVolumeClaim` are deleted like any other kind instead of being held.
+    /// Which of `Namespace`, `CustomResourceDefinition`, `PersistentVolume`,
+    /// `PersistentVolumeClaim`, `HiveConfig` and `ClusterManager` are deleted like any other kind
+    /// instead of being held.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow_kinds: Option<Vec<String>>,
 }

@@ -19,7 +19,8 @@ pub type ClusterRead<'a> =
 /// Reads the ConfigMaps and Secrets that an Engine names, and the few objects that a
 /// MultiClusterEngine takes its values from.
 pub trait Cluster: Send + Sync {
-    /// `None` only if the object or its kind does not exist.
+    /// `None` only if the object or its kind does not exist. An empty name asks for the list of all
+    /// objects of the kind.
     fn get<'a>(&'a self, object: &'a ObjectRef) -> ClusterRead<'a>;
 }
 
@@ -49,6 +50,7 @@ impl ObjectRef {
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.namespace.as_str() {
+            "" if self.name.is_empty() => write!(f, "every {}", self.kind),
             "" => write!(f, "{} {}", self.kind, self.name),
             namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
         }

@@ -24,6 +24,7 @@ mod validate;
 
 pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
 pub use error::Error;
+pub use formats::mce::upgrade_values;
 pub use load::{Compared, Comparison, History, Loader, PastRelease, Request, with_chart_version};
 pub use precondition::Precondition;
 pub use resolved::Resolved;

@@ -15,11 +15,13 @@ use secateur_renderer::VersionRange;
 pub(crate) use field_error::FieldError;
 
 const LABEL_ADVICE: &str = "use at most 63 lower-case letters, digits and inner hyphens";
-const HELD_KINDS: [&str; 4] = [
+const HELD_KINDS: [&str; 6] = [
     "Namespace",
     "CustomResourceDefinition",
     "PersistentVolume",
     "PersistentVolumeClaim",
+    "HiveConfig",
+    "ClusterManager",
 ];
 
 /// Checks what must hold in each document, even one that another overlays.

@@ -5,6 +5,9 @@ spec:
   targetNamespace: multicluster-engine
   overrides:
     components:
+    # Cluster API cannot be enabled beside HyperShift, which is on by default.
+    - {name: hypershift, enabled: false}
+    - {name: hypershift-local-hosting, enabled: false}
     - {name: cluster-api, enabled: true}
     - {name: cluster-api-provider-aws, enabled: true}
     - {name: cluster-api-provider-metal3, enabled: true}

@@ -106,6 +106,16 @@ pub fn holds_data(kind: &GroupKind) -> bool {
     matches!(
         kind.pair(),
         NAMESPACE | CRD | CLAIM | ENGINE | ("", "PersistentVolume")
+    ) || stands_for_an_install(kind)
+}
+
+/// Whether an object of this kind has an operator install a whole system, and remove it again when
+/// the object is deleted. That operator comes with the same component, and has to outlive it.
+pub fn stands_for_an_install(kind: &GroupKind) -> bool {
+    matches!(
+        kind.pair(),
+        ("hive.openshift.io", "HiveConfig")
+            | ("operator.open-cluster-management.io", "ClusterManager")
     )
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod facts;
 pub(crate) mod hook;
 pub(crate) mod object;
 pub(crate) mod scale;
+mod skip;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +22,7 @@ pub use facts::{History, Past};
 pub use hook::{Moment, Phase, stored};
 pub use object::Object;
 pub use scale::Scaling;
+pub use skip::Skipped;
 
 use crate::error::{Fault, Result};
 use crate::{Release, hash};
@@ -72,6 +74,8 @@ pub struct Desired {
     /// The objects that templates found with `lookup`. The caller fills this in from
     /// [`Lookups::found`](crate::Lookups::found).
     pub looked_up: BTreeSet<ObjectId>,
+    /// What is rendered, and left out for now.
+    pub skipped: Vec<Skipped>,
     /// For an object that several components render alike, a copy that is not the first.
     duplicates: BTreeMap<ObjectId, Object>,
 }
@@ -88,7 +92,8 @@ pub struct RenderedComponent {
     pub entries: Entries,
     /// Its hooks, in the order that they run in.
     pub hooks: Vec<Object>,
-    /// Whether any template gives an object that is not a hook. CRDs from `crds` do not count.
+    /// Whether any template gives an object that is not a hook. CRDs from `crds` do not count, nor
+    /// does [the operator's work](Object::is_operators_work).
     pub renders_objects: bool,
     /// Set if the component declares `scale`.
     pub scaling: Option<Scaling>,
@@ -222,6 +227,10 @@ impl Desired {
             if hook::never_runs(&manifest.object) {
                 continue;
             }
+            if let Some(skipped) = skip::for_its_kind(&manifest, kinds) {
+                self.skipped.push(skipped);
+                continue;
+            }
             names.generate(&mut manifest);
             let mut object = Object::new(
                 manifest,
@@ -235,6 +244,10 @@ impl Desired {
             if object.id.kind.pair() == kinds::CRD && object.id.name == kinds::RECORD_CRD {
                 continue;
             }
+            if let Some(skipped) = skip::as_asked(&object) {
+                self.skipped.push(skipped);
+                continue;
+            }
             object.unknown = unknown.remove(&index).unwrap_or_default();
             if !object.is_blocked {
                 component
@@ -244,7 +257,7 @@ impl Desired {
             if object.hook.is_some() {
                 component.hooks.push(object);
             } else {
-                component.renders_objects |= !object.is_static_crd;
+                component.renders_objects |= !object.is_static_crd && !object.is_operators_work();
                 own.insert(object.id.clone());
                 self.insert(object)?;
             }

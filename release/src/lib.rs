@@ -30,7 +30,7 @@ mod render;
 pub use awaited::Awaited;
 pub use desired::{
     DRAWN_FROM, Desired, History, Moment, Object, Output, Past, Phase, RenderedComponent, Scaling,
-    stored,
+    Skipped, stored,
 };
 pub use error::Error;
 pub use hash::hash;

@@ -68,6 +68,18 @@ impl Release {
         }
     }
 
+    /// This release as it is rendered where it replaces `old`. A load learns that from the cluster,
+    /// so this is for a comparison that has none.
+    pub fn replacing(&self, old: &Self) -> Self {
+        let mut release = self.clone();
+        if let Some(values) = secateur_engine::upgrade_values(&old.engine, &self.engine) {
+            for package in Arc::make_mut(&mut release.packages).values_mut() {
+                secateur_renderer::merge_values(&mut package.values, values.clone());
+            }
+        }
+        release
+    }
+
     pub fn engine(&self) -> &Engine {
         &self.engine
     }

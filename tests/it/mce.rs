@@ -1,5 +1,7 @@
 //! Taking over from the Go operator, on a repository laid out like its own.
 
+mod in_its_place;
+
 use secateur_sandbox::Options;
 use serde_json::{Value, json};
 

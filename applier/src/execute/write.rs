@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use secateur_cluster::{Class, Failure, Form, Live, Mode, Resource};
 use secateur_inventory::gate::Purpose;
-use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::kinds::Stage;
 use secateur_inventory::{Metadata, ObjectId, Ownership, kinds};
 use secateur_release::Object;
@@ -143,7 +142,7 @@ impl Executor<'_> {
                     .await?;
                 return Ok(Next::ReadAgain);
             }
-            if is_create_only(object.annotation(CREATE_ONLY)) {
+            if object.is_never_updated() {
                 return Ok(Next::Done(Box::new(metadata.clone())));
             }
             if write.adoptee.as_ref() != Some(&metadata.uid) {

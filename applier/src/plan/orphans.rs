@@ -159,6 +159,7 @@ fn judge(
     let keep = keep_if_same_object(live, wanted)
         .or_else(|| keeps::keep(live, &inputs.release.owner, helm_release, occasion))
         .or_else(|| keep_if_never_applied(live, tracked))
+        .or_else(|| keep_if_skipped(id, inputs))
         .or_else(|| keep_if_immortal(id));
     keep.map_or(Fate::Prune, Fate::Keep)
 }
@@ -167,6 +168,13 @@ fn judge(
 fn keep_if_never_applied(live: &Metadata, tracked: &Tracked) -> Option<Keep> {
     let is_unproven = tracked.origin == Origin::StandIn && live.label(OWNER_ID_LABEL).is_none();
     is_unproven.then(|| Keep::Released("secateur never applied it".to_owned()))
+}
+
+/// Keeps what the release still renders, and only leaves out for now.
+fn keep_if_skipped(id: &ObjectId, inputs: Inputs) -> Option<Keep> {
+    let mut skipped = inputs.desired.skipped.iter();
+    let skipped = skipped.find(|it| it.id.as_ref() == Some(id))?;
+    Some(Keep::Released(skipped.reason.clone()))
 }
 
 /// Keeps what the API server refuses to delete. Holding it would ask for an approval that can only

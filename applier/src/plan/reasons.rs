@@ -182,6 +182,8 @@ pub(crate) enum Relation {
     Owns,
     /// As a Namespace or a CRD.
     Contains,
+    /// As part of the operator that keeps it working.
+    Serves,
 }
 
 /// Why an object has to outlive the release.
@@ -203,6 +205,7 @@ impl fmt::Display for Protection {
                 match relation {
                     Relation::Owns => write!(f, "owns {other}, which ")?,
                     Relation::Contains => write!(f, "contains {other}, which ")?,
+                    Relation::Serves => write!(f, "serves {other}, which ")?,
                 }
                 match survival {
                     Survival::Rendered => "is still rendered",

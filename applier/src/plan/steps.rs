@@ -230,7 +230,7 @@ impl<'a> Decider<'a> {
         let live_mark = metadata
             .annotation(CREATE_ONLY)
             .filter(|_| ownership == Ownership::Ours);
-        if is_create_only(object.annotation(CREATE_ONLY)) || is_create_only(live_mark) {
+        if object.is_never_updated() || is_create_only(live_mark) {
             let is_tied = self.inputs.release.owner.is_tied_to_operator(metadata);
             let step = if is_tied && ownership == Ownership::Ours {
                 Step::new(Action::Update, StepReason::Untied)
@@ -321,10 +321,11 @@ impl<'a> Decider<'a> {
             Ownership::OtherInstall(id) => Some(Question::InstallExists(id.clone())),
             Ownership::Ours | Ownership::Nobodys => None,
         };
-        // The operator labels all that it writes, except its CRDs.
-        let is_operators_crd = object.id.kind.pair() == kinds::CRD && leftovers::is_operators(live);
+        // The operator labels all that it writes, except its CRDs and some of its work outside charts.
+        let may_be_unlabelled = object.id.kind.pair() == kinds::CRD || object.is_operators_work();
+        let is_operators = may_be_unlabelled && leftovers::is_operators(live);
         let may_adopt = match question {
-            None => self.inputs.adopt || is_operators_crd,
+            None => self.inputs.adopt || is_operators,
             Some(question) => self.inputs.adopt && !self.exists(question),
         };
         Step::new(

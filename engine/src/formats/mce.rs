@@ -6,23 +6,30 @@ mod adapter;
 mod catalog;
 mod chart;
 mod components;
+mod guards;
 mod images;
+mod jobs;
 mod live;
 mod patches;
 mod resource;
 mod values;
+mod version;
 
 use secateur_crds::{Component, Engine, EngineSpec};
 use secateur_source::{Kind, Mode, Tree};
 
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
-use crate::{Error, ObjectRef, Precondition};
+use crate::{Error, ObjectRef};
 pub(crate) use adapter::OperatorAdapter;
 use catalog::CATALOG;
 use components::Layout;
+pub(crate) use guards::before_delete as operator_is_paused;
+use jobs::Jobs;
 use live::LiveSettings;
 pub(crate) use resource::MultiClusterEngine;
+use version::Version;
+pub use version::upgrade_values;
 
 pub(crate) const API_VERSION: &str = "multicluster.openshift.io/v1";
 pub(crate) const KIND: &str = "MultiClusterEngine";
@@ -77,12 +84,16 @@ impl MultiClusterEngine {
         if let Some(document) = &self.overlay_document {
             document.add_notes(notes);
         }
-        let values = values::build(self, tree, live.as_ref(), mode, notes)?;
+        let version = Version::of(tree)?;
+        let values = values::build(self, version, live.as_ref(), mode, notes)?;
         let layout = Layout::read(tree, values::is_open_shift(&values))?;
         layout.unknown_charts().for_each(|note| notes.add(note));
         let adapter = OperatorAdapter {
             values,
             tree: tree.clone(),
+            jobs: Jobs::new(self, version, live.as_ref()),
+            guards: guards::before_apply(self, reader, live.as_ref())?,
+            absent_namespaces: live.map(|live| live.absent_namespaces),
         };
         Ok((
             self.with_components(components::all(self, &layout)),
@@ -116,16 +127,6 @@ impl MultiClusterEngine {
             crate::formats::overlay::spec(spec, overlay),
         )
     }
-}
-
-pub(crate) fn operator_is_paused(name: &str) -> Precondition {
-    let pause = &CATALOG.annotations.pause;
-    let refusal = format!(
-        "the operator of {KIND} {name} is not paused, and would undo this run; \
-         run `kubectl annotate multiclusterengine {name} {}=true --overwrite`",
-        pause[0]
-    );
-    Precondition::annotated(on_cluster(name), pause.clone(), refusal)
 }
 
 fn on_cluster(name: &str) -> ObjectRef {

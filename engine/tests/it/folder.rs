@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use secateur_engine::{Loader, Request, Resolved};
-use secateur_renderer::{Capabilities, Context, Package};
+use secateur_renderer::{Capabilities, Context, Manifest, Package};
 use secateur_source::{Fetcher, Mode, Options};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -91,8 +91,7 @@ pub(crate) fn config_map(name: &str) -> String {
     format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n")
 }
 
-/// The names of the objects that a package renders, sorted.
-pub(crate) fn names(package: &Package) -> Vec<String> {
+pub(crate) fn manifests(package: &Package) -> Vec<Manifest> {
     let context = Context {
         release_name: "test",
         namespace: "shop",
@@ -103,7 +102,12 @@ pub(crate) fn names(package: &Package) -> Vec<String> {
         now: SystemTime::UNIX_EPOCH,
         seed: [0; 32],
     };
-    let manifests = package.render(&context).unwrap().manifests;
+    package.render(&context).unwrap().manifests
+}
+
+/// The names of the objects that a package renders, sorted.
+pub(crate) fn names(package: &Package) -> Vec<String> {
+    let manifests = manifests(package);
     let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
     let mut names: Vec<String> = manifests.iter().map(|m| name(&m.object)).collect();
     names.sort();

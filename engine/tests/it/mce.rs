@@ -1,3 +1,5 @@
+mod jobs;
+
 use secateur_engine::Request;
 use serde_json::{Value, json};
 

@@ -40,6 +40,12 @@ impl Kinds {
         }
     }
 
+    /// Whether it is certain that no version of the kind will be served.
+    pub(super) fn lacks(&self, kind: &GroupKind) -> bool {
+        matches!(self.discovery.preferably(kind, ""), Served::No)
+            && !self.promised.contains(&kind.group)
+    }
+
     /// Finds the resource for a kind. Returns `Ok(None)` if that cannot be known yet, because its
     /// group is unreachable or awaits an APIService of the release. The error is advice for the
     /// user.

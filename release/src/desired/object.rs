@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use secateur_cluster::Resource;
+use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::kinds::{self, Stage};
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner, split_api_version};
 use secateur_renderer::Manifest;
@@ -15,6 +16,9 @@ use super::hook::Hook;
 use super::{Kinds, Moment, Phase};
 use crate::error::{Fault, Result};
 use crate::{hash, manifest};
+
+/// The annotation of an object that is never updated, and yet is pruned like any other.
+const CREATE_ONCE: &str = "secateur.dev/create-once";
 
 /// One object or hook that a release wants on the cluster.
 #[derive(Clone, Debug)]
@@ -48,6 +52,11 @@ pub(crate) fn is_static_crd(manifest: &Manifest) -> bool {
     let mut folders = manifest.source.split('/');
     let holder = folders.find(|folder| matches!(*folder, "templates" | "crds"));
     holder != Some("templates") && manifest::kind_of(&manifest.object).pair() == kinds::CRD
+}
+
+/// A chart or folder may be named `operator` too, but its files have an extension or lie deeper.
+pub(super) fn is_operators_work(source: &str) -> bool {
+    (source.strip_prefix("operator/")).is_some_and(|job| !job.contains(['/', '.']))
 }
 
 impl Object {
@@ -110,6 +119,17 @@ impl Object {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][key].as_str()
+    }
+
+    /// Whether it stands for what the MultiClusterEngine's operator makes outside charts. Its
+    /// `source` is then `operator/` and the name of that job.
+    pub fn is_operators_work(&self) -> bool {
+        is_operators_work(&self.source)
+    }
+
+    /// Whether the manifest is only for creating the object, so that an existing one is left as it is.
+    pub fn is_never_updated(&self) -> bool {
+        is_create_only(self.annotation(CREATE_ONLY)) || self.annotation(CREATE_ONCE) == Some("true")
     }
 
     /// Whether it is a hook of this phase.

@@ -2,6 +2,8 @@
 //!
 //! They are added to the notes that the planner left in the schedule while it decided.
 
+mod stored_versions;
+
 use secateur_cluster::Class;
 
 use crate::plan::{Inputs, Schedule};
@@ -23,9 +25,12 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
              turn comes, and until then nothing is pruned."
         ));
     }
+    let skipped = inputs.desired.skipped.iter();
+    notes.extend(skipped.map(|it| format!("{} is skipped: {}.", it.label, it.reason)));
     let mut unasked = 0;
     for (id, dry_run) in &observed.answers.dry_runs {
         notes.extend(dry_run.note.clone());
+        notes.extend(stored_versions::note(inputs, id));
         let Some(refusal) = &dry_run.refusal else {
             continue;
         };

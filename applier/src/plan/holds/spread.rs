@@ -24,6 +24,9 @@ pub(in crate::plan) fn spread(inputs: Inputs, orphans: &mut Orphans) {
             holds = hold_components_that_clean_up(inputs, orphans);
         }
         if holds.is_empty() {
+            holds = hold_operators(orphans);
+        }
+        if holds.is_empty() {
             return;
         }
         hold(orphans, holds);
@@ -35,9 +38,37 @@ fn doomed(orphans: &Orphans) -> impl Iterator<Item = (&ObjectId, &Orphan)> {
     orphans.iter().filter(|(_, orphan)| orphan.can_be_held())
 }
 
+fn stays(orphan: &Orphan) -> bool {
+    matches!(orphan.fate, Fate::Hold(_) | Fate::Keep(Keep::Released(_)))
+}
+
+/// The hold on an orphan that must not go while `other` stays.
+fn hold_for(relation: Relation, (other, orphan): (&ObjectId, &Orphan)) -> Hold {
+    if orphan.awaits_approval() {
+        Hold::With(other.clone())
+    } else {
+        Hold::Protected(Protection::TakesAlong(
+            relation,
+            other.clone(),
+            Survival::Held,
+        ))
+    }
+}
+
+/// Holds the rest of a component whose HiveConfig or ClusterManager stays. Without its operator,
+/// nothing would ever finalize that object or remove what it installed.
+fn hold_operators(orphans: &Orphans) -> Vec<(ObjectId, Hold)> {
+    let installs = orphans.iter();
+    let installs = installs.filter(|(id, it)| kinds::stands_for_an_install(&id.kind) && stays(it));
+    let installs = BTreeMap::from_iter(installs.map(|it| (&it.1.tracked.component, it)));
+    let held = |(id, orphan): (&ObjectId, &Orphan)| {
+        let install = installs.get(&orphan.tracked.component)?;
+        Some((id.clone(), hold_for(Relation::Serves, *install)))
+    };
+    doomed(orphans).filter_map(held).collect()
+}
+
 fn hold_containers_and_owners(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectId, Hold)> {
-    let stays =
-        |orphan: &Orphan| matches!(orphan.fate, Fate::Hold(_) | Fate::Keep(Keep::Released(_)));
     let staying: Vec<_> = orphans.iter().filter(|(_, orphan)| stays(orphan)).collect();
     let dependants = by_owner(inputs, staying.iter().copied());
     let owned = |id: &ObjectId| {
@@ -52,17 +83,8 @@ fn hold_containers_and_owners(inputs: Inputs, orphans: &Orphans) -> Vec<(ObjectI
         ))
     };
     let held = |(id, _): (&ObjectId, &Orphan)| {
-        let (relation, (other, orphan)) = contained(id).or_else(|| owned(id))?;
-        let hold = if orphan.awaits_approval() {
-            Hold::With(ObjectId::clone(other))
-        } else {
-            Hold::Protected(Protection::TakesAlong(
-                relation,
-                other.clone(),
-                Survival::Held,
-            ))
-        };
-        Some((id.clone(), hold))
+        let (relation, other) = contained(id).or_else(|| owned(id))?;
+        Some((id.clone(), hold_for(relation, other)))
     };
     doomed(orphans).filter_map(held).collect()
 }

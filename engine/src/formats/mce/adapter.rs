@@ -1,7 +1,7 @@
 //! The part of translating a MultiClusterEngine that has to wait until its charts are read.
 //!
 //! The loader calls it to read charts as the operator does, to fill in missing images, and to add
-//! the preconditions for applying beside the operator.
+//! the operator's objects outside charts and the preconditions for applying in its place.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,14 +10,20 @@ use secateur_renderer::{Chart, Package};
 use secateur_source::Tree;
 
 use super::catalog::CATALOG;
-use super::{chart, images, operator_is_paused, patches};
-use crate::{Error, Resolved};
+use super::jobs::Jobs;
+use super::{chart, guards, images, patches};
+use crate::{Error, Precondition, Resolved};
 
 /// What a translation leaves to be done once the charts are read.
 pub(crate) struct OperatorAdapter {
     /// The operator's values, beneath all that the Engine gives.
     pub(crate) values: Values,
     pub(super) tree: Tree,
+    pub(super) jobs: Jobs,
+    /// The guards that were settled by the document and the cluster alone.
+    pub(super) guards: Vec<Precondition>,
+    /// `None` with no cluster to ask.
+    pub(super) absent_namespaces: Option<Vec<String>>,
 }
 
 impl OperatorAdapter {
@@ -52,15 +58,30 @@ impl OperatorAdapter {
 
     pub(crate) fn finish(self, resolved: &mut Resolved) -> Result<(), Error> {
         let spec = &mut resolved.engine.spec;
-        let missing = self.fill_images(spec, &mut resolved.packages)?;
+        let mut missing = self.fill_images(spec, &mut resolved.packages)?;
+        missing.extend(self.jobs.add(&self.tree, spec, &mut resolved.packages)?);
+        resolved.notes.push(self.jobs.left_undone(spec));
         for component in &mut spec.components {
             if let Some(package) = resolved.packages.get(&component.name) {
                 let moved = patches::conversion_webhooks(&package.crds, &spec.target_namespace)?;
                 component.patches.splice(..0, moved);
+                let absent = self.absent_namespaces.iter().flatten();
+                let skips = absent.map(|namespace| patches::skip_absent(namespace));
+                (component.patches).extend(skips.filter(|_| component.chart.is_some()));
             }
         }
-        let name = resolved.engine.metadata.name.as_deref().unwrap_or_default();
-        resolved.preconditions.push(operator_is_paused(name));
+        for refusal in guards::of_choice(spec, &self.jobs.switches, self.jobs.version) {
+            // Only a plan against a cluster shows the preconditions.
+            if self.absent_namespaces.is_none() {
+                (resolved.notes).push(format!("`apply` would refuse: {refusal}"));
+            }
+            resolved.preconditions.push(Precondition::failed(refusal));
+        }
+        resolved.preconditions.extend(guards::of_disabled(spec));
+        resolved.preconditions.extend(self.guards);
+        if let Some(version) = self.jobs.version {
+            version.mark(&mut resolved.engine);
+        }
         if !missing.is_empty() {
             resolved.notes.push(format!(
                 "Images that nobody gave are placeholders ({}).",

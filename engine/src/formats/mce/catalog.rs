@@ -8,6 +8,7 @@ use secateur_crds::{LegacyResource, Values};
 use secateur_renderer::yaml;
 use serde::Deserialize;
 
+use super::version::Version;
 use crate::ObjectRef;
 
 pub(super) static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
@@ -30,6 +31,11 @@ pub(super) struct Catalog {
     pub(super) shared_crds: SharedCrds,
     pub(super) components: Vec<Entry>,
     pub(super) without_charts: Vec<String>,
+    pub(super) jobs: Vec<Job>,
+    pub(super) jobs_left_undone: Vec<UndoneJob>,
+    pub(super) awaited_namespaces: Vec<String>,
+    pub(super) create_once_kinds: Vec<String>,
+    pub(super) guards: Guards,
     pub(super) forced_namespace_kinds: Vec<String>,
     pub(super) crd_guard: String,
     pub(super) annotations: Annotations,
@@ -38,6 +44,7 @@ pub(super) struct Catalog {
     pub(super) hub_namespace_label: String,
     pub(super) operator: Operator,
     pub(super) open_shift_marker: ObjectRef,
+    pub(super) api_server: ObjectRef,
     pub(super) open_shift_values: Vec<LiveValue>,
     pub(super) placeholder_registry: String,
     pub(super) values: Values,
@@ -64,6 +71,8 @@ pub(super) struct Entry {
     crd_folder: Option<String>,
     pub(super) preview: Option<String>,
     pub(super) enabled: bool,
+    pub(super) namespace: Option<String>,
+    pub(super) needs: Option<String>,
     pub(super) own_crds: bool,
     pub(super) needs_open_shift: bool,
     pub(super) follows_infrastructure_namespace: bool,
@@ -98,6 +107,62 @@ pub(super) struct Annotations {
     pub(super) edge_manager: Vec<String>,
     pub(super) deployment_mode: Vec<String>,
     pub(super) overlay: Vec<String>,
+    pub(super) release: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Job {
+    pub(super) name: String,
+    pub(super) component: String,
+    #[serde(default)]
+    pub(super) switches: Vec<String>,
+    pub(super) folder: Option<String>,
+    pub(super) since: Option<Version>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UndoneJob {
+    pub(super) what: String,
+    pub(super) component: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Guards {
+    pub(super) exclusive: Exclusive,
+    pub(super) retired: BTreeMap<String, Version>,
+    pub(super) longest_local_cluster_name: usize,
+    pub(super) managed_cluster: GuardedKind,
+    pub(super) local_cluster_label: String,
+    pub(super) in_use: Vec<GuardedKind>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Exclusive {
+    pub(super) since: Version,
+    pub(super) these: Vec<String>,
+    pub(super) those: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct GuardedKind {
+    api_version: String,
+    kind: String,
+    pub(super) component: Option<String>,
+}
+
+impl GuardedKind {
+    pub(super) fn named(&self, name: &str) -> ObjectRef {
+        ObjectRef::new(&self.api_version, &self.kind, "", name)
+    }
+
+    pub(super) fn all(&self) -> ObjectRef {
+        self.named("")
+    }
 }
 
 #[derive(Deserialize)]

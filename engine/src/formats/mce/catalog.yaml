@@ -18,6 +18,7 @@ toggles: toggle
 sharedCrds: {component: crds, except: [internal]}
 
 # `folder` defaults to the name. `ownCrds` ties the CRD folder of that name to the component.
+# `needs` brings kinds that the chart uses: the hub registers those of add-ons only as it starts.
 components:
 - {name: assisted-service, enabled: true, followsInfrastructureNamespace: true}
 - {name: cluster-api, preview: cluster-api-preview, ownCrds: true}
@@ -30,26 +31,76 @@ components:
 - {name: cluster-lifecycle, enabled: true}
 - {name: cluster-manager, enabled: true}
 - {name: cluster-permission, enabled: true}
-- {name: cluster-proxy-addon, enabled: true}
+- {name: cluster-proxy-addon, enabled: true, needs: cluster-manager}
 - name: console-mce
   enabled: true
   needsOpenShift: true
   legacyResources:
   - {apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, name: console-mce-monitor}
 - {name: discovery, folder: discovery-operator, enabled: true}
-- {name: fleet-navigation, enabled: true, needsOpenShift: true}
+- {name: fleet-navigation, enabled: true, needsOpenShift: true, needs: cluster-manager}
 - {name: hive, folder: hive-operator, enabled: true}
-- {name: hypershift, preview: hypershift-preview, enabled: true}
+- {name: hypershift, preview: hypershift-preview, enabled: true, needs: cluster-manager}
 - {name: image-based-install-operator, preview: image-based-install-operator-preview}
-- {name: maestro-preview, folder: maestro}
+- {name: maestro-preview, folder: maestro, namespace: maestro}
 - name: managedserviceaccount
   folder: managed-serviceaccount
   preview: managedserviceaccount-preview
   enabled: true
+  needs: cluster-manager
 - {name: server-foundation, crdFolder: foundation, enabled: true}
 
-# The operator's own code does these, with no chart.
+# Switches that have no chart. Both are on by default, and only `jobs` act on them.
 withoutCharts: [hypershift-local-hosting, local-cluster]
+
+# What the operator's code makes outside charts. Each job adds objects to a component, while all of
+# `switches` are on too. Its template is the file of its name in jobs/; `folder` instead names plain
+# manifests in the source.
+jobs:
+- {name: cluster-manager, component: cluster-manager}
+- {name: hive-config, component: hive}
+- {name: hypershift-addon, component: hypershift, switches: [hypershift-local-hosting, local-cluster]}
+- {name: local-cluster, component: server-foundation, switches: [local-cluster]}
+- {name: maestro-namespace, component: maestro-preview}
+- {name: tls-profile, component: cluster-manager, since: "2.17"}
+# Several components mount it, so it goes with the one chart that cannot be disabled.
+- {name: trusted-ca-bundle, component: rbac-aggregates}
+- {name: work-manager, component: server-foundation, folder: pkg/templates/clustermanagementaddons}
+
+# What no manifest can express. A plan names those whose component is enabled.
+jobsLeftUndone:
+- {what: the status of the MultiClusterEngine}
+- {what: the operator's own metrics Service and ServiceMonitor}
+- {what: the entry in the plugins of OpenShift's Console, component: console-mce}
+- {what: updating and detaching the local ManagedCluster, component: server-foundation}
+- {what: "maestro's database Secret, gRPC ConfigMap and Route", component: maestro-preview}
+
+# Running components make these. The charts' objects in one are skipped for as long as it is absent.
+awaitedNamespaces: [open-cluster-management-global-set]
+
+# The operator creates these, and then leaves their contents to the component.
+createOnceKinds: [NetworkPolicy]
+
+# What the operator's webhook refuses. It sees only the live resource, and never a file.
+guards:
+  exclusive:
+    since: "2.10"
+    these: [hypershift, hypershift-local-hosting]
+    those:
+    - cluster-api
+    - cluster-api-provider-aws
+    - cluster-api-provider-azure-preview
+    - cluster-api-provider-metal3
+    - cluster-api-provider-openshift-assisted
+  retired: {maestro-preview: "5.0"}
+  longestLocalClusterName: 34
+  managedCluster: {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster}
+  localClusterLabel: local-cluster
+  # While an object of such a kind exists, the engine cannot be deleted, nor `component` disabled.
+  inUse:
+  - {apiVersion: agent-install.openshift.io/v1beta1, kind: AgentServiceConfig}
+  - {apiVersion: discovery.open-cluster-management.io/v1, kind: DiscoveryConfig, component: discovery}
+  - {apiVersion: hive.openshift.io/v1, kind: ClusterPool}
 
 # The operator puts these in the component's namespace, whatever their manifests say.
 forcedNamespaceKinds: [ConfigMap, Deployment, NetworkPolicy, Role, RoleBinding, Route, Service, ServiceAccount]
@@ -68,6 +119,7 @@ annotations:
   edgeManager: [installer.open-cluster-management.io/edge-manager-enabled]
   deploymentMode: [deploymentmode]
   overlay: [secateur.dev/overlay]
+  release: [installer.multicluster.openshift.io/release-version]
 probeAnnotations:
   timeoutSeconds: installer.multicluster.openshift.io/probe-timeout-seconds
   failureThreshold: installer.multicluster.openshift.io/probe-failure-threshold
@@ -85,6 +137,8 @@ operator:
   caBundle: {configMap: ca-bundle-configmap, key: ca-bundle.crt}
 
 openShiftMarker: {apiVersion: v1, kind: Namespace, name: openshift-config}
+# Its spec has the cluster's TLS profile.
+apiServer: {apiVersion: config.openshift.io/v1, kind: APIServer, name: cluster}
 # Values that OpenShift's own objects give.
 openShiftValues:
 - value: ocpVersion

@@ -95,11 +95,22 @@ pub(super) fn all(mce: &MultiClusterEngine, layout: &Layout) -> Vec<Component> {
         .components
         .iter()
         .filter_map(|entry| toggled(mce, layout, entry));
-    shared_crds(mce, layout)
-        .into_iter()
-        .chain(always)
-        .chain(toggled)
-        .collect()
+    let shared = shared_crds(mce, layout).into_iter();
+    let mut components: Vec<_> = shared.chain(always).chain(toggled).collect();
+    add_dependencies(&mut components);
+    components
+}
+
+/// The operator lets a component run without the one that it needs, so that is no error here.
+fn add_dependencies(components: &mut [Component]) {
+    for entry in &CATALOG.components {
+        let is_on = |name: &&String| components.iter().any(|c| c.name == **name && c.enabled());
+        if let Some(needed) = entry.needs.as_ref().filter(is_on)
+            && let Some(component) = components.iter_mut().find(|c| c.name == entry.name)
+        {
+            component.depends_on.push(needed.clone());
+        }
+    }
 }
 
 fn chart(group: &str, folder: &str) -> ChartRef {
@@ -156,13 +167,14 @@ fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<C
         ..Component::default()
     };
     let custom = &overrides.infrastructure_custom_namespace;
-    if entry.follows_infrastructure_namespace && !custom.is_empty() {
-        component.namespace = Some(custom.clone());
-        (component.values).insert("global".to_owned(), json!({"namespace": custom}));
+    let custom = (entry.follows_infrastructure_namespace && !custom.is_empty()).then_some(custom);
+    if let Some(own) = custom.or(entry.namespace.as_ref()) {
+        component.namespace = Some(own.clone());
+        (component.values).insert("global".to_owned(), json!({"namespace": own}));
     }
     let namespace = patches::namespace(component.namespace(mce.namespace()));
     let deployments = toggles.iter().flat_map(|t| &t.config_overrides.deployments);
-    component.patches.push(namespace);
+    (component.patches).extend([namespace, patches::create_once()]);
     component
         .patches
         .extend(deployments.map(patches::environment));

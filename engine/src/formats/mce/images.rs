@@ -82,11 +82,14 @@ pub(super) fn fill(chart: &Files, values: &mut Values) -> BTreeSet<String> {
     }
     let given = values.get("global").map(|global| &global["imageOverrides"]);
     keys.retain(|key| given.is_none_or(|given| given[key].is_null()));
-    let placeholder = |key: &String| format!("{}/{key}:unknown", CATALOG.placeholder_registry);
     let images: BTreeMap<_, _> = keys.iter().map(|key| (key, placeholder(key))).collect();
     let global = json!({"imageOverrides": images});
     merge_values(values, Values::from_iter([("global".to_owned(), global)]));
     keys
+}
+
+pub(super) fn placeholder(key: &str) -> String {
+    format!("{}/{key}:unknown", CATALOG.placeholder_registry)
 }
 
 pub(super) fn refusal(missing: &BTreeSet<String>) -> Precondition {

@@ -19,6 +19,12 @@ pub(super) struct LiveSettings {
     pub(super) operator: BTreeMap<String, String>,
     /// The release that the operator last finished installing.
     pub(super) version: Option<String>,
+    /// The spec of the MultiClusterEngine on the cluster.
+    pub(super) spec: Option<Value>,
+    /// The spec of OpenShift's APIServer.
+    pub(super) api_server: Option<Value>,
+    /// Those that other components are yet to make.
+    pub(super) absent_namespaces: Vec<String>,
     pub(super) ca_bundle: Option<Vec<u8>>,
     /// The entries of the ConfigMaps that the document names, each under a label for messages.
     pub(super) image_overrides: Data,
@@ -48,7 +54,18 @@ impl LiveSettings {
             namespace,
             &operator.ca_bundle.config_map,
         )?;
+        let mut absent_namespaces = Vec::new();
+        let awaited = CATALOG.awaited_namespaces.iter().map(String::as_str);
+        for name in awaited.chain([mce.local_cluster_name()]) {
+            let object = ObjectRef::new("v1", "Namespace", "", name);
+            if name != namespace && reader.get(&object)?.is_none() {
+                absent_namespaces.push(name.to_owned());
+            }
+        }
         Ok(Self {
+            spec: reader.get(&engine)?.map(|mut live| live["spec"].take()),
+            api_server: (reader.get(&CATALOG.api_server)?).map(|mut live| live["spec"].take()),
+            absent_namespaces,
             open_shift: reader.get(&CATALOG.open_shift_marker)?.is_some(),
             hub,
             operator: environment(&deployment.unwrap_or_default()),

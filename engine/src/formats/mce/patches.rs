@@ -9,6 +9,10 @@ use super::catalog::CATALOG;
 use super::resource::Deployment;
 use crate::Error;
 
+/// Annotations that the release crate acts on.
+const CREATE_ONCE: &str = "secateur.dev/create-once";
+pub(super) const SKIP: &str = "secateur.dev/skip";
+
 const CRD: &str = "CustomResourceDefinition";
 const WEBHOOK_SERVICE: &str = "/spec/conversion/webhook/clientConfig/service";
 
@@ -18,12 +22,24 @@ pub(super) fn namespace(namespace: &str) -> Patch {
 }
 
 pub(super) fn crd_guard() -> Patch {
-    let annotations = json!({&CATALOG.crd_guard: "true"});
-    patch(
-        CRD,
-        None,
-        &json!({"metadata": {"annotations": annotations}}),
-    )
+    patch(CRD, None, &annotation(&CATALOG.crd_guard, "true"))
+}
+
+pub(super) fn create_once() -> Patch {
+    let kinds = CATALOG.create_once_kinds.join("|");
+    patch(&kinds, None, &annotation(CREATE_ONCE, "true"))
+}
+
+/// Leaves out the objects of a Namespace that does not exist yet.
+pub(super) fn skip_absent(namespace: &str) -> Patch {
+    let reason = format!("the Namespace {namespace} does not exist yet");
+    let mut patch = patch(".*", None, &annotation(SKIP, &reason));
+    patch.target.get_or_insert_default().namespace = Some(literal_pattern(namespace));
+    patch
+}
+
+fn annotation(key: &str, value: &str) -> Value {
+    json!({"metadata": {"annotations": {key: value}}})
 }
 
 pub(super) fn environment(deployment: &Deployment) -> Patch {

@@ -153,6 +153,19 @@ impl MultiClusterEngine {
         }
     }
 
+    pub(super) fn local_cluster_name(&self) -> &str {
+        let given = self.spec.local_cluster_name.as_deref();
+        let default = || CATALOG.values["hubconfig"]["localClusterName"].as_str();
+        (given.filter(|name| !name.is_empty()).or_else(default)).unwrap_or_default()
+    }
+
+    /// Those of the switches without a chart that are on.
+    pub(super) fn switches(&self) -> impl Iterator<Item = &'static String> {
+        let toggles = &self.spec.overrides.components;
+        let is_on = |name: &&String| toggles.iter().all(|it| it.enabled || it.name != **name);
+        CATALOG.without_charts.iter().filter(is_on)
+    }
+
     pub(super) fn is_externally_managed(&self, entry: &Entry) -> bool {
         (entry.names()).any(|name| self.externally_managed.iter().any(|other| other == name))
     }
@@ -164,6 +177,13 @@ impl MultiClusterEngine {
         if !infrastructure.is_empty() {
             let path = "spec.overrides.infrastructureCustomNamespace";
             validate::label(path, "namespace", infrastructure)?;
+        }
+        let (path, local) = ("spec.localClusterName", self.local_cluster_name());
+        validate::label(path, "cluster name", local)?;
+        let longest = CATALOG.guards.longest_local_cluster_name;
+        if local.len() > longest {
+            let advice = format!("shorten it to {longest} characters");
+            return Err(FieldError::new(path, "this name is too long", advice));
         }
         if self.annotation(&CATALOG.annotations.deployment_mode) == Some("Hosted") {
             let (problem, advice) = ("hosted mode is not supported", "leave it to the operator");

@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use secateur_crds::Values;
 use secateur_renderer::merge_values;
-use secateur_source::{Kind, Mode, Tree};
+use secateur_source::Mode;
 use serde_json::{Value, json};
 
 use super::catalog::CATALOG;
 use super::live::{LiveSettings, with_prefix};
 use super::resource::{Availability, Toleration};
+use super::version::Version;
 use super::{MultiClusterEngine, images};
 use crate::Error;
 use crate::document::values::parse;
@@ -19,7 +20,7 @@ use crate::notes::Notes;
 
 pub(super) fn build(
     mce: &MultiClusterEngine,
-    tree: &Tree,
+    version: Option<Version>,
     live: Option<&LiveSettings>,
     mode: Mode,
     notes: &Notes,
@@ -30,7 +31,7 @@ pub(super) fn build(
     let images = images::gather(mce, live, &environment)?;
     set(&mut values, json!({"global": {"imageOverrides": images}}));
     match live {
-        Some(live) => set(&mut values, from_cluster(live, tree, notes)?),
+        Some(live) => set(&mut values, from_cluster(live, notes)?),
         None => notes.add(
             "With no cluster, the operator's settings are assumed: OpenShift, no proxy, and no \
              override ConfigMaps."
@@ -38,8 +39,9 @@ pub(super) fn build(
         ),
     }
     if let Some(installed) = live.and_then(|live| live.version.as_deref())
-        && minors_ahead(tree, installed)?.is_some_and(|ahead| ahead != 0)
+        && let Some(upgrade) = Version::upgrade_values(Version::parse(installed), version)
     {
+        merge_values(&mut values, upgrade);
         notes.add(format!(
             "Images that you did not give are those of the installed operator, {installed}."
         ));
@@ -97,7 +99,7 @@ fn from_document(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> Value
             "replicaCount": (spec.availability_config == Some(Availability::Basic)).then_some(1),
             "tolerations": (!tolerations.is_empty()).then_some(tolerations),
             "probeConfig": (!probes.is_empty()).then_some(probes),
-            "localClusterName": spec.local_cluster_name,
+            "localClusterName": mce.local_cluster_name(),
             "mCHNamespace": labels.get(&CATALOG.hub_namespace_label),
             "hubType": hub_type(mce, live),
             "enableFlightCtl": mce.annotation(&CATALOG.annotations.edge_manager) == Some("true"),
@@ -134,7 +136,7 @@ fn hub_type(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> &'static s
     }
 }
 
-fn from_cluster(live: &LiveSettings, tree: &Tree, notes: &Notes) -> Result<Value, Error> {
+fn from_cluster(live: &LiveSettings, notes: &Notes) -> Result<Value, Error> {
     let prefixed = with_prefix(&live.operator, &CATALOG.operator.template_prefix);
     let mut templates: Values = prefixed.map(|(key, value)| (key, value.into())).collect();
     for (label, bytes) in &live.template_overrides {
@@ -152,36 +154,13 @@ fn from_cluster(live: &LiveSettings, tree: &Tree, notes: &Notes) -> Result<Value
     if proxy.values().any(|value| !value.is_empty()) {
         hub.insert("proxyConfigs".to_owned(), json!(proxy));
     }
-    let ahead = minors_ahead(tree, live.version.as_deref().unwrap_or_default())?;
     let bundle = live.ca_bundle.as_ref().filter(|_| !live.open_shift);
     Ok(json!({
         "global": {
             "deployOnOCP": live.open_shift,
             "templateOverrides": templates,
-            "upgrading": ahead.is_some_and(|ahead| ahead != 0),
-            "eusUpgrading": ahead == Some(2),
             "servingCertCABundle": bundle.map(|bundle| BASE64_STANDARD.encode(bundle)),
         },
         "hubconfig": hub,
     }))
-}
-
-/// How many minor versions the source is past `installed`, when both are known.
-fn minors_ahead(tree: &Tree, installed: &str) -> Result<Option<i64>, Error> {
-    if tree.kind(&CATALOG.version_file)? != Kind::File {
-        return Ok(None);
-    }
-    let minor = |version: &str| {
-        version
-            .trim()
-            .split('.')
-            .nth(1)?
-            .parse::<u32>()
-            .ok()
-            .map(i64::from)
-    };
-    let ours = minor(&String::from_utf8_lossy(&tree.read(&CATALOG.version_file)?));
-    Ok(ours
-        .zip(minor(installed))
-        .map(|(ours, theirs)| ours - theirs))
 }

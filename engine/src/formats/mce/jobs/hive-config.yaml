@@ -1,0 +1,7 @@
+# The spec is the user's to fill in.
+apiVersion: hive.openshift.io/v1
+kind: HiveConfig
+metadata:
+  name: hive
+  annotations: {secateur.dev/create-once: "true"}
+spec: {}

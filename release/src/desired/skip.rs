@@ -1,0 +1,48 @@
+//! Recognises the manifests that a release leaves out for now, without that making them orphans.
+//!
+//! A manifest asks for this with an annotation. What the MultiClusterEngine's operator makes outside
+//! charts is also left out while its kind is missing, since the hub registers those kinds only once
+//! it runs.
+
+use secateur_inventory::ObjectId;
+use secateur_renderer::Manifest;
+
+use super::object::is_operators_work;
+use super::{Kinds, Object};
+use crate::manifest;
+
+/// Its value is the reason, which the plan shows.
+const SKIP: &str = "secateur.dev/skip";
+
+/// A manifest that is neither applied nor recorded.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// `None` if the cluster lacks its kind, so that no such object can exist.
+    pub id: Option<ObjectId>,
+    /// Its kind and name, for messages.
+    pub label: String,
+    pub reason: String,
+}
+
+pub(super) fn for_its_kind(manifest: &Manifest, kinds: &Kinds) -> Option<Skipped> {
+    let metadata = &manifest.object["metadata"];
+    let asked = metadata["annotations"][SKIP].as_str();
+    if asked.is_none() && !is_operators_work(&manifest.source) {
+        return None;
+    }
+    let kind = manifest::kind_of(&manifest.object);
+    kinds.lacks(&kind).then(|| Skipped {
+        id: None,
+        label: format!("{} {}", kind.kind, metadata["name"].as_str().unwrap_or("")),
+        reason: asked.unwrap_or("its kind is not served yet").to_owned(),
+    })
+}
+
+pub(super) fn as_asked(object: &Object) -> Option<Skipped> {
+    object.annotation(SKIP).map(|reason| Skipped {
+        id: Some(object.id.clone()),
+        label: object.id.to_string(),
+        reason: reason.to_owned(),
+    })
+}
