@@ -28,7 +28,9 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
             change.diff = fields::diff(inputs, object, step, &finder);
         }
         if step.action != Action::Conflict {
-            change.diff.extend(fields::untying(inputs, &object.id));
+            change
+                .diff
+                .extend(fields::untying(inputs, &object.id, step.action));
         }
         let hold = schedule
             .held_replaces
@@ -149,7 +151,8 @@ pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Chang
         let separator = if reason.is_empty() { "" } else { "; " };
         reason += &format!("{separator}would also delete {}", counted(&takes));
     }
-    let diff = Vec::from_iter(fields::untying(inputs, id).filter(|_| action != Action::Prune));
+    let diff =
+        Vec::from_iter(fields::untying(inputs, id, action).filter(|_| action != Action::Prune));
     if !diff.is_empty() {
         reason += &format!("; {}", StepReason::Untied);
     }

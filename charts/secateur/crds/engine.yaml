@@ -422,7 +422,7 @@ spec:
                 nullable: true
                 properties:
                   allowKinds:
-                    description: Which of `Namespace`, `CustomResourceDefinition`, `PersistentVolume` and `PersistentVolumeClaim` are deleted like any other kind instead of being held.
+                    description: Which of `Namespace`, `CustomResourceDefinition`, `PersistentVolume`, `PersistentVolumeClaim`, `HiveConfig` and `ClusterManager` are deleted like any other kind instead of being held.
                     items:
                       type: string
                     nullable: true

@@ -173,6 +173,38 @@ fn tls_profile_is_taken_over_and_follows_the_clusters() {
 }
 
 #[test]
+fn plan_shows_the_owner_reference_that_an_unlabelled_object_loses() {
+    let api = Api::start(Options::default());
+    let project = Project::on(&api, "hub");
+    serve(&api, "multicluster.openshift.io", "MultiClusterEngine");
+    let uid =
+        api.apply(ENGINE, "user", document(&project, "1", json!({})))["metadata"]["uid"].take();
+    let path = serve(&api, "example.com", "AddOn") + "/work-manager";
+    let mut add_on = json!({"apiVersion": "example.com/v1", "kind": "AddOn", "metadata": {"name": "work-manager"}});
+    project.write(
+        "pkg/templates/clustermanagementaddons/a.yaml",
+        add_on.to_string(),
+    );
+    project.chart(
+        &format!("{TOGGLE}/server-foundation"),
+        &[config_map("a", "a")],
+    );
+    let owner = json!({"apiVersion": "multicluster.openshift.io/v1", "kind": "MultiClusterEngine", "name": "mce", "uid": uid});
+    add_on["metadata"]["ownerReferences"] = json!([owner]);
+    api.apply(&path, OPERATOR, add_on);
+
+    assert_says(
+        &project.succeeds(PLAN).stdout,
+        &["adopt", "metadata.ownerReferences"],
+    );
+    project.succeeds(APPLY);
+    assert_eq!(
+        api.get(&path).unwrap()["metadata"]["ownerReferences"],
+        Value::Null
+    );
+}
+
+#[test]
 fn network_policy_is_created_once_and_an_absent_namespace_is_awaited() {
     const AWAITED: &str = "open-cluster-management-global-set";
     let api = Api::start(Options::default());

@@ -57,10 +57,11 @@ pub(super) fn diff(
     shown.map(show).collect()
 }
 
-/// The removal of an ownerReference to the operator's resource, if the object is ours and has one.
-pub(super) fn untying(inputs: Inputs, id: &ObjectId) -> Option<FieldChange> {
+/// The removal of an ownerReference to the operator's resource, if the object has one, and is ours
+/// or becomes so by `action`.
+pub(super) fn untying(inputs: Inputs, id: &ObjectId, action: Action) -> Option<FieldChange> {
     let (owner, live) = (&inputs.release.owner, &inputs.observed.live(id)?.metadata);
-    if !(owner.is_tied_to_operator(live) && owner.owns(live)) {
+    if !(owner.is_tied_to_operator(live) && (owner.owns(live) || action == Action::Adopt)) {
         return None;
     }
     let staying = owner.references_without_operator(live);
