@@ -108,7 +108,8 @@ fn plan(files: &Files, changed: &str) -> Run {
 fn assert_same(case: &str, files: &Files, changed: &str) {
     let run = plan(files, changed);
     assert_eq!(run.code, Some(0), "{case}: {}", run.stderr);
-    let (plan, objects) = (run.json(), if changed == MCE { 1 } else { 4 });
+    // The MultiClusterEngine has its chart's object and the HiveConfig.
+    let (plan, objects) = (run.json(), if changed == MCE { 2 } else { 4 });
     let all = plan["changes"].as_array().unwrap().len();
     let unchanged = named(&plan, "unchanged").len();
     assert_eq!((all, unchanged), (objects, objects), "{case}: {plan}");

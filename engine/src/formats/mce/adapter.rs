@@ -11,7 +11,7 @@ use secateur_source::Tree;
 
 use super::catalog::CATALOG;
 use super::jobs::Jobs;
-use super::{chart, guards, images, patches};
+use super::{chart, components, guards, images, patches};
 use crate::{Error, Precondition, Resolved};
 
 /// What a translation leaves to be done once the charts are read.
@@ -58,6 +58,7 @@ impl OperatorAdapter {
 
     pub(crate) fn finish(self, resolved: &mut Resolved) -> Result<(), Error> {
         let spec = &mut resolved.engine.spec;
+        components::add_dependencies(&mut spec.components);
         let mut missing = self.fill_images(spec, &mut resolved.packages)?;
         missing.extend(self.jobs.add(&self.tree, spec, &mut resolved.packages)?);
         resolved.notes.push(self.jobs.left_undone(spec));

@@ -96,17 +96,17 @@ pub(super) fn all(mce: &MultiClusterEngine, layout: &Layout) -> Vec<Component> {
         .iter()
         .filter_map(|entry| toggled(mce, layout, entry));
     let shared = shared_crds(mce, layout).into_iter();
-    let mut components: Vec<_> = shared.chain(always).chain(toggled).collect();
-    add_dependencies(&mut components);
-    components
+    shared.chain(always).chain(toggled).collect()
 }
 
-/// The operator lets a component run without the one that it needs, so that is no error here.
-fn add_dependencies(components: &mut [Component]) {
+/// The operator lets a component run without the one that it needs, so that must be no error. Any
+/// overlay may disable the latter, which is why this waits for the final components.
+pub(super) fn add_dependencies(components: &mut [Component]) {
     for entry in &CATALOG.components {
         let is_on = |name: &&String| components.iter().any(|c| c.name == **name && c.enabled());
         if let Some(needed) = entry.needs.as_ref().filter(is_on)
             && let Some(component) = components.iter_mut().find(|c| c.name == entry.name)
+            && !component.depends_on.contains(needed)
         {
             component.depends_on.push(needed.clone());
         }

@@ -119,7 +119,8 @@ async fn maestro_has_its_own_namespace_and_the_hubs_grpc_server() {
 #[tokio::test]
 async fn users_of_add_on_kinds_follow_the_cluster_manager_if_it_is_on() {
     for (is_on, expected) in [(true, &["cluster-manager"][..]), (false, &[])] {
-        let resolved = release("2.9", "", &toggles(&[("cluster-manager", is_on)])).await;
+        let overlay = format!("components: [{{name: cluster-manager, enabled: {is_on}}}]");
+        let resolved = release("2.9", &format!("secateur.dev/overlay: '{overlay}'"), "").await;
         let hypershift = resolved.engine.spec.component("hypershift").unwrap();
         assert_eq!(hypershift.depends_on, expected);
     }
