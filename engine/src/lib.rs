@@ -25,6 +25,7 @@ mod validate;
 pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
 pub use error::Error;
 pub use formats::mce::site::Operator;
+pub use formats::mce::upgrade_values;
 pub use load::{
     Compared, Comparison, Edition, History, Lineage, Loader, PastRelease, Request,
     with_chart_version,

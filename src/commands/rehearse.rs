@@ -136,6 +136,7 @@ async fn rehearse(
         .map(without_api_backends)
         .map(with_simulated_checks);
     let [old, new] = releases.map(|resolved| Loaded::from(resolved).release);
+    let new = new.replacing(&old);
     let mut stand_ins = StandIns::new(client, new.engine()).await?;
     client.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();

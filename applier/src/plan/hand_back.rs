@@ -68,9 +68,13 @@ impl Heir<'_> {
     /// The ownerReferences with the operator's added, if it is missing. An object can have only one
     /// controller, and the operator's own Namespace is not the operator's to delete.
     fn references(self, id: &ObjectId, live: &Metadata) -> Option<Value> {
+        let names = [
+            id.kind.kind.clone(),
+            format!("{}/{}", id.kind.kind, id.name),
+        ];
         let operator = self
             .operator
-            .filter(|it| !it.unowned_kinds.contains(&id.kind.kind))?;
+            .filter(|it| !names.iter().any(|name| it.unowned.contains(name)))?;
         let has_controller = live
             .owner_references
             .iter()

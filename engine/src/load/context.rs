@@ -124,7 +124,7 @@ impl LoadContext {
             }
         };
         let name = engine.metadata.name.as_deref().filter(|_| is_mce);
-        let preconditions = name.map(mce::operator_is_paused).into_iter().collect();
+        let preconditions = name.map(mce::before_delete).into_iter().collect();
         Ok((engine, preconditions))
     }
 

@@ -12,7 +12,8 @@ use secateur_source::Tree;
 use super::context::{Draft, LoadContext, RootDocument};
 use super::locate::{self, Checkout};
 use super::{finish, packages};
-use crate::formats::mce::site::{Minor, Operator, Site};
+use crate::formats::mce::site::{Operator, Site};
+use crate::formats::mce::version::Version;
 use crate::formats::mce::{self, OperatorAdapter};
 use crate::{Error, Resolved};
 
@@ -93,13 +94,13 @@ impl LoadContext {
         };
         // `--revision` can say which commit of the installed release it is, and nothing else.
         let given = self.request.revision.as_deref().map(tree).transpose()?;
-        let is_installed = |it: &Tree| Minor::of_tree(it) == Some(current);
+        let is_installed = |it: &Tree| Version::of(it).is_ok_and(|it| it == Some(current));
         let is_ignored = given.as_ref().is_some_and(|it| !is_installed(it));
         let own = given
             .filter(is_installed)
             .map_or_else(|| tree(&current.branch()), Ok)?;
         let branches = checkout.repository.branches()?;
-        let minors = BTreeSet::from_iter(branches.iter().filter_map(|it| Minor::of_branch(it)));
+        let minors = BTreeSet::from_iter(branches.iter().filter_map(|it| Version::of_branch(it)));
         let mut editions = Vec::new();
         for minor in minors.range(..current) {
             let mut draft = self.compose(&root, Some(tree(&minor.branch())?))?;
@@ -132,7 +133,7 @@ impl LoadContext {
         })
     }
 
-    fn edition(&self, minor: Minor, mut draft: Draft) -> Result<Edition, Error> {
+    fn edition(&self, minor: Version, mut draft: Draft) -> Result<Edition, Error> {
         for component in draft
             .engine
             .spec
@@ -187,7 +188,7 @@ impl LoadContext {
         let is_its_tip = checkout
             .tree(&running.branch())
             .is_ok_and(|tip| tip.commit() == tree.commit());
-        match Minor::of_tree(&tree) {
+        match Version::of(&tree)? {
             Some(last) if last != running && !is_its_tip => Err(Error::Refused(format!(
                 "the installed operator is of release {running}, and the release last applied is {last}, so \
                  nothing was written. Install the operator of {last} and leave it paused, or apply {}; then \

@@ -3,12 +3,10 @@
 //! A sweep needs that to tell leftovers from what is in use, and a hand-back to give the operator its
 //! objects as it would have made them.
 
-use std::fmt;
-
-use secateur_source::Tree;
 use serde_json::{Value, json};
 
 use super::catalog::CATALOG;
+use super::version::Version;
 use super::{API_VERSION, KIND, on_cluster};
 use crate::document::Document;
 use crate::reader::ClusterReader;
@@ -16,41 +14,6 @@ use crate::{Error, ObjectRef};
 
 /// How the live resource is named in place of a file.
 const SPELLING: &str = "cluster:mce/";
-
-/// A release of the operator, without its patch number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Minor(u32, u32);
-
-impl Minor {
-    fn of(version: &str) -> Option<Self> {
-        let mut numbers = version.trim().trim_start_matches('v').split('.');
-        Some(Self(
-            numbers.next()?.parse().ok()?,
-            numbers.next()?.parse().ok()?,
-        ))
-    }
-
-    /// `None` for any other branch, and for that of a release from before the catalog's first.
-    pub(crate) fn of_branch(name: &str) -> Option<Self> {
-        let minor = Self::of(name.strip_prefix(&CATALOG.site.branch_prefix)?)?;
-        (minor.branch() == name && Some(minor) >= Self::of(&CATALOG.site.first_release))
-            .then_some(minor)
-    }
-
-    pub(crate) fn of_tree(tree: &Tree) -> Option<Self> {
-        Self::of(str::from_utf8(&tree.read(&CATALOG.version_file).ok()?).ok()?)
-    }
-
-    pub(crate) fn branch(self) -> String {
-        format!("{}{self}", CATALOG.site.branch_prefix)
-    }
-}
-
-impl fmt::Display for Minor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
 
 /// The operator that an install is handed back to.
 #[derive(Clone, Debug)]
@@ -60,8 +23,8 @@ pub struct Operator {
     pub manager: String,
     /// The ownerReference that it gives to what it creates.
     pub reference: Value,
-    /// The kinds that get none.
-    pub unowned_kinds: Vec<String>,
+    /// What gets none, each as `Kind` or `Kind/name`.
+    pub unowned: Vec<String>,
     /// The components that it keeps a record for while they are enabled.
     pub recorded: Vec<String>,
     /// The annotation that keeps it from overwriting a CRD.
@@ -110,7 +73,7 @@ impl<'a> Site<'a> {
 
     /// The release that the operator has finished installing, with the annotation and the value that
     /// it leaves on each object that it writes.
-    pub(crate) fn installed(&self) -> Result<(Minor, (String, String)), Error> {
+    pub(crate) fn installed(&self) -> Result<(Version, (String, String)), Error> {
         let status = &self.resource["status"];
         let (current, desired) = (
             status["currentVersion"].as_str(),
@@ -121,10 +84,13 @@ impl<'a> Site<'a> {
         let other = heading
             .filter(|it| !it.is_empty())
             .find(|it| Some(*it) != current);
-        match (current.and_then(|it| Some((Minor::of(it)?, it))), other) {
+        match (
+            current.and_then(|it| Some((Version::parse(it)?, it))),
+            other,
+        ) {
             (Some((minor, version)), None) => Ok((
                 minor,
-                (CATALOG.site.release_mark.clone(), version.to_owned()),
+                (CATALOG.annotations.release[0].clone(), version.to_owned()),
             )),
             (_, other) => Err(Error::Unsettled(format!(
                 "the operator has not finished installing {}, so nothing is swept; wait until \
@@ -152,13 +118,13 @@ impl<'a> Site<'a> {
     }
 
     /// The release of the operator that would take over, if that can be told.
-    pub(crate) fn running(&self) -> Result<Option<Minor>, Error> {
+    pub(crate) fn running(&self) -> Result<Option<Version>, Error> {
         let desired = self.resource["status"]["desiredVersion"].as_str();
         Ok(self
             .running_version()?
             .as_deref()
             .or(desired)
-            .and_then(Minor::of))
+            .and_then(Version::parse))
     }
 
     pub(crate) fn operator(&self) -> Result<Operator, Error> {
@@ -174,7 +140,7 @@ impl<'a> Site<'a> {
                 "apiVersion": API_VERSION, "kind": KIND, "name": name, "uid": metadata["uid"],
                 "controller": true, "blockOwnerDeletion": true,
             }),
-            unowned_kinds: CATALOG.site.unowned_kinds.clone(),
+            unowned: CATALOG.site.unowned.clone(),
             recorded: CATALOG
                 .components
                 .iter()
