@@ -4,13 +4,16 @@
 //! comments here as help, so they are written for users. A saved plan stores the groups that derive
 //! `Serialize`, which makes their field names a file format.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum, ValueHint};
 use jiff::SignedDuration;
 use secateur_applier::{Approval, Options, Target, Wait};
+use secateur_crds::Engine;
 use secateur_engine::Request;
+use secateur_release::Scope;
 use serde::{Deserialize, Serialize};
 
 use crate::progress::Consent;
@@ -19,7 +22,7 @@ use crate::terminal::shell_word;
 
 #[derive(Args, Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct EngineArgs {
-    /// The file of an Engine or MultiClusterEngine, or cluster:mce/NAME
+    /// A file, the name of an Engine on the cluster, or cluster:mce/NAME
     #[arg(value_name = "ENGINE", value_hint = ValueHint::FilePath)]
     pub(crate) file: PathBuf,
     #[command(flatten)]
@@ -38,9 +41,21 @@ pub(crate) struct SourceArgs {
 }
 
 impl EngineArgs {
-    /// What to ask the loader for.
-    pub(crate) fn request(&self) -> Request {
-        let mut request = Request::file(&self.file);
+    /// The name of an Engine on the cluster, unless ENGINE is a file or is spelt like one.
+    pub(crate) fn name(&self) -> Option<&str> {
+        let is_in_name = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
+        let is_like_a_file = (self.file.extension())
+            .is_some_and(|it| ["yaml", "yml", "json"].map(OsStr::new).contains(&it));
+        let name = self
+            .file
+            .to_str()
+            .filter(|it| it.starts_with(char::is_alphanumeric) && it.chars().all(is_in_name));
+        name.filter(|_| !is_like_a_file && !self.file.is_file())
+    }
+
+    /// What to ask the loader for. `stored` is the Engine that [`name`](Self::name) stands for.
+    pub(crate) fn request(&self, stored: Option<Engine>) -> Request {
+        let mut request = stored.map_or_else(|| Request::file(&self.file), Request::resource);
         request.revision.clone_from(&self.overrides.revision);
         request.source.clone_from(&self.overrides.source);
         request
@@ -132,6 +147,40 @@ impl OwnershipArgs {
         flags
             .into_iter()
             .filter_map(|(given, flag)| given.then_some(flag))
+            .collect()
+    }
+}
+
+#[derive(Args, Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct ScopeArgs {
+    /// Write and prune only this component; repeat it for several
+    #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    /// Run none of the charts' hooks
+    #[arg(long)]
+    pub(crate) no_hooks: bool,
+}
+
+impl ScopeArgs {
+    pub(crate) fn scope(&self) -> Scope {
+        let mut scope = Scope::default();
+        scope.only = self.only.iter().cloned().collect();
+        scope.skips_hooks = self.no_hooks;
+        scope
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// As they would be typed, each after a space.
+    pub(crate) fn flags(&self) -> String {
+        let only = self
+            .only
+            .iter()
+            .map(|it| format!(" --only {}", shell_word(it)));
+        only.chain(self.no_hooks.then(|| " --no-hooks".to_owned()))
             .collect()
     }
 }

@@ -13,8 +13,8 @@ use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 
 use crate::arguments::InspectArgs;
 use crate::commands::{
-    apply, bridge, controller, delete, hand_back, init, orphans, plan, rehearse, sandbox, status,
-    sweep,
+    apply, approve, bridge, controller, delete, hand_back, history, init, orphans, plan, rehearse,
+    rollback, sandbox, status, steer, sweep, test, why,
 };
 use crate::error::{Error, Result};
 use crate::runtime::{self, interruptible};
@@ -40,9 +40,27 @@ pub(crate) enum Command {
     Plan(plan::Args),
     /// Install or upgrade, and delete what the release dropped
     Apply(apply::Args),
-    /// Show each component's release number and readiness
-    #[command(after_help = status::EXAMPLES)]
-    Status(InspectArgs),
+    /// Show every Engine, or how each component of one is doing
+    Status(status::Args),
+    /// List an engine's releases, or show what one of them changed
+    History(history::Args),
+    /// Go back to an earlier release, with no source
+    Rollback(rollback::Args),
+    /// Run the charts' test hooks
+    Test(test::Args),
+    /// Tell where an object came from, or why it is held or kept
+    Why(why::Args),
+    /// Have the controller fetch and apply an Engine now
+    #[command(after_help = "Examples:\n  secateur reconcile shop")]
+    Reconcile(steer::Args),
+    /// Have the controller leave an Engine alone
+    #[command(after_help = "Examples:\n  secateur suspend shop")]
+    Suspend(steer::Args),
+    /// Have the controller take a suspended Engine up again
+    #[command(after_help = "Examples:\n  secateur resume shop")]
+    Resume(steer::Args),
+    /// Show what the controller holds, and let it be deleted
+    Approve(approve::Args),
     /// Delete an engine's objects and records
     Delete(delete::Args),
     /// List what earlier releases left behind, and delete it on approval
@@ -93,7 +111,7 @@ pub(crate) fn parse() -> Result<Command, clap::Error> {
 }
 
 impl Command {
-    /// Only `plan` and `sandbox` choose an exit code; the others succeed or return an error.
+    /// Only `plan`, `status` and `sandbox` choose an exit code; the others succeed or return an error.
     pub(crate) fn run(self) -> Result<ExitCode> {
         if !matches!(self, Self::Controller(_)) {
             crate::warnings::show();
@@ -103,7 +121,15 @@ impl Command {
             Self::Sandbox(args) => return runtime::run(sandbox::run(args)),
             Self::Controller(args) => runtime::run(controller::run(args))?,
             Self::Apply(args) => interruptible(apply::run(args))?,
-            Self::Status(args) => interruptible(status::run(args))?,
+            Self::Status(args) => return interruptible(status::run(args)),
+            Self::History(args) => interruptible(history::run(args))?,
+            Self::Rollback(args) => interruptible(rollback::run(args))?,
+            Self::Test(args) => interruptible(test::run(args))?,
+            Self::Why(args) => interruptible(why::run(args))?,
+            Self::Reconcile(args) => interruptible(steer::run(args, steer::Request::Reconcile))?,
+            Self::Suspend(args) => interruptible(steer::run(args, steer::Request::Suspend))?,
+            Self::Resume(args) => interruptible(steer::run(args, steer::Request::Resume))?,
+            Self::Approve(args) => interruptible(approve::run(args))?,
             Self::Delete(args) => interruptible(delete::run(args))?,
             Self::Sweep(args) => interruptible(sweep::run(args))?,
             Self::HandBack(args) => interruptible(hand_back::run(args))?,

@@ -3,21 +3,39 @@
 //! The engine crate has no Kubernetes client, yet loading may need live objects, such as those of
 //! `valuesFrom`. A command opens a [`Connection`] for each context, which lends the loader its client.
 
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use secateur_applier::{Cluster, Target};
-use secateur_crds::Engine;
-use secateur_engine::{ClusterRead, Loader, ObjectRef};
+use secateur_applier::{Class, Cluster, Target};
+use secateur_crds::{Engine, KubeConfigSecret};
+use secateur_engine::{ClusterRead, Loader, ObjectRef, Request};
 use secateur_source::{Fetcher, Mode, Options};
 
-use crate::error::Result;
+use crate::arguments::EngineArgs;
+use crate::engines;
+use crate::error::{Error, Result};
 
 /// One cluster, with the user's own login.
 #[derive(Clone)]
 pub(crate) struct Connection {
+    /// The cluster of the kubeconfig, where Engines are stored.
+    pub(crate) home: Cluster,
+    /// Where the engine's objects are. That is another cluster only for a stored Engine with
+    /// `kubeConfig`, whose ConfigMaps and Secrets are still at `home`.
     cluster: Cluster,
+    /// The Engine that ENGINE named, if it named one on the cluster.
+    pub(crate) stored: Option<Arc<Engine>>,
     /// `--as` was given, which wins over the Engine's ServiceAccount.
     is_impersonating: bool,
+}
+
+/// What to ask the loader for, in a command that uses no cluster unless ENGINE names an Engine on one.
+pub(crate) async fn offline_request(engine: &EngineArgs) -> Result<Request> {
+    let Some(name) = engine.name() else {
+        return Ok(engine.request(None));
+    };
+    let (_, stored) = Connection::open_with(name, &Target::default()).await?;
+    Ok(engine.request(Some(stored)))
 }
 
 /// All loads of a command get the same commits and chart versions, so a fleet gets one release.
@@ -29,10 +47,105 @@ pub(crate) fn offline_loader() -> Loader {
 
 impl Connection {
     pub(crate) async fn open(target: &Target) -> Result<Self> {
+        let home = Cluster::connect(target).await?;
         Ok(Self {
-            cluster: Cluster::connect(target).await?,
+            cluster: home.clone(),
+            home,
+            stored: None,
             is_impersonating: target.user.is_some(),
         })
+    }
+
+    /// Connects to where ENGINE is installed, and says what to ask the loader for.
+    pub(crate) async fn open_for(engine: &EngineArgs, target: &Target) -> Result<(Self, Request)> {
+        let Some(name) = engine.name() else {
+            return Ok((Self::open(target).await?, engine.request(None)));
+        };
+        let (mut connection, stored) = Self::open_with(name, target).await?;
+        if let Some(config) = &stored.spec.kube_config {
+            connection.cluster = connection.remote(&stored, &config.secret_ref).await?;
+            connection.is_impersonating = false;
+        }
+        connection.stored = Some(Arc::new(stored.clone()));
+        Ok((connection, engine.request(Some(stored))))
+    }
+
+    /// A name that is not found may be a mistyped file, so the error tells of both.
+    pub(crate) async fn open_with(name: &str, target: &Target) -> Result<(Self, Engine)> {
+        let find = async {
+            let connection = Self::open(target).await?;
+            Ok(engines::find(&connection.home, name)
+                .await?
+                .map(|it| (connection, it)))
+        };
+        let as_file = if Path::new(name).is_dir() {
+            format!(
+                "{name} is a folder; give the Engine's file, or write one with `secateur init {name}`"
+            )
+        } else {
+            format!("there is no file {name}")
+        };
+        let found: Result<_> = find.await;
+        Err(Error::Message(match found {
+            Ok(Some(found)) => return Ok(found),
+            Ok(None) => format!(
+                "{as_file}\nthe cluster has no Engine of that name; `secateur status` lists those that it has"
+            ),
+            Err(error) => {
+                format!("{as_file}\nan Engine of that name cannot be read either: {error}")
+            }
+        }))
+    }
+
+    /// The same limits hold as in the controller, since someone else wrote that kubeconfig.
+    async fn remote(&self, engine: &Engine, reference: &KubeConfigSecret) -> Result<Cluster> {
+        let (namespace, name) = (&engine.spec.target_namespace, &reference.name);
+        let secret = self.home.get("v1", "Secret", namespace, name).await?;
+        let cluster = secateur_controller::open_remote(&secret.unwrap_or_default(), reference);
+        cluster.map_err(|problem| {
+            Error::Message(format!(
+                "the kubeconfig in Secret {namespace}/{name} {problem}"
+            ))
+        })
+    }
+
+    /// The Engine, for a command that has to work while its source is down. If its `include` cannot
+    /// be read, it is returned as it is written, with a note.
+    pub(crate) async fn engine_as_known(
+        &self,
+        request: &Request,
+    ) -> Result<(Engine, Option<String>)> {
+        let error = match self.loader().engine(request).await {
+            Ok(engine) => return Ok((engine, None)),
+            Err(error) => error,
+        };
+        match self.loader().outline(request).await {
+            Some(engine) => Ok((
+                engine,
+                Some(format!(
+                    "The included Engine cannot be read, so what is stored on the cluster stands in for it: {error}"
+                )),
+            )),
+            None => Err(error.into()),
+        }
+    }
+
+    /// The Engine on the cluster that stands for the same install, which a controller may be running.
+    pub(crate) async fn controlled(&self, engine: &Engine) -> Result<Option<Engine>> {
+        if let Some(stored) = &self.stored {
+            return Ok(Some(Engine::clone(stored)));
+        }
+        let name = engine.metadata.name.as_deref().unwrap_or_default();
+        let found = match engines::find(&self.home, name).await {
+            // Someone who deploys from files need not be allowed to read Engines.
+            Err(Error::Applier(error)) if error.class() == Class::Forbidden => None,
+            found => found?,
+        };
+        let is_same = |it: &Engine| {
+            it.spec.target_namespace == engine.spec.target_namespace
+                && it.spec.kube_config.is_none()
+        };
+        Ok(found.filter(is_same))
     }
 
     /// Shares its fetches with [`offline_loader`], and reads live objects from this cluster.
@@ -63,6 +176,15 @@ impl secateur_engine::Cluster for Connection {
             namespace,
             name,
         } = object;
-        Box::pin(async move { Ok(self.cluster.get(api_version, kind, namespace, name).await?) })
+        let is_input = |engine: &Arc<Engine>| {
+            *namespace == engine.spec.target_namespace
+                && matches!(kind.as_str(), "ConfigMap" | "Secret")
+        };
+        let cluster = if self.stored.as_ref().is_some_and(is_input) {
+            &self.home
+        } else {
+            &self.cluster
+        };
+        Box::pin(async move { Ok(cluster.get(api_version, kind, namespace, name).await?) })
     }
 }

@@ -10,6 +10,7 @@ mod commands;
 mod comparison;
 mod connection;
 mod engine_yaml;
+mod engines;
 mod error;
 mod fleet;
 mod progress;

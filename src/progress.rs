@@ -99,12 +99,7 @@ impl Progress {
             self.prefix,
             count(doomed, "object")
         );
-        let _turn = lock(&KEYBOARD);
-        let answer = SCREEN.suspend(|| {
-            terminal::say(&question);
-            io::stdin().lines().next().and_then(Result::ok)
-        });
-        match answer.unwrap_or_default().trim().to_lowercase().as_str() {
+        match ask(&question).as_str() {
             "y" | "yes" => Review::Proceed,
             "all" if held > 0 => Review::Approve,
             _ => Review::Abort,
@@ -129,6 +124,16 @@ impl Progress {
         self.bar
             .set_message(waits.values().next().cloned().unwrap_or_default());
     }
+}
+
+/// Blocks until the user has typed a line, and returns it trimmed and in lower case.
+pub(crate) fn ask(question: &str) -> String {
+    let _turn = lock(&KEYBOARD);
+    let answer = SCREEN.suspend(|| {
+        terminal::say(question);
+        io::stdin().lines().next().and_then(Result::ok)
+    });
+    answer.unwrap_or_default().trim().to_lowercase()
 }
 
 /// Without a terminal, logs each wait that has lasted from one look to the next, once.

@@ -10,7 +10,7 @@ use secateur_applier::{Fingerprint, Plan};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::arguments::{EngineArgs, OwnershipArgs};
+use crate::arguments::{EngineArgs, OwnershipArgs, ScopeArgs};
 use crate::error::{Error, Result};
 
 const FORMAT_FIELD: &str = "secateurPlan";
@@ -21,6 +21,8 @@ const FORMAT: u64 = 1;
 pub(crate) struct SavedPlan {
     pub(crate) engine: EngineArgs,
     pub(crate) ownership: OwnershipArgs,
+    #[serde(default, skip_serializing_if = "ScopeArgs::is_whole")]
+    pub(crate) scope: ScopeArgs,
     /// See [`Connection::identity`](crate::connection::Connection::identity).
     pub(crate) cluster: Option<String>,
     pub(crate) basis: Fingerprint,

@@ -51,6 +51,12 @@ pub(crate) fn say_error(error: &dyn std::error::Error) {
     ));
 }
 
+/// A revision as people quote it: the start of a commit, or all of anything else.
+pub(crate) fn short(revision: &str) -> &str {
+    let is_commit = revision.bytes().all(|it| it.is_ascii_hexdigit());
+    revision.get(..12).filter(|_| is_commit).unwrap_or(revision)
+}
+
 /// Quotes a word if a POSIX shell would need it.
 pub(crate) fn shell_word(word: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./:@=+,".contains(c);

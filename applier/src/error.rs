@@ -187,6 +187,19 @@ pub(crate) enum Fault {
     /// What an earlier run said of a hook that is not yet due to be tried again.
     #[error("{0}")]
     HookStillFailed(String),
+    /// A release or a component that was asked for does not exist. The text says which do.
+    #[error("{0}")]
+    NoSuch(String),
+    #[error(
+        "the history is in Secrets of namespace {0}, and this user may not list them; grant `list` and `get` there"
+    )]
+    HiddenHistory(String),
+    #[error("{snapshot} {problem}. `secateur apply` does not need it")]
+    UnusableSnapshot { snapshot: String, problem: String },
+    #[error("this release was rolled back, and waits for its source or its spec to change")]
+    Rejected,
+    #[error("{0} of the tests did not pass")]
+    TestsFailed(usize),
     #[error("{0}")]
     Internal(String),
     #[error("{first}\n{}", .rest.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))]
@@ -234,11 +247,14 @@ impl Error {
             Fault::Cluster(error) => error.class(),
             Fault::Release(error) => error.class(),
             Fault::Several { first, .. } | Fault::Refused { refusal: first, .. } => first.class(),
-            Fault::NoNamespace { .. } | Fault::NeverComing { .. } => Class::NotFound,
+            Fault::NoNamespace { .. } | Fault::NeverComing { .. } | Fault::NoSuch(_) => {
+                Class::NotFound
+            }
             Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
                 Class::AlreadyExists
             }
             Fault::NotReady { .. } | Fault::AwaitsDependency { .. } => Class::Timeout,
+            Fault::HiddenHistory(_) => Class::Forbidden,
             Fault::Busy { .. }
             | Fault::Overtaken
             | Fault::RecordChanged(_)
@@ -250,6 +266,8 @@ impl Error {
             | Fault::RecordTooLarge { .. }
             | Fault::NarrowRecordCrd
             | Fault::Damaged(..)
+            | Fault::UnusableSnapshot { .. }
+            | Fault::Rejected
             | Fault::LostSeed { .. }
             | Fault::HeldReplace { .. }
             | Fault::Immutable { .. }
@@ -260,6 +278,7 @@ impl Error {
             | Fault::Failed { .. }
             | Fault::HookFailed { .. }
             | Fault::HookStillFailed(_)
+            | Fault::TestsFailed(_)
             | Fault::Interrupted
             | Fault::Skipped
             | Fault::Internal(_) => Class::Internal,
@@ -357,6 +376,11 @@ impl Error {
     /// current plan.
     pub fn is_stale_digest(&self) -> bool {
         matches!(*self.0, Fault::StaleDigest(_))
+    }
+
+    /// Whether a rollback stands in place of [`Options::wanted`](crate::Options::wanted).
+    pub fn is_rejected(&self) -> bool {
+        matches!(*self.0, Fault::Rejected)
     }
 
     /// Whether another run wrote between our reads and our first write, so that we must plan again.

@@ -31,6 +31,7 @@ mod setup;
 mod snapshots;
 mod summary;
 mod takeover;
+mod testing;
 mod wait;
 mod write;
 
@@ -51,7 +52,7 @@ use secateur_release::Seed;
 use crate::error::Result;
 use crate::observe::{Prerequisites, Records};
 use crate::plan::{Inputs, Schedule};
-use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop};
+use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop, TestResult};
 
 /// What [`execute`] needs: the schedule, all that it was planned from, and the caller's settings.
 pub(crate) struct Execution<'a> {
@@ -106,6 +107,9 @@ struct Progress {
     completed: BTreeSet<String>,
     statuses: BTreeMap<String, ComponentStatus>,
     status_conflicts: usize,
+    tests: Vec<TestResult>,
+    /// See [`Outcome::number`].
+    number: Option<u32>,
 }
 
 /// Carries out the schedule, and reports how far it came even if it failed.
@@ -146,6 +150,9 @@ impl<'a> Executor<'a> {
     async fn run(&self) -> Result<()> {
         if self.execution.inputs.release.sweep.is_some() {
             return self.sweep().await;
+        }
+        if self.execution.inputs.release.is_test {
+            return self.test().await;
         }
         let (ahead, snapshot) = futures::join!(self.write_ahead(), self.store_snapshot());
         let snapshot = match (ahead, snapshot) {

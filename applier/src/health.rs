@@ -7,6 +7,7 @@
 mod built_in;
 pub(crate) mod claims;
 mod custom;
+pub(crate) mod pods;
 
 use secateur_crds::HealthCheck;
 use secateur_inventory::{ObjectId, kinds};

@@ -8,7 +8,8 @@
 //! - [`repair`] undoes drift from a snapshot, when the release cannot be loaded or is refused.
 //! - [`hand_back()`] gives the install up, and leaves its objects in place.
 //! - [`compare()`] plans the upgrade from one release to another, with no cluster.
-//! - [`status()`] and [`orphans()`] report on what is installed.
+//! - [`rollback`] builds a release from a snapshot, and [`history()`] lists those.
+//! - [`status()`], [`orphans()`] and [`why()`] report on what is installed.
 //!
 //! # How a run works
 //!
@@ -45,6 +46,7 @@ mod fields;
 mod fingerprint;
 mod hand_back;
 mod health;
+mod history;
 mod observe;
 mod options;
 mod orphans;
@@ -53,6 +55,7 @@ mod plan;
 mod run;
 mod snapshot;
 mod status;
+mod why;
 
 pub use changes::{Action, Change, ContestedField, FieldChange, Object, Plan, Shown};
 pub use cluster::Cluster;
@@ -60,10 +63,15 @@ pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
 pub use fingerprint::{Basis, Fingerprint};
 pub use hand_back::{hand_back, last_commit};
+pub use history::{
+    Back, History, PastComponent, PastRelease, changes_of, history, installed, rollback,
+};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Provenance, Untracked, UntrackedObject, orphans, orphans_beside};
-pub use outcome::Outcome;
+pub use outcome::{Outcome, TestResult};
 pub use run::{apply, lacks_records, plan, repair};
 pub use secateur_cluster::{Class, ServedKind, Target};
 pub use secateur_release::Release;
+pub use snapshot::Standing;
 pub use status::{Installed, InstalledObject, State, status};
+pub use why::{Explanation, Rendering, why};

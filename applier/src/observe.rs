@@ -64,6 +64,17 @@ pub(crate) struct Stored {
     pub(crate) stand_ins: BTreeMap<String, Entries>,
     /// For a sweep: what the operator renders, and what any record lists.
     pub(crate) in_use: Entries,
+    pub(crate) set_aside: SetAside,
+}
+
+/// What the components that are suspended or out of scope would render. It is looked into only if
+/// there is something to prune.
+#[derive(Debug, Default)]
+pub(crate) struct SetAside {
+    /// Each object, with its component.
+    pub(crate) rendered: BTreeMap<ObjectId, String>,
+    /// A component that cannot be rendered, and so might render anything.
+    pub(crate) unknown: Option<String>,
 }
 
 /// The planner's whole view of the cluster.
@@ -167,7 +178,8 @@ impl Stored {
             }
             Some((name.clone(), past?))
         };
-        release.packages.keys().filter_map(past).collect()
+        let components = release.engine.spec.enabled_components();
+        components.filter_map(|it| past(&it.name)).collect()
     }
 }
 

@@ -6,6 +6,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use secateur_release::{Rejected, Scope};
+
 use crate::{Change, Fingerprint, Object, Plan};
 
 /// The settings of one run. Start from [`Options::default`] and change the fields that matter.
@@ -42,6 +44,14 @@ pub struct Options {
     ///
     /// [`ContestedField::pointer`]: crate::ContestedField::pointer
     pub postponed: BTreeSet<(Object, String)>,
+    /// Which components and hooks the run is about.
+    pub scope: Scope,
+    /// What the Engine asks for, if a controller runs it. While a rollback has rejected just that,
+    /// the run writes nothing, and ends with an error that [`is_rejected`](crate::Error::is_rejected).
+    pub wanted: Option<Rejected>,
+    /// For a caller that runs again and again with no `timeout`: the release has had all its time, so
+    /// if anything is still awaited, it has failed.
+    pub is_overdue: bool,
     /// Lets the caller end an apply early.
     pub stop: Stop,
 }
@@ -80,6 +90,9 @@ impl Default for Options {
             expected: None,
             retry_hooks: true,
             postponed: BTreeSet::new(),
+            scope: Scope::default(),
+            wanted: None,
+            is_overdue: false,
             stop: Stop::default(),
         }
     }

@@ -4,10 +4,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_cluster::ServedKind;
+use secateur_cluster::{Class, ServedKind};
 use secateur_crds::ComponentStatus;
 
-use crate::{Change, Error, Plan};
+use crate::error::Fault;
+use crate::{Change, Error, Object, Plan};
 
 /// How far a run came.
 #[derive(Debug, Default)]
@@ -37,11 +38,43 @@ pub struct Outcome {
     pub versions: Vec<(String, String)>,
     /// Writes of a record's status that met a conflict. The next run makes up for them.
     pub status_conflicts: usize,
+    /// The run began to apply a release that has never been in place as a whole, and did not
+    /// complete every component. So it is the release that is at fault, and not a later outage or a
+    /// prune that is stuck.
+    pub is_unfinished: bool,
+    /// The release's number in the history, if it has a snapshot.
+    pub number: Option<u32>,
+    /// The result of each test, in a run that only tests.
+    pub tests: Vec<TestResult>,
     /// Why the run did not finish. `None` if it succeeded, which it can with objects still held.
     pub error: Option<Error>,
 }
 
+/// How one of a chart's test Pods or Jobs ended.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct TestResult {
+    pub component: String,
+    #[serde(flatten)]
+    pub object: Object,
+    /// `None` if it passed.
+    pub failure: Option<String>,
+    /// The last lines that its containers printed, if it did not pass.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub log: String,
+}
+
 impl Outcome {
+    /// Whether the release itself has failed or ran out of time. Another run that was in the way, a
+    /// busy server and an interruption say nothing about it.
+    pub fn is_failed_release(&self) -> bool {
+        let is_its_fault = |error: &Error| {
+            !matches!(error.class(), Class::Conflict | Class::RateLimited)
+                && !matches!(*error.0, Fault::Interrupted)
+        };
+        self.is_unfinished && self.error.as_ref().is_some_and(is_its_fault)
+    }
+
     pub(crate) fn failed(error: Error) -> Self {
         Self {
             error: Some(error),

@@ -27,6 +27,7 @@ mod refusals;
 pub(crate) mod snapshots;
 mod steps;
 mod sweep;
+mod testing;
 #[cfg(test)]
 mod tests;
 
@@ -141,6 +142,9 @@ pub(crate) fn repairs(inputs: Inputs, is_current: &dyn Fn(&Object) -> bool) -> R
 pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     if let Some(sweep) = &inputs.release.sweep {
         return Ok(sweep::schedule(inputs, sweep));
+    }
+    if inputs.release.is_test {
+        return testing::schedule(inputs);
     }
     let mut schedule = Schedule {
         orphans: orphans::find(inputs),

@@ -19,6 +19,7 @@ mod recovery;
 mod refusal;
 mod renderer;
 mod repair;
+mod scope;
 mod secrets;
 mod stand_in;
 
@@ -176,6 +177,7 @@ impl Run<'_> {
             options.separate_install,
         )
         .await?;
+        refusal::of_rejected(release, &stored.snapshots, options)?;
         let seed = prerequisites.seed(&release.owner)?;
         let expected = options.expected.as_ref();
         let now = expected.map_or(client.now().as_second(), |basis| basis.time);
@@ -201,6 +203,7 @@ impl Run<'_> {
             observed =
                 Observed::read(client, release, discovery, observed.stored, &desired).await?;
         }
+        notes.extend(scope::fill(&renderer, &desired, &mut observed).await?);
         notes.extend(gaps.conclude(&mut desired, &observed));
         notes.extend(secrets::choose_seals(self, &prerequisites, &seed, &mut desired).await?);
         notes.extend(observed.block_unconvertible(client, &mut desired).await);

@@ -1,10 +1,14 @@
 //! Defines the stored form of a snapshot: one release, as it was rendered.
 //!
-//! A snapshot tells which fields the next release drops, and lets drift be repaired with no source.
+//! A snapshot tells which fields the next release drops, and lets drift be repaired and a release be
+//! rolled back with no source.
 //! It is gzipped JSON, cut into as many Secrets as it needs. The first of them has a [`Summary`] in
 //! an annotation, so a run that changes nothing reads only metadata. `observe::snapshots` reads
 //! them and `execute::snapshots` writes them; docs/architecture.md describes the format.
 
+mod contents;
+
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 
 use base64::Engine as _;
@@ -14,10 +18,13 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use secateur_cluster::Resource;
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, hex, kinds, sha256};
-use secateur_release::{Desired, Object, Release};
+use secateur_release::{Desired, Particulars, Release, Rollback};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+
+pub(crate) use contents::{Packable, contents};
 
 const FORMAT: u32 = 1;
 /// The label that has a snapshot's serial number, on each of its Secrets.
@@ -49,24 +56,38 @@ pub(crate) struct Summary {
     /// Some components could not be rendered yet, and are not in it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) partial: bool,
+    /// The components that `--only` named.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) only: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rollback: Option<Rollback>,
 }
 
 /// How far a release has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub(crate) enum Standing {
+#[non_exhaustive]
+pub enum Standing {
+    /// It is under way, or its run was cut off.
     Progressing,
+    /// A write or a hook failed, or it was not ready in time.
     Failed,
     /// All of it was written, and nobody waited for it to be ready.
     Applied,
+    /// All of it was written, and was seen to be ready.
     Ready,
 }
 
 /// What a snapshot holds. The large values stay JSON text until they are needed.
 #[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Contents<Json> {
     /// The Engine's spec, without its components and values.
     pub(crate) spec: Value,
     pub(crate) components: Vec<StoredComponent<Json>>,
+    /// The components that were suspended, externally managed or not planned yet. To come back to
+    /// this release is no reason to touch them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) left_alone: BTreeSet<String>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -78,6 +99,13 @@ pub(crate) struct StoredComponent<Json> {
     pub(crate) settings: Value,
     pub(crate) manifests: Vec<StoredManifest<Json>>,
     pub(crate) hooks: Vec<StoredManifest<Json>>,
+    /// Its hooks for a rollback or a test, with no key or hash.
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dormant: Vec<StoredManifest<Json>>,
+    /// Optional in this format, and so is all that a snapshot without it lacks: `dormant` and
+    /// `leftAlone`.
+    #[serde(default)]
+    pub(crate) particulars: Option<Particulars>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -101,17 +129,7 @@ impl Standing {
 
 impl Summary {
     /// The summary of a release that is about to begin. Its number and parts are yet to be set.
-    pub(crate) fn new(release: &Release, desired: &Desired, time: i64) -> Self {
-        let inputs = desired.components.iter().map(|component| {
-            let (settings, digest) = (&component.settings, &component.facts.input_digest);
-            json!([
-                settings.name,
-                digest,
-                settings.patches,
-                settings.ignore_fields
-            ])
-            .to_string()
-        });
+    pub(crate) fn new(release: &Release, desired: &Desired, inputs: String, time: i64) -> Self {
         Self {
             format: FORMAT,
             number: 0,
@@ -119,9 +137,11 @@ impl Summary {
             time,
             outcome: Standing::Progressing,
             parts: 0,
-            inputs: hex(&sha256(inputs)[..16]),
+            inputs,
             objects: hex(&sha256(desired.objects.values().map(|it| &it.hash))[..16]),
             partial: !release.deferred.is_empty(),
+            only: release.scope.only.clone(),
+            rollback: release.rollback.clone(),
         }
     }
 
@@ -144,16 +164,15 @@ pub(crate) fn secret_id(owner: &Owner, serial: u32, part: usize) -> ObjectId {
 
 /// The Secrets of a snapshot, in order. It sets the number of parts in `summary`.
 pub(crate) fn to_secrets(
-    release: &Release,
-    desired: &Desired,
+    owner: &Owner,
+    contents: &Contents<Packable>,
     serial: u32,
     summary: &mut Summary,
 ) -> std::io::Result<Vec<Value>> {
     let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
-    packer.write_all(&serde_json::to_vec(&contents(release, desired))?)?;
+    packer.write_all(&serde_json::to_vec(contents)?)?;
     let packed = packer.finish()?;
     summary.parts = packed.chunks(PART_BYTES).len();
-    let owner = &release.owner;
     let secret = |(part, bytes): (usize, &[u8])| {
         let mut metadata = json!({
             "name": secret_id(owner, serial, part).name,
@@ -174,37 +193,8 @@ pub(crate) fn to_secrets(
     Ok(packed.chunks(PART_BYTES).enumerate().map(secret).collect())
 }
 
-fn contents<'a>(release: &Release, desired: &'a Desired) -> Contents<&'a Value> {
-    let stored = |object: &'a Object| StoredManifest {
-        key: object.id.key(),
-        hash: object.hash.clone(),
-        source: object.source.clone(),
-        object: &object.body,
-    };
-    let components = desired.components.iter().map(|component| {
-        let package = release.packages.get(component.name());
-        let (chart, version) = package.map_or(("", ""), |it| it.chart.name_and_version());
-        let mut settings = component.settings.clone();
-        settings.values.clear();
-        StoredComponent {
-            name: component.name().to_owned(),
-            chart: chart.to_owned(),
-            version: version.to_owned(),
-            settings: json!(settings),
-            manifests: desired.manifests_of(component).map(stored).collect(),
-            hooks: component.hooks.iter().map(stored).collect(),
-        }
-    });
-    let mut spec = release.engine.spec.clone();
-    (spec.components, spec.values) = Default::default();
-    Contents {
-        spec: json!(spec),
-        components: components.collect(),
-    }
-}
-
 /// Reads a snapshot from all of its Secrets, in order. `None` if it is damaged.
-pub(crate) fn from_secrets(secrets: &[Value]) -> Option<Unpacked> {
+pub(crate) fn from_secrets<Json: DeserializeOwned>(secrets: &[Value]) -> Option<Contents<Json>> {
     let mut packed = Vec::new();
     for secret in secrets {
         STANDARD

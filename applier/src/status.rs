@@ -12,7 +12,7 @@ use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::health::{self, Health, claims};
+use crate::health::{self, Health, claims, pods};
 use crate::observe::{self, Found, Prerequisites, Records};
 use crate::{Cluster, Object};
 
@@ -24,6 +24,8 @@ pub struct Installed {
     pub name: String,
     /// `false` if the component is disabled or removed, and only its record is left.
     pub enabled: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub suspended: bool,
     /// `Release.Revision`. `None` if secateur has not applied the component.
     pub revision: Option<u32>,
     /// When that revision was made, in RFC 3339.
@@ -92,6 +94,7 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
     )
     .await?;
     let idle_claims = idle_claims(&client, &found).await?;
+    let explained = explained(&client, &found).await;
     let mut names: Vec<_> = engine.spec.enabled_components().map(|c| &c.name).collect();
     names.extend(records.iter().map(|(name, _)| name));
     names.sort();
@@ -113,6 +116,9 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
                         "it is bound when a pod first uses it".to_owned(),
                     )
                 }
+                (state @ (State::Waiting | State::Failed), why) => {
+                    (state, why + explained.get(&id).map_or("", String::as_str))
+                }
                 found => found,
             };
             let is_expected =
@@ -128,6 +134,7 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         Installed {
             name: name.clone(),
             enabled: !release.removes(name),
+            suspended: component.is_some_and(|it| it.suspend()),
             revision: facts.map(|facts| facts.revision),
             time: time.map(|time| time.to_string()),
             pending: facts.is_some_and(|facts| facts.pending || facts.unapplied),
@@ -140,6 +147,28 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
         }
     };
     Ok(names.into_iter().map(installed).collect())
+}
+
+/// For each workload that is not ready, what its pods add to the reason.
+async fn explained<'a>(
+    client: &Client,
+    found: &'a BTreeMap<ObjectId, Found>,
+) -> BTreeMap<&'a ObjectId, String> {
+    let (mut ids, mut looks) = (Vec::new(), Vec::new());
+    for (id, found) in found {
+        if let Found::Present(_, live) = found
+            && matches!(
+                state(id, Some(found), &[]).0,
+                State::Waiting | State::Failed
+            )
+        {
+            ids.push(id);
+            looks.push(pods::explained(client, id, &live.body, ""));
+        }
+    }
+    ids.into_iter()
+        .zip(futures::future::join_all(looks).await)
+        .collect()
 }
 
 /// The volume claims that wait for their first pod, which an apply does not wait for either.

@@ -20,6 +20,8 @@ pub struct Discovery {
     kinds: BTreeMap<GroupKind, Vec<Resource>>,
     /// The group and version of each API that is registered but did not answer.
     unreachable: BTreeSet<(String, String)>,
+    /// Each short name, such as `deploy`, with its kind.
+    short_names: BTreeSet<(String, GroupKind)>,
 }
 
 /// Whether the cluster serves a kind.
@@ -101,6 +103,21 @@ impl Discovery {
         let preferred = self.kinds.values().filter_map(|versions| versions.first());
         // Events say nothing of ownership, and two groups serve each one.
         preferred.filter(|resource| resource.is_stored && resource.plural != "events")
+    }
+
+    /// The stored kinds that kubectl would take this spelling for: a kind, its plural or its short
+    /// name in any case, with or without `.GROUP`.
+    pub fn called(&self, spelling: &str) -> Vec<&Resource> {
+        let spelling = spelling.to_lowercase();
+        let (name, group) = spelling.split_once('.').unzip();
+        let name = name.unwrap_or(&spelling);
+        let is_meant = |it: &&Resource| {
+            group.is_none_or(|group| it.kind.group == group)
+                && (it.kind.kind.eq_ignore_ascii_case(name)
+                    || it.plural == name
+                    || (self.short_names).contains(&(name.to_owned(), it.kind.clone())))
+        };
+        self.stored().filter(is_meant).collect()
     }
 
     /// The kind that the CRD of this name (`plural.group`) defines, in its preferred version.

@@ -169,6 +169,23 @@ impl Client {
         self.object(&call, resource, Form::Whole).await
     }
 
+    /// The last `lines` that a container of this pod printed, with known secret values hidden.
+    pub async fn log(
+        &self,
+        pods: &Resource,
+        id: &ObjectId,
+        container: &str,
+        lines: usize,
+    ) -> Result<String, Failure> {
+        const MOST_BYTES: usize = 64 << 10;
+        let (pod, container) = (pods.path(id), encode(container));
+        let path =
+            format!("{pod}/log?container={container}&tailLines={lines}&limitBytes={MOST_BYTES}");
+        let call = Call::get(path, "*/*", format!("read the log of {id}"));
+        let bytes = self.send(&call).await?;
+        Ok(self.redactor().text(&String::from_utf8_lossy(&bytes)))
+    }
+
     /// Sends a call whose answer is one object. For a write, it notes the version that resulted.
     pub(crate) async fn object(
         &self,

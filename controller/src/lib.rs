@@ -29,6 +29,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use error::StartError;
 pub use options::{Options, Webhook};
 pub use run::run;
+pub use watch::open_remote;
 
 /// Ignores poisoning: what is behind these locks stays valid if a holder panics, and one Engine's
 /// panic must not stop the others.

@@ -9,7 +9,7 @@
 
 mod connection;
 mod inbox;
-mod kubeconfig;
+pub(crate) mod kubeconfig;
 mod relay;
 mod routes;
 mod stream;
@@ -24,6 +24,8 @@ use kube::runtime::watcher::Event;
 use secateur_applier::Cluster;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
+
+pub use kubeconfig::open_remote;
 
 pub(crate) use connection::{Connection, Remotes};
 pub(crate) use inbox::{Inbox, Notice, Triggers, Version};

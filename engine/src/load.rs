@@ -18,6 +18,7 @@ mod inputs;
 mod lineage;
 mod locate;
 mod manifests;
+mod outline;
 mod packages;
 mod request;
 mod values;

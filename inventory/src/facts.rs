@@ -25,6 +25,9 @@ pub struct Facts {
     /// `.Release.IsInstall` in templates.
     #[serde(skip_serializing_if = "is_false")]
     pub install: bool,
+    /// The release was restored from a snapshot, so its hooks are those of a rollback.
+    #[serde(skip_serializing_if = "is_false")]
+    pub rollback: bool,
     /// The release has hooks left to run, or is an install that has not finished.
     #[serde(skip_serializing_if = "is_false")]
     pub pending: bool,

@@ -73,7 +73,7 @@ impl Metadata {
         self.deletion_timestamp.is_some()
     }
 
-    pub(crate) fn controller(&self) -> Option<&OwnerReference> {
+    pub fn controller(&self) -> Option<&OwnerReference> {
         let mut references = self.owner_references.iter();
         references.find(|reference| reference.controller == Some(true))
     }

@@ -124,6 +124,11 @@ impl Record {
         })
     }
 
+    /// The key of the owner label that its engine used when it was written.
+    pub fn owner_label(&self) -> Option<&str> {
+        self.metadata.annotation(OWNER_LABEL_ANNOTATION)
+    }
+
     /// Whether it has all of our marks, and no owner reference to the Go operator's resource.
     pub fn is_marked(&self, owner: &Owner) -> bool {
         self.metadata.annotation(FORMAT_ANNOTATION) == Some(FORMAT)

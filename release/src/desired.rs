@@ -92,6 +92,8 @@ pub struct RenderedComponent {
     pub entries: Entries,
     /// Its hooks, in the order that they run in.
     pub hooks: Vec<Object>,
+    /// Its hooks for a rollback or a test, where this release is neither. A snapshot stores them.
+    pub dormant: Vec<Manifest>,
     /// Whether any template gives an object that is not a hook. CRDs from `crds` do not count, nor
     /// does [the operator's work](Object::is_operators_work).
     pub renders_objects: bool,
@@ -111,8 +113,8 @@ pub struct RenderedComponent {
     /// An API version that the chart asked about and that is down. The chart may have left objects
     /// out because of that, so their absence is no reason to prune them.
     pub doubted_api: Option<String>,
-    /// Hooks of earlier releases that the chart renders only at an install. They stay in the
-    /// record, so that an upgrade does not prune them as orphans.
+    /// Hooks of earlier runs whose objects stay in the record, so that they are not pruned as
+    /// orphans: those that the chart renders only at an install, and this release's tests.
     pub install_only: Entries,
 }
 
@@ -125,9 +127,20 @@ impl RenderedComponent {
     pub fn phases(&self) -> [Phase; 2] {
         if self.facts.install {
             [Phase::PreInstall, Phase::PostInstall]
+        } else if self.facts.rollback {
+            [Phase::PreRollback, Phase::PostRollback]
         } else {
             [Phase::PreUpgrade, Phase::PostUpgrade]
         }
+    }
+
+    /// Those two, and then the tests if they are part of the release. A rollback is the way out of
+    /// a failure, so no test can fail it.
+    pub fn all_phases(&self) -> impl Iterator<Item = Phase> + use<> {
+        let has_tests = self.settings.test() && !self.facts.rollback;
+        self.phases()
+            .into_iter()
+            .chain(has_tests.then_some(Phase::Test))
     }
 }
 
@@ -223,8 +236,13 @@ impl Desired {
             .to_owned();
         let mut names = hook::Names::new(&release.owner, &component);
         let mut own = BTreeSet::new();
+        let asked = component
+            .all_phases()
+            .chain(release.is_test.then_some(Phase::Test));
+        let asked = Vec::from_iter(asked);
         for (index, mut manifest) in manifests.into_iter().enumerate() {
-            if hook::never_runs(&manifest.object) {
+            if hook::is_dormant(&manifest.object, &asked) {
+                component.dormant.push(manifest);
                 continue;
             }
             if let Some(skipped) = skip::for_its_kind(&manifest, kinds) {

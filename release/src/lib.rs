@@ -26,9 +26,12 @@ mod loading;
 mod manifest;
 mod release;
 mod render;
+mod replay;
+mod scope;
 mod sweep;
 
 pub use awaited::Awaited;
+pub use desired::scale::selector;
 pub use desired::{
     DRAWN_FROM, Desired, History, Moment, Object, Output, Past, Phase, RenderedComponent, Scaling,
     Skipped, stored,
@@ -39,5 +42,7 @@ pub use loading::{Loaded, load, load_to_apply};
 pub use manifest::{kind_of, normalised};
 pub use release::{Release, Sweep};
 pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};
+pub use replay::{Particulars, Rejected, Replay, Replayed, Rollback};
+pub use scope::Scope;
 pub use secateur_engine::Operator;
 pub use sweep::load_sweep;

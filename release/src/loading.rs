@@ -83,7 +83,8 @@ impl From<Resolved> for Loaded {
 }
 
 impl Loaded {
-    pub(crate) fn unconditional(release: Release, notes: Vec<String>) -> Self {
+    /// A release with nothing to check before it is applied.
+    pub fn unconditional(release: Release, notes: Vec<String>) -> Self {
         Self {
             release,
             notes,

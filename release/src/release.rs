@@ -12,7 +12,7 @@ use secateur_inventory::keeps::Occasion;
 use secateur_inventory::{GroupKind, Owner};
 use secateur_renderer::Package;
 
-use crate::Awaited;
+use crate::{Awaited, Replay, Rollback, Scope};
 
 /// An engine with the chart and final values of each enabled component. Cheap to clone.
 #[derive(Clone)]
@@ -37,6 +37,15 @@ pub struct Release {
     pub deferred: BTreeMap<String, Awaited>,
     /// Set if the release is not to be applied, and only its leftovers deleted.
     pub sweep: Option<Arc<Sweep>>,
+    /// Set if the release is taken from a snapshot. It then has no `packages`.
+    pub replay: Option<Arc<Replay>>,
+    pub rollback: Option<Rollback>,
+    /// Whether the release is not to be applied, and only its test hooks run.
+    pub is_test: bool,
+    /// See [`within`](Self::within).
+    pub scope: Scope,
+    /// The components that are suspended or out of scope, as the Engine declares them.
+    pub set_aside: Vec<Component>,
     /// How to load it again, if a component waits for its values.
     pub(crate) origin: Option<Arc<(Loader, Request)>>,
 }
@@ -66,6 +75,11 @@ impl Release {
             stand_in: None,
             deferred: BTreeMap::new(),
             sweep: None,
+            replay: None,
+            rollback: None,
+            is_test: false,
+            scope: Scope::default(),
+            set_aside: Vec::new(),
             origin: None,
         }
     }
@@ -99,11 +113,12 @@ impl Release {
         &self.engine
     }
 
-    /// Whether this release prunes the component: it is not listed, or it is disabled and not
-    /// externally managed.
-    pub fn removes(&self, component: &str) -> bool {
-        let component = self.engine.spec.component(component);
-        component.is_none_or(|component| !component.enabled() && !component.externally_managed())
+    /// Whether this release prunes the component: it is not listed or is disabled, and is not left
+    /// alone.
+    pub fn removes(&self, name: &str) -> bool {
+        let component = self.engine.spec.component(name);
+        !self.scope.excludes(name)
+            && component.is_none_or(|it| !it.enabled() && !it.externally_managed())
     }
 
     /// Why the component's orphans are unwanted, which decides the keep marks that apply.
@@ -115,9 +130,18 @@ impl Release {
         }
     }
 
-    /// Whether the component is externally managed, so that it is neither applied nor pruned.
-    pub fn leaves_alone(&self, component: &str) -> bool {
-        let component = self.engine.spec.component(component);
-        component.is_some_and(|component| component.externally_managed())
+    /// Whether the component is externally managed or set aside, and so neither applied nor pruned.
+    pub fn leaves_alone(&self, name: &str) -> bool {
+        let component = self.engine.spec.component(name);
+        self.scope.excludes(name) || component.is_some_and(Component::externally_managed)
+    }
+
+    /// The name and the version of the component's chart. Both are empty if it has none.
+    pub fn chart_of(&self, component: &str) -> (&str, &str) {
+        let replayed = self.replay.as_ref().and_then(|it| it.get(component));
+        let package = self.packages.get(component);
+        (replayed.map(|it| (it.chart.as_str(), it.version.as_str())))
+            .or(package.map(|it| it.chart.name_and_version()))
+            .unwrap_or_default()
     }
 }

@@ -12,6 +12,7 @@ mod component;
 mod lookups;
 mod memo;
 mod read_back;
+mod replayed;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -148,7 +149,7 @@ pub fn render_pair(old: &Release, new: &Release, setting: &Setting) -> Result<[V
     let twin = |component: &&Component| {
         let index = indexes.get(&component.name).copied();
         let index = index.filter(|&index: &usize| after[index] == *component)?;
-        (inputs(old, component) == inputs(new, component)).then_some(index)
+        (inputs(old, component)? == inputs(new, component)?).then_some(index)
     };
     let twins: Vec<_> = before.iter().map(twin).collect();
     let now = capabilities_now(setting);

@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use crate::arguments::{EngineArgs, Format};
-use crate::connection::offline_loader;
+use crate::connection::{offline_loader, offline_request};
 use crate::engine_yaml;
 use crate::error::Result;
 use crate::terminal;
@@ -57,7 +57,7 @@ struct Unrendered {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let (loader, request) = (offline_loader(), args.engine.request());
+    let (loader, request) = (offline_loader(), offline_request(&args.engine).await?);
     let now = secateur_release::load(&loader, &request).await?.release;
     let mut bridge = Bridge {
         spec: now.engine().spec.clone(),

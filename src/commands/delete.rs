@@ -10,7 +10,7 @@ use secateur_release::Loaded;
 
 use super::execution::{Executed, Execution};
 use super::plan::Planned;
-use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs};
+use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, ScopeArgs};
 use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::fleet::Fleet;
@@ -31,6 +31,9 @@ pub(crate) struct Args {
     output: Format,
     #[command(flatten)]
     run: RunArgs,
+    /// Run none of the charts' delete hooks
+    #[arg(long)]
+    no_hooks: bool,
     /// Records of this engine's name elsewhere on the cluster belong to another install
     #[arg(long)]
     separate_install: bool,
@@ -59,8 +62,19 @@ async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
 }
 
 async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
-    let connection = Connection::open(target).await?;
-    let (loader, request) = (connection.loader(), args.engine.request());
+    let (connection, request) = Connection::open_for(&args.engine, target).await?;
+    let loader = connection.loader();
+    if let Some(engine) = connection
+        .stored
+        .as_ref()
+        .filter(|it| it.status.is_some() && !it.spec.suspend() && !args.dry_run)
+    {
+        let name = engine.metadata.name.as_deref().unwrap_or_default();
+        return Err(Error::Message(format!(
+            "a controller runs Engine {name}, and would install it again. `kubectl delete engine {name}` \
+             has the controller remove it; or first run `secateur suspend {name}`"
+        )));
+    }
     let mut loaded = Loaded::removal(&loader, &request).await?;
     let cluster = connection.cluster_for(loaded.release.engine());
     if secateur_applier::lacks_records(&cluster, &loaded.release).await?
@@ -75,10 +89,16 @@ async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)
         adopt: false,
         separate_install: args.separate_install,
     };
+    let scope = ScopeArgs {
+        no_hooks: args.no_hooks,
+        ..ScopeArgs::default()
+    };
+    let mut options = args.run.options(ownership);
+    options.scope = scope.scope();
     let removal = Execution {
         loaded,
-        options: args.run.options(ownership),
-        command: args.engine.command("delete", target) + &ownership.flags(),
+        options,
+        command: args.engine.command("delete", target) + &scope.flags() + &ownership.flags(),
     };
     Ok((connection, removal))
 }

@@ -1,6 +1,6 @@
 //! Carries out a release on one cluster, and reports the outcome.
 //!
-//! `apply` and `delete` each prepare an [`Execution`] and run it. `rehearse` calls the applier
+//! `apply`, `rollback`, `test` and `delete` each prepare an [`Execution`] and run it. `rehearse` calls the applier
 //! itself, and uses only the report, [`Executed`].
 
 use std::io::{self, IsTerminal};
@@ -54,24 +54,38 @@ impl Execution {
         target: &Target,
         consent: Consent,
     ) -> Result<Executed> {
+        self.attempt(connection, target, consent)
+            .await?
+            .reportable()
+    }
+
+    /// Like [`run`](Self::run), but any failure of the run itself stays in its outcome.
+    pub(super) async fn attempt(
+        self,
+        connection: &Connection,
+        target: &Target,
+        consent: Consent,
+    ) -> Result<Executed> {
         self.loaded.check(connection).await?;
         let Loaded { release, notes, .. } = self.loaded;
         let progress = Progress::new(target.context.as_deref(), consent);
         let cluster = connection.cluster_for(release.engine());
-        let mut outcome =
-            secateur_applier::apply(&cluster, &release, &self.options, &progress).await;
-        match outcome.error.take_if(|_| !outcome.wrote) {
-            Some(error) => Err(error.into()),
-            None => Ok(Executed {
-                outcome,
-                notes,
-                command: self.command,
-            }),
-        }
+        let outcome = secateur_applier::apply(&cluster, &release, &self.options, &progress).await;
+        Ok(Executed {
+            outcome,
+            notes,
+            command: self.command,
+        })
     }
 }
 
 impl Executed {
+    /// Only the error, if the run failed before its first write.
+    pub(super) fn reportable(mut self) -> Result<Self> {
+        let error = self.outcome.error.take_if(|_| !self.outcome.wrote);
+        error.map_or(Ok(self), |error| Err(error.into()))
+    }
+
     /// What was done, what is held, and what needed nothing.
     pub(super) fn changes(&self) -> Vec<&Change> {
         let outcome = &self.outcome;
@@ -121,7 +135,11 @@ impl Report for Executed {
                 clean_lines(notes.trim())
             );
         }
-        text += &(note_lines(&self.all_notes()) + &self.summary() + "\n");
+        text += &note_lines(&self.all_notes());
+        // After a failure, "No objects." would read as if the release had none.
+        if outcome.error.is_none() || !self.changes().is_empty() {
+            text += &(self.summary() + "\n");
+        }
         if let pending @ 1.. = self.still_to_prune().len() {
             text += &format!(
                 "Not gone yet: {}, which the next run sees to.\n",
@@ -147,6 +165,7 @@ impl Report for Executed {
             "pendingPrune": outcome.pending_prune,
             "pruneDigest": outcome.prune_digest,
             "components": outcome.components,
+            "release": outcome.number,
             "notes": self.all_notes(),
             "error": self.failure(),
         })

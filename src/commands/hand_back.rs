@@ -44,8 +44,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 }
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<HandedBack> {
-    let connection = Connection::open(&target).await?;
-    let (loader, request) = (connection.loader(), args.engine.request());
+    let (connection, request) = Connection::open_for(&args.engine, &target).await?;
+    let loader = connection.loader();
     let engine = loader.engine(&request).await?;
     let cluster = connection.cluster_for(&engine);
     let applied = secateur_applier::last_commit(&cluster, &engine).await?;

@@ -23,8 +23,8 @@ pub(crate) async fn run(args: InspectArgs) -> Result<()> {
 }
 
 async fn find(engine: EngineArgs, target: Target) -> Result<Untracked> {
-    let connection = Connection::open(&target).await?;
-    let (loader, request) = (connection.loader(), engine.request());
+    let (connection, request) = Connection::open_for(&engine, &target).await?;
+    let loader = connection.loader();
     let engine = loader.engine(&request).await?;
     let cluster = connection.cluster_for(&engine);
     if loader.is_operators(&request).await? {

@@ -16,9 +16,9 @@ use secateur_report::text::{clean, note_lines};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
-use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs};
+use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, ScopeArgs};
 use crate::comparison::Sides;
-use crate::connection::{Connection, offline_loader};
+use crate::connection::{Connection, offline_loader, offline_request};
 use crate::error::{Error, Result};
 use crate::fleet::{ClusterResult, Fleet, Report};
 use crate::saved_plan::SavedPlan;
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     engine: EngineArgs,
     /// Compare with this revision or Engine file, and use no cluster
-    #[arg(long, value_name = "REF|FILE", conflicts_with_all = ["out", "adopt", "separate_install", "contexts"])]
+    #[arg(long, value_name = "REF|FILE", conflicts_with_all = ["out", "adopt", "separate_install", "contexts", "only", "no_hooks"])]
     from: Option<String>,
     /// The form of the output
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
@@ -54,6 +54,8 @@ pub(crate) struct Args {
     /// Exit with 3 if anything would be pruned or held
     #[arg(long)]
     fail_on_prune: bool,
+    #[command(flatten)]
+    scope: ScopeArgs,
     #[command(flatten)]
     ownership: OwnershipArgs,
     #[command(flatten)]
@@ -113,7 +115,9 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
-    let comparison = offline_loader().compare(&engine.request(), from).await?;
+    let comparison = offline_loader()
+        .compare(&offline_request(engine).await?, from)
+        .await?;
     let compared = Some(Sides::of(&comparison));
     let [old, new] = [comparison.old, comparison.new].map(|side| Loaded::from(side.release));
     let mut plan = block_in_place(|| secateur_applier::compare(&old.release, &new.release))?;
@@ -126,12 +130,12 @@ async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
 }
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
-    let connection = Connection::open(&target).await?;
-    let loaded =
-        secateur_release::load_to_apply(&connection.loader(), &args.engine.request()).await?;
+    let (connection, request) = Connection::open_for(&args.engine, &target).await?;
+    let loaded = secateur_release::load_to_apply(&connection.loader(), &request).await?;
     let refusals = loaded.refusals(&connection).await?.into_iter();
     let cluster = connection.cluster_for(loaded.release.engine());
-    let options = args.ownership.options();
+    let mut options = args.ownership.options();
+    options.scope = args.scope.scope();
     let mut plan = secateur_applier::plan(&cluster, &loaded.release, &options).await?;
     plan.notes.extend(loaded.notes);
     plan.notes
@@ -140,12 +144,14 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
         let saved = SavedPlan {
             engine: args.engine.clone(),
             ownership: args.ownership,
+            scope: args.scope.clone(),
             cluster: connection.identity().await?,
             basis: plan.basis.clone(),
         };
         saved.write(path, &plan)?;
     }
-    let mut command = args.engine.command("apply", &target) + &args.ownership.flags();
+    let mut command =
+        args.engine.command("apply", &target) + &args.scope.flags() + &args.ownership.flags();
     if let Some(path) = &args.out {
         command += &format!(
             " --plan {}",

@@ -22,7 +22,7 @@ use super::execution::Executed;
 use super::sandbox::ServerArgs;
 use crate::arguments::{EngineArgs, Format, OwnershipArgs, duration};
 use crate::comparison::Sides;
-use crate::connection::offline_loader;
+use crate::connection::{offline_loader, offline_request};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
@@ -81,7 +81,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
-    let request = args.engine.request();
+    let request = offline_request(&args.engine).await?;
     let comparison = offline_loader().compare(&request, &args.from).await?;
     let compared = Sides::of(&comparison);
     let (old, mut new) = (comparison.old.release, comparison.new.release);

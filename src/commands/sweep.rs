@@ -60,8 +60,8 @@ async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
 }
 
 async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
-    let connection = Connection::open(target).await?;
-    let loaded = secateur_release::load_sweep(&connection.loader(), &args.engine.request()).await?;
+    let (connection, request) = Connection::open_for(&args.engine, target).await?;
+    let loaded = secateur_release::load_sweep(&connection.loader(), &request).await?;
     let mut options = OwnershipArgs::default().options();
     options.approval = args
         .approve

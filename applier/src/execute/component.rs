@@ -176,7 +176,7 @@ impl Executor<'_> {
         component: &RenderedComponent,
         objects: Vec<&Object>,
     ) -> Result<()> {
-        let [before, after] = component.phases();
+        let [before, _] = component.phases();
         let home = self.home(component.name());
         self.preflight(component, Checkpoint::Start).await?;
         self.inherit_hooks(component.name()).await?;
@@ -219,7 +219,9 @@ impl Executor<'_> {
         let noted = self.note_ended_jobs(&home, component, &objects).await;
         Error::of_all([ready, noted])?;
         if component.facts.pending {
-            self.run_hooks(&home, &component.hooks, after).await?;
+            for phase in component.all_phases().skip(1) {
+                self.run_hooks(&home, &component.hooks, phase).await?;
+            }
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ const RUN_ANNOTATION: &str = "secateur.dev/hook-run";
 const SHORTEST_TTL: i64 = 300;
 
 /// A hook, and what the plan says of it in one phase.
-type Planned<'a> = (&'a Object, &'a HookRun);
+pub(super) type Planned<'a> = (&'a Object, &'a HookRun);
 
 /// Records that these hooks succeeded, so that a later run does not repeat them.
 fn note_successes(facts: &mut Facts, passed: &[Planned]) {
@@ -114,7 +114,11 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn planned_hooks<'h>(&'h self, hooks: &'h [Object], phase: Phase) -> Vec<Planned<'h>> {
+    pub(super) fn planned_hooks<'h>(
+        &'h self,
+        hooks: &'h [Object],
+        phase: Phase,
+    ) -> Vec<Planned<'h>> {
         let planned = |hook: &'h Object| {
             let mut runs = self.execution.schedule.hooks.iter();
             let is_it = |run: &&HookRun| {
@@ -138,7 +142,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    async fn delete_succeeded(&self, passed: &[Planned<'_>]) -> Result<()> {
+    pub(super) async fn delete_succeeded(&self, passed: &[Planned<'_>]) -> Result<()> {
         for (hook, run) in passed.iter().rev() {
             self.delete_hook(hook, run, Moment::Success).await?;
         }
@@ -212,12 +216,19 @@ impl Executor<'_> {
             return advice.to_owned();
         }
         let secret = stored::id(self.owner, &run.component);
-        format!("{advice}. To remove the component without its hooks, delete {secret}")
+        format!(
+            "{advice}. To remove the component without its hooks, pass --no-hooks or delete {secret}"
+        )
     }
 
     /// Creates the hook's object, unless an earlier run already started it for this release and it
     /// has not been seen to fail. Then that object is returned, to be awaited again.
-    async fn start_hook(&self, hook: &Object, run: &HookRun, facts: &Facts) -> Result<Metadata> {
+    pub(super) async fn start_hook(
+        &self,
+        hook: &Object,
+        run: &HookRun,
+        facts: &Facts,
+    ) -> Result<Metadata> {
         let mark_with =
             |digest: &str| format!("{} {} {digest:.12}", run.phase.name(), facts.revision);
         let plain = mark_with(&facts.input_digest);
@@ -236,8 +247,9 @@ impl Executor<'_> {
             let is_started = metadata
                 .annotation(RUN_ANNOTATION)
                 .is_some_and(|it| it == mark || it == plain);
-            if is_started && !has_failed && !metadata.is_terminating() && self.owner.owns(metadata)
-            {
+            // Whoever asks for the tests wants a new result, and not the last one.
+            let is_spent = has_failed || self.execution.inputs.release.is_test;
+            if is_started && !is_spent && !metadata.is_terminating() && self.owner.owns(metadata) {
                 return Ok(metadata.clone());
             }
             if run.deletes.contains(&Moment::BeforeCreation) {
@@ -256,7 +268,12 @@ impl Executor<'_> {
 
     /// Deletes the hook's object, if the plan showed a delete at this moment and the gate still
     /// lets it.
-    async fn delete_hook(&self, hook: &Object, run: &HookRun, moment: Moment) -> Result<()> {
+    pub(super) async fn delete_hook(
+        &self,
+        hook: &Object,
+        run: &HookRun,
+        moment: Moment,
+    ) -> Result<()> {
         if !run.deletes.contains(&moment) {
             return Ok(());
         }

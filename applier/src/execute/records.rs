@@ -24,15 +24,19 @@ impl Executor<'_> {
         if self.needs_setup() {
             self.writer().await?;
         }
+        self.grow_records().await?;
+        let components = self.execution.inputs.desired.components.iter();
+        all(components.map(|component| self.move_in(component))).await
+    }
+
+    pub(super) async fn grow_records(&self) -> Result<()> {
         all(self.execution.schedule.ahead.iter().map(|ahead| {
             self.update_record(&ahead.name, |draft| {
                 draft.contents = ahead.contents.clone();
                 draft.replicas = ahead.replicas;
             })
         }))
-        .await?;
-        let components = self.execution.inputs.desired.components.iter();
-        all(components.map(|component| self.move_in(component))).await
+        .await
     }
 
     /// Brings the component's stored delete hooks up to date, and retires its other records, such

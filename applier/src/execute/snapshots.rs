@@ -3,7 +3,7 @@
 //! Snapshots help later runs, and this one does not need its own. So a refusal to store one is a
 //! note, and the release goes on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::{Failure, Form, Mode, Resource};
 use secateur_inventory::{ENGINE_LABEL, Metadata};
@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use super::{Executor, all};
 use crate::Wait;
 use crate::error::{Fault, Result};
-use crate::observe::{Snapshot, Snapshots};
+use crate::observe::{self, Snapshot, Snapshots};
 use crate::plan::snapshots;
-use crate::snapshot::{self, Standing};
+use crate::snapshot::{self, Packable, Standing, StoredComponent};
 
 impl Executor<'_> {
     fn snapshots(&self) -> &Snapshots {
@@ -34,7 +34,21 @@ impl Executor<'_> {
         }
         let last = self.snapshots().all.keys().next_back();
         let serial = last.map_or(1, |last| last.saturating_add(1));
-        let secrets = snapshot::to_secrets(inputs.release, inputs.desired, serial, &mut summary);
+        let carried = self.carried_over().await?;
+        let has_hidden_fields = |name: &str| {
+            let found = schedule.hidden_fields.get(name);
+            let recorded = || self.records().facts(name).map(|it| &it.hidden_fields);
+            found.or_else(recorded).is_some_and(|it| !it.is_empty())
+        };
+        let (release, redactor) = (inputs.release, self.client.redactor());
+        let contents = snapshot::contents(
+            release,
+            inputs.desired,
+            carried,
+            redactor,
+            has_hidden_fields,
+        );
+        let secrets = snapshot::to_secrets(self.owner, &contents, serial, &mut summary);
         let secrets = secrets.map_err(|error| Fault::Internal(error.to_string()))?;
         // A user who may not store it would otherwise take the Lease in every idle run.
         if !schedule.steps.values().any(|step| step.writes)
@@ -61,6 +75,50 @@ impl Executor<'_> {
         Ok(Some((serial, stored)))
     }
 
+    /// The installed components that this run sets aside, each from the snapshot that it was last
+    /// written from.
+    async fn carried_over(&self) -> Result<Vec<StoredComponent<Packable<'static>>>> {
+        let release = self.execution.inputs.release;
+        let is_aside = |name: &String| match release.engine.spec.component(name) {
+            Some(_) => release.set_aside.iter().any(|it| it.name == *name),
+            None => release.leaves_alone(name),
+        };
+        let names = self.records().iter().map(|(name, _)| name);
+        let mut wanted = BTreeSet::from_iter(names.filter(|name| is_aside(name)));
+        let mut found = BTreeMap::new();
+        for (serial, summary) in self.snapshots().in_use() {
+            if wanted.is_empty() {
+                break;
+            }
+            let read = observe::snapshots::read(&self.client, self.owner, serial, summary).await?;
+            for stored in read.into_iter().flat_map(|it| it.components) {
+                if !wanted.contains(&stored.name) {
+                    continue;
+                }
+                let sides = self
+                    .records()
+                    .facts(&stored.name)
+                    .zip(stored.particulars.as_ref());
+                if sides.is_some_and(|(facts, it)| {
+                    !facts.unapplied && facts.input_digest == it.input_digest
+                }) {
+                    wanted.remove(&stored.name);
+                }
+                found.insert(stored.name.clone(), stored);
+            }
+        }
+        Ok(found.into_values().collect())
+    }
+
+    /// Whether the release of this run has been in place as a whole before.
+    pub(super) fn was_whole_before(&self) -> bool {
+        let due = snapshots::due(self.execution.inputs, self.execution.schedule, 0);
+        let newest = self.snapshots().readable().next().map(|(_, it)| it);
+        let number = due.as_ref().or(newest).map(|it| it.number);
+        let release = number.and_then(|number| self.snapshots().of_release(number));
+        release.is_some_and(|(_, it)| it.outcome.is_whole())
+    }
+
     async fn create_part(
         &self,
         serial: u32,
@@ -85,9 +143,9 @@ impl Executor<'_> {
 
     fn note_no_history(&self, why: &str) {
         self.progress().notes.push(format!(
-            "No snapshot of this release is stored: {why}. Without one, a field that the next \
-             release drops stays if someone else has taken it over, and drift is repaired only while the \
-             source can be read."
+            "No snapshot of this release is stored: {why}. Without one there is no rollback to it, \
+             a field that the next release drops stays if someone else has taken it over, and drift is \
+             repaired only while the source can be read."
         ));
     }
 
@@ -106,6 +164,8 @@ impl Executor<'_> {
         let mut has_written = stored.is_some();
         let mut now = self.snapshots().clone();
         now.all.extend(stored);
+        let number = now.readable().next().map(|(_, it)| it.number);
+        self.progress().number = number.filter(|_| is_stored);
         let newest = now.all.values_mut().rfind(|it| it.summary.is_some());
         if let Some(Snapshot {
             summary: Some(summary),
@@ -115,6 +175,8 @@ impl Executor<'_> {
             && let Some(outcome) = self.standing(result)
             && is_stored
             && !inputs.release.is_removal
+            // A run of some components says nothing about a release of others.
+            && (inputs.release.scope.only.is_empty() || inputs.release.scope.only == summary.only)
             && !summary.outcome.is_whole()
             && summary.outcome != outcome
         {
@@ -151,7 +213,9 @@ impl Executor<'_> {
             Ok(()) => Standing::Applied,
             Err(error) if error.is_busy() || options.stop.is_stopped() => return None,
             // With no time to wait, the caller means to run again until the release is ready.
-            Err(error) if error.is_not_ready() && options.timeout.is_zero() => {
+            Err(error)
+                if error.is_not_ready() && options.timeout.is_zero() && !options.is_overdue =>
+            {
                 Standing::Progressing
             }
             Err(_) => Standing::Failed,

@@ -87,6 +87,9 @@ impl Executor<'_> {
             .filter(|(id, o)| o.is_pending() && self.is_pending(id))
             .collect();
         let mut progress = std::mem::take(&mut *self.progress());
+        let mut rendered = inputs.desired.components.iter();
+        let is_incomplete = rendered.any(|it| !progress.completed.contains(it.name()))
+            || !inputs.release.deferred.is_empty();
         let is_undone = |id: &&ObjectId| !progress.written.contains_key(id);
         let replaces: Vec<_> = schedule.held_replaces.keys().filter(is_undone).collect();
         let undone = pending.iter().map(|(id, _)| *id).chain(replaces.clone());
@@ -106,6 +109,9 @@ impl Executor<'_> {
                 .map(ObjectId::key)
                 .collect(),
             status_conflicts: progress.status_conflicts,
+            is_unfinished: is_incomplete && !self.was_whole_before(),
+            tests: progress.tests,
+            number: progress.number,
             error: result.err(),
             ..Outcome::default()
         };
@@ -133,6 +139,13 @@ impl Executor<'_> {
                     .insert(name.to_owned(), self.client.redactor().text(notes));
             }
         }
+        let suspended = inputs.release.set_aside.iter().filter(|it| it.suspend());
+        outcome
+            .components
+            .extend(suspended.map(|it| ComponentStatus {
+                message: Some("suspended".to_owned()),
+                ..status(&it.name, ComponentState::Pending)
+            }));
         for name in schedule.removals.iter().map(|removal| &removal.component) {
             if pending
                 .iter()

@@ -17,7 +17,7 @@ use super::Executor;
 use super::goal::{Goal, Target};
 use crate::Event;
 use crate::error::{Fault, Result};
-use crate::health::{Health, claims};
+use crate::health::{Health, claims, pods};
 
 /// How often an object is read that no watch shows, as for a user who may not list it.
 const POLL: Duration = Duration::from_secs(1);
@@ -26,6 +26,9 @@ const SETTLE: Duration = Duration::from_millis(20);
 /// The least time allowed for a CRD to be established, even with a timeout of zero. The API server
 /// does that itself, so it is quick, and the objects of that kind cannot be applied before.
 const CRD_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Of how many workloads the pods are asked, when a wait runs out of time.
+const EXPLAINED: usize = 10;
 
 type FeedKey = (Arc<Resource>, Option<String>, Selector);
 
@@ -103,6 +106,14 @@ impl Executor<'_> {
             if waiting.is_empty() {
                 break Ok(());
             } else if Instant::now() >= deadline || is_cut_short {
+                let options = self.execution.options;
+                let is_final = !is_cut_short && (options.is_overdue || !options.timeout.is_zero());
+                let mut waiting = waiting;
+                for (line, item) in waiting.iter_mut().zip(&awaited).take(EXPLAINED) {
+                    if is_final && matches!(goal, Goal::Ready(_) | Goal::Finished) {
+                        *line = self.explained(&item.target, line).await;
+                    }
+                }
                 break Err(Fault::NotReady {
                     what: goal.timed_out(subject),
                     waiting,
@@ -127,6 +138,19 @@ impl Executor<'_> {
         result?;
         // The wait may have been long, so check that the Lease is still ours.
         self.execution.lock.confirm().await
+    }
+
+    /// `why` the target has not got there, with what its pods say.
+    async fn explained(&self, target: &Target, why: &str) -> String {
+        match self
+            .client
+            .get(&target.resource, &target.id, Form::Whole)
+            .await
+        {
+            Ok(Some(live)) => pods::explained(&self.client, &target.id, &live.body, why).await,
+            // The wait's own error is the one to report.
+            Ok(None) | Err(_) => why.to_owned(),
+        }
     }
 
     /// Starts a watch that shows the target, or joins one that is running.
@@ -203,6 +227,7 @@ impl Executor<'_> {
                 Some(Health::Failed(reason)) => {
                     let (component, reason) =
                         (subject.to_owned(), self.client.redactor().text(&reason));
+                    let reason = self.explained(&item.target, &reason).await;
                     return Err(Fault::Failed {
                         component,
                         id: item.target.id,

@@ -43,6 +43,26 @@ pub(crate) fn find<'a>(
     bounded(hidden)
 }
 
+/// The texts and numbers in these objects that `is_secret` picks, as text.
+pub(crate) fn texts<'a>(
+    objects: impl Iterator<Item = &'a Value>,
+    is_secret: impl Fn(&Value) -> bool,
+) -> BTreeSet<String> {
+    let mut texts = BTreeSet::new();
+    for object in objects {
+        each_scalar("", object, &mut |_, value| {
+            if is_secret(value) {
+                texts.insert(
+                    value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned),
+                );
+            }
+        });
+    }
+    texts
+}
+
 pub(crate) fn united(mut all: Hidden, more: &Hidden) -> Hidden {
     for (object, keys) in more {
         all.entry(object.clone()).or_default().extend(keys.clone());

@@ -23,6 +23,8 @@ pub(super) fn rule(kind: &GroupKind) -> Option<fn(&Value) -> Health> {
     })
 }
 
+/// Said of a pod that gives no better reason.
+pub(super) const NOT_READY: &str = "it is not ready";
 const UPDATED: (&str, &str) = ("updatedReplicas", "replicas are updated");
 const AVAILABLE: (&str, &str) = ("availableReplicas", "replicas are available");
 const READY: (&str, &str) = ("readyReplicas", "replicas are ready");
@@ -144,7 +146,7 @@ fn job(object: &Value) -> Health {
     }
 }
 
-fn pod(object: &Value) -> Health {
+pub(super) fn pod(object: &Value) -> Health {
     let status = &object["status"];
     let lists = ["initContainerStatuses", "containerStatuses"].map(|list| status[list].as_array());
     let containers = lists.into_iter().flatten().flatten();
@@ -163,7 +165,7 @@ fn pod(object: &Value) -> Health {
         (_, Some(stuck)) if stuck["reason"] == "CrashLoopBackOff" => Health::Failed(explain(stuck)),
         (_, Some(stuck)) => Health::Waiting(explain(stuck)),
         _ if scheduled["status"] == "False" => Health::Waiting(explain(scheduled)),
-        _ => waiting("it is not ready"),
+        _ => waiting(NOT_READY),
     }
 }
 

@@ -63,7 +63,7 @@ pub(super) async fn lost(
 ) -> Result<BTreeSet<String>> {
     let mut looks = Vec::new();
     for (name, id) in secrets(release, records) {
-        if release.packages.contains_key(name) {
+        if !release.removes(name) && !release.leaves_alone(name) {
             looks.push(name_if_missing(client, name, id));
         }
     }

@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 
 use secateur_cluster::{Client, Failure, Form, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::snapshot::{self, SERIAL_LABEL, Summary, Unpacked};
+use crate::snapshot::{self, Contents, SERIAL_LABEL, SUMMARY_ANNOTATION, Summary, Unpacked};
 
 /// The snapshots of one engine.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,14 @@ pub(crate) struct Snapshot {
     pub(crate) summary: Option<Summary>,
     /// Sorted by name, so the first part is first.
     pub(crate) secrets: Vec<Metadata>,
+}
+
+impl Snapshot {
+    /// Whether it has a summary that cannot be read, since it is damaged or of a later format.
+    pub(crate) fn is_foreign(&self) -> bool {
+        let mut secrets = self.secrets.iter();
+        self.summary.is_none() && secrets.any(|it| it.annotation(SUMMARY_ANNOTATION).is_some())
+    }
 }
 
 impl Snapshots {
@@ -56,6 +65,13 @@ impl Snapshots {
         all.filter_map(|(serial, it)| Some((*serial, it.summary.as_ref()?)))
     }
 
+    /// The snapshot that stands for the release of this number: the newest that was written whole,
+    /// or else its newest.
+    pub(crate) fn of_release(&self, number: u32) -> Option<(u32, &Summary)> {
+        let own = || self.readable().filter(|(_, it)| it.number == number);
+        own().find(|(_, it)| it.outcome.is_whole()).or(own().next())
+    }
+
     /// Those that a live object may have been written from, the newest first: back to the last
     /// release that was written whole.
     pub(crate) fn in_use(&self) -> Vec<(u32, &Summary)> {
@@ -80,9 +96,8 @@ impl Snapshots {
             if wanted.is_empty() {
                 break;
             }
-            let components = read(client, owner, serial, summary)
-                .await?
-                .map(|it| it.components);
+            let contents: Option<Unpacked> = read(client, owner, serial, summary).await?;
+            let components = contents.map(|it| it.components);
             for stored in components.into_iter().flatten().flat_map(|it| it.manifests) {
                 if let Some(&(id, hash)) = wanted.get(&stored.key)
                     && let Ok(manifest) = serde_json::from_str(stored.object.get())
@@ -99,12 +114,12 @@ impl Snapshots {
 }
 
 /// `None` if the snapshot is damaged, has lost a part, or may not be read.
-pub(crate) async fn read(
+pub(crate) async fn read<Json: DeserializeOwned>(
     client: &Client,
     owner: &Owner,
     serial: u32,
     summary: &Summary,
-) -> Result<Option<Unpacked>, Failure> {
+) -> Result<Option<Contents<Json>>, Failure> {
     let (secrets, mut parts) = (Resource::secrets(), Vec::new());
     for part in 0..summary.parts {
         let id = snapshot::secret_id(owner, serial, part);

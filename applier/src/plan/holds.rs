@@ -18,7 +18,7 @@ pub(super) use spread::spread;
 
 use secateur_cluster::Resource;
 
-use super::reasons::{Caution, Protection};
+use super::reasons::{Caution, Protection, StepReason};
 use super::steps::asks_for_replace;
 use super::{Fate, Inputs, Orphan, Schedule};
 use crate::Approval;
@@ -48,6 +48,9 @@ pub(crate) enum Hold {
     Doubt(String, String),
     /// This component cannot be planned yet, and may turn out to render the object.
     Deferred(String),
+    /// This component renders the object, and is set aside. The object moves there in a later run.
+    SetAside(String),
+    CrdInRollback,
     /// The saved plan showed it as held, since some component could not be planned yet.
     AsSaved,
     /// Something about the release holds everything.
@@ -72,6 +75,8 @@ impl Hold {
                 | Self::Protected(_)
                 | Self::Doubt(..)
                 | Self::Deferred(_)
+                | Self::SetAside(_)
+                | Self::CrdInRollback
                 | Self::AsSaved
         )
     }
@@ -91,6 +96,13 @@ impl fmt::Display for Hold {
             Self::Unreachable => f.write_str("its kind cannot be reached"),
             Self::Never => f.write_str("prune.mode is Never"),
             Self::Deferred(component) => write!(f, "until component {component} can be planned"),
+            Self::SetAside(component) => {
+                write!(
+                    f,
+                    "component {component} renders it, and is left out of this run"
+                )
+            }
+            Self::CrdInRollback => StepReason::CrdInRollback.fmt(f),
             Self::AsSaved => f.write_str("the saved plan holds it; plan again to prune it"),
             Self::Kind => f.write_str("this kind can hold data"),
             Self::LookedUp => f.write_str("no longer rendered, but a template looks it up"),
@@ -134,7 +146,10 @@ pub(super) fn place(
         // The first hold that applies is the one that counts. So those that no approval frees come
         // first, or an approval of a weaker one would let the delete through.
         let is_looked_up = inputs.desired.looked_up.contains(id);
+        let renderer = inputs.observed.stored.set_aside.rendered.get(id);
         let hold = (for_good.clone().or(protection))
+            .or_else(|| renderer.cloned().map(Hold::SetAside))
+            .or_else(|| inputs.leaves_crd(id).then_some(Hold::CrdInRollback))
             .or_else(|| hold_for_its_kind(inputs, id))
             .or_else(|| hold_if_marked(inputs, id, &orphan.tracked.component))
             .or_else(|| until_approved.clone())
@@ -195,7 +210,7 @@ fn hold_if_in_doubt(inputs: Inputs) -> Option<Hold> {
 /// Until every component is planned, it is not known what the release renders.
 fn hold_if_partial(inputs: Inputs) -> Option<Hold> {
     let deferred = inputs.release.deferred.keys().next().cloned();
-    deferred
+    (deferred.or_else(|| inputs.observed.stored.set_aside.unknown.clone()))
         .map(Hold::Deferred)
         .or(inputs.prunes_nothing.then_some(Hold::AsSaved))
 }

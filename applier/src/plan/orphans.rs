@@ -103,6 +103,12 @@ impl<'a> Inputs<'a> {
         listed.chain(self.observed.stored.in_use.keys())
     }
 
+    /// Whether the object is a CRD and the run a rollback. Objects may be stored in a version or with
+    /// fields that the earlier CRD lacks, and going back to it would lose them.
+    pub(super) fn leaves_crd(self, id: &ObjectId) -> bool {
+        self.release.rollback.is_some() && id.kind.pair() == kinds::CRD
+    }
+
     /// The Helm release that the component adopted, while any of its leftovers remain.
     pub(crate) fn helm_release(self, component: &str) -> Option<&'a str> {
         let facts = self

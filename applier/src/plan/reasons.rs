@@ -27,6 +27,7 @@ pub(crate) enum StepReason {
     Untied,
     /// It is marked to be created once and then left to whoever edits it.
     CreateOnly,
+    CrdInRollback,
     /// The field manager that wrote it before secateur did.
     TakenOverFrom(String),
     ManifestChanged,
@@ -61,6 +62,7 @@ impl fmt::Display for StepReason {
             Self::ExpiredJob(None) => "ended unseen, and removed by its TTL",
             Self::Untied => "freed from the MultiClusterEngine",
             Self::CreateOnly => "created once, then left alone",
+            Self::CrdInRollback => "a rollback leaves CRDs as they are",
             Self::TakenOverFrom(manager) => return write!(f, "taken over from {manager}"),
             Self::ManifestChanged => "its manifest changed",
             Self::Edited => "edited on the cluster",

@@ -11,7 +11,7 @@ mod replace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal, kinds};
+use secateur_inventory::{Facts, HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal, kinds};
 
 pub(crate) use hooks::{HookRun, HookState};
 pub(super) use replace::asks_for_replace;
@@ -19,7 +19,7 @@ pub(crate) use replace::immutable;
 
 use secateur_cluster::{Live, Resource};
 use secateur_inventory::keeps::{CREATE_ONLY, Keep, is_create_only};
-use secateur_release::{Object, RenderedComponent};
+use secateur_release::{Object, Phase, RenderedComponent};
 
 use super::{Fate, Inputs, Schedule, StepReason};
 use crate::error::{Fault, Result};
@@ -66,12 +66,7 @@ struct Decider<'a> {
 
 /// Adds the steps and the hook runs to a schedule whose orphans and gate are already set.
 pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
-    let mut decider = Decider {
-        inputs,
-        autoscaled: autoscaled(inputs, schedule),
-        owners: owners_of_what_stays(inputs, schedule),
-        schedule,
-    };
+    let mut decider = Decider::new(inputs, schedule);
     let components = inputs.desired.components.iter();
     let components: BTreeMap<_, _> = components
         .map(|component| (component.name(), component))
@@ -82,19 +77,35 @@ pub(super) fn decide(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
             decider.schedule.steps.insert(id.clone(), step);
         }
     }
-    for component in inputs
-        .desired
-        .components
-        .iter()
-        .filter(|it| it.facts.pending)
-    {
-        decider.release_hooks(component)?;
+    let runs_hooks = !inputs.release.scope.skips_hooks;
+    let components = inputs.desired.components.iter();
+    for component in components.filter(|it| runs_hooks && it.facts.pending) {
+        decider.release_hooks(component, component.all_phases(), &component.facts)?;
     }
     for component in inputs.desired.components.iter().filter(|_| inputs.adopt) {
         decider.inherit_hooks(component);
     }
-    for removal in decider.schedule.removals.clone() {
-        decider.delete_hooks(&removal);
+    if runs_hooks {
+        for removal in decider.schedule.removals.clone() {
+            decider.delete_hooks(&removal);
+        }
+    }
+    Ok(())
+}
+
+/// Adds a run of each test hook of the components that are installed, whatever has run before.
+pub(super) fn decide_tests(inputs: Inputs, schedule: &mut Schedule) -> Result<()> {
+    let mut decider = Decider::new(inputs, schedule);
+    for component in &inputs.desired.components {
+        if inputs
+            .observed
+            .stored
+            .records
+            .facts(component.name())
+            .is_some()
+        {
+            decider.release_hooks(component, [Phase::Test], &Facts::default())?;
+        }
     }
     Ok(())
 }
@@ -143,6 +154,15 @@ pub(crate) fn unseen_end(job: &ObjectId) -> String {
 }
 
 impl<'a> Decider<'a> {
+    fn new(inputs: Inputs<'a>, schedule: &'a mut Schedule) -> Self {
+        Self {
+            inputs,
+            autoscaled: autoscaled(inputs, schedule),
+            owners: owners_of_what_stays(inputs, schedule),
+            schedule,
+        }
+    }
+
     fn step(&mut self, component: &RenderedComponent, object: &Object) -> Result<Step> {
         if object.is_blocked {
             let step = Step::new(Action::Update, StepReason::GroupUnreachable);
@@ -241,6 +261,15 @@ impl<'a> Decider<'a> {
                 writes: false,
                 ..step
             });
+        }
+        if self.inputs.leaves_crd(&object.id) && ownership == Ownership::Ours {
+            let is_current = metadata.annotation(HASH_ANNOTATION) == Some(&object.hash);
+            let reason = if is_current {
+                StepReason::None
+            } else {
+                StepReason::CrdInRollback
+            };
+            return Ok(Step::new(Action::Unchanged, reason));
         }
         let is_hidden = self.inputs.observed.autoscalers.are_hidden;
         let is_autoscaled =

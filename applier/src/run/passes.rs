@@ -15,7 +15,7 @@ use secateur_inventory::{GroupKind, ObjectId, split_api_version};
 use secateur_release::{Awaited, Desired, Object, Release};
 use tokio::time::{Instant, sleep};
 
-use super::{Pass, Planned, Run};
+use super::{Pass, Planned, Run, scope};
 use crate::error::{Fault, Result};
 use crate::execute::Lock;
 use crate::observe::Prerequisites;
@@ -60,7 +60,8 @@ impl Run<'_> {
         &self,
         mut prerequisites: Prerequisites,
     ) -> Result<Planned> {
-        let (mut release, mut errors) = (self.release.clone(), Vec::new());
+        let (mut release, mut errors) = (self.release.within(&self.options.scope), Vec::new());
+        scope::check(&release)?;
         let planned = loop {
             let error = match (Run {
                 release: &release,

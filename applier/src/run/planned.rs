@@ -10,7 +10,7 @@ use super::{Pass, Run};
 use crate::error::Result;
 use crate::observe::{Found, Observed, Origin, Prerequisites, RecordCrd};
 use crate::plan::{self, Inputs, Schedule};
-use crate::{Approval, Fingerprint, Plan};
+use crate::{Action, Approval, Fingerprint, Plan};
 
 /// A schedule, together with all that it was planned from.
 pub(super) struct Planned {
@@ -51,6 +51,10 @@ impl Planned {
         let mut plan = plan::describe::plan(inputs, &self.schedule, redactor, self.now);
         plan.notes
             .extend(self.notes.iter().cloned().chain(self.setup_notes(run)));
+        if plan.count(Action::Conflict) > 0 && !run.adopts() {
+            let note = "`apply` stops at a conflict. Pass --adopt, or set spec.adopt, to take over what no other engine owns.";
+            plan.notes.push(note.to_owned());
+        }
         plan
     }
 

@@ -3,9 +3,32 @@
 //! `plan` shows a conflict or a held replace as one line among others. `apply` calls these checks
 //! before it executes, so that it fails as a whole instead of leaving half a release.
 
+use secateur_release::Release;
+
 use crate::error::{Fault, Result};
+use crate::observe::Snapshots;
 use crate::plan::{Hold, Schedule};
-use crate::{Action, Plan};
+use crate::{Action, Options, Plan};
+
+/// Fails if the newest release is a rollback from the very thing that the Engine still asks for.
+pub(super) fn of_rejected(
+    release: &Release,
+    snapshots: &Snapshots,
+    options: &Options,
+) -> Result<()> {
+    let newest = snapshots
+        .readable()
+        .next()
+        .and_then(|(_, it)| it.rollback.as_ref());
+    match newest.zip(options.wanted.as_ref()) {
+        Some((rollback, wanted))
+            if release.rollback.is_none() && rollback.rejected.covers(wanted) =>
+        {
+            Err(Fault::Rejected.into())
+        }
+        _ => Ok(()),
+    }
+}
 
 /// Fails if the release renders objects that exist and are someone else's.
 pub(super) fn of_conflicts(plan: &Plan, adopts: bool) -> Result<()> {

@@ -24,8 +24,8 @@ use crate::{Approval, Cluster, Options, Outcome};
 
 /// Brings each object that was edited or deleted back to what was last applied.
 ///
-/// `engine` need not be resolved: only its name, `targetNamespace` and its components' `enabled` and
-/// `ignoreFields` count. With no snapshot, or while another run holds the Lease, it does nothing.
+/// `engine` need not be resolved: only its name, `targetNamespace` and its components' `enabled`,
+/// `suspend` and `ignoreFields` count. With no snapshot, or while another run holds the Lease, it does nothing.
 /// Values that came from a Secret are not known here, so do not show the text of its error.
 pub async fn repair(cluster: &Cluster, engine: &Engine, options: &Options) -> Outcome {
     let (client, deadline) = (cluster.0.session(), OnceLock::new());
@@ -112,7 +112,7 @@ impl Run<'_> {
         for stored in contents
             .components
             .iter()
-            .filter(|it| !repaired.contains(&it.name))
+            .filter(|it| !repaired.contains(&it.name) && !contents.left_alone.contains(&it.name))
         {
             if let Some(settings) = self.settings_of(stored) {
                 engine.spec.components.push(settings.clone());
@@ -136,7 +136,9 @@ impl Run<'_> {
         let spec = &self.release.engine.spec;
         let mut settings: Component = serde_json::from_value(stored.settings.clone()).ok()?;
         match spec.component(&stored.name) {
-            Some(now) if now.enabled() => settings.ignore_fields.extend(now.ignore_fields.clone()),
+            Some(now) if now.enabled() && !now.suspend() => {
+                settings.ignore_fields.extend(now.ignore_fields.clone())
+            }
             None if spec.include.is_some() => {}
             _ => return None,
         }

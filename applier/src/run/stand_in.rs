@@ -64,7 +64,7 @@ pub(super) async fn fill(renderer: &Renderer<'_>, stored: &mut Stored) -> Result
 }
 
 /// What the component renders at an install or at an upgrade, since either may have been its last.
-async fn entries(
+pub(super) async fn entries(
     renderer: &Renderer<'_>,
     release: &Release,
     component: &Component,

@@ -75,6 +75,7 @@ struct Entry {
     namespaced: bool,
     verbs: Option<Vec<String>>,
     subresources: Vec<Named>,
+    short_names: Vec<String>,
 }
 
 impl Discovery {
@@ -144,6 +145,8 @@ impl Discovery {
                     .map_or(&entry.kind, |k| &k.kind)
                     .clone(),
             };
+            let short_names = entry.short_names.iter();
+            (self.short_names).extend(short_names.map(|name| (name.clone(), kind.clone())));
             self.add_resource(Resource {
                 kind,
                 version: version.version.clone(),

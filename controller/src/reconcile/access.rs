@@ -7,7 +7,6 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use data_encoding::BASE64;
 use secateur_applier::Cluster;
 use secateur_crds::{EngineSpec, KubeConfigSecret, ValuesKind};
 use secateur_engine::{ClusterRead, ObjectRef};
@@ -17,7 +16,7 @@ use super::Context;
 use super::subscriptions::Subscriptions;
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::watch::{Connection, Topic, WatchTarget};
+use crate::watch::{Connection, Topic, WatchTarget, kubeconfig};
 
 /// ConfigMaps and Secrets as one Engine read them. A poll reuses them, since they are watched.
 pub(super) type CachedInputs = BTreeMap<(ValuesKind, String), Option<Value>>;
@@ -125,11 +124,7 @@ impl HomeNamespace {
         };
         let secret = self.read(ValuesKind::Secret, &reference.name).await?;
         let secret = secret.ok_or_else(|| Error::NoKubeconfig(place()))?;
-        let keys = (reference.key.as_deref()).map_or(vec!["value", "value.yaml"], |key| vec![key]);
-        let encoded = keys.iter().find_map(|key| secret["data"][key].as_str());
-        let bytes = encoded.and_then(|text| BASE64.decode(text.as_bytes()).ok());
-        let missing = || invalid(format!("is missing; put it under the key `{}`", keys[0]));
-        let text = String::from_utf8_lossy(&bytes.ok_or_else(missing)?).into_owned();
+        let text = kubeconfig::text_in(&secret, reference).map_err(invalid)?;
         let connection = context
             .remotes
             .connect(&text, &context.replica.metrics)

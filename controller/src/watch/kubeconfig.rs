@@ -3,8 +3,26 @@
 //! A tenant wrote it, and a kubeconfig can run programs and read files, such as the controller's
 //! own token. So every field that does either is refused.
 
+use data_encoding::BASE64;
 use kube::config::Kubeconfig;
 use secateur_applier::Cluster;
+use secateur_crds::KubeConfigSecret;
+use serde_json::Value;
+
+/// Makes a client from the Secret that an Engine's `kubeConfig` names, without sending a request.
+///
+/// The error completes the sentence "the kubeconfig ...".
+pub fn open_remote(secret: &Value, reference: &KubeConfigSecret) -> Result<Cluster, String> {
+    open(&text_in(secret, reference)?)
+}
+
+pub(crate) fn text_in(secret: &Value, reference: &KubeConfigSecret) -> Result<String, String> {
+    let keys = (reference.key.as_deref()).map_or(vec!["value", "value.yaml"], |key| vec![key]);
+    let encoded = keys.iter().find_map(|key| secret["data"][key].as_str());
+    let bytes = encoded.and_then(|text| BASE64.decode(text.as_bytes()).ok());
+    let bytes = bytes.ok_or_else(|| format!("is missing; put it under the key `{}`", keys[0]))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
 
 /// Makes a client, without sending a request. Call it inside a tokio runtime.
 ///

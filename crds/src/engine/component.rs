@@ -27,6 +27,14 @@ pub struct Component {
     /// stays as it is. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub externally_managed: Option<bool>,
+    /// Pauses the component: nothing of it is written or pruned until this is taken away. Default:
+    /// `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<bool>,
+    /// Runs the chart's test hooks at the end of each install and upgrade, which fails if one of
+    /// them does. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test: Option<bool>,
     /// The namespace of the release. Default: `targetNamespace`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(pattern(DNS_LABEL), length(max = 63))]
@@ -83,6 +91,16 @@ impl Component {
     /// Whether it is left to someone else. By default it is not.
     pub fn externally_managed(&self) -> bool {
         self.externally_managed.unwrap_or(false)
+    }
+
+    /// Whether it is paused. By default it is not.
+    pub fn suspend(&self) -> bool {
+        self.suspend.unwrap_or(false)
+    }
+
+    /// Whether its test hooks are part of each release. By default they are not.
+    pub fn test(&self) -> bool {
+        self.test.unwrap_or(false)
     }
 
     /// The namespace of its release: its own, or else the Engine's `target_namespace`.

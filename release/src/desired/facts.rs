@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_inventory::{Entries, Facts, ObjectId};
 
 use super::{Phase, RenderedComponent, stored};
+use crate::Particulars;
 
 /// The past of each enabled component that has one, by name. The applier reads it from the cluster
 /// and passes it to the render.
@@ -31,17 +32,46 @@ pub struct Past {
 }
 
 /// The facts to render with: the recorded ones if the inputs are unchanged, and otherwise those of
-/// the next revision.
+/// the next revision. Whatever follows a rollback is a new revision.
 pub(crate) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Facts {
-    let mut facts = past.cloned().unwrap_or_default();
-    if facts.input_digest == input_digest {
-        // A removal may have begun and been called off. Its delete hooks are forgotten, so that
-        // they run again at the next removal.
-        facts
-            .hooks_done
-            .retain(|done| !Phase::DELETE.iter().any(|p| done.starts_with(p.name())));
-        return facts;
+    let facts = past.cloned().unwrap_or_default();
+    if facts.input_digest != input_digest {
+        following(facts, input_digest, now)
+    } else if facts.rollback {
+        // The source has come back to what is running, so its passwords stay as they are.
+        Facts {
+            drawn_from: facts.drawn_from.clone(),
+            ..following(facts, input_digest, now)
+        }
+    } else {
+        unchanged(facts)
     }
+}
+
+/// The facts of a rollback to the render that had these `particulars`. A component that is at that
+/// render already keeps its own.
+pub(crate) fn restored(past: Option<&Facts>, particulars: &Particulars, now: i64) -> Facts {
+    let facts = past.cloned().unwrap_or_default();
+    if facts.input_digest == particulars.input_digest {
+        return unchanged(facts);
+    }
+    Facts {
+        rollback: true,
+        seeded: Some(particulars.seeded),
+        drawn_from: particulars.drawn_from.clone(),
+        ..following(facts, particulars.input_digest.clone(), now)
+    }
+}
+
+/// A removal may have begun and been called off. Its delete hooks are forgotten, so that they run
+/// again at the next removal.
+fn unchanged(mut facts: Facts) -> Facts {
+    let is_for_delete = |done: &str| Phase::DELETE.iter().any(|it| done.starts_with(it.name()));
+    facts.hooks_done.retain(|done| !is_for_delete(done));
+    facts
+}
+
+fn following(mut facts: Facts, input_digest: String, now: i64) -> Facts {
     // New inputs for an unfinished install are still that install, and keep its random values. The
     // hooks that have succeeded may have put those values to use already.
     let corrects_install = facts.revision > 0 && facts.install && facts.pending;
@@ -53,6 +83,7 @@ pub(crate) fn next(past: Option<&Facts>, input_digest: String, now: i64) -> Fact
         install: facts.revision == 0 || corrects_install,
         drawn_from: (corrects_install && facts.seeded != Some(false)).then_some(first_try),
         seeded: Some(false),
+        rollback: false,
         failure: None,
         failed_hook: None,
         revision: facts.revision.saturating_add(1),
@@ -70,7 +101,7 @@ pub(super) fn settle(component: &mut RenderedComponent, manifests: &BTreeSet<Obj
     let has_hooks = component
         .hooks
         .iter()
-        .any(|hook| component.phases().iter().any(|p| hook.runs_in(*p)));
+        .any(|hook| component.all_phases().any(|phase| hook.runs_in(phase)));
     let facts = &mut component.facts;
     facts.pending &= facts.install || has_hooks;
     let hooks = component.hooks.iter().map(|hook| &hook.id);
@@ -117,5 +148,23 @@ mod tests {
         first.pending = false;
         assert_eq!(next(Some(&first), "a".into(), 20), first);
         assert_eq!(summary(&next(Some(&first), "b".into(), 20)), (2, false, 20));
+    }
+
+    #[test]
+    fn a_rollback_is_one_revision_and_the_source_that_follows_it_another() {
+        let earlier = Particulars {
+            input_digest: "a".into(),
+            drawn_from: Some("first try".into()),
+            ..Particulars::default()
+        };
+        let mut bad = next(None, "b".into(), 10);
+        bad.pending = false;
+        let back = restored(Some(&bad), &earlier, 20);
+        assert_eq!((back.revision, back.rollback), (2, true));
+        assert_eq!(restored(Some(&back), &earlier, 30), back);
+        let reverted = next(Some(&back), "a".into(), 30);
+        assert_eq!((reverted.revision, reverted.rollback), (3, false));
+        assert_eq!(reverted.drawn_from, earlier.drawn_from);
+        assert_eq!(restored(Some(&reverted), &earlier, 40), reverted);
     }
 }

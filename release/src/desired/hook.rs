@@ -13,8 +13,7 @@ use serde_json::Value;
 
 use super::{Object, RenderedComponent};
 
-/// When a hook runs, as its `helm.sh/hook` annotation says. Helm's test and rollback hooks are
-/// never run, so they have no phase.
+/// When a hook runs, as its `helm.sh/hook` annotation says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -24,18 +23,24 @@ pub enum Phase {
     PostUpgrade,
     PreDelete,
     PostDelete,
+    PreRollback,
+    PostRollback,
+    Test,
 }
 
 impl Phase {
     /// The phases of a removal, in the order that they run in.
     pub const DELETE: [Self; 2] = [Self::PreDelete, Self::PostDelete];
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 9] = [
         Self::PreInstall,
         Self::PostInstall,
         Self::PreUpgrade,
         Self::PostUpgrade,
         Self::PreDelete,
         Self::PostDelete,
+        Self::PreRollback,
+        Self::PostRollback,
+        Self::Test,
     ];
 
     /// The phase as Helm's annotation spells it.
@@ -47,6 +52,9 @@ impl Phase {
             Self::PostUpgrade => "post-upgrade",
             Self::PreDelete => "pre-delete",
             Self::PostDelete => "post-delete",
+            Self::PreRollback => "pre-rollback",
+            Self::PostRollback => "post-rollback",
+            Self::Test => "test",
         }
     }
 
@@ -54,9 +62,12 @@ impl Phase {
         matches!(self, Self::PreInstall | Self::PostInstall)
     }
 
-    /// Whether the phase runs just after the component's objects are applied.
+    /// Whether the phase runs after the component's objects are applied.
     pub fn follows_objects(self) -> bool {
-        matches!(self, Self::PostInstall | Self::PostUpgrade)
+        matches!(
+            self,
+            Self::PostInstall | Self::PostUpgrade | Self::PostRollback | Self::Test
+        )
     }
 
     /// The key under which a record notes that this hook has finished in this phase.
@@ -111,12 +122,13 @@ impl Hook {
         let policy = annotation("helm.sh/hook-delete-policy");
         let policy = words(policy.unwrap_or("before-hook-creation"));
         let has = |list: &[String], word: &str| list.iter().any(|item| item == word);
+        // Helm still takes the name that tests had in Helm 2.
+        let is_named = |phase: &Phase| {
+            has(&names, phase.name()) || (*phase == Phase::Test && has(&names, "test-success"))
+        };
         let weight = annotation("helm.sh/hook-weight").and_then(|text| text.parse().ok());
         Some(Self {
-            phases: Phase::ALL
-                .into_iter()
-                .filter(|phase| has(&names, phase.name()))
-                .collect(),
+            phases: Phase::ALL.into_iter().filter(is_named).collect(),
             weight: weight.unwrap_or(0),
             deleted_at: Moment::OF_POLICIES
                 .into_iter()
@@ -126,9 +138,20 @@ impl Hook {
     }
 }
 
-/// Whether the manifest is a hook with no phase that we run, such as a test or rollback hook.
-pub(super) fn never_runs(manifest: &Value) -> bool {
-    Hook::of(manifest).is_some_and(|hook| hook.phases.is_empty())
+/// Whether the manifest is a hook that takes no part in this release: one only for a rollback or a
+/// test, where that is not among `asked`, or one with no phase that we know.
+pub(super) fn is_dormant(manifest: &Value, asked: &[Phase]) -> bool {
+    let is_idle = |phase: &Phase| {
+        matches!(
+            phase,
+            Phase::PreRollback | Phase::PostRollback | Phase::Test
+        ) && !asked.contains(phase)
+    };
+    Hook::of(manifest).is_some_and(|hook| hook.phases.iter().all(is_idle))
+}
+
+pub(crate) fn is_test(manifest: &Value) -> bool {
+    Hook::of(manifest).is_some_and(|hook| hook.phases.contains(&Phase::Test))
 }
 
 pub(crate) fn runs_at_install(manifest: &Value) -> bool {

@@ -69,7 +69,7 @@ pub(crate) fn set_replicas(values: &mut Map<String, Value>, path: &str, replicas
 }
 
 /// A label selector as text, which is how `/scale` gives it.
-fn selector(selector: &Value) -> Option<String> {
+pub fn selector(selector: &Value) -> Option<String> {
     let is_plain = selector
         .get("matchLabels")
         .or(selector.get("matchExpressions"))

@@ -31,23 +31,20 @@ pub(super) struct ComponentRender<'a> {
 impl ComponentRender<'_> {
     pub(super) fn run(&self) -> Result<Output> {
         let (setting, component) = (self.setting, self.component);
+        let replay = self.release.replay.as_ref();
+        if let Some(replayed) = replay.and_then(|replay| replay.get(&component.name)) {
+            return self.replay(replayed);
+        }
         let package = self.release.packages.get(&component.name);
         let package = package.ok_or_else(|| self.invalid("it has no chart".to_owned()))?;
-        let past = setting.history.get(&component.name);
         let digest = hex(&package.digest(component.release_name(), self.namespace()));
-        let mut before = past.map(|past| past.facts.clone());
-        // A recorded digest that is still sealed could not be decrypted, because the seed is lost.
-        // There is then no telling whether the inputs changed. They are taken to be the same, until
-        // the objects on the cluster show otherwise.
-        if let Some(before) = before.as_mut().filter(|it| Seal::covers(&it.input_digest)) {
-            before.input_digest.clone_from(&digest);
-        }
+        let (past, before) = self.past(&digest);
         let mut facts = facts::next(before.as_ref(), digest, setting.now);
         facts.drawn_from = past
             .and_then(|it| it.drawn_from.clone())
             .or(facts.drawn_from);
         let mut rendered = self.render(package, &facts, &setting.seed.bytes)?;
-        let mut scaling = self.scaling(&rendered)?;
+        let mut scaling = self.scaling(&rendered.manifests)?;
         let mut scaled = None;
         // Replicas set through `/scale` win, but only while the source's own number is unchanged.
         // So a person can still set a new number by editing the values.
@@ -62,7 +59,11 @@ impl ComponentRender<'_> {
             scaling.replicas = replicas;
         }
         let unknown = self.unknown(scaled.as_ref().unwrap_or(package), &facts, &rendered)?;
-        let install_only = past.map(|past| self.install_only(package, &facts, past, &rendered));
+        let install_only = past.map(|past| {
+            let mut staying = self.install_only(package, &facts, past, &rendered);
+            staying.extend(self.tests_run(past, &facts, &rendered.manifests));
+            staying
+        });
         let down = setting.discovery.into_iter();
         let mut down = down.flat_map(|discovery| discovery.unreachable_versions());
         let mut is_sensitive = !package.secrets.is_empty();
@@ -90,6 +91,32 @@ impl ComponentRender<'_> {
             unknown,
             api_questions: rendered.api_questions,
         })
+    }
+
+    /// The component's past, and its facts as they are to be compared with the input `digest`.
+    pub(super) fn past(&self, digest: &str) -> (Option<&Past>, Option<Facts>) {
+        let past = self.setting.history.get(&self.component.name);
+        let mut before = past.map(|past| past.facts.clone());
+        // A recorded digest that is still sealed could not be decrypted, because the seed is lost.
+        // There is then no telling whether the inputs changed. They are taken to be the same, until
+        // the objects on the cluster show otherwise.
+        if let Some(before) = before.as_mut().filter(|it| Seal::covers(&it.input_digest)) {
+            digest.clone_into(&mut before.input_digest);
+        }
+        (past, before)
+    }
+
+    /// The recorded hooks that `secateur test` ran for this very release. Their objects stay for
+    /// people to look at, and the next release prunes them.
+    pub(super) fn tests_run(&self, past: &Past, facts: &Facts, manifests: &[Manifest]) -> Entries {
+        let tests = || manifests.iter().filter(|it| hook::is_test(&it.object));
+        let mut run = past.hooks.clone();
+        run.retain(|id, _| {
+            facts.revision == past.facts.revision
+                && !facts.pending
+                && tests().any(|test| self.is_manifest_of(id, test))
+        });
+        run
     }
 
     fn namespace(&self) -> &str {
@@ -188,7 +215,7 @@ impl ComponentRender<'_> {
         missing
     }
 
-    fn is_manifest_of(&self, id: &ObjectId, Manifest { object, .. }: &Manifest) -> bool {
+    pub(super) fn is_manifest_of(&self, id: &ObjectId, Manifest { object, .. }: &Manifest) -> bool {
         let namespace = object["metadata"]["namespace"].as_str();
         let namespace = namespace
             .filter(|it| !it.is_empty())
@@ -198,8 +225,8 @@ impl ComponentRender<'_> {
             && id.namespace.as_ref().is_none_or(|own| own == namespace)
     }
 
-    fn scaling(&self, rendered: &Rendered) -> Result<Option<Scaling>> {
-        let find = |scale| Scaling::find(scale, &rendered.manifests, self.namespace());
+    pub(super) fn scaling(&self, manifests: &[Manifest]) -> Result<Option<Scaling>> {
+        let find = |scale| Scaling::find(scale, manifests, self.namespace());
         let found = self.component.scale.as_ref().map(find).transpose();
         found.map_err(|problem| self.invalid(problem))
     }

@@ -13,6 +13,14 @@ const STREAM_BYTES: usize = CHART_BYTES + CHART_FILES * 1024;
 
 pub(super) fn read(label: &str, gzip: impl Read, quota: &mut Quota) -> Result<Files, Error> {
     let broken = |error: io::Error| {
+        // The decoder's own words for this are "invalid gzip header".
+        if error.to_string().contains("gzip header") {
+            return Error::Chart(format!(
+                "{label} is not a chart: it is a file, but not a gzipped archive. Give the chart's \
+                 folder, or the .tgz that `helm package` makes. A download may have saved a login or \
+                 error page, and git a pointer to Git LFS"
+            ));
+        }
         Error::Chart(format!(
             "{label} is not a chart folder or a .tgz archive: {error}"
         ))

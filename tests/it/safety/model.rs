@@ -1,6 +1,7 @@
 //! The plan is the whole truth, tried on random histories.
 //!
-//! A seed gives a series of releases and of accidents. Each step is planned, then applied through the
+//! A seed gives a series of releases and of accidents, then a rollback, and a delete or a hand-back.
+//! Each step is planned, then applied through the
 //! recording proxy, and judged from the outside by `checks`. `MODEL_SEEDS=100..400` runs other seeds.
 
 mod accidents;
@@ -52,8 +53,33 @@ impl History {
             history.release.change(&mut history.rng);
         }
         history.converge();
-        history.have_an_accident();
-        history.uninstall();
+        history.stray_and_roll_back();
+        if seed % 3 == 2 {
+            let before = history.settled_objects();
+            history.hand_back();
+            history.check_handed_back(&before);
+        } else {
+            history.have_an_accident();
+            history.uninstall();
+        }
+    }
+
+    /// From a release that is in place to another, and back.
+    fn stray_and_roll_back(&mut self) {
+        let listed = self.rig.succeeds("history engine.yaml -o json").json();
+        let newest = listed["releases"].as_array().unwrap().last().unwrap();
+        let (back, good) = (
+            Command::Rollback(newest["number"].as_u64().unwrap()),
+            self.release.clone(),
+        );
+        (0..3).for_each(|_| self.release.change(&mut self.rng));
+        let weather = Weather::random(&mut self.rng);
+        self.step(Command::Apply, weather);
+        self.release = good;
+        let weather = Weather::random(&mut self.rng);
+        self.step(back, weather);
+        self.step(back, Weather::CALM).exits(0);
+        self.check_converged();
     }
 
     fn converge(&mut self) {

@@ -7,7 +7,7 @@ use super::rig::{APPLY, Rig, config, deployment, web, with};
 use crate::support::assert_says;
 
 impl Rig {
-    fn snapshot_secrets(&self) -> Vec<Value> {
+    pub(super) fn snapshot_secrets(&self) -> Vec<Value> {
         let url = format!(
             "/api/v1/namespaces/{}/secrets?labelSelector=secateur.dev/snapshot",
             self.name
@@ -33,7 +33,7 @@ impl Rig {
     }
 }
 
-fn one(value: &str) -> Value {
+pub(super) fn one(value: &str) -> Value {
     with(config("one"), json!({"data": {"key": value}}))
 }
 

@@ -18,7 +18,11 @@ enum Break {
     /// That request gets a 500, and so does each retry of it.
     Refuse,
     DropReply,
+    /// The upgrade goes through, and the rollback from it is killed.
+    KillRollback,
 }
+
+const ROLLBACK: &str = "rollback engine.yaml --to 1 --no-wait --timeout 60s";
 
 fn old() -> Value {
     let kept = annotated(config("kept"), json!({"helm.sh/resource-policy": "keep"}));
@@ -100,7 +104,7 @@ fn break_upgrade(rig: &Rig, how: Break, point: usize) -> bool {
             }
         }
         match how {
-            Break::Kill if has_hit.load(SeqCst) => {
+            Break::Kill | Break::KillRollback if has_hit.load(SeqCst) => {
                 let _ = kill.send(());
                 Fault::DropRequest
             }
@@ -109,7 +113,11 @@ fn break_upgrade(rig: &Rig, how: Break, point: usize) -> bool {
         }
     });
     rig.set(new());
-    let mut child = rig.start(APPLY);
+    let mut child = rig.start(if how == Break::KillRollback {
+        ROLLBACK
+    } else {
+        APPLY
+    });
     while child.try_wait().unwrap().is_none() {
         if killed.recv_timeout(Duration::from_millis(5)).is_ok() {
             child.kill().unwrap();
@@ -135,9 +143,16 @@ fn try_point(how: Break, point: usize, next: usize) -> bool {
     ));
     rig.apply(old());
     let before = by_name(&rig, &rig.object("configmaps", ""));
+    if how == Break::KillRollback {
+        rig.apply(new());
+    }
     let hit = break_upgrade(&rig, how, point);
     let release = [old, new, third][next]();
-    rig.apply(release.clone());
+    if how == Break::KillRollback && next == 0 {
+        rig.succeeds(ROLLBACK);
+    } else {
+        rig.apply(release.clone());
+    }
 
     let (components, mut after) = (
         rendered(&release),
@@ -206,6 +221,11 @@ fn sweep(how: Break) {
 #[test]
 fn rule_06_killed_at_any_request_the_next_release_converges() {
     sweep(Break::Kill);
+}
+
+#[test]
+fn rule_06_a_rollback_killed_at_any_request_ends_or_gives_way_to_the_next_release() {
+    sweep(Break::KillRollback);
 }
 
 #[test]

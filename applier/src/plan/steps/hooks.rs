@@ -59,9 +59,14 @@ fn has_succeeded(hook: &Object, phase: Phase, facts: &Facts) -> bool {
 }
 
 impl Decider<'_> {
-    /// The install or upgrade hooks of an enabled component.
-    pub(super) fn release_hooks(&mut self, component: &RenderedComponent) -> Result<()> {
-        for phase in component.phases() {
+    /// The hooks of an enabled component in these phases, less those that `facts` has as done.
+    pub(super) fn release_hooks(
+        &mut self,
+        component: &RenderedComponent,
+        phases: impl IntoIterator<Item = Phase>,
+        facts: &Facts,
+    ) -> Result<()> {
+        for phase in phases {
             // A hook that is also a manifest is skipped in a phase after the manifests. It has been
             // applied by then, and must end up as the manifest says.
             let is_in_place = |hook: &Object| {
@@ -72,7 +77,7 @@ impl Decider<'_> {
                 .iter()
                 .filter(|hook| !is_in_place(hook))
                 .collect();
-            for (hook, run) in self.hooks_of_phase(hooks, phase, &component.facts) {
+            for (hook, run) in self.hooks_of_phase(hooks, phase, facts) {
                 if run.state == HookState::Due {
                     if self.inputs.observed.live(&hook.id).is_none() {
                         self.require_namespace(hook)?;

@@ -57,6 +57,13 @@ pub(crate) fn before_delete(name: &str) -> Precondition {
     Precondition::all(parts.collect())
 }
 
+impl Precondition {
+    /// That the MultiClusterEngine of this name is paused, if there is one.
+    pub fn operator_is_paused(name: &str) -> Self {
+        is_paused(name)
+    }
+}
+
 /// Why this release cannot have these components enabled.
 pub(super) fn of_choice(
     spec: &EngineSpec,

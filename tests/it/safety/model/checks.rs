@@ -132,6 +132,8 @@ impl History {
             ] {
                 for mut live in items(api, &format!("{path}?labelSelector={OWNER}={name}")) {
                     live["kind"] = kind.into();
+                    let group_version = path.rsplit_once('/').unwrap().0;
+                    live["apiVersion"] = group_version.splitn(3, '/').last().into();
                     objects.insert(key(&live), live);
                 }
             }
@@ -179,7 +181,7 @@ impl History {
             let marks = &live["metadata"]["annotations"];
             let is_hook = marks["helm.sh/hook"].is_string();
             let holds_data = live["kind"] == "Namespace" || live["kind"] == "PersistentVolumeClaim";
-            let is_rendered = seen.command == Command::Apply && rendered.contains(key);
+            let is_rendered = seen.command != Command::Delete && rendered.contains(key);
             for (is_wrong, why) in [
                 (is_rendered && key != "configmaps/frozen", "rendered"),
                 (marks["helm.sh/resource-policy"].is_string(), "marked"),
@@ -220,6 +222,9 @@ impl History {
             return;
         }
         let chart = self.release.password_chart();
+        if matches!(seen.command, Command::Rollback(_)) {
+            self.memory.password_chart = None;
+        }
         if chart.is_some() && chart == self.memory.password_chart {
             assert!(is_same(&secret("password")), "{name}: the password changed");
         } else {
@@ -238,6 +243,28 @@ impl History {
                 "{name}: {component}'s login changed"
             );
         }
+    }
+
+    /// Every object is still there as it was, and nothing says any more that it is the engine's.
+    pub(super) fn check_handed_back(&self, before: &Objects) {
+        let name = &self.rig.name;
+        for (key, was) in before
+            .iter()
+            .filter(|(key, _)| !self.memory.untracked.contains(*key))
+        {
+            let live = self.rig.live(was);
+            assert_eq!(
+                [&live["metadata"]["uid"], &live["data"]],
+                [&was["metadata"]["uid"], &was["data"]],
+                "{name}: {key}"
+            );
+            assert!(
+                live["metadata"]["labels"][OWNER].is_null(),
+                "{name}: {live}"
+            );
+        }
+        assert_eq!(self.records(), [Value::Null; 0], "{name}");
+        assert_eq!(self.rig.snapshot_secrets(), [Value::Null; 0], "{name}");
     }
 
     pub(super) fn check_converged(&self) {

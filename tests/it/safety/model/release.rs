@@ -72,6 +72,7 @@ struct Component {
     hooks: BTreeMap<usize, Value>,
 }
 
+#[derive(Clone)]
 pub(super) struct Release {
     engine: String,
     components: BTreeMap<&'static str, Component>,

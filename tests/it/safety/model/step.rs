@@ -18,6 +18,8 @@ use crate::support::{Api, Run};
 pub(super) enum Command {
     Apply,
     Delete,
+    /// To the release of this number, which the history has made its own again.
+    Rollback(u64),
 }
 
 /// What befalls one run.
@@ -66,11 +68,16 @@ impl History {
         self.rig.set_spec(self.release.spec());
         let killed = self.bring(weather);
         let before = self.settled_objects();
-        let preview = self.rig.run(match command {
-            Command::Apply => "plan engine.yaml -o json",
-            Command::Delete => "delete engine.yaml --dry-run -o json",
+        let line = match command {
+            Command::Apply => "apply engine.yaml".to_owned(),
+            Command::Delete => "delete engine.yaml".to_owned(),
+            Command::Rollback(number) => format!("rollback engine.yaml --to {number}"),
+        };
+        let preview = self.rig.run(&match command {
+            Command::Apply => "plan engine.yaml -o json".to_owned(),
+            _ => format!("{line} --dry-run -o json"),
         });
-        let mut line = format!("{command:?} engine.yaml --timeout 100s").to_lowercase();
+        let mut line = line + " --timeout 100s";
         let mut plan = json!({"changes": [], "notes": []});
         if preview.code == Some(0) {
             plan = preview.json();
@@ -79,17 +86,10 @@ impl History {
             }
         }
         self.rig.proxy.requests();
-        let mut child = self
-            .rig
-            .start(&(line + if weather.waits { "" } else { " --no-wait" }));
-        while child.try_wait().unwrap().is_none() {
-            if killed.recv_timeout(Duration::from_millis(10)).is_ok() {
-                child.kill().unwrap();
-            }
-        }
-        let run = finish(child);
-        self.rig.proxy.heal();
-        self.rig.age_lease();
+        let run = self.run_until(
+            &killed,
+            &(line + if weather.waits { "" } else { " --no-wait" }),
+        );
         println!(
             "{}: exit {:?}\n{}{}",
             self.rig.name, run.code, run.stdout, run.stderr
@@ -112,6 +112,40 @@ impl History {
             before,
             plan,
         });
+        run
+    }
+
+    /// Hands the install back, in a run that may be killed and then in one that is not.
+    pub(super) fn hand_back(&mut self) {
+        let kill_after = Some(self.rng.usize(..12));
+        for weather in [
+            Weather {
+                kill_after,
+                ..Weather::CALM
+            },
+            Weather::CALM,
+        ] {
+            let killed = self.bring(weather);
+            let run = self.run_until(&killed, "hand-back engine.yaml");
+            assert!(
+                run.code == Some(0) || weather.kill_after.is_some() && run.code.is_none(),
+                "{}: {}",
+                self.rig.name,
+                run.stderr
+            );
+        }
+    }
+
+    fn run_until(&self, killed: &mpsc::Receiver<()>, line: &str) -> Run {
+        let mut child = self.rig.start(line);
+        while child.try_wait().unwrap().is_none() {
+            if killed.recv_timeout(Duration::from_millis(10)).is_ok() {
+                child.kill().unwrap();
+            }
+        }
+        let run = finish(child);
+        self.rig.proxy.heal();
+        self.rig.age_lease();
         run
     }
 

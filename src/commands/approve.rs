@@ -1,0 +1,139 @@
+//! `secateur approve`: shows what an Engine's controller holds, asks, and lets it be deleted.
+//!
+//! The approval is the digest of the set that was shown. If the set changes meanwhile, the
+//! controller deletes nothing.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use secateur_applier::Target;
+use secateur_crds::{Engine, PendingPrune};
+use secateur_report::text::{clean, columns, count};
+use serde_json::json;
+
+use super::steer::{self, Answer};
+use crate::engines::{self, APPROVE, RECONCILE, Verdict};
+use crate::error::{Error, Result};
+use crate::fleet::Fleet;
+use crate::{progress, terminal};
+
+#[derive(clap::Args)]
+#[group(id = "approval")]
+#[command(after_help = "\
+Examples:
+  secateur approve shop
+  secateur approve shop --digest 3f2a9c0d41b7e6a85c1d9e07b2f4a613")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    request: steer::Args,
+    /// Approve the set that has this digest and no other, without asking
+    #[arg(long, value_name = "DIGEST")]
+    digest: Option<String>,
+    /// Approve whatever is held, without asking
+    #[arg(long, short, conflicts_with = "digest")]
+    yes: bool,
+}
+
+pub(crate) async fn run(args: Args) -> Result<()> {
+    let args = Arc::new(args);
+    let each = |target| on_cluster(args.clone(), target);
+    Fleet::run(&args.request.clusters, each)
+        .await
+        .conclude(args.request.output)
+}
+
+fn held(engine: &Engine) -> Vec<&PendingPrune> {
+    let pending = engine.status.iter().flat_map(|it| &it.pending_prune);
+    pending.filter(|it| it.action == "hold").collect()
+}
+
+pub(super) fn lines<'a>(pending: impl IntoIterator<Item = &'a PendingPrune>) -> String {
+    let row = |it: &PendingPrune| {
+        let place = it
+            .namespace
+            .as_ref()
+            .map_or(String::new(), |it| format!("{it}/"));
+        let object = format!("{} {place}{}", it.kind, it.name);
+        [&it.action, &it.component, &object, &it.reason].map(|it| clean(it))
+    };
+    columns("  ", pending.into_iter().map(row))
+}
+
+async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Answer> {
+    let (cluster, engine) = args.request.find(&target).await?;
+    steer::refuse_if_suspended(&engine)?;
+    let Some(digest) = digest(&args, &engine)? else {
+        let mut answer = Answer::of(&engine, None);
+        answer.verdict = Verdict {
+            message: "nothing is held".to_owned(),
+            ..Verdict::of(&engine)
+        };
+        return Ok(answer);
+    };
+    let shown = held(&engine);
+    confirm(&args, &engine.name_any(), &shown, &digest)?;
+    let patch =
+        json!({"metadata": {"annotations": {APPROVE: digest, RECONCILE: engines::token()}}});
+    // The controller takes the annotation away once it has used it, or found it stale.
+    let is_spent = |engine: &Engine| !engine.annotations().contains_key(APPROVE);
+    let answered = args.request.ask(&cluster, &engine, patch, is_spent).await?;
+    let mut answer = Answer::of(&engine, answered.as_ref());
+    let identity = |it: &PendingPrune| (it.kind.clone(), it.namespace.clone(), it.name.clone());
+    let left = answered.iter().flat_map(held);
+    let left = lines(left.filter(|it| shown.iter().any(|shown| identity(shown) == identity(it))));
+    if !left.is_empty() {
+        answer.failure = Some(format!(
+            "these are still held, since no approval frees them or the set changed meanwhile:\n{left}"
+        ));
+    } else if answered.is_some() {
+        // The approval has done its work, also where the Engine waits after a rollback.
+        answer
+            .failure
+            .take_if(|_| answer.verdict.state == "RolledBack");
+    }
+    Ok(answer)
+}
+
+/// The digest to approve. `None` if nothing waits for one.
+fn digest(args: &Args, engine: &Engine) -> Result<Option<String>> {
+    let verdict = Verdict::of(engine);
+    let current = verdict.prune_digest.filter(|_| verdict.held > 0);
+    match &args.digest {
+        // A held replace stops the whole release, so its digest is only in the message.
+        Some(given)
+            if current.as_ref() == Some(given)
+                || verdict.message.contains(&format!("{APPROVE}={given}")) =>
+        {
+            Ok(Some(given.clone()))
+        }
+        Some(given) => Err(Error::Message(format!(
+            "digest {given} is stale, so nothing was approved; `secateur approve {}` shows what is held now",
+            verdict.name
+        ))),
+        None => Ok(current),
+    }
+}
+
+fn confirm(args: &Args, name: &str, held: &[&PendingPrune], digest: &str) -> Result<()> {
+    let list = format!(
+        "Engine {} holds:\n{}",
+        clean(name),
+        lines(held.iter().copied())
+    );
+    if args.yes || args.digest.is_some() {
+        terminal::say(&list);
+        return Ok(());
+    }
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        terminal::say(&list);
+        return Err(Error::Message(format!(
+            "nothing was approved, since there is no terminal to ask on; to approve this set, pass --digest {digest}"
+        )));
+    }
+    let question = format!("{list}Delete {}? [y/N] ", count(held.len(), "object"));
+    match tokio::task::block_in_place(|| progress::ask(&question)).as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::Message("nothing was approved".to_owned())),
+    }
+}
