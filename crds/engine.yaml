@@ -369,6 +369,30 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              dependsOn:
+                description: Other Engines that the controller waits for before it starts a release of this one.
+                items:
+                  description: Another Engine on the controller's cluster.
+                  properties:
+                    name:
+                      description: The name of the other Engine.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    readyFor:
+                      description: 'How long the other Engine must have been ready without a break, such as `30m`. Default: `0s`.'
+                      minLength: 2
+                      nullable: true
+                      pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$
+                      type: string
+                    sameRevision:
+                      description: 'Takes only a commit at which the other Engine was ready. Without it, the other Engine has to be ready now, at any revision. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                type: array
               history:
                 description: How many releases are stored as snapshots.
                 nullable: true
@@ -419,6 +443,68 @@ spec:
                 - null
                 nullable: true
                 type: string
+              notify:
+                description: Whom the controller tells of releases, failures, holds and repairs.
+                items:
+                  description: A service that is told what happens to an Engine.
+                  properties:
+                    events:
+                      description: 'Which of `Applied`, `Ready`, `Failed`, `RolledBack`, `Held`, `Pruned` and `DriftRepaired` to send. Default: all.'
+                      items:
+                        enum:
+                        - Applied
+                        - Ready
+                        - Failed
+                        - RolledBack
+                        - Held
+                        - Pruned
+                        - DriftRepaired
+                        type: string
+                      type: array
+                    secretRef:
+                      description: A Secret in `targetNamespace` with the key `address`, and perhaps `token` and `ca.crt`.
+                      properties:
+                        name:
+                          description: The name of the Secret.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type:
+                      description: '`Webhook`, `Slack` or `Teams` for a message; `GitHub` or `GitLab` for a commit status.'
+                      enum:
+                      - Webhook
+                      - Slack
+                      - Teams
+                      - GitHub
+                      - GitLab
+                      type: string
+                  required:
+                  - secretRef
+                  - type
+                  type: object
+                maxItems: 10
+                type: array
+              onFailure:
+                description: What the controller does about a release that has failed.
+                nullable: true
+                properties:
+                  action:
+                    description: '`Stop` leaves the release as far as it came. `Rollback` goes back to the last one that did not fail. Default: `Stop`.'
+                    enum:
+                    - Stop
+                    - Rollback
+                    - null
+                    nullable: true
+                    type: string
+                  retries:
+                    description: How often the release is tried again before the action is taken.
+                    format: int32
+                    maximum: 1000000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                type: object
               ownerLabel:
                 description: 'The label whose value names this engine on each of its objects. Immutable. Default: `backplaneconfig.name`.'
                 maxLength: 317
@@ -518,6 +604,12 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              timeout:
+                description: 'Under the controller, a release that is not ready after this long has failed. Default: no limit.'
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$
+                type: string
               values:
                 description: Values for every component. They win over `valuesFrom`.
                 type: object
@@ -567,7 +659,7 @@ spec:
             - message: ownerLabel is immutable, because the installed objects carry it
               rule: '(has(self.ownerLabel) ? self.ownerLabel : ''backplaneconfig.name'') == (has(oldSelf.ownerLabel) ? oldSelf.ownerLabel : ''backplaneconfig.name'')'
           status:
-            description: What the controller last saw. Nothing is decided from it.
+            description: What the controller last saw.
             nullable: true
             properties:
               components:
@@ -640,6 +732,67 @@ spec:
                 description: The value of the `secateur.dev/reconcile` annotation that this status answers.
                 nullable: true
                 type: string
+              notifications:
+                description: The state of each receiver in `notify`.
+                items:
+                  description: What one receiver has been told, and what it is still to be told.
+                  properties:
+                    announced:
+                      description: The events that still hold, and so are not sent again.
+                      items:
+                        type: string
+                      type: array
+                    error:
+                      description: Why the last attempt failed.
+                      nullable: true
+                      type: string
+                    pending:
+                      description: The notifications that it has not accepted yet, oldest first.
+                      items:
+                        properties:
+                          digest:
+                            description: 'Of `Held`: the digest that approves the deletion.'
+                            nullable: true
+                            type: string
+                          event:
+                            description: What happened.
+                            enum:
+                            - Applied
+                            - Ready
+                            - Failed
+                            - RolledBack
+                            - Held
+                            - Pruned
+                            - DriftRepaired
+                            type: string
+                          id:
+                            description: The same at every attempt to send it.
+                            type: string
+                          message:
+                            description: The text for people.
+                            type: string
+                          revision:
+                            description: The revision that it is about, if that is known.
+                            nullable: true
+                            type: string
+                          time:
+                            description: When it happened.
+                            format: date-time
+                            type: string
+                        required:
+                        - event
+                        - id
+                        - message
+                        - time
+                        type: object
+                      type: array
+                    receiver:
+                      description: Its type and the name of its Secret.
+                      type: string
+                  required:
+                  - receiver
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64
@@ -688,6 +841,42 @@ spec:
                 description: The revision of the source that this status describes.
                 nullable: true
                 type: string
+              revisions:
+                description: The revisions that the Engine has run, newest first, for those that depend on it.
+                items:
+                  description: One revision that an Engine has run, and how long it was ready.
+                  properties:
+                    generation:
+                      description: The last generation of the spec that was applied at this revision.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    readySince:
+                      description: Since when it was ready without a break. Absent if it was not ready when last seen.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    readyUntil:
+                      description: When the Engine moved on, or the controller stopped looking.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    reference:
+                      description: A digest of the repository and of the branch, tag or range that was followed there.
+                      type: string
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    startedAt:
+                      description: When the Engine took it.
+                      format: date-time
+                      type: string
+                  required:
+                  - reference
+                  - revision
+                  - startedAt
+                  type: object
+                type: array
             type: object
         required:
         - spec

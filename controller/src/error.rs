@@ -56,6 +56,10 @@ pub(crate) enum Error {
     NoKubeconfig(String),
     #[error("the kubeconfig in Secret {secret} {problem}")]
     Kubeconfig { secret: String, problem: String },
+    #[error("dependsOn forms a cycle: {}; remove one of these dependencies", .0.join(" -> "))]
+    Cycle(Vec<String>),
+    #[error("sameRevision needs a commit to compare; set spec.source, or remove sameRevision")]
+    NoRevision,
     #[error("the run ended abruptly; this is a fault in secateur")]
     Panicked,
     #[error("the controller is stopping")]
@@ -90,6 +94,7 @@ impl Error {
             },
             Self::Deadline(_) => Class::Timeout,
             Self::Malformed(_) | Self::NoServiceAccount | Self::Kubeconfig { .. } => Class::Invalid,
+            Self::Cycle(_) | Self::NoRevision => Class::Invalid,
             Self::NoKubeconfig(_) => Class::NotFound,
             Self::Panicked | Self::Stopped => Class::Internal,
         }

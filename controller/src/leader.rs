@@ -16,12 +16,14 @@ use kube::runtime::{Controller, reflector};
 use tokio::time::timeout;
 
 use crate::metrics::GaugeShare;
-use crate::reconcile::{Context, reconcile};
+use crate::reconcile::{Context, finish_notifying, reconcile};
 use crate::replica::Replica;
 pub(crate) use election::Election;
 
 /// How long stopped runs get to release their Leases.
 const GRACE: Duration = Duration::from_secs(5);
+/// How long notifications that are being sent get after that.
+const NOTIFYING_GRACE: Duration = Duration::from_secs(2);
 
 /// A replica that loses the lead stands by again, so an outage of the API server restarts no pod.
 pub(crate) async fn lead_when_elected(
@@ -67,6 +69,7 @@ pub(crate) async fn lead(replica: &Arc<Replica>, end: impl Future<Output = ()>) 
     if !work.is_finished() && timeout(GRACE, &mut work).await.is_err() {
         work.abort();
     }
+    let _ = timeout(NOTIFYING_GRACE, finish_notifying(&context)).await;
     context.forget_engines();
 }
 

@@ -1,8 +1,10 @@
 //! Keeps a cluster at what its Engines say, with the planner and executor that the CLI uses.
 //!
-//! [`run()`] starts one replica, which has four parts. Each imports only those listed after it:
+//! [`run()`] starts one replica, which has six parts. Each imports only those listed after it:
 //! - `leader` wins the election, and drives kube's controller loop for as long as it leads.
 //! - `reconcile` decides whether an Engine is due, then loads it, applies it and writes its status.
+//! - `promotion` decides which commit an Engine may take, from what its dependencies have run.
+//! - `notify` tells webhooks, chats and forges what happened.
 //! - `http` serves metrics, health checks and the webhook for git pushes.
 //! - `watch` wakes an Engine when one of its objects, its inputs or its repository changes.
 //!
@@ -15,7 +17,9 @@ mod error_type;
 mod http;
 mod leader;
 mod metrics;
+mod notify;
 mod options;
+mod promotion;
 mod reconcile;
 mod replica;
 #[cfg(test)]

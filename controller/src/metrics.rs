@@ -31,6 +31,7 @@ pub(crate) struct Metrics {
     pub(crate) watches: IntGauge,
     pub(crate) watch_errors: IntCounter,
     pub(crate) webhooks: IntCounterVec,
+    pub(crate) notifications: IntCounterVec,
     pub(crate) leader: IntGauge,
 }
 
@@ -82,6 +83,11 @@ impl Metrics {
                 "Push webhooks.",
                 &["result"],
             )?,
+            notifications: registrar.counters(
+                "notifications_total",
+                "Notifications that were sent or dropped, and attempts that failed.",
+                &["result"],
+            )?,
             leader: registrar
                 .gauge("leader", "1 while this replica acts, 0 while it stands by.")?,
             registry: registrar.0,
@@ -89,6 +95,9 @@ impl Metrics {
         // `rate` misses the first step of a series that did not exist at zero.
         for error_type in ErrorType::all() {
             metrics.errors_of(error_type).reset();
+        }
+        for result in ["sent", "failed", "dropped"] {
+            metrics.notifications.with_label_values(&[result]);
         }
         Ok(metrics)
     }

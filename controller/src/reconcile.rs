@@ -14,6 +14,7 @@ mod context;
 mod events;
 mod lanes;
 mod messages;
+mod notifying;
 mod report;
 mod resource;
 mod run;
@@ -33,10 +34,13 @@ use secateur_applier::Class;
 use tokio::time::Instant;
 
 pub(crate) use context::Context;
+pub(crate) use notifying::finish_notifying;
 
 use crate::backoff::Backoff;
 use crate::error::Error;
 use crate::metrics::GaugeShare;
+use crate::notify::Outbox;
+use crate::promotion::Trail;
 use crate::stored::StoredEngine;
 use crate::watch::Inbox;
 use approval::Approvals;
@@ -64,6 +68,9 @@ struct EngineCache {
     contests: Contests,
     event_log: EventLog,
     report: Option<Report>,
+    /// These two are part of the status, and a new leader carries on from there.
+    trail: Trail,
+    outbox: Outbox,
     /// How often in a row the status could not be written, and when to try again.
     unpublished: Option<(u32, Instant)>,
     gauge_shares: Vec<GaugeShare>,
@@ -72,7 +79,12 @@ struct EngineCache {
 impl EngineCache {
     fn new(inbox: Inbox, engine: Arc<StoredEngine>) -> Self {
         let resource = Resource::new(engine);
+        let status = resource.status();
         Self {
+            trail: Trail(status.map(|it| it.revisions.clone()).unwrap_or_default()),
+            outbox: status
+                .map(|it| Outbox::after(&it.notifications))
+                .unwrap_or_default(),
             subscriptions: Subscriptions::new(&inbox),
             inbox,
             seen: LastSeen::after(resource.status()),
@@ -101,11 +113,17 @@ pub(crate) async fn reconcile(
         context: &context,
         cache,
     };
+    reconciler.take_receipts().await;
     reconciler.run_if_due().await;
     if !context.stop.is_stopped() {
         reconciler.publish_if_due().await;
+        reconciler.dispatch();
     }
-    let republish = cache.unpublished.map(|(_, at)| at);
+    // No notification is sent while the status cannot be written.
+    let republish = cache
+        .unpublished
+        .map(|(_, at)| at)
+        .or(cache.outbox.next_retry());
     let next = cache
         .schedule
         .next(cache.inbox.peek())
@@ -169,6 +187,7 @@ impl Reconciler<'_> {
         let (events, errors) = run.conclude(ended.unwrap_or(Err(Error::Panicked)));
         errors.iter().for_each(|error| self.count(error));
         self.publish().await;
+        self.dispatch();
         for event in events {
             self.record(event).await;
         }
@@ -189,7 +208,10 @@ impl Reconciler<'_> {
             return;
         };
         let resource = &mut self.cache.resource;
-        let Err(error) = resource.publish(&self.context.engines, report).await else {
+        let mut status = report.status(resource.status());
+        status.revisions.clone_from(&self.cache.trail.0);
+        status.notifications = self.cache.outbox.status();
+        let Err(error) = resource.publish(&self.context.engines, status).await else {
             return;
         };
         let engine = resource.stored().name_any();

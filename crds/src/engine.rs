@@ -4,8 +4,11 @@
 //! fields are `Option`s, each with a method of the same name that supplies the default.
 
 pub(crate) mod component;
+pub(crate) mod failure;
 pub(crate) mod health;
+pub(crate) mod notify;
 pub(crate) mod patch;
+pub(crate) mod promotion;
 pub(crate) mod source;
 pub(crate) mod status;
 pub(crate) mod values;
@@ -13,13 +16,15 @@ pub(crate) mod values;
 use std::num::NonZeroU16;
 use std::time::Duration;
 
-use k8s_openapi::jiff::SignedDuration;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, any_object};
-use crate::{Component, EngineStatus, Source, Values, ValuesFrom};
+use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, DURATION, LABEL_KEY, any_object};
+use crate::{
+    Component, Dependency, EngineStatus, FailureAction, OnFailure, Receiver, Source, Values,
+    ValuesFrom, duration,
+};
 
 /// The label that names an object's engine, unless `ownerLabel` gives another.
 const DEFAULT_OWNER_LABEL: &str = "backplaneconfig.name";
@@ -94,11 +99,23 @@ pub struct EngineSpec {
     pub mode: Option<Mode>,
     /// How often the controller polls the source, such as `30s` or `1h30m`. Default: `5m`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(
-        pattern(r"^([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$"),
-        length(min = 2)
-    )]
+    #[schemars(pattern(DURATION), length(min = 2))]
     pub interval: Option<String>,
+    /// Under the controller, a release that is not ready after this long has failed. Default: no
+    /// limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DURATION), length(min = 2))]
+    pub timeout: Option<String>,
+    /// What the controller does about a release that has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_failure: Option<OnFailure>,
+    /// Other Engines that the controller waits for before it starts a release of this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<Dependency>,
+    /// Whom the controller tells of releases, failures, holds and repairs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 10))]
+    pub notify: Vec<Receiver>,
     /// Stops the controller from acting on this Engine. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspend: Option<bool>,
@@ -142,8 +159,23 @@ pub struct EngineSpec {
 impl EngineSpec {
     /// `None` when `interval` is not a positive duration.
     pub fn interval(&self) -> Option<Duration> {
-        let interval: SignedDuration = self.interval.as_deref().unwrap_or("5m").parse().ok()?;
-        interval.is_positive().then(|| interval.unsigned_abs())
+        duration::positive(self.interval.as_deref().unwrap_or("5m"))
+    }
+
+    /// `None` when `timeout` is not set, or is not a positive duration.
+    pub fn timeout(&self) -> Option<Duration> {
+        duration::positive(self.timeout.as_deref()?)
+    }
+
+    /// `onFailure.action`, which is `Stop` unless it is set.
+    pub fn failure_action(&self) -> FailureAction {
+        let action = self.on_failure.as_ref().and_then(|it| it.action);
+        action.unwrap_or_default()
+    }
+
+    /// `onFailure.retries`, if it is set.
+    pub fn failure_retries(&self) -> Option<u32> {
+        self.on_failure.as_ref()?.retries
     }
 
     /// Whether `mode` is `Sweep`.

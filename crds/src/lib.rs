@@ -5,14 +5,18 @@
 //! CRDs' YAML and docs/engine-fields.md are generated from them, so a doc comment on a field is
 //! also what users read.
 
+mod duration;
 mod engine;
 mod order;
 mod record;
 mod schema;
 
 pub use engine::component::{Component, FieldRule, LegacyResource, Scale, Workload};
+pub use engine::failure::{FailureAction, OnFailure};
 pub use engine::health::{HealthCheck, HealthTest};
+pub use engine::notify::{Notification, Occasion, Receiver, ReceiverStatus, Service};
 pub use engine::patch::{Patch, PatchTarget};
+pub use engine::promotion::{Dependency, RevisionStatus};
 pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source};
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};

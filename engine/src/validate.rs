@@ -3,6 +3,7 @@
 //! [`part`] runs on each document as it is read. [`whole`] runs once overlays are applied, since an
 //! included Engine may leave out what the including one gives.
 
+mod controller_fields;
 mod field_error;
 pub(crate) mod names;
 mod relations;
@@ -53,6 +54,7 @@ pub(crate) fn part(spec: &EngineSpec) -> Result<(), FieldError> {
     if let Some(source) = &spec.source {
         git(&source.git)?;
     }
+    controller_fields::part(spec)?;
     values_from("spec", &spec.values_from)?;
     let mut seen = BTreeSet::new();
     for (at, component) in components(spec) {
@@ -82,6 +84,7 @@ pub(crate) fn whole(engine: &Engine) -> Result<(), FieldError> {
             return Err(FieldError::new(&format!("{at}.name"), problem, advice));
         }
     }
+    controller_fields::whole(engine)?;
     relations::check(spec)
 }
 

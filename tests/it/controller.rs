@@ -5,6 +5,8 @@ mod chart;
 mod drifting;
 mod failing;
 mod following;
+mod notifying;
+mod promoting;
 mod pruning;
 mod rig;
 mod scaling;

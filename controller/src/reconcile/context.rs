@@ -15,6 +15,7 @@ use super::EngineCache;
 use super::lanes::Lanes;
 use super::report::State;
 use crate::lock;
+use crate::notify::Courier;
 use crate::replica::Replica;
 use crate::stored::{StoredEngine, Waker, slim};
 use crate::watch::{self, Connection, Inbox, Notice, Remotes, Topic, repository_key};
@@ -31,6 +32,7 @@ pub(crate) struct Context {
     pub(super) lanes: Lanes,
     pub(super) local: Arc<Connection>,
     pub(super) remotes: Remotes,
+    pub(super) courier: Courier,
     pub(super) engines: Api<StoredEngine>,
     store: Store<StoredEngine>,
     /// By UID.
@@ -50,6 +52,7 @@ impl Context {
             lanes: Lanes::new(replica.options.concurrency, metrics),
             local: Connection::new(cluster.clone(), metrics.clone()),
             remotes: Remotes::default(),
+            courier: Courier::new(replica),
             engines: Api::all(cluster.client()),
             store,
             caches: Mutex::default(),
@@ -61,6 +64,15 @@ impl Context {
     pub(super) fn latest(&self, engine: &StoredEngine) -> Option<Arc<StoredEngine>> {
         let latest = self.store.get(&ObjectRef::from_obj(engine));
         latest.filter(|latest| latest.meta().uid == engine.meta().uid)
+    }
+
+    /// The Engine of this name, if it is in this shard.
+    pub(super) fn named(&self, name: &str) -> Option<Arc<StoredEngine>> {
+        self.store.get(&ObjectRef::new(name))
+    }
+
+    pub(super) fn caches(&self) -> Vec<SharedCache> {
+        lock(&self.caches).values().cloned().collect()
     }
 
     pub(super) fn cache(&self, engine: &StoredEngine) -> Option<SharedCache> {
@@ -116,6 +128,9 @@ impl Context {
     }
 
     fn note(&self, event: Event<StoredEngine>) -> Option<StoredEngine> {
+        if let Event::Apply(engine) | Event::Delete(engine) = &event {
+            self.tell_dependants(engine);
+        }
         match event {
             Event::Apply(engine) => return Some(engine),
             Event::Delete(engine) => drop(lock(&self.caches).remove(&engine.uid()?)),
@@ -126,6 +141,10 @@ impl Context {
         None
     }
 
+    fn tell_dependants(&self, engine: &StoredEngine) {
+        (self.local.routes).send(Topic::Engine(engine.name_any()), Notice::Pushed);
+    }
+
     /// After a full list, forgets the Engines that are gone, and wakes all the others.
     fn note_list(&self) {
         self.replica.readiness.set(true);
@@ -133,6 +152,7 @@ impl Context {
         let mut former = std::mem::take(&mut *caches);
         for engine in self.store.state() {
             caches.extend(engine.uid().and_then(|uid| former.remove_entry(&uid)));
+            self.tell_dependants(&engine);
             let _ = self.waker.unbounded_send(ObjectRef::from_obj(&*engine));
         }
     }

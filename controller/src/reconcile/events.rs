@@ -22,8 +22,8 @@ const QUIET: Duration = Duration::from_secs(600);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct EngineEvent {
     kind: EventType,
-    reason: &'static str,
-    note: String,
+    pub(super) reason: &'static str,
+    pub(super) note: String,
 }
 
 impl EngineEvent {

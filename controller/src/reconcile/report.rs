@@ -17,6 +17,8 @@ use crate::metrics::{GaugeShare, Metrics};
 /// The status has to fit into the Engine, however large the release.
 const MOST_PENDING: usize = 500;
 const LONGEST_MESSAGE: usize = 4096;
+/// The reason while a rollback stands in for the source's release.
+pub(super) const ROLLED_BACK: &str = "RolledBack";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {

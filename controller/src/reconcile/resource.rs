@@ -13,7 +13,6 @@ use secateur_inventory::FINALIZER;
 use serde_json::{Value, json};
 
 use super::approval::APPROVE;
-use super::report::Report;
 use crate::deadline::request;
 use crate::error::Result;
 use crate::stored::{StoredEngine, slim};
@@ -89,8 +88,11 @@ impl Resource {
     }
 
     /// Writes nothing if the status says this already.
-    pub(super) async fn publish(&mut self, api: &Api<StoredEngine>, report: &Report) -> Result<()> {
-        let status = report.status(self.status());
+    pub(super) async fn publish(
+        &mut self,
+        api: &Api<StoredEngine>,
+        status: EngineStatus,
+    ) -> Result<()> {
         if self.status() == Some(&status) {
             return Ok(());
         }

@@ -4,7 +4,9 @@
 //! The loader and the applier are those of the CLI. `conclusion` then turns the result into a
 //! status, Events and the time of the next run.
 
+mod announcing;
 mod conclusion;
+mod dependencies;
 mod removal;
 mod repair;
 
@@ -26,6 +28,7 @@ use super::schedule::{ANY_AGE, DueRun};
 use super::subscriptions::Subscriptions;
 use super::{Context, EngineCache};
 use crate::error::{Error, Result};
+use crate::promotion::Turn;
 use crate::watch::{Notice, Topic, Version, WatchTarget, repository_key};
 
 /// What the Engine's earlier runs found, by which a poll can tell that nothing has changed.
@@ -43,6 +46,8 @@ pub(super) struct LastSeen {
     /// Whether any run has got far enough to watch the engine's objects.
     is_watching: bool,
     is_suspended_in_source: bool,
+    /// What in `dependsOn` keeps the Engine from anything newer.
+    waits_for: Option<String>,
 }
 
 impl LastSeen {
@@ -74,6 +79,10 @@ pub(super) struct Run<'a> {
     subscriptions: Arc<Subscriptions>,
     /// The revision, once the source has given one.
     loaded: Option<String>,
+    /// The revision that the run set out to apply, even if it then fell back on another.
+    attempted: Option<String>,
+    /// When the `readyFor` of a dependency will be over.
+    promotes_at: Option<Instant>,
     outcome: Option<Outcome>,
     events: Vec<EngineEvent>,
     /// Those that did not end the run.
@@ -93,6 +102,8 @@ pub(super) enum Ended {
     Repaired,
     /// A sweep waits while the operator upgrades, for this reason.
     AwaitsOperator(String),
+    /// `dependsOn` lets nothing be applied yet.
+    AwaitsEngine,
     /// The outcome tells how far it came.
     Ran,
     Suspended,
@@ -116,6 +127,8 @@ impl<'a> Run<'a> {
             due,
             is_on_own_cluster,
             loaded: None,
+            attempted: None,
+            promotes_at: None,
             outcome: None,
             events: Vec::new(),
             errors: Vec::new(),
@@ -196,13 +209,13 @@ impl<'a> Run<'a> {
         }
         let ended = self.deliver_latest(engine, &access).await;
         let error = self.outcome.as_ref().and_then(|it| it.error.as_ref());
-        let has_failed = match &ended {
+        let is_stuck = match &ended {
             // The Engine may not be applied at all for now, as while an operator runs in its place.
             Err(Error::Load(LoadError::Refused(_)) | Error::Stopped) => false,
-            Err(_) => true,
+            Err(_) | Ok(Ended::AwaitsEngine) => true,
             Ok(_) => error.is_some_and(|it| it.waiting().is_none() && !it.is_busy()),
         };
-        if has_failed || self.is_partial {
+        if is_stuck || self.is_partial {
             self.repair_if_due(engine, &access).await;
         }
         ended
@@ -212,9 +225,15 @@ impl<'a> Run<'a> {
     /// takes its place, so that its rollout goes on.
     async fn deliver_latest(&mut self, engine: &Engine, access: &Arc<Access>) -> Result<Ended> {
         let mut request = Request::resource(engine.clone());
+        request.revision = match self.turn(engine, access).await? {
+            Turn::Latest => None,
+            Turn::Take(revision) => Some(revision),
+            Turn::Wait | Turn::AskSource => return Ok(Ended::AwaitsEngine),
+        };
         let latest = self
             .deliver(engine, &request, self.due.max_age, access)
             .await;
+        self.attempted.clone_from(&self.loaded);
         let Some(revision) = self.fallback(&latest) else {
             return latest;
         };

@@ -42,7 +42,7 @@ pub(crate) enum Notice {
     Stale,
     /// The cluster serves other kinds.
     KindsChanged,
-    /// The source has moved.
+    /// The source has moved, or an Engine that has a say in which commit is taken.
     Pushed,
 }
 
@@ -95,9 +95,14 @@ impl Inbox {
             Notice::Pushed => contents.triggers.was_pushed = true,
         }
         if contents.triggers() != before {
-            // Nobody listens once this replica has lost the lead.
-            let _ = self.0.waker.unbounded_send(self.0.engine.clone());
+            self.wake();
         }
+    }
+
+    /// Has the Engine reconciled, which causes no run unless one is due.
+    pub(crate) fn wake(&self) {
+        // Nobody listens once this replica has lost the lead.
+        let _ = self.0.waker.unbounded_send(self.0.engine.clone());
     }
 
     /// Discounts the events of our own writes, whether they have come already or not.

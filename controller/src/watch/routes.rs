@@ -24,6 +24,8 @@ pub(crate) enum Topic {
     Repository(String),
     /// A git URL, and what is followed there.
     Reference(String),
+    /// An Engine by its name, for those that depend on it.
+    Engine(String),
 }
 
 type Key = (Topic, u64);

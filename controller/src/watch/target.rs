@@ -6,7 +6,7 @@ use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
 use kube::core::{ApiResource, GroupVersionKind, ObjectMeta};
 use kube::runtime::watcher::Config;
 use secateur_applier::{Cluster, ServedKind};
-use secateur_crds::{InternalEngineComponent, ValuesKind};
+use secateur_crds::{Engine, InternalEngineComponent, ValuesKind};
 use secateur_inventory::{OWNER_ID_LABEL, split_api_version};
 
 use super::{Notice, Routes, Topic};
@@ -20,6 +20,8 @@ pub(crate) enum WatchTarget {
     Inputs(ValuesKind),
     Crds,
     ApiServices,
+    /// The Engines of every shard.
+    Engines,
 }
 
 impl WatchTarget {
@@ -34,13 +36,14 @@ impl WatchTarget {
             Self::Inputs(ValuesKind::Secret) => ApiResource::erase::<Secret>(&()),
             Self::Crds => ApiResource::erase::<CustomResourceDefinition>(&()),
             Self::ApiServices => ApiResource::erase::<APIService>(&()),
+            Self::Engines => ApiResource::erase::<Engine>(&()),
         }
     }
 
     pub(super) fn config(&self) -> Config {
         match self {
             Self::Objects(_) | Self::Records => Config::default().labels(OWNER_ID_LABEL),
-            Self::Inputs(_) | Self::Crds | Self::ApiServices => Config::default(),
+            Self::Inputs(_) | Self::Crds | Self::ApiServices | Self::Engines => Config::default(),
         }
     }
 
@@ -68,6 +71,10 @@ impl WatchTarget {
                 routes.send(Topic::Input(*kind, namespace, name), Notice::Stale);
             }
             Self::Crds | Self::ApiServices => self.note_list(false, cluster, routes),
+            Self::Engines => {
+                let name = object.name.clone().unwrap_or_default();
+                routes.send(Topic::Engine(name), Notice::Pushed);
+            }
         }
     }
 

@@ -4,7 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What the controller last saw. Nothing is decided from it.
+use crate::{ReceiverStatus, RevisionStatus};
+
+/// What the controller last saw.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EngineStatus {
@@ -30,6 +32,12 @@ pub struct EngineStatus {
     /// The value of the `secateur.dev/approve` annotation that approves `pendingPrune`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune_digest: Option<String>,
+    /// The revisions that the Engine has run, newest first, for those that depend on it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<RevisionStatus>,
+    /// The state of each receiver in `notify`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notifications: Vec<ReceiverStatus>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -4,7 +4,7 @@
 //! It also decides which fields the lower one may not set, since whoever can write to a repository
 //! must not gain rights on the cluster by it.
 
-use secateur_crds::{ChartRef, Component, EngineSpec, Prune};
+use secateur_crds::{ChartRef, Component, EngineSpec, Prune, Receiver};
 use secateur_renderer::merge_values;
 
 use crate::validate::FieldError;
@@ -27,6 +27,17 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         include: None,
         mode: over.mode.or(base.mode),
         interval: over.interval.or(base.interval),
+        timeout: over.timeout.or(base.timeout),
+        on_failure: match (base.on_failure, over.on_failure) {
+            (Some(base), Some(mut over)) => {
+                over.action = over.action.or(base.action);
+                over.retries = over.retries.or(base.retries);
+                Some(over)
+            }
+            (base, over) => over.or(base),
+        },
+        depends_on: joined_by(base.depends_on, over.depends_on, |it| it.name.clone()),
+        notify: joined_by(base.notify, over.notify, Receiver::label),
         suspend: over.suspend.or(base.suspend),
         owner_label: over.owner_label.or(base.owner_label),
         adopt: over.adopt.or(base.adopt),
@@ -46,6 +57,13 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         values: base.values,
         components: base.components,
     }
+}
+
+/// Both lists, where an entry of `over` takes the place of one with the same key.
+fn joined_by<T>(mut base: Vec<T>, over: Vec<T>, key: impl Fn(&T) -> String) -> Vec<T> {
+    base.retain(|below| over.iter().all(|above| key(above) != key(below)));
+    base.extend(over);
+    base
 }
 
 fn component(mut base: Component, over: Component) -> Component {
@@ -74,7 +92,7 @@ fn component(mut base: Component, over: Component) -> Component {
 /// Refuses an included spec that would widen the rights of whoever can write to the repository.
 /// Repeating the including spec's value is harmless, and lets the CLI use the same file.
 pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), FieldError> {
-    match widening_field(included, over) {
+    match widening_field(included, over).or_else(|| unread_field(included, over)) {
         None => Ok(()),
         Some(field) => Err(FieldError::new(
             &format!("spec.{field}"),
@@ -82,6 +100,16 @@ pub(crate) fn restrict(included: &EngineSpec, over: &EngineSpec) -> Result<(), F
             "remove it here, and set it on the Engine in the cluster",
         )),
     }
+}
+
+/// The first field that `included` adds to, although the controller acts on it before it reads the
+/// source, or while it cannot. A commit must not decide whether it may itself be taken.
+fn unread_field(included: &EngineSpec, over: &EngineSpec) -> Option<&'static str> {
+    fn adds<T: PartialEq>(included: &[T], over: &[T]) -> bool {
+        included.iter().any(|entry| !over.contains(entry))
+    }
+    let depends = adds(&included.depends_on, &over.depends_on).then_some("dependsOn");
+    depends.or(adds(&included.notify, &over.notify).then_some("notify"))
 }
 
 /// The first field that decides what an Engine may reach, and that `included` sets its own way.

@@ -48,6 +48,19 @@ async fn impossible_settings_are_refused() {
     let folder = Folder::new();
     for (spec, part) in [
         ("components: [{name: a}]", "component `a` has no chart"),
+        ("timeout: 0s", "timeout is not a positive duration"),
+        ("onFailure: {action: Undo}", "Rollback"),
+        ("dependsOn: [{name: a, readyFor: soon}]", "not a duration"),
+        ("dependsOn: [{name: a}, {name: a}]", "names `a` twice"),
+        ("dependsOn: [{name: ops/a}]", "Engines have no namespace"),
+        (
+            "notify: [{type: Slack, secretRef: {name: a/b}}]",
+            "the name of a Secret",
+        ),
+        (
+            "notify: [{type: Slack, secretRef: {name: a}}, {type: Slack, secretRef: {name: a}}]",
+            "Slack/a twice",
+        ),
         (
             "components: [{name: a, chart: 'https://example.com/a'}]",
             "{name, repository, version}",

@@ -3,10 +3,12 @@
 
 mod git;
 mod hub;
+mod listener;
 mod replica;
 mod tenant;
 
 pub(super) use git::GitServer;
 pub(super) use hub::Hub;
+pub(super) use listener::Listener;
 pub(super) use replica::Replica;
 pub(super) use tenant::Tenant;

@@ -3,6 +3,7 @@
 use secateur_applier::Outcome;
 use secateur_crds::EngineStatus;
 
+use super::announcing::hold_of;
 use super::{Ended, Run, was_executed};
 use crate::error::{Error, Result};
 use crate::reconcile::events::EngineEvent;
@@ -18,8 +19,10 @@ impl Run<'_> {
         mut self,
         ended: Result<Ended>,
     ) -> (Vec<EngineEvent>, Vec<Error>) {
-        self.cache.schedule.revisit_at = self.cache.contests.next_turn(self.began);
+        let turns = [self.cache.contests.next_turn(self.began), self.promotes_at];
+        self.cache.schedule.revisit_at = turns.into_iter().flatten().min();
         if matches!(ended, Ok(Ended::Repaired)) {
+            self.announce(None, None);
             self.keep_subscriptions(RunResult::Failed, false);
             return (self.events, self.errors);
         }
@@ -27,6 +30,7 @@ impl Run<'_> {
         // A repair is about the objects of an earlier release, whose watches have to stay.
         let is_whole = outcome.as_ref().is_some_and(was_executed) && !self.has_repaired;
         let facts = outcome.as_ref().and_then(|outcome| self.note(outcome));
+        let hold = outcome.as_ref().and_then(hold_of);
         let suspended = || Some(Verdict::new(State::Suspended, "Suspended", "suspended"));
         let (mut result, mut verdict) = match ended {
             Ok(Ended::Unchanged | Ended::Repaired) => (RunResult::Settled, None),
@@ -37,9 +41,22 @@ impl Run<'_> {
                 RunResult::Waiting,
                 Some(Verdict::new(State::Progressing, "Progressing", why)),
             ),
+            Ok(Ended::AwaitsEngine) => {
+                let on = self.cache.seen.waits_for.as_deref().unwrap_or("dependsOn");
+                let verdict = Verdict::new(
+                    State::Progressing,
+                    "DependencyNotReady",
+                    format!("waiting for {on}"),
+                );
+                (RunResult::Waiting, Some(verdict))
+            }
             Ok(Ended::Ran) => self.judge(outcome.take().unwrap_or_default()),
             Err(error) => self.fail(error),
         };
+        // Before the errors count: a newer commit that is refused says nothing about this one.
+        let health = facts
+            .is_some()
+            .then(|| verdict.as_ref().is_some_and(|it| it.state == State::Ready));
         if !self.errors.is_empty() {
             result = RunResult::Failed;
         }
@@ -57,8 +74,24 @@ impl Run<'_> {
         }
         self.keep_subscriptions(result, is_whole);
         self.cache.schedule.end(result);
+        if let Some(verdict) = &verdict {
+            self.extend_trail(health, verdict);
+        }
+        self.announce(verdict.as_ref(), hold);
         match verdict {
-            Some(verdict) => self.report(verdict.adding(self.cache.contests.advice()), facts),
+            Some(verdict) => {
+                let waits_for = self
+                    .cache
+                    .seen
+                    .waits_for
+                    .as_ref()
+                    .filter(|_| verdict.state == State::Ready);
+                let next = waits_for.map(|it| format!("the next release waits for {it}"));
+                self.report(
+                    verdict.adding(next).adding(self.cache.contests.advice()),
+                    facts,
+                );
+            }
             None if result == RunResult::Dormant => {
                 (self.cache.report, self.cache.gauge_shares) = (None, Vec::new())
             }
