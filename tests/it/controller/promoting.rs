@@ -24,7 +24,7 @@ fn says(tenant: &Tenant, part: &str) {
 
 #[test]
 fn production_takes_the_newest_commit_that_passed_while_it_was_down() {
-    let (staging, production) = (Tenant::new("proves"), Tenant::new("follows"));
+    let (staging, production) = (Tenant::new("proves"), Tenant::new("trails"));
     let stuck = [deployment("app", "app")];
     staging.publish("v1", &[config_map("web", "v1")]);
     let controllers = (staging.controller(""), production.controller(""));
