@@ -4,9 +4,12 @@
 //!
 //! 1. The Engine on the cluster, if there is one, is suspended, so that no controller takes the
 //!    objects again.
-//! 2. Each object gets one patch, which `plan::hand_back` works out.
-//! 3. The records go, or become the operator's again. Until then they say which objects there are.
-//! 4. Our Secrets and the Lease go, through the gate.
+//! 2. If the heir is Helm, each component gets a Helm release (`helm`).
+//! 3. Each object gets one patch, which `plan::hand_back` works out.
+//! 4. The records go, or become the operator's again. Until then they say which objects there are.
+//! 5. Our Secrets and the Lease go, through the gate.
+
+mod helm;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -25,8 +28,10 @@ use crate::error::{Fault, Result};
 use crate::execute::Lock;
 use crate::fields::leftovers;
 use crate::observe::{self, Found, Prerequisites, Records, Snapshots};
-use crate::plan::hand_back::Heir;
+use crate::plan::hand_back::{Heir, HelmShare};
 use crate::{Action, Change, Cluster, Object, Observer, Outcome, changes};
+pub use helm::HelmRefusal;
+use helm::{Halt, Handover};
 
 const ATTEMPTS: usize = 10;
 const AT_ONCE: usize = 32;
@@ -52,25 +57,57 @@ pub async fn hand_back(
     operator: Option<&Operator>,
     observer: Option<&dyn Observer>,
 ) -> Outcome {
-    let client = cluster.0.session();
     let release = Release::new(engine.clone(), String::new(), BTreeMap::new());
+    run(cluster, &release, operator, false, observer).await.0
+}
+
+/// Leaves each component as a Helm release. `release` has to be the one that is installed.
+///
+/// With no `observer` it writes nothing, and the outcome says what it would have done.
+pub async fn hand_to_helm(
+    cluster: &Cluster,
+    release: &Release,
+    observer: Option<&dyn Observer>,
+) -> Result<Outcome, HelmRefusal> {
+    // A dry run comes first, since a refusal must not leave the Engine suspended.
+    let mut ended = run(cluster, release, None, true, None).await;
+    if observer.is_some() && ended.0.error.is_none() && ended.1.is_none() {
+        ended = run(cluster, release, None, true, observer).await;
+    }
+    ended.1.map_or(Ok(ended.0), Err)
+}
+
+async fn run(
+    cluster: &Cluster,
+    release: &Release,
+    operator: Option<&Operator>,
+    is_for_helm: bool,
+    observer: Option<&dyn Observer>,
+) -> (Outcome, Option<HelmRefusal>) {
+    let client = cluster.0.session();
     let lock = Lock::new(&client, &release.owner);
     let run = HandBack {
         cluster,
         reader: &client,
         writer: observer.map(|_| lock.client()),
-        release: &release,
+        release,
+        is_for_helm,
         heir: Heir {
             owner: &release.owner,
             operator,
+            helm: None,
         },
     };
-    let mut outcome = Outcome::default();
-    outcome.error = run.perform(&lock, observer, &mut outcome).await.err();
+    let (mut outcome, mut refusal) = (Outcome::default(), None);
+    match run.perform(&lock, observer, &mut outcome).await {
+        Ok(()) => {}
+        Err(Halt::Failed(error)) => outcome.error = Some(error),
+        Err(Halt::Refused(why)) => refusal = Some(why),
+    }
     lock.release().await;
     changes::sort(&mut outcome.done);
     outcome.wrote = client.has_written();
-    outcome
+    (outcome, refusal)
 }
 
 struct HandBack<'a> {
@@ -79,6 +116,7 @@ struct HandBack<'a> {
     /// `None` in a dry run.
     writer: Option<Client>,
     release: &'a Release,
+    is_for_helm: bool,
     heir: Heir<'a>,
 }
 
@@ -96,7 +134,7 @@ impl HandBack<'_> {
         lock: &Lock,
         observer: Option<&dyn Observer>,
         outcome: &mut Outcome,
-    ) -> Result<()> {
+    ) -> Result<(), Halt> {
         let owner = self.heir.owner;
         outcome.notes.extend(self.suspend_engine().await?);
         let prerequisites = Prerequisites::read(self.cluster, self.reader, owner).await?;
@@ -110,7 +148,14 @@ impl HandBack<'_> {
         }
         let records = Records::read(self.reader, self.release, &prerequisites, true).await?;
         let items = self.items(&records, &prerequisites).await?;
-        let patches = Vec::from_iter(items.into_iter().map(|item| self.give_up(item)));
+        let mut handover = Handover::default();
+        if self.is_for_helm {
+            handover = Handover::plan(self.reader, self.release, &records, &prerequisites).await?;
+            handover
+                .store(self.reader, self.writer.as_ref(), outcome)
+                .await?;
+        }
+        let patches = Vec::from_iter(items.into_iter().map(|item| self.give_up(item, &handover)));
         let mut patched = stream::iter(patches).buffer_unordered(AT_ONCE);
         while let Some(change) = patched.try_next().await? {
             outcome.done.extend(change);
@@ -120,7 +165,7 @@ impl HandBack<'_> {
         }
         outcome.notes.extend(self.free_record_crd().await?);
         self.delete_secrets().await?;
-        lock.delete(&Gate::default(), owner).await
+        Ok(lock.delete(&Gate::default(), owner).await?)
     }
 
     /// Returns a note if there is such an Engine.
@@ -226,22 +271,26 @@ impl HandBack<'_> {
         Ok(items)
     }
 
-    async fn give_up(&self, item: Item) -> Result<Option<Change>> {
+    async fn give_up(&self, item: Item, handover: &Handover) -> Result<Option<Change>> {
         let Item {
             resource,
             id,
             live,
             component,
         } = item;
+        let helm = component.as_ref().and_then(|it| handover.share(it, &id));
+        let heir = Heir { helm, ..self.heir };
         let patch = |live: &Metadata| {
-            let patch = self.heir.patch(&id, live, component.is_some());
+            let patch = heir.patch(&id, live, component.is_some());
             patch.filter(|_| self.heir.owner.owns(live))
         };
-        let Some(sent) = self.patch(&resource, &id, live, patch).await? else {
+        let Some(sent) = self.patch(heir, &resource, &id, live, patch).await? else {
             return Ok(None);
         };
-        let reason = match &sent["metadata"]["ownerReferences"] {
-            Value::Null => "loses our marks",
+        let reason = match (&sent["metadata"]["ownerReferences"], helm) {
+            (_, Some(HelmShare::Listed { .. })) => "loses our marks, and gets Helm's",
+            _ if self.is_for_helm => "loses our marks, and is in no Helm release's manifest",
+            (Value::Null, _) => "loses our marks",
             _ => "loses our marks, and is the operator's again",
         };
         let object = Object::of(&id, &resource.version);
@@ -256,12 +305,13 @@ impl HandBack<'_> {
     /// Sends the patch that `make` gives for the object as it is then, and returns it.
     async fn patch(
         &self,
+        heir: Heir<'_>,
         resource: &Resource,
         id: &ObjectId,
         mut live: Metadata,
         make: impl Fn(&Metadata) -> Option<Value>,
     ) -> Result<Option<Value>> {
-        let manager = self.heir.operator.map_or("hand-back", |it| &it.manager);
+        let manager = heir.manager().unwrap_or("hand-back");
         for _ in 0..ATTEMPTS {
             let (Some(patch), Some(writer)) = (make(&live), &self.writer) else {
                 return Ok(make(&live));
@@ -306,7 +356,7 @@ impl HandBack<'_> {
             patch["spec"] = json!({"managedResources": null, "replicas": null});
             Some(patch)
         };
-        self.patch(&records, &id, live.clone(), emptied)
+        self.patch(self.heir, &records, &id, live.clone(), emptied)
             .await
             .map(drop)
     }
@@ -337,7 +387,7 @@ impl HandBack<'_> {
                 "{id} stays guarded against the operator, since another engine has {other}."
             )));
         }
-        self.patch(&crds, &id, crd.metadata, |live| {
+        self.patch(self.heir, &crds, &id, crd.metadata, |live| {
             self.heir.patch(&id, live, false)
         })
         .await?;

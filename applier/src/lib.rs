@@ -59,7 +59,7 @@ pub use cluster::Cluster;
 pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
 pub use fingerprint::{Basis, Fingerprint};
-pub use hand_back::{hand_back, last_commit};
+pub use hand_back::{HelmRefusal, hand_back, hand_to_helm, last_commit};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Provenance, Untracked, UntrackedObject, orphans, orphans_beside};
 pub use outcome::Outcome;

@@ -10,6 +10,7 @@ mod ignore;
 pub(crate) mod metadata;
 mod plain;
 mod quota;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::fmt;

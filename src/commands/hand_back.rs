@@ -1,16 +1,17 @@
-//! `secateur hand-back`: leaves every object in place, for its operator or for nobody, and removes
-//! what secateur stored.
+//! `secateur hand-back`: leaves every object in place, for its operator, for Helm or for nobody,
+//! and removes what secateur stored.
 
 use std::sync::Arc;
 
-use secateur_applier::{Observer, Outcome, Target};
+use secateur_applier::{Observer, Outcome, Release, Target};
+use secateur_engine::{Loader, Request};
 use secateur_report::changes::{self, Tense};
 use secateur_report::text::note_lines;
 use serde_json::{Value, json};
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format};
 use crate::connection::Connection;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
 
@@ -18,10 +19,13 @@ use crate::progress::{Consent, Progress};
 #[command(after_help = "\
 Examples:
   secateur hand-back cluster:mce/multiclusterengine --source backplane-operator.git
-  secateur hand-back engine.yaml --dry-run")]
+  secateur hand-back engine.yaml --to helm --dry-run")]
 pub(crate) struct Args {
     #[command(flatten)]
     engine: EngineArgs,
+    /// Leave each component as a release that this tool carries on from
+    #[arg(long, value_name = "TOOL")]
+    to: Option<Tool>,
     /// Show which objects would change, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -30,6 +34,11 @@ pub(crate) struct Args {
     output: Format,
     #[command(flatten)]
     clusters: ClusterArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Tool {
+    Helm,
 }
 
 struct HandedBack {
@@ -49,11 +58,21 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<HandedBack> {
     let engine = loader.engine(&request).await?;
     let cluster = connection.cluster_for(&engine);
     let applied = secateur_applier::last_commit(&cluster, &engine).await?;
-    let operator = loader.operator(&request, applied).await?;
     let progress = Progress::new(target.context.as_deref(), Consent::Given);
     let observer = (!args.dry_run).then_some(&progress as &dyn Observer);
-    let mut outcome =
-        secateur_applier::hand_back(&cluster, &engine, operator.as_ref(), observer).await;
+    let (mut outcome, operator) = if args.to == Some(Tool::Helm) {
+        // The branch may have moved on, and Helm is to get what is installed.
+        let commit = applied.filter(|_| engine.spec.source.is_some());
+        let release = installed(&loader, request, commit).await?;
+        let handed = secateur_applier::hand_to_helm(&cluster, &release, observer).await;
+        (handed.map_err(|it| Error::Message(it.to_string()))?, None)
+    } else {
+        let operator = loader.operator(&request, applied).await?;
+        (
+            secateur_applier::hand_back(&cluster, &engine, operator.as_ref(), observer).await,
+            operator,
+        )
+    };
     if let Some(error) = outcome.error.take_if(|_| !outcome.wrote) {
         return Err(error.into());
     }
@@ -67,6 +86,22 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<HandedBack> {
         Tense::Done
     };
     Ok(HandedBack { outcome, tense })
+}
+
+/// The release at `commit`, unless the request names a revision or a source of its own.
+async fn installed(
+    loader: &Loader,
+    mut request: Request,
+    commit: Option<String>,
+) -> Result<Release> {
+    if loader.is_operators(&request).await? {
+        let advice = "an operator's install is more than its charts, so Helm cannot carry on from it; leave out --to, and it goes back to the operator";
+        return Err(Error::Message(advice.to_owned()));
+    }
+    if request.source.is_none() {
+        request.revision = request.revision.or(commit);
+    }
+    Ok(secateur_release::load(loader, &request).await?.release)
 }
 
 impl Report for HandedBack {

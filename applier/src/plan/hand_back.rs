@@ -1,7 +1,7 @@
 //! Works out how each object changes when an install is handed back.
 //!
 //! An object loses our marks and our entries in `managedFields`, and nothing else. If it goes back to
-//! an operator, it also gets what the operator would have given it when it created it.
+//! an operator or to Helm, it also gets what they would have given it when they created it.
 
 use std::collections::BTreeMap;
 
@@ -16,18 +16,38 @@ const OUR_PREFIX: &str = "secateur.dev/";
 /// A chart's author sets this one.
 const RECREATE: &str = "secateur.dev/recreate";
 
+/// Helm's field manager, which is the name of its program.
+pub(crate) const HELM: &str = "helm";
+
 /// Who gets the objects.
 #[derive(Clone, Copy)]
 pub(crate) struct Heir<'a> {
     pub(crate) owner: &'a Owner,
     pub(crate) operator: Option<&'a Operator>,
+    /// Set for an object that goes to Helm.
+    pub(crate) helm: Option<HelmShare<'a>>,
 }
 
-fn removals<'a>(keys: impl Iterator<Item = &'a String>) -> BTreeMap<&'a String, Value> {
-    keys.map(|key| (key, Value::Null)).collect()
+/// How an object belongs to a Helm release.
+#[derive(Clone, Copy)]
+pub(crate) enum HelmShare<'a> {
+    /// The release's manifest has it, so Helm updates and deletes it.
+    Listed { namespace: &'a str, name: &'a str },
+    /// A hook's object or a CRD from `crds/`, which Helm writes but does not mark.
+    Unlisted,
 }
 
-impl Heir<'_> {
+fn removals<'a>(keys: impl Iterator<Item = &'a String>) -> BTreeMap<&'a str, Value> {
+    keys.map(|key| (key.as_str(), Value::Null)).collect()
+}
+
+impl<'a> Heir<'a> {
+    /// The field manager that gets our fields, so that its next release can change and drop them.
+    pub(crate) fn manager(self) -> Option<&'a str> {
+        let operators = self.operator.map(|it| it.manager.as_str());
+        operators.or(self.helm.map(|_| HELM))
+    }
+
     /// The merge patch for an object, unless it needs none. `is_recorded` says that a record lists
     /// it. Anything else with our labels may only have inherited them.
     pub(crate) fn patch(self, id: &ObjectId, live: &Metadata, is_recorded: bool) -> Option<Value> {
@@ -37,14 +57,19 @@ impl Heir<'_> {
         let guard = self.operator.filter(|_| is_crd).map(|it| &it.crd_guard);
         let is_ours = |key: &&String| key.starts_with(OUR_PREFIX) && *key != RECREATE;
         let labels = live.labels.keys();
-        let labels = removals(
+        let mut labels = removals(
             labels.filter(|key| is_ours(key) || (**key == self.owner.label && !keeps_label)),
         );
-        let annotations = removals(
+        let mut annotations = removals(
             live.annotations
                 .keys()
                 .filter(|key| is_ours(key) || Some(*key) == guard),
         );
+        if let Some(HelmShare::Listed { namespace, name }) = self.helm {
+            labels.insert("app.kubernetes.io/managed-by", "Helm".into());
+            annotations.insert("meta.helm.sh/release-name", name.into());
+            annotations.insert("meta.helm.sh/release-namespace", namespace.into());
+        }
         let mut metadata = serde_json::Map::new();
         for (name, removed) in [("labels", labels), ("annotations", annotations)] {
             metadata.extend((!removed.is_empty()).then(|| (name.to_owned(), json!(removed))));
@@ -87,14 +112,13 @@ impl Heir<'_> {
         Some(others.chain([operator.reference.clone()]).collect())
     }
 
-    /// `managedFields` without our entries, if it has any. An operator gets our fields, so that its
-    /// next release can drop them.
+    /// `managedFields` without our entries, if it has any. Our fields pass to the heir.
     fn entries(self, live: &Metadata) -> Option<Value> {
         let first = live
             .managed_fields
             .iter()
             .find(|it| it.manager == MANAGER)?;
-        let manager = self.operator.map(|it| it.manager.as_str());
+        let manager = self.manager();
         let is_merged = |it: &&ManagedFields| {
             it.manager == MANAGER
                 || (Some(&*it.manager) == manager
