@@ -15,7 +15,6 @@ use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::fields::leftovers;
 use crate::observe::{self, Prerequisites, Records, Stored, entry_of};
 use crate::{Cluster, Object};
 
@@ -112,10 +111,16 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
     // One object can be served by two API groups. Comparing UIDs keeps it from being reported under
     // its other name, or twice.
     let release_mark = sweep.and_then(|it| it.mark.as_ref()).map(|(key, _)| key);
-    // The operator marks all that it takes from a chart with its release.
+    let manager = sweep.and_then(|it| it.manager.as_ref());
+    // The operator marks what it takes from a chart with its release, apart from a few kinds. Those
+    // are told from the work of its code by being rendered.
     let is_from_code = |id: &ObjectId, live: &Metadata| {
+        let key = (id.kind.clone(), id.name.clone());
+        let is_charted =
+            in_use.contains(id) && sweep.is_some_and(|it| !it.from_code.contains(&key));
         let is_unmarked = release_mark.is_some_and(|key| live.annotation(key).is_none());
-        is_unmarked && leftovers::is_operators(live) && !recorded.contains(id)
+        let is_operators = (live.managed_fields.iter()).any(|it| Some(&it.manager) == manager);
+        is_unmarked && is_operators && !is_charted && !recorded.contains(id)
     };
     let known = found
         .iter()

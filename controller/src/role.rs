@@ -16,8 +16,10 @@ const CLUSTER: &str = "cluster";
 const OWN_NAMESPACE: &str = "namespace";
 /// Not the controller's: what an Engine's account needs in its `targetNamespace` to keep track.
 const ENGINE: &str = "engine";
+/// Nor this: what an account reads across the cluster to follow a MultiClusterEngine or hub.
+const OPERATORS: &str = "operators";
 
-const RULES: [Rule; 11] = [
+const RULES: [Rule; 17] = [
     Rule {
         scope: CLUSTER,
         why: "Watch Engines, and the metadata of whichever kinds they install or read.",
@@ -95,12 +97,61 @@ const RULES: [Rule; 11] = [
         resources: &["secrets"],
         verbs: &["get", "list", "create", "patch", "delete"],
     },
+    Rule {
+        scope: OPERATORS,
+        why: "Read the engine, and see that it is the only one.",
+        group: "multicluster.openshift.io",
+        resources: &["multiclusterengines"],
+        verbs: &["get", "list"],
+    },
+    Rule {
+        scope: OPERATORS,
+        why: "Read the hub.",
+        group: "operator.open-cluster-management.io",
+        resources: &["multiclusterhubs"],
+        verbs: &["get", "list"],
+    },
+    Rule {
+        scope: OPERATORS,
+        why: "Tell OpenShift, and which of the components' Namespaces exist.",
+        group: "",
+        resources: &["namespaces"],
+        verbs: &["get"],
+    },
+    Rule {
+        scope: OPERATORS,
+        why: "Read the settings of OpenShift that the charts get.",
+        group: "config.openshift.io",
+        resources: &[
+            "apiservers",
+            "authentications",
+            "clusterversions",
+            "consoles",
+            "infrastructures",
+            "ingresses",
+        ],
+        verbs: &["get"],
+    },
+    Rule {
+        scope: OPERATORS,
+        why: "Tell whether the cluster has short-lived cloud credentials.",
+        group: "operator.openshift.io",
+        resources: &["cloudcredentials"],
+        verbs: &["get"],
+    },
+    Rule {
+        scope: OPERATORS,
+        why: "Find the local cluster.",
+        group: "cluster.open-cluster-management.io",
+        resources: &["managedclusters"],
+        verbs: &["get", "list"],
+    },
 ];
 
 /// The RBAC rules by scope, as the install chart has them.
 fn rules_yaml() -> String {
     let mut yaml = String::from("# Generated from controller/src/role.rs. Do not edit.\n");
-    for scope in [CLUSTER, OWN_NAMESPACE, ENGINE] {
+    for scope in [CLUSTER, OWN_NAMESPACE, ENGINE, OPERATORS] {
         yaml += &format!("{scope}:\n");
         for rule in RULES.iter().filter(|rule| rule.scope == scope) {
             yaml += &format!(

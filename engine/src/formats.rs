@@ -1,7 +1,7 @@
 //! The kinds of document that can define a platform.
 //!
 //! Each becomes an Engine, so nothing after the loader needs to know which it was. `engine` reads
-//! our own format, `mce` translates the operator's resource, and `overlay` lays one spec over
+//! our own format, `mce` translates an operator's resource, and `overlay` lays one spec over
 //! another. A new format gets a module here and a variant of [`Definition`].
 
 mod engine;
@@ -15,7 +15,7 @@ use crate::Error;
 use crate::document::Document;
 use crate::validate::{FieldError, names};
 use engine::{API_VERSION, KIND};
-use mce::MultiClusterEngine;
+use mce::{Catalog, MultiClusterEngine};
 
 const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const METADATA_FIELDS: [&str; 15] = [
@@ -46,14 +46,18 @@ impl Definition {
     /// Picks the format by the document's `kind`.
     pub(crate) fn read(document: &Document) -> Result<Self, Error> {
         let field = |name: &str| document.value[name].as_str().unwrap_or_default();
-        let api_version = match field("kind") {
-            KIND => API_VERSION,
-            mce::KIND => mce::API_VERSION,
-            other => {
-                let problem = "this is not an Engine or a MultiClusterEngine";
+        let catalog = Catalog::all()
+            .into_iter()
+            .find(|it| it.kind == field("kind"));
+        let api_version = match (catalog, field("kind")) {
+            (Some(catalog), _) => &catalog.api_version,
+            (None, KIND) => API_VERSION,
+            (None, other) => {
+                let problem = "this is not an Engine, a MultiClusterEngine or a MultiClusterHub";
+                let kinds = Catalog::all().map(|it| it.kind.as_str());
                 let advice = match other {
                     "" => format!("start it with `apiVersion: {API_VERSION}` and `kind: {KIND}`"),
-                    _ => names::suggest(other, [KIND, mce::KIND]),
+                    _ => names::suggest(other, [KIND].into_iter().chain(kinds)),
                 };
                 return Err(document.error(FieldError::new("kind", problem, advice)));
             }
@@ -64,8 +68,8 @@ impl Definition {
             return Err(document.error(FieldError::new("apiVersion", problem, advice)));
         }
         known_fields(&document.value).map_err(|fault| document.error(fault))?;
-        if api_version == mce::API_VERSION {
-            let mce = MultiClusterEngine::read(document)?;
+        if let Some(catalog) = catalog {
+            let mce = MultiClusterEngine::read(catalog, document)?;
             return Ok(Self::MultiClusterEngine(Box::new(mce)));
         }
         Ok(Self::Engine(Box::new(engine::read(document)?)))

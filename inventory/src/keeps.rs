@@ -90,14 +90,15 @@ fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
     Some(Keep::Child(format!("{} {}", parent.kind, parent.name)))
 }
 
-/// Keeps an object that has the keep mark of Helm, Flux, Argo CD or kapp, or is create-only. A mark
+/// Keeps an object that has the keep mark of Helm, Flux, Argo CD, kapp or the hub, or is create-only. A mark
 /// counts whether the chart or a person put it there.
 pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
-    const MARKS: [(&str, &str); 4] = [
+    const MARKS: [(&str, &str); 5] = [
         ("helm.sh/resource-policy", "keep"),
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
         (ARGO_OPTIONS, "Prune=false"),
         ("kapp.k14s.io/delete-strategy", "orphan"),
+        ("installer.open-cluster-management.io/is-editable", "true"),
     ];
     let in_removal = (occasion == Occasion::Removal).then_some((ARGO_OPTIONS, "Delete=false"));
     let mut marks = MARKS.into_iter().chain(in_removal);
@@ -225,6 +226,11 @@ mod tests {
             ),
             ("argocd.argoproj.io/sync-options", "PruneLast=false", false),
             ("kapp.k14s.io/delete-strategy", "orphan", true),
+            (
+                "installer.open-cluster-management.io/is-editable",
+                "true",
+                true,
+            ),
             (CREATE_ONLY, "true", true),
             (CREATE_ONLY, "false", false),
         ] {

@@ -31,6 +31,8 @@ pub use entries::Entries;
 pub use facts::Facts;
 pub use identity::{GroupKind, ObjectId, split_api_version};
 pub use metadata::{ManagedFields, Metadata, OwnerReference};
-pub use owner::{HASH_ANNOTATION, OWNER_ID_LABEL, Owner, Ownership};
+pub use owner::{
+    HASH_ANNOTATION, HUB_LABEL, HUB_NAMESPACE_LABEL, OWNER_ID_LABEL, Owner, Ownership,
+};
 pub use record::{Contents, ENGINE_LABEL, FINALIZER, Keeper, Record, RecordError};
 pub use seal::Seal;

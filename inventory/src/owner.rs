@@ -12,6 +12,13 @@ pub const OWNER_ID_LABEL: &str = "secateur.dev/owner-id";
 /// The annotation that holds the SHA-256 of the manifest that was last applied.
 pub const HASH_ANNOTATION: &str = "secateur.dev/hash";
 
+/// The owner label of a MultiClusterHub's objects.
+pub const HUB_LABEL: &str = "installer.name";
+/// The second label of a hub's objects. A hub is namespaced, so its name alone does not identify it.
+pub const HUB_NAMESPACE_LABEL: &str = "installer.namespace";
+/// The owner label of the multicluster engine's objects.
+const OPERATOR_LABEL: &str = "backplaneconfig.name";
+
 /// An engine, as the labels on its objects name it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner {
@@ -70,8 +77,20 @@ impl Owner {
         match (live.label(&self.label), other_id) {
             (Some(name), _) if name != self.name => Ownership::OtherEngine(name.to_owned()),
             (_, Some(id)) => Ownership::OtherInstall(id.to_owned()),
+            (Some(_), None) if self.label == HUB_LABEL => self.ownership_under_hub(live),
             (Some(_), None) => Ownership::Ours,
             (None, None) => Ownership::Nobodys,
+        }
+    }
+
+    /// A hub's object needs both of its labels. One that moved to the multicluster engine keeps them
+    /// and gains the engine's, so that label wins.
+    fn ownership_under_hub(&self, live: &Metadata) -> Ownership {
+        let is_here = live.label(HUB_NAMESPACE_LABEL) == Some(&self.namespace);
+        match live.label(OPERATOR_LABEL) {
+            Some(engine) => Ownership::OtherEngine(engine.to_owned()),
+            None if is_here || live.label(OWNER_ID_LABEL).is_some() => Ownership::Ours,
+            None => Ownership::Nobodys,
         }
     }
 
@@ -149,6 +168,31 @@ pub(crate) mod tests {
                 live.labels.extend(value.map(|v| (key.into(), v.into())));
             }
             assert_eq!(owner.ownership(&live), expected, "{name:?} {id:?}");
+        }
+    }
+
+    #[test]
+    fn rule_03_a_hubs_object_has_both_labels_and_not_the_engines() {
+        use Ownership::*;
+        let hub = Owner {
+            label: HUB_LABEL.into(),
+            ..owner()
+        };
+        let (name, home) = (HUB_LABEL, HUB_NAMESPACE_LABEL);
+        for (labels, expected) in [
+            (json!({name: "mce", home: "home"}), Ours),
+            (json!({name: "mce", OWNER_ID_LABEL: hub.id}), Ours),
+            (json!({name: "mce"}), Nobodys),
+            (json!({home: "home"}), Nobodys),
+            (json!({name: "mce", home: "other"}), Nobodys),
+            (json!({name: "b", home: "home"}), OtherEngine("b".into())),
+            (
+                json!({name: "mce", home: "home", OPERATOR_LABEL: "engine"}),
+                OtherEngine("engine".into()),
+            ),
+        ] {
+            let live = metadata(json!({"labels": labels}));
+            assert_eq!(hub.ownership(&live), expected, "{labels}");
         }
     }
 

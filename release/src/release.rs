@@ -3,7 +3,7 @@
 //! Loading produces one, and rendering and the applier take it as their input. Deleting an engine
 //! is a release too, with every component disabled, so it goes through the same safety checks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use secateur_crds::{Component, Engine, LegacyResource};
@@ -51,6 +51,10 @@ pub struct Sweep {
     pub dropped_in: BTreeMap<(GroupKind, String), String>,
     /// The annotation and value of an object that the installed operator has written.
     pub mark: Option<(String, String)>,
+    /// The operator's field manager.
+    pub manager: Option<String>,
+    /// The kinds and names of those in use that the operator takes from no chart.
+    pub from_code: BTreeSet<(GroupKind, String)>,
 }
 
 impl Release {

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use secateur_cluster::Redactor;
 use secateur_crds::{Component, Engine, LegacyResource, PruneMode};
 use secateur_engine::{Edition, Error, Lineage, Loader, Request};
-use secateur_inventory::{GroupKind, sha256};
-use secateur_renderer::Package;
+use secateur_inventory::{GroupKind, kinds, sha256};
+use secateur_renderer::{Manifest, Package};
 
+use crate::desired::object::is_operators_work;
 use crate::{Loaded, Release, Seed, Setting, Sweep, kind_of, render};
 
 /// Loads the sweep of the release that `request` names.
@@ -23,19 +24,27 @@ pub async fn load_sweep(loader: &Loader, request: &Request) -> Result<Loaded, Er
 /// An object's kind, name and namespace. With no cluster at hand, a cluster-scoped one has its
 /// component's namespace too.
 type Key = (GroupKind, String, String);
-type Objects = BTreeMap<Key, LegacyResource>;
+type Objects = BTreeMap<Key, Rendered>;
+
+struct Rendered {
+    listed: LegacyResource,
+    /// Whether it stands for something that the operator makes outside charts.
+    is_from_code: bool,
+}
 
 fn of_lineage(lineage: Lineage) -> Result<Loaded, Error> {
     let Lineage {
         installed,
         mut editions,
         mark,
+        manager,
         ..
     } = lineage;
     let (mut engine, mut packages, mut notes) =
         (installed.engine, installed.packages, installed.notes);
     let mut sweep = Sweep {
         mark,
+        manager,
         ..Sweep::default()
     };
     if let Some(current) = editions.pop() {
@@ -44,6 +53,7 @@ fn of_lineage(lineage: Lineage) -> Result<Loaded, Error> {
             let objects = objects_of(&engine, &name, package);
             in_use.extend(objects.map_err(|error| Error::Invalid(error.to_string()))?);
         }
+        let mut installed = Vec::from_iter(editions.pop_if(|it| it.name == current.name));
         let dropped_in = Vec::from_iter(
             editions
                 .iter()
@@ -51,8 +61,13 @@ fn of_lineage(lineage: Lineage) -> Result<Loaded, Error> {
                 .chain([&current])
                 .map(|it| it.name.clone()),
         );
-        let (by_component, unknown) = rendered(current, &mut notes);
-        in_use.extend(by_component.into_values().flatten());
+        installed.push(current);
+        let mut unknown = BTreeSet::new();
+        for edition in installed {
+            let (by_component, failed) = rendered(edition, &mut notes);
+            in_use.extend(by_component.into_values().flatten());
+            unknown.extend(failed);
+        }
         let mut last = BTreeMap::new();
         for (edition, next) in editions.into_iter().zip(dropped_in) {
             let (by_component, _) = rendered(edition, &mut notes);
@@ -79,9 +94,14 @@ fn of_lineage(lineage: Lineage) -> Result<Loaded, Error> {
             sweep.dropped_in.insert((kind, name), release);
             component_named(&mut engine, component)
                 .legacy_resources
-                .push(object);
+                .push(object.listed);
         }
-        sweep.in_use = in_use.into_values().collect();
+        for ((kind, name, _), object) in in_use {
+            sweep
+                .from_code
+                .extend(object.is_from_code.then_some((kind, name)));
+            sweep.in_use.push(object.listed);
+        }
     }
     let prune = engine.spec.prune.get_or_insert_default();
     if prune.mode != Some(PruneMode::Never) {
@@ -135,7 +155,7 @@ fn objects_of(engine: &Engine, name: &str, package: Package) -> Result<Objects, 
             .component
             .settings
             .namespace(&release.owner.namespace);
-        for object in output.manifests.iter().map(|it| &it.object) {
+        for Manifest { source, object } in output.manifests.iter() {
             let text = |value: &serde_json::Value| {
                 value
                     .as_str()
@@ -155,7 +175,14 @@ fn objects_of(engine: &Engine, name: &str, package: Package) -> Result<Objects, 
                 name: name.clone(),
                 namespace: Some(namespace.clone()),
             };
-            objects.insert((kind, name, namespace), listed);
+            let is_from_code = is_operators_work(source) && kind.pair() != kinds::CRD;
+            objects.insert(
+                (kind, name, namespace),
+                Rendered {
+                    listed,
+                    is_from_code,
+                },
+            );
         }
     }
     Ok(objects)

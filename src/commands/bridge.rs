@@ -4,9 +4,10 @@
 //! commits, and lists each object that one of them rendered and the release does not.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use secateur_applier::{Object, Release};
-use secateur_crds::{Component, Engine, EngineSpec, LegacyResource};
+use secateur_crds::{Component, Engine, EngineSpec, LegacyResource, Patch, PatchTarget};
 use secateur_engine::PastRelease;
 use secateur_renderer::Package;
 use secateur_report::text::count;
@@ -61,7 +62,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let now = secateur_release::load(&loader, &request).await?.release;
     let mut bridge = Bridge {
         spec: now.engine().spec.clone(),
-        current: block_in_place(|| objects(&now))?.into_keys().collect(),
+        current: block_in_place(|| objects(&with_skipped(&now)))?
+            .into_keys()
+            .collect(),
         dropped: BTreeMap::new(),
         unrendered: BTreeSet::new(),
     };
@@ -75,6 +78,21 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 fn objects(release: &Release) -> Result<BTreeMap<Identity, Object>> {
     let rendered = secateur_applier::rendered(release)?.into_iter();
     Ok(rendered.map(|object| (identity(&object), object)).collect())
+}
+
+/// What a release only leaves out, such as an object that a hub has passed to its engine, is not
+/// dropped.
+fn with_skipped(release: &Release) -> Release {
+    let unskip = Patch {
+        patch: json!({"metadata": {"annotations": {"secateur.dev/skip": null}}}).to_string(),
+        target: Some(PatchTarget::default()),
+        optional: Some(true),
+    };
+    let mut release = release.clone();
+    for component in &mut Arc::make_mut(&mut release.engine).spec.components {
+        component.patches.push(unskip.clone());
+    }
+    release
 }
 
 fn namespace_of<'a>(spec: &'a EngineSpec, component: &str) -> &'a str {

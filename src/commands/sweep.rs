@@ -19,6 +19,7 @@ use crate::progress::Consent;
 #[command(after_help = "\
 Examples:
   secateur sweep cluster:mce/multiclusterengine --source backplane-operator.git
+  secateur sweep cluster:mch/open-cluster-management/multiclusterhub --source multiclusterhub-operator.git
   secateur sweep engine.yaml --approve DIGEST")]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -8,6 +8,7 @@ mod comparing;
 mod controller;
 mod file_forms;
 mod fleets;
+mod hub;
 mod large_engines;
 mod layout;
 mod logging_in;

@@ -185,6 +185,17 @@ fn sweep_deletes_on_approval_only_what_the_installed_release_has_dropped() {
 }
 
 #[test]
+fn a_later_branch_with_the_installed_version_file_does_not_stand_for_the_installed_release() {
+    let project = Project::on(&API, "unbumped");
+    let site = Site::new(&API, &project);
+    site.install("stays", json!({RELEASE: "2.8.0"}));
+    project.write("COMPONENT_VERSION", "2.10.0\n");
+    project.commit("unbumped");
+    let plan = project.succeeds(&site.command("sweep", "--revision unbumped -o json"));
+    assert_eq!(named(&plan.json(), "hold"), ["early", "late"]);
+}
+
+#[test]
 fn sweep_of_an_engine_deletes_its_legacy_resources_and_installs_nothing() {
     let (api, project) = (Api::shared(), Project::on_cluster("swept-engine"));
     api.apply(

@@ -21,4 +21,5 @@ mod removal;
 mod rig;
 mod stored_releases;
 mod sweep;
+mod taking_over;
 mod unknown;

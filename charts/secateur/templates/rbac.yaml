@@ -56,3 +56,11 @@ metadata:
   name: {{ .Release.Name }}-engine
   labels: {{- include "secateur.labels" . | nindent 4 }}
 rules: {{- toYaml $rules.engine | nindent 0 }}
+---
+# What an Engine's ServiceAccount needs across the cluster to include a MultiClusterEngine or MultiClusterHub.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-operators
+  labels: {{- include "secateur.labels" . | nindent 4 }}
+rules: {{- toYaml $rules.operators | nindent 0 }}

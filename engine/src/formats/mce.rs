@@ -1,12 +1,14 @@
-//! A MultiClusterEngine, as an Engine over the charts of stolostron/backplane-operator.
+//! A MultiClusterEngine or a MultiClusterHub, as an Engine over the charts of its operator.
 //!
-//! The facts about that operator are in `catalog.yaml`. Nothing outside this module knows them.
+//! The two operators have one design, so one translation serves both. The facts about them are in
+//! `catalog.yaml` and `hub.yaml`, and nothing outside this module knows them.
 
 mod adapter;
 mod catalog;
 mod chart;
 mod components;
 mod guards;
+mod hub;
 mod images;
 mod jobs;
 mod live;
@@ -17,36 +19,50 @@ mod values;
 pub(crate) mod version;
 
 use secateur_crds::{Component, Engine, EngineSpec};
+use secateur_inventory::HUB_LABEL;
 use secateur_source::{Kind, Mode, Tree};
 
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
-use crate::{Error, ObjectRef};
+use crate::{Error, Precondition};
 pub(crate) use adapter::OperatorAdapter;
-use catalog::CATALOG;
+pub(crate) use catalog::Catalog;
+use catalog::Product;
 use components::Layout;
-pub(crate) use guards::before_delete;
 use jobs::Jobs;
 use live::LiveSettings;
 pub(crate) use resource::MultiClusterEngine;
 use version::Version;
 pub use version::upgrade_values;
 
-pub(crate) const API_VERSION: &str = "multicluster.openshift.io/v1";
-pub(crate) const KIND: &str = "MultiClusterEngine";
-
-pub(crate) fn needs_source() -> Error {
-    Error::Invalid(format!(
-        "a {KIND} takes its charts from {} in stolostron/backplane-operator; \
-         give --source with a checkout or git directory of it",
-        CATALOG.toggle_folder()
-    ))
-}
-
 impl MultiClusterEngine {
     /// The Engine with every component that any release has.
     pub(crate) fn engine(&self) -> Engine {
-        self.with_components(components::all(self, &Layout::any()))
+        self.with_components(components::all(self, &Layout::any(self.catalog)))
+    }
+
+    /// How the live resource of this name is spelt after `cluster:`.
+    pub(crate) fn address(&self) -> String {
+        site::address_of(self.catalog, self.namespace(), self.name())
+    }
+
+    /// What must hold before its components are deleted.
+    pub(crate) fn before_delete(&self) -> Precondition {
+        match self.catalog.product {
+            Product::Engine => guards::before_delete(self.name()),
+            Product::Hub => Precondition::failed(hub::ONLY_BESIDE.to_owned()),
+        }
+    }
+
+    /// Without its charts, or with the other operator's, every component would look removed.
+    fn check_source(&self, tree: &Tree) -> Result<(), Error> {
+        let mut fits = tree.kind(&self.catalog.toggle_folder())? == Kind::Folder;
+        for other in Catalog::all() {
+            fits &= other.product == self.catalog.product
+                || tree.kind(&other.own_folder)? == Kind::Absent;
+        }
+        fits.then_some(())
+            .ok_or_else(|| self.catalog.needs_source())
     }
 
     /// The part of an Engine's spec that this document sets for itself.
@@ -74,10 +90,8 @@ impl MultiClusterEngine {
         mode: Mode,
         notes: &Notes,
     ) -> Result<(Engine, OperatorAdapter), Error> {
-        // Without this folder every component would look removed.
-        if tree.kind(&CATALOG.toggle_folder())? != Kind::Folder {
-            return Err(needs_source());
-        }
+        let catalog = self.catalog;
+        self.check_source(tree)?;
         crate::validate::name(&self.metadata.name)?;
         let live = reader
             .map(|reader| LiveSettings::read(reader, self))
@@ -85,15 +99,21 @@ impl MultiClusterEngine {
         if let Some(document) = &self.overlay_document {
             document.add_notes(notes);
         }
-        let version = Version::of(tree)?;
+        let version = Version::of(catalog, tree)?;
         let values = values::build(self, version, live.as_ref(), mode, notes)?;
-        let layout = Layout::read(tree, values::is_open_shift(&values))?;
+        let layout = Layout::read(catalog, tree, version, values::is_open_shift(&values))?;
         layout.unknown_charts().for_each(|note| notes.add(note));
         let adapter = OperatorAdapter {
+            catalog,
+            address: self.address(),
+            before_delete: self.before_delete(),
             values,
             tree: tree.clone(),
             jobs: Jobs::new(self, version, live.as_ref()),
-            guards: guards::before_apply(self, reader, live.as_ref())?,
+            guards: match catalog.product {
+                Product::Engine => guards::before_apply(self, reader, live.as_ref())?,
+                Product::Hub => Vec::new(),
+            },
             absent_namespaces: live.map(|live| live.absent_namespaces),
         };
         Ok((
@@ -103,9 +123,10 @@ impl MultiClusterEngine {
     }
 
     fn with_components(&self, components: Vec<Component>) -> Engine {
-        let policy = self.annotation(&CATALOG.annotations.adoption_policy);
+        let policy = self.annotation(&self.catalog.annotations.adoption_policy);
         let spec = EngineSpec {
             target_namespace: self.namespace().to_owned(),
+            owner_label: (self.catalog.product == Product::Hub).then(|| HUB_LABEL.to_owned()),
             adopt: policy.map(|policy| policy == "Adopt"),
             components,
             ..EngineSpec::default()
@@ -115,7 +136,11 @@ impl MultiClusterEngine {
         overlay.components.retain_mut(|component| {
             let is_lacking = component.chart.is_none()
                 && spec.component(&component.name).is_none()
-                && CATALOG.components.iter().any(|e| e.name == component.name);
+                && self
+                    .catalog
+                    .components
+                    .iter()
+                    .any(|e| e.name == component.name);
             if is_lacking {
                 component.enabled = Some(false);
                 component.depends_on.clear();
@@ -128,8 +153,4 @@ impl MultiClusterEngine {
             crate::formats::overlay::spec(spec, overlay),
         )
     }
-}
-
-fn on_cluster(name: &str) -> ObjectRef {
-    ObjectRef::new(API_VERSION, KIND, "", name)
 }

@@ -17,7 +17,7 @@ use super::{include, locate};
 use crate::document::Document;
 use crate::formats::Definition;
 use crate::formats::mce::site::Site;
-use crate::formats::mce::{self, MultiClusterEngine, OperatorAdapter};
+use crate::formats::mce::{MultiClusterEngine, OperatorAdapter};
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
 use crate::{Error, Precondition, validate};
@@ -111,21 +111,19 @@ impl LoadContext {
     pub(crate) fn engine(&self) -> Result<(Engine, Vec<Precondition>), Error> {
         let root = self.root()?;
         let reads_history = self.request.revision.is_some();
-        let (engine, is_mce) = match &root.definition {
+        let (engine, guard) = match &root.definition {
             Definition::MultiClusterEngine(mce) if self.request.source.is_none() => {
-                (mce.engine(), true)
+                (mce.engine(), Some(mce.before_delete()))
             }
             Definition::Engine(engine) if engine.spec.include.is_none() && !reads_history => {
-                (self.compose(&root, None)?.engine, false)
+                (self.compose(&root, None)?.engine, None)
             }
             _ => {
                 let draft = self.draft()?;
-                (draft.engine, draft.adapter.is_some())
+                (draft.engine, draft.adapter.map(|it| it.before_delete))
             }
         };
-        let name = engine.metadata.name.as_deref().filter(|_| is_mce);
-        let preconditions = name.map(mce::before_delete).into_iter().collect();
-        Ok((engine, preconditions))
+        Ok((engine, Vec::from_iter(guard)))
     }
 
     /// Works in the `include` or the translation, and validates the result.
@@ -174,7 +172,7 @@ impl LoadContext {
         mce: &MultiClusterEngine,
         tree: Option<Tree>,
     ) -> Result<Draft, Error> {
-        let tree = tree.ok_or_else(mce::needs_source)?;
+        let tree = tree.ok_or_else(|| mce.catalog.needs_source())?;
         let (reader, mode) = (self.reader.as_ref(), self.fetcher.mode());
         let (engine, adapter) = mce.translate(&tree, reader, mode, &self.notes)?;
         Ok(Draft {

@@ -17,7 +17,6 @@ use super::packages;
 use super::request::Origin;
 use crate::Error;
 use crate::document::text;
-use crate::formats::mce::OperatorAdapter;
 
 /// Releases, oldest first. Commits that change no component are passed over.
 pub struct History {
@@ -153,8 +152,8 @@ fn read_changes(
     seen: &mut Seen,
     release: &mut PastRelease,
 ) -> Result<(), Error> {
-    if draft.adapter.is_some() {
-        OperatorAdapter::forget_crds(&mut draft.engine.spec);
+    if let Some(adapter) = &draft.adapter {
+        adapter.forget_unlabelled_crds(&mut draft.engine.spec);
     }
     let inputs = context.inputs(&draft);
     let tree = inputs.tree(".")?;

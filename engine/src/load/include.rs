@@ -22,13 +22,23 @@ impl LoadContext {
         path: &str,
         tree: Tree,
     ) -> Result<Draft, Error> {
-        let live = site::live_name(path);
-        let document = match live {
-            Some(name) => Site::read(self.reader.as_ref(), name)?.document()?,
+        let live = site::live_name(path).map(|it| Site::read(self.reader.as_ref(), it));
+        let live = live.transpose()?;
+        let document = match &live {
+            Some(site) => site.document()?,
             None => locate::read_in(&tree, path)?,
         };
+        // A sweep would otherwise look in the wrong namespace, and report nothing left over.
+        if let Some(home) = live.as_ref().map(Site::namespace)
+            && !["", home].contains(&engine.spec.target_namespace.as_str())
+        {
+            return Err(Error::Invalid(format!(
+                "{path} is installed in the namespace {home}; set the Engine's targetNamespace to that"
+            )));
+        }
         // The operator's objects carry its resource's name. A sweep stores nothing under its own.
-        if let Some(name) = live.filter(|name| engine.metadata.name.as_deref() != Some(name)) {
+        let name = live.as_ref().map(Site::name);
+        if let Some(name) = name.filter(|name| engine.metadata.name.as_deref() != Some(name)) {
             if !engine.spec.only_sweeps() {
                 return Err(Error::Invalid(format!(
                     "an Engine that applies {path} has to be named {name}"

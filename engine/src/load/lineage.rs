@@ -12,20 +12,23 @@ use secateur_source::Tree;
 use super::context::{Draft, LoadContext, RootDocument};
 use super::locate::{self, Checkout};
 use super::{finish, packages};
-use crate::formats::mce::site::{Operator, Site};
+use crate::formats::Definition;
+use crate::formats::mce::Catalog;
+use crate::formats::mce::site::{self, Operator, Site};
 use crate::formats::mce::version::Version;
-use crate::formats::mce::{self, OperatorAdapter};
 use crate::{Error, Resolved};
 
 /// A release and its predecessors.
 #[non_exhaustive]
 pub struct Lineage {
     pub installed: Resolved,
-    /// Empty unless the release is an operator's. Otherwise the last is the installed one again,
-    /// with all of its components.
+    /// Oldest first, and empty unless the release is an operator's. The last is the installed one
+    /// again, with all of its components, and so is any other of its name.
     pub editions: Vec<Edition>,
     /// The annotation and value of an object that the installed operator has written.
     pub mark: Option<(String, String)>,
+    /// The operator's field manager.
+    pub manager: Option<String>,
 }
 
 /// One release of an operator, with every component enabled that it has.
@@ -40,22 +43,20 @@ pub struct Edition {
 }
 
 impl LoadContext {
-    /// The name of the MultiClusterEngine that the request is for, if it is for one.
+    /// The address of the operator's resource that the request is for, if it is for one.
     pub(super) fn operators_name(&self, root: &RootDocument) -> Result<Option<String>, Error> {
-        let Some(spec) = root.spec() else {
-            return Ok(Some(root.name().to_owned()));
+        let spec = match &root.definition {
+            Definition::Engine(engine) => &engine.spec,
+            Definition::MultiClusterEngine(resource) => return Ok(Some(resource.address())),
         };
-        match spec.include.as_deref().map(mce::site::live_name) {
+        match spec.include.as_deref().map(site::live_name) {
             None => Ok(None),
             Some(Some(name)) => Ok(Some(name.to_owned())),
-            Some(None) => {
-                let draft = self.draft()?;
-                Ok(draft.adapter.and(draft.engine.metadata.name))
-            }
+            Some(None) => Ok(self.draft()?.adapter.map(|it| it.address)),
         }
     }
 
-    fn checkout(&self, root: &RootDocument) -> Result<Checkout, Error> {
+    fn checkout(&self, catalog: &Catalog, root: &RootDocument) -> Result<Checkout, Error> {
         let git = root
             .spec()
             .and_then(|spec| Some((spec, &spec.source.as_ref()?.git)));
@@ -67,7 +68,7 @@ impl LoadContext {
                     self.fetcher.git_history(&remote, self.max_age)?,
                 ))
             }
-            (None, None) => Err(mce::needs_source()),
+            (None, None) => Err(catalog.needs_source()),
         }
     }
 
@@ -79,10 +80,12 @@ impl LoadContext {
                 installed,
                 editions: Vec::new(),
                 mark: None,
+                manager: None,
             });
         };
-        let (current, mark) = Site::read(self.reader.as_ref(), &name)?.installed()?;
-        let checkout = self.checkout(&root)?;
+        let site = Site::read(self.reader.as_ref(), &name)?;
+        let (catalog, (current, mark)) = (site.catalog, site.installed()?);
+        let checkout = self.checkout(catalog, &root)?;
         let git = root
             .spec()
             .and_then(|spec| Some(&spec.source.as_ref()?.git));
@@ -94,27 +97,42 @@ impl LoadContext {
         };
         // `--revision` can say which commit of the installed release it is, and nothing else.
         let given = self.request.revision.as_deref().map(tree).transpose()?;
-        let is_installed = |it: &Tree| Version::of(it).is_ok_and(|it| it == Some(current));
+        let is_installed = |it: &Tree| Version::of(catalog, it).is_ok_and(|it| it == Some(current));
         let is_ignored = given.as_ref().is_some_and(|it| !is_installed(it));
-        let own = given
-            .filter(is_installed)
-            .map_or_else(|| tree(&current.branch()), Ok)?;
         let branches = checkout.repository.branches()?;
-        let minors = BTreeSet::from_iter(branches.iter().filter_map(|it| Version::of_branch(it)));
+        let minors = branches
+            .iter()
+            .filter_map(|it| Version::of_branch(catalog, it));
+        let minors = BTreeSet::from_iter(minors);
+        // A later branch may still have this release's version file, so the release's own branch
+        // counts as well.
+        let given = given.filter(is_installed);
+        let tip =
+            (given.is_some() && minors.contains(&current)).then(|| tree(&current.branch(catalog)));
+        let own = given.map_or_else(|| tree(&current.branch(catalog)), Ok)?;
+        let tip = tip.transpose()?.filter(|tip| tip.commit() != own.commit());
         let mut editions = Vec::new();
         for minor in minors.range(..current) {
-            let mut draft = self.compose(&root, Some(tree(&minor.branch())?))?;
-            OperatorAdapter::forget_crds(&mut draft.engine.spec);
+            let mut draft = self.compose(&root, Some(tree(&minor.branch(catalog))?))?;
+            if let Some(adapter) = &draft.adapter {
+                adapter.forget_unlabelled_crds(&mut draft.engine.spec);
+            }
             editions.push(self.edition(*minor, draft)?);
         }
-        let mut all = self.compose(&root, Some(own.clone()))?;
-        // What someone else manages is in use too.
-        all.engine
-            .spec
-            .components
-            .iter_mut()
-            .for_each(|it| it.externally_managed = None);
-        editions.push(self.edition(current, all)?);
+        let has_earlier = !editions.is_empty();
+        for tree in tip.into_iter().chain([own.clone()]) {
+            let mut all = self.compose(&root, Some(tree))?;
+            let components = &mut all.engine.spec.components;
+            // What someone else manages is in use too.
+            components
+                .iter_mut()
+                .for_each(|it| it.externally_managed = None);
+            // The shared CRDs are slow to read, and `installed` has those of `own`.
+            if all.tree.as_ref().map(Tree::commit) == Some(own.commit()) {
+                components.retain(|it| it.chart.is_some());
+            }
+            editions.push(self.edition(current, all)?);
+        }
         // The notes so far are about images and settings, which do not decide what is left over.
         let mut installed = finish(self, self.compose(&root, Some(own))?)?;
         installed.notes.clear();
@@ -123,13 +141,14 @@ impl LoadContext {
                 "The operator has {current} installed, so that release counts, and not --revision."
             )
         }));
-        installed.notes.extend((editions.len() == 1).then(|| {
+        installed.notes.extend((!has_earlier).then(|| {
             format!("The source has no branch of a release before {current}; fetch those of earlier releases.")
         }));
         Ok(Lineage {
             installed,
             editions,
             mark: Some(mark),
+            manager: Some(site.manager()),
         })
     }
 
@@ -150,7 +169,7 @@ impl LoadContext {
             .engine
             .spec
             .enabled_components()
-            .filter(|it| it.chart.is_some())
+            .filter(|it| it.chart.is_some() || !it.crds.is_empty())
         {
             match packages::one(&inputs, &draft, &shared, component) {
                 Ok(package) => _ = loaded.insert(component.name.clone(), package),
@@ -182,18 +201,19 @@ impl LoadContext {
         else {
             return Ok(Some(operator));
         };
-        let checkout = self.checkout(&root)?;
+        let catalog = site.catalog;
+        let checkout = self.checkout(catalog, &root)?;
         let tree = checkout.tree(revision)?;
         // A new branch has its predecessor's version file for a while.
         let is_its_tip = checkout
-            .tree(&running.branch())
+            .tree(&running.branch(catalog))
             .is_ok_and(|tip| tip.commit() == tree.commit());
-        match Version::of(&tree)? {
+        match Version::of(catalog, &tree)? {
             Some(last) if last != running && !is_its_tip => Err(Error::Refused(format!(
                 "the installed operator is of release {running}, and the release last applied is {last}, so \
                  nothing was written. Install the operator of {last} and leave it paused, or apply {}; then \
                  run this again",
-                running.branch()
+                running.branch(catalog)
             ))),
             _ => Ok(Some(operator)),
         }

@@ -1,3 +1,4 @@
+mod hub;
 mod jobs;
 
 use secateur_engine::Request;

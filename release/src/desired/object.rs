@@ -55,7 +55,7 @@ pub(crate) fn is_static_crd(manifest: &Manifest) -> bool {
 }
 
 /// A chart or folder may be named `operator` too, but its files have an extension or lie deeper.
-pub(super) fn is_operators_work(source: &str) -> bool {
+pub(crate) fn is_operators_work(source: &str) -> bool {
     (source.strip_prefix("operator/")).is_some_and(|job| !job.contains(['/', '.']))
 }
 

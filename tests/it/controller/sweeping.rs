@@ -3,26 +3,27 @@
 use serde_json::json;
 
 use super::rig::Tenant;
+use crate::hub::HubSite;
 use crate::operator::{Site, serve_the_operators_kind};
 use crate::support::{assert_says, eventually};
+
+fn may_read_the_operators(tenant: &Tenant) {
+    let rbac = "rbac.authorization.k8s.io";
+    let binding = json!({
+        "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRoleBinding",
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "secateur-operators"},
+        "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": tenant.name}],
+    });
+    let path = format!("/apis/{rbac}/v1/clusterrolebindings/{}", tenant.name);
+    tenant.hub.put(&path, binding);
+}
 
 #[test]
 fn sweep_mode_follows_the_operator_and_deletes_only_on_approval() {
     let shop = Tenant::new("sweeper");
     serve_the_operators_kind(shop.api);
     let site = Site::new(shop.api, &shop);
-    let rbac = "rbac.authorization.k8s.io";
-    let rules = json!([{"apiGroups": ["", "multicluster.openshift.io"], "resources": ["namespaces", "multiclusterengines"], "verbs": ["get"]}]);
-    let role = json!({"apiVersion": format!("{rbac}/v1"), "kind": "ClusterRole", "metadata": {"name": "sweeper"}, "rules": rules});
-    let binding = json!({
-        "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRoleBinding", "metadata": {"name": "sweeper"},
-        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "sweeper"},
-        "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": "sweeper"}],
-    });
-    for (plural, object) in [("clusterroles", role), ("clusterrolebindings", binding)] {
-        shop.api
-            .apply(&format!("/apis/{rbac}/v1/{plural}/sweeper"), "test", object);
-    }
+    may_read_the_operators(&shop);
     site.report("2.9.0", "2.10.1");
     let controller = shop.controller("");
     shop.declare(json!({"mode": "Sweep", "include": "cluster:mce/sweeper", "components": null}));
@@ -53,4 +54,26 @@ fn sweep_mode_follows_the_operator_and_deletes_only_on_approval() {
         shop.api.get(&shop.resource).is_none()
     });
     assert!(shop.value("stays").is_some());
+}
+
+#[test]
+fn sweep_mode_follows_a_hub() {
+    let shop = Tenant::new("hub-sweeper");
+    let site = HubSite::new(shop.api, &shop);
+    may_read_the_operators(&shop);
+    site.report("2.15.1", "2.15.1");
+    let _controller = shop.controller("");
+    let include = "cluster:mch/hub-sweeper/multiclusterhub";
+    shop.declare(json!({"mode": "Sweep", "include": include, "components": null}));
+    shop.becomes("Held");
+    let status = shop.status();
+    let pending = status["pendingPrune"].as_array().unwrap().iter();
+    assert_eq!(Vec::from_iter(pending.map(|it| &it["name"])), ["early"]);
+
+    shop.annotate("approve", status["pruneDigest"].as_str().unwrap());
+    shop.becomes("Applied");
+    assert_eq!(
+        ["early", "late", "shared"].map(|it| shop.value(it).is_some()),
+        [false, true, true]
+    );
 }

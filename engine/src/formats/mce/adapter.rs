@@ -1,4 +1,4 @@
-//! The part of translating a MultiClusterEngine that has to wait until its charts are read.
+//! The part of translating an operator's resource that has to wait until its charts are read.
 //!
 //! The loader calls it to read charts as the operator does, to fill in missing images, and to add
 //! the operator's objects outside charts and the preconditions for applying in its place.
@@ -9,13 +9,17 @@ use secateur_crds::{ChartRef, Component, EngineSpec, Values};
 use secateur_renderer::{Chart, Package};
 use secateur_source::Tree;
 
-use super::catalog::CATALOG;
+use super::catalog::{Catalog, Product};
 use super::jobs::Jobs;
-use super::{chart, components, guards, images, patches};
+use super::{chart, components, guards, hub, images, patches};
 use crate::{Error, Precondition, Resolved};
 
 /// What a translation leaves to be done once the charts are read.
 pub(crate) struct OperatorAdapter {
+    pub(super) catalog: &'static Catalog,
+    /// How the live resource is named after `cluster:`.
+    pub(crate) address: String,
+    pub(crate) before_delete: Precondition,
     /// The operator's values, beneath all that the Engine gives.
     pub(crate) values: Values,
     pub(super) tree: Tree,
@@ -29,12 +33,23 @@ pub(crate) struct OperatorAdapter {
 impl OperatorAdapter {
     /// `None` unless the component has one of the operator's charts.
     pub(crate) fn chart(&self, component: &Component) -> Option<Result<Chart, Error>> {
-        operator_chart(component).map(|path| chart::load(&self.tree, path))
+        self.operator_chart(component)
+            .map(|path| chart::load(&self.tree, path))
     }
 
-    /// Takes the CRDs out of a past release. The operator never labelled its CRDs, so they could
-    /// not be recognised as ours, and a bridge must not list them.
-    pub(crate) fn forget_crds(spec: &mut EngineSpec) {
+    fn operator_chart<'a>(&self, component: &'a Component) -> Option<&'a str> {
+        match &component.chart {
+            Some(ChartRef::Location(path)) if path.starts_with(&self.catalog.charts) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Takes the CRDs out of a past release, if the operator never labelled them. They could not be
+    /// recognised as ours, and a bridge must not list them.
+    pub(crate) fn forget_unlabelled_crds(&self, spec: &mut EngineSpec) {
+        if self.catalog.shared_crds.are_labelled {
+            return;
+        }
         for component in &mut spec.components {
             component.crds.clear();
         }
@@ -49,7 +64,7 @@ impl OperatorAdapter {
     ) -> Result<BTreeSet<String>, Error> {
         let mut missing = BTreeSet::new();
         for (name, package) in packages {
-            if let Some(chart) = spec.component(name).and_then(operator_chart) {
+            if let Some(chart) = spec.component(name).and_then(|it| self.operator_chart(it)) {
                 missing.extend(images::fill(&self.tree.files(chart)?, &mut package.values));
             }
         }
@@ -58,7 +73,7 @@ impl OperatorAdapter {
 
     pub(crate) fn finish(self, resolved: &mut Resolved) -> Result<(), Error> {
         let spec = &mut resolved.engine.spec;
-        components::add_dependencies(&mut spec.components);
+        components::add_dependencies(self.catalog, &mut spec.components);
         let mut missing = self.fill_images(spec, &mut resolved.packages)?;
         missing.extend(self.jobs.add(&self.tree, spec, &mut resolved.packages)?);
         resolved.notes.push(self.jobs.left_undone(spec));
@@ -71,12 +86,26 @@ impl OperatorAdapter {
                 (component.patches).extend(skips.filter(|_| component.chart.is_some()));
             }
         }
-        for refusal in guards::of_choice(spec, &self.jobs.switches, self.jobs.version) {
+        let refusals = match self.catalog.product {
+            Product::Engine => guards::of_choice(spec, &self.jobs.switches, self.jobs.version),
+            Product::Hub => vec![hub::ONLY_BESIDE.to_owned()],
+        };
+        for refusal in refusals {
             // Only a plan against a cluster shows the preconditions.
             if self.absent_namespaces.is_none() {
                 (resolved.notes).push(format!("`apply` would refuse: {refusal}"));
             }
             resolved.preconditions.push(Precondition::failed(refusal));
+        }
+        if !missing.is_empty() {
+            resolved.notes.push(format!(
+                "Images that nobody gave are placeholders ({}).",
+                missing.len()
+            ));
+        }
+        // The rest is about applying in the operator's place.
+        if self.catalog.product == Product::Hub {
+            return Ok(());
         }
         resolved.preconditions.extend(guards::of_disabled(spec));
         resolved.preconditions.extend(self.guards);
@@ -84,19 +113,10 @@ impl OperatorAdapter {
             version.mark(&mut resolved.engine);
         }
         if !missing.is_empty() {
-            resolved.notes.push(format!(
-                "Images that nobody gave are placeholders ({}).",
-                missing.len()
-            ));
-            resolved.preconditions.push(images::refusal(&missing));
+            resolved
+                .preconditions
+                .push(images::refusal(self.catalog, &missing));
         }
         Ok(())
-    }
-}
-
-fn operator_chart(component: &Component) -> Option<&str> {
-    match &component.chart {
-        Some(ChartRef::Location(path)) if path.starts_with(&CATALOG.charts) => Some(path),
-        _ => None,
     }
 }

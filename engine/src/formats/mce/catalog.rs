@@ -1,5 +1,6 @@
-//! The types that `catalog.yaml` is read into. That file is compiled in, holds all that is known
-//! about the operator, and explains each field.
+//! The types that the catalogs are read into: `catalog.yaml` and `guards.yaml` for the engine's
+//! operator, and `hub.yaml` for the hub's. Those files are compiled in, hold all that is known about
+//! the operators, and explain each field.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -7,25 +8,46 @@ use std::sync::LazyLock;
 use secateur_crds::{LegacyResource, Values};
 use secateur_renderer::yaml;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::version::Version;
-use crate::ObjectRef;
+use crate::{Error, ObjectRef};
 
-pub(super) static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-    let documents = yaml::documents("catalog.yaml", include_bytes!("catalog.yaml"));
+pub(super) static ENGINE: LazyLock<Catalog> =
+    LazyLock::new(|| read(include_bytes!("catalog.yaml")));
+pub(super) static HUB: LazyLock<Catalog> = LazyLock::new(|| read(include_bytes!("hub.yaml")));
+pub(super) static GUARDS: LazyLock<Guards> = LazyLock::new(|| read(include_bytes!("guards.yaml")));
+
+fn read<T: DeserializeOwned>(text: &[u8]) -> T {
+    let documents = yaml::documents("catalog", text);
     let document = documents.expect("the catalog is YAML").swap_remove(0);
     serde_json::from_value(document).expect("the catalog has this shape")
-});
+}
+
+/// Which operator a catalog is about, for the few differences that are not data.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub(super) enum Product {
+    Engine,
+    Hub,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Catalog {
+pub(crate) struct Catalog {
+    pub(super) product: Product,
+    pub(super) title: String,
+    pub(super) repository: String,
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(super) spelling: String,
+    pub(super) own_folder: String,
     pub(super) default_namespace: String,
     pub(super) version_file: String,
     pub(super) charts: String,
     pub(super) crds: String,
-    pub(super) kubernetes_suffix: String,
-    pub(super) always: String,
+    pub(super) kubernetes_suffix: Option<String>,
+    pub(super) always: Option<String>,
+    #[serde(default)]
     pub(super) known_always: Vec<String>,
     pub(super) toggles: String,
     pub(super) shared_crds: SharedCrds,
@@ -33,35 +55,72 @@ pub(super) struct Catalog {
     pub(super) without_charts: Vec<String>,
     pub(super) jobs: Vec<Job>,
     pub(super) jobs_left_undone: Vec<UndoneJob>,
+    #[serde(default)]
     pub(super) awaited_namespaces: Vec<String>,
     pub(super) create_once_kinds: Vec<String>,
-    pub(super) guards: Guards,
+    #[serde(default)]
     pub(super) forced_namespace_kinds: Vec<String>,
-    pub(super) crd_guard: String,
+    pub(super) crd_guard: Option<String>,
     pub(super) annotations: Annotations,
     pub(super) probe_annotations: BTreeMap<String, String>,
-    pub(super) hub_label: String,
-    pub(super) hub_namespace_label: String,
+    pub(super) hub_label: Option<String>,
     pub(super) operator: Operator,
-    pub(super) open_shift_marker: ObjectRef,
-    pub(super) api_server: ObjectRef,
+    pub(super) open_shift_marker: Option<ObjectRef>,
+    pub(super) api_server: Option<ObjectRef>,
     pub(super) open_shift_values: Vec<LiveValue>,
+    #[serde(default)]
+    pub(super) open_shift_flags: Vec<LiveFlag>,
     pub(super) site: SiteFacts,
-    pub(super) placeholder_registry: String,
     pub(super) values: Values,
 }
 
 impl Catalog {
+    pub(crate) fn all() -> [&'static Self; 2] {
+        [&ENGINE, &HUB]
+    }
+
+    pub(crate) fn needs_source(&self) -> Error {
+        Error::Invalid(format!(
+            "a {} takes its charts from {} in {}; \
+             give --source with a checkout or git directory of it",
+            self.kind,
+            self.toggle_folder(),
+            self.repository
+        ))
+    }
+
+    /// The operator's resource on the cluster. An empty name stands for all of them.
+    pub(super) fn resource(&self, namespace: &str, name: &str) -> ObjectRef {
+        let namespace = match self.product {
+            Product::Engine => "",
+            Product::Hub => namespace,
+        };
+        ObjectRef::new(&self.api_version, &self.kind, namespace, name)
+    }
+
+    /// The names that a document may switch on and off.
+    pub(super) fn component_names(&self) -> Vec<&str> {
+        let charted = self.components.iter().flat_map(Entry::names);
+        let mut names = Vec::from_iter(charted);
+        names.extend(self.without_charts.iter().map(String::as_str));
+        if self.product == Product::Hub {
+            names.extend(ENGINE.component_names());
+        }
+        names
+    }
+
     pub(super) fn toggle_folder(&self) -> String {
         format!("{}/{}", self.charts, self.toggles)
     }
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct SharedCrds {
     pub(super) component: String,
     pub(super) except: Vec<String>,
+    #[serde(default)]
+    pub(super) are_labelled: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +131,7 @@ pub(super) struct Entry {
     crd_folder: Option<String>,
     pub(super) preview: Option<String>,
     pub(super) enabled: bool,
+    pub(super) until: Option<Version>,
     pub(super) namespace: Option<String>,
     pub(super) needs: Option<String>,
     pub(super) own_crds: bool,
@@ -96,8 +156,8 @@ impl Entry {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct Annotations {
     pub(super) pause: Vec<String>,
     pub(super) image_repository: Vec<String>,
@@ -107,6 +167,8 @@ pub(super) struct Annotations {
     pub(super) externally_managed: Vec<String>,
     pub(super) edge_manager: Vec<String>,
     pub(super) deployment_mode: Vec<String>,
+    pub(super) storage_class: Vec<String>,
+    pub(super) backup_subscription: Vec<String>,
     pub(super) overlay: Vec<String>,
     pub(super) release: Vec<String>,
 }
@@ -173,8 +235,8 @@ pub(super) struct Operator {
     pub(super) image_prefixes: Vec<String>,
     pub(super) template_prefix: String,
     pub(super) proxy_variables: Vec<String>,
-    pub(super) package: OperatorPackage,
-    pub(super) ca_bundle: CaBundle,
+    pub(super) package: Option<OperatorPackage>,
+    pub(super) ca_bundle: Option<CaBundle>,
 }
 
 #[derive(Deserialize)]
@@ -194,9 +256,25 @@ pub(super) struct CaBundle {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LiveValue {
-    pub(super) value: String,
+    /// A section of the values, and a key in it.
+    pub(super) value: (String, String),
     pub(super) object: ObjectRef,
     pub(super) field: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LiveFlag {
+    pub(super) value: (String, String),
+    pub(super) all: Vec<LiveCondition>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LiveCondition {
+    pub(super) object: ObjectRef,
+    pub(super) field: String,
+    pub(super) is: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -204,7 +282,10 @@ pub(super) struct LiveValue {
 pub(super) struct SiteFacts {
     pub(super) branch_prefix: String,
     pub(super) first_release: Version,
+    #[serde(default)]
+    pub(super) never_released: Vec<Version>,
     pub(super) version_variable: String,
     pub(super) manager: String,
+    #[serde(default)]
     pub(super) unowned: Vec<String>,
 }

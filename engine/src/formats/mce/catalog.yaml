@@ -1,6 +1,16 @@
 # What secateur knows about stolostron/backplane-operator, from backplane-2.8 on. A component whose
 # folder a release lacks is not part of that release.
 
+product: Engine
+title: the multicluster engine
+repository: stolostron/backplane-operator
+apiVersion: multicluster.openshift.io/v1
+kind: MultiClusterEngine
+# The live resource is `cluster:` and this.
+spelling: mce/NAME
+# The other operator's repository has the same layout, but not this folder.
+ownFolder: pkg/templates/charts/always
+
 defaultNamespace: multicluster-engine
 versionFile: COMPONENT_VERSION
 charts: pkg/templates/charts
@@ -81,27 +91,6 @@ awaitedNamespaces: [open-cluster-management-global-set]
 # The operator creates these, and then leaves their contents to the component.
 createOnceKinds: [NetworkPolicy]
 
-# What the operator's webhook refuses. It sees only the live resource, and never a file.
-guards:
-  exclusive:
-    since: "2.10"
-    these: [hypershift, hypershift-local-hosting]
-    those:
-    - cluster-api
-    - cluster-api-provider-aws
-    - cluster-api-provider-azure-preview
-    - cluster-api-provider-metal3
-    - cluster-api-provider-openshift-assisted
-  retired: {maestro-preview: "5.0"}
-  longestLocalClusterName: 34
-  managedCluster: {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster}
-  localClusterLabel: local-cluster
-  # While an object of such a kind exists, the engine cannot be deleted, nor `component` disabled.
-  inUse:
-  - {apiVersion: agent-install.openshift.io/v1beta1, kind: AgentServiceConfig}
-  - {apiVersion: discovery.open-cluster-management.io/v1, kind: DiscoveryConfig, component: discovery}
-  - {apiVersion: hive.openshift.io/v1, kind: ClusterPool}
-
 # The operator puts these in the component's namespace, whatever their manifests say.
 forcedNamespaceKinds: [ConfigMap, Deployment, NetworkPolicy, Role, RoleBinding, Route, Service, ServiceAccount]
 
@@ -125,7 +114,6 @@ probeAnnotations:
   failureThreshold: installer.multicluster.openshift.io/probe-failure-threshold
   successThreshold: installer.multicluster.openshift.io/probe-success-threshold
 hubLabel: multiclusterhubs.operator.open-cluster-management.io/managed-by
-hubNamespaceLabel: installer.namespace
 
 operator:
   deployment: multicluster-engine-operator
@@ -141,13 +129,13 @@ openShiftMarker: {apiVersion: v1, kind: Namespace, name: openshift-config}
 apiServer: {apiVersion: config.openshift.io/v1, kind: APIServer, name: cluster}
 # Values that OpenShift's own objects give.
 openShiftValues:
-- value: ocpVersion
+- value: [hubconfig, ocpVersion]
   object: {apiVersion: config.openshift.io/v1, kind: ClusterVersion, name: version}
   field: /status/history/0/version
-- value: clusterIngressDomain
+- value: [hubconfig, clusterIngressDomain]
   object: {apiVersion: config.openshift.io/v1, kind: Ingress, name: cluster}
   field: /spec/domain
-- value: consoleURL
+- value: [hubconfig, consoleURL]
   object: {apiVersion: config.openshift.io/v1, kind: Console, name: cluster}
   field: /status/consoleURL
 
@@ -159,8 +147,6 @@ site:
   manager: backplane-operator
   # These get no ownerReference to the MultiClusterEngine.
   unowned: [CustomResourceDefinition, ManagedCluster, ManagedClusterAddOn, Namespace/maestro, NetworkPolicy]
-
-placeholderRegistry: placeholder.invalid
 
 # The values before the document and the cluster have their say.
 values:

@@ -5,12 +5,15 @@ use secateur_crds::{ChartRef, Component};
 use secateur_source::{Kind, Tree};
 use serde_json::json;
 
-use super::catalog::{CATALOG, Entry};
+use super::catalog::{Catalog, Entry, Product};
+use super::version::Version;
 use super::{MultiClusterEngine, patches};
 use crate::Error;
 
 /// The folders of one release.
 pub(super) struct Layout {
+    catalog: &'static Catalog,
+    version: Option<Version>,
     open_shift: bool,
     toggles: Vec<String>,
     always: Vec<String>,
@@ -18,7 +21,12 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn read(tree: &Tree, open_shift: bool) -> Result<Self, Error> {
+    pub(super) fn read(
+        catalog: &'static Catalog,
+        tree: &Tree,
+        version: Option<Version>,
+        open_shift: bool,
+    ) -> Result<Self, Error> {
         let folders = |parent: &str| -> Result<Vec<String>, Error> {
             let mut folders = Vec::new();
             if tree.kind(parent)? == Kind::Folder {
@@ -31,21 +39,28 @@ impl Layout {
             Ok(folders)
         };
         Ok(Self {
+            catalog,
+            version,
             open_shift,
-            toggles: folders(&CATALOG.toggle_folder())?,
-            always: folders(&format!("{}/{}", CATALOG.charts, CATALOG.always))?,
-            crds: folders(&CATALOG.crds)?,
+            toggles: folders(&catalog.toggle_folder())?,
+            always: match &catalog.always {
+                Some(always) => folders(&format!("{}/{always}", catalog.charts))?,
+                None => Vec::new(),
+            },
+            crds: folders(&catalog.crds)?,
         })
     }
 
     /// For when the source is not at hand.
-    pub(super) fn any() -> Self {
-        let folders = CATALOG.components.iter().map(|e| e.folder().to_owned());
+    pub(super) fn any(catalog: &'static Catalog) -> Self {
+        let folders = catalog.components.iter().map(|e| e.folder().to_owned());
         Self {
+            catalog,
+            version: None,
             open_shift: true,
             toggles: folders.collect(),
-            always: CATALOG.known_always.clone(),
-            crds: CATALOG
+            always: catalog.known_always.clone(),
+            crds: catalog
                 .components
                 .iter()
                 .map(|e| e.crd_folder().to_owned())
@@ -55,10 +70,8 @@ impl Layout {
 
     pub(super) fn unknown_charts(&self) -> impl Iterator<Item = String> {
         let is_known = |folder: &str| {
-            CATALOG
-                .components
-                .iter()
-                .any(|e| e.folder() == base(folder))
+            let mut entries = self.catalog.components.iter();
+            entries.any(|e| e.folder() == self.base(folder))
         };
         let unknown = self.toggles.iter().filter(move |folder| !is_known(folder));
         unknown.map(|folder| {
@@ -68,41 +81,56 @@ impl Layout {
 
     /// The folder itself or its twin for plain Kubernetes, if the release has it.
     fn pick<'a>(&self, folders: &'a [String], name: &str) -> Option<&'a String> {
-        let twin = format!("{name}{}", CATALOG.kubernetes_suffix);
-        let twin = folders.iter().find(|f| !self.open_shift && **f == twin);
+        let is_twin = |folder: &&String| *folder != name && self.base(folder) == name;
+        let twin = folders.iter().find(|f| !self.open_shift && is_twin(f));
         twin.or_else(|| folders.iter().find(|folder| *folder == name))
     }
 
     fn crd_path(&self, name: &str) -> Option<String> {
-        Some(format!("{}/{}", CATALOG.crds, self.pick(&self.crds, name)?))
+        Some(format!(
+            "{}/{}",
+            self.catalog.crds,
+            self.pick(&self.crds, name)?
+        ))
+    }
+
+    /// The name of a folder, or of the one that it is the twin of.
+    fn base<'a>(&self, folder: &'a str) -> &'a str {
+        let suffix = self.catalog.kubernetes_suffix.as_ref();
+        (suffix.and_then(|it| folder.strip_suffix(it))).unwrap_or(folder)
+    }
+
+    fn chart(&self, group: &str, folder: &str) -> ChartRef {
+        ChartRef::Location(format!("{}/{group}/{folder}", self.catalog.charts))
     }
 }
 
-fn base(folder: &str) -> &str {
-    folder
-        .strip_suffix(&CATALOG.kubernetes_suffix)
-        .unwrap_or(folder)
-}
-
 pub(super) fn all(mce: &MultiClusterEngine, layout: &Layout) -> Vec<Component> {
+    let catalog = mce.catalog;
     let always = layout.always.iter().map(|folder| Component {
         name: folder.clone(),
-        chart: Some(chart(&CATALOG.always, folder)),
-        patches: vec![patches::namespace(mce.namespace())],
+        chart: (catalog.always.as_ref()).map(|group| layout.chart(group, folder)),
+        patches: Vec::from_iter(patches::namespace(catalog, mce.namespace())),
         ..Component::default()
     });
-    let toggled = CATALOG
+    let toggled = catalog
         .components
         .iter()
         .filter_map(|entry| toggled(mce, layout, entry));
     let shared = shared_crds(mce, layout).into_iter();
-    shared.chain(always).chain(toggled).collect()
+    let mut all = Vec::from_iter(shared.chain(always).chain(toggled));
+    if catalog.product == Product::Hub {
+        for component in &mut all {
+            component.patches.push(patches::of_hub(mce.namespace()));
+        }
+    }
+    all
 }
 
 /// The operator lets a component run without the one that it needs, so that must be no error. Any
 /// overlay may disable the latter, which is why this waits for the final components.
-pub(super) fn add_dependencies(components: &mut [Component]) {
-    for entry in &CATALOG.components {
+pub(super) fn add_dependencies(catalog: &Catalog, components: &mut [Component]) {
+    for entry in &catalog.components {
         let is_on = |name: &&String| components.iter().any(|c| c.name == **name && c.enabled());
         if let Some(needed) = entry.needs.as_ref().filter(is_on)
             && let Some(component) = components.iter_mut().find(|c| c.name == entry.name)
@@ -113,23 +141,20 @@ pub(super) fn add_dependencies(components: &mut [Component]) {
     }
 }
 
-fn chart(group: &str, folder: &str) -> ChartRef {
-    ChartRef::Location(format!("{}/{group}/{folder}", CATALOG.charts))
-}
-
 /// Whether a CRD folder goes with its component rather than with the shared ones.
 fn keeps_crds(mce: &MultiClusterEngine, entry: &Entry) -> bool {
     entry.own_crds || mce.is_externally_managed(entry)
 }
 
 fn shared_crds(mce: &MultiClusterEngine, layout: &Layout) -> Option<Component> {
+    let catalog = mce.catalog;
     let is_shared = |folder: &&String| {
-        let mut owners = CATALOG
+        let mut owners = catalog
             .components
             .iter()
             .filter(|e| e.crd_folder() == *folder);
-        base(folder) == *folder
-            && !CATALOG.shared_crds.except.contains(folder)
+        layout.base(folder) == *folder
+            && !catalog.shared_crds.except.contains(folder)
             && !owners.any(|entry| keeps_crds(mce, entry))
     };
     let folders = layout.crds.iter().filter(is_shared);
@@ -137,15 +162,21 @@ fn shared_crds(mce: &MultiClusterEngine, layout: &Layout) -> Option<Component> {
         .filter_map(|folder| layout.crd_path(folder))
         .collect();
     (!crds.is_empty()).then(|| Component {
-        name: CATALOG.shared_crds.component.clone(),
+        name: catalog.shared_crds.component.clone(),
         crds,
-        patches: vec![patches::crd_guard()],
+        patches: Vec::from_iter(patches::crd_guard(catalog)),
         ..Component::default()
     })
 }
 
 fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<Component> {
-    let folder = layout.pick(&layout.toggles, entry.folder());
+    let catalog = mce.catalog;
+    let is_gone = layout
+        .version
+        .is_some_and(|it| entry.until.is_some_and(|until| it >= until));
+    let folder = layout
+        .pick(&layout.toggles, entry.folder())
+        .filter(|_| !is_gone);
     // What someone else manages is not pruned when a release drops its chart.
     if folder.is_none() && !mce.is_externally_managed(entry) {
         return None;
@@ -159,7 +190,7 @@ fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<C
         || entry.enabled && toggles.iter().all(|toggle| toggle.name != entry.name);
     let mut component = Component {
         name: entry.name.clone(),
-        chart: folder.map(|folder| chart(&CATALOG.toggles, folder)),
+        chart: folder.map(|folder| layout.chart(&catalog.toggles, folder)),
         enabled: Some(enabled && (layout.open_shift || !entry.needs_open_shift)),
         externally_managed: mce.is_externally_managed(entry).then_some(true),
         previous_names: entry.preview.iter().cloned().collect(),
@@ -172,15 +203,16 @@ fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<C
         component.namespace = Some(own.clone());
         (component.values).insert("global".to_owned(), json!({"namespace": own}));
     }
-    let namespace = patches::namespace(component.namespace(mce.namespace()));
+    let namespace = patches::namespace(catalog, component.namespace(mce.namespace()));
     let deployments = toggles.iter().flat_map(|t| &t.config_overrides.deployments);
-    (component.patches).extend([namespace, patches::create_once()]);
+    component.patches.extend(namespace);
+    component.patches.push(patches::create_once(catalog));
     component
         .patches
         .extend(deployments.map(patches::environment));
     if keeps_crds(mce, entry) {
         component.crds.extend(layout.crd_path(entry.crd_folder()));
-        component.patches.push(patches::crd_guard());
+        component.patches.extend(patches::crd_guard(catalog));
     }
     Some(component)
 }

@@ -6,10 +6,10 @@
 use secateur_crds::EngineSpec;
 use serde_json::Value;
 
-use super::catalog::CATALOG;
+use super::MultiClusterEngine;
+use super::catalog::{ENGINE, GUARDS};
 use super::live::LiveSettings;
 use super::version::Version;
-use super::{KIND, MultiClusterEngine, on_cluster};
 use crate::reader::ClusterReader;
 use crate::{Error, Precondition};
 
@@ -24,7 +24,7 @@ pub(super) fn before_apply(
         guards.extend(moved_namespaces(mce, spec).map(Precondition::failed));
     }
     // A hub may have thousands of clusters, so they are listed only if the local one is missing.
-    let (clusters, local) = (&CATALOG.guards.managed_cluster, mce.local_cluster_name());
+    let (clusters, local) = (&GUARDS.managed_cluster, mce.local_cluster_name());
     if let Some(reader) = reader
         && reader.get(&clusters.named(local))?.is_none()
     {
@@ -43,15 +43,18 @@ pub(super) fn before_apply(
 }
 
 /// The operator is paused, and nothing is left that the components still serve.
-pub(crate) fn before_delete(name: &str) -> Precondition {
-    let refusal = || format!("so {KIND} {name} cannot be deleted; delete all of that kind first");
-    let in_use = CATALOG.guards.in_use.iter();
+pub(super) fn before_delete(name: &str) -> Precondition {
+    let refusal =
+        || format!("so MultiClusterEngine {name} cannot be deleted; delete all of that kind first");
+    let in_use = GUARDS.in_use.iter();
     let in_use = in_use.map(|kind| Precondition::none_of(kind.all(), |_| true, "", refusal()));
     let clusters = Precondition::none_of(
-        CATALOG.guards.managed_cluster.all(),
+        GUARDS.managed_cluster.all(),
         |cluster| !is_local(cluster),
         "",
-        format!("so {KIND} {name} cannot be deleted; detach all but the local cluster first"),
+        format!(
+            "so MultiClusterEngine {name} cannot be deleted; detach all but the local cluster first"
+        ),
     );
     let parts = [is_paused(name), clusters].into_iter().chain(in_use);
     Precondition::all(parts.collect())
@@ -71,7 +74,7 @@ pub(super) fn of_choice(
         let on = names.iter().map(String::as_str).filter(|name| is_on(name));
         Vec::from_iter(on).join(", ")
     };
-    let (exclusive, mut refusals) = (&CATALOG.guards.exclusive, Vec::new());
+    let (exclusive, mut refusals) = (&GUARDS.exclusive, Vec::new());
     let (these, those) = (on(&exclusive.these), on(&exclusive.those));
     if exclusive.since.is_reached_by(release) && !these.is_empty() && !those.is_empty() {
         refusals.push(format!(
@@ -80,7 +83,7 @@ pub(super) fn of_choice(
             exclusive.since
         ));
     }
-    for (name, since) in &CATALOG.guards.retired {
+    for (name, since) in &GUARDS.retired {
         if since.is_reached_by(release) && is_on(name) {
             refusals.push(format!(
                 "from release {since} on, {name} cannot be enabled; \
@@ -93,7 +96,7 @@ pub(super) fn of_choice(
 
 /// Nothing is left that a disabled component still serves.
 pub(super) fn of_disabled(spec: &EngineSpec) -> impl Iterator<Item = Precondition> {
-    CATALOG.guards.in_use.iter().filter_map(|kind| {
+    GUARDS.in_use.iter().filter_map(|kind| {
         let component = spec.component(kind.component.as_ref()?)?;
         let refusal = format!(
             "so {} cannot be disabled; delete all of that kind first",
@@ -105,27 +108,27 @@ pub(super) fn of_disabled(spec: &EngineSpec) -> impl Iterator<Item = Preconditio
 }
 
 fn is_paused(name: &str) -> Precondition {
-    let pause = &CATALOG.annotations.pause;
+    let pause = &ENGINE.annotations.pause;
     let refusal = format!(
-        "the operator of {KIND} {name} is not paused, and would undo this run; \
+        "the operator of MultiClusterEngine {name} is not paused, and would undo this run; \
          run `kubectl annotate multiclusterengine {name} {}=true --overwrite`",
         pause[0]
     );
-    Precondition::annotated(on_cluster(name), pause.clone(), refusal)
+    Precondition::annotated(ENGINE.resource("", name), pause.clone(), refusal)
 }
 
 /// One in hosted mode installs its components on another cluster.
 fn is_only_engine(name: &str) -> Precondition {
     let is_standalone = |engine: &Value| {
-        let mut keys = CATALOG.annotations.deployment_mode.iter();
+        let mut keys = ENGINE.annotations.deployment_mode.iter();
         keys.all(|key| engine["metadata"]["annotations"][key] != "Hosted")
     };
     let refusal = format!("and a cluster can have only one; use its name in place of {name}");
-    Precondition::none_of(on_cluster(""), is_standalone, name, refusal)
+    Precondition::none_of(ENGINE.resource("", ""), is_standalone, name, refusal)
 }
 
 fn is_local(cluster: &Value) -> bool {
-    cluster["metadata"]["labels"][&CATALOG.guards.local_cluster_label] == "true"
+    cluster["metadata"]["labels"][&GUARDS.local_cluster_label] == "true"
 }
 
 fn moved_namespaces(mce: &MultiClusterEngine, live: &Value) -> impl Iterator<Item = String> {
@@ -136,7 +139,7 @@ fn moved_namespaces(mce: &MultiClusterEngine, live: &Value) -> impl Iterator<Ite
     let fields = [
         (
             "targetNamespace",
-            target.unwrap_or(&CATALOG.default_namespace),
+            target.unwrap_or(&ENGINE.default_namespace),
             mce.namespace(),
         ),
         (
@@ -149,7 +152,7 @@ fn moved_namespaces(mce: &MultiClusterEngine, live: &Value) -> impl Iterator<Ite
     moved.map(|(field, was, is)| {
         format!(
             "spec.{field} cannot change from \"{was}\" to \"{is}\"; \
-             write what the {KIND} on the cluster has"
+             write what the MultiClusterEngine on the cluster has"
         )
     })
 }

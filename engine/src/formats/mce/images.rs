@@ -11,9 +11,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::MultiClusterEngine;
-use super::catalog::CATALOG;
+use super::catalog::Catalog;
 use super::live::{LiveSettings, with_prefix};
 use crate::{Error, Precondition};
+
+const PLACEHOLDER_REGISTRY: &str = "placeholder.invalid";
 
 /// One entry of the ConfigMap of image overrides.
 #[derive(Default, Deserialize)]
@@ -38,11 +40,11 @@ pub(super) fn gather(
         .into_iter()
         .chain([environment])
     {
-        for prefix in &CATALOG.operator.image_prefixes {
+        for prefix in &mce.catalog.operator.image_prefixes {
             images.extend(with_prefix(variables, prefix));
         }
     }
-    if let Some(repository) = mce.annotation(&CATALOG.annotations.image_repository) {
+    if let Some(repository) = mce.annotation(&mce.catalog.annotations.image_repository) {
         for image in images.values_mut() {
             *image = format!("{repository}/{}", image.rsplit('/').next().unwrap_or(image));
         }
@@ -89,11 +91,11 @@ pub(super) fn fill(chart: &Files, values: &mut Values) -> BTreeSet<String> {
 }
 
 pub(super) fn placeholder(key: &str) -> String {
-    format!("{}/{key}:unknown", CATALOG.placeholder_registry)
+    format!("{PLACEHOLDER_REGISTRY}/{key}:unknown")
 }
 
-pub(super) fn refusal(missing: &BTreeSet<String>) -> Precondition {
-    let prefix = CATALOG
+pub(super) fn refusal(catalog: &Catalog, missing: &BTreeSet<String>) -> Precondition {
+    let prefix = catalog
         .operator
         .image_prefixes
         .last()
@@ -105,7 +107,7 @@ pub(super) fn refusal(missing: &BTreeSet<String>) -> Precondition {
     Precondition::failed(format!(
         "some images are not known; set these variables, or name a ConfigMap of images in the \
          annotation {}: {}",
-        CATALOG.annotations.image_overrides[0],
+        catalog.annotations.image_overrides[0],
         variables.join(", ")
     ))
 }

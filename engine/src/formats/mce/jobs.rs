@@ -13,13 +13,13 @@ use secateur_renderer::{Capabilities, Chart, Context, Files, Package, manifest_f
 use secateur_source::{Kind, Tree};
 use serde_json::{Value, json};
 
-use super::catalog::{CATALOG, Job};
+use super::catalog::{Catalog, Job};
 use super::live::LiveSettings;
 use super::version::Version;
 use super::{MultiClusterEngine, images, patches};
 use crate::Error;
 
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 8] = [
     ("cluster-manager", include_str!("jobs/cluster-manager.yaml")),
     ("hive-config", include_str!("jobs/hive-config.yaml")),
     (
@@ -31,6 +31,7 @@ const TEMPLATES: [(&str, &str); 7] = [
         "maestro-namespace",
         include_str!("jobs/maestro-namespace.yaml"),
     ),
+    ("moved-to-engine", include_str!("jobs/moved-to-engine.yaml")),
     ("tls-profile", include_str!("jobs/tls-profile.yaml")),
     (
         "trusted-ca-bundle",
@@ -42,6 +43,7 @@ const ABOUT: &str = "{apiVersion: v2, name: operator, version: 1.0.0}";
 
 /// What the jobs need to know besides their component's values.
 pub(super) struct Jobs {
+    catalog: &'static Catalog,
     pub(super) version: Option<Version>,
     /// The switches without a chart that are on.
     pub(super) switches: Vec<&'static String>,
@@ -57,6 +59,7 @@ impl Jobs {
         live: Option<&LiveSettings>,
     ) -> Self {
         Self {
+            catalog: mce.catalog,
             version,
             switches: mce.switches().collect(),
             externally_managed: mce.externally_managed.clone(),
@@ -75,7 +78,7 @@ impl Jobs {
     ) -> Result<BTreeSet<String>, Error> {
         let mut missing = BTreeSet::new();
         let is_due = |job: &&Job| job.since.is_none_or(|it| it.is_reached_by(self.version));
-        for job in CATALOG.jobs.iter().filter(is_due) {
+        for job in self.catalog.jobs.iter().filter(is_due) {
             let is_on = job.switches.iter().all(|it| self.switches.contains(&it));
             let external = (job.switches.iter()).find(|it| self.externally_managed.contains(it));
             let package = packages.get_mut(&job.component);
@@ -106,7 +109,7 @@ impl Jobs {
     /// The note that names what only a running operator does.
     pub(super) fn left_undone(&self, spec: &EngineSpec) -> String {
         let is_enabled = |name: &String| spec.enabled_components().any(|it| it.name == *name);
-        let jobs = CATALOG.jobs_left_undone.iter();
+        let jobs = self.catalog.jobs_left_undone.iter();
         let jobs = jobs.filter(|job| job.component.as_ref().is_none_or(is_enabled));
         let jobs = Vec::from_iter(jobs.map(|job| job.what.as_str()));
         format!("Only a running operator looks after: {}.", jobs.join("; "))

@@ -7,19 +7,19 @@ use secateur_crds::{Values, ValuesKind};
 use serde_json::Value;
 
 use super::MultiClusterEngine;
-use super::catalog::CATALOG;
+use super::catalog::{LiveCondition, Product};
 use crate::reader::{ClusterReader, Data};
 use crate::{Error, ObjectRef};
 
 pub(super) struct LiveSettings {
     pub(super) open_shift: bool,
-    /// Entries of `hubconfig`.
-    pub(super) hub: Values,
+    /// The values that OpenShift's objects give, by section.
+    pub(super) values: BTreeMap<&'static str, Values>,
     /// The environment of the installed operator.
     pub(super) operator: BTreeMap<String, String>,
     /// The release that the operator last finished installing.
     pub(super) version: Option<String>,
-    /// The spec of the MultiClusterEngine on the cluster.
+    /// The spec of the operator's resource on the cluster.
     pub(super) spec: Option<Value>,
     /// The spec of OpenShift's APIServer.
     pub(super) api_server: Option<Value>,
@@ -33,7 +33,8 @@ pub(super) struct LiveSettings {
 
 impl LiveSettings {
     pub(super) fn read(reader: &ClusterReader, mce: &MultiClusterEngine) -> Result<Self, Error> {
-        let (namespace, operator) = (mce.namespace(), &CATALOG.operator);
+        let (namespace, catalog) = (mce.namespace(), mce.catalog);
+        let operator = &catalog.operator;
         let text_at = |object: &ObjectRef, field: &str| -> Result<Option<String>, Error> {
             let object = reader.get(object)?.unwrap_or_default();
             Ok(object
@@ -41,38 +42,56 @@ impl LiveSettings {
                 .and_then(Value::as_str)
                 .map(str::to_owned))
         };
-        let mut hub = Values::new();
-        for source in &CATALOG.open_shift_values {
-            let text = text_at(&source.object, &source.field)?;
-            hub.extend(text.map(|text| (source.value.clone(), text.into())));
+        let mut values = BTreeMap::<_, Values>::new();
+        let mut set = |(section, key): &'static (String, String), value: Value| {
+            let section = values.entry(section.as_str()).or_default();
+            section.insert(key.clone(), value);
+        };
+        for source in &catalog.open_shift_values {
+            if let Some(text) = text_at(&source.object, &source.field)? {
+                set(&source.value, text.into());
+            }
+        }
+        for flag in &catalog.open_shift_flags {
+            let mut holds = true;
+            for LiveCondition { object, field, is } in &flag.all {
+                let fits = |text: String| is.as_ref().map_or(!text.is_empty(), |is| *is == text);
+                holds = holds && text_at(object, field)?.is_some_and(fits);
+            }
+            set(&flag.value, holds.into());
         }
         let deployment = ObjectRef::new("apps/v1", "Deployment", namespace, &operator.deployment);
         let deployment = reader.get(&deployment)?;
-        let engine = super::on_cluster(&mce.metadata.name);
-        let bundle = reader.data(
-            ValuesKind::ConfigMap,
-            namespace,
-            &operator.ca_bundle.config_map,
-        )?;
+        let engine = catalog.resource(namespace, &mce.metadata.name);
+        let mut ca_bundle = None;
+        if let Some(place) = &operator.ca_bundle {
+            let data = reader.data(ValuesKind::ConfigMap, namespace, &place.config_map)?;
+            ca_bundle = data.and_then(|mut data| data.remove(&place.key));
+        }
         let mut absent_namespaces = Vec::new();
-        let awaited = CATALOG.awaited_namespaces.iter().map(String::as_str);
-        for name in awaited.chain([mce.local_cluster_name()]) {
+        let awaited = catalog.awaited_namespaces.iter().map(String::as_str);
+        let local = (catalog.product == Product::Engine).then(|| mce.local_cluster_name());
+        for name in awaited.chain(local) {
             let object = ObjectRef::new("v1", "Namespace", "", name);
             if name != namespace && reader.get(&object)?.is_none() {
                 absent_namespaces.push(name.to_owned());
             }
         }
+        let spec_of = |object| Ok::<_, Error>(reader.get(object)?.map(|mut it| it["spec"].take()));
         Ok(Self {
-            spec: reader.get(&engine)?.map(|mut live| live["spec"].take()),
-            api_server: (reader.get(&CATALOG.api_server)?).map(|mut live| live["spec"].take()),
+            spec: spec_of(&engine)?,
+            api_server: catalog.api_server.as_ref().map_or(Ok(None), spec_of)?,
             absent_namespaces,
-            open_shift: reader.get(&CATALOG.open_shift_marker)?.is_some(),
-            hub,
+            open_shift: match &catalog.open_shift_marker {
+                Some(marker) => reader.get(marker)?.is_some(),
+                None => true,
+            },
+            values,
             operator: environment(&deployment.unwrap_or_default()),
             version: text_at(&engine, "/status/currentVersion")?,
-            ca_bundle: bundle.and_then(|mut data| data.remove(&operator.ca_bundle.key)),
-            image_overrides: named(reader, mce, &CATALOG.annotations.image_overrides)?,
-            template_overrides: named(reader, mce, &CATALOG.annotations.template_overrides)?,
+            ca_bundle,
+            image_overrides: named(reader, mce, &catalog.annotations.image_overrides)?,
+            template_overrides: named(reader, mce, &catalog.annotations.template_overrides)?,
         })
     }
 }

@@ -2,10 +2,11 @@
 //! ordinary patches of a component, so the applier needs no knowledge of the operator.
 
 use secateur_crds::{Patch, PatchTarget};
+use secateur_inventory::HUB_NAMESPACE_LABEL;
 use secateur_renderer::{Files, yaml};
 use serde_json::{Value, json};
 
-use super::catalog::CATALOG;
+use super::catalog::Catalog;
 use super::resource::Deployment;
 use crate::Error;
 
@@ -16,17 +17,30 @@ pub(super) const SKIP: &str = "secateur.dev/skip";
 const CRD: &str = "CustomResourceDefinition";
 const WEBHOOK_SERVICE: &str = "/spec/conversion/webhook/clientConfig/service";
 
-pub(super) fn namespace(namespace: &str) -> Patch {
+/// `None` for an operator that lets a manifest's own namespace stand.
+pub(super) fn namespace(catalog: &Catalog, namespace: &str) -> Option<Patch> {
+    let kinds = &catalog.forced_namespace_kinds;
     let operations = json!([{"op": "add", "path": "/metadata/namespace", "value": namespace}]);
-    patch(&CATALOG.forced_namespace_kinds.join("|"), None, &operations)
+    (!kinds.is_empty()).then(|| patch(&kinds.join("|"), None, &operations))
 }
 
-pub(super) fn crd_guard() -> Patch {
-    patch(CRD, None, &annotation(&CATALOG.crd_guard, "true"))
+pub(super) fn crd_guard(catalog: &Catalog) -> Option<Patch> {
+    let guard = catalog.crd_guard.as_ref()?;
+    Some(patch(CRD, None, &annotation(guard, "true")))
 }
 
-pub(super) fn create_once() -> Patch {
-    let kinds = CATALOG.create_once_kinds.join("|");
+/// Adds the second of a hub's labels. It also makes Helm's hooks the ordinary, lasting objects that
+/// they are under an operator that ignores the annotation.
+pub(super) fn of_hub(namespace: &str) -> Patch {
+    let metadata = json!({
+        "labels": {HUB_NAMESPACE_LABEL: namespace},
+        "annotations": {"helm.sh/hook": null},
+    });
+    patch(".*", None, &json!({"metadata": metadata}))
+}
+
+pub(super) fn create_once(catalog: &Catalog) -> Patch {
+    let kinds = catalog.create_once_kinds.join("|");
     patch(&kinds, None, &annotation(CREATE_ONCE, "true"))
 }
 

@@ -1,35 +1,41 @@
-//! Parses and checks a MultiClusterEngine document, with the annotations that extend its spec.
+//! Parses and checks an operator's resource, with the annotations that extend its spec.
 
 use std::collections::BTreeMap;
 
 use secateur_crds::EngineSpec;
 use serde::Deserialize;
 
-use super::catalog::{CATALOG, Entry};
+use super::catalog::{Catalog, ENGINE, Entry, GUARDS, Product};
+use super::hub::HubSpec;
 use crate::document::Document;
 use crate::formats::overlay;
 use crate::validate::{FieldError, names};
 use crate::{Error, validate};
 
-#[derive(Deserialize)]
+/// A MultiClusterEngine or a MultiClusterHub.
 pub(crate) struct MultiClusterEngine {
-    #[serde(default)]
+    pub(crate) catalog: &'static Catalog,
     pub(super) metadata: Metadata,
-    #[serde(default)]
     pub(super) spec: Spec,
-    #[serde(skip)]
     pub(super) externally_managed: Vec<String>,
     /// What the operator has no field for.
-    #[serde(skip)]
     pub(super) overlay: EngineSpec,
-    #[serde(skip)]
     pub(super) overlay_document: Option<Document>,
+}
+
+#[derive(Deserialize)]
+struct Written<S> {
+    #[serde(default)]
+    metadata: Metadata,
+    #[serde(default)]
+    spec: S,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Metadata {
     pub(super) name: String,
+    namespace: String,
     pub(super) labels: BTreeMap<String, String>,
     pub(super) annotations: BTreeMap<String, String>,
 }
@@ -45,6 +51,9 @@ pub(super) struct Spec {
     pub(super) local_cluster_name: Option<String>,
     pub(super) network_policies: Option<NetworkPolicies>,
     pub(super) overrides: Overrides,
+    /// Only a hub has this.
+    #[serde(skip)]
+    pub(super) pauses_image_sets: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -119,9 +128,24 @@ impl MultiClusterEngine {
         &self.metadata.name
     }
 
-    pub(crate) fn read(document: &Document) -> Result<Self, Error> {
-        let mut mce: Self = document.read()?;
-        let known = &CATALOG.annotations;
+    pub(crate) fn read(catalog: &'static Catalog, document: &Document) -> Result<Self, Error> {
+        let Written { metadata, spec } = match catalog.product {
+            Product::Engine => document.read()?,
+            Product::Hub => {
+                let Written::<HubSpec> { metadata, spec } = document.read()?;
+                let spec = spec.in_namespace(metadata.namespace.clone());
+                Written { metadata, spec }
+            }
+        };
+        let mut mce = Self {
+            catalog,
+            metadata,
+            spec,
+            externally_managed: Vec::new(),
+            overlay: EngineSpec::default(),
+            overlay_document: None,
+        };
+        let known = &catalog.annotations;
         if let Some(text) = mce.annotation(&known.overlay) {
             let label = format!("{}, annotation {}", document.label(), known.overlay[0]);
             let inner = Document::parse(&label, text.as_bytes())?;
@@ -148,14 +172,14 @@ impl MultiClusterEngine {
 
     pub(super) fn namespace(&self) -> &str {
         match self.spec.target_namespace.as_str() {
-            "" => &CATALOG.default_namespace,
+            "" => &self.catalog.default_namespace,
             namespace => namespace,
         }
     }
 
     pub(super) fn local_cluster_name(&self) -> &str {
         let given = self.spec.local_cluster_name.as_deref();
-        let default = || CATALOG.values["hubconfig"]["localClusterName"].as_str();
+        let default = || ENGINE.values["hubconfig"]["localClusterName"].as_str();
         (given.filter(|name| !name.is_empty()).or_else(default)).unwrap_or_default()
     }
 
@@ -163,7 +187,7 @@ impl MultiClusterEngine {
     pub(super) fn switches(&self) -> impl Iterator<Item = &'static String> {
         let toggles = &self.spec.overrides.components;
         let is_on = |name: &&String| toggles.iter().all(|it| it.enabled || it.name != **name);
-        CATALOG.without_charts.iter().filter(is_on)
+        self.catalog.without_charts.iter().filter(is_on)
     }
 
     pub(super) fn is_externally_managed(&self, entry: &Entry) -> bool {
@@ -172,7 +196,11 @@ impl MultiClusterEngine {
 
     fn check(&self) -> Result<(), FieldError> {
         validate::name(&self.metadata.name)?;
-        validate::label("spec.targetNamespace", "namespace", self.namespace())?;
+        let path = match self.catalog.product {
+            Product::Engine => "spec.targetNamespace",
+            Product::Hub => "metadata.namespace",
+        };
+        validate::label(path, "namespace", self.namespace())?;
         let infrastructure = &self.spec.overrides.infrastructure_custom_namespace;
         if !infrastructure.is_empty() {
             let path = "spec.overrides.infrastructureCustomNamespace";
@@ -180,12 +208,12 @@ impl MultiClusterEngine {
         }
         let (path, local) = ("spec.localClusterName", self.local_cluster_name());
         validate::label(path, "cluster name", local)?;
-        let longest = CATALOG.guards.longest_local_cluster_name;
+        let longest = GUARDS.longest_local_cluster_name;
         if local.len() > longest {
             let advice = format!("shorten it to {longest} characters");
             return Err(FieldError::new(path, "this name is too long", advice));
         }
-        if self.annotation(&CATALOG.annotations.deployment_mode) == Some("Hosted") {
+        if self.annotation(&self.catalog.annotations.deployment_mode) == Some("Hosted") {
             let (problem, advice) = ("hosted mode is not supported", "leave it to the operator");
             return Err(FieldError::new(
                 "metadata.annotations.deploymentmode",
@@ -193,10 +221,7 @@ impl MultiClusterEngine {
                 advice,
             ));
         }
-        let charted = CATALOG.components.iter().flat_map(Entry::names);
-        let known: Vec<&str> = charted
-            .chain(CATALOG.without_charts.iter().map(String::as_str))
-            .collect();
+        let known = self.catalog.component_names();
         let toggles = self.spec.overrides.components.iter().enumerate();
         let toggled =
             toggles.map(|(i, t)| (format!("spec.overrides.components.{i}.name"), &t.name));
@@ -208,7 +233,7 @@ impl MultiClusterEngine {
         {
             None => Ok(()),
             Some((path, name)) => {
-                let problem = format!("`{name}` is not a component of the multicluster engine");
+                let problem = format!("`{name}` is not a component of {}", self.catalog.title);
                 Err(FieldError::new(&path, problem, names::suggest(name, known)))
             }
         }

@@ -5,15 +5,16 @@
 
 use serde_json::{Value, json};
 
-use super::catalog::CATALOG;
+use super::catalog::{Catalog, Product};
+use super::hub;
 use super::version::Version;
-use super::{API_VERSION, KIND, on_cluster};
 use crate::document::Document;
 use crate::reader::ClusterReader;
+use crate::validate::names;
 use crate::{Error, ObjectRef};
 
-/// How the live resource is named in place of a file.
-const SPELLING: &str = "cluster:mce/";
+/// What the name of a live resource starts with, in place of a file's.
+const SCHEME: &str = "cluster:";
 
 /// The operator that an install is handed back to.
 #[derive(Clone, Debug)]
@@ -33,42 +34,110 @@ pub struct Operator {
     pub next_step: String,
 }
 
-/// The MultiClusterEngine as it is on the cluster.
+/// The operator's resource as it is on the cluster.
 pub(crate) struct Site<'a> {
+    pub(crate) catalog: &'static Catalog,
     reader: &'a ClusterReader,
+    address: &'a str,
     name: &'a str,
     resource: Value,
 }
 
-/// The name in `cluster:mce/NAME`.
+/// The address in `cluster:ADDRESS`, which is `mce/NAME` or `mch/NAMESPACE/NAME`.
 pub(crate) fn live_name(spelling: &str) -> Option<&str> {
-    spelling.strip_prefix(SPELLING)
+    (spelling.strip_prefix(SCHEME)).filter(|address| catalog_at(address).is_some())
+}
+
+fn catalog_at(address: &str) -> Option<&'static Catalog> {
+    let is_it = |it: &&Catalog| it.spelling.split('/').next() == address.split('/').next();
+    Catalog::all().into_iter().find(is_it)
+}
+
+pub(super) fn address_of(catalog: &Catalog, namespace: &str, name: &str) -> String {
+    let parts = catalog.spelling.split('/').map(|part| match part {
+        "NAMESPACE" => namespace,
+        "NAME" => name,
+        short => short,
+    });
+    Vec::from_iter(parts).join("/")
+}
+
+/// The catalog, the namespace if the kind has one, and the name.
+fn parse(address: &str) -> Result<(&'static Catalog, &str, &str), Error> {
+    let parts = Vec::from_iter(address.split('/'));
+    let catalog = catalog_at(address);
+    let (catalog, namespace, name) = match (catalog, &parts[..]) {
+        (Some(it), [_, name]) if it.product == Product::Engine => (it, "", *name),
+        // It goes into the request's path.
+        (Some(it), [_, namespace, name])
+            if it.product == Product::Hub && names::is_label(namespace) =>
+        {
+            (it, *namespace, *name)
+        }
+        _ => {
+            let spelling = catalog.map_or("", |it| &it.spelling);
+            return Err(Error::Invalid(format!(
+                "`{SCHEME}{address}` names no resource; write {SCHEME}{spelling}"
+            )));
+        }
+    };
+    crate::validate::name(name)?;
+    Ok((catalog, namespace, name))
 }
 
 impl<'a> Site<'a> {
-    pub(crate) fn read(reader: Option<&'a ClusterReader>, name: &'a str) -> Result<Self, Error> {
-        crate::validate::name(name)?;
+    pub(crate) fn read(reader: Option<&'a ClusterReader>, address: &'a str) -> Result<Self, Error> {
+        let (catalog, namespace, name) = parse(address)?;
+        let (object, kind) = (
+            catalog.resource(namespace, name),
+            catalog.kind.to_lowercase(),
+        );
+        let (here, anywhere) = match namespace {
+            "" => (String::new(), ""),
+            _ => (format!(" -n {namespace}"), " -A"),
+        };
         let reader = reader.ok_or_else(|| {
             Error::Invalid(format!(
-                "{SPELLING}{name} is read from a cluster, and this command uses none; save it with \
-                 `kubectl get multiclusterengine {name} -o yaml`"
+                "{SCHEME}{address} is read from a cluster, and this command uses none; save it with \
+                 `kubectl get {kind} {name}{here} -o yaml`"
             ))
         })?;
-        let resource = reader.get(&on_cluster(name))?.ok_or_else(|| {
+        let resource = reader.get(&object)?.ok_or_else(|| {
             Error::Missing(format!(
-                "the cluster has no {KIND} {name}; see `kubectl get multiclusterengines`"
+                "the cluster has no {object}; see `kubectl get {kind}s{anywhere}`"
             ))
         })?;
         Ok(Self {
+            catalog,
             reader,
+            address,
             name,
             resource,
         })
     }
 
+    pub(crate) fn name(&self) -> &str {
+        self.name
+    }
+
+    /// Where the operator installs.
+    pub(crate) fn namespace(&self) -> &str {
+        let namespace = match self.catalog.product {
+            Product::Engine => &self.resource["spec"]["targetNamespace"],
+            Product::Hub => &self.resource["metadata"]["namespace"],
+        };
+        let namespace = namespace.as_str().filter(|it| !it.is_empty());
+        namespace.unwrap_or(&self.catalog.default_namespace)
+    }
+
     pub(crate) fn document(&self) -> Result<Document, Error> {
         let text = format!("{:#}", self.resource);
-        Document::parse(&format!("{SPELLING}{}", self.name), text.as_bytes())
+        Document::parse(&format!("{SCHEME}{}", self.address), text.as_bytes())
+    }
+
+    /// The field manager of what the operator writes.
+    pub(crate) fn manager(&self) -> String {
+        self.catalog.site.manager.clone()
     }
 
     /// The release that the operator has finished installing, with the annotation and the value that
@@ -90,12 +159,16 @@ impl<'a> Site<'a> {
         ) {
             (Some((minor, version)), None) => Ok((
                 minor,
-                (CATALOG.annotations.release[0].clone(), version.to_owned()),
+                (
+                    self.catalog.annotations.release[0].clone(),
+                    version.to_owned(),
+                ),
             )),
             (_, other) => Err(Error::Unsettled(format!(
                 "the operator has not finished installing {}, so nothing is swept; wait until \
-                 status.currentVersion of {KIND} {} says so",
+                 status.currentVersion of {} {} says so",
                 other.unwrap_or("a release"),
+                self.catalog.kind,
                 self.name
             ))),
         }
@@ -103,18 +176,14 @@ impl<'a> Site<'a> {
 
     /// The version of the operator's own Deployment. The status lags behind it while it is paused.
     fn running_version(&self) -> Result<Option<String>, Error> {
-        let namespace = self.resource["spec"]["targetNamespace"]
-            .as_str()
-            .filter(|it| !it.is_empty());
-        let namespace = namespace.unwrap_or(&CATALOG.default_namespace);
         let deployment = ObjectRef::new(
             "apps/v1",
             "Deployment",
-            namespace,
-            &CATALOG.operator.deployment,
+            self.namespace(),
+            &self.catalog.operator.deployment,
         );
         let deployment = self.reader.get(&deployment)?.unwrap_or_default();
-        Ok(super::live::environment(&deployment).remove(&CATALOG.site.version_variable))
+        Ok(super::live::environment(&deployment).remove(&self.catalog.site.version_variable))
     }
 
     /// The release of the operator that would take over, if that can be told.
@@ -128,28 +197,32 @@ impl<'a> Site<'a> {
     }
 
     pub(crate) fn operator(&self) -> Result<Operator, Error> {
-        let (metadata, name) = (&self.resource["metadata"], self.name);
+        let (catalog, metadata, name) = (self.catalog, &self.resource["metadata"], self.name);
+        let kind = &catalog.kind;
+        if catalog.product == Product::Hub {
+            return Err(Error::Refused(hub::ONLY_BESIDE.to_owned()));
+        }
         if !metadata["deletionTimestamp"].is_null() {
             return Err(Error::Refused(format!(
-                "{KIND} {name} is being deleted, and would take along all that is handed back to it"
+                "{kind} {name} is being deleted, and would take along all that is handed back to it"
             )));
         }
         Ok(Operator {
-            manager: CATALOG.site.manager.clone(),
+            manager: self.manager(),
             reference: json!({
-                "apiVersion": API_VERSION, "kind": KIND, "name": name, "uid": metadata["uid"],
+                "apiVersion": catalog.api_version, "kind": kind, "name": name, "uid": metadata["uid"],
                 "controller": true, "blockOwnerDeletion": true,
             }),
-            unowned: CATALOG.site.unowned.clone(),
-            recorded: CATALOG
+            unowned: catalog.site.unowned.clone(),
+            recorded: catalog
                 .components
                 .iter()
                 .map(|it| it.name.clone())
                 .collect(),
-            crd_guard: CATALOG.crd_guard.clone(),
+            crd_guard: catalog.crd_guard.clone().unwrap_or_default(),
             next_step: format!(
                 "To set the operator going again: kubectl annotate multiclusterengine {name} {}-",
-                CATALOG.annotations.pause[0]
+                catalog.annotations.pause[0]
             ),
         })
     }

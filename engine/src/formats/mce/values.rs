@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use secateur_crds::Values;
+use secateur_inventory::HUB_NAMESPACE_LABEL;
 use secateur_renderer::merge_values;
 use secateur_source::Mode;
 use serde_json::{Value, json};
 
-use super::catalog::CATALOG;
+use super::catalog::{Catalog, Product};
 use super::live::{LiveSettings, with_prefix};
 use super::resource::{Availability, Toleration};
 use super::version::Version;
-use super::{MultiClusterEngine, images};
+use super::{MultiClusterEngine, hub, images};
 use crate::Error;
 use crate::document::values::parse;
 use crate::notes::Notes;
@@ -26,12 +27,17 @@ pub(super) fn build(
     notes: &Notes,
 ) -> Result<Values, Error> {
     let environment = own_environment(mode);
-    let mut values = CATALOG.values.clone();
-    set(&mut values, from_document(mce, live));
+    let mut values = mce.catalog.values.clone();
+    set(&mut values, from_document(mce));
+    let own = match mce.catalog.product {
+        Product::Engine => of_engine(mce, live),
+        Product::Hub => hub::values(mce, version, live),
+    };
+    set(&mut values, own);
     let images = images::gather(mce, live, &environment)?;
     set(&mut values, json!({"global": {"imageOverrides": images}}));
     match live {
-        Some(live) => set(&mut values, from_cluster(live, notes)?),
+        Some(live) => set(&mut values, from_cluster(mce.catalog, live, notes)?),
         None => notes.add(
             "With no cluster, the operator's settings are assumed: OpenShift, no proxy, and no \
              override ConfigMaps."
@@ -41,7 +47,9 @@ pub(super) fn build(
     if let Some(installed) = live.and_then(|live| live.version.as_deref())
         && let Some(upgrade) = Version::upgrade_values(Version::parse(installed), version)
     {
-        merge_values(&mut values, upgrade);
+        if mce.catalog.product == Product::Engine {
+            merge_values(&mut values, upgrade);
+        }
         notes.add(format!(
             "Images that you did not give are those of the installed operator, {installed}."
         ));
@@ -76,14 +84,15 @@ fn set(values: &mut Values, sections: Value) {
     merge_values(values, sections);
 }
 
-fn from_document(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> Value {
-    let (spec, labels) = (&mce.spec, &mce.metadata.labels);
+/// What both operators take from their resource.
+fn from_document(mce: &MultiClusterEngine) -> Value {
+    let spec = &mce.spec;
     let policies = spec
         .network_policies
         .as_ref()
         .and_then(|policies| policies.enabled);
     let tolerations: Vec<Value> = spec.tolerations.iter().map(toleration).collect();
-    let probes: BTreeMap<&String, u32> = (CATALOG.probe_annotations.iter())
+    let probes: BTreeMap<&String, u32> = (mce.catalog.probe_annotations.iter())
         .filter_map(|(field, key)| Some((field, mce.metadata.annotations.get(key)?.parse().ok()?)))
         .filter(|(_, number)| *number > 0)
         .collect();
@@ -99,12 +108,18 @@ fn from_document(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> Value
             "replicaCount": (spec.availability_config == Some(Availability::Basic)).then_some(1),
             "tolerations": (!tolerations.is_empty()).then_some(tolerations),
             "probeConfig": (!probes.is_empty()).then_some(probes),
-            "localClusterName": mce.local_cluster_name(),
-            "mCHNamespace": labels.get(&CATALOG.hub_namespace_label),
-            "hubType": hub_type(mce, live),
-            "enableFlightCtl": mce.annotation(&CATALOG.annotations.edge_manager) == Some("true"),
         },
     })
+}
+
+fn of_engine(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> Value {
+    let catalog = mce.catalog;
+    json!({"hubconfig": {
+        "localClusterName": mce.local_cluster_name(),
+        "mCHNamespace": mce.metadata.labels.get(HUB_NAMESPACE_LABEL),
+        "hubType": hub_type(mce, live),
+        "enableFlightCtl": mce.annotation(&catalog.annotations.edge_manager) == Some("true"),
+    }})
 }
 
 fn toleration(toleration: &Toleration) -> Value {
@@ -118,16 +133,15 @@ fn toleration(toleration: &Toleration) -> Value {
 }
 
 fn hub_type(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> &'static str {
-    let package = &CATALOG.operator.package;
+    let package = mce.catalog.operator.package.as_ref();
     let operator = live
         .map(|live| &live.operator)
         .filter(|variables| !variables.is_empty());
-    let is_product = operator.is_none_or(|v| v.get(&package.variable) == Some(&package.product));
-    let has_hub = mce
-        .metadata
-        .labels
-        .get(&CATALOG.hub_label)
-        .is_some_and(|v| v == "true");
+    let is_product =
+        (operator.zip(package)).is_none_or(|(v, it)| v.get(&it.variable) == Some(&it.product));
+    let hub_label = mce.catalog.hub_label.as_ref();
+    let has_hub =
+        (hub_label.and_then(|key| mce.metadata.labels.get(key))).is_some_and(|v| v == "true");
     match (is_product, has_hub) {
         (true, true) => "acm",
         (true, false) => "mce",
@@ -136,8 +150,8 @@ fn hub_type(mce: &MultiClusterEngine, live: Option<&LiveSettings>) -> &'static s
     }
 }
 
-fn from_cluster(live: &LiveSettings, notes: &Notes) -> Result<Value, Error> {
-    let prefixed = with_prefix(&live.operator, &CATALOG.operator.template_prefix);
+fn from_cluster(catalog: &Catalog, live: &LiveSettings, notes: &Notes) -> Result<Value, Error> {
+    let prefixed = with_prefix(&live.operator, &catalog.operator.template_prefix);
     let mut templates: Values = prefixed.map(|(key, value)| (key, value.into())).collect();
     for (label, bytes) in &live.template_overrides {
         let overrides = parse(label, bytes, Some(notes))?.remove("templateOverrides");
@@ -147,20 +161,23 @@ fn from_cluster(live: &LiveSettings, notes: &Notes) -> Result<Value, Error> {
             templates.extend(overrides.into_iter().map(|(k, v)| (k, as_text(v).into())));
         }
     }
-    let proxy: BTreeMap<&String, &str> = (CATALOG.operator.proxy_variables.iter())
+    let proxy: BTreeMap<&String, &str> = (catalog.operator.proxy_variables.iter())
         .map(|name| (name, live.operator.get(name).map_or("", String::as_str)))
         .collect();
-    let mut hub = live.hub.clone();
-    if proxy.values().any(|value| !value.is_empty()) {
-        hub.insert("proxyConfigs".to_owned(), json!(proxy));
-    }
+    let has_proxy = proxy.values().any(|value| !value.is_empty());
     let bundle = live.ca_bundle.as_ref().filter(|_| !live.open_shift);
-    Ok(json!({
+    let mut sections = json!({
         "global": {
             "deployOnOCP": live.open_shift,
             "templateOverrides": templates,
             "servingCertCABundle": bundle.map(|bundle| BASE64_STANDARD.encode(bundle)),
         },
-        "hubconfig": hub,
-    }))
+        "hubconfig": {"proxyConfigs": has_proxy.then_some(proxy)},
+    });
+    for (section, values) in &live.values {
+        for (key, value) in values {
+            sections[section][key] = value.clone();
+        }
+    }
+    Ok(sections)
 }

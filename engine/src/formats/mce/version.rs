@@ -5,7 +5,7 @@ use secateur_source::{Kind, Tree};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::catalog::CATALOG;
+use super::catalog::{Catalog, ENGINE};
 use crate::Error;
 
 /// A major and a minor number. Patch releases never differ in what the catalog knows.
@@ -15,11 +15,11 @@ pub(crate) struct Version(u32, u32);
 
 impl Version {
     /// `None` for a source that does not say.
-    pub(crate) fn of(tree: &Tree) -> Result<Option<Self>, Error> {
-        if tree.kind(&CATALOG.version_file)? != Kind::File {
+    pub(crate) fn of(catalog: &Catalog, tree: &Tree) -> Result<Option<Self>, Error> {
+        if tree.kind(&catalog.version_file)? != Kind::File {
             return Ok(None);
         }
-        let bytes = tree.read(&CATALOG.version_file)?;
+        let bytes = tree.read(&catalog.version_file)?;
         Ok(Self::parse(&String::from_utf8_lossy(&bytes)))
     }
 
@@ -29,13 +29,15 @@ impl Version {
     }
 
     /// `None` for any other branch, and for that of a release from before the catalog's first.
-    pub(crate) fn of_branch(name: &str) -> Option<Self> {
-        let version = Self::parse(name.strip_prefix(&CATALOG.site.branch_prefix)?)?;
-        (version.branch() == name && version >= CATALOG.site.first_release).then_some(version)
+    pub(crate) fn of_branch(catalog: &Catalog, name: &str) -> Option<Self> {
+        let site = &catalog.site;
+        let version = Self::parse(name.strip_prefix(&site.branch_prefix)?)?;
+        let is_release = version >= site.first_release && !site.never_released.contains(&version);
+        (is_release && version.branch(catalog) == name).then_some(version)
     }
 
-    pub(crate) fn branch(self) -> String {
-        format!("{}{self}", CATALOG.site.branch_prefix)
+    pub(crate) fn branch(self, catalog: &Catalog) -> String {
+        format!("{}{self}", catalog.site.branch_prefix)
     }
 
     /// Whether `release` is this one or later. One that is unknown is taken to be the newest.
@@ -54,7 +56,7 @@ impl Version {
     /// Notes the version on a loaded Engine, for [`upgrade_values`].
     pub(super) fn mark(self, engine: &mut Engine) {
         let annotations = engine.metadata.annotations.get_or_insert_default();
-        annotations.insert(CATALOG.annotations.release[0].clone(), self.to_string());
+        annotations.insert(ENGINE.annotations.release[0].clone(), self.to_string());
     }
 }
 
@@ -79,7 +81,7 @@ impl std::fmt::Display for Version {
 pub fn upgrade_values(old: &Engine, new: &Engine) -> Option<Values> {
     let version = |engine: &Engine| {
         let annotations = engine.metadata.annotations.as_ref()?;
-        Version::parse(annotations.get(&CATALOG.annotations.release[0])?)
+        Version::parse(annotations.get(&ENGINE.annotations.release[0])?)
     };
     Version::upgrade_values(version(old), version(new))
 }
