@@ -38,7 +38,7 @@ pub struct Untracked {
 pub struct UntrackedObject {
     #[serde(flatten)]
     pub object: Object,
-    /// The mark that would keep it if it were tracked.
+    /// Why it would be kept if it were tracked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept: Option<String>,
     pub origin: Provenance,
@@ -82,6 +82,14 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
     let in_use = BTreeSet::from_iter(in_use.map(|it| entry_of(it, &owner.namespace, discovery).0));
     let tracked = BTreeSet::from_iter(recorded.iter().copied().chain(&in_use));
     let legacy = observe::tracked(release, &Stored::default(), discovery);
+    let components = release.engine.spec.components.iter();
+    let left_to_others = BTreeSet::from_iter(
+        (components.filter(|it| it.externally_managed())).flat_map(|component| {
+            let home = component.namespace(&owner.namespace);
+            let listed = component.legacy_resources.iter();
+            listed.map(move |it| entry_of(it, home, discovery).0)
+        }),
+    );
     let resources = Vec::from_iter(
         prerequisites
             .discovery
@@ -151,7 +159,13 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
             sweep.and_then(|it| it.dropped_in.get(&(id.kind.clone(), id.name.clone())));
         untracked.orphans.push(UntrackedObject {
             object,
-            kept: keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string()),
+            kept: (keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string())).or_else(
+                || {
+                    left_to_others
+                        .contains(id)
+                        .then(|| "externally managed".to_owned())
+                },
+            ),
             origin,
             dropped_in: dropped_in
                 .filter(|_| origin == Provenance::EarlierRelease)

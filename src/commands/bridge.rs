@@ -4,10 +4,9 @@
 //! commits, and lists each object that one of them rendered and the release does not.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use secateur_applier::{Object, Release};
-use secateur_crds::{Component, Engine, EngineSpec, LegacyResource, Patch, PatchTarget};
+use secateur_crds::{Component, Engine, EngineSpec, LegacyResource};
 use secateur_engine::PastRelease;
 use secateur_renderer::Package;
 use secateur_report::text::count;
@@ -62,12 +61,11 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let now = secateur_release::load(&loader, &request).await?.release;
     let mut bridge = Bridge {
         spec: now.engine().spec.clone(),
-        current: block_in_place(|| objects(&with_skipped(&now)))?
-            .into_keys()
-            .collect(),
+        current: block_in_place(|| objects(&now))?.into_keys().collect(),
         dropped: BTreeMap::new(),
         unrendered: BTreeSet::new(),
     };
+    bridge.current.extend(left_to_others(&bridge.spec));
     let mut history = loader.history(&request, &args.since);
     while let Some(past) = history.next().await? {
         block_in_place(|| bridge.add(past));
@@ -80,19 +78,18 @@ fn objects(release: &Release) -> Result<BTreeMap<Identity, Object>> {
     Ok(rendered.map(|object| (identity(&object), object)).collect())
 }
 
-/// What a release only leaves out, such as an object that a hub has passed to its engine, is not
-/// dropped.
-fn with_skipped(release: &Release) -> Release {
-    let unskip = Patch {
-        patch: json!({"metadata": {"annotations": {"secateur.dev/skip": null}}}).to_string(),
-        target: Some(PatchTarget::default()),
-        optional: Some(true),
+/// What the externally managed components list, such as the objects that a hub passed to its engine.
+fn left_to_others(spec: &EngineSpec) -> Vec<Identity> {
+    let external = spec.components.iter().filter(|it| it.externally_managed());
+    let of_component = |component: &Component| {
+        let home = component.namespace(&spec.target_namespace);
+        Vec::from_iter(component.legacy_resources.iter().map(|it| {
+            let group = it.api_version.rsplit_once('/').unwrap_or_default().0;
+            let namespace = it.namespace.as_deref().unwrap_or(home);
+            [&it.kind, group, &it.name, namespace].map(str::to_owned)
+        }))
     };
-    let mut release = release.clone();
-    for component in &mut Arc::make_mut(&mut release.engine).spec.components {
-        component.patches.push(unskip.clone());
-    }
-    release
+    external.flat_map(of_component).collect()
 }
 
 fn namespace_of<'a>(spec: &'a EngineSpec, component: &str) -> &'a str {

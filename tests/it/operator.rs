@@ -13,7 +13,7 @@ const ENGINES: &str = "/apis/multicluster.openshift.io/v1/multiclusterengines";
 const CHART: &str = "pkg/templates/charts/toggle/discovery-operator";
 const RELEASE: &str = "installer.multicluster.openshift.io/release-version";
 
-/// A hand-back changes the CRD of the records, which the shared server's tests need.
+/// These tests add the operator's kind, which the shared server's tests must not find.
 static API: LazyLock<Api> = LazyLock::new(|| {
     let api = Api::start(Options::default());
     serve_the_operators_kind(&api);
@@ -259,16 +259,19 @@ fn orphans_lead_with_leftovers_and_leave_out_what_the_operator_renders() {
 
 #[test]
 fn hand_back_restores_what_a_takeover_changed_and_needs_the_release_last_applied() {
-    let project = Project::on(&API, "handed");
-    let site = Site::new(&API, &project);
+    // A cluster can have only one MultiClusterEngine to apply.
+    let api = Api::start(Options::default());
+    serve_the_operators_kind(&api);
+    let project = Project::on(&api, "handed");
+    let site = Site::new(&api, &project);
     let pause = json!({"installer.multicluster.openshift.io/pause": "true"});
-    API.merge(
+    api.merge(
         &site.resource(),
         &json!({"metadata": {"annotations": pause}}),
     );
     let before = site.everything().len();
     project.succeeds(&site.command("apply", "--revision backplane-2.10 --no-wait"));
-    let stays = || API.get(&site.url("stays")).unwrap()["metadata"].take();
+    let stays = || api.get(&site.url("stays")).unwrap()["metadata"].take();
     let taken = stays();
     assert_eq!(taken["ownerReferences"], Value::Null);
 
@@ -301,7 +304,7 @@ fn hand_back_restores_what_a_takeover_changed_and_needs_the_release_last_applied
             json!({"backplaneconfig.name": "handed"})
         );
         assert!(!metadata.to_string().contains("secateur"), "{metadata}");
-        let record = API.get(&project.record("discovery")).unwrap();
+        let record = api.get(&project.record("discovery")).unwrap();
         assert_eq!(
             record["spec"],
             json!({}),
@@ -309,7 +312,7 @@ fn hand_back_restores_what_a_takeover_changed_and_needs_the_release_last_applied
         );
         assert_eq!(site.everything().len(), before + 1);
     }
-    let crd = API
+    let crd = api
         .get(&format!(
             "{CRDS}/internalenginecomponents.multicluster.openshift.io"
         ))

@@ -46,3 +46,28 @@ engine:
 - apiGroups: [""]
   resources: ["secrets"]
   verbs: ["get", "list", "create", "patch", "delete"]
+operators:
+# Read the engine, and see that it is the only one.
+- apiGroups: ["multicluster.openshift.io"]
+  resources: ["multiclusterengines"]
+  verbs: ["get", "list"]
+# Read the hub.
+- apiGroups: ["operator.open-cluster-management.io"]
+  resources: ["multiclusterhubs"]
+  verbs: ["get", "list"]
+# Tell OpenShift, and which of the components' Namespaces exist.
+- apiGroups: [""]
+  resources: ["namespaces"]
+  verbs: ["get"]
+# Read the settings of OpenShift that the charts get.
+- apiGroups: ["config.openshift.io"]
+  resources: ["apiservers", "authentications", "clusterversions", "consoles", "infrastructures", "ingresses"]
+  verbs: ["get"]
+# Tell whether the cluster has short-lived cloud credentials.
+- apiGroups: ["operator.openshift.io"]
+  resources: ["cloudcredentials"]
+  verbs: ["get"]
+# Find the local cluster.
+- apiGroups: ["cluster.open-cluster-management.io"]
+  resources: ["managedclusters"]
+  verbs: ["get", "list"]

@@ -7,14 +7,14 @@ use crate::hub::HubSite;
 use crate::operator::{Site, serve_the_operators_kind};
 use crate::support::{assert_says, eventually};
 
-fn may_read_the_operators(tenant: &Tenant) {
+fn bind_everywhere(tenant: &Tenant, role: &str) {
     let rbac = "rbac.authorization.k8s.io";
     let binding = json!({
         "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRoleBinding",
-        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "secateur-operators"},
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": role},
         "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": tenant.name}],
     });
-    let path = format!("/apis/{rbac}/v1/clusterrolebindings/{}", tenant.name);
+    let path = format!("/apis/{rbac}/v1/clusterrolebindings/{}-{role}", tenant.name);
     tenant.hub.put(&path, binding);
 }
 
@@ -23,7 +23,7 @@ fn sweep_mode_follows_the_operator_and_deletes_only_on_approval() {
     let shop = Tenant::new("sweeper");
     serve_the_operators_kind(shop.api);
     let site = Site::new(shop.api, &shop);
-    may_read_the_operators(&shop);
+    bind_everywhere(&shop, "secateur-operators");
     site.report("2.9.0", "2.10.1");
     let controller = shop.controller("");
     shop.declare(json!({"mode": "Sweep", "include": "cluster:mce/sweeper", "components": null}));
@@ -60,7 +60,21 @@ fn sweep_mode_follows_the_operator_and_deletes_only_on_approval() {
 fn sweep_mode_follows_a_hub() {
     let shop = Tenant::new("hub-sweeper");
     let site = HubSite::new(shop.api, &shop);
-    may_read_the_operators(&shop);
+    bind_everywhere(&shop, "secateur-operators");
+    // What the hub's charts render outside its namespace.
+    let kinds = [
+        "configmaps",
+        "clusterroles",
+        "clusterrolebindings",
+        "customresourcedefinitions",
+    ];
+    let rules = json!([{"apiGroups": ["*"], "resources": kinds, "verbs": ["get", "list"]}]);
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "rules": rules});
+    shop.hub.put(
+        "/apis/rbac.authorization.k8s.io/v1/clusterroles/hub-reader",
+        role,
+    );
+    bind_everywhere(&shop, "hub-reader");
     site.report("2.15.1", "2.15.1");
     let _controller = shop.controller("");
     let include = "cluster:mch/hub-sweeper/multiclusterhub";

@@ -54,6 +54,8 @@ pub(crate) struct Catalog {
     pub(super) components: Vec<Entry>,
     pub(super) without_charts: Vec<String>,
     pub(super) jobs: Vec<Job>,
+    #[serde(default)]
+    moved_to_engine: Vec<Move>,
     pub(super) jobs_left_undone: Vec<UndoneJob>,
     #[serde(default)]
     pub(super) awaited_namespaces: Vec<String>,
@@ -96,6 +98,13 @@ impl Catalog {
             Product::Hub => namespace,
         };
         ObjectRef::new(&self.api_version, &self.kind, namespace, name)
+    }
+
+    /// What is the engine's by this release of the hub.
+    pub(super) fn moved(&self, release: Option<Version>) -> Vec<LegacyResource> {
+        let moves = self.moved_to_engine.iter();
+        let made = moves.filter(|it| it.since.is_reached_by(release));
+        made.flat_map(|it| it.objects.clone()).collect()
     }
 
     /// The names that a document may switch on and off.
@@ -182,6 +191,13 @@ pub(super) struct Job {
     pub(super) switches: Vec<String>,
     pub(super) folder: Option<String>,
     pub(super) since: Option<Version>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Move {
+    since: Version,
+    objects: Vec<LegacyResource>,
 }
 
 #[derive(Deserialize)]

@@ -124,7 +124,19 @@ pub(super) fn all(mce: &MultiClusterEngine, layout: &Layout) -> Vec<Component> {
             component.patches.push(patches::of_hub(mce.namespace()));
         }
     }
+    all.extend(moved(layout));
     all
+}
+
+/// Says that someone else has these objects now, so that they are not reported as left over.
+fn moved(layout: &Layout) -> Option<Component> {
+    let legacy_resources = layout.catalog.moved(layout.version);
+    (!legacy_resources.is_empty()).then(|| Component {
+        name: "moved-to-engine".to_owned(),
+        externally_managed: Some(true),
+        legacy_resources,
+        ..Component::default()
+    })
 }
 
 /// The operator lets a component run without the one that it needs, so that must be no error. Any

@@ -20,10 +20,6 @@ pub(super) const ONLY_BESIDE: &str = "secateur does not install, remove or take 
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[expect(
-    dead_code,
-    reason = "no chart reads those fields, but any other is a typo"
-)]
 pub(super) struct HubSpec {
     availability_config: Option<Availability>,
     node_selector: Option<BTreeMap<String, String>>,
@@ -33,6 +29,7 @@ pub(super) struct HubSpec {
     network_policies: Option<NetworkPolicies>,
     overrides: HubOverrides,
     disable_update_cluster_image_sets: bool,
+    // No chart reads the rest. They are named so that any other field is refused as a typo.
     #[serde(rename = "customCAConfigmap")]
     custom_ca_configmap: IgnoredAny,
     disable_hub_self_management: IgnoredAny,

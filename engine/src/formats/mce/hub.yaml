@@ -53,7 +53,22 @@ withoutCharts:
 jobs:
 # The operator gives these no label, so a sweep could never tell them to be the hub's.
 - {name: base, component: base, folder: pkg/templates/multiclusterhub/base}
-- {name: moved-to-engine, component: base, since: "2.17"}
+- {name: moved-to-engine, component: base}
+
+# The engine installs these under the names that the hub gave them. It puts no label on a CRD, and
+# none on an object that it finds in its way, so the hub's labels alone may remain on one in use.
+movedToEngine:
+- since: "2.17"
+  objects:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    name: clusterpermissions.rbac.open-cluster-management.io
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    name: open-cluster-management:cluster-permission:cluster-permission
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    name: open-cluster-management:cluster-permission:cluster-permission
 
 jobsLeftUndone:
 - {what: the MultiClusterEngine and its operator}

@@ -123,6 +123,7 @@ impl Jobs {
             "enabled": enabled,
             "hasOwnTolerations": self.has_own_tolerations,
             "apiServer": self.api_server,
+            "moved": self.catalog.moved(self.version),
         })
     }
 }
