@@ -15,7 +15,6 @@ use secateur_release::Release;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::fields::leftovers;
 use crate::observe::{self, Prerequisites, Records, Stored, entry_of};
 use crate::{Cluster, Object};
 
@@ -39,7 +38,7 @@ pub struct Untracked {
 pub struct UntrackedObject {
     #[serde(flatten)]
     pub object: Object,
-    /// The mark that would keep it if it were tracked.
+    /// Why it would be kept if it were tracked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept: Option<String>,
     pub origin: Provenance,
@@ -83,6 +82,14 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
     let in_use = BTreeSet::from_iter(in_use.map(|it| entry_of(it, &owner.namespace, discovery).0));
     let tracked = BTreeSet::from_iter(recorded.iter().copied().chain(&in_use));
     let legacy = observe::tracked(release, &Stored::default(), discovery);
+    let components = release.engine.spec.components.iter();
+    let left_to_others = BTreeSet::from_iter(
+        (components.filter(|it| it.externally_managed())).flat_map(|component| {
+            let home = component.namespace(&owner.namespace);
+            let listed = component.legacy_resources.iter();
+            listed.map(move |it| entry_of(it, home, discovery).0)
+        }),
+    );
     let resources = Vec::from_iter(
         prerequisites
             .discovery
@@ -112,10 +119,16 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
     // One object can be served by two API groups. Comparing UIDs keeps it from being reported under
     // its other name, or twice.
     let release_mark = sweep.and_then(|it| it.mark.as_ref()).map(|(key, _)| key);
-    // The operator marks all that it takes from a chart with its release.
+    let manager = sweep.and_then(|it| it.manager.as_ref());
+    // The operator marks what it takes from a chart with its release, apart from a few kinds. Those
+    // are told from the work of its code by being rendered.
     let is_from_code = |id: &ObjectId, live: &Metadata| {
+        let key = (id.kind.clone(), id.name.clone());
+        let is_charted =
+            in_use.contains(id) && sweep.is_some_and(|it| !it.from_code.contains(&key));
         let is_unmarked = release_mark.is_some_and(|key| live.annotation(key).is_none());
-        is_unmarked && leftovers::is_operators(live) && !recorded.contains(id)
+        let is_operators = (live.managed_fields.iter()).any(|it| Some(&it.manager) == manager);
+        is_unmarked && is_operators && !is_charted && !recorded.contains(id)
     };
     let known = found
         .iter()
@@ -146,7 +159,13 @@ pub async fn orphans_beside(cluster: &Cluster, release: &Release) -> Result<Untr
             sweep.and_then(|it| it.dropped_in.get(&(id.kind.clone(), id.name.clone())));
         untracked.orphans.push(UntrackedObject {
             object,
-            kept: keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string()),
+            kept: (keep_if_marked(live, Occasion::Upgrade).map(|mark| mark.to_string())).or_else(
+                || {
+                    left_to_others
+                        .contains(id)
+                        .then(|| "externally managed".to_owned())
+                },
+            ),
             origin,
             dropped_in: dropped_in
                 .filter(|_| origin == Provenance::EarlierRelease)

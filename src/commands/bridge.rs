@@ -65,6 +65,7 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         dropped: BTreeMap::new(),
         unrendered: BTreeSet::new(),
     };
+    bridge.current.extend(left_to_others(&bridge.spec));
     let mut history = loader.history(&request, &args.since);
     while let Some(past) = history.next().await? {
         block_in_place(|| bridge.add(past));
@@ -75,6 +76,20 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 fn objects(release: &Release) -> Result<BTreeMap<Identity, Object>> {
     let rendered = secateur_applier::rendered(release)?.into_iter();
     Ok(rendered.map(|object| (identity(&object), object)).collect())
+}
+
+/// What the externally managed components list, such as the objects that a hub passed to its engine.
+fn left_to_others(spec: &EngineSpec) -> Vec<Identity> {
+    let external = spec.components.iter().filter(|it| it.externally_managed());
+    let of_component = |component: &Component| {
+        let home = component.namespace(&spec.target_namespace);
+        Vec::from_iter(component.legacy_resources.iter().map(|it| {
+            let group = it.api_version.rsplit_once('/').unwrap_or_default().0;
+            let namespace = it.namespace.as_deref().unwrap_or(home);
+            [&it.kind, group, &it.name, namespace].map(str::to_owned)
+        }))
+    };
+    external.flat_map(of_component).collect()
 }
 
 fn namespace_of<'a>(spec: &'a EngineSpec, component: &str) -> &'a str {
