@@ -378,6 +378,11 @@ impl Error {
         matches!(*self.0, Fault::StaleDigest(_))
     }
 
+    /// Whether the cluster could not be asked, so that the same call may succeed later.
+    pub fn may_pass(&self) -> bool {
+        matches!(*self.0, Fault::Cluster(_))
+    }
+
     /// Whether a rollback stands in place of [`Options::wanted`](crate::Options::wanted).
     pub fn is_rejected(&self) -> bool {
         matches!(*self.0, Fault::Rejected)

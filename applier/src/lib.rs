@@ -62,10 +62,10 @@ pub use cluster::Cluster;
 pub use compare::{compare, rendered};
 pub use error::{Error, Missing};
 pub use fingerprint::{Basis, Fingerprint};
+pub use hand_back::{HelmRefusal, hand_back, hand_to_helm, last_commit};
 pub use history::{
     Back, History, PastComponent, PastRelease, changes_of, history, installed, rollback,
 };
-pub use hand_back::{HelmRefusal, hand_back, hand_to_helm, last_commit};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Provenance, Untracked, UntrackedObject, orphans, orphans_beside};
 pub use outcome::{Outcome, TestResult};

@@ -60,6 +60,8 @@ pub(crate) enum Error {
     Cycle(Vec<String>),
     #[error("sameRevision needs a commit to compare; set spec.source, or remove sameRevision")]
     NoRevision,
+    #[error("the release was not ready within its timeout; it waits for {0}")]
+    Overdue(String),
     #[error("the run ended abruptly; this is a fault in secateur")]
     Panicked,
     #[error("the controller is stopping")]
@@ -92,7 +94,7 @@ impl Error {
                 kube::Error::Auth(_) => Class::Forbidden,
                 _ => Class::Internal,
             },
-            Self::Deadline(_) => Class::Timeout,
+            Self::Deadline(_) | Self::Overdue(_) => Class::Timeout,
             Self::Malformed(_) | Self::NoServiceAccount | Self::Kubeconfig { .. } => Class::Invalid,
             Self::Cycle(_) | Self::NoRevision => Class::Invalid,
             Self::NoKubeconfig(_) => Class::NotFound,

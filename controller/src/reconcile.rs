@@ -9,6 +9,7 @@
 
 mod access;
 mod approval;
+mod attempts;
 mod contests;
 mod context;
 mod events;
@@ -44,6 +45,7 @@ use crate::promotion::Trail;
 use crate::stored::StoredEngine;
 use crate::watch::Inbox;
 use approval::Approvals;
+use attempts::Attempts;
 use contests::Contests;
 use events::{EngineEvent, EventLog};
 use report::Report;
@@ -66,6 +68,7 @@ struct EngineCache {
     seen: LastSeen,
     approvals: Approvals,
     contests: Contests,
+    attempts: Attempts,
     event_log: EventLog,
     report: Option<Report>,
     /// These two are part of the status, and a new leader carries on from there.
@@ -91,6 +94,7 @@ impl EngineCache {
             resource,
             schedule: Schedule::default(),
             contests: Contests::default(),
+            attempts: Attempts::default(),
             approvals: Approvals::default(),
             event_log: EventLog::default(),
             report: None,

@@ -105,8 +105,7 @@ fn orphans_are_labelled_objects_in_no_record() {
         &json!({"metadata": {"labels": {"backplaneconfig.name": "strays"}}}),
     );
     let found = project.succeeds("orphans engine.yaml -o json").json();
-    let expected =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "strays", "name": "stray"});
+    let expected = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "strays", "name": "stray", "origin": "unknown"});
     assert_eq!(found["orphans"], json!([expected]));
 }
 

@@ -9,6 +9,8 @@ mod notifying;
 mod promoting;
 mod pruning;
 mod rig;
+mod rolling_back;
 mod scaling;
+mod steering;
 mod sweeping;
 mod tenancy;

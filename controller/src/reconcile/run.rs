@@ -9,6 +9,7 @@ mod conclusion;
 mod dependencies;
 mod removal;
 mod repair;
+mod rollback;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,10 +20,12 @@ use secateur_applier::{Approval, Options, Outcome, Release};
 use secateur_crds::{Engine, EngineSpec, EngineStatus, GitSource};
 use secateur_engine::{Error as LoadError, Loader, Request};
 use secateur_inventory::{Owner, sha256};
+use secateur_release::Rejected;
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::access::{Access, CachedInputs};
+use super::attempts::Attempts;
 use super::events::EngineEvent;
 use super::schedule::{ANY_AGE, DueRun};
 use super::subscriptions::Subscriptions;
@@ -46,6 +49,8 @@ pub(super) struct LastSeen {
     /// Whether any run has got far enough to watch the engine's objects.
     is_watching: bool,
     is_suspended_in_source: bool,
+    /// The components that the last release had suspended, perhaps in an included Engine.
+    suspended: Vec<String>,
     /// What in `dependsOn` keeps the Engine from anything newer.
     waits_for: Option<String>,
 }
@@ -83,6 +88,10 @@ pub(super) struct Run<'a> {
     attempted: Option<String>,
     /// When the `readyFor` of a dependency will be over.
     promotes_at: Option<Instant>,
+    /// Set if the outcome is that of a rollback.
+    rolled_back: Option<rollback::RolledBack>,
+    /// Whether the release had used up its `timeout` when it was last applied.
+    is_overdue: bool,
     outcome: Option<Outcome>,
     events: Vec<EngineEvent>,
     /// Those that did not end the run.
@@ -129,6 +138,8 @@ impl<'a> Run<'a> {
             loaded: None,
             attempted: None,
             promotes_at: None,
+            rolled_back: None,
+            is_overdue: false,
             outcome: None,
             events: Vec::new(),
             errors: Vec::new(),
@@ -291,8 +302,28 @@ impl<'a> Run<'a> {
             // Not while a refused release is tried again and again.
             if self.cache.seen.tried.replace(applied.digest) != Some(applied.digest) {
                 self.cache.contests.forget();
+                self.cache.attempts = Attempts::default();
             }
         }
+        let handled = self
+            .cache
+            .resource
+            .status()
+            .and_then(|it| it.last_handled_reconcile.as_ref());
+        // To ask for a run is to ask for more tries, but it buys no time for one that is under way.
+        if self.cache.attempts.is_spent()
+            && self.cache.attempts.doomed.is_none()
+            && handled != self.due.request.reconcile.as_ref()
+        {
+            self.cache.attempts = Attempts::default();
+        }
+        let suspended = release
+            .engine
+            .spec
+            .components
+            .iter()
+            .filter(|it| it.suspend());
+        self.cache.seen.suspended = suspended.map(|it| it.name.clone()).collect();
         self.note_target(access);
         loaded.check(&**access).await?;
         // No sooner, so that an Engine whose source never worked can simply be deleted.
@@ -301,7 +332,7 @@ impl<'a> Run<'a> {
             self.cache.resource.add_finalizer(engines).await?;
         }
         self.is_partial = !release.deferred.is_empty();
-        let outcome = self.apply(access, release).await;
+        let outcome = self.apply_or_roll_back(engine, access, release).await?;
         if is_new && (was_executed(outcome) || outcome.wrote) {
             self.spread(&applied);
             self.cache.seen.applied = Some(applied);
@@ -334,14 +365,24 @@ impl<'a> Run<'a> {
         }
     }
 
-    async fn apply(&mut self, access: &Access, release: &Release) -> &Outcome {
+    async fn apply(
+        &mut self,
+        access: &Access,
+        release: &Release,
+        wanted: Option<Rejected>,
+    ) -> &Outcome {
         let digest = self.due.request.approve.clone();
         let mut options = self.options();
         // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
         options.separate_install = self.cache.seen.applied.is_some();
-        options.retry_hooks = self.due.retry_hooks;
+        options.retry_hooks = self.due.retry_hooks && !self.cache.attempts.is_spent();
+        self.is_overdue = self.cache.attempts.is_overdue(Instant::now());
+        (options.wanted, options.is_overdue) = (wanted, self.is_overdue);
         options.approval = self.cache.approvals.of(digest.as_deref());
         let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
+        if outcome.error.as_ref().is_some_and(|it| it.is_rejected()) {
+            return self.outcome.insert(outcome);
+        }
         if let Some(digest) = digest {
             if outcome
                 .error

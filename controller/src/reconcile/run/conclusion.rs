@@ -8,7 +8,7 @@ use super::{Ended, Run, was_executed};
 use crate::error::{Error, Result};
 use crate::reconcile::events::EngineEvent;
 use crate::reconcile::messages::{self, listed};
-use crate::reconcile::report::{self, Report, State, Verdict};
+use crate::reconcile::report::{self, ROLLED_BACK, Report, State, Verdict};
 use crate::reconcile::schedule::RunResult;
 use crate::reconcile::subscriptions::Subscriptions;
 
@@ -19,7 +19,11 @@ impl Run<'_> {
         mut self,
         ended: Result<Ended>,
     ) -> (Vec<EngineEvent>, Vec<Error>) {
-        let turns = [self.cache.contests.next_turn(self.began), self.promotes_at];
+        let turns = [
+            self.cache.contests.next_turn(self.began),
+            self.cache.attempts.next_turn(self.began),
+            self.promotes_at,
+        ];
         self.cache.schedule.revisit_at = turns.into_iter().flatten().min();
         if matches!(ended, Ok(Ended::Repaired)) {
             self.announce(None, None);
@@ -53,6 +57,12 @@ impl Run<'_> {
             Ok(Ended::Ran) => self.judge(outcome.take().unwrap_or_default()),
             Err(error) => self.fail(error),
         };
+        if let Some(rolled_back) = &self.rolled_back {
+            verdict = verdict.map(|it| rolled_back.judge(it));
+            let done = verdict.iter().filter(|it| it.reason == ROLLED_BACK);
+            (self.events)
+                .extend(done.map(|it| EngineEvent::warning(ROLLED_BACK, it.message.clone())));
+        }
         // Before the errors count: a newer commit that is refused says nothing about this one.
         let health = facts
             .is_some()
@@ -62,7 +72,12 @@ impl Run<'_> {
         }
         // Losing a race to write the Engine says nothing about its release, and the retry mends it.
         if let Some(error) = self.errors.iter().find(|error| !error.is_lost_race()) {
-            let failure = Verdict::of_error(error);
+            let mut failure = Verdict::of_error(error);
+            if self.cache.attempts.is_spent() && self.cache.attempts.doomed.is_none() {
+                failure.state = State::Stalled;
+                let remark = "onFailure.retries is used up, so no hook runs again until `secateur reconcile` or a new release";
+                failure = failure.adding(Some(remark.to_owned()));
+            }
             self.events.push(EngineEvent::warning(
                 failure.reason,
                 failure.message.clone(),
@@ -136,6 +151,9 @@ impl Run<'_> {
                 progress("waiting for another run of this engine".to_owned()),
             ),
             Some(error) => match error.waiting() {
+                Some(on) if self.is_overdue && outcome.is_unfinished => {
+                    self.fail(Error::Overdue(listed(on)))
+                }
                 Some(on) => (
                     RunResult::Waiting,
                     progress(format!("waiting for {}", listed(on))),
@@ -153,11 +171,15 @@ impl Run<'_> {
                 .extend(holds.clone().map(|note| EngineEvent::warning("Held", note)));
         }
         let engine = self.cache.resource.stored().0.as_ref();
-        let done = match outcome.components.len() {
+        let suspended = &self.cache.seen.suspended;
+        let mut done = match outcome.components.len().saturating_sub(suspended.len()) {
             _ if engine.is_ok_and(|it| it.spec.only_sweeps()) => "checked for leftovers".to_owned(),
             1 => "1 component applied".to_owned(),
             count => format!("{count} components applied"),
         };
+        if !suspended.is_empty() {
+            done += &format!("; suspended: {}", listed(suspended));
+        }
         match (holds, self.due.request.is_deletion) {
             (Some(holds), true) => {
                 Verdict::new(State::Stalled, "Held", format!("deleting: {holds}"))

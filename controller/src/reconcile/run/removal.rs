@@ -29,7 +29,7 @@ impl Run<'_> {
         if lacks_records {
             self.add_stand_in(&mut loaded, engine, &access).await?;
         }
-        let outcome = self.apply(&access, &loaded.release).await;
+        let outcome = self.apply(&access, &loaded.release, None).await;
         if outcome.error.is_some() || !outcome.pending_prune.is_empty() {
             return Ok(Ended::Ran);
         }

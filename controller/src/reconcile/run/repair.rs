@@ -6,7 +6,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use secateur_crds::Engine;
+use secateur_crds::{Component, Engine};
 use secateur_engine::Error as LoadError;
 use tokio::time::sleep;
 
@@ -62,7 +62,17 @@ impl Run<'_> {
         {
             return;
         }
-        let outcome = secateur_applier::repair(&access.cluster, engine, &self.options()).await;
+        let mut engine = engine.clone();
+        // The first component of a name is the one that counts.
+        let suspended = seen.suspended.iter().map(|name| Component {
+            name: name.clone(),
+            suspend: Some(true),
+            ..Component::default()
+        });
+        if engine.spec.include.is_some() {
+            engine.spec.components.splice(..0, suspended);
+        }
+        let outcome = secateur_applier::repair(&access.cluster, &engine, &self.options()).await;
         self.follow_up(&outcome, access);
         self.context.replica.metrics.count_changes(&outcome.done);
         self.events.extend(messages::of_changes(&outcome.done));

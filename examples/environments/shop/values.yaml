@@ -1,0 +1,2 @@
+host: localhost
+banner: Welcome

@@ -1,0 +1,1 @@
+host: staging.shop.example.com
