@@ -13,10 +13,11 @@ use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 
 use crate::arguments::InspectArgs;
 use crate::commands::{
-    apply, bridge, controller, delete, hand_back, init, orphans, plan, rehearse, sandbox, status,
-    sweep,
+    apply, bridge, build, controller, delete, hand_back, init, orphans, plan, rehearse, sandbox,
+    status, sweep,
 };
 use crate::error::{Error, Result};
+use crate::mirrors;
 use crate::runtime::{self, interruptible};
 use crate::template;
 use crate::terminal;
@@ -56,6 +57,8 @@ pub(crate) enum Command {
     Orphans(InspectArgs),
     /// Compute `legacyResources` from git history
     Bridge(bridge::Args),
+    /// Print all manifests of an Engine, with no cluster
+    Build(build::Args),
     Template(template::Args),
     /// Write an Engine for a folder of charts
     Init(init::Args),
@@ -84,15 +87,21 @@ pub(crate) enum Command {
 /// Installed as `kubectl-secateur`, the binary is a kubectl plugin, and its help says `kubectl
 /// secateur`.
 pub(crate) fn parse() -> Result<Command, clap::Error> {
-    let mut definition = Command::command();
+    let mut definition = Command::definition();
     let program = env::args_os().next().unwrap_or_default();
     if Path::new(&program).ends_with(format!("kubectl-{NAME}")) {
         definition = definition.bin_name(format!("kubectl {NAME}"));
     }
-    Command::from_arg_matches(&definition.try_get_matches()?)
+    let matches = definition.try_get_matches()?;
+    mirrors::adopt(&matches);
+    Command::from_arg_matches(&matches)
 }
 
 impl Command {
+    fn definition() -> clap::Command {
+        mirrors::add_flag(Self::command())
+    }
+
     /// Only `plan` and `sandbox` choose an exit code; the others succeed or return an error.
     pub(crate) fn run(self) -> Result<ExitCode> {
         if !matches!(self, Self::Controller(_)) {
@@ -110,6 +119,7 @@ impl Command {
             Self::Rehearse(args) => interruptible(rehearse::run(args))?,
             Self::Orphans(args) => interruptible(orphans::run(args))?,
             Self::Bridge(args) => interruptible(bridge::run(args))?,
+            Self::Build(args) => interruptible(build::run(args))?,
             Self::Init(args) => interruptible(init::run(args))?,
             Self::Template(args) => template::run(args).map_err(Error::Template)?,
             Self::Crds => {
@@ -118,11 +128,11 @@ impl Command {
             Self::Completions { shell } => {
                 // The generator panics on a closed pipe, so it gets a buffer.
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), NAME, &mut script);
+                clap_complete::generate(shell, &mut Self::definition(), NAME, &mut script);
                 terminal::print_bytes(&script)?;
             }
             Self::Man { folder } => {
-                clap_mangen::generate_to(Self::command(), &folder)
+                clap_mangen::generate_to(Self::definition(), &folder)
                     .map_err(Error::file("write to", &folder))?;
             }
         }
@@ -136,7 +146,7 @@ mod tests {
 
     #[test]
     fn every_command_is_consistent_and_shows_examples() {
-        Command::command().debug_assert();
+        Command::definition().debug_assert();
         for command in Command::command()
             .get_subcommands()
             .filter(|c| !c.is_hide_set())

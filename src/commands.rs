@@ -5,6 +5,7 @@
 
 pub(crate) mod apply;
 pub(crate) mod bridge;
+pub(crate) mod build;
 pub(crate) mod controller;
 pub(crate) mod delete;
 mod execution;

@@ -12,6 +12,7 @@ mod connection;
 mod engine_yaml;
 mod error;
 mod fleet;
+mod mirrors;
 mod progress;
 mod runtime;
 mod saved_plan;

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use secateur_inventory::ObjectId;
+use secateur_release::{Awaited, Release};
 use serde::Serialize;
 
 use crate::Fingerprint;
@@ -27,6 +28,22 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What the plan could not know, and what to do afterwards.
     pub notes: Vec<String>,
+    /// The charts whose version changes, sorted by component.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub charts: Vec<ChartChange>,
+    /// The images that existing objects stop or start using.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ImageChange>,
+    /// The components that could not be fetched or rendered, and so are not in `changes`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<UnknownComponent>,
+    /// The errors that an apply would end with, for fields that cannot change.
+    #[serde(skip)]
+    pub refusals: Vec<String>,
+    /// Whether risks, charts and images were looked for. See
+    /// [`Options::for_review`](crate::Options::for_review).
+    #[serde(skip)]
+    pub is_for_review: bool,
     /// What the plan was made from. Pass it as [`Options::expected`](crate::Options::expected) to
     /// apply this plan and no other.
     #[serde(skip)]
@@ -43,6 +60,114 @@ impl Plan {
     /// How many changes have this action.
     pub fn count(&self, action: Action) -> usize {
         self.changes.iter().filter(|c| c.action == action).count()
+    }
+
+    /// Every risk, with the change that it is of.
+    pub fn risks(&self) -> impl Iterator<Item = (&Change, &Risk)> {
+        let changes = self.changes.iter();
+        changes.flat_map(|change| change.risks.iter().map(move |risk| (change, risk)))
+    }
+}
+
+/// A component's move from one chart to another, each given as its name and version.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ChartChange {
+    pub component: String,
+    pub before: String,
+    pub after: String,
+}
+
+/// An image that takes the place of another. A side is `None` where a container comes or goes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ImageChange {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// The components in which it does, sorted.
+    pub components: Vec<String>,
+}
+
+/// A component of which nothing is known, which is not the same as one that renders nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct UnknownComponent {
+    pub component: String,
+    pub error: String,
+}
+
+impl UnknownComponent {
+    pub(crate) fn all_of(release: &Release) -> Vec<Self> {
+        let unknown = |(component, awaited): (&String, &Awaited)| match awaited {
+            Awaited::Repair(error) => Some(Self {
+                component: component.clone(),
+                error: error.clone(),
+            }),
+            _ => None,
+        };
+        release.deferred.iter().filter_map(unknown).collect()
+    }
+}
+
+/// Something that a change may break or open up.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Risk {
+    pub r#type: RiskType,
+    /// One line that says what is at stake, for people.
+    pub detail: String,
+}
+
+/// What a [`Risk`] is about. They are shown in this order, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum RiskType {
+    /// A claim, volume, Namespace, CRD or StatefulSet would go.
+    Data,
+    /// A field changes that Kubernetes will not change.
+    Immutable,
+    /// A CRD loses a version, or its schema accepts less.
+    Crd,
+    /// Something to prune is still named by a rendered object.
+    Dangling,
+    /// A Secret's existing value changes.
+    Rotation,
+    /// RBAC grants more, or a pod gains host access, privileges or capabilities.
+    Privilege,
+    /// Something becomes reachable from outside the cluster.
+    Exposure,
+    /// A workload's pods are replaced.
+    Restart,
+}
+
+impl RiskType {
+    /// Every type, in order.
+    pub const ALL: &[Self] = &[
+        Self::Data,
+        Self::Immutable,
+        Self::Crd,
+        Self::Dangling,
+        Self::Rotation,
+        Self::Privilege,
+        Self::Exposure,
+        Self::Restart,
+    ];
+
+    /// The type's name, as in output and in `--fail-on`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Data => "data",
+            Self::Immutable => "immutable",
+            Self::Crd => "crd",
+            Self::Dangling => "dangling",
+            Self::Rotation => "rotation",
+            Self::Privilege => "privilege",
+            Self::Exposure => "exposure",
+            Self::Restart => "restart",
+        }
     }
 }
 
@@ -62,6 +187,9 @@ pub struct Change {
     /// runs, so it knows fewer than [`plan`](crate::plan()) does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diff: Vec<FieldChange>,
+    /// What the change may break or open up, the gravest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub risks: Vec<Risk>,
     /// How many objects of each kind deleting it would take along.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub takes: BTreeMap<String, usize>,
@@ -102,6 +230,7 @@ impl Change {
             reason,
             object,
             diff: Vec::new(),
+            risks: Vec::new(),
             takes: BTreeMap::new(),
             deletes: Vec::new(),
             dropped_in: None,

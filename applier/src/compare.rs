@@ -4,7 +4,8 @@
 //! read, and `guess` makes up for discovery. The planner is the one that real runs use, so its
 //! rules are the same. The plan's notes say what could not be known.
 
-mod guess;
+pub(crate) mod guess;
+mod lookups;
 mod stand_in;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use secateur_release::{Desired, Release, Seed, Setting, render, render_pair};
 
 use crate::error::Result;
 use crate::plan::{self, Inputs};
-use crate::{Approval, Object, Plan};
+use crate::{Approval, Object, Plan, UnknownComponent};
 use guess::guess_kinds;
 
 /// What upgrading from `old` to `new` would do to a cluster that holds exactly `old`.
@@ -54,12 +55,49 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
         };
         let schedule = plan::schedule(inputs)?;
         if schedule.questions.is_empty() {
+            let mut earlier =
+                lookups::replay(new, [&before, &desired], &discovery, setting(&redactor));
+            for (name, package) in old.packages.iter() {
+                let (chart, version) = package.chart.name_and_version();
+                earlier
+                    .charts
+                    .insert(name.clone(), (chart.to_owned(), version.to_owned()));
+            }
             let mut plan = plan::describe::plan(inputs, &schedule, &redactor, 0);
+            plan::describe::review::add(inputs, &schedule, &earlier, &redactor, &mut plan);
             plan.notes.extend(unknowns([&before, &desired], &guessed));
             return Ok(plan);
         }
         for question in schedule.questions {
             stand_in::answer(question, new, &before, &desired, &discovery, &mut observed);
+        }
+    }
+}
+
+/// Like [`compare`], but a component that cannot be rendered on either side is
+/// [set aside](Release::set_aside), and the plan lists it as [unknown](Plan::unknown).
+pub fn compare_what_can_be(old: &Release, new: &Release) -> Result<Plan> {
+    let (mut old, mut new) = (old.clone(), new.clone());
+    // Of what is unknown in the old release, nobody can say what changes.
+    let of_old = |error: &str| format!("in the old release, {error}");
+    for UnknownComponent { component, error } in UnknownComponent::all_of(&old) {
+        if !new.deferred.contains_key(&component) {
+            new.set_aside(&component, of_old(&error));
+        }
+    }
+    loop {
+        let error = match compare(&old, &new) {
+            Err(error) => error,
+            plan => return plan,
+        };
+        // The error does not say which side it is from. If it is not the new one, it comes again.
+        match error.unrendered_component() {
+            Some(name) if new.packages.contains_key(name) => new.set_aside(name, error.to_string()),
+            Some(name) if old.packages.contains_key(name) => {
+                old.set_aside(name, error.to_string());
+                new.set_aside(name, of_old(&error.to_string()));
+            }
+            _ => return Err(error),
         }
     }
 }

@@ -305,6 +305,14 @@ impl Error {
         }
     }
 
+    /// The component that could not be rendered, if that is what went wrong.
+    pub fn unrendered_component(&self) -> Option<&str> {
+        match &*self.0 {
+            Fault::Release(error) => error.component(),
+            _ => None,
+        }
+    }
+
     /// The component that names a kind which may yet be registered, and that kind.
     pub(crate) fn awaited_kind(&self) -> Option<(String, Awaited)> {
         let Fault::Release(error) = &*self.0 else {

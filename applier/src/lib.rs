@@ -36,6 +36,7 @@
 //! - An *operand* is a program that a component installs. It can put a finalizer on the component's
 //!   record to get time to clean up before the component is pruned.
 
+mod build;
 mod changes;
 mod cluster;
 mod compare;
@@ -50,13 +51,16 @@ mod options;
 mod orphans;
 mod outcome;
 mod plan;
+mod risks;
 mod run;
 mod snapshot;
 mod status;
 
+pub use build::{Built, Secrets, build};
 pub use changes::{Action, Change, ContestedField, FieldChange, Object, Plan, Shown};
+pub use changes::{ChartChange, ImageChange, Risk, RiskType, UnknownComponent};
 pub use cluster::Cluster;
-pub use compare::{compare, rendered};
+pub use compare::{compare, compare_what_can_be, rendered};
 pub use error::{Error, Missing};
 pub use fingerprint::{Basis, Fingerprint};
 pub use hand_back::{hand_back, last_commit};

@@ -42,6 +42,9 @@ pub struct Options {
     ///
     /// [`ContestedField::pointer`]: crate::ContestedField::pointer
     pub postponed: BTreeSet<(Object, String)>,
+    /// Whether [`plan`](crate::plan()) also finds risks and the charts and images that change, which
+    /// takes more reads. A field that cannot change is then in [`Plan::refusals`], and no error.
+    pub for_review: bool,
     /// Lets the caller end an apply early.
     pub stop: Stop,
 }
@@ -80,6 +83,7 @@ impl Default for Options {
             expected: None,
             retry_hooks: true,
             postponed: BTreeSet::new(),
+            for_review: false,
             stop: Stop::default(),
         }
     }

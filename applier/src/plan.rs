@@ -40,7 +40,7 @@ pub(crate) use orphans::{Fate, Orphan};
 pub(crate) use reasons::StepReason;
 pub(crate) use records::{Ahead, Removal, note_hidden_fields};
 pub(crate) use refusals::Checkpoint;
-pub(crate) use steps::{HookRun, HookState, Step, immutable, unseen_end};
+pub(crate) use steps::{HookRun, HookState, Step, asks_for_replace, immutable, unseen_end};
 
 use secateur_cluster::Discovery;
 use secateur_release::{Desired, Object, Release};

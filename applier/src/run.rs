@@ -19,6 +19,7 @@ mod recovery;
 mod refusal;
 mod renderer;
 mod repair;
+mod review;
 mod secrets;
 mod stand_in;
 
@@ -64,7 +65,7 @@ pub async fn plan(cluster: &Cluster, release: &Release, options: &Options) -> Re
         .plan_what_can_be(run.read_prerequisites().await?)
         .await?;
     secrets::learn_earlier_values(&run, &planned).await?;
-    let mut plan = planned.report(&run);
+    let mut plan = review::report(&run, &planned).await?;
     plan.notes.extend(client.warnings());
     Ok(plan)
 }

@@ -23,6 +23,7 @@ mod request;
 mod values;
 mod versions;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -189,8 +190,22 @@ pub(crate) fn resolve(context: &LoadContext) -> Result<Resolved, Error> {
 }
 
 /// Reads the charts and values of a draft.
-pub(crate) fn finish(context: &LoadContext, draft: Draft) -> Result<Resolved, Error> {
-    let packages = packages::all(&context.inputs(&draft), &draft)?;
+pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved, Error> {
+    let keep_going = context.request.keep_going;
+    let (mut packages, mut failed) = (BTreeMap::new(), Vec::new());
+    let loaded = packages::each(&context.inputs(&draft), &draft, keep_going)?;
+    for (name, package) in loaded {
+        match package.map_err(|error| error.in_component(&name)) {
+            Ok(package) => _ = packages.insert(name, package),
+            Err(error) if keep_going => failed.push((name, error.to_string())),
+            Err(error) => return Err(error),
+        }
+    }
+    for component in &mut draft.engine.spec.components {
+        if failed.iter().any(|(name, _)| *name == component.name) {
+            component.externally_managed = Some(true);
+        }
+    }
     let commit = draft.tree.as_ref().and_then(Tree::commit);
     note_unread_values(context, &draft.engine);
     let mut resolved = Resolved {
@@ -200,6 +215,7 @@ pub(crate) fn finish(context: &LoadContext, draft: Draft) -> Result<Resolved, Er
         packages,
         preconditions: Vec::new(),
         awaited: Vec::new(),
+        failed,
     };
     if let Some(adapter) = draft.adapter {
         adapter.finish(&mut resolved)?;

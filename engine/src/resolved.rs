@@ -24,4 +24,7 @@ pub struct Resolved {
     /// The components that wait for a `valuesFrom` object, each with that object. They have no
     /// package, and `engine` has them as externally managed.
     pub awaited: Vec<(String, ValuesFrom)>,
+    /// With [`Request::keep_going`](crate::Request::keep_going), the components that could not be
+    /// loaded, each with its error. They too have no package, and are externally managed.
+    pub failed: Vec<(String, String)>,
 }

@@ -12,6 +12,8 @@ pub enum Awaited {
     Values { kind: String, name: String },
     /// A component that is itself set aside.
     Component(String),
+    /// A fix for this error, which keeps the component from being fetched or rendered.
+    Repair(String),
 }
 
 impl fmt::Display for Awaited {
@@ -19,6 +21,7 @@ impl fmt::Display for Awaited {
         match self {
             Self::Kind { api_version, kind } => write!(f, "the kind {kind} in {api_version}"),
             Self::Values { kind, name } => write!(f, "its values in {kind} {name}"),
+            Self::Repair(error) => write!(f, "a fix for this error: {error}"),
             Self::Component(name) => write!(f, "component {name}"),
         }
     }

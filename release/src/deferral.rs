@@ -28,6 +28,18 @@ impl Release {
             left.extend(others.map(|other| (other, Awaited::Component(name.clone()))));
             self.deferred.entry(name).or_insert(awaited);
         }
+        self.leave_deferred_alone();
+    }
+
+    /// Sets aside a component that cannot be fetched or rendered, so that the rest can be shown.
+    /// Since it might render anything, a plan holds every delete.
+    pub fn set_aside(&mut self, component: &str, error: String) {
+        self.deferred
+            .insert(component.to_owned(), Awaited::Repair(error));
+        self.leave_deferred_alone();
+    }
+
+    fn leave_deferred_alone(&mut self) {
         let components = &mut Arc::make_mut(&mut self.engine).spec.components;
         for component in components
             .iter_mut()

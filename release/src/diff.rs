@@ -3,7 +3,7 @@
 //! The applier uses this for the changes that a plan shows. The render uses it to compare two
 //! renders of one chart. A null counts as an absent field throughout.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ const BOOKKEEPING: [&str; 5] = [
 ];
 
 /// Lists the differences, leaving out `status` and the server's bookkeeping. List items are matched
-/// by `name` where possible, so that one new item does not show all later ones as changed.
+/// by `name` or by their merge key, so that one new item does not show all later ones as changed.
 pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
     walk(String::new(), "", before, after, &mut found);
@@ -75,21 +75,8 @@ fn walk(path: String, key: &str, before: &Value, after: &Value, found: &mut Vec<
                 walk(field(&path, key), key, &before[key], &after[key], found);
             }
         }
-        (Value::Array(old), Value::Array(new)) if let Some(names) = common_order(old, new) => {
-            for name in names {
-                let [old, new] =
-                    [old, new].map(|items| items.iter().find(|item| item["name"] == name));
-                let path = format!("{path}[name={name}]");
-                match old.zip(new) {
-                    Some((old, new)) => walk(path, key, old, new, found),
-                    None => found.push(Difference {
-                        path,
-                        key: key.to_owned(),
-                        before: old.cloned(),
-                        after: new.cloned(),
-                    }),
-                }
-            }
+        (Value::Array(old), Value::Array(new)) if let Some(keyed) = Keyed::of(key, old, new) => {
+            keyed.walk(&path, key, found);
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
@@ -119,21 +106,94 @@ fn field(path: &str, key: &str) -> String {
     }
 }
 
-/// The names of the items of both lists, if the lists can be compared by name: every item has a
-/// unique one, and the shared names are in the same order. Comparing by name would hide a change of
-/// order, which matters in lists such as `env`.
-fn common_order<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Vec<&'a str>> {
-    let names = |items: &'a [Value]| {
-        let names: Vec<_> = items
-            .iter()
-            .map(|item| item["name"].as_str())
-            .collect::<Option<_>>()?;
-        (names.iter().collect::<BTreeSet<_>>().len() == names.len()).then_some(names)
-    };
-    let (old, new) = (names(old)?, names(new)?);
-    let (kept, added): (Vec<&str>, Vec<&str>) = new.iter().partition(|name| old.contains(name));
-    let is_ordered = old.iter().filter(|name| new.contains(name)).eq(&kept);
-    is_ordered.then(|| [old, added].concat())
+/// The fields by which Kubernetes merges the items of a list of this name, besides `name`.
+fn merge_keys(list: &str) -> &'static [&'static [&'static str]] {
+    match list {
+        "ports" => &[
+            &["containerPort"],
+            &["port"],
+            &["containerPort", "protocol"],
+            &["port", "protocol"],
+        ],
+        "volumeMounts" => &[&["mountPath"]],
+        "volumeDevices" => &[&["devicePath"]],
+        "hostAliases" => &[&["ip"]],
+        "topologySpreadConstraints" => &[&["topologyKey"], &["topologyKey", "whenUnsatisfiable"]],
+        "ownerReferences" => &[&["uid"]],
+        "conditions" => &[&["type"]],
+        _ => &[],
+    }
+}
+
+/// Two lists in which every item has a key of its own, such as `name=web`.
+struct Keyed<'a> {
+    /// The first of the fields that the key is made of.
+    field: &'static str,
+    sides: [Vec<(String, &'a Value)>; 2],
+}
+
+impl<'a> Keyed<'a> {
+    fn of(list: &str, old: &'a [Value], new: &'a [Value]) -> Option<Self> {
+        let mut choices = [&["name"][..]]
+            .into_iter()
+            .chain(merge_keys(list).iter().copied());
+        choices.find_map(|fields| {
+            let sides = [Self::keys(fields, old)?, Self::keys(fields, new)?];
+            Some(Self {
+                field: fields[0],
+                sides,
+            })
+        })
+    }
+
+    fn keys(fields: &[&str], items: &'a [Value]) -> Option<Vec<(String, &'a Value)>> {
+        let key = |item: &'a Value| {
+            let parts = fields.iter().map(|field| match &item[field] {
+                Value::String(text) => Some(format!("{field}={text}")),
+                Value::Number(number) if *field != "name" => Some(format!("{field}={number}")),
+                Value::Null if *field == "protocol" => Some("protocol=TCP".to_owned()),
+                _ => None,
+            });
+            Some((parts.collect::<Option<Vec<_>>>()?.join(","), item))
+        };
+        let keyed: Vec<_> = items.iter().map(key).collect::<Option<_>>()?;
+        let distinct = BTreeSet::from_iter(keyed.iter().map(|it| &it.0));
+        (distinct.len() == keyed.len()).then_some(keyed)
+    }
+
+    fn walk(&self, path: &str, list: &str, found: &mut Vec<Difference>) {
+        let [old, new] = &self.sides;
+        let [in_old, in_new] =
+            [old, new].map(|side| BTreeMap::from_iter(side.iter().map(|it| (&it.0, it.1))));
+        let added = new.iter().filter(|it| !in_old.contains_key(&it.0));
+        for (key, _) in old.iter().chain(added) {
+            let path = format!("{path}[{key}]");
+            match (in_old.get(key).copied(), in_new.get(key).copied()) {
+                (Some(old), Some(new)) => walk(path, list, old, new, found),
+                (old, new) => found.push(Difference {
+                    path,
+                    key: list.to_owned(),
+                    before: old.cloned(),
+                    after: new.cloned(),
+                }),
+            }
+        }
+        // Matching by key would hide a change of order, which matters in lists such as `env`.
+        let [old_order, new_order] = [old, new].map(|side| {
+            side.iter()
+                .filter(|it| in_old.contains_key(&it.0) && in_new.contains_key(&it.0))
+        });
+        if old_order.map(|it| &it.0).ne(new_order.map(|it| &it.0)) {
+            let [before, after] = [old, new]
+                .map(|side| Some(side.iter().map(|it| it.1[self.field].clone()).collect()));
+            found.push(Difference {
+                path: format!("{path}[*].{}", self.field),
+                key: self.field.to_owned(),
+                before,
+                after,
+            });
+        }
+    }
 }
 
 #[cfg(test)]
@@ -156,10 +216,21 @@ mod tests {
                 json!({"l": [b, {"name": "a", "v": 2}]}),
                 &["l[name=a].v", "l[name=b]"],
             ),
+            (json!({"l": [a, b]}), json!({"l": [b, a]}), &["l[*].name"]),
             (
-                json!({"l": [a, b]}),
-                json!({"l": [b, a]}),
-                &["l[0].name", "l[1].name"],
+                json!({"ports": [{"port": 80}]}),
+                json!({"ports": [{"port": 22}, {"port": 80, "targetPort": 81}]}),
+                &["ports[port=80].targetPort", "ports[port=22]"],
+            ),
+            (
+                json!({"ports": [{"port": 53}]}),
+                json!({"ports": [{"port": 53, "protocol": "UDP"}, {"port": 53}]}),
+                &["ports[port=53,protocol=UDP]"],
+            ),
+            (
+                json!({"volumeMounts": [{"name": "a", "mountPath": "/b"}]}),
+                json!({"volumeMounts": [{"name": "a", "mountPath": "/a"}, {"name": "a", "mountPath": "/b"}]}),
+                &["volumeMounts[mountPath=/a]"],
             ),
             (json!({"l": [1]}), json!({"l": [1, 2]}), &["l"]),
             (json!({"status": 1, "x": {}}), json!({"status": 2}), &[]),

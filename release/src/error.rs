@@ -85,6 +85,16 @@ impl Error {
         }
     }
 
+    /// The component that is at fault, if it is a single one.
+    pub fn component(&self) -> Option<&str> {
+        match &*self.0 {
+            Fault::Render { component, .. }
+            | Fault::Manifest { component, .. }
+            | Fault::Unserved { component, .. } => Some(component),
+            _ => None,
+        }
+    }
+
     /// The component that names a custom kind that the cluster does not serve, and that kind.
     /// Something may yet register it.
     pub fn awaited_kind(&self) -> Option<(&str, crate::Awaited)> {

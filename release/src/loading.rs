@@ -70,6 +70,9 @@ impl Release {
 impl From<Resolved> for Loaded {
     fn from(resolved: Resolved) -> Self {
         let mut release = Release::new(resolved.engine, resolved.revision, resolved.packages);
+        for (component, error) in resolved.failed {
+            release.set_aside(&component, error);
+        }
         for (component, source) in resolved.awaited {
             let (kind, name) = (source.kind.as_str().to_owned(), source.name);
             release.defer(&component, Awaited::Values { kind, name });

@@ -4,7 +4,7 @@
 //! [`Tense`]. The Markdown form reuses its entries and its summary.
 
 use anstyle::Style;
-use secateur_applier::{Action, Change};
+use secateur_applier::{Action, Change, FieldChange};
 
 use crate::diff;
 use crate::text::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, aligned, clean};
@@ -45,30 +45,32 @@ pub fn by_component<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String
     let mut text = String::new();
     for group in shown.chunk_by(|a, b| a.component == b.component) {
         text += &format!("{BOLD}{}{BOLD:#}\n", clean(&group[0].component));
-        text += &entries(group).concat();
+        text += &entries(group, |change| change.diff.iter().collect()).concat();
     }
     if text.is_empty() { text } else { text + "\n" }
 }
 
-/// For each change, its line and those of its diff.
-pub(crate) fn entries(changes: &[&Change]) -> Vec<String> {
-    let rows = changes.iter().map(|change| {
-        let (action, style) = (change.action, style(change.action));
-        [
-            format!("{style}{action:6}{style:#}"),
-            clean(&change.object.to_string()),
-            clean(&change.reason),
-        ]
-    });
-    let with_diff = |(row, change): (String, &&Change)| {
-        let lines = diff::lines(&change.diff).into_iter();
+/// For each change, its line and the diff of the `fields` that are to be shown of it.
+pub(crate) fn entries<'a>(
+    changes: &[&'a Change],
+    fields: impl Fn(&'a Change) -> Vec<&'a FieldChange>,
+) -> Vec<String> {
+    let with_diff = |(row, change): (String, &&'a Change)| {
+        let lines = diff::lines(&fields(change)).into_iter();
         lines.fold(row, |entry, line| format!("{entry}            {line}\n"))
     };
-    aligned("  ", rows)
-        .into_iter()
-        .zip(changes)
-        .map(with_diff)
-        .collect()
+    let rows = aligned("  ", changes.iter().map(|change| row(change)));
+    rows.into_iter().zip(changes).map(with_diff).collect()
+}
+
+/// The action, the object and the reason.
+pub(crate) fn row(change: &Change) -> [String; 3] {
+    let (action, style) = (change.action, style(change.action));
+    [
+        format!("{style}{action:6}{style:#}"),
+        clean(&change.object.to_string()),
+        clean(&change.reason),
+    ]
 }
 
 /// Such as `1 to update, 1 held, 212 unchanged.`

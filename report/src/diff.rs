@@ -1,4 +1,5 @@
-//! The changed fields of one object, as the lines under its entry in a list of changes.
+//! The changed fields of one object: as data for the page, and as the lines under its entry in a list
+//! of changes.
 //!
 //! Short values go on one line, and long ones become a line diff. The applier has already replaced
 //! what must stay secret, so this only cuts for length.
@@ -19,32 +20,51 @@ const CONTEXT_LINES: usize = 2;
 /// The shortest diff of two long texts takes quadratic time. After this, a longer one will do.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-/// Cut to [`LINES_PER_OBJECT`], so that one large object does not bury the rest of a plan.
-pub(crate) fn lines(fields: &[FieldChange]) -> Vec<String> {
-    let mut lines: Vec<String> = fields.iter().flat_map(field_lines).collect();
-    if lines.len() > LINES_PER_OBJECT {
-        let more = count(lines.split_off(LINES_PER_OBJECT).len(), "more line");
-        lines.push(format!("{DIM}and {more}, which `-o json` has{DIM:#}"));
-    }
-    lines
+/// How one field changes. All text in it is cleaned.
+pub(crate) enum Diff {
+    /// The value before and after.
+    Short([String; 2]),
+    /// Each run of changed lines, with the lines around it.
+    Long(Vec<Vec<(ChangeTag, String)>>),
 }
 
-fn field_lines(field: &FieldChange) -> Vec<String> {
-    let path = clean(&field.path);
-    let [before, after] = [&field.before, &field.after].map(|side| side.as_ref().map(text));
-    let both = before.iter().chain(&after);
-    if both.clone().map(String::len).sum::<usize>() <= INLINE_CHARS
-        && !both.clone().any(|t| t.contains('\n'))
-    {
-        let shown = |side: &Option<String>| side.as_deref().map_or("(unset)".to_owned(), clean);
-        let (before, after) = (shown(&before), shown(&after));
-        return vec![format!(
-            "{path}: {RED}{before}{RED:#} -> {GREEN}{after}{GREEN:#}"
-        )];
+impl Diff {
+    pub(crate) fn of(field: &FieldChange) -> Self {
+        let sides = [&field.before, &field.after];
+        let mut texts = sides.map(|side| side.as_ref().map(text));
+        let both = texts.iter().flatten();
+        if both.clone().map(String::len).sum::<usize>() <= INLINE_CHARS
+            && !both.clone().any(|it| it.contains('\n'))
+        {
+            return Self::Short(
+                texts.map(|side| side.as_deref().map_or("(unset)".to_owned(), clean)),
+            );
+        }
+        // Where only the layout of the JSON changes, unfolding it would leave nothing to show.
+        let unfolded = sides.map(|side| {
+            side.as_ref()
+                .map(|it| unfolded_json(it).unwrap_or_else(|| text(it)))
+        });
+        if unfolded[0] != unfolded[1] {
+            texts = unfolded;
+        }
+        let [before, after] = texts.map(Option::unwrap_or_default);
+        let diff = TextDiff::configure()
+            .timeout(PATIENCE)
+            .diff_lines(&before, &after);
+        let hunk = |group: &Vec<_>| {
+            let changes = group.iter().flat_map(|op| diff.iter_changes(op));
+            changes
+                .map(|it| {
+                    (
+                        it.tag(),
+                        clean(&it.value().trim_end_matches('\n').replace('\t', "    ")),
+                    )
+                })
+                .collect()
+        };
+        Self::Long(diff.grouped_ops(CONTEXT_LINES).iter().map(hunk).collect())
     }
-    let mut lines = line_diff(&before.unwrap_or_default(), &after.unwrap_or_default());
-    lines.insert(0, format!("{path}:"));
-    lines
 }
 
 fn text(side: &Shown) -> String {
@@ -59,22 +79,48 @@ fn text(side: &Shown) -> String {
     }
 }
 
-fn line_diff(before: &str, after: &str) -> Vec<String> {
-    let diff = TextDiff::configure()
-        .timeout(PATIENCE)
-        .diff_lines(before, after);
-    let mut lines = Vec::new();
-    for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+/// JSON that a field holds on a single line, as dashboards do, laid out with a line for each value.
+fn unfolded_json(side: &Shown) -> Option<String> {
+    let Shown::Value(Value::String(text)) = side else {
+        return None;
+    };
+    let line = Some(text.trim()).filter(|it| it.starts_with(['{', '[']) && !it.contains('\n'))?;
+    Some(format!("{:#}\n", serde_json::from_str::<Value>(line).ok()?))
+}
+
+/// Cut to [`LINES_PER_OBJECT`], so that one large object does not bury the rest of a plan.
+pub(crate) fn lines(fields: &[&FieldChange]) -> Vec<String> {
+    let mut lines: Vec<String> = fields.iter().flat_map(|it| field_lines(it)).collect();
+    if lines.len() > LINES_PER_OBJECT {
+        let more = count(lines.split_off(LINES_PER_OBJECT).len(), "more line");
+        lines.push(format!(
+            "{DIM}and {more}, which `-o html` and `-o json` have{DIM:#}"
+        ));
+    }
+    lines
+}
+
+fn field_lines(field: &FieldChange) -> Vec<String> {
+    let path = clean(&field.path);
+    let hunks = match Diff::of(field) {
+        Diff::Short([before, after]) => {
+            return vec![format!(
+                "{path}: {RED}{before}{RED:#} -> {GREEN}{after}{GREEN:#}"
+            )];
+        }
+        Diff::Long(hunks) => hunks,
+    };
+    let mut lines = vec![format!("{path}:")];
+    for (index, hunk) in hunks.into_iter().enumerate() {
         if index > 0 {
             lines.push(format!("{DIM}  ...{DIM:#}"));
         }
-        for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
-            let (style, sign) = match change.tag() {
+        for (tag, mut line) in hunk {
+            let (style, sign) = match tag {
                 ChangeTag::Delete => (RED, '-'),
                 ChangeTag::Insert => (GREEN, '+'),
                 ChangeTag::Equal => (DIM, ' '),
             };
-            let mut line = clean(change.value().trim_end_matches('\n'));
             if let Some((cut, _)) = line.char_indices().nth(CHARS_PER_LINE) {
                 line.replace_range(cut.., "...");
             }

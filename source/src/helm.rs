@@ -45,6 +45,19 @@ impl Fetcher {
         version: Version<'_>,
         max_age: Duration,
     ) -> Result<Archive, Error> {
+        // A mirror may name one chart of a registry, whose name is no part of `remote`.
+        let whole = Remote {
+            url: format!("{}/{name}", remote.url.trim_end_matches('/')),
+            ..remote.clone()
+        };
+        if whole.url.starts_with("oci://")
+            && self
+                .mirror_of(&whole.url)
+                .is_some_and(|it| it.starts_with("oci://"))
+        {
+            return self.oci_chart(&whole, version, max_age);
+        }
+        let remote = &self.mirrored(remote);
         let fetch = Fetch::new(self, remote, max_age);
         let chart = self.cache().making_room(|| {
             if remote.url.starts_with("oci://") {
@@ -192,7 +205,18 @@ impl<'a> Repository<'a> {
     }
 
     fn locate(&self, entry: &Entry) -> Result<Url, Error> {
-        let url = address::below(&self.url, "").join(&entry.url).ok();
+        // A copy of an index still has the original's absolute URLs, unless it rewrote them.
+        let is_own = entry
+            .url
+            .starts_with(address::below(&self.url, "").as_str());
+        let mirrored = self
+            .fetch
+            .fetcher
+            .mirror_of(&entry.url)
+            .filter(|_| !is_own && Url::parse(&entry.url).is_ok());
+        let url = address::below(&self.url, "")
+            .join(mirrored.as_ref().unwrap_or(&entry.url))
+            .ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https" | "oci"));
         let mut url = url.filter(|_| !entry.url.is_empty()).ok_or_else(|| {
             let version = &entry.version;
@@ -245,7 +269,8 @@ fn url_of(fetch: &Fetch<'_>) -> Result<String, Error> {
     };
     let saved = fetch.user().map(|user| user.helm_repository_named(name));
     let unknown = || Error::not_found("`helm repo add` has saved no such name here; write its URL");
-    Ok(saved.transpose()?.flatten().ok_or_else(unknown)?.url)
+    let url = saved.transpose()?.flatten().ok_or_else(unknown)?.url;
+    Ok(fetch.fetcher.mirror_of(&url).unwrap_or(url))
 }
 
 /// With no digest to check, this keeps a sign-in page out of the cache.

@@ -23,6 +23,7 @@ impl Fetcher {
         version: Version<'_>,
         max_age: Duration,
     ) -> Result<Archive, Error> {
+        let remote = &self.mirrored(remote);
         let fetch = Fetch::new(self, remote, max_age);
         let chart = self.cache().making_room(|| chart(&fetch, None, version));
         chart.map_err(|error| unfetched(&error, remote))

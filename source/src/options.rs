@@ -4,9 +4,12 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::limits;
+use crate::{Mirror, limits};
+
+static DEFAULT_MIRRORS: OnceLock<Vec<Mirror>> = OnceLock::new();
 
 /// On whose behalf a [`Fetcher`](crate::Fetcher) works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,8 @@ pub struct Options {
     pub environment: BTreeMap<String, String>,
     /// Where the user is. A git checkout around it may hold a login, as one made by CI does.
     pub working_directory: Option<PathBuf>,
+    /// Where to fetch from in place of the URLs that are asked for.
+    pub mirrors: Vec<Mirror>,
 }
 
 impl Options {
@@ -54,7 +59,14 @@ impl Options {
             silence_timeout: limits::SILENCE_TIME,
             environment: variables.collect(),
             working_directory: env::current_dir().ok(),
+            mirrors: DEFAULT_MIRRORS.get().cloned().unwrap_or_default(),
         }
+    }
+
+    /// Sets the mirrors that [`Options::new`] gives from now on. Like a proxy, they are a fact of
+    /// the process's network, and must hold for whatever fetches. Only the first call counts.
+    pub fn set_default_mirrors(mirrors: Vec<Mirror>) {
+        DEFAULT_MIRRORS.get_or_init(|| mirrors);
     }
 }
 

@@ -7,12 +7,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
-use secateur_applier::{Action, Plan, Target};
+use secateur_applier::{Action, Plan, RiskType, Target};
+use secateur_engine::Request;
 use secateur_release::Loaded;
 use secateur_report::changes::{self, Tense};
-use secateur_report::markdown::{self, Section};
-use secateur_report::text::{clean, note_lines};
+use secateur_report::text::{clean, count, note_lines};
+use secateur_report::{Section, html, markdown, review};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
@@ -22,16 +24,17 @@ use crate::connection::{Connection, offline_loader};
 use crate::error::{Error, Result};
 use crate::fleet::{ClusterResult, Fleet, Report};
 use crate::saved_plan::SavedPlan;
-use crate::terminal;
+use crate::{mirrors, terminal};
 
 const EXIT_CHANGES: u8 = 2;
-const EXIT_PRUNES: u8 = 3;
+const EXIT_GATE: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   secateur plan engine.yaml
   secateur plan engine.yaml --from origin/main -o markdown
+  secateur plan engine.yaml --from origin/main -o html --fail-on data,privilege > plan.html
   secateur plan engine.yaml --out plan.json")]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -54,6 +57,12 @@ pub(crate) struct Args {
     /// Exit with 3 if anything would be pruned or held
     #[arg(long)]
     fail_on_prune: bool,
+    /// Exit with 3 if there is a risk of one of these types
+    #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_type())]
+    fail_on: Vec<RiskType>,
+    /// Show the rest if a component cannot be fetched or rendered, and then exit with 1
+    #[arg(long, conflicts_with = "out")]
+    keep_going: bool,
     #[command(flatten)]
     ownership: OwnershipArgs,
     #[command(flatten)]
@@ -65,6 +74,34 @@ enum PlanFormat {
     Text,
     Json,
     Markdown,
+    Html,
+}
+
+fn risk_type() -> impl TypedValueParser<Value = RiskType> {
+    let all = || RiskType::ALL.iter().copied();
+    PossibleValuesParser::new(all().map(RiskType::as_str))
+        .try_map(move |name| all().find(|it| it.as_str() == name).ok_or("no such risk"))
+}
+
+impl Args {
+    fn request(&self) -> Request {
+        let mut request = self.engine.request();
+        request.keep_going = self.keep_going;
+        request
+    }
+
+    /// Why `--fail-on` stops this plan.
+    fn objection(&self, plan: &Plan) -> Option<String> {
+        let found = self.fail_on.iter().filter_map(|r#type| {
+            let number = plan
+                .risks()
+                .filter(|(_, risk)| risk.r#type == *r#type)
+                .count();
+            (number > 0).then(|| count(number, &format!("{} risk", r#type.as_str())))
+        });
+        let found = Vec::from_iter(found);
+        (!found.is_empty()).then(|| format!("--fail-on: the plan has {}", found.join(", ")))
+    }
 }
 
 /// A plan, with what its report says besides the changes.
@@ -83,7 +120,10 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     }
     let args = Arc::new(args);
     let mut fleet = match &args.from {
-        Some(from) => Fleet::of_one(compare(&args.engine, from).await?),
+        Some(from) => Fleet(vec![ClusterResult {
+            context: String::new(),
+            result: compare(&args, from).await,
+        }]),
         None => Fleet::run(&args.clusters, |target| on_cluster(args.clone(), target)).await,
     };
     if args.no_diff {
@@ -95,15 +135,22 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     match args.output {
         PlanFormat::Text => fleet.print(Format::Text)?,
         PlanFormat::Json => fleet.print(Format::Json)?,
-        PlanFormat::Markdown => print_markdown(&fleet)?,
+        PlanFormat::Markdown => print_markdown(&sections(&fleet))?,
+        PlanFormat::Html => terminal::print_bytes(html::page(&sections(&fleet)).as_bytes())?,
+    }
+    if args.fail_on.contains(&RiskType::Immutable) {
+        // Each refusal is such a risk, and the user has asked for those to end with another code.
+        let plans = fleet.0.iter_mut().flat_map(|cluster| &mut cluster.result);
+        plans.for_each(|planned| planned.plan.refusals.clear());
     }
     fleet.verdict()?;
+    let objections = Vec::from_iter(fleet.reports().filter_map(|it| args.objection(&it.plan)));
+    objections.iter().for_each(|it| terminal::say_line(it));
     let any = |test: fn(&Plan) -> bool| fleet.reports().any(|planned| test(&planned.plan));
+    let deletes = any(|plan| plan.count(Action::Prune) + plan.count(Action::Hold) > 0);
     Ok(
-        if args.fail_on_prune
-            && any(|plan| plan.count(Action::Prune) + plan.count(Action::Hold) > 0)
-        {
-            EXIT_PRUNES.into()
+        if !objections.is_empty() || (args.fail_on_prune && deletes) {
+            EXIT_GATE.into()
         } else if args.detailed_exitcode && any(Plan::has_changes) {
             EXIT_CHANGES.into()
         } else {
@@ -112,11 +159,16 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     )
 }
 
-async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
-    let comparison = offline_loader().compare(&engine.request(), from).await?;
+async fn compare(args: &Args, from: &str) -> Result<Planned> {
+    let comparison = offline_loader().compare(&args.request(), from).await?;
     let compared = Some(Sides::of(&comparison));
     let [old, new] = [comparison.old, comparison.new].map(|side| Loaded::from(side.release));
-    let mut plan = block_in_place(|| secateur_applier::compare(&old.release, &new.release))?;
+    let compare = if args.keep_going {
+        secateur_applier::compare_what_can_be
+    } else {
+        secateur_applier::compare
+    };
+    let mut plan = block_in_place(|| compare(&old.release, &new.release))?;
     plan.notes.extend(new.notes);
     Ok(Planned {
         plan,
@@ -127,16 +179,27 @@ async fn compare(engine: &EngineArgs, from: &str) -> Result<Planned> {
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     let connection = Connection::open(&target).await?;
-    let loaded =
-        secateur_release::load_to_apply(&connection.loader(), &args.engine.request()).await?;
+    let mut loaded = secateur_release::load_to_apply(&connection.loader(), &args.request()).await?;
     let refusals = loaded.refusals(&connection).await?.into_iter();
     let cluster = connection.cluster_for(loaded.release.engine());
-    let options = args.ownership.options();
-    let mut plan = secateur_applier::plan(&cluster, &loaded.release, &options).await?;
+    let mut options = args.ownership.options();
+    options.for_review = true;
+    let mut plan = loop {
+        let error = match secateur_applier::plan(&cluster, &loaded.release, &options).await {
+            Ok(plan) => break plan,
+            Err(error) => error,
+        };
+        match error.unrendered_component() {
+            Some(name) if args.keep_going && loaded.release.packages.contains_key(name) => {
+                loaded.release.set_aside(name, error.to_string());
+            }
+            _ => return Err(error.into()),
+        }
+    };
     plan.notes.extend(loaded.notes);
     plan.notes
         .extend(refusals.map(|reason| format!("`apply` would refuse: {reason}")));
-    if let Some(path) = &args.out {
+    if let Some(path) = args.out.as_ref().filter(|_| plan.refusals.is_empty()) {
         let saved = SavedPlan {
             engine: args.engine.clone(),
             ownership: args.ownership,
@@ -146,6 +209,7 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
         saved.write(path, &plan)?;
     }
     let mut command = args.engine.command("apply", &target) + &args.ownership.flags();
+    command += &mirrors::flags();
     if let Some(path) = &args.out {
         command += &format!(
             " --plan {}",
@@ -160,7 +224,7 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     })
 }
 
-fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
+fn sections(fleet: &Fleet<Planned>) -> Vec<Section<'_>> {
     let sections = fleet.0.iter().map(|ClusterResult { context, result }| {
         let compared = result.iter().find_map(|planned| planned.compared.as_ref());
         let plan = result.as_ref().map(|planned| &planned.plan);
@@ -170,9 +234,15 @@ fn print_markdown(fleet: &Fleet<Planned>) -> Result<()> {
             plan.map_err(Error::to_string),
         )
     });
-    let comment = markdown::comment(&sections.collect::<Vec<_>>());
+    sections.collect()
+}
+
+fn print_markdown(sections: &[Section<'_>]) -> Result<()> {
+    let comment = markdown::comment(sections);
     if comment.len() > markdown::COMMENT_BYTES {
-        terminal::say_line("warning: the deletions alone are longer than a GitHub comment may be");
+        terminal::say_line(
+            "warning: the deletions and risks alone are longer than a GitHub comment may be",
+        );
     }
     terminal::print_bytes(comment.as_bytes())
 }
@@ -182,9 +252,14 @@ impl Report for Planned {
         let plan = &self.plan;
         let heading = |sides: &Sides| format!("Plan {}\n\n", sides.described().sentence(clean));
         let mut text = self.compared.as_ref().map(heading).unwrap_or_default();
-        text += &(changes::by_component(&plan.changes) + &note_lines(&plan.notes));
+        text += &if plan.is_for_review {
+            review::text(plan)
+        } else {
+            changes::by_component(&plan.changes)
+        };
+        text += &note_lines(&plan.notes);
         text += &(self.summary() + "\n");
-        if let Some(command) = &self.command {
+        if let Some(command) = self.command.as_ref().filter(|_| self.failure().is_none()) {
             if plan.has_changes() && plan.count(Action::Conflict) == 0 {
                 text += &format!("To carry it out: {}\n", clean(command));
             }
@@ -203,5 +278,11 @@ impl Report for Planned {
 
     fn summary(&self) -> String {
         changes::summary(&self.plan.changes, Tense::Planned)
+    }
+
+    fn failure(&self) -> Option<String> {
+        let errors = self.plan.unknown.iter().map(|it| it.error.clone());
+        let errors = Vec::from_iter(errors.chain(self.plan.refusals.clone()));
+        (!errors.is_empty()).then(|| errors.join("\n"))
     }
 }

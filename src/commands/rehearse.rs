@@ -1,8 +1,10 @@
 //! `secateur rehearse`: installs one release in a sandbox, and upgrades it to the next.
 //!
 //! It then applies the new release again, which should write nothing, and looks for objects that
-//! the upgrade left behind. The user's own cluster is never used.
+//! the upgrade left behind. The user's own cluster is only read, and only for `--like`.
 
+mod copies;
+mod likeness;
 mod report;
 mod sandbox_client;
 mod stand_ins;
@@ -12,7 +14,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueHint;
-use secateur_applier::{Outcome, Release, Wait};
+use secateur_applier::{Outcome, Release, Target, Wait};
 use secateur_crds::{Patch, PatchTarget};
 use secateur_engine::Resolved;
 use secateur_release::Loaded;
@@ -27,6 +29,8 @@ use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
 use crate::terminal;
+use copies::Copies;
+use likeness::Likeness;
 use report::Rehearsal;
 use sandbox_client::SandboxClient;
 use stand_ins::StandIns;
@@ -48,6 +52,7 @@ const SIMULATED_KINDS: [&str; 8] = [
 Examples:
   secateur rehearse v2.yaml --from v1.yaml
   secateur rehearse engine.yaml --from main --pods --timeout 30s
+  secateur rehearse engine.yaml --from main --like production
   secateur rehearse engine.yaml --from v1.0.0 --untracked --crds openshift-crds/")]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -55,6 +60,12 @@ pub(crate) struct Args {
     /// The revision or Engine file to install first
     #[arg(long, value_name = "REF|FILE")]
     from: String,
+    /// Copy this cluster's version, CRDs, admission policies and Namespace labels; it is only read
+    #[arg(long, value_name = "CONTEXT")]
+    like: Option<String>,
+    /// The kubeconfig that has that context [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "like")]
+    kubeconfig: Option<PathBuf>,
     /// Drop the records before the upgrade, as for an install that predates them
     #[arg(long)]
     untracked: bool,
@@ -80,7 +91,7 @@ pub(crate) struct Args {
     output: Format,
 }
 
-pub(crate) async fn run(args: Args) -> Result<()> {
+pub(crate) async fn run(mut args: Args) -> Result<()> {
     let request = args.engine.request();
     let comparison = offline_loader().compare(&request, &args.from).await?;
     let compared = Sides::of(&comparison);
@@ -92,10 +103,26 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         "Rehearsing {}",
         compared.described().sentence(clean)
     ));
+    let mut likeness = None;
+    if let Some(context) = &args.like {
+        terminal::say_line(&format!("Reading {context}"));
+        let (kubeconfig, context) = (args.kubeconfig.clone(), args.like.clone());
+        let read = likeness.insert(
+            Likeness::read(&Target {
+                kubeconfig,
+                context,
+                user: None,
+            })
+            .await?,
+        );
+        args.server
+            .kube_version
+            .get_or_insert_with(|| read.minor_version());
+    }
     terminal::say_line("Starting a sandbox");
     let sandbox = args.server.start().await?;
     let client = SandboxClient::open(&sandbox).await?;
-    let rehearsal = rehearse(&args, &client, given, [old, new], compared, notes).await?;
+    let rehearsal = rehearse(&args, &client, given, likeness, [old, new], compared, notes).await?;
     Fleet::of_one(rehearsal).conclude(args.output)
 }
 
@@ -128,6 +155,7 @@ async fn rehearse(
     args: &Args,
     client: &SandboxClient,
     given: Vec<serde_json::Value>,
+    likeness: Option<Likeness>,
     releases: [Resolved; 2],
     compared: Sides,
     notes: Vec<String>,
@@ -138,6 +166,10 @@ async fn rehearse(
     let [old, new] = releases.map(|resolved| Loaded::from(resolved).release);
     let new = new.replacing(&old);
     let mut stand_ins = StandIns::new(client, new.engine()).await?;
+    let mut copies = likeness.map(|it| Copies::new(client, it, &old));
+    if let Some(copies) = &mut copies {
+        copies.add_definitions().await;
+    }
     client.create_all(given).await?;
     let mut options = OwnershipArgs::default().options();
     let has_pods = args.server.pods;
@@ -173,6 +205,9 @@ async fn rehearse(
             .drop_records(&old.engine().spec.target_namespace)
             .await?;
     }
+    if let Some(copies) = &mut copies {
+        copies.add_policies().await?;
+    }
     let consent = if args.approve_holds {
         Consent::GivenForHolds
     } else {
@@ -206,14 +241,17 @@ async fn rehearse(
         leaked.extend(
             unmarked
                 .map(|orphan| orphan.object)
-                .filter(|o| !stand_ins.made(o)),
+                .filter(|o| !stand_ins.made(o) && !copies.as_ref().is_some_and(|it| it.made(o))),
         );
     }
+    let (copied, not_copied) = copies.map(Copies::into_report).unzip();
     Ok(Rehearsal {
         compared,
         server: client.version().await?,
         installed: installed.done.len(),
         stand_ins: stand_ins.names(),
+        copied,
+        not_copied: not_copied.unwrap_or_default(),
         upgrade,
         second,
         leaked,

@@ -31,7 +31,7 @@ pub(crate) struct Args {
 pub(super) struct ServerArgs {
     /// The version of the API server, such as 1.33
     #[arg(long, value_name = "VERSION")]
-    kube_version: Option<String>,
+    pub(super) kube_version: Option<String>,
     /// Add Kubernetes' workload controllers and a simulated node, so that rollouts and Jobs end
     #[arg(long)]
     pub(super) pods: bool,

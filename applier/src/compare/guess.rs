@@ -11,7 +11,7 @@ use secateur_release::{Output, Release, kind_of};
 
 /// A discovery that serves every kind in use, and the kinds whose scope is a guess. Such a kind is
 /// taken to be namespaced if any manifest of it names a namespace.
-pub(super) fn guess_kinds<'a>(
+pub(crate) fn guess_kinds<'a>(
     release: &Release,
     outputs: impl Iterator<Item = &'a Output>,
 ) -> (Discovery, BTreeSet<GroupKind>) {

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use secateur_cluster::{Discovery, Live, Resource};
+use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{Contents, Facts, Metadata, ObjectId, Owner, Record, kinds};
 use secateur_release::stored::DeleteHooks;
 use secateur_release::{Desired, Object, Release, RenderedComponent, diff};
@@ -13,6 +14,8 @@ use serde_json::Value;
 
 use crate::fields::yields;
 use crate::observe::{self, DryRun, Found, Observed, Origin, Question, Records, Stored};
+use crate::plan::asks_for_replace;
+use crate::risks::immutable;
 
 /// What a run of `new` would observe. `before` is what `old` renders.
 pub(super) fn observed(
@@ -110,8 +113,8 @@ fn applied(object: &Object) -> Found {
     Found::Present(object.resource.clone(), Box::new(Live::new(metadata, body)))
 }
 
-/// Answers one of the planner's questions. A dry run is a plain diff, so it never finds an
-/// immutable field, and whatever is asked about is taken to exist.
+/// Answers one of the planner's questions. A dry run is a plain diff, and whatever is asked
+/// about is taken to exist.
 pub(super) fn answer(
     question: Question,
     new: &Release,
@@ -123,13 +126,20 @@ pub(super) fn answer(
     match question {
         Question::DryRun(id, yielded, _) => {
             let sides = observed.live(&id).zip(desired.objects.get(&id));
-            let differences = sides.map(|(live, object)| {
-                diff::between(&live.body, &yields::manifest(object, &yielded, live))
-            });
-            let dry_run = DryRun {
-                differences: differences.unwrap_or_default(),
-                ..DryRun::default()
-            };
+            let mut dry_run = DryRun::default();
+            if let Some((live, object)) = sides {
+                let manifest = yields::manifest(object, &yielded, live);
+                dry_run.differences = diff::between(&live.body, &manifest);
+                // Only a server's word is good enough to fail a plan, so the planner hears of an
+                // immutable field only where that leads to a replace. Elsewhere it is a risk.
+                if asks_for_replace(object)
+                    && !kinds::holds_data(&id.kind)
+                    && keep_if_marked(&live.metadata, Occasion::Upgrade).is_none()
+                {
+                    let fields = immutable::changed_fields(&id.kind, [&live.body, &manifest], None);
+                    dry_run.immutable = (!fields.is_empty()).then(|| fields.join(", "));
+                }
+            }
             observed.answers.dry_runs.insert(id, dry_run);
         }
         Question::Contents(id) => {

@@ -110,7 +110,7 @@ fn keep_size(manifest: &mut Value, live: &Value) -> Option<String> {
 }
 
 /// The value of a Kubernetes quantity of at least one byte.
-fn bytes(quantity: &Value) -> Option<f64> {
+pub(crate) fn bytes(quantity: &Value) -> Option<f64> {
     let Some(text) = quantity.as_str() else {
         return quantity.as_f64();
     };

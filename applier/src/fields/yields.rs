@@ -116,7 +116,7 @@ fn could_be_reset(ours: &Value, live: &Value, pointer: &str) -> bool {
 }
 
 /// Sets or removes the value at a JSON pointer whose parent exists. A list's item is never removed.
-fn set(body: &mut Value, pointer: &str, value: Option<Value>) {
+pub(crate) fn set(body: &mut Value, pointer: &str, value: Option<Value>) {
     let Some(((parent, _), key)) = pointer.rsplit_once('/').zip(steps(pointer).last()) else {
         return;
     };

@@ -8,6 +8,8 @@ mod fields;
 mod fingerprint;
 mod notes;
 mod restarts;
+pub(crate) mod review;
+mod versions;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -17,7 +19,7 @@ use secateur_inventory::{ObjectId, kinds};
 use secateur_release::{Moment, Object};
 
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step, StepReason};
-use crate::{Action, Change, Plan, changes};
+use crate::{Action, Change, Plan, UnknownComponent, changes};
 
 /// Describes a finished schedule. `now` is the time that the templates were rendered with.
 pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now: i64) -> Plan {
@@ -64,6 +66,11 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
         prune_digest: schedule.digest.clone(),
         changes,
         notes,
+        charts: Vec::new(),
+        images: Vec::new(),
+        unknown: UnknownComponent::all_of(inputs.release),
+        refusals: Vec::new(),
+        is_for_review: false,
         basis: fingerprint::fingerprint(inputs, schedule, now),
     }
 }

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_inventory::{HASH_ANNOTATION, Metadata, ObjectId, Ownership, Seal, kinds};
 
 pub(crate) use hooks::{HookRun, HookState};
-pub(super) use replace::asks_for_replace;
+pub(crate) use replace::asks_for_replace;
 pub(crate) use replace::immutable;
 
 use secateur_cluster::{Live, Resource};
@@ -254,8 +254,6 @@ impl<'a> Decider<'a> {
         if !step.writes {
             return Ok(step);
         }
-        // Without `diffs`, an immutable field is left to `refusals`, so that it stops only its own
-        // component.
         let is_examined = self.inputs.diffs || asks_for_replace(object);
         let detail = if is_examined {
             Detail::Differences
@@ -263,9 +261,10 @@ impl<'a> Decider<'a> {
             Detail::Verdict
         };
         let dry_run = self.dry_run(object, &step.yielded, detail);
+        // Any other immutable field is left to `refusals`, so that it stops only its own component.
         match dry_run
             .and_then(|it| it.immutable.as_ref())
-            .filter(|_| is_examined)
+            .filter(|_| asks_for_replace(object))
         {
             Some(fields) => self.replace(object, metadata, step, fields),
             None => Ok(step),

@@ -84,7 +84,7 @@ impl Run<'_> {
             prerequisites = self.read_prerequisites().await?;
         };
         for (name, awaited) in &release.deferred {
-            if matches!(awaited, Awaited::Component(_)) {
+            if matches!(awaited, Awaited::Component(_) | Awaited::Repair(_)) {
                 continue;
             }
             let dependencies = release.dependencies(name);

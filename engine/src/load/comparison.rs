@@ -207,6 +207,7 @@ fn first_install(
     let mut release = new.release.clone();
     release.engine.spec.components.clear();
     release.packages.clear();
+    release.failed.clear();
     let description = format!("no Engine at {}", side::shown(&revision));
     release.revision = revision.commit;
     let old = Compared {

@@ -33,7 +33,13 @@ pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<Merged
     Ok(layers)
 }
 
-pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String, Package>, Error> {
+/// Each enabled component's package or error. Without `keep_going`, some may be missing after an
+/// error.
+pub(crate) fn each(
+    inputs: &Inputs<'_>,
+    draft: &Draft,
+    keep_going: bool,
+) -> Result<BTreeMap<String, Result<Package, Error>>, Error> {
     let mut components: Vec<&Component> = draft.engine.spec.enabled_components().collect();
     if components.len() > MOST_COMPONENTS {
         return Err(Error::Invalid(format!(
@@ -48,7 +54,11 @@ pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String,
     let next = AtomicUsize::new(0);
     let work = || {
         let queue = std::iter::from_fn(|| components.get(next.fetch_add(1, Ordering::Relaxed)));
-        let stop = |_: &Error| next.store(components.len(), Ordering::Relaxed);
+        let stop = |_: &Error| {
+            if !keep_going {
+                next.store(components.len(), Ordering::Relaxed);
+            }
+        };
         let load = |c| one(inputs, draft, &shared, c).inspect_err(stop);
         let loaded = queue.map(|c| (c.name.clone(), load(c)));
         loaded.collect::<Vec<_>>()
@@ -63,11 +73,7 @@ pub(crate) fn all(inputs: &Inputs<'_>, draft: &Draft) -> Result<BTreeMap<String,
     });
     // Which component went past the limit is a matter of chance, so none is blamed.
     inputs.budget.check()?;
-    let named = loaded.into_iter().map(|(name, package)| match package {
-        Ok(package) => Ok((name, package)),
-        Err(error) => Err(error.in_component(&name)),
-    });
-    named.collect()
+    Ok(loaded)
 }
 
 pub(crate) fn one(

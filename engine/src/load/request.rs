@@ -15,6 +15,9 @@ pub struct Request {
     pub revision: Option<String>,
     /// A folder or git directory to take in place of the Engine's source.
     pub source: Option<PathBuf>,
+    /// Whether a component whose chart or values cannot be read is listed as
+    /// [failed](crate::Resolved::failed), and is no error.
+    pub keep_going: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +63,7 @@ impl Request {
             origin,
             revision: None,
             source: None,
+            keep_going: false,
         }
     }
 }

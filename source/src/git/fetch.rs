@@ -27,6 +27,7 @@ impl Fetcher {
         reference: Reference<'_>,
         max_age: Duration,
     ) -> Result<Tree, Error> {
+        let remote = &self.mirrored(remote);
         let fetch = Fetch::new(self, remote, max_age);
         let tree = GitFetch::new(&fetch).and_then(|git| git.tree(reference));
         tree.map_err(|error| unfetched(&error, remote))
@@ -34,6 +35,7 @@ impl Fetcher {
 
     /// Every branch and tag, with all their history.
     pub fn git_history(&self, remote: &Remote, max_age: Duration) -> Result<Repository, Error> {
+        let remote = &self.mirrored(remote);
         let fetch = Fetch::new(self, remote, max_age);
         let history =
             GitFetch::new(&fetch).and_then(|git| self.cache().making_room(|| git.history()));

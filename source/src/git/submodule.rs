@@ -62,7 +62,24 @@ impl Origin {
 
     /// Whoever can commit can write this URL, so it gets neither our files nor our credentials.
     fn remote_of(&self, url: &str) -> Result<Remote, Error> {
-        let url = if url.starts_with("./") || url.starts_with("../") {
+        let is_relative = url.starts_with("./") || url.starts_with("../");
+        // A mirror is the user's own choice, so it may be on this machine.
+        if let Some(url) = self
+            .fetcher
+            .mirror_of(url)
+            .filter(|it| !is_relative && !it.contains(".."))
+        {
+            let is_home =
+                Location::parse(&self.remote.url)?.shares_server_with(&Location::parse(&url)?);
+            let credentials = &self.remote.credentials;
+            let credentials = if is_home {
+                credentials.clone()
+            } else {
+                credentials.trust_only()
+            };
+            return Ok(Remote { url, credentials });
+        }
+        let url = if is_relative {
             location::join(&self.remote.url, url)
         } else {
             url.to_owned()

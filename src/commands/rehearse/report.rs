@@ -24,6 +24,9 @@ pub(super) struct Rehearsal {
     /// How many objects the old release has.
     pub(super) installed: usize,
     pub(super) stand_ins: Vec<String>,
+    /// What `--like` took from the real cluster, and what it could not.
+    pub(super) copied: Option<String>,
+    pub(super) not_copied: Vec<String>,
     pub(super) upgrade: Executed,
     /// `None` when the upgrade failed.
     pub(super) second: Option<Outcome>,
@@ -88,6 +91,8 @@ impl Rehearsal {
             verdicts.push(("Second run", lines_or(again, otherwise)));
         }
         verdicts.push(("Stand-ins", self.stand_ins.clone()));
+        verdicts.push(("Copied", Vec::from_iter(self.copied.clone())));
+        verdicts.push(("Not copied", self.not_copied.clone()));
         verdicts.push(("Not tried", vec![self.not_tried().to_owned()]));
         verdicts
     }
@@ -127,6 +132,8 @@ impl Report for Rehearsal {
             "secondRunQuiet": self.is_quiet(),
             "secondRunChanges": self.repeated(),
             "standIns": self.stand_ins,
+            "copied": self.copied,
+            "notCopied": self.not_copied,
             "notTried": self.not_tried(),
             "notes": self.upgrade.all_notes(),
         })

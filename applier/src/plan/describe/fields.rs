@@ -100,7 +100,7 @@ fn show(object: &Object, change: &Difference, finder: &Finder, was_secret: bool)
         }
     };
     FieldChange {
-        path: path.clone(),
+        path: without_secret_keys(path, finder, was_secret && after.is_none()),
         before: (before.as_ref()).map(|it| if was_secret { Shown::Hidden } else { side(it) }),
         after: if is_unknown {
             Some(Shown::KnownAtApply)
@@ -108,4 +108,24 @@ fn show(object: &Object, change: &Difference, finder: &Finder, was_secret: bool)
             after.as_ref().map(side)
         },
     }
+}
+
+/// A path quotes the merge key of each list item on the way, such as `[ip=192.0.2.1]`, and that may
+/// be a secret value. Names are never hidden. `last_was_secret` is for an item that is removed.
+fn without_secret_keys(path: &str, finder: &Finder, last_was_secret: bool) -> String {
+    let mut parts = path.split('[').peekable();
+    let mut shown = parts.next().unwrap_or_default().to_owned();
+    while let Some(part) = parts.next() {
+        let keyed = part.split_once('=').filter(|(field, _)| {
+            *field != "name" && field.chars().all(|it| it.is_ascii_alphabetic())
+        });
+        let hidden = keyed.and_then(|(field, rest)| {
+            let (value, tail) = rest.rsplit_once(']').unwrap_or((rest, ""));
+            let is_last = parts.peek().is_none() && tail.is_empty();
+            let is_secret = (is_last && last_was_secret) || finder.finds(&value.into());
+            is_secret.then(|| format!("{field}=(hidden)]{tail}"))
+        });
+        shown.extend(["[", hidden.as_deref().unwrap_or(part)]);
+    }
+    shown
 }

@@ -5,6 +5,7 @@
 mod stored_versions;
 
 use secateur_cluster::Class;
+use secateur_release::Awaited;
 
 use crate::plan::{Inputs, Schedule};
 
@@ -19,7 +20,8 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
             ));
         }
     }
-    for (component, awaited) in &inputs.release.deferred {
+    let deferred = inputs.release.deferred.iter();
+    for (component, awaited) in deferred.filter(|it| !matches!(it.1, Awaited::Repair(_))) {
         notes.push(format!(
             "Component {component} waits for {awaited}, so it is not in this plan. It is planned when its \
              turn comes, and until then nothing is pruned."

@@ -17,7 +17,7 @@ use crate::observe::deletes_claims;
 use crate::plan::{StepReason, deletes, holds};
 
 /// Whether the manifest permits deleting the object to change an immutable field.
-pub(in crate::plan) fn asks_for_replace(object: &Object) -> bool {
+pub(crate) fn asks_for_replace(object: &Object) -> bool {
     object.annotation("secateur.dev/recreate") == Some("true")
 }
 
