@@ -22,6 +22,7 @@ use secateur_inventory::{GroupKind, kinds};
 use serde_json::Value;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
+const ACCOUNT: (&str, &str) = ("", "ServiceAccount");
 const INGRESS: (&str, &str) = ("networking.k8s.io", "Ingress");
 const ROUTE: (&str, &str) = ("route.openshift.io", "Route");
 const SERVICE: (&str, &str) = ("", "Service");
@@ -31,7 +32,7 @@ const MOST_NAMED: usize = 4;
 /// Whether a rule reads the earlier manifest of this kind, and not only the fields that differ.
 pub(crate) fn needs_earlier_manifest(kind: &GroupKind) -> bool {
     kind.group == RBAC
-        || kind.pair() == kinds::CRD
+        || matches!(kind.pair(), kinds::CRD | ACCOUNT)
         || exposure::applies_to(kind)
         || pod_spec_pointer(kind).is_some()
 }

@@ -159,3 +159,75 @@ fn long_diffs_are_cut_in_text_and_can_be_left_out() {
             .contains("data.k")
     );
 }
+
+#[test]
+fn a_label_that_changes_everywhere_is_one_line_and_json_is_diffed_by_line() {
+    let release = |version: u8| {
+        let labelled = |name: String, value: &str| {
+            config_map(&name, value).replace(
+                "\ndata:",
+                &format!("\n  labels: {{version: v{version}}}\ndata:"),
+            )
+        };
+        let panels = json!({"padding": "x".repeat(300), "refresh": version});
+        let mut all = Vec::from_iter((0..200).map(|index| labelled(format!("plain-{index}"), "a")));
+        all.push(labelled(
+            "dashboard".to_owned(),
+            &json!(panels.to_string()).to_string(),
+        ));
+        [all.join("---\n")]
+    };
+    let project = upgrade(&release(1), &release(2));
+    for format in ["text", "markdown"] {
+        let text = project
+            .succeeds(&format!("plan engine.yaml --from v1 -o {format}"))
+            .stdout;
+        assert_eq!(text.matches("labels.version").count(), 1, "{text}");
+        assert_says(
+            &text,
+            &[
+                "(201 objects)",
+                "200 objects with only",
+                "+   \"refresh\": 2",
+            ],
+        );
+        assert!(!text.contains("plain-"), "{text}");
+    }
+}
+
+#[test]
+fn comment_that_is_cut_keeps_every_component_and_risk_and_shares_its_room() {
+    let project = Project::offline();
+    let names = ["a-huge", "database"];
+    project.engine(json!({"components": names.map(|it| json!({"name": it, "chart": it}))}));
+    let release = |value: &str| {
+        let secret = |index| {
+            format!(
+                "{{apiVersion: v1, kind: Secret, metadata: {{name: login-{index}-x}}, stringData: {{key-{index}: {value}-password}}}}\n"
+            )
+        };
+        project.chart(
+            "a-huge",
+            &[Vec::from_iter((0..1200).map(secret)).join("---\n")],
+        );
+        project.chart("database", &[config_map("settings", value)]);
+    };
+    release("old");
+    project.commit("v1");
+    release("new");
+    let text = project
+        .succeeds("plan engine.yaml --from v1 -o markdown")
+        .stdout;
+    assert!(text.len() <= 65_000, "{}", text.len());
+    assert!((0..1200).all(|index| text.contains(&format!("login-{index}-x"))));
+    assert_says(
+        &text,
+        &[
+            "Risks (1200)",
+            "<code>a-huge</code>",
+            " left out.",
+            "data.key: \"old\" -> \"new\"",
+            "the details of risks",
+        ],
+    );
+}

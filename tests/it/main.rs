@@ -3,6 +3,7 @@
 
 mod applying;
 mod bridging;
+mod building;
 mod command_line;
 mod comparing;
 mod controller;
@@ -13,6 +14,7 @@ mod layout;
 mod logging_in;
 mod mce;
 mod operator;
+mod page;
 mod pipelines;
 mod pods;
 mod pull_requests;
@@ -20,6 +22,7 @@ mod readme;
 mod registries;
 mod rehearsing;
 mod released_items;
+mod risks;
 mod safety;
 mod saved_plans;
 mod snapshots;

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Project, Run, assert_says, config_map, deployment, named};
+use crate::support::{Api, Project, Run, assert_says, config_map, deployment, named};
 
 #[test]
 fn example_upgrade_prunes_holds_and_bridges() {
@@ -90,4 +90,91 @@ spec: {group: example.com, version: v1, groupPriorityMinimum: 9, versionPriority
         .succeeds("rehearse engine.yaml --from v1 --approve-holds --strict --timeout 1m -o json")
         .json();
     assert_eq!(named(&report, "prune"), ["data"]);
+}
+
+#[test]
+fn rehearsal_like_a_cluster_meets_its_policies_and_says_what_it_lacks() {
+    // Policies and webhooks are not kept to one test's names, so this test has its own cluster.
+    let api = Api::start(secateur_sandbox::Options::default());
+    let project = Project::on(&api, "alike");
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: owns.example.com},
+  spec: {group: example.com, scope: Cluster, names: {kind: Own, plural: owns},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}";
+    let release = |value| {
+        project.release(&[
+            crd.to_owned(),
+            crate::support::namespace("alike"),
+            config_map("one", value),
+        ])
+    };
+    release("older-than-the-policy");
+    project.commit("v1");
+    project.succeeds("apply engine.yaml");
+    api.merge(
+        "/api/v1/namespaces/alike",
+        &json!({"metadata": {"labels": {"tier": "strict"}}}),
+    );
+    api.apply(
+        "/api/v1/namespaces/default/configmaps/allowed",
+        "admin",
+        config_map("allowed", "fine"),
+    );
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE", "UPDATE"]});
+    for (kind, plural, mut object) in [
+        (
+            "ValidatingAdmissionPolicy",
+            "validatingadmissionpolicies",
+            json!({"spec": {
+                "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+                "matchConstraints": {"resourceRules": [rule]},
+                "validations": [{"expression": "object.data.key == params.data.key", "message": "not on the list"}],
+            }}),
+        ),
+        (
+            "ValidatingAdmissionPolicyBinding",
+            "validatingadmissionpolicybindings",
+            json!({"spec": {
+                "policyName": "guard",
+                "validationActions": ["Deny"],
+                "paramRef": {"namespace": "default", "name": "allowed", "parameterNotFoundAction": "Deny"},
+                "matchResources": {"namespaceSelector": {"matchLabels": {"tier": "strict"}}},
+            }}),
+        ),
+        (
+            "MutatingWebhookConfiguration",
+            "mutatingwebhookconfigurations",
+            json!({}),
+        ),
+    ] {
+        (object["apiVersion"], object["kind"]) =
+            ("admissionregistration.k8s.io/v1".into(), kind.into());
+        object["metadata"] = json!({"name": "guard"});
+        api.apply(
+            &format!("/apis/admissionregistration.k8s.io/v1/{plural}/guard"),
+            "admin",
+            object,
+        );
+    }
+    let context = kube::config::Kubeconfig::read_from(api.kubeconfig())
+        .unwrap()
+        .current_context
+        .unwrap();
+    let line = format!("rehearse engine.yaml --from v1 --like {context} --strict");
+
+    release("fine");
+    let report = project.succeeds(&line).stdout;
+    assert_says(
+        &report,
+        &[
+            "1 policy binding",
+            "Not copied",
+            "the mutating webhooks guard",
+        ],
+    );
+    release("refused");
+    assert_says(&project.run(&line).exits(1).stdout, &["not on the list"]);
+    assert_eq!(
+        api.get(&project.object("configmaps", "one")).unwrap()["data"]["key"],
+        "older-than-the-policy"
+    );
 }

@@ -112,7 +112,9 @@ impl Narrowing {
         {
             return self.retyped.push(path.trim_start_matches('.').to_owned());
         }
-        for key in texts(&new["required"]) {
+        // A status is written by the controller that comes with the CRD, and by no manifest.
+        let is_status = path.split(['.', '[']).nth(1) == Some("status");
+        for key in texts(&new["required"]).filter(|_| !is_status) {
             if texts(&old["required"]).all(|it| it != key)
                 && new["properties"][key]["default"].is_null()
             {
@@ -200,6 +202,16 @@ mod tests {
             let after = yaml(&format!("spec: {{versions: [{after}]}}"));
             assert_eq!(first_clauses(of_update(&before, &after, objects)), expected);
         }
+    }
+
+    #[test]
+    fn what_a_status_requires_concerns_no_manifest() {
+        let [old, new] = ["", "required: [phase]"].map(|status| {
+            yaml(&format!(
+                "schema: {{openAPIV3Schema: {{properties: {{status: {{{status}}}}}}}}}"
+            ))
+        });
+        assert!(of_schemas("v1", &old, &new).is_empty());
     }
 
     #[test]

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
-use super::{INGRESS, RBAC, ROUTE, SERVICE, containers, items, listed, pod_spec, text};
+use super::{ACCOUNT, INGRESS, RBAC, ROUTE, SERVICE, containers, items, listed, pod_spec, text};
 
 const CONFIG_MAP: (&str, &str) = ("", "ConfigMap");
-const ACCOUNT: (&str, &str) = ("", "ServiceAccount");
 
 /// The line for an object to prune that these rendered ones name.
 pub(crate) fn detail(users: &BTreeSet<&ObjectId>) -> Option<String> {

@@ -33,7 +33,14 @@ pub(crate) fn of_update(
     } else if spec["strategy"]["type"] == "Recreate" {
         format!("stops all its pods before it starts new ones, for a change of {fields}")
     } else {
-        let pods = spec["replicas"].as_u64().map(|it| counted(it, "pod"));
+        let pods = spec["replicas"].as_u64();
+        let pods = pods.map(|it| {
+            if it == 1 {
+                "only pod".to_owned()
+            } else {
+                counted(it, "pod")
+            }
+        });
         let pods = pods.as_deref().unwrap_or("pods");
         format!("restarts its {pods}, for a change of {fields}")
     })

@@ -383,3 +383,21 @@ fn a_cached_index_is_refreshed_when_its_digest_or_url_is_stale() {
         assert_eq!(web.requests().len(), if is_found { 4 } else { 3 });
     }
 }
+
+#[test]
+fn a_mirror_serves_the_index_and_its_absolute_urls_and_gets_no_login_of_the_original() {
+    let mirror = Web::plain(|request| match request.path.as_str() {
+        "/copy/index.yaml" => Reply::ok(index("https://localhost:1/charts/web.tgz")),
+        "/copy/web.tgz" => Reply::ok(gzip(b"chart")),
+        _ => Reply::status(404),
+    });
+    let home = Home::new();
+    let mut options = home.options(secateur_source::Mode::User);
+    let rule = format!("https://localhost:1/charts={}/copy", mirror.url);
+    options.mirrors = vec![rule.parse().unwrap()];
+    assert_fetches(
+        &Fetcher::new(options),
+        &with_secret("https://localhost:1/charts", &LOGIN),
+    );
+    mirror.assert_asked_without_credentials();
+}

@@ -183,11 +183,11 @@ impl<'a> Review<'a> {
             let pod = risks::pod_spec(&id.kind, body)?;
             Some(((&id.namespace, pods::container_names(pod)), pod))
         });
+        let mut old_access = rbac::Access::of(old());
+        let new_access = rbac::Access::of(rendered().map(|it| (&it.id, &it.body)));
+        old_access.follow_renames(&new_access);
         Surroundings {
-            access: [
-                rbac::Access::of(old()),
-                rbac::Access::of(rendered().map(|it| (&it.id, &it.body))),
-            ],
+            access: [old_access, new_access],
             old_hosts: old()
                 .flat_map(|(id, body)| exposure::hosts(&id.kind, body))
                 .collect(),

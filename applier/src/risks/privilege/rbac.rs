@@ -9,7 +9,7 @@ use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
 use super::rules::{Grant, beyond, worded};
-use crate::risks::{RBAC, items, listed, quoted, text};
+use crate::risks::{ACCOUNT, RBAC, items, listed, quoted, text};
 
 const AGGREGATE_TO: &str = "rbac.authorization.k8s.io/aggregate-to-";
 
@@ -22,6 +22,8 @@ type Scope<'a> = Option<&'a str>;
 #[derive(Default)]
 pub(crate) struct Access<'a> {
     roles: BTreeMap<&'a ObjectId, &'a Value>,
+    /// The service accounts that it renders.
+    accounts: BTreeSet<Subject<'a>>,
     holders: BTreeMap<ObjectId, BTreeSet<(Scope<'a>, Subject<'a>)>>,
     held: BTreeMap<Subject<'a>, Vec<(Scope<'a>, ObjectId)>>,
 }
@@ -30,7 +32,14 @@ impl<'a> Access<'a> {
     /// Objects of other kinds are passed over.
     pub(crate) fn of(objects: impl Iterator<Item = (&'a ObjectId, &'a Value)>) -> Self {
         let mut access = Self::default();
-        for (id, object) in objects.filter(|(id, _)| id.kind.group == RBAC) {
+        for (id, object) in objects {
+            if id.kind.pair() == ACCOUNT {
+                let namespace = id.namespace.as_deref().unwrap_or_default();
+                access.accounts.insert([ACCOUNT.1, namespace, &id.name]);
+            }
+            if id.kind.group != RBAC {
+                continue;
+            }
             if !id.kind.kind.ends_with("Binding") {
                 access.roles.insert(id, object);
                 continue;
@@ -50,6 +59,26 @@ impl<'a> Access<'a> {
             }
         }
         access
+    }
+
+    /// Lets each service account that `new` renames count as having had what the old one had. The
+    /// sign of a rename is that one account goes, and one comes whose name holds it or is held by it.
+    pub(crate) fn follow_renames(&mut self, new: &Self) {
+        let gone = Vec::from_iter(self.accounts.difference(&new.accounts).copied());
+        for account @ [_, namespace, name] in &new.accounts - &self.accounts {
+            let is_former = |it: &&Subject| {
+                it[1] == namespace && (name.contains(it[2]) || it[2].contains(name))
+            };
+            let held = gone
+                .iter()
+                .find(is_former)
+                .and_then(|it| self.held.get(it))
+                .cloned();
+            self.held
+                .entry(account)
+                .or_default()
+                .extend(held.into_iter().flatten());
+        }
     }
 
     fn role(&self, id: &ObjectId) -> &'a Value {
@@ -236,6 +265,32 @@ mod tests {
             "{{roleRef: {{kind: ClusterRole, name: {role}}}, subjects: [{{kind: User, name: {user}}}]}}"
         );
         (kinds::kind((RBAC, kind)).object(scope, role), yaml(&body))
+    }
+
+    #[test]
+    fn a_renamed_service_account_gains_nothing() {
+        let release = |name: &str| {
+            let mut bound = binding(None, "a", name);
+            bound.1["subjects"][0] = yaml(&format!(
+                "{{kind: ServiceAccount, namespace: shop, name: {name}}}"
+            ));
+            [
+                role("a", "get"),
+                (kinds::kind(ACCOUNT).object(Some("shop"), name), Value::Null),
+                bound,
+            ]
+        };
+        for (name, is_flagged) in [("shop-manager", false), ("stranger", true)] {
+            let (before, after) = (release("manager"), release(name));
+            let [mut old, new] =
+                [&before, &after].map(|all| Access::of(all.iter().map(|it| (&it.0, &it.1))));
+            old.follow_renames(&new);
+            let (id, body) = &after[2];
+            assert_eq!(
+                of_write(id, body, [&old, &new]).len(),
+                usize::from(is_flagged)
+            );
+        }
     }
 
     #[test]

@@ -9,6 +9,9 @@ use crate::risks::{items, listed, quoted, texts};
 /// A rule's lists multiply, so a short one can stand for more grants than there is time to check.
 const MOST_GRANTS: usize = 20_000;
 const MOST_CLAUSES: usize = 3;
+const USUAL_VERBS: [&str; 7] = [
+    "create", "delete", "get", "list", "patch", "update", "watch",
+];
 
 /// One verb on one resource, or on one URL.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,7 +108,7 @@ impl Grant<'_> {
     }
 
     fn target(&self) -> String {
-        let resource = match (self.resource, self.group) {
+        match (self.resource, self.group) {
             ("*", Some("*")) => "everything".to_owned(),
             ("*", Some("")) => "everything in the core group".to_owned(),
             ("*", Some(group)) => format!("everything in {group}"),
@@ -114,10 +117,6 @@ impl Grant<'_> {
                 Some((resource, part)) => format!("{resource}.{group}/{part}"),
                 None => format!("{resource}.{group}"),
             },
-        };
-        match self.name {
-            Some(name) => format!("{resource} named {name}"),
-            None => resource,
         }
     }
 }
@@ -125,14 +124,22 @@ impl Grant<'_> {
 /// Such as "`get`, `list` on secrets and pods; `create` on events". What escalates comes first,
 /// since a long list is cut.
 pub(super) fn worded(grants: &[Grant]) -> Option<String> {
-    let mut targets = BTreeMap::<_, (bool, BTreeSet<_>)>::new();
+    let mut targets = BTreeMap::<_, (bool, BTreeSet<_>, BTreeSet<_>)>::new();
     for grant in grants {
-        let (escalates, verbs) = targets.entry(grant.target()).or_default();
+        let (escalates, verbs, names) = targets
+            .entry((grant.target(), grant.name.is_some()))
+            .or_default();
         *escalates |= grant.escalates();
         verbs.insert(grant.verb);
+        names.extend(grant.name);
     }
     let mut clauses = BTreeMap::<_, Vec<_>>::new();
-    for (target, (escalates, verbs)) in targets {
+    for ((target, _), (escalates, verbs, names)) in targets {
+        let target = match Vec::from_iter(names)[..] {
+            [] => target,
+            [name] => format!("{target} named {name}"),
+            ref names => format!("{} named {target}", names.len()),
+        };
         clauses.entry(verbs).or_default().push((!escalates, target));
     }
     clauses.values_mut().for_each(|targets| targets.sort());
@@ -140,7 +147,12 @@ pub(super) fn worded(grants: &[Grant]) -> Option<String> {
     clauses.sort_by_key(|(verbs, targets)| (targets[0].0, usize::MAX - verbs.len()));
     let rest = clauses.split_off(clauses.len().min(MOST_CLAUSES));
     let clause = |(verbs, targets): (BTreeSet<&str>, Vec<(bool, String)>)| {
-        let verbs = Vec::from_iter(verbs.into_iter().map(quoted)).join(", ");
+        let usual = verbs.iter().filter(|it| **it != "deletecollection");
+        let verbs = if usual.eq(&USUAL_VERBS) {
+            "full access".to_owned()
+        } else {
+            Vec::from_iter(verbs.into_iter().map(quoted)).join(", ")
+        };
         Some(format!(
             "{verbs} on {}",
             listed(targets.into_iter().map(|it| it.1))?
