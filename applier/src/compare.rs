@@ -55,8 +55,12 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
         };
         let schedule = plan::schedule(inputs)?;
         if schedule.questions.is_empty() {
-            let mut earlier =
-                lookups::replay(new, [&before, &desired], &discovery, setting(&redactor));
+            let mut earlier = lookups::replay(
+                [old, new],
+                [&before, &desired],
+                &discovery,
+                setting(&redactor),
+            );
             for (name, package) in old.packages.iter() {
                 let (chart, version) = package.chart.name_and_version();
                 earlier

@@ -23,8 +23,8 @@ const STYLE: &str = include_str!("html/page.css");
 const SCRIPT: &str = include_str!("html/page.js");
 /// Rows come in batches that the browser lays out only when they are scrolled to.
 const BATCH_ROWS: usize = 50;
-/// A longer list of the summary scrolls in a box, so that the next one stays in sight.
-const TALL_ROWS: usize = 12;
+/// A component with fewer rows is laid out at once, which keeps the scroll bar true.
+const FEW_ROWS: usize = 12;
 
 /// One page for all clusters.
 pub fn page(sections: &[Section<'_>]) -> String {
@@ -198,7 +198,7 @@ impl<'a> View<'a> {
                 h3 { (clean(&changes[0].component)) " " span.dim { (changes::summary(changes, Tense::Planned)) } }
                 div.list {
                     @for batch in sorted.chunks(BATCH_ROWS) {
-                        div.group.batch[sorted.len() > TALL_ROWS] hidden[is_idle(batch)] {
+                        div.group.batch[sorted.len() > FEW_ROWS] hidden[is_idle(batch)] {
                             @for change in batch { (self.change(change)) }
                         }
                     }
@@ -235,14 +235,15 @@ impl<'a> View<'a> {
 
 /// A list of the summary. If it is empty it says `otherwise`, or with no such words is left out.
 fn summary(title: &str, otherwise: &str, rows: Vec<Markup>) -> Markup {
-    let is_tall = rows.len() > TALL_ROWS;
+    // A long list scrolls in a box, so that the next one stays within reach.
+    let is_tall = rows.len() > BATCH_ROWS;
     html! {
         @if !rows.is_empty() {
             section.group {
                 h2 { (title) " " span.dim { (rows.len()) } }
                 div.list.tall[is_tall] {
                     @for batch in rows.chunks(BATCH_ROWS) {
-                        div.group.batch[rows.len() > BATCH_ROWS] { @for row in batch { (row) } }
+                        div.group.batch[is_tall] { @for row in batch { (row) } }
                     }
                 }
             }

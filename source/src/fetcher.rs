@@ -6,8 +6,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use url::Url;
+
 use crate::cache::{Cache, KeyLocks};
-use crate::{Mode, Options, address};
+use crate::{Mode, Options, Remote, address, mirror};
 
 /// Fetches through one cache. Clones share it. Making one does no I/O.
 ///
@@ -47,6 +49,25 @@ impl Fetcher {
 
     pub(crate) fn invalidated(&self, url: &str) -> Option<SystemTime> {
         self.invalidations().get(&address::label(url)).copied()
+    }
+
+    pub(crate) fn mirror_of(&self, url: &str) -> Option<String> {
+        mirror::rewritten(&self.options().mirrors, url)
+    }
+
+    /// Credentials were given for the server that `remote` names, so no other one gets them.
+    pub(crate) fn mirrored(&self, remote: &Remote) -> Remote {
+        let Some(url) = self.mirror_of(&remote.url) else {
+            return remote.clone();
+        };
+        let servers = Url::parse(&remote.url).ok().zip(Url::parse(&url).ok());
+        let credentials =
+            if servers.is_some_and(|(home, there)| address::same_server(&home, &there)) {
+                remote.credentials.clone()
+            } else {
+                remote.credentials.trust_only()
+            };
+        Remote { url, credentials }
     }
 
     pub(crate) fn options(&self) -> &Options {

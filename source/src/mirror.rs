@@ -6,9 +6,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use url::Url;
-
-use crate::{Error, Fetcher, Remote, address};
+use crate::{Error, address};
 
 /// Replaces one prefix of URLs by another. It parses from `FROM=TO`, and displays without logins.
 #[derive(Clone, PartialEq, Eq)]
@@ -65,52 +63,33 @@ impl Mirror {
     }
 }
 
-impl Fetcher {
-    /// The URL after the mirror with the longest prefix of it, if there is any.
-    pub(crate) fn mirror_of(&self, url: &str) -> Option<String> {
-        let mirrors = self.options().mirrors.iter();
-        let rewritten = mirrors.filter_map(|it| Some((it.from.len(), it.rewrite(url)?)));
-        rewritten.max_by_key(|it| it.0).map(|it| it.1)
-    }
-
-    /// Credentials were given for the server that `remote` names, so no other one gets them.
-    pub(crate) fn mirrored(&self, remote: &Remote) -> Remote {
-        let Some(url) = self.mirror_of(&remote.url) else {
-            return remote.clone();
-        };
-        let servers = Url::parse(&remote.url).ok().zip(Url::parse(&url).ok());
-        let credentials =
-            if servers.is_some_and(|(home, there)| address::same_server(&home, &there)) {
-                remote.credentials.clone()
-            } else {
-                remote.credentials.trust_only()
-            };
-        Remote { url, credentials }
-    }
+/// The URL after the mirror with the longest prefix of it, if there is any.
+pub(crate) fn rewritten(mirrors: &[Mirror], url: &str) -> Option<String> {
+    let fitting = mirrors
+        .iter()
+        .filter_map(|it| Some((it.from.len(), it.rewrite(url)?)));
+    fitting.max_by_key(|it| it.0).map(|it| it.1)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Mode, Options};
 
     #[test]
     fn the_longest_prefix_is_replaced_once() {
-        let mut options = Options::new(Mode::User);
         let mirrors = [
             "https://a=https://b/",
             "https://a/org/=/srv/git",
             "https://b=https://c",
         ];
-        options.mirrors = mirrors.iter().map(|it| it.parse().unwrap()).collect();
-        let fetcher = Fetcher::new(options);
+        let mirrors = mirrors.map(|it| it.parse().unwrap());
         for (url, expected) in [
             ("https://a/x", Some("https://b/x")),
             ("https://a/org/x.git", Some("/srv/git/x.git")),
             ("https://a/org", Some("/srv/git")),
             ("http://a/x", None),
         ] {
-            assert_eq!(fetcher.mirror_of(url).as_deref(), expected);
+            assert_eq!(rewritten(&mirrors, url).as_deref(), expected);
         }
     }
 

@@ -343,13 +343,16 @@ fn a_password_that_lookup_keeps_does_not_rotate() {
         );
         object("v1", "Secret", name, &format!("data:\n  key: {value}"))
     };
-    let checksum = r#"args: ['{{ (lookup "v1" "Secret" .Release.Namespace "kept").data | default "none" | toString | len | min 1 }}']"#;
+    // As in many charts, an install draws once for the Secret and once more for its checksum.
+    let checksum = r#"{{ (lookup "v1" "Secret" .Release.Namespace "kept").data | default (randAlpha 12) | toString | sha256sum }}"#;
+    let annotations = format!("annotations: {{sum: '{checksum}'}}\n      labels:");
+    let app = deployment("app", "app").replace("labels:", &annotations);
     let release = |literal| {
         [
             kept("kept", "kept"),
             secret("drawn", "{{ randAlpha 12 }}"),
             secret("literal", literal),
-            app("app", checksum),
+            app.clone(),
         ]
     };
     for plan in plans(

@@ -16,18 +16,18 @@ use serde_json::Value;
 
 use crate::plan::describe::review::Earlier;
 
+/// The old release is rendered again too. Its first render may have a checksum of a password that it
+/// drew twice, which no cluster keeps.
 pub(super) fn replay(
-    new: &Release,
+    releases: [&Release; 2],
     [before, after]: [&Desired; 2],
     discovery: &Discovery,
     setting: Setting,
 ) -> Earlier {
-    let is_upgraded = |it: &&RenderedComponent| it.used_lookup && !it.facts.install;
+    let is_upgraded =
+        |it: &&RenderedComponent| it.used_lookup && !it.facts.install && it.facts.pending;
     let mut earlier = Earlier::default();
     for component in after.components.iter().filter(is_upgraded) {
-        let mut alone = new.clone();
-        let components = &mut Arc::make_mut(&mut alone.engine).spec.components;
-        components.retain(|it| it.name == component.name());
         let answers = OldRelease {
             before,
             after,
@@ -36,14 +36,25 @@ pub(super) fn replay(
         let mut setting = setting;
         setting.lookup = Some(&answers);
         setting.find_unknown = false;
-        let again =
-            render(&alone, &setting).and_then(|it| Desired::assemble(&alone, it, discovery));
-        if again.is_err() || answers.has_missed.into_inner() {
-            earlier.in_doubt.insert(component.name().to_owned());
+        let is_it = |name: &String| {
+            name == component.name() || component.settings.previous_names.contains(name)
+        };
+        for (release, all) in releases.into_iter().zip(&mut earlier.with_lookups) {
+            let mut alone = release.clone();
+            Arc::make_mut(&mut alone.engine)
+                .spec
+                .components
+                .retain(|it| is_it(&it.name));
+            match render(&alone, &setting).and_then(|it| Desired::assemble(&alone, it, discovery)) {
+                Ok(again) => {
+                    all.components.extend(again.components);
+                    all.objects.extend(again.objects);
+                }
+                Err(_) => answers.has_missed.store(true, Ordering::Relaxed),
+            }
         }
-        if let Ok(again) = again {
-            earlier.with_lookups.components.extend(again.components);
-            earlier.with_lookups.objects.extend(again.objects);
+        if answers.has_missed.into_inner() {
+            earlier.in_doubt.insert(component.name().to_owned());
         }
     }
     earlier

@@ -29,9 +29,9 @@ pub(crate) struct Earlier {
     pub(crate) charts: BTreeMap<String, (String, String)>,
     /// How many objects there are of each CRD that drops a stored version.
     pub(crate) populations: BTreeMap<ObjectId, usize>,
-    /// With no cluster: the components that call `lookup`, rendered again so that it finds the old
-    /// release. A password that a chart keeps that way is the same in both.
-    pub(crate) with_lookups: Desired,
+    /// With no cluster: the components that call `lookup`, in the old release and the new, rendered
+    /// again so that it finds the old. A password that a chart keeps that way is the same in both.
+    pub(crate) with_lookups: [Desired; 2],
     /// With no cluster: the components that look up something which neither release renders.
     pub(crate) in_doubt: BTreeSet<String>,
 }
@@ -248,16 +248,21 @@ impl<'a> Review<'a> {
         let Some(dry_run) = dry_run.filter(|_| step.action != Action::Create) else {
             return Vec::new();
         };
+        let drawn = &object.unknown;
         let Some(object) = self.as_upgraded(object) else {
             return Vec::new();
         };
         let after = written(object, &step.yielded, before);
         let (differences, fixed): (Cow<[Difference]>, _) = if self.inputs.observed.is_offline {
-            let differences = match id.kind.pair() {
-                kinds::SECRET if self.earlier.in_doubt.contains(&object.component) => Vec::new(),
+            let is_in_doubt = self.earlier.in_doubt.contains(&object.component);
+            let settled = self.earlier.with_lookups[0].objects.get(id);
+            let before = settled.map_or(before, |it| &it.body);
+            let mut differences = match id.kind.pair() {
+                kinds::SECRET if is_in_doubt => Vec::new(),
                 kinds::SECRET => diff::between(before, &after),
                 _ => restart::template_differences(before, &after),
             };
+            differences.retain(|it| !(is_in_doubt && drawn.contains(&it.path)));
             let fixed =
                 immutable::changed_fields(&id.kind, [before, &after], self.definition_of(object));
             (differences.into(), fixed.join(", "))
@@ -310,7 +315,7 @@ impl<'a> Review<'a> {
     where
         'a: 'b,
     {
-        let again = &self.earlier.with_lookups;
+        let again = &self.earlier.with_lookups[1];
         let Some(component) = again.component(&object.component) else {
             return Some(object);
         };
