@@ -16,6 +16,7 @@ use secateur_engine::Request;
 use secateur_release::Scope;
 use serde::{Deserialize, Serialize};
 
+use crate::mirrors;
 use crate::progress::Consent;
 use crate::runtime::STOP;
 use crate::terminal::shell_word;
@@ -74,7 +75,7 @@ impl EngineArgs {
         let given = flags
             .into_iter()
             .filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?))));
-        let flags: String = given.collect();
+        let flags = given.collect::<String>() + &mirrors::flags();
         format!("secateur {verb} {}{flags}", shell_word(&shown(&self.file)))
     }
 }

@@ -6,6 +6,7 @@
 pub(crate) mod apply;
 pub(crate) mod approve;
 pub(crate) mod bridge;
+pub(crate) mod build;
 pub(crate) mod controller;
 pub(crate) mod delete;
 mod execution;

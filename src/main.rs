@@ -13,6 +13,7 @@ mod engine_yaml;
 mod engines;
 mod error;
 mod fleet;
+mod mirrors;
 mod progress;
 mod runtime;
 mod saved_plan;

@@ -4,18 +4,19 @@
 //! read, and `guess` makes up for discovery. The planner is the one that real runs use, so its
 //! rules are the same. The plan's notes say what could not be known.
 
-mod guess;
+pub(crate) mod guess;
+mod lookups;
 mod stand_in;
 
 use std::collections::BTreeSet;
 
 use secateur_cluster::Redactor;
 use secateur_inventory::{GroupKind, sha256};
-use secateur_release::{Desired, Release, Seed, Setting, render, render_pair};
+use secateur_release::{Desired, Release, Scope, Seed, Setting, render, render_pair};
 
 use crate::error::Result;
 use crate::plan::{self, Inputs};
-use crate::{Approval, Object, Plan};
+use crate::{Approval, Object, Plan, UnknownComponent};
 use guess::guess_kinds;
 
 /// What upgrading from `old` to `new` would do to a cluster that holds exactly `old`.
@@ -23,7 +24,10 @@ use guess::guess_kinds;
 /// This renders both releases on the calling thread, so async callers should run it on a blocking
 /// one.
 pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
-    let (redactor, new) = (Redactor::default(), &new.replacing(old));
+    let (redactor, new) = (
+        Redactor::default(),
+        &new.replacing(old).within(&Scope::default()),
+    );
     let [before, after] = render_pair(old, new, &setting(&redactor))?;
     let (discovery, guessed) = guess_kinds(new, before.iter().chain(&after));
     let before = Desired::assemble(old, before, &discovery)?;
@@ -54,12 +58,55 @@ pub fn compare(old: &Release, new: &Release) -> Result<Plan> {
         };
         let schedule = plan::schedule(inputs)?;
         if schedule.questions.is_empty() {
+            let mut earlier = lookups::replay(
+                [old, new],
+                [&before, &desired],
+                &discovery,
+                setting(&redactor),
+            );
+            for name in before.components.iter().map(|it| it.name()) {
+                let (chart, version) = old.chart_of(name);
+                earlier
+                    .charts
+                    .insert(name.to_owned(), (chart.to_owned(), version.to_owned()));
+            }
             let mut plan = plan::describe::plan(inputs, &schedule, &redactor, 0);
+            plan::describe::review::add(inputs, &schedule, &earlier, &redactor, &mut plan);
             plan.notes.extend(unknowns([&before, &desired], &guessed));
             return Ok(plan);
         }
         for question in schedule.questions {
             stand_in::answer(question, new, &before, &desired, &discovery, &mut observed);
+        }
+    }
+}
+
+/// Like [`compare`], but a component that cannot be rendered on either side is
+/// [marked unknown](Release::mark_unknown), and the plan lists it as [unknown](Plan::unknown).
+pub fn compare_what_can_be(old: &Release, new: &Release) -> Result<Plan> {
+    let (mut old, mut new) = (old.clone(), new.clone());
+    // Of what is unknown in the old release, nobody can say what changes.
+    let of_old = |error: &str| format!("in the old release, {error}");
+    for UnknownComponent { component, error } in UnknownComponent::all_of(&old) {
+        if !new.deferred.contains_key(&component) {
+            new.mark_unknown(&component, of_old(&error));
+        }
+    }
+    loop {
+        let error = match compare(&old, &new) {
+            Err(error) => error,
+            plan => return plan,
+        };
+        // The error does not say which side it is from. If it is not the new one, it comes again.
+        match error.unrendered_component() {
+            Some(name) if new.packages.contains_key(name) => {
+                new.mark_unknown(name, error.to_string())
+            }
+            Some(name) if old.packages.contains_key(name) => {
+                old.mark_unknown(name, error.to_string());
+                new.mark_unknown(name, of_old(&error.to_string()));
+            }
+            _ => return Err(error),
         }
     }
 }

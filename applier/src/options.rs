@@ -52,6 +52,9 @@ pub struct Options {
     /// For a caller that runs again and again with no `timeout`: the release has had all its time, so
     /// if anything is still awaited, it has failed.
     pub is_overdue: bool,
+    /// Whether [`plan`](crate::plan()) also finds risks and the charts and images that change, which
+    /// takes more reads. A field that cannot change is then in [`Plan::refusals`], and no error.
+    pub for_review: bool,
     /// Lets the caller end an apply early.
     pub stop: Stop,
 }
@@ -93,6 +96,7 @@ impl Default for Options {
             scope: Scope::default(),
             wanted: None,
             is_overdue: false,
+            for_review: false,
             stop: Stop::default(),
         }
     }

@@ -85,7 +85,7 @@ async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)
     }
     loaded.notes.extend(note);
     let mut options = args.run.options(args.ownership);
-    options.scope = args.scope.scope();
+    (options.for_review, options.scope) = (args.dry_run, args.scope.scope());
     let command = args.engine.command("rollback", target)
         + &flag
         + &args.scope.flags()

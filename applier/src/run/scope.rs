@@ -32,7 +32,7 @@ pub(super) async fn fill(
     observed: &mut Observed,
 ) -> Result<Vec<String>> {
     let release = renderer.run.release;
-    let mut notes = notes(release);
+    let mut notes = Vec::new();
     let is_rendered = |id| {
         desired
             .components
@@ -62,15 +62,4 @@ pub(super) async fn fill(
         }
     }
     Ok(notes)
-}
-
-fn notes(release: &Release) -> Vec<String> {
-    let suspended = release.set_aside.iter().filter(|it| it.suspend());
-    let note =
-        |name| format!("Component {name} is suspended, so nothing of it is written or pruned.");
-    let mut notes = Vec::from_iter(suspended.map(|it| note(&it.name)));
-    if release.scope.skips_hooks {
-        notes.push("No hook runs, and a later run does not make up for it.".to_owned());
-    }
-    notes
 }

@@ -5,6 +5,7 @@
 mod stored_versions;
 
 use secateur_cluster::Class;
+use secateur_release::Awaited;
 
 use crate::plan::{Inputs, Schedule};
 
@@ -19,11 +20,21 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
             ));
         }
     }
-    for (component, awaited) in &inputs.release.deferred {
+    let deferred = inputs.release.deferred.iter();
+    for (component, awaited) in deferred.filter(|it| !matches!(it.1, Awaited::Repair(_))) {
         notes.push(format!(
             "Component {component} waits for {awaited}, so it is not in this plan. It is planned when its \
              turn comes, and until then nothing is pruned."
         ));
+    }
+    for component in inputs.release.set_aside.iter().filter(|it| it.suspend()) {
+        let name = &component.name;
+        notes.push(format!(
+            "Component {name} is suspended, so nothing of it is written or pruned."
+        ));
+    }
+    if inputs.release.scope.skips_hooks {
+        notes.push("No hook runs, and a later run does not make up for it.".to_owned());
     }
     let skipped = inputs.desired.skipped.iter();
     notes.extend(skipped.map(|it| format!("{} is skipped: {}.", it.label, it.reason)));
