@@ -23,7 +23,7 @@ use crate::connection::{Connection, offline_loader, offline_request};
 use crate::error::{Error, Result};
 use crate::fleet::{ClusterResult, Fleet, Report};
 use crate::saved_plan::SavedPlan;
-use crate::{mirrors, terminal};
+use crate::terminal;
 
 const EXIT_CHANGES: u8 = 2;
 const EXIT_GATE: u8 = 3;

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::observe::{self, Found, snapshots};
 use crate::plan::describe::review::{self, Earlier};
 use crate::plan::immutable;
+use crate::snapshot::Unpacked;
 use crate::{Action, Plan, risks};
 
 pub(super) async fn report(run: &Run<'_>, planned: &Planned) -> Result<Plan> {
@@ -60,7 +61,8 @@ async fn read_snapshot(run: &Run<'_>, planned: &Planned, earlier: &mut Earlier) 
     let Some((serial, summary)) = stored.snapshots.in_use().pop().filter(|_| !is_same) else {
         return Ok(());
     };
-    let snapshot = snapshots::read(run.client, &run.release.owner, serial, summary).await?;
+    let snapshot: Option<Unpacked> =
+        snapshots::read(run.client, &run.release.owner, serial, summary).await?;
     let hooks = planned.desired.components.iter().flat_map(|it| &it.hooks);
     let hooks = BTreeMap::from_iter(hooks.map(|hook| (hook.id.key(), &hook.id)));
     for component in snapshot.into_iter().flat_map(|it| it.components) {

@@ -12,20 +12,26 @@ pub(super) fn charts(
     release: &Release,
     earlier: &BTreeMap<String, (String, String)>,
 ) -> Vec<ChartChange> {
-    let changed = release.packages.iter().filter_map(|(component, package)| {
-        let former = &release.engine.spec.component(component)?.previous_names;
-        let (name, version) = [component]
-            .into_iter()
-            .chain(former)
-            .find_map(|it| earlier.get(it))?;
-        let new = package.chart.name_and_version();
-        (new != (name, version)).then(|| ChartChange {
-            component: component.clone(),
-            before: format!("{name} {version}"),
-            after: format!("{} {}", new.0, new.1),
-        })
-    });
-    changed.collect()
+    let changed = release
+        .engine
+        .spec
+        .enabled_components()
+        .filter_map(|settings| {
+            let (component, former) = (&settings.name, &settings.previous_names);
+            let (name, version) = [component]
+                .into_iter()
+                .chain(former)
+                .find_map(|it| earlier.get(it))?;
+            let new = release.chart_of(component);
+            (new != (name, version)).then(|| ChartChange {
+                component: component.clone(),
+                before: format!("{name} {version}"),
+                after: format!("{} {}", new.0, new.1),
+            })
+        });
+    let mut changed = Vec::from_iter(changed);
+    changed.sort_by(|a, b| a.component.cmp(&b.component));
+    changed
 }
 
 /// They are taken from the diffs, so whatever is hidden there is left out here.
