@@ -18,6 +18,9 @@ use crate::error::{Error, Result};
 use crate::fleet::Fleet;
 use crate::{progress, terminal};
 
+/// Where the controller cuts `status.pendingPrune` off.
+const MOST_LISTED: usize = 500;
+
 #[derive(clap::Args)]
 #[group(id = "approval")]
 #[command(after_help = "\
@@ -72,7 +75,7 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Answer> {
         return Ok(answer);
     };
     let shown = held(&engine);
-    confirm(&args, &engine.name_any(), &shown, &digest)?;
+    confirm(&args, &engine, &digest)?;
     let patch =
         json!({"metadata": {"annotations": {APPROVE: digest, RECONCILE: engines::token()}}});
     // The controller takes the annotation away once it has used it, or found it stale.
@@ -115,12 +118,16 @@ fn digest(args: &Args, engine: &Engine) -> Result<Option<String>> {
     }
 }
 
-fn confirm(args: &Args, name: &str, held: &[&PendingPrune], digest: &str) -> Result<()> {
-    let list = format!(
+fn confirm(args: &Args, engine: &Engine, digest: &str) -> Result<()> {
+    let (name, held) = (&engine.name_any(), held(engine));
+    let mut list = format!(
         "Engine {} holds:\n{}",
         clean(name),
         lines(held.iter().copied())
     );
+    if engine.status.as_ref().is_some_and(|it| it.pending_prune.len() >= MOST_LISTED) {
+        list += &format!("The status lists no more, and the approval covers any others too. `secateur plan {}` shows all.\n", clean(name));
+    }
     if args.yes || args.digest.is_some() {
         terminal::say(&list);
         return Ok(());
