@@ -244,7 +244,7 @@ fn what_helm_will_not_carry_on_with_is_noted() {
         &notes,
         &[
             "undoes its patches",
-            "draws random values",
+            "Secret helm-differs/login has random values",
             "plain under Helm: it has no chart",
         ],
     );

@@ -4,10 +4,11 @@
 //! applied. A snapshot would not do, since it has no values: a `helm upgrade` that names none takes
 //! them from the last release, and would put everything back to the chart's defaults.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::Client;
-use secateur_inventory::Entries;
+use secateur_crds::Component;
+use secateur_inventory::{Entries, ObjectId, sha256};
 use secateur_release::{
     Desired, History, Lookups, Object, Output, Release, RenderedComponent, Seed, Setting,
 };
@@ -29,6 +30,8 @@ pub(super) struct Rendering {
     /// By component, as the chart wrote them: with those that we never run, and with no name made
     /// from a `generateName`.
     hooks: BTreeMap<String, Vec<Value>>,
+    /// The objects that another seed would change, since no `lookup` keeps their random values.
+    redrawn: BTreeSet<ObjectId>,
 }
 
 /// One component in Helm's terms.
@@ -76,11 +79,27 @@ impl Rendering {
             };
             let hooks = outputs.iter().map(hooks_of).collect();
             let desired = Desired::assemble(&release, outputs, &discovery)?;
+            let mut redrawn = BTreeSet::new();
+            if desired.components.iter().any(|it| it.used_seed) {
+                setting.seed = Seed::stored(sha256([seed.bytes]));
+                let outputs = secateur_release::render(&release, &setting)?;
+                let twins = Desired::assemble(&release, outputs, &discovery)?.objects;
+                let differs =
+                    |it: &&Object| twins.get(&it.id).is_none_or(|twin| twin.hash != it.hash);
+                redrawn.extend(
+                    desired
+                        .objects
+                        .values()
+                        .filter(differs)
+                        .map(|it| it.id.clone()),
+                );
+            }
             Ok(Self {
                 release,
                 seed,
                 desired,
                 hooks,
+                redrawn,
             })
         });
         render
@@ -126,7 +145,10 @@ impl Rendering {
                     .to_owned(),
             );
         }
-        caveats.extend(lost_settings(component).map(str::to_owned));
+        caveats.extend(objects.keys().filter(|it| self.redrawn.contains(it)).map(|id| {
+            format!("{id} has random values that no `lookup` keeps, so each `helm upgrade` replaces them unless you set them as values")
+        }));
+        caveats.extend(lost_settings(&component.settings).map(str::to_owned));
         notes.extend(
             caveats
                 .iter()
@@ -193,8 +215,7 @@ fn is_in_manifest(object: &Object, package: &Package, is_chart: bool) -> bool {
 }
 
 /// What the Engine did for the component, and Helm will not.
-fn lost_settings(component: &RenderedComponent) -> impl Iterator<Item = &'static str> {
-    let settings = &component.settings;
+fn lost_settings(settings: &Component) -> impl Iterator<Item = &'static str> {
     let all = [
         (
             !settings.patches.is_empty(),
@@ -211,10 +232,6 @@ fn lost_settings(component: &RenderedComponent) -> impl Iterator<Item = &'static
         (
             !settings.crds.is_empty(),
             "Helm does not upgrade what its `crds` names",
-        ),
-        (
-            component.used_seed && !component.used_lookup,
-            "its chart draws random values and reads none back with `lookup`, so each `helm upgrade` replaces them unless you set them as values",
         ),
     ];
     all.into_iter()
