@@ -148,9 +148,19 @@ impl HandBack<'_> {
         }
         let records = Records::read(self.reader, self.release, &prerequisites, true).await?;
         let items = self.items(&records, &prerequisites).await?;
+        let (items, foreign): (Vec<_>, Vec<_>) =
+            items.into_iter().partition(|it| owner.owns(&it.live));
         let mut handover = Handover::default();
         if self.is_for_helm {
-            handover = Handover::plan(self.reader, self.release, &records, &prerequisites).await?;
+            let foreign = foreign.into_iter().map(|it| it.id).collect();
+            handover = Handover::plan(
+                self.reader,
+                self.release,
+                &records,
+                &foreign,
+                &prerequisites,
+            )
+            .await?;
             handover
                 .store(self.reader, self.writer.as_ref(), outcome)
                 .await?;
@@ -267,7 +277,7 @@ impl HandBack<'_> {
                 component: None,
             }));
         }
-        items.retain(|it| owner.owns(&it.live) && uids.insert(it.live.uid.clone()));
+        items.retain(|it| uids.insert(it.live.uid.clone()));
         Ok(items)
     }
 

@@ -8,7 +8,7 @@ mod contents;
 mod refusal;
 mod storage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::{Client, Mode, Resource};
 use secateur_crds::Component;
@@ -56,10 +56,13 @@ struct Candidate<'a> {
 
 impl Handover {
     /// It only reads. Every reason to refuse is found here, so that none is met halfway.
+    ///
+    /// `foreign` are the recorded objects that are no longer ours, and so not ours to give to Helm.
     pub(super) async fn plan(
         client: &Client,
         release: &Release,
         records: &Records,
+        foreign: &BTreeSet<ObjectId>,
         prerequisites: &Prerequisites,
     ) -> Result<Self, Halt> {
         let (mut handover, mut rendering, mut reasons) = (Self::default(), None, Vec::new());
@@ -76,10 +79,12 @@ impl Handover {
                 reasons.push((component.name.clone(), Reason::SharedName(other.clone())));
                 continue;
             }
+            let mut entries = records.entries(&component.name);
+            entries.retain(|id, _| !foreign.contains(id));
             let candidate = Candidate {
                 component,
                 record,
-                entries: records.entries(&component.name),
+                entries,
                 revisions: storage::read(client, namespace, name, discovery).await?,
             };
             let mut helm = HelmRelease {

@@ -233,7 +233,7 @@ impl<'a> Run<'a> {
         let latest = self
             .deliver(engine, &request, self.due.max_age, access)
             .await;
-        self.attempted.clone_from(&self.loaded);
+        self.attempted = self.loaded.clone().or(request.revision.clone());
         let Some(revision) = self.fallback(&latest) else {
             return latest;
         };

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use super::proxy::Fault;
-use super::rig::{APPLY, Rig, config, hook, secret, web, widget_crd, with, with_password};
+use super::rig::{APPLY, OWNER, Rig, config, hook, secret, web, widget_crd, with, with_password};
 use crate::support::{Run, assert_says};
 
 const TO_HELM: &str = "hand-back engine.yaml --to helm";
@@ -250,4 +250,20 @@ fn what_helm_will_not_carry_on_with_is_noted() {
     );
     helm(&rig, "uninstall plain");
     assert_eq!(rig.uid(&config("one")), None);
+}
+
+#[test]
+fn rule_03_helm_is_not_given_what_is_no_longer_ours() {
+    let rig = Rig::new("helm-not-ours");
+    let (one, taken) = (config("one"), config("taken"));
+    rig.apply(web(&[&one, &taken]));
+    rig.edit(&taken, json!({"metadata": {"labels": {OWNER: "another"}}}));
+    rig.succeeds(TO_HELM);
+    rig.set(web(&[&one]));
+    helm(&rig, "upgrade web charts/web");
+    let first = helm(&rig, "get manifest web --revision 1").stdout;
+    assert!(
+        rig.uid(&taken).is_some() && !first.contains("taken"),
+        "{first}"
+    );
 }
