@@ -25,11 +25,10 @@ pub(crate) async fn run(args: InspectArgs) -> Result<()> {
 async fn find(engine: EngineArgs, target: Target) -> Result<Untracked> {
     let connection = Connection::open(&target).await?;
     let (loader, request) = (connection.loader(), engine.request());
-    let engine = loader.engine(&request).await?;
-    let cluster = connection.cluster_for(&engine);
     if loader.is_operators(&request).await? {
         match secateur_release::load_sweep(&loader, &request).await {
             Ok(sweep) => {
+                let cluster = connection.cluster_for(sweep.release.engine());
                 return Ok(secateur_applier::orphans_beside(&cluster, &sweep.release).await?);
             }
             Err(error) => terminal::say_line(&format!(
@@ -37,6 +36,8 @@ async fn find(engine: EngineArgs, target: Target) -> Result<Untracked> {
             )),
         }
     }
+    let engine = loader.engine(&request).await?;
+    let cluster = connection.cluster_for(&engine);
     Ok(secateur_applier::orphans(&cluster, &engine).await?)
 }
 

@@ -239,6 +239,8 @@ fn sweep_of_an_engine_deletes_its_legacy_resources_and_installs_nothing() {
 fn orphans_lead_with_leftovers_and_leave_out_what_the_operator_renders() {
     let project = Project::on(&API, "sorted");
     let site = Site::new(&API, &project);
+    // The installed release is read from its branch, whatever is checked out.
+    std::fs::remove_dir_all(project.path("pkg")).unwrap();
     site.install("coded", json!({}));
     site.install("copy", json!({RELEASE: "2.8.0"}));
     let found = project.succeeds(&site.command("orphans", "-o json")).json();

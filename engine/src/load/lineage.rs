@@ -119,7 +119,8 @@ impl LoadContext {
             }
             editions.push(self.edition(*minor, draft)?);
         }
-        let has_earlier = !editions.is_empty();
+        let lacks_branches = editions.is_empty() && catalog.knows_a_release_before(current);
+        let is_first = editions.is_empty() && !lacks_branches;
         for tree in tip.into_iter().chain([own.clone()]) {
             let mut all = self.compose(&root, Some(tree))?;
             let components = &mut all.engine.spec.components;
@@ -141,8 +142,11 @@ impl LoadContext {
                 "The operator has {current} installed, so that release counts, and not --revision."
             )
         }));
-        installed.notes.extend((!has_earlier).then(|| {
+        installed.notes.extend(lacks_branches.then(|| {
             format!("The source has no branch of a release before {current}; fetch those of earlier releases.")
+        }));
+        installed.notes.extend(is_first.then(|| {
+            format!("secateur knows no release before {current}, so it cannot tell what those left behind.")
         }));
         Ok(Lineage {
             installed,

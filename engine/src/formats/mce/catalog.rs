@@ -100,6 +100,10 @@ impl Catalog {
         ObjectRef::new(&self.api_version, &self.kind, namespace, name)
     }
 
+    pub(crate) fn knows_a_release_before(&self, release: Version) -> bool {
+        self.site.first_release < release
+    }
+
     /// What is the engine's by this release of the hub.
     pub(super) fn moved(&self, release: Option<Version>) -> Vec<LegacyResource> {
         let moves = self.moved_to_engine.iter();
