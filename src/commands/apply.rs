@@ -93,6 +93,11 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
     let (connection, request) = Connection::open_for(&engine, &target).await?;
     let mut loaded = secateur_release::load_to_apply(&connection.loader(), &request).await?;
     let release = loaded.release.engine.clone();
+    if !release.spec.depends_on.is_empty() {
+        let note =
+            "Only the controller waits for the Engines in spec.dependsOn, so this run did not.";
+        loaded.notes.push(note.to_owned());
+    }
     if request.revision.is_some() || request.source.is_some() {
         let controlled = connection.controlled(&release).await?;
         let running = controlled.filter(|it| it.status.is_some() && !it.spec.suspend());

@@ -125,8 +125,15 @@ fn confirm(args: &Args, engine: &Engine, digest: &str) -> Result<()> {
         clean(name),
         lines(held.iter().copied())
     );
-    if engine.status.as_ref().is_some_and(|it| it.pending_prune.len() >= MOST_LISTED) {
-        list += &format!("The status lists no more, and the approval covers any others too. `secateur plan {}` shows all.\n", clean(name));
+    if engine
+        .status
+        .as_ref()
+        .is_some_and(|it| it.pending_prune.len() >= MOST_LISTED)
+    {
+        list += &format!(
+            "The status lists no more, and the approval covers any others too. `secateur plan {}` shows all.\n",
+            clean(name)
+        );
     }
     if args.yes || args.digest.is_some() {
         terminal::say(&list);

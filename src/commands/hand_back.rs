@@ -55,6 +55,16 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<HandedBack> {
     let (connection, request) = Connection::open_for(&args.engine, &target).await?;
     let loader = connection.loader();
+    // The hand-back suspends an Engine only on the cluster that its objects are on.
+    if let Some(stored) = &connection.stored
+        && stored.spec.kube_config.is_some()
+        && !(stored.spec.suspend() || args.dry_run)
+    {
+        let name = stored.metadata.name.as_deref().unwrap_or_default();
+        return Err(Error::Message(format!(
+            "the controller would take the objects again; first run `secateur suspend {name}`"
+        )));
+    }
     let engine = loader.engine(&request).await?;
     let cluster = connection.cluster_for(&engine);
     let applied = secateur_applier::last_commit(&cluster, &engine).await?;

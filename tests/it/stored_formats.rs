@@ -123,4 +123,36 @@ fn snapshot_1_needs_no_write_and_tells_which_field_was_dropped() {
         api.get(&settings).unwrap()["data"],
         json!({"kept": "value"})
     );
+    let mut back = project.command("rollback next.yaml --no-wait");
+    Run::of(back.current_dir(&folder)).exits(0);
+    assert_eq!(api.get(&settings).unwrap()["data"]["old"], "value");
+}
+
+/// Release 3 is a rollback from `next.yaml` to `engine.yaml`, whose value is from a Secret.
+#[test]
+fn a_stored_rollback_needs_no_write_and_still_knows_its_hooks_and_secret_values() {
+    let project = Project::on_cluster("stored-4");
+    let folder = Project::shipped("tests/stored/4");
+    let run = |line: &str| Run::of(project.command(line).current_dir(&folder)).exits(0);
+    let stored = std::fs::read(folder.join("cluster.json")).unwrap();
+    let restored = restore(
+        &project,
+        &serde_json::from_slice::<Vec<_>>(&stored).unwrap(),
+    );
+
+    assert_eq!(
+        run("history next.yaml -o json").json()["releases"][2]["rollbackTo"],
+        1
+    );
+    run("rollback next.yaml --to 1");
+    for (path, version) in &restored {
+        assert_eq!(
+            Api::shared().get(path).unwrap()["metadata"]["resourceVersion"],
+            *version,
+            "{path}"
+        );
+    }
+    let forward = run("rollback next.yaml --to 2 --dry-run -o json");
+    assert_eq!(named(&forward.json(), "run"), ["undo"]);
+    assert!(!(forward.stdout + &run("history next.yaml 2").stdout).contains("hunter"));
 }

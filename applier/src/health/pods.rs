@@ -47,14 +47,30 @@ pub(crate) async fn explained(client: &Client, id: &ObjectId, object: &Value, wh
         return why.to_owned();
     }
     let pods = of(client, id, object).await;
-    let found = pods
-        .iter()
-        .find_map(|pod| Some((pod["metadata"]["name"].as_str()?, trouble(pod)?)));
+    let found = pods.iter().find_map(|pod| {
+        Some((
+            pod["metadata"]["name"].as_str()?,
+            trouble(pod)? + advice(object, pod),
+        ))
+    });
     match found {
         Some((name, trouble)) => client
             .redactor()
             .text(&format!("{why}; pod {name}: {trouble}")),
         None => why.to_owned(),
+    }
+}
+
+/// A StatefulSet that starts its pods in order waits for a broken one to be ready before it replaces
+/// it, and so for ever. That is what a rollback or a fix of one usually runs into.
+fn advice(workload: &Value, pod: &Value) -> &'static str {
+    let wanted = &workload["status"]["updateRevision"];
+    let is_outdated =
+        wanted.is_string() && pod["metadata"]["labels"]["controller-revision-hash"] != *wanted;
+    if is_outdated && workload["spec"]["podManagementPolicy"] == "OrderedReady" {
+        "; it is of an earlier revision, which its StatefulSet does not replace while it is not ready, so delete that pod"
+    } else {
+        ""
     }
 }
 

@@ -104,3 +104,29 @@ fn rule_30_a_rollout_that_no_controller_will_start_is_not_awaited() {
     assert_eq!(named(&project.succeeds(APPLY).json(), "update").len(), 3);
     assert_eq!(phases(&project), running);
 }
+
+#[test]
+fn a_rollback_names_the_pod_that_its_stateful_set_will_never_replace() {
+    let (project, set) = (project("stuck-set"), workload("StatefulSet", "db"));
+    release(&project, &[&set]);
+    project.succeeds(APPLY);
+    release(&project, &[&gated(set)]);
+    project.succeeds("apply engine.yaml --no-wait");
+    let status = || project.succeeds("status engine.yaml").stdout;
+    eventually("the new pod lacks its Secret", || {
+        status().contains("pod db-0: CreateContainerConfigError")
+    });
+    assert!(!status().contains("delete that pod"));
+
+    project.succeeds("rollback engine.yaml --no-wait");
+    eventually("status says what to do", || {
+        status().contains("delete that pod")
+    });
+    API.call(
+        "DELETE",
+        &project.object("pods", "db-0"),
+        "application/json",
+        String::new(),
+    );
+    project.succeeds("rollback engine.yaml --to 1 --timeout 120s");
+}

@@ -267,3 +267,15 @@ fn rule_03_helm_is_not_given_what_is_no_longer_ours() {
         "{first}"
     );
 }
+
+#[test]
+fn helm_is_handed_what_a_rollback_restored() {
+    let rig = Rig::new("helm-after-rollback");
+    rig.apply(web(&[&config("one")]));
+    rig.apply(web(&[&config("two")]));
+    rig.succeeds("rollback engine.yaml");
+    rig.fails(TO_HELM);
+    rig.set(web(&[&config("one")]));
+    rig.succeeds(TO_HELM);
+    assert_says(&helm(&rig, "get manifest web").stdout, &["name: one"]);
+}

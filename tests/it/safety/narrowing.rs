@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::rig::{APPLY, Rig, change, config, deployment, hook, job, web, with};
+use super::proxy::Fault;
+use super::rig::{
+    APPLY, Rig, change, config, deployment, finish, hook, job, object, secret, web, with,
+    with_policy,
+};
 use super::stored_releases::one;
 use crate::support::{assert_says, named};
 
@@ -150,4 +154,37 @@ fn a_test_that_is_part_of_the_release_fails_it_and_not_its_rollback() {
         &["the test hook Job self-tested/probe", "was rolled back"],
     );
     assert_eq!(rig.live(&config("one"))["data"]["key"], "a");
+}
+
+/// The sandbox has no kubelet, so the proxy gives the log in its place.
+#[test]
+fn rule_16_a_failed_tests_log_is_read_before_its_pod_goes_and_shows_no_secret() {
+    let rig = Rig::new("test-log");
+    let spec =
+        json!({"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe:1"}]});
+    let pod = with_policy(
+        hook(object("v1", "Pod", "probe", json!({"spec": spec})), "test"),
+        "hook-failed",
+    );
+    let login = with(
+        secret("login"),
+        json!({"stringData": {"password": "hunter-two"}}),
+    );
+    rig.apply(web(&[&login, &pod]));
+    let (api, path) = (rig.api, rig.url(&pod));
+    rig.proxy.inject(move |request| {
+        if request.path.ends_with("/probe/log") && api.uid(&path).is_some() {
+            Fault::Answer("login with hunter-two refused\u{1b}[2J".to_owned())
+        } else {
+            Fault::None
+        }
+    });
+    let run = rig.start("test engine.yaml");
+    rig.await_object(&pod);
+    rig.set_status(&pod, json!({"phase": "Failed"}));
+    assert_says(
+        &finish(run).exits(1).stdout,
+        &[r"[probe] login with (hidden) refused\u{1b}[2J"],
+    );
+    assert_eq!(rig.uid(&pod), None);
 }

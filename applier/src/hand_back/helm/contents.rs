@@ -54,7 +54,12 @@ impl Rendering {
         records: &Records,
         prerequisites: &Prerequisites,
     ) -> Result<Self> {
-        let past = |name: &String| Some((name.clone(), records.past(name)?));
+        let past = |name: &String| {
+            let mut past = records.past(name)?;
+            // What a rollback restored is to be rendered as it is, and not as the next revision.
+            past.facts.rollback = false;
+            Some((name.clone(), past))
+        };
         let history: History = release.packages.keys().filter_map(past).collect();
         let (client, release, discovery) = (
             client.clone(),
