@@ -90,6 +90,19 @@ async fn enabled_preview_becomes_its_stable_component() {
 }
 
 #[tokio::test]
+async fn cluster_api_crds_are_always_installed_until_2_10() {
+    for (version, expected) in [
+        ("2.9.0", &["cluster-api.crd", "hive-operator.crd"][..]),
+        ("2.10.0", &["hive-operator.crd"]),
+    ] {
+        let (folder, request) = platform("", "");
+        folder.write("COMPONENT_VERSION", version);
+        let packages = folder.load(&request).await.packages;
+        assert_eq!(names(&packages["crds"]), expected, "{version}");
+    }
+}
+
+#[tokio::test]
 async fn twins_replace_their_charts_off_openshift() {
     let (folder, request) = platform(
         "secateur.dev/overlay: 'values: {global: {deployOnOCP: false}}'",

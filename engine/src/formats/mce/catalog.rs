@@ -132,6 +132,7 @@ impl Catalog {
 pub(super) struct SharedCrds {
     pub(super) component: String,
     pub(super) except: Vec<String>,
+    pub(super) all_until: Option<Version>,
     #[serde(default)]
     pub(super) are_labelled: bool,
 }

@@ -24,8 +24,9 @@ knownAlways: [rbac-aggregates]
 toggles: toggle
 
 # The operator installs most CRDs whether or not their component is on, so they form a component of
-# their own. `internal` holds the old record CRD, which would erase every inventory.
-sharedCrds: {component: crds, except: [internal]}
+# their own. `internal` holds the old record CRD, which would erase every inventory. Before the
+# release `allUntil`, those of a disabled component with `ownCrds` are among them too.
+sharedCrds: {component: crds, except: [internal], allUntil: "2.10"}
 
 # `folder` defaults to the name. `ownCrds` ties the CRD folder of that name to the component.
 # `needs` brings kinds that the chart uses: the hub registers those of add-ons only as it starts.

@@ -153,9 +153,19 @@ pub(super) fn add_dependencies(catalog: &Catalog, components: &mut [Component]) 
     }
 }
 
+/// An enabled preview turns on its stable successor, as the operator does on upgrade.
+fn is_enabled(mce: &MultiClusterEngine, entry: &Entry) -> bool {
+    let toggles = &mce.spec.overrides.components;
+    let is_on = |name| toggles.iter().any(|it| it.enabled && it.name == name);
+    entry.names().any(is_on) || entry.enabled && toggles.iter().all(|it| it.name != entry.name)
+}
+
 /// Whether a CRD folder goes with its component rather than with the shared ones.
-fn keeps_crds(mce: &MultiClusterEngine, entry: &Entry) -> bool {
-    entry.own_crds || mce.is_externally_managed(entry)
+fn keeps_crds(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> bool {
+    let all_until = mce.catalog.shared_crds.all_until;
+    let follow_components = all_until.is_none_or(|it| it.is_reached_by(layout.version));
+    (entry.own_crds && (follow_components || is_enabled(mce, entry)))
+        || mce.is_externally_managed(entry)
 }
 
 fn shared_crds(mce: &MultiClusterEngine, layout: &Layout) -> Option<Component> {
@@ -167,7 +177,7 @@ fn shared_crds(mce: &MultiClusterEngine, layout: &Layout) -> Option<Component> {
             .filter(|e| e.crd_folder() == *folder);
         layout.base(folder) == *folder
             && !catalog.shared_crds.except.contains(folder)
-            && !owners.any(|entry| keeps_crds(mce, entry))
+            && !owners.any(|entry| keeps_crds(mce, layout, entry))
     };
     let folders = layout.crds.iter().filter(is_shared);
     let crds: Vec<String> = folders
@@ -197,13 +207,10 @@ fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<C
     let toggles: Vec<_> = (overrides.components.iter())
         .filter(|toggle| entry.names().any(|name| name == toggle.name))
         .collect();
-    // An enabled preview turns on its stable successor, as the operator does on upgrade.
-    let enabled = toggles.iter().any(|toggle| toggle.enabled)
-        || entry.enabled && toggles.iter().all(|toggle| toggle.name != entry.name);
     let mut component = Component {
         name: entry.name.clone(),
         chart: folder.map(|folder| layout.chart(&catalog.toggles, folder)),
-        enabled: Some(enabled && (layout.open_shift || !entry.needs_open_shift)),
+        enabled: Some(is_enabled(mce, entry) && (layout.open_shift || !entry.needs_open_shift)),
         externally_managed: mce.is_externally_managed(entry).then_some(true),
         previous_names: entry.preview.iter().cloned().collect(),
         legacy_resources: entry.legacy_resources.clone(),
@@ -222,7 +229,7 @@ fn toggled(mce: &MultiClusterEngine, layout: &Layout, entry: &Entry) -> Option<C
     component
         .patches
         .extend(deployments.map(patches::environment));
-    if keeps_crds(mce, entry) {
+    if keeps_crds(mce, layout, entry) {
         component.crds.extend(layout.crd_path(entry.crd_folder()));
         component.patches.extend(patches::crd_guard(catalog));
     }
