@@ -21,5 +21,4 @@ mod removal;
 mod rig;
 mod stored_releases;
 mod sweep;
-mod taking_over;
 mod unknown;
