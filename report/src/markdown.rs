@@ -89,14 +89,17 @@ pub fn comment(sections: &[Section<'_>]) -> String {
         text += head;
         text.extend(tail.iter().map(|part| part.cut_to(share, &mut left_out)));
     }
+    let outlines = || outlined.iter().filter_map(|it| it.1.as_ref());
+    let deletes = outlines().any(|it| !it.deletions.is_empty());
+    let risks = outlines().any(|it| !it.risks.is_empty());
     let losses = [
         (left_out > 0, format!("{left_out} of the entries above")),
         (
-            density > Density::Full,
+            deletes && density > Density::Full,
             "the reasons for deletions".to_owned(),
         ),
         (
-            density > Density::Grouped,
+            risks && density > Density::Grouped,
             "the details of risks".to_owned(),
         ),
     ];
