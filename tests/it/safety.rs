@@ -24,4 +24,5 @@ mod rig;
 mod rolling_back;
 mod stored_releases;
 mod sweep;
+mod taking_over;
 mod unknown;

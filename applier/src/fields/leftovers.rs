@@ -55,6 +55,12 @@ pub(crate) fn is_operators(live: &Metadata) -> bool {
         .any(|entry| entry.manager == OPERATOR)
 }
 
+/// Whether a takeover was cut off between its two writes: the first has put our name in place of
+/// the former manager's, and the apply that labels the object has not followed.
+pub(crate) fn is_half_taken(live: &Metadata) -> bool {
+    live.annotation(HASH_ANNOTATION).is_none() && live.managed_fields.iter().any(is_our_apply)
+}
+
 /// Whether the entry is of a deployer that came before us.
 fn is_deployers(entry: &ManagedFields, live: &Metadata, manifest: &Value) -> bool {
     let name = entry.manager.as_str();

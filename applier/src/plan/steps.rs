@@ -351,7 +351,8 @@ impl<'a> Decider<'a> {
         };
         // The operator labels all that it writes, except its CRDs and some of its work outside charts.
         let may_be_unlabelled = object.id.kind.pair() == kinds::CRD || object.is_operators_work();
-        let is_operators = may_be_unlabelled && leftovers::is_operators(live);
+        let is_operators =
+            may_be_unlabelled && (leftovers::is_operators(live) || leftovers::is_half_taken(live));
         let may_adopt = match question {
             None => self.inputs.adopt || is_operators,
             Some(question) => self.inputs.adopt && !self.exists(question),
