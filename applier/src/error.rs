@@ -17,6 +17,9 @@ pub struct Error(pub(crate) Box<Fault>);
 /// A result whose error is this crate's [`Error`] unless another is named.
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// How the name of a Lease's holder ends, if its run only tests.
+pub(crate) const TESTER: &str = "-test";
+
 /// Something that a release needs from the cluster and does not create itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing<'a> {
@@ -146,7 +149,7 @@ pub(crate) enum Fault {
         advice: &'static str,
     },
     #[error(
-        "digest {0} is stale, so nothing was written; run `secateur plan` and approve the new one"
+        "digest {0} is stale, so nothing was written; read the plan again, and approve its digest"
     )]
     StaleDigest(String),
     #[error("the saved plan is out of date, so nothing was written:{}\nplan again", lines(.0))]
@@ -309,6 +312,11 @@ impl Error {
     /// Whether another run of the same engine was in the way, so that trying later may succeed.
     pub fn is_busy(&self) -> bool {
         matches!(*self.0, Fault::Busy { .. } | Fault::Overtaken)
+    }
+
+    /// Whether the run that was in the way only tests, and so changes nothing of the release.
+    pub fn awaits_tests(&self) -> bool {
+        matches!(&*self.0, Fault::Busy { holder, .. } if holder.ends_with(TESTER))
     }
 
     /// What the cluster lacks, if that ended the run. It is found before any write.

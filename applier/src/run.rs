@@ -91,7 +91,11 @@ pub async fn apply(
         pass: Pass::First,
         deadline: &deadline,
     };
-    let lock = Lock::new(&client, &release.owner);
+    let lock = if release.is_test {
+        Lock::for_tests(&client, &release.owner)
+    } else {
+        Lock::new(&client, &release.owner)
+    };
     let mut work = pin!(run.apply_in_passes(&lock, observer));
     let mut outcome = tokio::select! {
         outcome = &mut work => outcome,

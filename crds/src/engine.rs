@@ -89,8 +89,8 @@ pub struct EngineSpec {
     /// Where paths point. Without it they are relative to the Engine's own file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// The path of an Engine or MultiClusterEngine in the source, or `cluster:mce/NAME` for the
-    /// operator's live resource. This spec overlays it.
+    /// The path of an Engine, MultiClusterEngine or MultiClusterHub in the source, or `cluster:mce/NAME`
+    /// or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include: Option<String>,
     /// `Apply` installs the release. `Sweep` only deletes what earlier releases left behind, on

@@ -24,6 +24,7 @@ mod error;
 mod hash;
 mod loading;
 mod manifest;
+mod narrowing;
 mod release;
 mod render;
 mod replay;

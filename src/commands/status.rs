@@ -32,7 +32,7 @@ Examples:
   secateur status shop --check
   secateur status engine.yaml --context east --context west -o json")]
 pub(crate) struct Args {
-    /// A file, the name of an Engine on the cluster, or cluster:mce/NAME [default: every Engine]
+    /// A file, the name of an Engine on the cluster, cluster:mce/NAME or cluster:mch/NAMESPACE/NAME [default: every Engine]
     #[arg(value_name = "ENGINE", value_hint = ValueHint::FilePath)]
     file: Option<PathBuf>,
     #[command(flatten)]

@@ -21,7 +21,7 @@ use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use crate::error::{Fault, Result};
+use crate::error::{Fault, Result, TESTER};
 use crate::observe::lease_id;
 use crate::{Event, Observer};
 
@@ -75,6 +75,15 @@ fn renewed(lease: &Live) -> Option<Timestamp> {
 
 impl Lock {
     pub(crate) fn new(client: &Client, owner: &Owner) -> Self {
+        Self::signed(client, owner, "")
+    }
+
+    /// Its holder's name tells whoever waits for it that no release is under way.
+    pub(crate) fn for_tests(client: &Client, owner: &Owner) -> Self {
+        Self::signed(client, owner, TESTER)
+    }
+
+    fn signed(client: &Client, owner: &Owner, suffix: &str) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "secateur".to_owned());
         let nonce = hex(&getrandom::u64().unwrap_or_default().to_be_bytes());
         let fence = Arc::<Fence>::default();
@@ -85,7 +94,7 @@ impl Lock {
                 client: client.express(),
                 id: lease_id(owner),
                 engine: owner.name.clone(),
-                holder: format!("{host}-{}-{nonce}", std::process::id()),
+                holder: format!("{host}-{}-{nonce}{suffix}", std::process::id()),
                 fence,
                 seen: Mutex::default(),
             }),

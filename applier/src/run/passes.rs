@@ -185,6 +185,7 @@ impl Run<'_> {
             |(name, awaited): (&String, &Awaited)| format!("component {name} needs {awaited}");
         let waiting = Vec::from_iter(deferring.deferred.iter().map(line));
         let subject = deferring.deferred.keys().next().map_or("", String::as_str);
+        let first = Vec::from_iter(deferring.deferred.values().take(1).map(Awaited::to_string));
         let mut has_told = false;
         let next = loop {
             if let Some(next) = self.next_release(deferring).await? {
@@ -201,7 +202,7 @@ impl Run<'_> {
             if !std::mem::replace(&mut has_told, true) {
                 observer.event(Event::Waiting {
                     subject,
-                    on: &waiting,
+                    on: &first,
                 });
             }
             sleep(POLL).await;

@@ -27,7 +27,8 @@ pub(crate) enum Origin {
 }
 
 impl Request {
-    /// An Engine or MultiClusterEngine in a file, or `cluster:mce/NAME` if there is no such file.
+    /// An Engine or an operator's resource in a file. If there is no such file, `cluster:mce/NAME` or
+    /// `cluster:mch/NAMESPACE/NAME`.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self::new(Origin::File(path.into()))
     }

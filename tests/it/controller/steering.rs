@@ -144,3 +144,21 @@ fn the_example_with_two_environments_promotes_a_commit_from_one_to_the_other() {
         ["Sale", "Welcome"]
     );
 }
+
+#[test]
+fn an_engine_stays_ready_while_its_tests_run() {
+    let shop = Tenant::new("under-test");
+    let probe = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: probe, annotations: {helm.sh/hook: test}}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: probe, image: 'probe:1'}]}}}";
+    shop.publish("v1", &[config_map("web", "one"), probe.to_owned()]);
+    let _controller = shop.controller("");
+    shop.declare(json!({}));
+    shop.becomes("Applied");
+    let before = shop.status()["conditions"].take();
+    assert_says(
+        &shop.run("test under-test --timeout 3s").exits(1).stdout,
+        &["did not end in time"],
+    );
+    shop.reconcile("afterwards");
+    assert_eq!(shop.status()["conditions"], before);
+}

@@ -59,7 +59,16 @@ impl Run<'_> {
         };
         if let Some(rolled_back) = &self.rolled_back {
             verdict = verdict.map(|it| rolled_back.judge(it));
-            let done = verdict.iter().filter(|it| it.reason == ROLLED_BACK);
+            let told = self
+                .cache
+                .resource
+                .status()
+                .and_then(|it| it.conditions.first());
+            let is_new = |it: &&Verdict| told.is_none_or(|told| told.message != it.message);
+            let done = verdict
+                .iter()
+                .filter(|it| it.reason == ROLLED_BACK)
+                .filter(is_new);
             (self.events)
                 .extend(done.map(|it| EngineEvent::warning(ROLLED_BACK, it.message.clone())));
         }
@@ -146,6 +155,8 @@ impl Run<'_> {
         };
         match outcome.error.take() {
             None => (RunResult::Settled, Some(self.settled(&outcome))),
+            // The events of a test's own pods are no reason to stop calling the Engine ready.
+            Some(error) if error.awaits_tests() && self.is_reported() => (RunResult::Busy, None),
             Some(error) if error.is_busy() => (
                 RunResult::Busy,
                 progress("waiting for another run of this engine".to_owned()),
@@ -161,6 +172,14 @@ impl Run<'_> {
                 None => self.fail(error.into()),
             },
         }
+    }
+
+    /// Whether the status already describes the spec and the revision of this run.
+    fn is_reported(&self) -> bool {
+        let status = self.cache.resource.status();
+        status.is_some_and(|it| {
+            it.observed_generation == self.due.request.generation && it.revision == self.loaded
+        })
     }
 
     fn settled(&mut self, outcome: &Outcome) -> Verdict {
