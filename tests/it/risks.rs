@@ -396,3 +396,27 @@ fn rule_16_a_secret_value_reaches_no_risk_version_or_path() {
         assert!(!shown.contains("hunter"), "{shown}");
     }
 }
+
+#[test]
+fn a_user_who_may_only_read_is_told_of_real_restarts_alone() {
+    let project = Project::on_cluster("onlooker");
+    let rules = "rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]";
+    let bound = "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: onlooker}
+subjects: [{kind: User, name: onlooker}]";
+    for (kind, rest) in [("ClusterRole", rules), ("ClusterRoleBinding", bound)] {
+        let path = format!("/apis/{RBAC}/{}s/onlooker", kind.to_lowercase());
+        Api::shared().apply(&path, "admin", object(RBAC, kind, "onlooker", rest));
+    }
+    let limited = app("scaled", "resources: {limits: {cpu: 1000m}}");
+    project.release(&[limited.clone(), deployment("bumped", "bumped")]);
+    project.succeeds("apply engine.yaml --no-wait");
+    let scaled = limited.replace("\nspec:", "\nspec:\n  replicas: 2");
+    project.release(&[
+        scaled,
+        deployment("bumped", "bumped").replace("app:1", "app:2"),
+    ]);
+    let plan = project
+        .succeeds("plan engine.yaml --as onlooker -o json")
+        .json();
+    assert_eq!(subjects(&plan), ["restart bumped"]);
+}

@@ -266,6 +266,12 @@ impl<'a> Review<'a> {
             let fixed =
                 immutable::changed_fields(&id.kind, [before, &after], self.definition_of(object));
             (differences.into(), fixed.join(", "))
+        } else if dry_run.refusal.is_some() && risks::pod_spec(&id.kind, before).is_some() {
+            // A user who may only read gets no dry run. What only the live object has may be a
+            // default or another writer's, and would stay.
+            let mut differences = restart::template_differences(before, &after);
+            differences.retain(|it| it.after.is_some());
+            (differences.into(), String::new())
         } else {
             (
                 (&dry_run.differences).into(),
