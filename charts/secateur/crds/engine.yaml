@@ -322,6 +322,14 @@ spec:
                       - valuesPath
                       - workload
                       type: object
+                    suspend:
+                      description: 'Pauses the component: nothing of it is written or pruned until this is taken away. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                    test:
+                      description: 'Runs the chart''s test hooks at the end of each install and upgrade, which fails if one of them does. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     values:
                       description: Values that win over all others.
                       type: object
@@ -406,7 +414,7 @@ spec:
                     type: integer
                 type: object
               include:
-                description: The path of an Engine or MultiClusterEngine in the source, or `cluster:mce/NAME` for the operator's live resource. This spec overlays it.
+                description: The path of an Engine, MultiClusterEngine or MultiClusterHub in the source, or `cluster:mce/NAME` or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
                 nullable: true
                 type: string
               interval:
