@@ -51,7 +51,7 @@ impl EngineArgs {
             .file
             .to_str()
             .filter(|it| it.starts_with(char::is_alphanumeric) && it.chars().all(is_in_name));
-        name.filter(|_| !is_like_a_file && !self.file.is_file())
+        name.filter(|_| !is_like_a_file && (self.file.is_dir() || !self.file.exists()))
     }
 
     /// What to ask the loader for. `stored` is the Engine that [`name`](Self::name) stands for.

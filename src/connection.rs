@@ -139,6 +139,8 @@ impl Connection {
         let found = match engines::find(&self.home, name).await {
             // Someone who deploys from files need not be allowed to read Engines.
             Err(Error::Applier(error)) if error.class() == Class::Forbidden => None,
+            // No controller runs one that cannot be read.
+            Err(Error::Message(_)) => None,
             found => found?,
         };
         let is_same = |it: &Engine| {

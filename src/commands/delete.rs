@@ -8,12 +8,10 @@ use std::sync::Arc;
 use secateur_applier::Target;
 use secateur_release::Loaded;
 
-use super::execution::{Executed, Execution};
-use super::plan::Planned;
+use super::execution::{self, Execution};
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, ScopeArgs};
 use crate::connection::Connection;
 use crate::error::{Error, Result};
-use crate::fleet::Fleet;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,26 +41,12 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let args = Arc::new(args);
-    if args.dry_run {
-        let fleet = Fleet::run(&args.clusters, |target| preview(args.clone(), target)).await;
-        return fleet.conclude(args.output);
-    }
-    let fleet = Fleet::run(&args.clusters, |target| delete(args.clone(), target)).await;
-    fleet.conclude(args.output)
+    let how = (args.dry_run, args.run.consent(), args.output);
+    execution::on_fleet(&args.clusters, how, |target| prepare(args.clone(), target)).await
 }
 
-async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
-    let (connection, removal) = prepare(&args, &target).await?;
-    removal.preview(&connection).await
-}
-
-async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
-    let (connection, removal) = prepare(&args, &target).await?;
-    removal.run(&connection, &target, args.run.consent()).await
-}
-
-async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
-    let (connection, request) = Connection::open_for(&args.engine, target).await?;
+async fn prepare(args: Arc<Args>, target: Target) -> Result<(Connection, Execution)> {
+    let (connection, request) = Connection::open_for(&args.engine, &target).await?;
     let loader = connection.loader();
     if let Some(engine) = connection
         .stored
@@ -98,7 +82,7 @@ async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)
     let removal = Execution {
         loaded,
         options,
-        command: args.engine.command("delete", target) + &scope.flags() + &ownership.flags(),
+        command: args.engine.command("delete", &target) + &scope.flags() + &ownership.flags(),
     };
     Ok((connection, removal))
 }

@@ -12,9 +12,10 @@ use secateur_report::text::{BOLD, clean, clean_lines, count, note_lines};
 use serde_json::{Value, json};
 
 use super::plan::Planned;
+use crate::arguments::{ClusterArgs, Format};
 use crate::connection::Connection;
 use crate::error::Result;
-use crate::fleet::Report;
+use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
 
 /// A release that is ready to be applied, with what the loader had to say of it.
@@ -30,6 +31,35 @@ pub(super) struct Executed {
     pub(super) outcome: Outcome,
     pub(super) notes: Vec<String>,
     pub(super) command: String,
+}
+
+/// Runs what `prepare` gives on each cluster, or with `dry_run` shows its plan.
+pub(super) async fn on_fleet<F>(
+    clusters: &ClusterArgs,
+    (dry_run, consent, output): (bool, Consent, Format),
+    prepare: impl Fn(Target) -> F,
+) -> Result<()>
+where
+    F: Future<Output = Result<(Connection, Execution)>> + Send + 'static,
+{
+    if dry_run {
+        let preview = |target| {
+            let prepared = prepare(target);
+            async move {
+                let (connection, execution) = prepared.await?;
+                execution.preview(&connection).await
+            }
+        };
+        return Fleet::run(clusters, preview).await.conclude(output);
+    }
+    let run = |target: Target| {
+        let prepared = prepare(target.clone());
+        async move {
+            let (connection, execution) = prepared.await?;
+            execution.run(&connection, &target, consent).await
+        }
+    };
+    Fleet::run(clusters, run).await.conclude(output)
 }
 
 impl Execution {

@@ -10,12 +10,10 @@ use secateur_crds::Engine;
 use secateur_engine::Precondition;
 use secateur_release::{Loaded, Rejected};
 
-use super::execution::{Executed, Execution};
-use super::plan::Planned;
+use super::execution::{self, Execution};
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, ScopeArgs};
 use crate::connection::Connection;
 use crate::error::Result;
-use crate::fleet::Fleet;
 use crate::terminal::short;
 
 #[derive(clap::Args)]
@@ -48,26 +46,12 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let args = Arc::new(args);
-    if args.dry_run {
-        let fleet = Fleet::run(&args.clusters, |target| preview(args.clone(), target)).await;
-        return fleet.conclude(args.output);
-    }
-    let fleet = Fleet::run(&args.clusters, |target| roll_back(args.clone(), target)).await;
-    fleet.conclude(args.output)
+    let how = (args.dry_run, args.run.consent(), args.output);
+    execution::on_fleet(&args.clusters, how, |target| prepare(args.clone(), target)).await
 }
 
-async fn preview(args: Arc<Args>, target: Target) -> Result<Planned> {
-    let (connection, rollback) = prepare(&args, &target).await?;
-    rollback.preview(&connection).await
-}
-
-async fn roll_back(args: Arc<Args>, target: Target) -> Result<Executed> {
-    let (connection, rollback) = prepare(&args, &target).await?;
-    rollback.run(&connection, &target, args.run.consent()).await
-}
-
-async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
-    let (connection, request) = Connection::open_for(&args.engine, target).await?;
+async fn prepare(args: Arc<Args>, target: Target) -> Result<(Connection, Execution)> {
+    let (connection, request) = Connection::open_for(&args.engine, &target).await?;
     let (engine, note) = connection.engine_as_known(&request).await?;
     let back = args.to.map_or(Back::Previous, Back::To);
     let (mut loaded, flag) = load(&connection, &engine, back).await?;
@@ -86,7 +70,7 @@ async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)
     loaded.notes.extend(note);
     let mut options = args.run.options(args.ownership);
     (options.for_review, options.scope) = (args.dry_run, args.scope.scope());
-    let command = args.engine.command("rollback", target)
+    let command = args.engine.command("rollback", &target)
         + &flag
         + &args.scope.flags()
         + &args.ownership.flags();

@@ -5,6 +5,7 @@
 //! status, Events and the time of the next run.
 
 mod announcing;
+mod applying;
 mod conclusion;
 mod dependencies;
 mod removal;
@@ -16,11 +17,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use kube::ResourceExt;
-use secateur_applier::{Approval, Options, Outcome, Release};
+use secateur_applier::{Outcome, Release};
 use secateur_crds::{Engine, EngineSpec, EngineStatus, GitSource};
 use secateur_engine::{Error as LoadError, Loader, Request};
 use secateur_inventory::{Owner, sha256};
-use secateur_release::Rejected;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -32,7 +32,7 @@ use super::subscriptions::Subscriptions;
 use super::{Context, EngineCache};
 use crate::error::{Error, Result};
 use crate::promotion::Turn;
-use crate::watch::{Notice, Topic, Version, WatchTarget, repository_key};
+use crate::watch::{Notice, Topic, WatchTarget, repository_key};
 
 /// What the Engine's earlier runs found, by which a poll can tell that nothing has changed.
 #[derive(Default)]
@@ -159,7 +159,11 @@ impl<'a> Run<'a> {
         match (engine.spec.suspend(), is_deletion) {
             (true, true) => self.abandon("while suspended").await,
             (false, true) if engine.spec.only_sweeps() => self.abandon("in mode Sweep").await,
-            (true, false) => Ok(Ended::Suspended),
+            (true, false) => {
+                // The time of a pause does not count against a release's `timeout`.
+                self.cache.attempts = Attempts::default();
+                Ok(Ended::Suspended)
+            }
             (false, true) => self.remove(engine).await,
             (false, false) => self.release(engine).await,
         }
@@ -288,7 +292,7 @@ impl<'a> Run<'a> {
         self.keep_interval(&release.engine.spec);
         self.cache.seen.is_suspended_in_source = release.engine.spec.suspend();
         if release.engine.spec.suspend() {
-            self.cache.seen.applied = None;
+            (self.cache.seen.applied, self.cache.attempts) = Default::default();
             return Ok(Ended::SuspendedInSource);
         }
         let applied = Applied::of(release, self.due.request.generation);
@@ -362,100 +366,6 @@ impl<'a> Run<'a> {
                 .local
                 .routes
                 .send(source.clone(), Notice::Pushed);
-        }
-    }
-
-    async fn apply(
-        &mut self,
-        access: &Access,
-        release: &Release,
-        wanted: Option<Rejected>,
-    ) -> &Outcome {
-        let digest = self.due.request.approve.clone();
-        let mut options = self.options();
-        // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
-        options.separate_install = self.cache.seen.applied.is_some();
-        options.retry_hooks = self.due.retry_hooks && !self.cache.attempts.is_spent();
-        self.is_overdue = self.cache.attempts.is_overdue(Instant::now());
-        (options.wanted, options.is_overdue) = (wanted, self.is_overdue);
-        options.approval = self.cache.approvals.of(digest.as_deref());
-        let mut outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
-        if outcome.error.as_ref().is_some_and(|it| it.is_rejected()) {
-            return self.outcome.insert(outcome);
-        }
-        if let Some(digest) = digest {
-            if outcome
-                .error
-                .as_ref()
-                .is_some_and(|error| error.is_stale_digest())
-            {
-                let note =
-                    format!("{digest} is not the digest of what is pending, so it was ignored");
-                self.events
-                    .push(EngineEvent::warning("StaleApproval", note));
-                self.cache.approvals.leave(&digest, [].into());
-                options.approval = Approval::None;
-                outcome = secateur_applier::apply(&access.cluster, release, &options, &()).await;
-            } else if was_executed(&outcome) {
-                self.cache
-                    .approvals
-                    .leave(&digest, outcome.approved.clone());
-            }
-        }
-        if outcome
-            .error
-            .as_ref()
-            .is_some_and(|it| it.is_hook_failure())
-        {
-            self.cache.schedule.note_failed_hook();
-        }
-        let planned = outcome.plan.iter().flat_map(|plan| &plan.notes);
-        let notes = Vec::from_iter(planned.chain(&outcome.notes).cloned()).join(" ");
-        if self.cache.seen.notes != notes {
-            self.events
-                .extend((!notes.is_empty()).then(|| EngineEvent::normal("Note", notes.clone())));
-            self.cache.seen.notes = notes;
-        }
-        self.follow_up(&outcome, access);
-        if self.cache.approvals.is_spent() && !self.context.stop.is_stopped() {
-            self.remove_approval().await;
-        }
-        self.outcome.insert(outcome)
-    }
-
-    fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.timeout = Duration::ZERO;
-        options.stop = self.context.stop.clone();
-        options.postponed = self.cache.contests.postponed(self.began);
-        options
-    }
-
-    /// Watches what a run is about, and remembers what it wrote.
-    fn follow_up(&mut self, outcome: &Outcome, access: &Access) {
-        let written = outcome.versions.iter();
-        let written = written.map(|(uid, at)| Version::new(uid, at));
-        self.cache.inbox.discount(written.collect());
-        for kind in &outcome.kinds {
-            self.subscriptions
-                .watch(&access.target, WatchTarget::Objects(kind.clone()));
-        }
-        self.cache.seen.is_watching |= !outcome.kinds.is_empty();
-        self.cache.contests.note(&outcome.done, Instant::now());
-    }
-
-    async fn remove_approval(&mut self) {
-        match self
-            .cache
-            .resource
-            .remove_approval(&self.context.engines)
-            .await
-        {
-            Ok(()) => {
-                self.cache.approvals.clear();
-                self.cache.schedule.forget_approval();
-            }
-            Err(error) => self.errors.push(error),
         }
     }
 }
