@@ -53,6 +53,10 @@ spec:
                       items:
                         type: string
                       type: array
+                    createNamespace:
+                      description: 'Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     dependsOn:
                       description: Components that must be ready, at this revision, before this one is applied.
                       items:
@@ -72,49 +76,23 @@ spec:
                       items:
                         description: When objects of one kind are ready, and when they have failed.
                         properties:
+                          apiVersion:
+                            description: Flux's way to give `group`, such as `cert-manager.io/v1`. The version is ignored.
+                            nullable: true
+                            type: string
+                          current:
+                            description: A CEL expression that must be true for an object to be ready, as in Flux.
+                            nullable: true
+                            type: string
                           failed:
-                            description: An object has failed, and the wait ends at once, when any of these holds.
-                            items:
-                              description: A `condition` with its `status`, or a `path` with `equals` or `equalsPath`.
-                              oneOf:
-                              - required:
-                                - condition
-                              - required:
-                                - equals
-                                - path
-                              - required:
-                                - equalsPath
-                                - path
-                              properties:
-                                condition:
-                                  description: The type of an entry in `status.conditions`.
-                                  nullable: true
-                                  type: string
-                                equals:
-                                  description: The value that `path` must have.
-                                  x-kubernetes-preserve-unknown-fields: true
-                                equalsPath:
-                                  description: A JSON pointer to the value that `path` must have.
-                                  nullable: true
-                                  pattern: ^(/([^/~]|~[01])*)+$
-                                  type: string
-                                path:
-                                  description: A JSON pointer into the object, such as `/status/phase`.
-                                  nullable: true
-                                  pattern: ^(/([^/~]|~[01])*)+$
-                                  type: string
-                                status:
-                                  description: 'The status of that condition. Default: `"True"`.'
-                                  nullable: true
-                                  pattern: ^(True|False|Unknown)$
-                                  type: string
-                              type: object
-                              x-kubernetes-validations:
-                              - message: give condition and status, or path with equals or equalsPath
-                                rule: 'has(self.condition) ? !has(self.path) && !has(self.equalsPath) : !has(self.status)'
-                            type: array
+                            description: An object has failed, and the wait ends at once, when any of these holds. It is a list of tests like `ready`, or one CEL expression.
+                            x-kubernetes-preserve-unknown-fields: true
                           group:
                             description: 'Their API group. Default: any.'
+                            nullable: true
+                            type: string
+                          inProgress:
+                            description: A CEL expression. While it is true, an object has neither failed nor become ready.
                             nullable: true
                             type: string
                           kind:
@@ -127,7 +105,7 @@ spec:
                           ready:
                             description: An object is ready when all of these hold.
                             items:
-                              description: A `condition` with its `status`, or a `path` with `equals` or `equalsPath`.
+                              description: A `condition` with its `status`, a `path` with `equals` or `equalsPath`, or an `expression`.
                               oneOf:
                               - required:
                                 - condition
@@ -137,6 +115,8 @@ spec:
                               - required:
                                 - equalsPath
                                 - path
+                              - required:
+                                - expression
                               properties:
                                 condition:
                                   description: The type of an entry in `status.conditions`.
@@ -149,6 +129,10 @@ spec:
                                   description: A JSON pointer to the value that `path` must have.
                                   nullable: true
                                   pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                expression:
+                                  description: A CEL expression, in which each of the object's top-level fields is a variable.
+                                  nullable: true
                                   type: string
                                 path:
                                   description: A JSON pointer into the object, such as `/status/phase`.
@@ -322,6 +306,42 @@ spec:
                       - valuesPath
                       - workload
                       type: object
+                    substitute:
+                      additionalProperties:
+                        type: string
+                      description: Variables for `${NAME}` in its manifests, unless it is a chart. They win over all others.
+                      type: object
+                    substituteFrom:
+                      description: ConfigMaps and Secrets with variables. They win over all of the engine's, and a later one wins.
+                      items:
+                        description: A ConfigMap or Secret in `targetNamespace`, each of whose keys is a variable.
+                        properties:
+                          kind:
+                            description: '`ConfigMap` or `Secret`.'
+                            enum:
+                            - ConfigMap
+                            - Secret
+                            type: string
+                          name:
+                            description: Its name.
+                            type: string
+                          optional:
+                            description: 'Whether it may be absent. Default: `false`.'
+                            nullable: true
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                    suspend:
+                      description: 'Pauses the component: nothing of it is written or pruned until this is taken away. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                    test:
+                      description: 'Runs the chart''s test hooks at the end of each install and upgrade, which fails if one of them does. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     values:
                       description: Values that win over all others.
                       type: object
@@ -369,6 +389,22 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              decryption:
+                description: The keys for manifests and values files that are encrypted with SOPS. The command line also uses the user's own.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: A Secret in `targetNamespace`. Each of its keys whose name ends in `.agekey` holds age keys.
+                    properties:
+                      name:
+                        description: The name of the Secret.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
               dependsOn:
                 description: Other Engines that the controller waits for before it starts a release of this one.
                 items:
@@ -406,7 +442,7 @@ spec:
                     type: integer
                 type: object
               include:
-                description: The path of an Engine or MultiClusterEngine in the source, or `cluster:mce/NAME` for the operator's live resource. This spec overlays it.
+                description: The path of an Engine, MultiClusterEngine or MultiClusterHub in the source, or `cluster:mce/NAME` or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
                 nullable: true
                 type: string
               interval:
@@ -595,6 +631,34 @@ spec:
                 required:
                 - git
                 type: object
+              substitute:
+                additionalProperties:
+                  type: string
+                description: Variables for `${NAME}` in every component that is not a chart. They win over `substituteFrom`.
+                type: object
+              substituteFrom:
+                description: ConfigMaps and Secrets with variables for every component that is not a chart. A later one wins.
+                items:
+                  description: A ConfigMap or Secret in `targetNamespace`, each of whose keys is a variable.
+                  properties:
+                    kind:
+                      description: '`ConfigMap` or `Secret`.'
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    optional:
+                      description: 'Whether it may be absent. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               suspend:
                 description: 'Stops the controller from acting on this Engine. Default: `false`.'
                 nullable: true

@@ -4,6 +4,7 @@
 //! fields are `Option`s, each with a method of the same name that supplies the default.
 
 pub(crate) mod component;
+pub(crate) mod decryption;
 pub(crate) mod failure;
 pub(crate) mod health;
 pub(crate) mod notify;
@@ -12,7 +13,9 @@ pub(crate) mod promotion;
 pub(crate) mod source;
 pub(crate) mod status;
 pub(crate) mod values;
+pub(crate) mod variables;
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::time::Duration;
 
@@ -22,8 +25,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, DURATION, LABEL_KEY, any_object};
 use crate::{
-    Component, Dependency, EngineStatus, FailureAction, OnFailure, Receiver, Source, Values,
-    ValuesFrom, duration,
+    Component, Decryption, Dependency, EngineStatus, FailureAction, OnFailure, Receiver, Source,
+    SubstituteFrom, Values, ValuesFrom, duration,
 };
 
 /// The label that names an object's engine, unless `ownerLabel` gives another.
@@ -150,6 +153,18 @@ pub struct EngineSpec {
     #[serde(default, skip_serializing_if = "Values::is_empty")]
     #[schemars(schema_with = "any_object")]
     pub values: Values,
+    /// The keys for manifests and values files that are encrypted with SOPS. The command line also
+    /// uses the user's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decryption: Option<Decryption>,
+    /// ConfigMaps and Secrets with variables for every component that is not a chart. A later one
+    /// wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub substitute_from: Vec<SubstituteFrom>,
+    /// Variables for `${NAME}` in every component that is not a chart. They win over
+    /// `substituteFrom`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub substitute: BTreeMap<String, String>,
     /// The parts of the platform, one chart each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]

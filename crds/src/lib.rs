@@ -12,6 +12,7 @@ mod record;
 mod schema;
 
 pub use engine::component::{Component, FieldRule, LegacyResource, Scale, Workload};
+pub use engine::decryption::Decryption;
 pub use engine::failure::{FailureAction, OnFailure};
 pub use engine::health::{HealthCheck, HealthTest};
 pub use engine::notify::{Notification, Occasion, Receiver, ReceiverStatus, Service};
@@ -20,6 +21,7 @@ pub use engine::promotion::{Dependency, RevisionStatus};
 pub use engine::source::{ChartRef, GitSource, RepositoryChart, SecretRef, Source};
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};
+pub use engine::variables::SubstituteFrom;
 pub use engine::{
     Engine, EngineSpec, HistoryLimit, KubeConfig, KubeConfigSecret, Mode, Prune, PruneMode,
 };

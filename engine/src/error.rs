@@ -39,6 +39,12 @@ pub enum Error {
     Interrupted(#[from] tokio::task::JoinError),
 }
 
+impl From<secateur_secrets::Error> for Error {
+    fn from(error: secateur_secrets::Error) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
 impl Error {
     /// What kind of failure it is, for metrics and for deciding whether to retry.
     pub fn class(&self) -> Class {

@@ -12,6 +12,7 @@ mod budget;
 mod charts;
 mod comparison;
 mod context;
+mod decryption;
 mod history;
 mod include;
 mod inputs;
@@ -22,6 +23,7 @@ mod outline;
 mod packages;
 mod request;
 mod values;
+mod variables;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -194,7 +196,13 @@ pub(crate) fn resolve(context: &LoadContext) -> Result<Resolved, Error> {
 pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved, Error> {
     let keep_going = context.request.keep_going;
     let (mut packages, mut failed) = (BTreeMap::new(), Vec::new());
-    let loaded = packages::each(&context.inputs(&draft), &draft, keep_going)?;
+    let (loaded, refusal) = {
+        let inputs = context.inputs(&draft);
+        (
+            packages::each(&inputs, &draft, keep_going)?,
+            inputs.keyring.refusal(),
+        )
+    };
     for (name, package) in loaded {
         match package.map_err(|error| error.in_component(&name)) {
             Ok(package) => _ = packages.insert(name, package),
@@ -214,7 +222,7 @@ pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved
         notes: context.notes.take(),
         engine: draft.engine,
         packages,
-        preconditions: Vec::new(),
+        preconditions: Vec::from_iter(refusal),
         awaited: Vec::new(),
         failed,
     };

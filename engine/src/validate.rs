@@ -5,12 +5,14 @@
 
 mod controller_fields;
 mod field_error;
+mod health;
 pub(crate) mod names;
 mod relations;
+mod variables;
 
 use std::collections::BTreeSet;
 
-use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, HealthTest, ValuesFrom};
+use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, ValuesFrom};
 use secateur_renderer::VersionRange;
 
 pub(crate) use field_error::FieldError;
@@ -56,6 +58,14 @@ pub(crate) fn part(spec: &EngineSpec) -> Result<(), FieldError> {
     }
     controller_fields::part(spec)?;
     values_from("spec", &spec.values_from)?;
+    variables::check("spec", &spec.substitute, &spec.substitute_from)?;
+    if let Some(decryption) = &spec.decryption {
+        names::of_input(
+            "spec.decryption.secretRef.name",
+            "Secret",
+            &decryption.secret_ref.name,
+        )?;
+    }
     let mut seen = BTreeSet::new();
     for (at, component) in components(spec) {
         fields(&at, component)?;
@@ -82,6 +92,14 @@ pub(crate) fn whole(engine: &Engine) -> Result<(), FieldError> {
             let problem = format!("component `{}` has no chart", component.name);
             let advice = "add `chart`, or `crds` for a component of CRDs alone";
             return Err(FieldError::new(&format!("{at}.name"), problem, advice));
+        }
+        if matches!(&component.chart, Some(ChartRef::Repository(it)) if it.name.is_empty()) {
+            let problem = format!(
+                "the chart of component `{}` has only a version",
+                component.name
+            );
+            let advice = "add `name` and `repository`, unless an included Engine has this chart in a repository or registry";
+            return Err(FieldError::new(&format!("{at}.chart"), problem, advice));
         }
     }
     controller_fields::whole(engine)?;
@@ -157,6 +175,20 @@ fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
         let advice = "for a Helm repository, write {name, repository, version}";
         return Err(FieldError::new(&format!("{at}.chart"), problem, advice));
     }
+    if let Some(ChartRef::Repository(chart)) = &component.chart {
+        let given = [("name", &chart.name), ("repository", &chart.repository)];
+        let is_only_version = given.iter().all(|it| it.1.is_empty())
+            && chart.version.is_some()
+            && chart.secret_ref.is_none();
+        if let Some((field, _)) = given.iter().find(|it| it.1.is_empty() && !is_only_version) {
+            let problem = format!("missing field `{field}` in component `{name}`");
+            return Err(FieldError::new(
+                &format!("{at}.chart"),
+                problem,
+                format!("add `{field}`"),
+            ));
+        }
+    }
     for (index, rule) in component.ignore_fields.iter().enumerate() {
         if rule.paths.is_empty() || rule.paths.iter().any(|path| !path.starts_with('/')) {
             let path = format!("{at}.ignoreFields.{index}.paths");
@@ -166,40 +198,16 @@ fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
         }
     }
     for (index, check) in component.health_checks.iter().enumerate() {
-        if !check.ready.iter().chain(&check.failed).all(is_one_test) {
-            let problem = format!("a health check of component `{name}` has an unclear test");
-            let advice = "give `condition`, with a `status` of \"True\", \"False\" or \"Unknown\", \
-                 or a `path` like `/status/phase` with `equals` or `equalsPath`";
-            return Err(FieldError::new(
-                &format!("{at}.healthChecks.{index}"),
-                problem,
-                advice,
-            ));
-        }
+        health::check(&format!("{at}.healthChecks.{index}"), name, check)?;
     }
+    variables::check(at, &component.substitute, &component.substitute_from)?;
     values_from(at, &component.values_from)
-}
-
-fn is_one_test(test: &HealthTest) -> bool {
-    let is_pointer = |path: &String| path.starts_with('/');
-    match (&test.condition, &test.path, &test.equals, &test.equals_path) {
-        (Some(_), None, None, None) => matches!(test.status(), "True" | "False" | "Unknown"),
-        _ if test.status.is_some() => false,
-        (None, Some(path), Some(_), None) => is_pointer(path),
-        (None, Some(path), None, Some(other)) => is_pointer(path) && is_pointer(other),
-        _ => false,
-    }
 }
 
 fn values_from(at: &str, sources: &[ValuesFrom]) -> Result<(), FieldError> {
     for (index, source) in sources.iter().enumerate() {
-        if !names::is_subdomain(&source.name) {
-            let (name, kind) = (&source.name, source.kind.as_str());
-            let problem = format!("`{name}` cannot be the name of a {kind}");
-            let advice = "give the name alone; it is read from targetNamespace";
-            let path = format!("{at}.valuesFrom.{index}.name");
-            return Err(FieldError::new(&path, problem, advice));
-        }
+        let path = format!("{at}.valuesFrom.{index}.name");
+        names::of_input(&path, source.kind.as_str(), &source.name)?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@
 mod coming;
 pub(crate) mod facts;
 pub(crate) mod hook;
+mod namespaces;
 pub(crate) mod object;
 pub(crate) mod scale;
 mod skip;
@@ -95,7 +96,7 @@ pub struct RenderedComponent {
     /// Its hooks for a rollback or a test, where this release is neither. A snapshot stores them.
     pub dormant: Vec<Manifest>,
     /// Whether any template gives an object that is not a hook. CRDs from `crds` do not count, nor
-    /// does [the operator's work](Object::is_operators_work).
+    /// does [the operator's work](Object::is_operators_work) or the Namespace of `createNamespace`.
     pub renders_objects: bool,
     /// Set if the component declares `scale`.
     pub scaling: Option<Scaling>,
@@ -151,9 +152,10 @@ impl Desired {
     /// or if one object is rendered in two different ways.
     pub fn assemble(
         release: &Release,
-        outputs: Vec<Output>,
+        mut outputs: Vec<Output>,
         discovery: &Discovery,
     ) -> Result<Self> {
+        namespaces::add(&mut outputs, &release.owner.namespace);
         let manifests = || outputs.iter().flat_map(|output| &output.manifests);
         let mut kinds = Kinds::new(discovery, manifests());
         let mut desired = Self::default();
@@ -275,7 +277,9 @@ impl Desired {
             if object.hook.is_some() {
                 component.hooks.push(object);
             } else {
-                component.renders_objects |= !object.is_static_crd && !object.is_operators_work();
+                component.renders_objects |= !object.is_static_crd
+                    && !object.is_operators_work()
+                    && object.source != namespaces::SOURCE;
                 own.insert(object.id.clone());
                 self.insert(object)?;
             }

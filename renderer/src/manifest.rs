@@ -81,7 +81,7 @@ impl Collector {
         } else if !object.is_object() {
             "holds a document that is not a map, so it cannot be a manifest"
         } else if needs_decrypting(&object) {
-            "is encrypted with SOPS, which secateur does not decrypt; use `valuesFrom` a Secret"
+            "is encrypted with SOPS, but only plain manifests and `valuesFiles` are decrypted"
         } else if !is_list(&object) {
             let source = source.to_owned();
             self.manifests.push(Manifest { source, object });

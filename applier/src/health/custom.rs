@@ -5,6 +5,7 @@
 //! counts.
 
 use secateur_crds::{HealthCheck, HealthTest};
+use secateur_expressions::{Error, Expression};
 use secateur_inventory::{ObjectId, kinds};
 use serde_json::Value;
 
@@ -14,24 +15,57 @@ use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_
 pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
     let matching = checks.iter().filter(|check| {
         check.kind == id.kind.kind
-            && check
-                .group
-                .as_ref()
-                .is_none_or(|group| *group == id.kind.group)
+            && check.group().is_none_or(|group| group == id.kind.group)
             && check.name.as_ref().is_none_or(|name| *name == id.name)
     });
     // A rule for one object wins over one for its kind.
     matching.min_by_key(|check| check.name.is_none())
 }
 
-/// Failed if any `failed` test holds, and otherwise ready once all `ready` tests do.
+/// Waiting while `inProgress` holds, then failed if any `failed` test does, and otherwise ready once
+/// `current` and all `ready` tests do. That is Flux's order.
 pub(super) fn by_check(object: &Value, check: &HealthCheck) -> Health {
-    if let Some(test) = check.failed.iter().find(|test| holds(object, test)) {
-        return Health::Failed(describe(object, test));
+    let judge = || {
+        if let Some(text) = &check.in_progress
+            && let (true, reason) = evaluate(object, text)?
+        {
+            return Ok(Health::Waiting(reason));
+        }
+        for test in &check.failed {
+            if let (true, reason) = run(object, test)? {
+                return Ok(Health::Failed(reason));
+            }
+        }
+        let current = check.current.iter().map(|text| evaluate(object, text));
+        for outcome in current.chain(check.ready.iter().map(|test| run(object, test))) {
+            if let (false, reason) = outcome? {
+                return Ok(Health::Waiting(reason));
+            }
+        }
+        Ok(Health::Ready)
+    };
+    judge().unwrap_or_else(|undecided: Health| undecided)
+}
+
+/// Whether a test holds, and what it found. The error is the verdict if there is no telling.
+type Outcome = Result<(bool, String), Health>;
+
+fn run(object: &Value, test: &HealthTest) -> Outcome {
+    match &test.expression {
+        Some(text) => evaluate(object, text),
+        None => Ok((holds(object, test), describe(object, test))),
     }
-    match check.ready.iter().find(|test| !holds(object, test)) {
-        Some(test) => Health::Waiting(describe(object, test)),
-        None => Health::Ready,
+}
+
+fn evaluate(object: &Value, text: &str) -> Outcome {
+    let shown = Vec::from_iter(text.split_whitespace()).join(" ");
+    match Expression::parse(text).and_then(|it| it.holds(object)) {
+        Ok(answer) => Ok((answer, format!("`{shown}` is {answer}"))),
+        // A new object has no status yet.
+        Err(Error::Undecided(why)) => {
+            Err(Health::Waiting(format!("`{shown}` has no answer: {why}")))
+        }
+        Err(error) => Err(Health::Failed(format!("`{shown}` cannot be used: {error}"))),
     }
 }
 

@@ -172,3 +172,39 @@ fn pod_that_cannot_start_gives_its_own_reason() {
         assert_eq!(of(&id, &json!({"status": status}), &[]), expected);
     }
 }
+
+#[test]
+fn rule_18_expressions_are_asked_in_fluxs_order() {
+    let rule = |api_version: &str| {
+        json!([{
+            "apiVersion": api_version, "kind": "Database",
+            "inProgress": "has(status.busy)",
+            "failed": "status.phase == 'Broken'",
+            "current": "status.phase == 'Up'",
+            "ready": [{"expression": "status.copies == spec.replicas"}],
+        }])
+    };
+    for (status, expected) in [
+        (json!({}), "waiting"),
+        (json!({"phase": "Broken", "busy": 1}), "waiting"),
+        (json!({"phase": "Broken"}), "failed"),
+        (json!({"phase": "Starting", "copies": 2}), "waiting"),
+        (json!({"phase": "Up", "copies": 1}), "waiting"),
+        (
+            json!({"phase": "Up", "copies": 2, "observedGeneration": 1}),
+            "waiting",
+        ),
+        (json!({"phase": "Up", "copies": 2}), "ready"),
+    ] {
+        let kind = "example.com/v1 Database";
+        assert_eq!(
+            verdict(kind, status.clone(), rule("example.com/v2")),
+            expected,
+            "{status}"
+        );
+    }
+    assert_eq!(
+        verdict("example.com/v1 Database", json!({}), rule("v1")),
+        "ready"
+    );
+}

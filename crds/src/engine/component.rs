@@ -1,10 +1,12 @@
 //! A component of an Engine: one chart, with the settings for rendering, applying and pruning it.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, JSON_POINTER, any_object, any_value};
-use crate::{ChartRef, HealthCheck, Patch, Values, ValuesFrom};
+use crate::{ChartRef, HealthCheck, Patch, SubstituteFrom, Values, ValuesFrom};
 
 /// One chart of the platform, with a record of its own.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -80,6 +82,15 @@ pub struct Component {
     /// Makes the component's record a target for an autoscaler.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale: Option<Scale>,
+    /// ConfigMaps and Secrets with variables. They win over all of the engine's, and a later one wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub substitute_from: Vec<SubstituteFrom>,
+    /// Variables for `${NAME}` in its manifests, unless it is a chart. They win over all others.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub substitute: BTreeMap<String, String>,
+    /// Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_namespace: Option<bool>,
 }
 
 impl Component {

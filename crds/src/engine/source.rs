@@ -69,7 +69,10 @@ pub enum ChartRef {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RepositoryChart {
+    /// Both this and `repository` are empty where only an included chart's `version` is overridden.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub repository: String,
     /// A version or a range. Default: the highest that is not a pre-release.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,7 +1,8 @@
-//! Refuses an Engine or a values file that is encrypted with SOPS.
+//! Refuses what is encrypted with SOPS in a place where nothing is decrypted: an Engine, a chart's
+//! own values, or those in a ConfigMap or Secret.
 //!
-//! Nothing here decrypts, so its ciphertext would be applied as if it were the values. The renderer
-//! does the same for manifests.
+//! Its ciphertext would be applied as if it were the values. The renderer does the same for a
+//! chart's manifests.
 
 use crate::Error;
 
@@ -13,7 +14,7 @@ pub(crate) fn refuse(label: &str, text: &str) -> Result<(), Error> {
         return Ok(());
     }
     Err(Error::Invalid(format!(
-        "{label} is encrypted with SOPS, which secateur does not decrypt; \
-         decrypt it first, or keep its content in a Secret and use valuesFrom"
+        "{label} is encrypted with SOPS, but only plain manifests and valuesFiles are decrypted; \
+         move its secret values to one of those"
     )))
 }

@@ -4,7 +4,7 @@
 //! It also decides which fields the lower one may not set, since whoever can write to a repository
 //! must not gain rights on the cluster by it.
 
-use secateur_crds::{ChartRef, Component, EngineSpec, Prune, Receiver};
+use secateur_crds::{ChartRef, Component, EngineSpec, Prune, Receiver, RepositoryChart};
 use secateur_renderer::merge_values;
 
 use crate::validate::FieldError;
@@ -55,6 +55,9 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         values_files: [base.values_files, over.values_files].concat(),
         values_from: [base.values_from, over.values_from].concat(),
         values: base.values,
+        decryption: over.decryption.or(base.decryption),
+        substitute_from: [base.substitute_from, over.substitute_from].concat(),
+        substitute: base.substitute.into_iter().chain(over.substitute).collect(),
         components: base.components,
     }
 }
@@ -70,7 +73,7 @@ fn component(mut base: Component, over: Component) -> Component {
     merge_values(&mut base.values, over.values);
     Component {
         name: base.name,
-        chart: over.chart.or(base.chart),
+        chart: chart(base.chart, over.chart),
         enabled: over.enabled.or(base.enabled),
         externally_managed: over.externally_managed.or(base.externally_managed),
         suspend: over.suspend.or(base.suspend),
@@ -88,6 +91,33 @@ fn component(mut base: Component, over: Component) -> Component {
         patches: [base.patches, over.patches].concat(),
         health_checks: [base.health_checks, over.health_checks].concat(),
         scale: over.scale.or(base.scale),
+        create_namespace: over.create_namespace.or(base.create_namespace),
+        substitute_from: [base.substitute_from, over.substitute_from].concat(),
+        substitute: base.substitute.into_iter().chain(over.substitute).collect(),
+    }
+}
+
+/// A chart that has only a `version` keeps the name and the place of the one below.
+fn chart(base: Option<ChartRef>, over: Option<ChartRef>) -> Option<ChartRef> {
+    let version = match &over {
+        Some(ChartRef::Repository(it)) if it.name.is_empty() => it.version.clone(),
+        _ => None,
+    };
+    match (base, version) {
+        (Some(ChartRef::Repository(mut below)), Some(version)) => {
+            below.version = Some(version);
+            Some(ChartRef::Repository(below))
+        }
+        (Some(ChartRef::Location(url)), Some(version)) if url.starts_with("oci://") => {
+            let (repository, last) = url.rsplit_once('/').unwrap_or_default();
+            Some(ChartRef::Repository(RepositoryChart {
+                name: last.split([':', '@']).next().unwrap_or(last).to_owned(),
+                repository: repository.to_owned(),
+                version: Some(version),
+                secret_ref: None,
+            }))
+        }
+        (base, _) => over.or(base),
     }
 }
 
@@ -148,6 +178,11 @@ pub(crate) fn widening_field(included: &EngineSpec, over: &EngineSpec) -> Option
 /// Makes paths that start at `folder` start at the source's top.
 pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
     let mut paths: Vec<&mut String> = spec.values_files.iter_mut().collect();
+    paths.extend(
+        spec.include
+            .as_mut()
+            .filter(|it| !it.starts_with("cluster:")),
+    );
     for component in &mut spec.components {
         paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
         if let Some(ChartRef::Location(path)) = &mut component.chart {

@@ -1,4 +1,4 @@
-//! Leaves out the components whose `valuesFrom` objects one of their dependencies may yet bring.
+//! Leaves out the components whose `valuesFrom` or `substituteFrom` objects one of their dependencies may yet bring.
 //!
 //! The applier takes the rest of the release first, and has it loaded again once those objects have
 //! come. See rule 30 in docs/safety-rules.md.
@@ -36,6 +36,18 @@ fn first_missing(
         let data = reader.data(source.kind, namespace, &source.name)?;
         if !data.is_some_and(|data| data.contains_key(source.values_key())) {
             return Ok(Some(source.clone()));
+        }
+    }
+    let sources = component.substitute_from.iter();
+    for source in sources.filter(|it| !it.optional() && !component.depends_on.is_empty()) {
+        if reader.data(source.kind, namespace, &source.name)?.is_none() {
+            return Ok(Some(ValuesFrom {
+                kind: source.kind,
+                name: source.name.clone(),
+                values_key: None,
+                target_path: None,
+                optional: None,
+            }));
         }
     }
     Ok(None)

@@ -58,7 +58,7 @@ fn from_tree(
     }
     let files = tree.files(path)?;
     if !files.contains_key("Chart.yaml") {
-        return manifests::plain(&label, files, inputs.notes);
+        return manifests::plain(inputs, &label, files);
     }
     check_values(inputs, &label, &files)?;
     let lock = ["Chart.lock", "requirements.lock"]

@@ -4,13 +4,14 @@
 //! [`LoadContext`] has further methods in `locate`, which finds the source, and in `include`. They
 //! all block.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use secateur_crds::{Engine, EngineSpec};
 use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
-use super::budget::Budget;
+use super::decryption::Keyring;
 use super::inputs::{Inputs, no_source};
 use super::request::{Origin, Request};
 use super::{include, locate};
@@ -154,6 +155,7 @@ impl LoadContext {
     }
 
     pub(crate) fn inputs<'a>(&'a self, draft: &'a Draft) -> Inputs<'a> {
+        let decryption = draft.engine.spec.decryption.as_ref();
         Inputs {
             tree: draft.tree.as_ref(),
             fetcher: &self.fetcher,
@@ -163,7 +165,9 @@ impl LoadContext {
             notes: &self.notes,
             answers: &self.answers,
             charts: AnswerCache::keeping(),
-            budget: Budget::default(),
+            budget: Arc::default(),
+            keyring: Arc::new(Keyring::new(decryption.map(|it| &*it.secret_ref.name))),
+            secrets: Mutex::default(),
         }
     }
 

@@ -1,12 +1,14 @@
 //! Works in an Engine's `include`: reads the document that it names, and lays the including spec
 //! over it. A cluster's Engine can thus stay small while the list of components lives in git.
+//! That document may include another in turn.
 
 use std::path::Path;
 
-use secateur_crds::{Engine, EngineSpec};
+use secateur_crds::{Engine, EngineSpec, GitSource};
 use secateur_source::Tree;
 
 use super::context::{Draft, LoadContext, RootDocument};
+use super::inputs::no_source;
 use super::locate;
 use super::request::Origin;
 use crate::document::Document;
@@ -15,12 +17,20 @@ use crate::formats::{Definition, overlay};
 use crate::validate::FieldError;
 use crate::{Error, validate};
 
+const DEEPEST: usize = 8;
+
 impl LoadContext {
-    pub(crate) fn include(
+    pub(crate) fn include(&self, engine: Engine, path: &str, tree: Tree) -> Result<Draft, Error> {
+        self.include_at(engine, path, tree, 1)
+    }
+
+    /// `engine` already lies over the `depth - 1` Engines between it and the one at `path`.
+    fn include_at(
         &self,
         mut engine: Engine,
         path: &str,
         tree: Tree,
+        depth: usize,
     ) -> Result<Draft, Error> {
         let live = site::live_name(path).map(|it| Site::read(self.reader.as_ref(), it));
         let live = live.transpose()?;
@@ -62,12 +72,22 @@ impl LoadContext {
             }
             Definition::Engine(included) => {
                 restrict(&included.spec)?;
-                self.included(*included, &document, path, &over, tree)?
+                self.included(*included, path, &over, tree)?
             }
         };
         let name = engine.metadata.name.take().filter(|name| !name.is_empty());
         engine.metadata.name = name.or(draft.engine.metadata.name);
+        let next = draft.engine.spec.include.take();
         engine.spec = overlay::spec(draft.engine.spec, over);
+        if let Some(next) = next {
+            if depth == DEEPEST {
+                let problem = format!("includes are nested past the limit of {DEEPEST}");
+                let advice = "see whether an Engine includes itself, by way of others or not";
+                return Err(document.error(FieldError::new("spec.include", problem, advice)));
+            }
+            let tree = draft.tree.ok_or_else(|| no_source(&next))?;
+            return self.include_at(engine, &next, tree, depth + 1);
+        }
         validate::whole(&engine).map_err(|fault| {
             Error::Invalid(format!("{}: {}", document.label(), Error::from(fault)))
         })?;
@@ -78,15 +98,10 @@ impl LoadContext {
     fn included(
         &self,
         mut engine: Engine,
-        document: &Document,
         path: &str,
         over: &EngineSpec,
         mut tree: Tree,
     ) -> Result<Draft, Error> {
-        if engine.spec.include.is_some() {
-            let (problem, advice) = ("an included Engine cannot include another", "remove it");
-            return Err(document.error(FieldError::new("spec.include", problem, advice)));
-        }
         if engine.spec.source.is_none() {
             if let Some((folder, _)) = path.rsplit_once('/') {
                 overlay::rebase(&mut engine.spec, folder);
@@ -105,14 +120,34 @@ impl LoadContext {
     }
 }
 
-/// Whether a file with no source of its own gets one from the file that it includes.
+/// Whether a file with no source of its own gets one from a file that it includes.
 pub(crate) fn brings_source(root: &RootDocument, folder: &Path) -> Result<bool, Error> {
-    let Some(path) = root.spec().and_then(|spec| spec.include.as_ref()) else {
-        return Ok(false);
-    };
-    if site::live_name(path).is_some() {
-        return Ok(false);
+    let read = |path: &str| locate::read_file(&folder.join(path));
+    Ok(first_source(root, read)?.is_some())
+}
+
+/// The source of the Engine, or else of the nearest one that it includes. `read` takes a path from
+/// the Engine's own folder.
+pub(crate) fn first_source(
+    root: &RootDocument,
+    read: impl Fn(&str) -> Result<Document, Error>,
+) -> Result<Option<GitSource>, Error> {
+    let mut spec = root.spec().cloned().unwrap_or_default();
+    for _ in 0..DEEPEST {
+        let include = spec
+            .include
+            .take()
+            .filter(|it| site::live_name(it).is_none());
+        let (None, Some(path)) = (&spec.source, include) else {
+            break;
+        };
+        spec = RootDocument::of(read(&path)?)?
+            .spec()
+            .cloned()
+            .unwrap_or_default();
+        if let Some((folder, _)) = path.rsplit_once('/') {
+            overlay::rebase(&mut spec, folder);
+        }
     }
-    let included = RootDocument::of(locate::read_file(&folder.join(path))?)?;
-    Ok(included.spec().is_some_and(|spec| spec.source.is_some()))
+    Ok(spec.source.map(|source| source.git))
 }

@@ -1,6 +1,7 @@
 //! The view of a load that the code for charts, values and manifests gets, once the Engine is
 //! final.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use secateur_renderer::Chart;
@@ -8,6 +9,7 @@ use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
 use super::budget::Budget;
+use super::decryption::Keyring;
 use crate::Error;
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
@@ -22,12 +24,43 @@ pub(crate) struct Inputs<'a> {
     pub(crate) namespace: &'a str,
     pub(crate) notes: &'a Notes,
     pub(crate) answers: &'a FixedAnswers,
-    /// Components that name the same chart share one copy of it.
-    pub(crate) charts: AnswerCache<Chart>,
-    pub(crate) budget: Budget,
+    /// Components that name the same chart share one copy of it, and of the secrets in it.
+    pub(crate) charts: AnswerCache<(Chart, Vec<String>)>,
+    pub(crate) budget: Arc<Budget>,
+    pub(crate) keyring: Arc<Keyring<'a>>,
+    /// What was decrypted through this view. See [`gathering`](Self::gathering).
+    pub(crate) secrets: Mutex<Vec<String>>,
 }
 
 impl Inputs<'_> {
+    /// What `read` gives, with the secret values of the files that it decrypted.
+    pub(crate) fn gathering<T>(
+        &self,
+        read: impl FnOnce(&Self) -> Result<T, Error>,
+    ) -> Result<(T, Vec<String>), Error> {
+        let view = Self {
+            charts: self.charts.clone(),
+            budget: self.budget.clone(),
+            keyring: self.keyring.clone(),
+            secrets: Mutex::default(),
+            ..*self
+        };
+        let read = read(&view)?;
+        Ok((
+            read,
+            view.secrets
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner),
+        ))
+    }
+
+    pub(crate) fn add_secrets(&self, secrets: Vec<String>) {
+        self.secrets
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(secrets);
+    }
+
     /// The tree in which to look for `path`.
     pub(crate) fn tree(&self, path: &str) -> Result<&Tree, Error> {
         self.tree.ok_or_else(|| no_source(path))

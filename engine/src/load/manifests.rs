@@ -1,5 +1,5 @@
 //! Reads the files that are applied without templating: a folder of plain manifests, and a
-//! component's `crds`. They are only decoded here; the renderer parses them.
+//! component's `crds`. They are only decoded and decrypted here; the renderer parses them.
 
 use bytes::Bytes;
 use secateur_renderer::{Chart, Files, Weight, manifest_files};
@@ -8,11 +8,10 @@ use secateur_source::Kind;
 use super::inputs::Inputs;
 use crate::Error;
 use crate::document::text;
-use crate::notes::Notes;
 
 /// A folder that has no Chart.yaml.
-pub(crate) fn plain(label: &str, files: Files, notes: &Notes) -> Result<Chart, Error> {
-    Ok(Chart::from_files(label, in_folder(label, files, notes)?)?)
+pub(crate) fn plain(inputs: &Inputs<'_>, label: &str, files: Files) -> Result<Chart, Error> {
+    Ok(Chart::from_files(label, in_folder(inputs, label, files)?)?)
 }
 
 /// The manifests in folders and files of CRDs, by their paths in the source.
@@ -23,14 +22,14 @@ pub(crate) fn crds(inputs: &Inputs<'_>, paths: &[String]) -> Result<Files, Error
         if tree.kind(path)? == Kind::File {
             let mut bytes = tree.read(path)?;
             inputs.budget.charge(bytes.len())?;
-            tidy(&tree.label(path), &mut bytes, inputs.notes)?;
+            tidy(inputs, &tree.label(path), &mut bytes)?;
             all.insert(path.clone(), bytes);
         } else {
             let folder = path.trim_end_matches('/');
             let label = tree.label(path);
             let files = tree.files(path)?;
             inputs.budget.charge(files.weight())?;
-            let files = in_folder(&label, files, inputs.notes)?;
+            let files = in_folder(inputs, &label, files)?;
             if files.is_empty() {
                 return Err(Error::Invalid(format!(
                     "{label} is empty; remove it from `crds` if that is meant"
@@ -43,23 +42,24 @@ pub(crate) fn crds(inputs: &Inputs<'_>, paths: &[String]) -> Result<Files, Error
     Ok(all)
 }
 
-fn in_folder(label: &str, files: Files, notes: &Notes) -> Result<Files, Error> {
+fn in_folder(inputs: &Inputs<'_>, label: &str, files: Files) -> Result<Files, Error> {
     let mut manifests = manifest_files(label, files)?;
     for (path, bytes) in &mut manifests {
         tidy(
+            inputs,
             &format!("{}/{path}", label.trim_end_matches('/')),
             bytes,
-            notes,
         )?;
     }
     Ok(manifests)
 }
 
-fn tidy(label: &str, bytes: &mut Bytes, notes: &Notes) -> Result<(), Error> {
+fn tidy(inputs: &Inputs<'_>, label: &str, bytes: &mut Bytes) -> Result<(), Error> {
     let text = text::decode(label, bytes)?;
-    notes.add_if_blank(label, &text);
+    inputs.notes.add_if_blank(label, &text);
     if text.as_bytes() != *bytes {
         *bytes = text.into_owned().into();
     }
+    *bytes = inputs.decrypt(label, bytes.clone())?;
     Ok(())
 }

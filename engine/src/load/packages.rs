@@ -11,7 +11,7 @@ use secateur_renderer::{Chart, Files, Package, Weight};
 use super::context::Draft;
 use super::inputs::Inputs;
 use super::values::MergedValues;
-use super::{charts, manifests};
+use super::{charts, manifests, variables};
 use crate::Error;
 
 /// Most of the time goes in waiting for registries.
@@ -87,21 +87,33 @@ pub(crate) fn one(
         .as_ref()
         .and_then(|adapter| adapter.chart(component));
     let charged = |chart: Chart| inputs.budget.charge(chart.weight()).map(|()| chart);
-    let chart = match (provided, &component.chart) {
-        (Some(chart), _) => charged(chart?)?,
+    let (chart, secrets) = match (provided, &component.chart) {
+        (Some(chart), _) => (charged(chart?)?, Vec::new()),
         (None, Some(chart)) => {
-            let read = || charged(charts::load(inputs, chart)?);
-            inputs.charts.first(chart, read)?
+            let read = || inputs.gathering(|inputs| charged(charts::load(inputs, chart)?));
+            let (chart, mut secrets) = inputs.charts.first(chart, read)?;
+            inputs
+                .budget
+                .charge(secrets.iter().map(String::len).sum())?;
+            let spec = &draft.engine.spec;
+            (
+                variables::in_chart(inputs, spec, component, chart, &mut secrets)?,
+                secrets,
+            )
         }
-        (None, None) => Chart::from_files(&component.name, Files::new())?,
+        (None, None) => (
+            Chart::from_files(&component.name, Files::new())?,
+            Vec::new(),
+        ),
     };
     let mut layers = shared.clone();
     let (files, objects) = (&component.values_files, &component.values_from);
     layers.add(inputs, files, objects, &component.values)?;
+    let (crds, in_crds) = inputs.gathering(|inputs| manifests::crds(inputs, &component.crds))?;
     Ok(Package {
         chart,
         values: layers.values,
-        crds: manifests::crds(inputs, &component.crds)?,
-        secrets: layers.secrets,
+        crds,
+        secrets: [layers.secrets, secrets, in_crds].concat(),
     })
 }

@@ -1,7 +1,7 @@
 //! Merges a component's values. The Engine's come first and then the component's own, and each
 //! level has files, then ConfigMaps and Secrets, then inline values. A later one wins.
 //!
-//! Texts from Secrets are also listed, so that the renderer can keep them out of its errors.
+//! Texts from Secrets and encrypted files are also listed, so that the renderer can keep them out of its errors.
 
 use secateur_crds::{Values, ValuesFrom, ValuesKind};
 use secateur_renderer::{Weight, merge_values};
@@ -9,12 +9,13 @@ use serde_json::Value;
 
 use super::inputs::Inputs;
 use crate::Error;
+use crate::document::text;
 use crate::document::values::parse;
 use crate::reader::ClusterReader;
 
 const TARGET_PATH_DEPTH: usize = 64;
 
-/// Values merged so far, and every text in them that came from a Secret.
+/// Values merged so far, and every text in them that came from a Secret or was encrypted.
 #[derive(Clone, Default)]
 pub(crate) struct MergedValues {
     pub(crate) values: Values,
@@ -34,7 +35,15 @@ impl MergedValues {
             let tree = inputs.tree(path)?;
             let bytes = tree.read(path)?;
             inputs.budget.charge(bytes.len())?;
-            let values = parse(&tree.label(path), &bytes, Some(inputs.notes))?;
+            let label = tree.label(path);
+            let text = text::decode(&label, &bytes)?.into_owned();
+            let (plain, secrets) = inputs.gathering(|it| it.decrypt(&label, text.into()))?;
+            let values = if secrets.is_empty() {
+                parse(&label, &plain, Some(inputs.notes))?
+            } else {
+                parse_secret(&label, &plain)?
+            };
+            self.secrets.extend(secrets);
             self.merge(inputs, values)?;
         }
         if let Some(reader) = inputs.reader {
@@ -136,7 +145,7 @@ fn split_path(path: &str) -> Vec<String> {
     keys
 }
 
-fn collect_texts(value: &Value, texts: &mut Vec<String>) {
+pub(crate) fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     match value {
         Value::String(text) if !text.is_empty() => texts.push(text.clone()),
         Value::Number(number) => texts.push(number.to_string()),

@@ -1,6 +1,18 @@
 //! Kubernetes' rules for names, so that a bad one is refused before the API server would refuse it
 //! in the middle of a release. Also the "did you mean" of our errors.
 
+use super::FieldError;
+
+/// Checks the name of a ConfigMap or Secret that an Engine reads.
+pub(crate) fn of_input(path: &str, kind: &str, name: &str) -> Result<(), FieldError> {
+    if is_subdomain(name) {
+        return Ok(());
+    }
+    let problem = format!("`{name}` cannot be the name of a {kind}");
+    let advice = "give the name alone; it is read from targetNamespace";
+    Err(FieldError::new(path, problem, advice))
+}
+
 pub(crate) fn is_label(name: &str) -> bool {
     name.len() <= 63 && is_dns_part(name)
 }

@@ -69,5 +69,74 @@ async fn engine_on_a_cluster_reads_no_path_without_a_source() {
 async fn engine_cannot_include_itself() {
     let folder = Folder::new();
     let refusal = folder.refusal(&folder.engine("include: engine.yaml")).await;
-    assert_says(&refusal, &["cannot include another"]);
+    assert_says(&refusal, &["nested past the limit of 8"]);
+}
+
+#[tokio::test]
+async fn includes_nest_eight_deep_and_each_starts_at_its_own_folder() {
+    let folder = Folder::new();
+    for depth in 1..8 {
+        let spec = format!("{{include: d/engine.yaml, values: {{top: {depth}, at{depth}: true}}}}");
+        folder.write(
+            &format!("{}engine.yaml", "d/".repeat(depth)),
+            format!("{HEAD}spec: {spec}"),
+        );
+    }
+    let last = "d/".repeat(8);
+    folder.chart(&format!("{last}web"), "web");
+    folder.write(
+        &format!("{last}engine.yaml"),
+        format!("{HEAD}spec: {{components: [{{name: web, chart: web}}]}}"),
+    );
+    let resolved = folder.load(&folder.engine("include: d/engine.yaml")).await;
+    let web = &resolved.packages["web"];
+    assert_eq!(
+        (names(web), web.values.len(), &web.values["top"]),
+        (vec!["web".to_owned()], 8, &json!(1))
+    );
+}
+
+#[tokio::test]
+async fn nested_include_cannot_widen_rights_either() {
+    let folder = Folder::new();
+    folder.write(
+        "prod/engine.yaml",
+        format!("{HEAD}spec: {{include: ../base.yaml}}"),
+    );
+    folder.write(
+        "base.yaml",
+        format!("{HEAD}spec: {{serviceAccountName: admin}}"),
+    );
+    assert_says(
+        &folder.refusal(&in_cluster(&folder)).await,
+        &["cannot set serviceAccountName"],
+    );
+}
+
+#[tokio::test]
+async fn including_engine_may_give_only_a_charts_version() {
+    let folder = Folder::new();
+    let request =
+        folder.engine("include: base.yaml\ncomponents: [{name: web, chart: {version: 2.0.0}}]");
+    let below = |chart| {
+        folder.write(
+            "base.yaml",
+            format!("{HEAD}spec: {{components: [{{name: web, chart: {chart}}}]}}"),
+        )
+    };
+    for chart in [
+        "{name: web, repository: 'oci://localhost:1/charts', version: 1.0.0}",
+        "'oci://localhost:1/charts/web:1.0.0'",
+    ] {
+        below(chart);
+        let engine = folder.loader().engine(&request).await.unwrap();
+        let expected =
+            json!({"name": "web", "repository": "oci://localhost:1/charts", "version": "2.0.0"});
+        assert_eq!(json!(engine.spec.components[0].chart), expected);
+    }
+    below("charts/web");
+    assert_says(
+        &folder.refusal(&request).await,
+        &["`web` has only a version"],
+    );
 }

@@ -9,3 +9,4 @@ mod reading;
 mod repositories;
 mod revisions;
 mod validating;
+mod variables;

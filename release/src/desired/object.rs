@@ -18,7 +18,7 @@ use crate::error::{Fault, Result};
 use crate::{hash, manifest};
 
 /// The annotation of an object that is never updated, and yet is pruned like any other.
-const CREATE_ONCE: &str = "secateur.dev/create-once";
+pub(super) const CREATE_ONCE: &str = "secateur.dev/create-once";
 
 /// One object or hook that a release wants on the cluster.
 #[derive(Clone, Debug)]

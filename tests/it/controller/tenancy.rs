@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 use std::fs;
 use std::net::TcpListener;
 
-use super::rig::{Replica, Tenant};
-use crate::support::{Api, assert_says, config_map, eventually};
+use super::rig::{Hub, Replica, Tenant};
+use crate::support::{Api, Run, assert_says, config_map, eventually};
 
 #[test]
 fn every_read_and_write_of_a_tenant_is_made_as_its_account() {
@@ -143,4 +143,35 @@ fn remote_cluster_is_installed_and_watched_but_no_plugin_or_file_is_used() {
     });
     shop.delete(&shop.resource);
     eventually("it is pruned", || remote.get(&web).is_none());
+}
+
+#[test]
+fn tenant_decrypts_with_its_own_secret_and_never_with_the_controllers_key() {
+    let shop = Tenant::new("decrypting");
+    let tool = |program: &str, arguments: &[&str]| {
+        Run::of(shop.program(program).args(arguments))
+            .exits(0)
+            .stdout
+    };
+    let key = tool("age-keygen", &[]);
+    let recipient = key.lines().find_map(|it| it.strip_prefix("# public key: "));
+    shop.write("web/a.yaml", config_map("web", "first-password"));
+    tool(
+        "sops",
+        &["encrypt", "-i", "--age", recipient.unwrap(), "web/a.yaml"],
+    );
+    shop.commit("v1");
+    let controller =
+        Replica::with_variables(Hub::shared(), &shop.name, "", &[("SOPS_AGE_KEY", &key)]);
+    shop.declare(json!({}));
+    assert_says(&shop.becomes("Invalid"), &["web/a.yaml", "there is no key"]);
+    shop.declare(json!({"decryption": {"secretRef": {"name": "keys"}}}));
+    assert_says(&shop.becomes("NotFound"), &["decrypting/keys"]);
+    shop.secret("keys", json!({"team.agekey": key}));
+    shop.gets("web", "first-password");
+    let shown = [controller.log(), shop.events(), shop.status().to_string()].concat();
+    assert!(
+        !shown.contains("-password") && !shown.contains("AGE-SECRET"),
+        "{shown}"
+    );
 }

@@ -7,8 +7,8 @@ use secateur_source::{Tree, WorkTree};
 
 use super::Revision;
 use crate::load::context::{LoadContext, RootDocument};
-use crate::load::locate;
 use crate::load::request::Origin;
+use crate::load::{include, locate};
 use crate::{Error, Request, Resolved};
 
 const SHORT_ID: usize = 12;
@@ -130,14 +130,7 @@ impl Side {
 }
 
 fn source_of(root: &RootDocument, folder: &Tree) -> Result<Option<GitSource>, Error> {
-    let own = |root: &RootDocument| Some(root.spec()?.source.as_ref()?.git.clone());
-    match (
-        own(root),
-        root.spec().and_then(|spec| spec.include.as_ref()),
-    ) {
-        (None, Some(path)) => Ok(own(&RootDocument::of(locate::read_in(folder, path)?)?)),
-        (git, _) => Ok(git),
-    }
+    include::first_source(root, |path| locate::read_in(folder, path))
 }
 
 pub(super) fn shown(revision: &Revision) -> String {

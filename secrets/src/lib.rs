@@ -1,0 +1,70 @@
+//! Decrypts the files that SOPS writes: YAML, JSON, dotenv, INI and binary.
+//!
+//! [`decrypt`] takes a file's name and bytes, and gives its plain bytes. It opens age keys itself,
+//! and leaves every other kind to the user's `sops` program. Where there is no key, [`disguise`]
+//! gives the same file with a placeholder for each value. Nothing here writes to a disk, and no error
+//! quotes a value.
+//!
+//! `formats` reads a file into trees and writes them out again. `values` decrypts a tree and checks
+//! its MAC, with the data key that `keys` finds in its `metadata`.
+
+mod error;
+mod formats;
+mod keys;
+mod metadata;
+mod program;
+mod tree;
+mod values;
+
+pub use error::Error;
+pub use keys::Keys;
+
+use error::Problem;
+use formats::{File, Sealed};
+
+/// A file as it was before it was encrypted, without its comments.
+#[non_exhaustive]
+pub struct Plain {
+    pub bytes: Vec<u8>,
+    /// The texts and numbers that were encrypted, which no output may show.
+    pub secrets: Vec<String>,
+}
+
+/// `None` if the file is not encrypted. `name` is for errors, and its extension tells a binary file
+/// from JSON.
+pub fn decrypt(name: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Plain>, Error> {
+    rewrite(name, bytes, |sealed, secrets| {
+        match keys.data_key(&sealed.metadata) {
+            Ok(key) => values::decrypt(sealed, &key, secrets),
+            Err(problem) if keys.may_run_sops() && sealed.metadata.needs_sops() => {
+                program::decrypt(sealed, secrets, problem)
+            }
+            Err(problem) => Err(problem),
+        }
+    })
+}
+
+/// Like [`decrypt`], with a placeholder for each value. It changes when the ciphertext does, so two
+/// revisions can be compared. The result must never be applied.
+pub fn disguise(name: &str, bytes: &[u8]) -> Result<Option<Plain>, Error> {
+    rewrite(name, bytes, values::disguise)
+}
+
+fn rewrite(
+    name: &str,
+    bytes: &[u8],
+    mut open: impl FnMut(&mut Sealed, &mut Vec<String>) -> Result<(), Problem>,
+) -> Result<Option<Plain>, Error> {
+    let mut work = || {
+        let Some(mut file) = File::read(name, bytes)? else {
+            return Ok(None);
+        };
+        let mut secrets = Vec::new();
+        for sealed in &mut file.sealed {
+            open(sealed, &mut secrets)?;
+        }
+        let bytes = file.write();
+        Ok(Some(Plain { bytes, secrets }))
+    };
+    work().map_err(|problem| Error::new(name, problem))
+}
