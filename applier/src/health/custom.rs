@@ -14,12 +14,12 @@ use super::{Health, NOT_OBSERVED, condition, explain, is_behind, is_true, short_
 /// The `healthChecks` rule that applies to this object, if any.
 pub(super) fn check_for<'a>(id: &ObjectId, checks: &'a [HealthCheck]) -> Option<&'a HealthCheck> {
     let matching = checks.iter().filter(|check| {
-        check.kind == id.kind.kind
+        (check.kind == id.kind.kind || check.kind.is_empty())
             && check.group().is_none_or(|group| group == id.kind.group)
             && check.name.as_ref().is_none_or(|name| *name == id.name)
     });
-    // A rule for one object wins over one for its kind.
-    matching.min_by_key(|check| check.name.is_none())
+    // A rule for one object wins over one for its kind, and that over one for its group.
+    matching.min_by_key(|check| (check.name.is_none(), check.kind.is_empty()))
 }
 
 /// Waiting while `inProgress` holds, then failed if any `failed` test does, and otherwise ready once

@@ -208,3 +208,18 @@ fn rule_18_expressions_are_asked_in_fluxs_order() {
         "ready"
     );
 }
+
+#[test]
+fn rule_18_rule_for_a_kind_wins_over_one_for_its_group() {
+    let rules = json!([
+        {"apiVersion": "example.com/v1", "current": "false"},
+        {"kind": "Database", "failed": "true"},
+    ]);
+    for (kind, expected) in [
+        ("example.com/v1 Database", "failed"),
+        ("example.com/v1 Queue", "waiting"),
+        ("example.org/v1 Queue", "ready"),
+    ] {
+        assert_eq!(verdict(kind, json!({}), rules.clone()), expected, "{kind}");
+    }
+}

@@ -96,7 +96,7 @@ spec:
                             nullable: true
                             type: string
                           kind:
-                            description: The kind of the objects.
+                            description: The kind of the objects. Without it, every kind of their group.
                             type: string
                           name:
                             description: 'Their name. Default: any.'
@@ -149,8 +149,6 @@ spec:
                               - message: give condition and status, or path with equals or equalsPath
                                 rule: 'has(self.condition) ? !has(self.path) && !has(self.equalsPath) : !has(self.status)'
                             type: array
-                        required:
-                        - kind
                         type: object
                       type: array
                     ignoreFields:

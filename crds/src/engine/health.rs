@@ -13,7 +13,8 @@ use crate::schema::{JSON_POINTER, any_value};
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
 pub struct HealthCheck {
-    /// The kind of the objects.
+    /// The kind of the objects. Without it, every kind of their group.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kind: String,
     /// Their API group. Default: any.
     #[serde(skip_serializing_if = "Option::is_none")]

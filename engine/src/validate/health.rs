@@ -16,6 +16,14 @@ pub(super) fn check(at: &str, component: &str, check: &HealthCheck) -> Result<()
             advice,
         ));
     }
+    if check.kind.is_empty() && check.group().is_none() {
+        let advice = "add `kind`, or `group` for all the kinds of one";
+        return Err(FieldError::new(
+            at,
+            format!("{subject} has no kind"),
+            advice,
+        ));
+    }
     if check.group.is_some() && check.api_version.is_some() {
         let problem = format!("{subject} has both `group` and `apiVersion`");
         return Err(FieldError::new(at, problem, "remove one"));

@@ -98,6 +98,7 @@ async fn mistakes_are_named() {
             "decryption: {secretRef: {name: a/b}}".to_owned(),
             "`a/b` cannot be the name of a Secret",
         ),
+        (check("name: b").replace("kind: A, ", ""), "has no kind"),
         (check("current: 'status.'"), "CEL expression in `current`"),
         (check("failed: 'now() > 1'"), "`now` is not supported"),
         (
