@@ -28,7 +28,7 @@ pub use formats::mce::site::Operator;
 pub use formats::mce::upgrade_values;
 pub use load::{
     Compared, Comparison, Edition, History, Lineage, Loader, PastRelease, Request,
-    with_chart_version,
+    build_kustomization, with_chart_version,
 };
 pub use precondition::Precondition;
 pub use resolved::Resolved;

@@ -1,8 +1,41 @@
-//! Changes rendered manifests in the ways that Kustomize and Flux define.
+//! From a Kustomize folder to manifests, byte for byte as Kustomize 5.8.1 builds them.
 //!
-//! Patches let a user adjust what a chart renders without forking the chart. The release crate
-//! calls [`patches::apply`] on a component's manifests straight after rendering, before they get
-//! their labels and hashes. Nothing here talks to a cluster, so the merge keys of built-in kinds
-//! come from a table and not from the server's schema.
+//! Give [`build`] a [`Host`], which reads files and fetches what is remote. `kustomization` parses
+//! each folder's file into generators and transformers, and `build` walks the bases and runs them on
+//! a `set` of objects. Once all are gathered, generated objects get their hashes, `references`
+//! follows every rename, and `vars` fills in variables. Objects are trees of `node`s, which keep
+//! each scalar as it was written.
+//!
+//! [`patches::apply`] is for a component's own `patches`, after any kind of render.
+//!
+//! Nothing here talks to a cluster or runs a program.
 
+mod budget;
+mod build;
+mod config;
+mod error;
+mod field_spec;
+mod fields;
+mod generate;
+mod host;
+mod kustomization;
+mod merge;
+mod node;
+mod operations;
+mod order;
 pub mod patches;
+mod path;
+mod references;
+mod remote;
+mod resource;
+mod schema;
+mod selector;
+mod set;
+mod target;
+mod transform;
+mod vars;
+
+pub use build::{Built, Document, FILE_NAMES, Options, build};
+pub use error::{Cause, Error};
+pub use host::{Entry, Host};
+pub use remote::RemoteBase;

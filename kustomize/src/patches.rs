@@ -5,7 +5,6 @@
 //! `strategic` does the merging.
 
 mod budget;
-mod selector;
 mod strategic;
 mod target;
 

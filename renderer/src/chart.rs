@@ -64,6 +64,11 @@ impl Chart {
         }
     }
 
+    /// What its values.yaml holds.
+    pub fn default_values(&self) -> &JsonMap {
+        &self.0.values
+    }
+
     /// Reads a folder or a `.tgz` archive.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let label = path.display().to_string();
@@ -82,6 +87,16 @@ impl Chart {
     /// No files at all make a chart that renders nothing.
     pub fn from_files(label: &str, files: Files) -> Result<Self, Error> {
         Self::from_kept_files(label, not_ignored(label, files)?)
+    }
+
+    /// Manifests that a tool has built, by the files that they came from. None is left out, whatever
+    /// its name.
+    pub fn from_manifests(label: &str, files: Files) -> Self {
+        Self(Arc::new(Contents {
+            files,
+            plain_folder: Some(label.trim_end_matches('/').to_owned()),
+            ..Contents::default()
+        }))
     }
 
     /// Unpacks a `.tgz`. `label` names it in errors.

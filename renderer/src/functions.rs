@@ -30,6 +30,9 @@ mod urls;
 mod words;
 mod yaml;
 
+pub(crate) use time::is_yaml_timestamp;
+pub use yaml::{Shape, Writable, write_yaml};
+
 use std::sync::LazyLock;
 
 use secateur_gotemplate::{Budget, Failure, Functions, Value};

@@ -30,6 +30,7 @@ pub mod yaml;
 pub use chart::{Chart, Dependency, Files, manifest_files};
 pub use context::{Capabilities, Context};
 pub use error::Error;
+pub use functions::{Shape, Writable, write_yaml};
 pub use host::{ApiQuestions, Lookup};
 pub use listing::{Listing, ListingOptions};
 pub use manifest::Manifest;

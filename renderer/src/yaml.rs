@@ -13,6 +13,7 @@ mod reader;
 mod scalar;
 mod styles;
 mod usage;
+mod written;
 
 use std::borrow::Cow;
 
@@ -25,6 +26,7 @@ pub use encoding::text;
 use reader::Stream;
 pub(crate) use scalar::{as_text, resolves_to_string};
 pub(crate) use usage::Usage;
+pub use written::{Meaning, Style, Written, WrittenReader};
 
 /// It never quotes the text, which may be secret.
 #[derive(Debug, thiserror::Error)]

@@ -17,6 +17,7 @@ mod digest;
 mod error;
 mod fetch;
 mod fetcher;
+mod file;
 mod git;
 mod helm;
 mod http;

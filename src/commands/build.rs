@@ -1,9 +1,12 @@
-//! `secateur build`: prints an Engine's manifests, for validators, policy engines and `grep`.
+//! `secateur build`: prints the manifests of an Engine or a Kustomize folder, for validators, policy engines and `grep`.
 
 use secateur_applier::Secrets;
+use secateur_engine::build_kustomization;
+use secateur_kustomize::{FILE_NAMES, Options, RemoteBase};
 use secateur_release::load;
 use secateur_report::text::{count, note_lines};
 use secateur_report::yaml;
+use secateur_source::{Fetcher, Mode};
 use tokio::task::block_in_place;
 
 use crate::arguments::EngineArgs;
@@ -15,7 +18,11 @@ use crate::terminal;
 #[command(after_help = "\
 Examples:
   secateur build engine.yaml | grep image:
-  secateur build engine.yaml --show-secrets | kubeconform -ignore-missing-schemas")]
+  secateur build engine.yaml --show-secrets | kubeconform -ignore-missing-schemas
+  secateur build overlays/prod --enable-helm
+
+ENGINE may also be a Kustomize folder, or the URL of one. The output is then that of
+`kustomize build`, with the values of Secrets.")]
 pub(crate) struct Args {
     #[command(flatten)]
     engine: EngineArgs,
@@ -25,9 +32,52 @@ pub(crate) struct Args {
     /// Print the rest if a component cannot be fetched or rendered, and then exit with 1
     #[arg(long)]
     keep_going: bool,
+    /// For a Kustomize folder: whether a kustomization may read files outside its own folder
+    #[arg(long, value_name = "RULE", default_value = "LoadRestrictionsRootOnly")]
+    load_restrictor: Restrictor,
+    /// For a Kustomize folder: render its helmCharts
+    #[arg(long)]
+    enable_helm: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Restrictor {
+    #[value(name = "LoadRestrictionsRootOnly")]
+    RootOnly,
+    #[value(name = "LoadRestrictionsNone")]
+    None,
+}
+
+fn kustomize(args: &Args) -> Result<()> {
+    let overrides = &args.engine.overrides;
+    if overrides.revision.is_some() || overrides.source.is_some() {
+        return Err(Error::Message(
+            "--revision and --source are for an Engine; name a remote folder as URL//PATH?ref=REF"
+                .to_owned(),
+        ));
+    }
+    let mut options = Options::default();
+    options.reads_outside = args.load_restrictor == Restrictor::None;
+    options.renders_charts = args.enable_helm;
+    options.seed = args.enable_helm.then(rand::random);
+    let fetcher = Fetcher::new(secateur_source::Options::new(Mode::User));
+    let built = build_kustomization(&fetcher, &args.engine.file, options)?;
+    terminal::print_bytes(built.text().as_bytes())
+}
+
+/// A folder with no kustomization may share its name with an Engine on the cluster.
+fn is_kustomize_folder(engine: &EngineArgs) -> bool {
+    let place = &engine.file;
+    if !place.is_dir() {
+        return !place.exists() && place.to_str().and_then(RemoteBase::parse).is_some();
+    }
+    engine.name().is_none() || FILE_NAMES.iter().any(|name| place.join(name).exists())
 }
 
 pub(crate) async fn run(args: Args) -> Result<()> {
+    if is_kustomize_folder(&args.engine) {
+        return block_in_place(|| kustomize(&args));
+    }
     let mut request = offline_request(&args.engine).await?;
     request.keep_going = args.keep_going;
     let loaded = load(&offline_loader(), &request).await?;

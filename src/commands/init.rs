@@ -1,4 +1,5 @@
-//! `secateur init`: writes a first Engine, with a component for each chart in a folder.
+//! `secateur init`: writes a first Engine, with a component for each chart and each Kustomize
+//! overlay in a folder.
 //!
 //! The file is then loaded as any other Engine is, and removed again if that fails.
 
@@ -11,7 +12,9 @@ use clap::ValueHint;
 use secateur_applier::Target;
 use secateur_crds::{ChartRef, Component, Engine, EngineSpec};
 use secateur_engine::Request;
+use secateur_kustomize::FILE_NAMES;
 use secateur_report::text::{clean, count};
+use serde_json::Value;
 
 use crate::arguments::{EngineArgs, SourceArgs};
 use crate::connection::offline_loader;
@@ -30,7 +33,7 @@ Examples:
   secateur init
   secateur init platform --name shop --namespace shop-system")]
 pub(crate) struct Args {
-    /// The folder to search for charts, and to write engine.yaml in
+    /// The folder to search for charts and Kustomize folders, and to write engine.yaml in
     #[arg(value_name = "DIR", default_value = ".", value_hint = ValueHint::DirPath)]
     folder: PathBuf,
     /// The engine's name [default: the folder's]
@@ -48,10 +51,12 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         .map_err(Error::file("read", &args.folder))?;
     let mut charts = Vec::new();
     find_charts(&top, 0, &mut charts)?;
+    let bases: BTreeSet<_> = charts.iter().flat_map(|it| bases_of(it)).collect();
+    charts.retain(|it| !bases.contains(it));
     if charts.is_empty() {
         let folder = args.folder.display();
         return Err(Error::Message(format!(
-            "there is no Chart.yaml within {DEPTH} folders of {folder}; give a folder of charts"
+            "there is no Chart.yaml within {DEPTH} folders of {folder}, and no kustomization.yaml; give a folder of charts"
         )));
     }
     let name = args.name.unwrap_or_else(|| name_of(&top));
@@ -90,6 +95,12 @@ fn find_charts(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<
         }
         return Ok(());
     }
+    if let Some(kustomization) = kustomization(folder) {
+        if kustomization["kind"] != "Component" {
+            found.push(folder.to_owned());
+        }
+        return Ok(());
+    }
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
     let entries: BTreeSet<PathBuf> = entries.map_err(Error::file("read", folder))?;
     let is_hidden = |path: &Path| {
@@ -103,6 +114,29 @@ fn find_charts(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<
         find_charts(path, depth + 1, found)?;
     }
     Ok(())
+}
+
+/// One that cannot be parsed counts as empty, and is reported when it is first built.
+fn kustomization(folder: &Path) -> Option<Value> {
+    let bytes = FILE_NAMES
+        .iter()
+        .find_map(|name| fs::read(folder.join(name)).ok())?;
+    let documents = secateur_renderer::yaml::documents("", &bytes).unwrap_or_default();
+    Some(documents.into_iter().next().unwrap_or_default())
+}
+
+/// A base is applied through the overlays that use it.
+fn bases_of(folder: &Path) -> Vec<PathBuf> {
+    let kustomization = kustomization(folder).unwrap_or_default();
+    let lists = ["resources", "bases"].map(|field| kustomization[field].as_array());
+    let paths = lists
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(Value::as_str);
+    paths
+        .filter_map(|path| folder.join(path).canonicalize().ok())
+        .collect()
 }
 
 fn components(top: &Path, charts: &[PathBuf]) -> Vec<Component> {

@@ -10,6 +10,7 @@ mod controller;
 mod file_forms;
 mod fleets;
 mod hub;
+mod kustomizing;
 mod large_engines;
 mod layout;
 mod logging_in;

@@ -9,14 +9,15 @@ use crate::{ChartRef, HealthCheck, Patch, Values, ValuesFrom};
 /// One chart of the platform, with a record of its own.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(!deny_unknown_fields)]
+#[schemars(!deny_unknown_fields, transform = declare_path)]
 pub struct Component {
     /// The name of the component and of its record.
     #[schemars(pattern(DNS_LABEL), length(max = 63))]
     pub name: String,
-    /// A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or
-    /// `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included
-    /// Engine gives it.
+    /// A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests;
+    /// `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are
+    /// `crds`, or the included Engine gives it.
+    #[serde(alias = "path")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_value")]
     pub chart: Option<ChartRef>,
@@ -80,6 +81,16 @@ pub struct Component {
     /// Makes the component's record a target for an autoscaler.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale: Option<Scale>,
+}
+
+/// The API server drops a field that the schema lacks, and an alias gets no entry by itself.
+fn declare_path(schema: &mut schemars::Schema) {
+    if let Some(fields) = schema.get_mut("properties") {
+        fields["path"] = serde_json::json!({
+            "description": "Another name for `chart`, which reads better for a folder. Give only one of them.",
+            "type": "string",
+        });
+    }
 }
 
 impl Component {

@@ -8,8 +8,8 @@ use secateur_renderer::{Chart, Dependency, Files};
 use secateur_source::{Archive, Kind, Remote, Tree, Version};
 
 use super::inputs::Inputs;
-use super::manifests;
 use super::versions::{self, with_version};
+use super::{kustomize, manifests};
 use crate::document::{sops, text};
 use crate::{Error, reader};
 
@@ -55,6 +55,9 @@ fn from_tree(
         return Err(Error::Invalid(format!(
             "{label} is more than {DEPENDENCY_DEPTH} dependencies deep; does it depend on itself?"
         )));
+    }
+    if depth == 0 && kustomize::is_kustomization(tree, path)? {
+        return kustomize::component(inputs, tree, path);
     }
     let files = tree.files(path)?;
     if !files.contains_key("Chart.yaml") {

@@ -190,12 +190,13 @@ fn read_changes(
     Ok(())
 }
 
-/// Whether a chart may have a dependency in another folder, which its own id does not cover.
+/// Whether a chart may have a dependency or a base in another folder, which its own id does not cover.
 fn reaches_out(tree: &Tree, chart: &str) -> bool {
-    ["Chart.yaml", "requirements.yaml"].iter().any(|name| {
-        let bytes = tree.read(&format!("{chart}/{name}")).unwrap_or_default();
-        text::decode(name, &bytes).is_ok_and(|text| text.contains("file://"))
-    })
+    super::kustomize::is_kustomization(tree, chart).unwrap_or(true)
+        || ["Chart.yaml", "requirements.yaml"].iter().any(|name| {
+            let bytes = tree.read(&format!("{chart}/{name}")).unwrap_or_default();
+            text::decode(name, &bytes).is_ok_and(|text| text.contains("file://"))
+        })
 }
 
 fn chart_path(component: &Component) -> Option<&String> {

@@ -113,7 +113,7 @@ async fn what_cannot_be_applied_as_it_stands_is_refused_by_name() {
     let folder = Folder::new();
     folder.chart("web", "web");
     folder.write("secret/login.yaml", SOPS);
-    folder.write("overlay/kustomization.yaml", "resources: []");
+    folder.write("overlay/kustomization.yaml", "resources: [a.yaml]");
     folder.write("list.yaml", "- a");
     for (fields, part) in [
         ("chart: absent", "chart absent does not exist"),
@@ -121,8 +121,11 @@ async fn what_cannot_be_applied_as_it_stands_is_refused_by_name() {
             "chart: web, valuesFiles: [secret/login.yaml]",
             "encrypted with SOPS",
         ),
-        ("chart: overlay", "Kustomize"),
-        ("crds: [overlay]", "overlay/kustomization.yaml: Kustomize"),
+        ("chart: overlay", "overlay/a.yaml does not exist"),
+        (
+            "crds: [overlay]",
+            "overlay/kustomization.yaml: this is a Kustomize folder",
+        ),
         (
             "chart: web, valuesFiles: [list.yaml]",
             "list.yaml is not a map of values",

@@ -11,7 +11,7 @@ use secateur_inventory::split_api_version;
 use serde_json::Value;
 
 use super::Problem;
-use super::selector::Selector;
+use crate::selector::Selector;
 
 /// The group, version, kind, name and namespace that a manifest states. A missing one is empty.
 pub(super) struct Identity<'a> {
@@ -90,8 +90,10 @@ impl Target {
         let parts = [id.group, id.version, id.kind, id.name, namespace];
         let mut patterns = self.patterns.iter().zip(parts);
         patterns.all(|(pattern, part)| pattern.as_ref().is_none_or(|p| p.is_match(part)))
-            && self.labels.matches(&object["metadata"]["labels"])
-            && self.annotations.matches(&object["metadata"]["annotations"])
+            && self.labels.matches(|key| entry(object, "labels", key))
+            && self
+                .annotations
+                .matches(|key| entry(object, "annotations", key))
     }
 }
 
@@ -99,6 +101,11 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.description)
     }
+}
+
+/// A value that is no string exists, but equals nothing that a selector can name.
+fn entry<'a>(object: &'a Value, map: &str, key: &str) -> Option<&'a str> {
+    Some(object["metadata"][map].get(key)?.as_str().unwrap_or("?"))
 }
 
 /// Compiles a pattern as Kustomize does: it must match the whole text, and an empty one matches

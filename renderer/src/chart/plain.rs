@@ -35,7 +35,7 @@ fn mistake(path: &str) -> Option<&'static str> {
     let is_named = |other: &str| name.eq_ignore_ascii_case(other);
     Some(match name {
         "kustomization.yaml" | "kustomization.yml" | "Kustomization" => {
-            "Kustomize is not supported; commit its output, or use the component's `patches`"
+            "this is a Kustomize folder among plain manifests; name it as a component's `path`"
         }
         "Chart.yaml" => "this is a chart inside a folder of manifests; name the chart's folder",
         _ if is_named("Chart.yaml") || is_named("Chart.yml") => {

@@ -10,13 +10,15 @@ mod key_order;
 mod nodes;
 mod scalar;
 mod through_json;
+mod writable;
 
 use secateur_gotemplate::Param::{Any, String as Text};
 use secateur_gotemplate::{Call, Failure, Function, List, Map, Value};
 
 use nodes::to_yaml;
+pub use writable::{Shape, Writable, write_yaml};
 
-use super::decoded::{self, Shape};
+use super::decoded::{self, Shape as Expected};
 use super::{Outcome, or_empty};
 
 /// An estimate of the memory that parsing takes for each byte of YAML, to check against the budget
@@ -33,8 +35,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("toYamlPretty", &[Any], |call| {
         or_empty(encode(call, Dialect::Pretty))
     }),
-    Function::new("fromYaml", &[Text], |call| decode(call, Shape::Map)),
-    Function::new("fromYamlArray", &[Text], |call| decode(call, Shape::List)),
+    Function::new("fromYaml", &[Text], |call| decode(call, Expected::Map)),
+    Function::new("fromYamlArray", &[Text], |call| {
+        decode(call, Expected::List)
+    }),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +54,7 @@ fn encode(call: &Call, dialect: Dialect) -> Outcome {
     to_yaml(call.arg(0), dialect, call.budget()).map(Value::from)
 }
 
-fn decode(call: &Call, shape: Shape) -> Outcome {
+fn decode(call: &Call, shape: Expected) -> Outcome {
     let text = call.bytes(0);
     call.budget().step(text.len())?;
     call.budget()
@@ -63,8 +67,8 @@ fn decode(call: &Call, shape: Shape) -> Outcome {
         .and_then(|tree| {
             // Unlike in `fromJson`, null leaves an empty map or list that can be added to.
             let value = match (crate::convert::from_json(&tree), shape) {
-                (Value::Nil, Shape::Map) => Map::new().into(),
-                (Value::Nil, Shape::List) => List::new(Vec::new()).into(),
+                (Value::Nil, Expected::Map) => Map::new().into(),
+                (Value::Nil, Expected::List) => List::new(Vec::new()).into(),
                 (value, _) => value,
             };
             decoded::expect(value, shape).map_err(|error| {

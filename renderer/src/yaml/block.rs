@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Style;
 use super::builder::Node;
 use super::cursor::{Read, is_blank};
 use super::reader::{Content, Properties, Reader};
@@ -41,7 +42,8 @@ impl Reader<'_> {
                     outer = self.join(outer, inner)?;
                     continue;
                 }
-                b'|' | b'>' => Content::Text(self.cursor.block_scalar(indent)?.into()),
+                b'|' => Content::Text(self.cursor.block_scalar(indent)?.into(), Style::Literal),
+                b'>' => Content::Text(self.cursor.block_scalar(indent)?.into(), Style::Folded),
                 _ => self.inline(indent, inner)?,
             };
             if !self.at_colon() {

@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 use serde_json::map::Entry;
 
-use super::Usage;
 use super::scalar::{Scalar, float_text};
+use super::{Style, Usage, Written};
 use crate::convert::{JsonMap, json_number};
 
 /// About what a node takes in a list or a map, and what the first entry of a map takes.
@@ -41,9 +41,27 @@ enum Content {
     /// Kept apart because a key may be infinite, and is not written as the number would be.
     Float(f64),
     Merge,
+    Written(Written),
 }
 
 impl Node {
+    pub(super) fn written(scalar: Written) -> Self {
+        let mut node = Self::scalar(Scalar::Null);
+        if let Written::Scalar(text, _) = &scalar {
+            node.bytes += text.len();
+        }
+        node.content = Content::Written(scalar);
+        node
+    }
+
+    /// A value that was left out is an empty plain scalar.
+    pub(super) fn into_written(self) -> Written {
+        match self.content {
+            Content::Written(written) => written,
+            _ => Written::Scalar("".into(), Style::Plain),
+        }
+    }
+
     #[inline]
     pub(super) fn scalar(scalar: Scalar) -> Self {
         let mut bytes = NODE_BYTES;
@@ -76,6 +94,7 @@ impl Node {
             Content::Float(value) if value.is_finite() => Ok(json_number(value)),
             Content::Float(_) => Err("JSON has no infinity and no NaN; quote the value".into()),
             Content::Merge => Ok("<<".into()),
+            Content::Written(_) => Err("a node was not resolved".into()),
         }
     }
 }
@@ -90,10 +109,12 @@ pub(super) struct Collection<T> {
     repeated: Option<Box<RepeatedKey>>,
     /// The keys that a map has only through `<<`.
     merged: BTreeSet<String>,
+    /// In place of `items`, when the document is kept as it was written.
+    written: Option<Vec<Written>>,
 }
 
 impl<T: Default> Collection<T> {
-    pub(super) fn new(keeps_items: bool) -> Self {
+    pub(super) fn new(keeps_items: bool, is_as_written: bool) -> Self {
         Self {
             items: T::default(),
             keeps_items,
@@ -101,6 +122,7 @@ impl<T: Default> Collection<T> {
             depth: 0,
             repeated: None,
             merged: BTreeSet::new(),
+            written: is_as_written.then(Vec::new),
         }
     }
 }
@@ -121,8 +143,13 @@ impl<T: Into<Value>> Collection<T> {
     }
 
     pub(super) fn finish(self) -> Node {
+        let content = match (self.written, self.items.into()) {
+            (None, value) => Content::Json(value),
+            (Some(items), Value::Array(_)) => Content::Written(Written::List(items)),
+            (Some(items), _) => Content::Written(Written::Map(items)),
+        };
         Node {
-            content: Content::Json(self.items.into()),
+            content,
             bytes: self.bytes + NODE_BYTES,
             depth: self.depth + 1,
             repeated: self.repeated,
@@ -133,6 +160,10 @@ impl<T: Into<Value>> Collection<T> {
 impl Collection<Vec<Value>> {
     pub(super) fn push(&mut self, mut item: Node) -> Result<(), Problem> {
         self.count(&item);
+        if let Some(written) = &mut self.written {
+            written.push(item.into_written());
+            return Ok(());
+        }
         if let Some(inner) = item.repeated.take() {
             self.inherit(&self.items.len().to_string(), inner);
         }
@@ -148,9 +179,13 @@ impl Collection<JsonMap> {
     /// Of two equal keys the later wins, and a merge counts where it is written. `at` is an
     /// offset on the key's line.
     pub(super) fn insert(&mut self, at: usize, key: Node, mut value: Node) -> Result<(), Problem> {
-        self.bytes += if self.items.is_empty() { MAP_BYTES } else { 0 };
         self.count(&key);
         self.count(&value);
+        if let Some(written) = &mut self.written {
+            written.extend([key.into_written(), value.into_written()]);
+            return Ok(());
+        }
+        self.bytes += if self.items.is_empty() { MAP_BYTES } else { 0 };
         let inner = value.repeated.take();
         let key = match key.content {
             Content::Merge => {
@@ -163,7 +198,9 @@ impl Collection<JsonMap> {
             Content::Json(Value::String(text)) => text,
             Content::Json(scalar @ (Value::Bool(_) | Value::Number(_))) => scalar.to_string(),
             Content::Json(Value::Null) => return Err("a key is null; quote it".into()),
-            Content::Json(_) => return Err("a key is a list or a map; quote it".into()),
+            Content::Json(_) | Content::Written(_) => {
+                return Err("a key is a list or a map; quote it".into());
+            }
         };
         let value = value.into_value()?;
         if !self.keeps_items {

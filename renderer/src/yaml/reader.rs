@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::builder::{Anchors, Collection, MAP_BYTES, NODE_BYTES, Node, Problem, RepeatedKey};
 use super::cursor::{Cursor, Read, ends_token, is_blank};
 use super::scalar::{self, Scalar};
-use super::{Invalid, Usage};
+use super::{Invalid, Style, Usage, Written, written};
 use crate::limits::YAML_DEPTH;
 
 const CORE_TAGS: &str = "tag:yaml.org,2002:";
@@ -32,28 +32,32 @@ pub(super) fn read(
     kept_levels: usize,
     usage: &mut Usage,
 ) -> Result<Stream, Invalid> {
-    let mut text = Cow::Borrowed(text);
-    if memchr::memchr(b'\r', text.as_bytes()).is_some() || text.contains('\u{85}') {
-        text = text
-            .replace("\r\n", "\n")
-            .replace(['\r', '\u{85}'], "\n")
-            .into();
-    }
-    let mut reader = Reader {
-        cursor: Cursor::new(&text),
-        anchors: Anchors::default(),
-        usage,
-        tag_prefixes: HashMap::new(),
-        depth: 0,
-        kept_levels,
-        repeated: None,
-    };
-    let documents = reader.documents(count).map_err(|invalid| *invalid)?;
+    let text = with_plain_breaks(text);
+    let mut reader = Reader::new(&text, kept_levels, usage);
+    let documents = reader.documents(count, Node::into_value);
+    let documents = documents.map_err(|invalid| *invalid)?;
     let line = |at| memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1;
     Ok(Stream {
         documents,
         repeated_key: reader.repeated.map(|key| (line(key.at), key.path)),
     })
+}
+
+pub(super) fn as_written(text: &str, usage: &mut Usage) -> Result<Vec<Written>, Invalid> {
+    let text = with_plain_breaks(text);
+    let mut reader = Reader::new(&text, YAML_DEPTH, usage);
+    reader.is_as_written = true;
+    let documents = reader.documents(usize::MAX, |root| Ok(root.into_written()));
+    documents.map_err(|invalid| *invalid)
+}
+
+fn with_plain_breaks(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'\r', text.as_bytes()).is_none() && !text.contains('\u{85}') {
+        return text.into();
+    }
+    text.replace("\r\n", "\n")
+        .replace(['\r', '\u{85}'], "\n")
+        .into()
 }
 
 pub(super) struct Reader<'a> {
@@ -65,6 +69,7 @@ pub(super) struct Reader<'a> {
     /// Deeper collections are only checked, until an anchor or a merge could bring them up.
     kept_levels: usize,
     repeated: Option<Box<RepeatedKey>>,
+    is_as_written: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -83,7 +88,7 @@ impl Properties<'_> {
 /// A node before its properties are applied. Until a `:` is seen, they may be its map's.
 pub(super) enum Content<'a> {
     Plain(Cow<'a, str>),
-    Text(Cow<'a, str>),
+    Text(Cow<'a, str>, Style),
     Collection(Node),
     Alias(Node),
 }
@@ -101,7 +106,20 @@ fn is_uri(byte: u8) -> bool {
 }
 
 impl<'a> Reader<'a> {
-    fn documents(&mut self, count: usize) -> Read<Vec<Value>> {
+    fn new(text: &'a str, kept_levels: usize, usage: &'a mut Usage) -> Self {
+        Self {
+            cursor: Cursor::new(text),
+            anchors: Anchors::default(),
+            usage,
+            tag_prefixes: HashMap::new(),
+            depth: 0,
+            kept_levels,
+            repeated: None,
+            is_as_written: false,
+        }
+    }
+
+    fn documents<T>(&mut self, count: usize, take: fn(Node) -> Result<T, Problem>) -> Read<Vec<T>> {
         let mut documents = Vec::new();
         loop {
             self.cursor.skip_to_token()?;
@@ -120,7 +138,7 @@ impl<'a> Reader<'a> {
             self.anchors = Anchors::default();
             let mut root = self.block(-1, false)?;
             self.repeated = self.repeated.take().or(root.repeated.take());
-            documents.push(self.check(root.into_value())?);
+            documents.push(self.check(take(root))?);
         }
     }
 
@@ -251,7 +269,8 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn inline(&mut self, indent: isize, properties: Properties) -> Read<Content<'a>> {
         Ok(match self.cursor.byte() {
-            b'"' | b'\'' => Content::Text(self.cursor.quoted()?),
+            b'"' => Content::Text(self.cursor.quoted()?, Style::DoubleQuoted),
+            b'\'' => Content::Text(self.cursor.quoted()?, Style::SingleQuoted),
             b'[' | b'{' => Content::Collection(self.flow_collection(indent)?),
             b'*' => Content::Alias(self.alias()?),
             _ if self.cursor.at_plain() => Content::Plain(self.cursor.plain(indent)?),
@@ -280,9 +299,15 @@ impl<'a> Reader<'a> {
                 return Err(self.cursor.fail("an alias cannot have an anchor or a tag"));
             }
             (Content::Alias(node) | Content::Collection(node), _) => node,
+            (Content::Plain(text), tag) if self.is_as_written => {
+                self.written(text, Style::Plain, tag)?
+            }
+            (Content::Text(text, style), tag) if self.is_as_written => {
+                self.written(text, style, tag)?
+            }
             (Content::Plain(text), None) => self.scalar(scalar::plain(text)),
-            (Content::Text(text), None) => self.scalar(Scalar::String(text)),
-            (Content::Plain(text) | Content::Text(text), Some(tag)) => {
+            (Content::Text(text, _), None) => self.scalar(Scalar::String(text)),
+            (Content::Plain(text) | Content::Text(text, _), Some(tag)) => {
                 let scalar = self.check(scalar::tagged(text, tag).map_err(Problem::from))?;
                 self.scalar(scalar)
             }
@@ -306,12 +331,24 @@ impl<'a> Reader<'a> {
         Node::scalar(scalar)
     }
 
+    fn written(&self, text: Cow<'_, str>, style: Style, tag: Option<&str>) -> Read<Node> {
+        // Go puts these in quotes when it writes brackets again, which Kustomize does before it prints.
+        let gains_quotes = self.cursor.in_flow && (text.is_empty() || text.contains(':'));
+        let style = if gains_quotes && style == Style::Plain {
+            Style::SingleQuoted
+        } else {
+            style
+        };
+        let scalar = written::scalar(text, style, tag).map_err(Problem::from);
+        self.check(scalar).map(Node::written)
+    }
+
     fn keeps_items(&self) -> bool {
         self.depth <= self.kept_levels
     }
 
     pub(super) fn collection<T: Default>(&self) -> Collection<T> {
-        Collection::new(self.keeps_items())
+        Collection::new(self.keeps_items(), self.is_as_written)
     }
 
     /// Whether what was read since `start` is short enough to be a key without a `?`.
@@ -327,9 +364,11 @@ impl<'a> Reader<'a> {
         is_map: bool,
         collection: impl FnOnce(&mut Self) -> Read<Node>,
     ) -> Read<Node> {
-        let counted = self
-            .usage
-            .add_written(if is_map { MAP_BYTES } else { NODE_BYTES });
+        let counted = self.usage.add_written(if is_map && !self.is_as_written {
+            MAP_BYTES
+        } else {
+            NODE_BYTES
+        });
         self.check(counted)?;
         self.check_depth(1)?;
         self.depth += 1;

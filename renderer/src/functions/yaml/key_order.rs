@@ -3,20 +3,20 @@
 //! It is not byte order. Runs of digits compare by value, so `a2` comes before `a10`, and letters
 //! mostly come after other characters.
 
-use secateur_gotemplate::{Budget, Failure, Str, Value};
+use std::ops::Deref;
+
+use secateur_gotemplate::{Budget, Failure};
 
 use super::Dialect;
 use crate::runes::{is_digit, is_letter, runes};
 
-type Entry = (Str, Value);
-
 /// A merge sort of our own, because the order is not transitive and Rust's sorts may then panic.
-pub(super) fn sort(
-    entries: &mut [Entry],
+pub(super) fn sort<K: Deref<Target = [u8]> + Clone, V: Clone>(
+    entries: &mut [(K, V)],
     dialect: Dialect,
     budget: &Budget,
 ) -> Result<(), Failure> {
-    let in_order = |left: &Entry, right: &Entry| !precedes(&right.0, &left.0, dialect);
+    let in_order = |left: &(K, V), right: &(K, V)| !precedes(&right.0, &left.0, dialect);
     budget
         .step(entries.iter().map(|(key, _)| key.len() / 32).sum::<usize>() + entries.len() / 2)?;
     if entries.is_sorted_by(in_order) {

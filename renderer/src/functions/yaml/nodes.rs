@@ -64,7 +64,7 @@ fn node(out: &mut Emitter, value: &Value, column: usize) -> Written {
     Ok(())
 }
 
-fn string(out: &mut Emitter, bytes: &[u8], column: usize) -> Written {
+pub(super) fn string(out: &mut Emitter, bytes: &[u8], column: usize) -> Written {
     let text = match out.dialect {
         Dialect::Kubernetes => through_json::string(bytes)?,
         Dialect::Pretty => str::from_utf8(bytes).map_or_else(
@@ -122,7 +122,7 @@ fn mapping(out: &mut Emitter, entries: &[(Str, Value)], column: usize) -> Writte
     })
 }
 
-fn key(out: &mut Emitter, name: &[u8], column: usize) -> Written {
+pub(super) fn key(out: &mut Emitter, name: &[u8], column: usize) -> Written {
     let text = match out.dialect {
         Dialect::Kubernetes => through_json::key(name)?,
         Dialect::Pretty => match str::from_utf8(name) {

@@ -2,20 +2,22 @@
 //!
 //! A patch's target uses them for both `labelSelector` and `annotationSelector`.
 
-use serde_json::Value;
+use std::cmp::Ordering;
 
 /// Requirements that must all be met. An empty selector matches everything.
-pub(super) struct Selector(Vec<Requirement>);
+pub(crate) struct Selector(Vec<Requirement>);
 
 struct Requirement {
     key: String,
     /// The values that the key may have. `None` asks only that the key exists.
     values: Option<Vec<String>>,
     negated: bool,
+    /// For `<` and `>`.
+    bound: Option<(Ordering, i64)>,
 }
 
 impl Selector {
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         if text.trim().is_empty() {
             return Ok(Self(Vec::new()));
         }
@@ -30,8 +32,13 @@ impl Selector {
         requirements.collect::<Result<_, _>>().map(Self)
     }
 
-    pub(super) fn matches(&self, labels: &Value) -> bool {
-        self.0.iter().all(|requirement| requirement.is_met(labels))
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// `label` gives the value of a key.
+    pub(crate) fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        (self.0.iter()).all(|requirement| requirement.is_met(label(&requirement.key)))
     }
 }
 
@@ -44,6 +51,12 @@ impl Requirement {
         let rest = rest.trim_start();
         if rest.is_empty() {
             return Self::new(key, None, false);
+        }
+        for (sign, side) in [('<', Ordering::Less), ('>', Ordering::Greater)] {
+            if let Some(number) = rest.strip_prefix(sign) {
+                let bound = Some((side, number.trim().parse().ok()?));
+                return Self::new(key, None, false).map(|it| Self { bound, ..it });
+            }
         }
         // `==` is tried before `=`, which is a prefix of it.
         let mut operators = ["!=", "==", "=", "notin", "in"].into_iter();
@@ -66,11 +79,16 @@ impl Requirement {
             key: key.to_owned(),
             values,
             negated,
+            bound: None,
         })
     }
 
-    fn is_met(&self, labels: &Value) -> bool {
-        let found = labels.get(&self.key).is_some_and(|value| {
+    fn is_met(&self, value: Option<&str>) -> bool {
+        if let Some((side, bound)) = self.bound {
+            let number = value.and_then(|value| value.parse::<i64>().ok());
+            return number.is_some_and(|number| number.cmp(&bound) == side);
+        }
+        let found = value.is_some_and(|value| {
             let values = self.values.as_ref();
             values.is_none_or(|values| values.iter().any(|wanted| value == wanted))
         });

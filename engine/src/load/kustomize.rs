@@ -1,0 +1,262 @@
+//! Gives the kustomize crate its files, repositories and charts, for a component and for
+//! `secateur build DIR`.
+//!
+//! A component is built while it is loaded, and goes on as a folder of plain manifests. So all that
+//! follows treats it like any other.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytes::Bytes;
+use secateur_kustomize::{Built, Cause, Entry, FILE_NAMES, Host, Options, RemoteBase};
+use secateur_renderer::Chart;
+use secateur_source::{Class, Fetcher, Kind, Reference, Remote, Tree, Version};
+
+use super::answers::{AnswerCache, FixedAnswers};
+use super::inputs::Inputs;
+use super::versions::with_version;
+use crate::Error;
+use crate::document::sops;
+
+/// How far a path may lead above an Engine's folder and still be told from another.
+const LEVELS_ABOVE: usize = 32;
+
+/// A folder that is a chart too stays a chart.
+pub(crate) fn is_kustomization(tree: &Tree, path: &str) -> Result<bool, Error> {
+    let has = |name: &str| Ok::<_, Error>(tree.kind(&format!("{path}/{name}"))? == Kind::File);
+    for name in FILE_NAMES {
+        if has(name)? {
+            return Ok(!has("Chart.yaml")?);
+        }
+    }
+    Ok(false)
+}
+
+/// As under Flux, it may read any file of the source.
+pub(crate) fn component(inputs: &Inputs<'_>, tree: &Tree, path: &str) -> Result<Chart, Error> {
+    let mut options = Options::default();
+    (options.reads_outside, options.renders_charts) = (true, true);
+    let sources = Sources {
+        fetcher: inputs.fetcher,
+        max_age: inputs.max_age,
+        answers: inputs.answers,
+        repositories: AnswerCache::keeping(),
+        is_for_cluster: true,
+    };
+    let top = Folder::named(tree.clone(), "/^".repeat(LEVELS_ABOVE));
+    let mut files = BTreeMap::<String, String>::new();
+    for document in sources.build(top.enter(path)?, options)?.documents {
+        let file = files.entry(document.source).or_default();
+        file.extend(["---\n", &document.yaml]);
+    }
+    let files = files.into_iter().map(|(name, text)| (name, text.into()));
+    Ok(Chart::from_manifests(&tree.label(path), files.collect()))
+}
+
+/// Builds a Kustomize folder on this machine, or at the address of a remote base. It blocks.
+pub fn build_kustomization(
+    fetcher: &Fetcher,
+    place: &Path,
+    options: Options,
+) -> Result<Built, Error> {
+    let sources = Sources {
+        fetcher,
+        max_age: Duration::ZERO,
+        answers: &FixedAnswers::default(),
+        repositories: AnswerCache::keeping(),
+        is_for_cluster: false,
+    };
+    let folder = match place
+        .to_str()
+        .filter(|_| !place.is_dir())
+        .and_then(RemoteBase::parse)
+    {
+        Some(base) => sources
+            .fetch(&base.repository, base.revision.as_deref())?
+            .enter(&base.path)?,
+        None => Folder {
+            tree: Tree::anywhere(place)?,
+            name: Name::OnDisk(real(place)?),
+        },
+    };
+    sources.build(folder, options)
+}
+
+struct Sources<'a> {
+    fetcher: &'a Fetcher,
+    max_age: Duration,
+    answers: &'a FixedAnswers,
+    /// So that one build sees one commit of each.
+    repositories: AnswerCache<Tree>,
+    is_for_cluster: bool,
+}
+
+struct Folder {
+    tree: Tree,
+    name: Name,
+}
+
+enum Name {
+    /// With symbolic links followed, since one could lead past `--load-restrictor`.
+    OnDisk(PathBuf),
+    /// From the text of the paths that led here. The tree itself keeps links within the source.
+    Spelt(String),
+}
+
+fn real(path: &Path) -> Result<PathBuf, Error> {
+    let failed = |error| Error::Invalid(format!("cannot read {}: {error}", path.display()));
+    path.canonicalize().map_err(failed)
+}
+
+impl Folder {
+    fn named(tree: Tree, name: String) -> Self {
+        let name = Name::Spelt(name);
+        Self { tree, name }
+    }
+
+    fn name_of(&self, path: &str) -> Result<Name, Error> {
+        let mut name = match &self.name {
+            Name::OnDisk(folder) => return real(&folder.join(path)).map(Name::OnDisk),
+            Name::Spelt(name) => name.clone(),
+        };
+        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            match part {
+                ".." => name.truncate(name.rfind('/').unwrap_or(name.len())),
+                part => name.extend(["/", part]),
+            }
+        }
+        Ok(Name::Spelt(name))
+    }
+
+    fn enter(&self, path: &str) -> Result<Self, Error> {
+        Ok(Self {
+            tree: self.tree.subtree(path)?,
+            name: self.name_of(path)?,
+        })
+    }
+}
+
+impl Sources<'_> {
+    fn build(&self, folder: Folder, options: Options) -> Result<Built, Error> {
+        secateur_kustomize::build(self, folder, options).map_err(|error| {
+            let message = error.to_string();
+            match error
+                .into_cause()
+                .and_then(|cause| cause.downcast::<Error>().ok())
+            {
+                // A server that is down must stay a reason to try again.
+                Some(cause) if !matches!(cause.class(), Class::Invalid | Class::NotFound) => *cause,
+                _ => Error::Invalid(message),
+            }
+        })
+    }
+
+    /// Every file that a kustomization reads, near or remote, passes through here.
+    fn admit(&self, label: &str, bytes: Bytes) -> Result<Bytes, Error> {
+        // A generator would put an encrypted file into a Secret as it is. A manifest is refused when
+        // it is rendered, where a SopsSecret can be told apart.
+        if self.is_for_cluster
+            && let Ok(text) = str::from_utf8(&bytes)
+            && text.contains("ENC[AES256_GCM,")
+            && !text.contains("SopsSecret")
+        {
+            let is_env_or_ini = text
+                .lines()
+                .any(|it| it.starts_with("sops_mac=") || it == "[sops]");
+            sops::refuse(
+                label,
+                if is_env_or_ini {
+                    "ENC[AES256_GCM,\nsops:"
+                } else {
+                    text
+                },
+            )?;
+        }
+        Ok(bytes)
+    }
+
+    fn fetch(&self, url: &str, revision: Option<&str>) -> Result<Folder, Error> {
+        let reference = revision.map_or(Reference::DefaultBranch, Reference::Revision);
+        let ask = || {
+            Ok(self
+                .fetcher
+                .git(&Remote::new(url), reference, self.max_age)?)
+        };
+        let question = ("base", url, revision);
+        let tree =
+            (self.repositories).first(question, || self.answers.trees.first(question, ask))?;
+        let name = format!("{}:", tree.commit().unwrap_or_default());
+        Ok(Folder::named(tree, name))
+    }
+}
+
+impl Host for Sources<'_> {
+    type Folder = Folder;
+
+    fn label(&self, folder: &Folder, path: &str) -> String {
+        folder.tree.label(path)
+    }
+
+    fn real_path(&self, folder: &Folder, path: &str) -> Result<String, Cause> {
+        Ok(match folder.name_of(path)? {
+            Name::OnDisk(path) => path.to_string_lossy().into_owned(),
+            Name::Spelt(name) => name,
+        })
+    }
+
+    fn entry(&self, folder: &Folder, path: &str) -> Result<Entry, Cause> {
+        Ok(match folder.tree.kind(path).map_err(Error::from)? {
+            Kind::File => Entry::File,
+            Kind::Folder => Entry::Folder,
+            Kind::Absent => Entry::Absent,
+        })
+    }
+
+    fn enter(&self, folder: &Folder, path: &str) -> Result<Folder, Cause> {
+        Ok(folder.enter(path)?)
+    }
+
+    fn read(&self, folder: &Folder, path: &str) -> Result<Bytes, Cause> {
+        let bytes = folder.tree.read(path).map_err(Error::from)?;
+        Ok(self.admit(&folder.tree.label(path), bytes)?)
+    }
+
+    fn download(&self, url: &str) -> Result<Bytes, Cause> {
+        let bytes = self
+            .fetcher
+            .file(&Remote::new(url), self.max_age)
+            .map_err(Error::from)?;
+        let name = url.split('?').next().and_then(|it| it.rsplit('/').next());
+        Ok(self.admit(name.unwrap_or_default(), bytes)?)
+    }
+
+    fn repository(&self, url: &str, revision: Option<&str>) -> Result<Folder, Cause> {
+        Ok(self.fetch(url, revision)?)
+    }
+
+    fn local_chart(&self, folder: &Folder, path: &str) -> Result<Chart, Cause> {
+        let (label, files) = (
+            folder.tree.label(path),
+            folder.tree.files(path).map_err(Error::from)?,
+        );
+        if !files.contains_key("Chart.yaml") {
+            return Err(format!("{label} has no Chart.yaml").into());
+        }
+        Ok(Chart::from_files(&label, files)?)
+    }
+
+    fn remote_chart(&self, repository: &str, name: &str, version: &str) -> Result<Chart, Cause> {
+        let remote = Remote::new(repository);
+        let fetch = |version: Version<'_>| {
+            self.fetcher
+                .helm_chart(&remote, name, version, self.max_age)
+        };
+        let ask = || Ok(with_version(version, fetch)??);
+        let archive = self
+            .answers
+            .charts
+            .first((repository, name, version), ask)?;
+        Ok(Chart::from_archive(&archive.label, &archive.bytes)?)
+    }
+}
