@@ -40,6 +40,10 @@ impl Merger<'_> {
     /// `None` if the patch deletes the object.
     pub(crate) fn object(&self, old: Node, patch: &Node) -> Result<Option<Node>> {
         self.budget.write(patch, 0)?;
+        // Kustomize takes no notice of a patch that says to replace a whole object.
+        if directive(patch)? == Directive::Replace {
+            return Ok(Some(old));
+        }
         self.value(Some(old), Some(patch), None, None)
     }
 
@@ -159,6 +163,9 @@ impl Merger<'_> {
         };
         let [old, patch] =
             [old, patch].map(|items| Vec::from_iter(items.iter().filter(|it| !it.is_empty())));
+        if patch.is_empty() && old.iter().all(|item| item.text(first).is_empty()) {
+            return Ok(Node::list(old.into_iter().cloned().collect()));
+        }
         // Kustomize answers this by silently dropping the list's other items.
         if old
             .iter()

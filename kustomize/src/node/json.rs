@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{Node, Scalar, Style, Tag};
 use crate::error::Result;
 
-/// Beyond this many digits a `float64` may not hold an integer.
-const EXACT_DIGITS: usize = 15;
+/// Every number becomes a float, and Go writes one with more digits than this with an exponent.
+const PLAIN_DIGITS: usize = 6;
 
 impl Node {
     pub(crate) fn from_json(value: &Value) -> Self {
@@ -66,7 +66,7 @@ impl Node {
             }
             Self::Scalar(it)
                 if (it.tag, it.style) == (Tag::Integer, Style::Plain)
-                    && it.text.len() <= EXACT_DIGITS
+                    && it.text.len() <= PLAIN_DIGITS
                     && !it.text.starts_with('0')
                     && it.text.bytes().all(|byte| byte.is_ascii_digit()) => {}
             _ => *self = Self::from_json(&self.to_json()?),
@@ -76,7 +76,12 @@ impl Node {
 }
 
 fn float(number: f64) -> Node {
-    Node::Scalar(Scalar::plain(number.to_string()))
+    let scientific = format!("{number:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    Node::Scalar(Scalar::plain(match exponent.parse::<isize>() {
+        Ok(it) if it < -4 || it >= PLAIN_DIGITS as isize => format!("{digits}e{it:+03}"),
+        _ => number.to_string(),
+    }))
 }
 
 fn string(text: &str) -> Node {
