@@ -30,7 +30,6 @@ mod urls;
 mod words;
 mod yaml;
 
-pub(crate) use time::is_yaml_timestamp;
 pub use yaml::{Shape, Writable, write_yaml};
 
 use std::sync::LazyLock;

@@ -9,7 +9,7 @@ use crate::support::{Api, Project, assert_says, config_map, named};
 
 /// An overlay `app` with one generated ConfigMap, on a base with these.
 fn release(project: &Project, colour: &str, in_base: &[&str]) {
-    let objects = Vec::from_iter(in_base.iter().map(|name| config_map(name, "1")));
+    let objects = Vec::from_iter(in_base.iter().map(|name| config_map(name, "one")));
     project.write("base/all.yaml", objects.join("\n---\n"));
     project.write("base/kustomization.yaml", "resources: [all.yaml]");
     project.write(

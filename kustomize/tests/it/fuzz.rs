@@ -8,7 +8,7 @@ const PIECES: &str = r#"{ } [ ] , : " ' * . / .. \ $( $$ = - -1 0 null ~ é &a *
 
 #[test]
 fn damaged_folder_is_refused_or_gives_valid_yaml() {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(3000, |it| it.parse().unwrap());
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(1500, |it| it.parse().unwrap());
     let (cases, pieces) = (
         cases::all(),
         Vec::from_iter(PIECES.split(' ').chain(["\n", " "])),

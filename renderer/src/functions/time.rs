@@ -76,7 +76,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 /// Whether Go's YAML library would read the text as a time. `toYaml` has to quote such a string.
-pub(crate) fn is_yaml_timestamp(text: &str) -> bool {
+pub(super) fn is_yaml_timestamp(text: &str) -> bool {
     let layouts = [
         "2006-1-2T15:4:5.999999999Z07:00",
         "2006-1-2t15:4:5.999999999Z07:00",

@@ -41,14 +41,13 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    /// The meaning of `text` if it has no quotes.
-    pub fn of(text: &str) -> Self {
+    /// As [`Meaning::of`], but it takes a time for a string.
+    pub(crate) fn apart_from_times(text: &str) -> Self {
         match scalar::plain(text.into()) {
             Scalar::Null => Self::Null,
             Scalar::Bool(value) if text.len() >= "true".len() => Self::Bool(value),
             Scalar::Integer(value) => Self::Integer(value),
             Scalar::Float(value) => Self::Float(value),
-            _ if crate::functions::is_yaml_timestamp(text) => Self::Time,
             _ => Self::String,
         }
     }

@@ -6,7 +6,20 @@ use secateur_gotemplate::{Budget, Failure, Limits};
 
 use super::emitter::Emitter;
 use super::{Dialect, key_order, nodes, through_json};
+use crate::functions::time::is_yaml_timestamp;
 use crate::limits::TEMPLATES;
+use crate::yaml::Meaning;
+
+// This is here and not beside its type because the parser of times is among the functions.
+impl Meaning {
+    /// The meaning of `text` if it has no quotes.
+    pub fn of(text: &str) -> Self {
+        match Self::apart_from_times(text) {
+            Self::String if is_yaml_timestamp(text) => Self::Time,
+            meaning => meaning,
+        }
+    }
+}
 
 /// What one node of a tree is.
 pub enum Shape<'a, T> {
