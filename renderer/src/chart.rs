@@ -64,9 +64,9 @@ impl Chart {
         }
     }
 
-    /// What its values.yaml holds.
-    pub fn default_values(&self) -> &JsonMap {
-        &self.0.values
+    /// The text of its values.yaml, which is empty if there is none.
+    pub fn values_text(&self) -> Bytes {
+        self.0.files.get("values.yaml").cloned().unwrap_or_default()
     }
 
     /// Reads a folder or a `.tgz` archive.

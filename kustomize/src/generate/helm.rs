@@ -163,21 +163,24 @@ impl HelmChart {
     }
 
     fn values(&self, chart: &Chart, around: &dyn Surroundings) -> Result<Overrides> {
-        let mut values = match self.values_file.as_str() {
-            "" => chart.default_values().clone(),
-            path => match yaml::documents(path, &around.read(path)?)?
-                .into_iter()
-                .next()
-            {
-                None => Map::new(),
-                Some(Value::Object(values)) => values,
-                Some(_) => return Err(format!("{path} is not a map of values").into()),
-            },
+        let (label, text) = match self.values_file.as_str() {
+            "" => ("values.yaml", chart.values_text()),
+            path => (path, around.read(path)?),
+        };
+        let mut values = match yaml::documents(label, &text)?.into_iter().next() {
+            None => Map::new(),
+            Some(Value::Object(values)) => values,
+            Some(_) => return Err(format!("{label} is not a map of values").into()),
         };
         let mut inline = self.inline.clone();
         match self.merge.as_str() {
             "" | "override" | "merge" | "replace" if inline.is_empty() => {}
-            "" | "override" => lay_over(&mut values, inline),
+            "" | "override" => {
+                if let Some(written) = str::from_utf8(&text).ok().and_then(Node::parse) {
+                    drop_blanks(&mut values, &written);
+                }
+                lay_over(&mut values, inline);
+            }
             "merge" => {
                 lay_over(&mut inline, values);
                 values = inline;
@@ -215,6 +218,17 @@ fn lay_over(base: &mut Map<String, Value>, over: Map<String, Value>) {
                 base.insert(key, inner.into());
             }
             value => drop(base.insert(key, value)),
+        }
+    }
+}
+
+/// Kustomize's merge drops a field with nothing after its colon, but keeps a stated `null`.
+fn drop_blanks(values: &mut Map<String, Value>, written: &Node) {
+    for (key, field) in written.entries() {
+        if field.is_null() && field.written().is_empty() {
+            values.remove(&*key.text);
+        } else if let Some(Value::Object(inner)) = values.get_mut(&*key.text) {
+            drop_blanks(inner, field);
         }
     }
 }
