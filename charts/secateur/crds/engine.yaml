@@ -46,7 +46,7 @@ spec:
                   description: One chart of the platform, with a record of its own.
                   properties:
                     chart:
-                      description: A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
+                      description: A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
                       x-kubernetes-preserve-unknown-fields: true
                     crds:
                       description: Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
@@ -285,6 +285,9 @@ spec:
                         - patch
                         type: object
                       type: array
+                    path:
+                      description: Another name for `chart`, which reads better for a folder. Give only one of them.
+                      type: string
                     previousNames:
                       description: Names that this component had before. It takes over their records and objects.
                       items:
@@ -322,6 +325,14 @@ spec:
                       - valuesPath
                       - workload
                       type: object
+                    suspend:
+                      description: 'Pauses the component: nothing of it is written or pruned until this is taken away. Default: `false`.'
+                      nullable: true
+                      type: boolean
+                    test:
+                      description: 'Runs the chart''s test hooks at the end of each install and upgrade, which fails if one of them does. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     values:
                       description: Values that win over all others.
                       type: object
@@ -406,7 +417,7 @@ spec:
                     type: integer
                 type: object
               include:
-                description: The path of an Engine or MultiClusterEngine in the source, or `cluster:mce/NAME` for the operator's live resource. This spec overlays it.
+                description: The path of an Engine, MultiClusterEngine or MultiClusterHub in the source, or `cluster:mce/NAME` or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
                 nullable: true
                 type: string
               interval:
