@@ -46,7 +46,7 @@ spec:
                   description: One chart of the platform, with a record of its own.
                   properties:
                     chart:
-                      description: A path to a chart, a `.tgz` or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
+                      description: A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
                       x-kubernetes-preserve-unknown-fields: true
                     crds:
                       description: Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
@@ -267,6 +267,9 @@ spec:
                         - patch
                         type: object
                       type: array
+                    path:
+                      description: Another name for `chart`, which reads better for a folder. Give only one of them.
+                      type: string
                     previousNames:
                       description: Names that this component had before. It takes over their records and objects.
                       items:

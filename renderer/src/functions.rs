@@ -30,6 +30,8 @@ mod urls;
 mod words;
 mod yaml;
 
+pub use yaml::{Shape, Writable, write_yaml};
+
 use std::sync::LazyLock;
 
 use secateur_gotemplate::{Budget, Failure, Functions, Value};

@@ -235,3 +235,33 @@ fn rule_30_component_waits_for_the_variables_that_its_dependency_brings() {
     let out = Api::shared().get(&project.object("configmaps", "out"));
     assert_eq!(out.unwrap()["data"]["key"], "brought");
 }
+
+#[test]
+fn rule_16_a_kustomization_reads_encrypted_files_and_has_its_variables_filled() {
+    let project = Project::offline();
+    let recipient = new_key(&project, "key");
+    encrypt(&project, &recipient, ONLY_DATA, "app/login.yaml", LOGIN);
+    encrypt(&project, &recipient, &[], "app/db.env", "TOKEN=swordfish\n");
+    project.write("app/settings.yaml", config_map("settings", "${DOMAIN}"));
+    let kustomization =
+        "resources: [login.yaml, settings.yaml]\nsecretGenerator: [{name: db, envs: [db.env]}]\n";
+    project.write("app/kustomization.yaml", kustomization);
+    project.engine(json!({"substitute": {"DOMAIN": "shop.example"}, "components": [{"name": "app", "path": "app"}]}));
+    let key = [("SOPS_AGE_KEY_FILE", "key")];
+    let shown = run(&project, "build engine.yaml --show-secrets", &key)
+        .exits(0)
+        .stdout;
+    assert_says(&shown, &["c3dvcmRmaXNo", "shop.example"]);
+    for variables in [&key[..], &[]] {
+        let hidden = run(&project, "build engine.yaml", variables)
+            .exits(0)
+            .stdout;
+        assert_says(&hidden, &["TOKEN", "password"]);
+        assert!(
+            ["c3dvcmRmaXNo", "hunter22", "ENC["]
+                .iter()
+                .all(|it| !hidden.contains(it)),
+            "{hidden}"
+        );
+    }
+}

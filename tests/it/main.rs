@@ -11,6 +11,7 @@ mod encrypted;
 mod file_forms;
 mod fleets;
 mod hub;
+mod kustomizing;
 mod large_engines;
 mod layout;
 mod logging_in;

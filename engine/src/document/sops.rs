@@ -14,7 +14,7 @@ pub(crate) fn refuse(label: &str, text: &str) -> Result<(), Error> {
         return Ok(());
     }
     Err(Error::Invalid(format!(
-        "{label} is encrypted with SOPS, but only plain manifests and valuesFiles are decrypted; \
+        "{label} is encrypted with SOPS, but only plain manifests, Kustomize folders and valuesFiles are decrypted; \
          move its secret values to one of those"
     )))
 }

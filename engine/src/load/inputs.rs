@@ -61,6 +61,19 @@ impl Inputs<'_> {
             .extend(secrets);
     }
 
+    /// The text with what was decrypted so far hidden, for an error that no render has seen.
+    pub(crate) fn without_secrets(&self, text: String) -> String {
+        // As in the redactor, a shorter value would match too many ordinary words.
+        const SHORTEST: usize = 4;
+        let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        let lines = secrets.iter().flat_map(|it| it.lines()).map(str::trim);
+        let mut lines = Vec::from_iter(lines.filter(|it| it.len() >= SHORTEST));
+        lines.sort_by_key(|it| std::cmp::Reverse(it.len()));
+        lines
+            .into_iter()
+            .fold(text, |text, it| text.replace(it, "(hidden)"))
+    }
+
     /// The tree in which to look for `path`.
     pub(crate) fn tree(&self, path: &str) -> Result<&Tree, Error> {
         self.tree.ok_or_else(|| no_source(path))
