@@ -75,7 +75,7 @@ pub(crate) enum Command {
     Orphans(InspectArgs),
     /// Compute `legacyResources` from git history
     Bridge(bridge::Args),
-    /// Print all manifests of an Engine, with no cluster
+    /// Print the manifests of an Engine or a Kustomize folder, with no cluster
     Build(build::Args),
     Template(template::Args),
     /// Write an Engine for a folder of charts
