@@ -85,8 +85,52 @@ spec:
                             nullable: true
                             type: string
                           failed:
-                            description: An object has failed, and the wait ends at once, when any of these holds. It is a list of tests like `ready`, or one CEL expression.
-                            x-kubernetes-preserve-unknown-fields: true
+                            description: An object has failed, and the wait ends at once, when any of these holds. In a file, one CEL expression may stand for the list.
+                            items:
+                              description: A `condition` with its `status`, a `path` with `equals` or `equalsPath`, or an `expression`.
+                              oneOf:
+                              - required:
+                                - condition
+                              - required:
+                                - equals
+                                - path
+                              - required:
+                                - equalsPath
+                                - path
+                              - required:
+                                - expression
+                              properties:
+                                condition:
+                                  description: The type of an entry in `status.conditions`.
+                                  nullable: true
+                                  type: string
+                                equals:
+                                  description: The value that `path` must have.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                equalsPath:
+                                  description: A JSON pointer to the value that `path` must have.
+                                  nullable: true
+                                  pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                expression:
+                                  description: A CEL expression, in which each of the object's top-level fields is a variable.
+                                  nullable: true
+                                  type: string
+                                path:
+                                  description: A JSON pointer into the object, such as `/status/phase`.
+                                  nullable: true
+                                  pattern: ^(/([^/~]|~[01])*)+$
+                                  type: string
+                                status:
+                                  description: 'The status of that condition. Default: `"True"`.'
+                                  nullable: true
+                                  pattern: ^(True|False|Unknown)$
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: give condition and status, or path with equals or equalsPath
+                                rule: 'has(self.condition) ? !has(self.path) && !has(self.equalsPath) : !has(self.status)'
+                            type: array
                           group:
                             description: 'Their API group. Default: any.'
                             nullable: true

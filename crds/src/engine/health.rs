@@ -25,14 +25,13 @@ pub struct HealthCheck {
     /// An object is ready when all of these hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ready: Vec<HealthTest>,
-    /// An object has failed, and the wait ends at once, when any of these holds. It is a list of
-    /// tests like `ready`, or one CEL expression.
+    /// An object has failed, and the wait ends at once, when any of these holds. In a file, one
+    /// CEL expression may stand for the list.
     #[serde(
         default,
         deserialize_with = "tests_or_expression",
         skip_serializing_if = "Vec::is_empty"
     )]
-    #[schemars(schema_with = "any_value")]
     pub failed: Vec<HealthTest>,
     /// A CEL expression that must be true for an object to be ready, as in Flux.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -57,3 +57,14 @@ fn unwrap_descriptions(value: &mut Value) {
         _ => {}
     }
 }
+
+/// The API server checks each test, and programs that read the schema know the list.
+#[test]
+fn failed_in_a_health_check_has_the_schema_of_ready() {
+    let crd: serde_json::Value = serde_yaml::from_str(secateur_crds::ENGINE_CRD).unwrap();
+    let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    let component = &spec["properties"]["components"]["items"]["properties"];
+    let check = &component["healthChecks"]["items"]["properties"];
+    assert_eq!(check["failed"]["type"], "array");
+    assert_eq!(check["failed"]["items"], check["ready"]["items"]);
+}
