@@ -13,6 +13,7 @@ use jiff::SignedDuration;
 use secateur_applier::{Approval, Options, Target, Wait};
 use secateur_crds::Engine;
 use secateur_engine::Request;
+use secateur_operations::Subject;
 use secateur_release::Scope;
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +78,16 @@ impl EngineArgs {
             .filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?))));
         let flags = given.collect::<String>() + &mirrors::flags();
         format!("secateur {verb} {}{flags}", shell_word(&shown(&self.file)))
+    }
+}
+
+impl Subject for EngineArgs {
+    fn name(&self) -> Option<&str> {
+        self.name()
+    }
+
+    fn request(&self, stored: Option<Engine>) -> Request {
+        self.request(stored)
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Applier(#[from] secateur_applier::Error),
     #[error(transparent)]
+    Operation(#[from] secateur_operations::Error),
+    #[error(transparent)]
     Sandbox(#[from] secateur_sandbox::Error),
     #[error(transparent)]
     Source(#[from] secateur_source::Error),

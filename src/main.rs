@@ -1,16 +1,13 @@
 //! The `secateur` binary: arguments, output and progress.
 //!
 //! The work is done in the library crates. `cli` parses the command line and starts one of
-//! `commands`. Most of those reach a cluster through `connection`, run once for each context
-//! through `fleet`, and print through `terminal`.
+//! `commands`. Most of those reach a cluster through `secateur_operations`, run once for each
+//! context through `fleet`, and print through `terminal`.
 
 mod arguments;
 mod cli;
 mod commands;
-mod comparison;
-mod connection;
 mod engine_yaml;
-mod engines;
 mod error;
 mod fleet;
 mod mirrors;

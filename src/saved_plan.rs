@@ -23,7 +23,7 @@ pub(crate) struct SavedPlan {
     pub(crate) ownership: OwnershipArgs,
     #[serde(default, skip_serializing_if = "ScopeArgs::is_whole")]
     pub(crate) scope: ScopeArgs,
-    /// See [`Connection::identity`](crate::connection::Connection::identity).
+    /// See [`Connection::identity`](secateur_operations::Connection::identity).
     pub(crate) cluster: Option<String>,
     pub(crate) basis: Fingerprint,
 }

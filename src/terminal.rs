@@ -5,6 +5,7 @@
 
 use std::io::{self, Write};
 
+pub(crate) use secateur_report::text::short;
 use secateur_report::text::{RED, clean_lines};
 use serde_json::Value;
 
@@ -49,12 +50,6 @@ pub(crate) fn say_error(error: &dyn std::error::Error) {
         "{style}error:{style:#} {}\n",
         clean_lines(&error.to_string())
     ));
-}
-
-/// A revision as people quote it: the start of a commit, or all of anything else.
-pub(crate) fn short(revision: &str) -> &str {
-    let is_commit = revision.bytes().all(|it| it.is_ascii_hexdigit());
-    revision.get(..12).filter(|_| is_commit).unwrap_or(revision)
 }
 
 /// Quotes a word if a POSIX shell would need it.

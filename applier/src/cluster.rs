@@ -36,6 +36,11 @@ impl Cluster {
         self.0.client()
     }
 
+    /// The connection itself, for watches. Its sessions are impersonated as this cluster's runs are.
+    pub fn connection(&self) -> &Connection {
+        &self.0
+    }
+
     /// Makes the next run ask again which kinds are served.
     pub fn forget_discovery(&self) {
         self.0.forget_discovery();

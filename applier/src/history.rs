@@ -114,9 +114,7 @@ pub async fn changes_of(cluster: &Cluster, engine: &Engine, number: u32) -> Resu
         }
         None => restore::before_any(&new),
     };
-    let compared = tokio::task::spawn_blocking(move || crate::compare(&old, &new));
-    let abrupt = |_| Fault::Internal("the comparison ended abruptly".to_owned());
-    let mut plan = compared.await.map_err(abrupt)??;
+    let mut plan = compare(old, new).await?;
     plan.notes = match earlier.map(|(_, it)| it.number) {
         Some(earlier) if earlier + 1 == number => Vec::new(),
         Some(earlier) => vec![format!(
@@ -128,6 +126,29 @@ pub async fn changes_of(cluster: &Cluster, engine: &Engine, number: u32) -> Resu
         None => Vec::new(),
     };
     Ok(plan)
+}
+
+/// The plan that leads from one release to another, whichever of them came first.
+pub async fn changes_between(
+    cluster: &Cluster,
+    engine: &Engine,
+    from: u32,
+    to: u32,
+) -> Result<Plan> {
+    let archive = Archive::open(cluster, engine).await?;
+    let (old, new) = (archive.release(from)?, archive.release(to)?);
+    let old = restore::as_it_was(engine, archive.read(old.0, old.1).await?, old.1);
+    let new = restore::as_it_was(engine, archive.read(new.0, new.1).await?, new.1);
+    let mut plan = compare(old, new).await?;
+    // They are about rendering without a cluster, and these releases were rendered with one.
+    plan.notes.clear();
+    Ok(plan)
+}
+
+async fn compare(old: Release, new: Release) -> Result<Plan> {
+    let compared = tokio::task::spawn_blocking(move || crate::compare(&old, &new));
+    let abrupt = |_| Fault::Internal("the comparison ended abruptly".to_owned());
+    compared.await.map_err(abrupt)?
 }
 
 /// Where a rollback goes.

@@ -9,7 +9,7 @@
 //! - [`hand_back()`] gives the install up, and leaves its objects in place.
 //! - [`compare()`] plans the upgrade from one release to another, with no cluster.
 //! - [`rollback`] builds a release from a snapshot, and [`history()`] lists those.
-//! - [`status()`], [`orphans()`] and [`why()`] report on what is installed.
+//! - [`status()`], [`inspect()`], [`orphans()`] and [`why()`] report on what is installed.
 //!
 //! # How a run works
 //!
@@ -48,6 +48,7 @@ mod fingerprint;
 mod hand_back;
 mod health;
 mod history;
+mod inspect;
 mod observe;
 mod options;
 mod orphans;
@@ -68,8 +69,10 @@ pub use error::{Error, Missing};
 pub use fingerprint::{Basis, Fingerprint};
 pub use hand_back::{HelmRefusal, hand_back, hand_to_helm, last_commit};
 pub use history::{
-    Back, History, PastComponent, PastRelease, changes_of, history, installed, rollback,
+    Back, History, PastComponent, PastRelease, changes_between, changes_of, history, installed,
+    rollback,
 };
+pub use inspect::{ClusterEvent, Inspection, TroubledPod, engine_events, inspect};
 pub use options::{Approval, Event, Observer, Options, Review, Stop, Wait};
 pub use orphans::{Provenance, Untracked, UntrackedObject, orphans, orphans_beside};
 pub use outcome::{Outcome, TestResult};

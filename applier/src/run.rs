@@ -31,6 +31,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 pub use repair::repair;
+pub(crate) use secrets::learn_values_in;
 pub use stand_in::lacks_records;
 
 use secateur_cluster::{Class, Client};

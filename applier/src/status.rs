@@ -111,10 +111,7 @@ pub async fn status(cluster: &Cluster, engine: &Engine) -> Result<Vec<Installed>
                 (State::Waiting, _)
                     if idle_claims.contains(&id) && claims::is_claim(&id, checks) =>
                 {
-                    (
-                        State::Ready,
-                        "it is bound when a pod first uses it".to_owned(),
-                    )
+                    (State::Ready, claims::IDLE.to_owned())
                 }
                 (state @ (State::Waiting | State::Failed), why) => {
                     (state, why + explained.get(&id).map_or("", String::as_str))
@@ -197,7 +194,11 @@ fn may_be_absent(id: &ObjectId, facts: &Facts) -> bool {
 }
 
 /// The state of one object, and the reason for it.
-fn state(id: &ObjectId, found: Option<&Found>, checks: &[HealthCheck]) -> (State, String) {
+pub(crate) fn state(
+    id: &ObjectId,
+    found: Option<&Found>,
+    checks: &[HealthCheck],
+) -> (State, String) {
     match found {
         Some(Found::Present(_, live)) if !live.body.is_null() && health::has_status(id, checks) => {
             match health::of(id, &live.body, checks) {

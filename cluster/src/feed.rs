@@ -1,7 +1,8 @@
 //! Keeps a local view of some objects up to date, by listing them and then watching them.
 //!
 //! The applier starts a [`Feed`] when it waits for objects to become ready or to disappear, and
-//! looks at the [`View`] each time that it changes.
+//! looks at the [`View`] each time that it changes. The web page follows the Engines with one, and
+//! learns from others when to read an engine again.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,7 +15,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use crate::client::{Call, backoff, within_deadline};
-use crate::read::{JSON, describe};
+use crate::read::describe;
 use crate::resource::encode;
 use crate::{Client, Failure, Form, Live, Resource, Selector};
 
@@ -36,6 +37,8 @@ pub struct View {
     pub deleted: BTreeMap<String, Live>,
     /// Why the view is no longer kept current.
     pub failure: Option<Failure>,
+    /// Why it is out of date for the moment, while the feed tries again.
+    pub interruption: Option<Failure>,
 }
 
 /// A background task that keeps a [`View`] up to date. It stops when this is dropped.
@@ -50,6 +53,8 @@ struct Feeder {
     resource: Resource,
     namespace: Option<String>,
     selector: Selector,
+    /// With [`Form::Metadata`] no object is kept, and the view only tells that something changed.
+    form: Form,
     view: watch::Sender<View>,
 }
 
@@ -68,12 +73,34 @@ impl Feed {
         namespace: Option<&str>,
         selector: Selector,
     ) -> Self {
+        Self::spawn(client, resource, namespace, selector, Form::Whole)
+    }
+
+    /// Like [`start`](Self::start), for a caller that only has to know when something changes. The
+    /// view holds no objects, so this is cheap however many there are.
+    pub fn of_changes(
+        client: &Client,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: Selector,
+    ) -> Self {
+        Self::spawn(client, resource, namespace, selector, Form::Metadata)
+    }
+
+    fn spawn(
+        client: &Client,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: Selector,
+        form: Form,
+    ) -> Self {
         let (sender, view) = watch::channel(View::default());
         let feeder = Feeder {
             client: client.clone(),
             resource: resource.clone(),
             namespace: namespace.map(str::to_owned),
             selector,
+            form,
             view: sender,
         };
         let task = tokio::spawn(async move {
@@ -105,6 +132,8 @@ impl Feeder {
                 Err(failure) if failure.code() == Some(410) => {}
                 Err(failure) if failure.is_transient() && failures < FAILURES_IN_A_ROW => {
                     failures += 1;
+                    self.view
+                        .send_modify(|view| view.interruption = Some(failure));
                     tokio::time::sleep(backoff(failures)).await;
                 }
                 Err(failure) => return failure,
@@ -117,14 +146,18 @@ impl Feeder {
 
     async fn list(&self) -> Result<String, Failure> {
         let (resource, namespace) = (&self.resource, self.namespace.as_deref());
-        let listing =
-            self.client
-                .list_up_to(usize::MAX, resource, namespace, &self.selector, Form::Whole);
-        let listing = listing.await?;
+        let (keeps, selector) = (self.form == Form::Whole, &self.selector);
+        // One object is enough to learn where to watch from.
+        let most = if keeps { usize::MAX } else { 1 };
+        let listing = self
+            .client
+            .list_up_to(most, resource, namespace, selector, self.form);
+        let mut listing = listing.await?;
+        listing.items.retain(|_| keeps);
         self.view.send_modify(|view| {
             let named = |live: Live| (live.metadata.name.clone(), trimmed(live));
             view.objects = listing.items.into_iter().map(named).collect();
-            view.is_listed = true;
+            (view.is_listed, view.interruption) = (true, None);
         });
         Ok(listing.resource_version)
     }
@@ -139,7 +172,11 @@ impl Feeder {
             encode(&position),
             self.selector.query(),
         );
-        let call = Call::get(path, JSON, describe("watch", &self.resource, namespace));
+        let call = Call::get(
+            path,
+            self.form.accept(),
+            describe("watch", &self.resource, namespace),
+        );
         let mut body = within_deadline(&call, self.client.open(&call, &mut None)).await?;
         let silence = Duration::from_secs(WATCH_SECONDS + 10);
         let mut buffer = Vec::new();
@@ -162,9 +199,12 @@ impl Feeder {
     /// unreadable event or an error event, such as the one for an expired position.
     fn take(&self, line: &[u8]) -> Option<String> {
         let event: Event = serde_json::from_slice(line).ok()?;
-        let live = trimmed(Live::parse(event.object.get().as_bytes(), Form::Whole).ok()?);
+        let live = trimmed(Live::parse(event.object.get().as_bytes(), self.form).ok()?);
         let position = live.metadata.resource_version.clone();
         match event.r#type {
+            "ADDED" | "MODIFIED" | "DELETED" if self.form != Form::Whole => {
+                self.view.send_modify(|_| {});
+            }
             "ADDED" | "MODIFIED" => self.view.send_modify(|view| {
                 view.objects.insert(live.metadata.name.clone(), live);
             }),

@@ -9,6 +9,7 @@ mod duration;
 mod engine;
 mod order;
 mod record;
+mod requests;
 mod schema;
 
 pub use engine::component::{Component, FieldRule, LegacyResource, Scale, Workload};
@@ -27,6 +28,7 @@ pub use engine::{
 };
 pub use order::{DependencyCycle, dependency_order};
 pub use record::{InternalEngineComponent, ManagedResource, RecordSpec, RecordStatus};
+pub use requests::{APPROVE_ANNOTATION, RECONCILE_ANNOTATION};
 
 /// The CustomResourceDefinition of [`Engine`], as YAML. Install this, not `Engine::crd()`.
 pub const ENGINE_CRD: &str = include_str!("../engine.yaml");

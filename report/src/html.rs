@@ -1,4 +1,4 @@
-//! Plans as one web page that stands alone.
+//! Plans as one web page that stands alone, or as parts of the pages of `secateur ui`.
 //!
 //! All of the plan is in the markup, so it can be read with scripts off; `page.js` adds the filters.
 //! maud escapes whatever a chart wrote. The page's own policy forbids every request and any script
@@ -19,8 +19,10 @@ use crate::changes::{self, Tense};
 use crate::outline::{self, Outline};
 use crate::text::{clean, clean_lines, count};
 
-const STYLE: &str = include_str!("html/page.css");
-const SCRIPT: &str = include_str!("html/page.js");
+/// The style sheet that the parts need.
+pub const STYLE: &str = include_str!("html/page.css");
+/// The script that makes the [`filters`] work. It looks again on the document's event `replaced`.
+pub const SCRIPT: &str = include_str!("html/page.js");
 /// Rows come in batches that the browser lays out only when they are scrolled to.
 const BATCH_ROWS: usize = 50;
 /// A component with fewer rows is laid out at once, which keeps the scroll bar true.
@@ -50,7 +52,7 @@ pub fn page(sections: &[Section<'_>]) -> String {
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                (filters(&plans))
+                (controls(&plans, Place::Alone))
                 main {
                     @for (index, it) in sections.iter().enumerate() { (section(index, it)) }
                 }
@@ -61,7 +63,24 @@ pub fn page(sections: &[Section<'_>]) -> String {
     page.into_string() + "\n"
 }
 
-fn filters(plans: &[&Plan]) -> Markup {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Alone,
+    /// In a page that has its own switch for the theme, and its own way to approve.
+    Within,
+}
+
+/// The search and the filters for all the plans of a page.
+pub fn filters(plans: &[&Plan]) -> Markup {
+    controls(plans, Place::Within)
+}
+
+/// One plan, with no title. `index` is its place among those of the page.
+pub fn plan(index: usize, plan: &Plan) -> Markup {
+    View::of(index, plan).whole(Place::Within)
+}
+
+fn controls(plans: &[&Plan], place: Place) -> Markup {
     let changes = || plans.iter().flat_map(|it| &it.changes);
     let actions = BTreeSet::from_iter(changes().map(|it| it.action));
     let risks = BTreeSet::from_iter(changes().flat_map(|it| &it.risks).map(|it| it.r#type));
@@ -83,7 +102,7 @@ fn filters(plans: &[&Plan]) -> Markup {
                 @for name in components { option value=(name) { (clean(name)) } }
             }
             button #unfold type="button" aria-pressed="false" { "Unfold all" }
-            button #theme type="button" { "Light or dark" }
+            @if place == Place::Alone { button #theme type="button" { "Light or dark" } }
             output #shown aria-live="polite" {}
         }
     }
@@ -101,8 +120,7 @@ fn section(index: usize, section: &Section<'_>) -> Markup {
                 Ok(plan) => {
                     h1 { "Plan for " (clean(&plan.engine)) (place) }
                     @if let Some(sides) = section.compared { p.dim { (sides.sentence(clean)) } }
-                    p.counts { (changes::summary(&plan.changes, Tense::Planned)) }
-                    (View { index, plan, outline: Outline::of(plan) }.whole())
+                    (View::of(index, plan).whole(Place::Alone))
                 }
             }
         }
@@ -117,7 +135,16 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    fn whole(&self) -> Markup {
+    fn of(index: usize, plan: &'a Plan) -> Self {
+        let outline = Outline::of(plan);
+        Self {
+            index,
+            plan,
+            outline,
+        }
+    }
+
+    fn whole(&self, place: Place) -> Markup {
         let Self { plan, outline, .. } = self;
         let conflicts = plan
             .changes
@@ -140,12 +167,13 @@ impl<'a> View<'a> {
             }
         });
         html! {
+            p.counts { (changes::summary(&plan.changes, Tense::Planned)) }
             @for unknown in &plan.unknown {
                 h2 { "Unknown component " (clean(&unknown.component)) }
                 pre.error { (clean_lines(&unknown.error)) }
             }
             (summary("Deletions", "Nothing is deleted.", outline.deletions.iter().map(|it| with_reason(it)).collect()))
-            @if plan.changes.iter().any(|it| it.approvable) {
+            @if place == Place::Alone && plan.changes.iter().any(|it| it.approvable) {
                 p.dim { "Approve the holds with " code { "--approve " (plan.prune_digest) } }
             }
             (summary("Conflicts", "", conflicts.map(with_reason).collect()))
@@ -263,7 +291,7 @@ fn risk_names(change: &Change) -> String {
 }
 
 /// Words in which backticks mark code.
-fn prose(words: &str) -> Markup {
+pub fn prose(words: &str) -> Markup {
     let words = clean_lines(words);
     html! {
         @if words.matches('`').count().is_multiple_of(2) {

@@ -82,6 +82,12 @@ pub(crate) fn aligned<const N: usize>(
     rows.iter().map(line).collect()
 }
 
+/// A revision as people quote it: the start of a commit, or all of anything else.
+pub fn short(revision: &str) -> &str {
+    let is_commit = revision.bytes().all(|it| it.is_ascii_hexdigit());
+    revision.get(..12).filter(|_| is_commit).unwrap_or(revision)
+}
+
 /// `1 object`, `2 objects`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

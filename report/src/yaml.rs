@@ -18,6 +18,13 @@ pub fn document(source: &str, object: &Value) -> String {
     text
 }
 
+/// One object, with nothing around it.
+pub fn object(object: &Value) -> String {
+    let mut text = String::new();
+    write(&mut text, object, 0);
+    text
+}
+
 /// Continues the current line, and ends the last. Further lines start at `indent`.
 fn write(out: &mut String, value: &Value, indent: usize) {
     let margin = |out: &mut String, width| out.extend(std::iter::repeat_n(' ', width));

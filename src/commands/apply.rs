@@ -9,15 +9,14 @@ use std::sync::Arc;
 use clap::ValueHint;
 use kube::ResourceExt;
 use secateur_applier::{Approval, Back, Target};
+use secateur_operations::{Connection, rollback};
 use secateur_report::text::BOLD;
 use serde_json::Value;
 
 use super::execution::{Executed, Execution};
-use super::rollback;
 use crate::arguments::{
     ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, ScopeArgs, SourceArgs,
 };
-use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::progress::Consent;
@@ -141,10 +140,10 @@ async fn on_cluster(args: Arc<Args>, saved: Option<SavedPlan>, target: Target) -
     let roll_back = async {
         let unstored = || Error::Message("this release has no snapshot".to_owned());
         let back = Back::From(executed.outcome.number.ok_or_else(unstored)?);
-        let (loaded, flag) = rollback::load(&connection, &release, back).await?;
+        let (loaded, to) = rollback::load(&connection, &release, back).await?;
         // The approval was for the deletes of the release that failed.
         again.approval = Approval::None;
-        let command = engine.command("rollback", &target) + &flag + &flags;
+        let command = engine.command("rollback", &target) + &format!(" --to {to}") + &flags;
         let execution = Execution {
             loaded,
             options: again,

@@ -1,7 +1,4 @@
 //! `secateur approve`: shows what an Engine's controller holds, asks, and lets it be deleted.
-//!
-//! The approval is the digest of the set that was shown. If the set changes meanwhile, the
-//! controller deletes nothing.
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
@@ -9,17 +6,14 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use secateur_applier::Target;
 use secateur_crds::{Engine, PendingPrune};
+use secateur_operations::engines::Verdict;
+use secateur_operations::steering::{self, held};
 use secateur_report::text::{clean, columns, count};
-use serde_json::json;
 
 use super::steer::{self, Answer};
-use crate::engines::{self, APPROVE, RECONCILE, Verdict};
 use crate::error::{Error, Result};
 use crate::fleet::Fleet;
 use crate::{progress, terminal};
-
-/// Where the controller cuts `status.pendingPrune` off.
-const MOST_LISTED: usize = 500;
 
 #[derive(clap::Args)]
 #[group(id = "approval")]
@@ -46,11 +40,6 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         .conclude(args.request.output)
 }
 
-fn held(engine: &Engine) -> Vec<&PendingPrune> {
-    let pending = engine.status.iter().flat_map(|it| &it.pending_prune);
-    pending.filter(|it| it.action == "hold").collect()
-}
-
 pub(super) fn lines<'a>(pending: impl IntoIterator<Item = &'a PendingPrune>) -> String {
     let row = |it: &PendingPrune| {
         let place = it
@@ -65,22 +54,19 @@ pub(super) fn lines<'a>(pending: impl IntoIterator<Item = &'a PendingPrune>) -> 
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Answer> {
     let (cluster, engine) = args.request.find(&target).await?;
-    steer::refuse_if_suspended(&engine)?;
-    let Some(digest) = digest(&args, &engine)? else {
+    steering::refuse_if_suspended(&engine)?;
+    let Some(digest) = args.digest.clone().or(steering::listed_digest(&engine)) else {
         let mut answer = Answer::of(&engine, None);
-        answer.verdict = Verdict {
-            message: "nothing is held".to_owned(),
-            ..Verdict::of(&engine)
-        };
+        answer.verdict = Verdict::of(&engine);
+        "nothing is held".clone_into(&mut answer.verdict.message);
         return Ok(answer);
     };
+    steering::check_approval(&engine, &digest)?;
     let shown = held(&engine);
     confirm(&args, &engine, &digest)?;
-    let patch =
-        json!({"metadata": {"annotations": {APPROVE: digest, RECONCILE: engines::token()}}});
-    // The controller takes the annotation away once it has used it, or found it stale.
-    let is_spent = |engine: &Engine| !engine.annotations().contains_key(APPROVE);
-    let answered = args.request.ask(&cluster, &engine, patch, is_spent).await?;
+    let asked = steering::approve(&cluster, &engine, &digest).await?;
+    let is_spent = |engine: &Engine| steering::approval(engine).is_none();
+    let answered = args.request.answer(&cluster, &asked, is_spent).await?;
     let mut answer = Answer::of(&engine, answered.as_ref());
     let identity = |it: &PendingPrune| (it.kind.clone(), it.namespace.clone(), it.name.clone());
     let left = answered.iter().flat_map(held);
@@ -98,26 +84,6 @@ async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Answer> {
     Ok(answer)
 }
 
-/// The digest to approve. `None` if nothing waits for one.
-fn digest(args: &Args, engine: &Engine) -> Result<Option<String>> {
-    let verdict = Verdict::of(engine);
-    let current = verdict.prune_digest.filter(|_| verdict.held > 0);
-    match &args.digest {
-        // A held replace stops the whole release, so its digest is only in the message.
-        Some(given)
-            if current.as_ref() == Some(given)
-                || verdict.message.contains(&format!("{APPROVE}={given}")) =>
-        {
-            Ok(Some(given.clone()))
-        }
-        Some(given) => Err(Error::Message(format!(
-            "digest {given} is stale, so nothing was approved; `secateur approve {}` shows what is held now",
-            verdict.name
-        ))),
-        None => Ok(current),
-    }
-}
-
 fn confirm(args: &Args, engine: &Engine, digest: &str) -> Result<()> {
     let (name, held) = (&engine.name_any(), held(engine));
     let mut list = format!(
@@ -125,11 +91,7 @@ fn confirm(args: &Args, engine: &Engine, digest: &str) -> Result<()> {
         clean(name),
         lines(held.iter().copied())
     );
-    if engine
-        .status
-        .as_ref()
-        .is_some_and(|it| it.pending_prune.len() >= MOST_LISTED)
-    {
+    if steering::is_cut_off(engine) {
         list += &format!(
             "The status lists no more, and the approval covers any others too. `secateur plan {}` shows all.\n",
             clean(name)

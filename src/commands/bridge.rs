@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use secateur_applier::{Object, Release};
 use secateur_crds::{Component, Engine, EngineSpec, LegacyResource};
 use secateur_engine::PastRelease;
+use secateur_operations::{offline_loader, offline_request};
 use secateur_renderer::Package;
 use secateur_report::text::count;
 use serde::Serialize;
@@ -15,7 +16,6 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use crate::arguments::{EngineArgs, Format};
-use crate::connection::{offline_loader, offline_request};
 use crate::engine_yaml;
 use crate::error::Result;
 use crate::terminal;

@@ -3,6 +3,7 @@
 use secateur_applier::Secrets;
 use secateur_engine::build_kustomization;
 use secateur_kustomize::{FILE_NAMES, Options, RemoteBase};
+use secateur_operations::{offline_loader, offline_request};
 use secateur_release::load;
 use secateur_report::text::{count, note_lines};
 use secateur_report::yaml;
@@ -10,7 +11,6 @@ use secateur_source::{Fetcher, Mode};
 use tokio::task::block_in_place;
 
 use crate::arguments::EngineArgs;
-use crate::connection::{offline_loader, offline_request};
 use crate::error::{Error, Result};
 use crate::terminal;
 

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use secateur_applier::Target;
+use secateur_operations::Connection;
 use secateur_release::Loaded;
 
 use super::execution::{self, Execution};
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, ScopeArgs};
-use crate::connection::Connection;
 use crate::error::{Error, Result};
 
 #[derive(clap::Args)]

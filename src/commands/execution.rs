@@ -6,6 +6,7 @@
 use std::io::{self, IsTerminal};
 
 use secateur_applier::{Action, Change, Options, Outcome, Target};
+use secateur_operations::{Connection, planning};
 use secateur_release::Loaded;
 use secateur_report::changes::{self, Tense};
 use secateur_report::text::{BOLD, clean, clean_lines, count, note_lines};
@@ -13,7 +14,6 @@ use serde_json::{Value, json};
 
 use super::plan::Planned;
 use crate::arguments::{ClusterArgs, Format};
-use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
@@ -65,10 +65,7 @@ where
 impl Execution {
     /// What [`run`](Self::run) would do.
     pub(super) async fn preview(self, connection: &Connection) -> Result<Planned> {
-        let Loaded { release, notes, .. } = self.loaded;
-        let cluster = connection.cluster_for(release.engine());
-        let mut plan = secateur_applier::plan(&cluster, &release, &self.options).await?;
-        plan.notes.extend(notes);
+        let plan = planning::preview(connection, &self.loaded, &self.options).await?;
         Ok(Planned {
             plan,
             command: Some(self.command),
@@ -100,7 +97,7 @@ impl Execution {
         let Loaded { release, notes, .. } = self.loaded;
         let progress = Progress::new(target.context.as_deref(), consent);
         let cluster = connection.cluster_for(release.engine());
-        let outcome = secateur_applier::apply(&cluster, &release, &self.options, &progress).await;
+        let outcome = planning::apply(&cluster, &release, &self.options, &progress).await;
         Ok(Executed {
             outcome,
             notes,

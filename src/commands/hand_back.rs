@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use secateur_applier::{Observer, Outcome, Release, Target};
 use secateur_engine::{Loader, Request};
+use secateur_operations::Connection;
 use secateur_report::changes::{self, Tense};
 use secateur_report::text::note_lines;
 use serde_json::{Value, json};
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format};
-use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};

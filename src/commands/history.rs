@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use secateur_applier::{Cluster, History, PastComponent, PastRelease, Standing, Target};
+use secateur_applier::{Cluster, History, PastRelease, Standing, Target};
 use secateur_crds::Engine;
+use secateur_operations::Connection;
+use secateur_operations::history::{self, remarks};
 use secateur_report::text::{GREEN, RED, YELLOW, clean, columns, count};
 use serde_json::{Value, json};
 
 use super::plan::Planned;
 use crate::arguments::InspectArgs;
-use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
 use crate::terminal::short;
-
-/// How many changes of charts a row names.
-const NAMED: usize = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -55,51 +53,16 @@ async fn open(args: &InspectArgs, target: &Target) -> Result<(Cluster, Engine)> 
 
 async fn list(args: Arc<InspectArgs>, target: Target) -> Result<History> {
     let (cluster, engine) = open(&args, &target).await?;
-    Ok(secateur_applier::history(&cluster, &engine).await?)
+    Ok(history::releases(&cluster, &engine).await?)
 }
 
 async fn show(args: Arc<InspectArgs>, number: u32, target: Target) -> Result<Planned> {
     let (cluster, engine) = open(&args, &target).await?;
     Ok(Planned {
-        plan: secateur_applier::changes_of(&cluster, &engine, number).await?,
+        plan: history::changes(&cluster, &engine, None, number).await?,
         command: None,
         compared: None,
     })
-}
-
-/// What sets the release apart from the one `before` it.
-fn remarks(release: &PastRelease, before: Option<&PastRelease>) -> String {
-    let earlier = before.map_or(&[][..], |it| &it.components);
-    let named = |all: &[PastComponent], name: &str| all.iter().find(|it| it.name == name).cloned();
-    let moved = |now: &PastComponent| match named(earlier, &now.name) {
-        None => Some(
-            format!("+{} {}", now.name, now.version)
-                .trim_end()
-                .to_owned(),
-        ),
-        Some(then) => (then.version != now.version)
-            .then(|| format!("{} {} -> {}", now.name, then.version, now.version)),
-    };
-    let mut charts = Vec::from_iter(release.components.iter().filter_map(moved));
-    // A damaged snapshot has no components, which is not to say that all were removed.
-    let is_gone = |it: &&PastComponent| {
-        !release.components.is_empty() && named(&release.components, &it.name).is_none()
-    };
-    charts.extend(
-        earlier
-            .iter()
-            .filter(is_gone)
-            .map(|it| format!("-{}", it.name)),
-    );
-    let more = charts.len().saturating_sub(NAMED);
-    charts.truncate(NAMED);
-    charts.extend((more > 0).then(|| format!("{more} more")));
-    let remarks = [
-        release.rollback_to.map(|to| format!("rollback to {to}")),
-        (!release.only.is_empty()).then(|| format!("only {}", release.only.join(", "))),
-        (!charts.is_empty()).then(|| charts.join(", ")),
-    ];
-    Vec::from_iter(remarks.into_iter().flatten()).join("; ")
 }
 
 fn row(release: &PastRelease, before: Option<&PastRelease>) -> [String; 5] {

@@ -13,11 +13,11 @@ use secateur_applier::Target;
 use secateur_crds::{ChartRef, Component, Engine, EngineSpec};
 use secateur_engine::Request;
 use secateur_kustomize::FILE_NAMES;
+use secateur_operations::offline_loader;
 use secateur_report::text::{clean, count};
 use serde_json::Value;
 
 use crate::arguments::{EngineArgs, SourceArgs};
-use crate::connection::offline_loader;
 use crate::engine_yaml;
 use crate::error::{Error, Result};
 use crate::terminal;

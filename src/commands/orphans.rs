@@ -3,11 +3,11 @@
 //! The applier searches; this words the result. Nothing is written.
 
 use secateur_applier::{Provenance, Target, Untracked};
+use secateur_operations::Connection;
 use secateur_report::text::{clean, columns, count};
 use serde_json::{Value, json};
 
 use crate::arguments::{EngineArgs, InspectArgs};
-use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
 use crate::terminal;

@@ -10,16 +10,13 @@ use std::sync::Arc;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
 use secateur_applier::{Action, Plan, RiskType, Target};
-use secateur_release::Loaded;
+use secateur_operations::{Connection, Sides, offline_loader, offline_request, planning};
 use secateur_report::changes::{self, Tense};
 use secateur_report::text::{clean, count, note_lines};
 use secateur_report::{Section, html, markdown, review};
 use serde_json::{Value, json};
-use tokio::task::block_in_place;
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, ScopeArgs};
-use crate::comparison::Sides;
-use crate::connection::{Connection, offline_loader, offline_request};
 use crate::error::{Error, Result};
 use crate::fleet::{ClusterResult, Fleet, Report};
 use crate::saved_plan::SavedPlan;
@@ -157,46 +154,20 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 async fn compare(args: &Args, from: &str) -> Result<Planned> {
     let mut request = offline_request(&args.engine).await?;
     request.keep_going = args.keep_going;
-    let comparison = offline_loader().compare(&request, from).await?;
-    let compared = Some(Sides::of(&comparison));
-    let [old, new] = [comparison.old, comparison.new].map(|side| Loaded::from(side.release));
-    let compare = if args.keep_going {
-        secateur_applier::compare_what_can_be
-    } else {
-        secateur_applier::compare
-    };
-    let mut plan = block_in_place(|| compare(&old.release, &new.release))?;
-    plan.notes.extend(new.notes);
+    let (plan, sides) = planning::compare(&offline_loader(), &request, from).await?;
     Ok(Planned {
         plan,
         command: None,
-        compared,
+        compared: Some(sides),
     })
 }
 
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Planned> {
     let (connection, mut request) = Connection::open_for(&args.engine, &target).await?;
     request.keep_going = args.keep_going;
-    let mut loaded = secateur_release::load_to_apply(&connection.loader(), &request).await?;
-    let refusals = loaded.refusals(&connection).await?.into_iter();
-    let cluster = connection.cluster_for(loaded.release.engine());
     let mut options = args.ownership.options();
     (options.for_review, options.scope) = (true, args.scope.scope());
-    let mut plan = loop {
-        let error = match secateur_applier::plan(&cluster, &loaded.release, &options).await {
-            Ok(plan) => break plan,
-            Err(error) => error,
-        };
-        match error.unrendered_component() {
-            Some(name) if args.keep_going && loaded.release.packages.contains_key(name) => {
-                loaded.release.mark_unknown(name, error.to_string());
-            }
-            _ => return Err(error.into()),
-        }
-    };
-    plan.notes.extend(loaded.notes);
-    plan.notes
-        .extend(refusals.map(|reason| format!("`apply` would refuse: {reason}")));
+    let (plan, _) = planning::against(&connection, &request, &options).await?;
     if let Some(path) = args.out.as_ref().filter(|_| plan.refusals.is_empty()) {
         let saved = SavedPlan {
             engine: args.engine.clone(),

@@ -17,14 +17,13 @@ use clap::ValueHint;
 use secateur_applier::{Outcome, Release, Target, Wait};
 use secateur_crds::{Patch, PatchTarget};
 use secateur_engine::Resolved;
+use secateur_operations::{Sides, offline_loader, offline_request};
 use secateur_release::Loaded;
 use secateur_report::text::clean;
 
 use super::execution::Executed;
 use super::sandbox::ServerArgs;
 use crate::arguments::{EngineArgs, Format, OwnershipArgs, duration};
-use crate::comparison::Sides;
-use crate::connection::{offline_loader, offline_request};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
 use crate::progress::{Consent, Progress};
@@ -180,8 +179,13 @@ async fn rehearse(
         // What is missing is found before any write, so trying again costs only a render.
         loop {
             let progress = Progress::new(None, consent);
-            let outcome =
-                secateur_applier::apply(client.cluster(), release, &options, &progress).await;
+            let outcome = secateur_operations::planning::apply(
+                client.cluster(),
+                release,
+                &options,
+                &progress,
+            )
+            .await;
             match outcome
                 .error
                 .as_ref()

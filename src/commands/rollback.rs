@@ -1,20 +1,17 @@
 //! `secateur rollback`: applies an earlier release again, from its snapshot.
 //!
 //! Once the applier has turned the snapshot into a release, it is planned, shown and executed like
-//! any other. `apply --rollback-on-failure` comes here too.
+//! any other.
 
 use std::sync::Arc;
 
 use secateur_applier::{Back, Target};
-use secateur_crds::Engine;
-use secateur_engine::Precondition;
-use secateur_release::{Loaded, Rejected};
+use secateur_operations::Connection;
+use secateur_operations::rollback::{self, Purpose};
 
 use super::execution::{self, Execution};
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, RunArgs, ScopeArgs};
-use crate::connection::Connection;
 use crate::error::Result;
-use crate::terminal::short;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -52,26 +49,17 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
 async fn prepare(args: Arc<Args>, target: Target) -> Result<(Connection, Execution)> {
     let (connection, request) = Connection::open_for(&args.engine, &target).await?;
-    let (engine, note) = connection.engine_as_known(&request).await?;
     let back = args.to.map_or(Back::Previous, Back::To);
-    let (mut loaded, flag) = load(&connection, &engine, back).await?;
-    // The operator would undo the rollback, as it would an apply.
-    if !args.dry_run
-        && connection
-            .loader()
-            .is_operators(&request)
-            .await
-            .unwrap_or(false)
-    {
-        Precondition::operator_is_paused(&loaded.release.owner.name)
-            .check(&connection)
-            .await?;
-    }
-    loaded.notes.extend(note);
+    let purpose = if args.dry_run {
+        Purpose::Preview
+    } else {
+        Purpose::Apply
+    };
+    let (loaded, to) = rollback::prepare(&connection, &request, back, purpose).await?;
     let mut options = args.run.options(args.ownership);
     (options.for_review, options.scope) = (args.dry_run, args.scope.scope());
     let command = args.engine.command("rollback", &target)
-        + &flag
+        + &format!(" --to {to}")
         + &args.scope.flags()
         + &args.ownership.flags();
     Ok((
@@ -81,33 +69,5 @@ async fn prepare(args: Arc<Args>, target: Target) -> Result<(Connection, Executi
             options,
             command,
         },
-    ))
-}
-
-/// The rollback with its notes, and the flag that names its release in a command.
-pub(super) async fn load(
-    connection: &Connection,
-    engine: &Engine,
-    back: Back,
-) -> Result<(Loaded, String)> {
-    let controlled = connection.controlled(engine).await?;
-    let status = controlled.as_ref().and_then(|it| it.status.as_ref());
-    let revision = status
-        .and_then(|it| it.revision.as_deref())
-        .unwrap_or_default();
-    let rejected = Rejected::new(revision, controlled.as_ref().map(|it| &it.spec));
-    let cluster = connection.cluster_for(engine);
-    let release = secateur_applier::rollback(&cluster, engine, back, rejected).await?;
-    let to = release.rollback.as_ref().map_or(0, |it| it.to);
-    let mut note = format!(
-        "This goes back to release {to}, of revision {}.",
-        short(&release.revision)
-    );
-    if controlled.is_some() {
-        note += " The controller stays there until the source has another revision or the spec changes.";
-    }
-    Ok((
-        Loaded::unconditional(release, vec![note]),
-        format!(" --to {to}"),
     ))
 }

@@ -1,18 +1,17 @@
 //! `secateur status ENGINE`: a row for each component, then what it waits for. With no ENGINE, see
 //! `overview`.
-//!
-//! The applier reads the records and the live objects, so no chart is needed. This sums each
-//! component up as one state.
 
 mod overview;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
 use secateur_applier::{Installed, InstalledObject, State, Target};
-use secateur_crds::{Component, Engine};
+use secateur_crds::Engine;
+use secateur_operations::Connection;
+use secateur_operations::engines::Verdict;
+use secateur_operations::status::{self, ComponentState, Status};
 use secateur_report::text::{
     BOLD, GREEN, RED, YELLOW, clean, clean_lines, columns, count, note_lines,
 };
@@ -20,8 +19,6 @@ use serde_json::{Value, json};
 
 use super::approve;
 use crate::arguments::{ClusterArgs, EngineArgs, Format, SourceArgs};
-use crate::connection::Connection;
-use crate::engines::Verdict;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
 
@@ -47,14 +44,6 @@ pub(crate) struct Args {
     clusters: ClusterArgs,
 }
 
-struct Status {
-    engine: Engine,
-    components: Vec<Installed>,
-    /// The Engine on the cluster, if a controller has reported on it.
-    controlled: Option<Engine>,
-    notes: Vec<String>,
-}
-
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let is_ready = match args.file {
         None => {
@@ -77,134 +66,24 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 
 async fn read(engine: EngineArgs, target: Target) -> Result<Status> {
     let (connection, request) = Connection::open_for(&engine, &target).await?;
-    let (mut engine, note) = connection.engine_as_known(&request).await?;
-    let controlled = connection
-        .controlled(&engine)
-        .await?
-        .filter(|it| it.status.is_some());
-    let cluster = connection.cluster_for(&engine);
-    let is_rolled_back = controlled
-        .as_ref()
-        .is_some_and(|it| Verdict::of(it).state == "RolledBack");
-    // The source then does not say which components there are to be.
-    if (note.is_some() || is_rolled_back)
-        && let Some(installed) = secateur_applier::installed(&cluster, &engine).await?
-    {
-        engine = installed.engine().clone();
-    }
-    let components = if engine.spec.only_sweeps() {
-        Vec::new()
-    } else {
-        secateur_applier::status(&cluster, &engine).await?
-    };
-    Ok(Status {
-        engine,
-        components,
-        controlled,
-        notes: note.into_iter().collect(),
-    })
+    Ok(status::read(&connection, &request).await?)
 }
 
-impl Status {
-    fn is_ready(&self) -> bool {
-        let mut enabled = self
-            .components
-            .iter()
-            .filter(|it| it.enabled && !self.is_external(it));
-        enabled.all(|it| ComponentState::of(it) == ComponentState::Ready)
-            && self
-                .controlled
-                .as_ref()
-                .is_none_or(|it| Verdict::of(it).ready)
+/// What the controller says, and what it holds.
+fn controllers_part(engine: &Engine) -> String {
+    let verdict = Verdict::of(engine);
+    let mut text = clean_lines(&format!(
+        "Engine {} is {}: {}",
+        verdict.name, verdict.state, verdict.message
+    )) + "\n";
+    text += &approve::lines(engine.status.iter().flat_map(|it| &it.pending_prune));
+    if verdict.held > 0 {
+        text += &format!(
+            "To see to what is held: secateur approve {}\n",
+            clean(&verdict.name)
+        );
     }
-
-    fn is_external(&self, component: &Installed) -> bool {
-        self.engine
-            .spec
-            .component(&component.name)
-            .is_some_and(Component::externally_managed)
-    }
-
-    /// The components that this one has to wait for before it is applied.
-    fn dependencies_awaited(&self, component: &Installed) -> Vec<String> {
-        let is_due =
-            component.pending || ComponentState::of(component) == ComponentState::NotInstalled;
-        let settings = self
-            .engine
-            .spec
-            .component(&component.name)
-            .filter(|_| is_due);
-        let awaited = self.components.iter().filter(|other| {
-            settings.is_some_and(|it| it.depends_on.contains(&other.name))
-                && ComponentState::of(other) != ComponentState::Ready
-        });
-        Vec::from_iter(
-            awaited.map(|it| format!("component {}, which is {}", it.name, ComponentState::of(it))),
-        )
-    }
-
-    /// What the controller says, and what it holds.
-    fn controllers_part(engine: &Engine) -> String {
-        let verdict = Verdict::of(engine);
-        let mut text = clean_lines(&format!(
-            "Engine {} is {}: {}",
-            verdict.name, verdict.state, verdict.message
-        )) + "\n";
-        text += &approve::lines(engine.status.iter().flat_map(|it| &it.pending_prune));
-        if verdict.held > 0 {
-            text += &format!(
-                "To see to what is held: secateur approve {}\n",
-                clean(&verdict.name)
-            );
-        }
-        text
-    }
-}
-
-/// A component's state, by the worst that can be said of it or of any of its objects.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum ComponentState {
-    /// The Engine no longer enables it, but it still has a record.
-    Removed,
-    NotInstalled,
-    Failed,
-    Progressing,
-    /// Nothing is under way, yet an object in its record is missing from the cluster.
-    Incomplete,
-    Ready,
-}
-
-impl ComponentState {
-    fn of(component: &Installed) -> Self {
-        let has = |state| component.objects.iter().any(|object| object.state == state);
-        if !component.enabled {
-            Self::Removed
-        } else if component.revision.is_none() && component.objects.is_empty() {
-            Self::NotInstalled
-        } else if has(State::Failed) || component.failure.is_some() {
-            Self::Failed
-        } else if has(State::Waiting) || has(State::Unknown) || component.pending {
-            Self::Progressing
-        } else if has(State::Absent) {
-            Self::Incomplete
-        } else {
-            Self::Ready
-        }
-    }
-}
-
-/// These words are also the values of `state` in JSON, so programs depend on them.
-impl fmt::Display for ComponentState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Removed => "removed",
-            Self::NotInstalled => "not installed",
-            Self::Failed => "failed",
-            Self::Progressing => "progressing",
-            Self::Incomplete => "incomplete",
-            Self::Ready => "ready",
-        })
-    }
+    text
 }
 
 fn row(component: &Installed) -> [String; 5] {
@@ -261,7 +140,7 @@ impl Report for Status {
                 text += &format!("\n{BOLD}{}{BOLD:#}\n{problems}", clean(&component.name));
             }
         }
-        let controllers = self.controlled.as_ref().map(Self::controllers_part);
+        let controllers = self.controlled.as_ref().map(controllers_part);
         format!(
             "{text}\n{}{}\n{}",
             note_lines(&self.notes),

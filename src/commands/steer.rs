@@ -6,15 +6,16 @@ use std::time::Duration;
 use kube::ResourceExt;
 use secateur_applier::{Cluster, Target};
 use secateur_crds::Engine;
+use secateur_operations::engines::{self, Verdict};
+pub(crate) use secateur_operations::steering::Request;
+use secateur_operations::{Connection, steering};
 use secateur_report::text::{clean, clean_lines};
 use serde_json::{Value, json};
 
 use crate::arguments::{ClusterArgs, EngineArgs, Format, SourceArgs, duration};
-use crate::connection::Connection;
-use crate::engines::{self, RECONCILE, Verdict};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Report};
-use crate::terminal::short;
+use crate::terminal::{say_line, short};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -32,13 +33,6 @@ pub(crate) struct Args {
     pub(super) output: Format,
     #[command(flatten)]
     pub(super) clusters: ClusterArgs,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Request {
-    Reconcile,
-    Suspend,
-    Resume,
 }
 
 /// The controller's answer, or the request if that was not waited for.
@@ -78,21 +72,18 @@ impl Args {
         Ok((connection.home, stored))
     }
 
-    /// Sends the patch. Returns the Engine once the controller has answered, or `None` with `--no-wait`.
-    pub(super) async fn ask(
+    /// The Engine once the controller has answered what it was `asked`, or `None` with `--no-wait`.
+    pub(super) async fn answer(
         &self,
         cluster: &Cluster,
-        engine: &Engine,
-        patch: Value,
-        is_done: impl Fn(&Engine) -> bool,
+        asked: &Engine,
+        is_done: fn(&Engine) -> bool,
     ) -> Result<Option<Engine>> {
-        let asked = engines::ask(cluster, &engine.name_any(), patch).await?;
         if self.no_wait {
             return Ok(None);
         }
-        Ok(Some(
-            engines::answer(cluster, &asked, self.timeout, is_done).await?,
-        ))
+        let answered = engines::answer(cluster, asked, self.timeout, is_done, say_line);
+        Ok(Some(answered.await?))
     }
 }
 
@@ -104,35 +95,13 @@ pub(crate) async fn run(args: Args, request: Request) -> Result<()> {
 
 async fn on_cluster(args: Arc<Args>, request: Request, target: Target) -> Result<Answer> {
     let (cluster, engine) = args.find(&target).await?;
-    let now = json!({"annotations": {RECONCILE: engines::token()}});
-    let patch = match request {
-        Request::Reconcile => {
-            refuse_if_suspended(&engine)?;
-            json!({"metadata": now})
-        }
-        Request::Suspend => json!({"spec": {"suspend": true}}),
-        Request::Resume => {
-            // `false` would overrule the included Engine from now on.
-            let suspend = engine.spec.include.is_none().then_some(false);
-            json!({"metadata": now, "spec": {"suspend": suspend}})
-        }
-    };
-    let answered = args.ask(&cluster, &engine, patch, |_| true).await?;
+    let asked = steering::steer(&cluster, &engine, request).await?;
+    let answered = args.answer(&cluster, &asked, |_| true).await?;
     let mut answer = Answer::of(&engine, answered.as_ref());
     answer
         .failure
         .take_if(|_| request == Request::Suspend && answer.verdict.state == "Suspended");
     Ok(answer)
-}
-
-pub(super) fn refuse_if_suspended(engine: &Engine) -> Result<()> {
-    if !engine.spec.suspend() {
-        return Ok(());
-    }
-    let name = engine.name_any();
-    Err(Error::Message(format!(
-        "Engine {name} is suspended; `secateur resume {name}` ends that"
-    )))
 }
 
 impl Answer {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use secateur_applier::{Approval, Target, Wait};
+use secateur_operations::Connection;
 
 use super::execution::{Executed, Execution};
 use super::plan::Planned;
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, duration};
-use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::Fleet;
 use crate::progress::Consent;

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use secateur_applier::{Outcome, Target, TestResult};
+use secateur_operations::Connection;
 use secateur_release::Loaded;
 use secateur_report::text::{GREEN, RED, clean, clean_lines, columns, count};
 use serde_json::{Value, json};
 
 use super::execution::Execution;
 use crate::arguments::{InspectArgs, OwnershipArgs, duration};
-use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
 use crate::progress::Consent;

@@ -4,14 +4,13 @@
 use std::sync::Arc;
 
 use secateur_applier::{Explanation, Target};
+use secateur_operations::{Connection, history};
 use secateur_report::text::{BOLD, clean, columns, count};
 use serde_json::{Value, json};
 
 use crate::arguments::{ClusterArgs, Format};
-use crate::connection::Connection;
 use crate::error::Result;
 use crate::fleet::{Fleet, Report};
-use crate::terminal::short;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -52,46 +51,14 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 async fn on_cluster(args: Arc<Args>, target: Target) -> Result<Explained> {
     let (cluster, (kind, name)) = (Connection::open(&target).await?.home, &args.object);
     Ok(Explained(
-        secateur_applier::why(&cluster, kind, name, args.namespace.as_deref()).await?,
+        history::why(&cluster, kind, name, args.namespace.as_deref()).await?,
     ))
 }
 
 fn paragraph(it: &Explanation) -> String {
-    let rendered = it.rendered.as_ref();
-    let listed_by = Some(it.components.join(", ")).filter(|names| !names.is_empty());
-    let chart = rendered.filter(|it| !it.chart.is_empty());
-    let facts = [
-        ("engine", it.engine.clone()),
-        (
-            "component",
-            listed_by.or(rendered.map(|it| it.component.clone())),
-        ),
-        (
-            "chart",
-            chart.map(|it| format!("{} {}", it.chart, it.version)),
-        ),
-        ("template", rendered.map(|it| it.template.clone())),
-        (
-            "made by",
-            rendered.map(|it| format!("release {}, revision {}", it.release, short(&it.revision))),
-        ),
-        (
-            "dropped by",
-            it.dropped_in.map(|number| format!("release {number}")),
-        ),
-        (
-            "state",
-            (!it.exists).then(|| "not on the cluster".to_owned()),
-        ),
-        (
-            it.action.map_or("owner", |action| action.as_str()),
-            it.reason.clone(),
-        ),
-        ("digest", it.prune_digest.clone()),
-    ];
-    let rows = facts
+    let rows = history::facts(it)
         .into_iter()
-        .filter_map(|(name, fact)| Some([format!("{name}:"), clean(&fact?)]));
+        .map(|(name, fact)| [format!("{name}:"), clean(&fact)]);
     format!(
         "{BOLD}{}{BOLD:#}\n{}",
         clean(&it.object.to_string()),

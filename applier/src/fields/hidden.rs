@@ -92,6 +92,11 @@ pub(crate) fn covers(hidden: &Hidden, id: &ObjectId, change: &Difference) -> boo
     is_covered
 }
 
+/// Whether the scalars under this key, in the object of this [`ObjectId::key`], may be secret.
+pub(crate) fn has_field(hidden: &Hidden, object: &str, key: &str) -> bool {
+    hidden.contains_key(EVERYTHING) || hidden.get(object).is_some_and(|keys| keys.contains(key))
+}
+
 /// Visits each scalar with the key of the field or list that it is in. Unlike a path, that key
 /// stays the same when items are renamed or reordered.
 fn each_scalar(key: &str, value: &Value, visit: &mut impl FnMut(&str, &Value)) {

@@ -11,6 +11,9 @@ use serde_json::Value;
 
 use super::custom;
 
+/// Why a claim that [`awaits_consumer`] counts as ready.
+pub(crate) const IDLE: &str = "it is bound when a pod first uses it";
+
 /// The scheduler sets this once a pod uses the claim. From then on a volume is due.
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 

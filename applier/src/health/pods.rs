@@ -13,12 +13,12 @@ use super::{Health, built_in, condition, explain};
 const MOST_PODS: usize = 500;
 const LOG_LINES: usize = 50;
 
-fn resource() -> Resource {
+pub(crate) fn resource() -> Resource {
     Resource::known(kinds::POD, "pods").in_version("v1")
 }
 
 /// The pods that the object's `spec.selector` selects, the newest first, or the Pod itself.
-async fn of(client: &Client, id: &ObjectId, object: &Value) -> Vec<Value> {
+pub(crate) async fn of(client: &Client, id: &ObjectId, object: &Value) -> Vec<Value> {
     if id.kind.pair() == kinds::POD {
         return vec![object.clone()];
     }
@@ -81,7 +81,7 @@ fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// What is wrong with the pod, if anything is.
-fn trouble(pod: &Value) -> Option<String> {
+pub(crate) fn trouble(pod: &Value) -> Option<String> {
     let why = match built_in::pod(pod) {
         Health::Ready => return None,
         Health::Waiting(why) | Health::Failed(why) => why,

@@ -141,7 +141,7 @@ pub(super) async fn learn_earlier_values(run: &Run<'_>, planned: &Planned) -> Re
 }
 
 /// For a Secret that may have served as `valuesFrom`: each value inside its YAML counts too.
-fn learn_values_in(redactor: &Redactor, secret: &Value) {
+pub(crate) fn learn_values_in(redactor: &Redactor, secret: &Value) {
     let encoded = secret["data"]
         .as_object()
         .into_iter()

@@ -7,8 +7,6 @@ use std::collections::BTreeSet;
 
 use secateur_applier::Approval;
 
-pub(super) const APPROVE: &str = "secateur.dev/approve";
-
 /// The digest that was accepted, and the objects of it that are left. Pruning part of a set changes
 /// its digest, so the annotation alone would turn stale halfway.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! Puts the applier's outcome into words, for an Engine's Events and conditions.
 
 use secateur_applier::{Action, Change, Outcome};
+use secateur_crds::APPROVE_ANNOTATION;
 
-use super::approval::APPROVE;
 use super::events::EngineEvent;
 use super::report::held;
 use crate::metrics::is_applied;
@@ -33,7 +33,7 @@ pub(super) fn of_holds(outcome: &Outcome) -> Option<String> {
     Some(
         match digest.filter(|_| held(outcome).any(|change| change.approvable)) {
             Some(digest) => {
-                format!("{count} held until the Engine is annotated {APPROVE}={digest}")
+                format!("{count} held until the Engine is annotated {APPROVE_ANNOTATION}={digest}")
             }
             None => format!("{count} held"),
         },

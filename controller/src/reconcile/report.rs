@@ -14,8 +14,6 @@ use crate::error::Error;
 use crate::error_type::ErrorType;
 use crate::metrics::{GaugeShare, Metrics};
 
-/// The status has to fit into the Engine, however large the release.
-const MOST_PENDING: usize = 500;
 const LONGEST_MESSAGE: usize = 4096;
 /// The reason while a rollback stands in for the source's release.
 pub(super) const ROLLED_BACK: &str = "RolledBack";
@@ -119,7 +117,7 @@ pub(super) fn facts(outcome: &Outcome, revision: Option<String>) -> EngineStatus
         pending_prune: outcome
             .pending_prune
             .iter()
-            .take(MOST_PENDING)
+            .take(EngineStatus::MOST_PENDING)
             .map(pending)
             .collect(),
         prune_digest: outcome.prune_digest.clone(),

@@ -8,11 +8,10 @@ use std::sync::Arc;
 
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::{Api, Resource as _, ResourceExt};
-use secateur_crds::{Engine, EngineStatus};
+use secateur_crds::{APPROVE_ANNOTATION, Engine, EngineStatus};
 use secateur_inventory::FINALIZER;
 use serde_json::{Value, json};
 
-use super::approval::APPROVE;
 use crate::deadline::request;
 use crate::error::Result;
 use crate::stored::{StoredEngine, slim};
@@ -82,7 +81,7 @@ impl Resource {
         self.patch(
             api,
             "remove the approval",
-            json!({"annotations": {APPROVE: null}}),
+            json!({"annotations": {APPROVE_ANNOTATION: null}}),
         )
         .await
     }

@@ -6,15 +6,14 @@
 use std::time::Duration;
 
 use kube::{Resource, ResourceExt};
+use secateur_crds::{APPROVE_ANNOTATION, RECONCILE_ANNOTATION};
 use tokio::time::Instant;
 
-use super::approval::APPROVE;
 use super::lanes::Lane;
 use crate::backoff::{Backoff, jittered};
 use crate::stored::StoredEngine;
 use crate::watch::Triggers;
 
-const RECONCILE: &str = "secateur.dev/reconcile";
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(300);
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -55,8 +54,8 @@ impl Request {
     pub(super) fn of(engine: &StoredEngine) -> Self {
         Self {
             generation: engine.meta().generation,
-            reconcile: engine.annotations().get(RECONCILE).cloned(),
-            approve: engine.annotations().get(APPROVE).cloned(),
+            reconcile: engine.annotations().get(RECONCILE_ANNOTATION).cloned(),
+            approve: engine.annotations().get(APPROVE_ANNOTATION).cloned(),
             is_deletion: engine.meta().deletion_timestamp.is_some(),
         }
     }

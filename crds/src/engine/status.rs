@@ -40,6 +40,12 @@ pub struct EngineStatus {
     pub notifications: Vec<ReceiverStatus>,
 }
 
+impl EngineStatus {
+    /// Where `pendingPrune` is cut off, so that the status fits into the Engine however large the
+    /// release is. `pruneDigest` covers the rest too.
+    pub const MOST_PENDING: usize = 500;
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ComponentStatus {

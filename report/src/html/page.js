@@ -2,11 +2,21 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const [search, action, risk, component, unfold] = ["search", "action", "risk", "component", "unfold"].map(byId);
-const items = [...document.querySelectorAll(".item")];
-const changes = items.filter((item) => item.classList.contains("change"));
-const groups = [...document.querySelectorAll(".group")];
-const texts = new Map();
+let search, action, risk, component, items, changes, groups, texts;
+const controls = () => [search, action, risk, component];
+
+// Finds the plan's rows. In `secateur ui` a page may have none, or get others at any time.
+function look() {
+  [search, action, risk, component] = ["search", "action", "risk", "component"].map(byId);
+  if (!search) return;
+  items = [...document.querySelectorAll(".item")];
+  changes = items.filter((item) => item.classList.contains("change"));
+  groups = [...document.querySelectorAll(".group")];
+  texts = new Map();
+  byId("filters").hidden = false;
+  if (controls().some((control) => control.value)) filter();
+  else count();
+}
 
 function textOf(item) {
   if (!texts.has(item)) texts.set(item, `${item.dataset.component ?? ""} ${item.textContent}`.toLowerCase());
@@ -48,40 +58,46 @@ function reveal(id) {
   target.scrollIntoView();
 }
 
-for (const control of [search, action, risk, component]) control.addEventListener("input", filter);
-
-unfold.addEventListener("click", () => {
-  const open = unfold.ariaPressed !== "true";
-  unfold.ariaPressed = String(open);
+function unfold(button) {
+  const open = button.ariaPressed !== "true";
+  button.ariaPressed = String(open);
   for (const change of changes) change.open = open;
-});
+}
 
-byId("theme").addEventListener("click", () => {
+function switchTheme() {
   const root = document.documentElement.dataset;
   const now = root.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
   root.theme = now === "dark" ? "light" : "dark";
+}
+
+document.addEventListener("input", (event) => {
+  if (controls().includes(event.target)) filter();
 });
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a");
-  if (link) reveal(link.hash.slice(1));
+  const target = event.target.closest("a, button");
+  if (target?.id === "unfold") unfold(target);
+  else if (target?.id === "theme") switchTheme();
+  else if (target?.hash) reveal(target.hash.slice(1));
 });
 
 document.addEventListener("keydown", (event) => {
+  if (!search) return;
   if (event.key === "/" && event.target !== search && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     search.focus();
   } else if (event.key === "Escape") {
-    for (const control of [search, action, risk, component]) control.value = "";
+    for (const control of controls()) control.value = "";
     filter();
   }
 });
 
+document.addEventListener("replaced", look);
+
 // A browser may put back what was typed before a reload, and sends no event for that.
 addEventListener("pageshow", () => {
-  if ([search, action, risk, component].some((control) => control.value)) filter();
+  look();
   reveal(location.hash.slice(1));
 });
 
-byId("filters").hidden = false;
-count();
+look();

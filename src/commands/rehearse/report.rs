@@ -4,12 +4,12 @@
 //! second run that writes do only with `--strict`.
 
 use secateur_applier::{Action, Change, Object, Outcome};
+use secateur_operations::Sides;
 use secateur_report::changes;
 use secateur_report::text::{clean, columns, count, note_lines};
 use serde_json::{Value, json};
 
 use crate::commands::execution::Executed;
-use crate::comparison::Sides;
 use crate::fleet::Report;
 
 const NOT_TRIED: &str =

@@ -1,11 +1,11 @@
 //! `secateur status` with no ENGINE: a row for each Engine on the cluster, as its controller sees it.
 
 use secateur_applier::Target;
+use secateur_operations::Connection;
+use secateur_operations::engines::{self, Verdict};
 use secateur_report::text::{GREEN, RED, YELLOW, clean, columns, count};
 use serde_json::{Value, json};
 
-use crate::connection::Connection;
-use crate::engines::{self, Verdict};
 use crate::error::Result;
 use crate::fleet::Report;
 use crate::terminal::short;

@@ -7,8 +7,9 @@
 use secateur_engine::{Compared, Comparison};
 use serde::Serialize;
 
+/// The two releases of a comparison.
 #[derive(Clone, Serialize)]
-pub(crate) struct Sides {
+pub struct Sides {
     old: Side,
     new: Side,
 }
@@ -21,7 +22,7 @@ struct Side {
 }
 
 impl Sides {
-    pub(crate) fn of(comparison: &Comparison) -> Self {
+    pub fn of(comparison: &Comparison) -> Self {
         let side = |compared: &Compared| Side {
             description: compared.description.clone(),
             revision: compared.release.revision.clone(),
@@ -33,7 +34,7 @@ impl Sides {
     }
 
     /// The two descriptions, for a heading.
-    pub(crate) fn described(&self) -> secateur_report::Compared<'_> {
+    pub fn described(&self) -> secateur_report::Compared<'_> {
         secateur_report::Compared::new(&self.old.description, &self.new.description)
     }
 }

@@ -5,32 +5,44 @@
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use secateur_applier::{Class, Cluster, Target};
 use secateur_crds::{Engine, KubeConfigSecret};
 use secateur_engine::{ClusterRead, Loader, ObjectRef, Request};
 use secateur_source::{Fetcher, Mode, Options};
 
-use crate::arguments::EngineArgs;
 use crate::engines;
 use crate::error::{Error, Result};
 
+/// How long a program that keeps running trusts what a source said of a branch, tag or index.
+const FRESH: Duration = Duration::from_secs(30);
+
+/// The ENGINE of a command line, with the flags that override its source.
+pub trait Subject: Send + Sync {
+    /// The name of an Engine on the cluster, if it is one.
+    fn name(&self) -> Option<&str>;
+    /// What to ask the loader for. `stored` is the Engine that [`name`](Self::name) stands for.
+    fn request(&self, stored: Option<Engine>) -> Request;
+}
+
 /// One cluster, with the user's own login.
 #[derive(Clone)]
-pub(crate) struct Connection {
+pub struct Connection {
     /// The cluster of the kubeconfig, where Engines are stored.
-    pub(crate) home: Cluster,
+    pub home: Cluster,
     /// Where the engine's objects are. That is another cluster only for a stored Engine with
     /// `kubeConfig`, whose ConfigMaps and Secrets are still at `home`.
     cluster: Cluster,
     /// The Engine that ENGINE named, if it named one on the cluster.
-    pub(crate) stored: Option<Arc<Engine>>,
+    pub stored: Option<Arc<Engine>>,
     /// `--as` was given, which wins over the Engine's ServiceAccount.
     is_impersonating: bool,
+    loader: Loader,
 }
 
 /// What to ask the loader for, in a command that uses no cluster unless ENGINE names an Engine on one.
-pub(crate) async fn offline_request(engine: &EngineArgs) -> Result<Request> {
+pub async fn offline_request(engine: &dyn Subject) -> Result<Request> {
     let Some(name) = engine.name() else {
         return Ok(engine.request(None));
     };
@@ -39,39 +51,60 @@ pub(crate) async fn offline_request(engine: &EngineArgs) -> Result<Request> {
 }
 
 /// All loads of a command get the same commits and chart versions, so a fleet gets one release.
-pub(crate) fn offline_loader() -> Loader {
+pub fn offline_loader() -> Loader {
     static LOADER: LazyLock<Loader> =
         LazyLock::new(|| Loader::new(Fetcher::new(Options::new(Mode::User))).with_fixed_answers());
     LOADER.clone()
 }
 
+/// For a program that keeps running, and so has to see new commits and saved files.
+pub fn fresh_loader() -> Loader {
+    static LOADER: LazyLock<Loader> =
+        LazyLock::new(|| Loader::new(Fetcher::new(Options::new(Mode::User))).with_max_age(FRESH));
+    LOADER.clone()
+}
+
 impl Connection {
-    pub(crate) async fn open(target: &Target) -> Result<Self> {
+    /// Logs in. Nothing is sent yet.
+    pub async fn open(target: &Target) -> Result<Self> {
         let home = Cluster::connect(target).await?;
         Ok(Self {
             cluster: home.clone(),
             home,
             stored: None,
             is_impersonating: target.user.is_some(),
+            loader: offline_loader(),
         })
     }
 
+    /// The same connection, with the [`fresh_loader`].
+    pub fn lasting(self) -> Self {
+        let loader = fresh_loader();
+        Self { loader, ..self }
+    }
+
     /// Connects to where ENGINE is installed, and says what to ask the loader for.
-    pub(crate) async fn open_for(engine: &EngineArgs, target: &Target) -> Result<(Self, Request)> {
+    pub async fn open_for(engine: &dyn Subject, target: &Target) -> Result<(Self, Request)> {
         let Some(name) = engine.name() else {
             return Ok((Self::open(target).await?, engine.request(None)));
         };
-        let (mut connection, stored) = Self::open_with(name, target).await?;
+        let (connection, stored) = Self::open_with(name, target).await?;
+        Ok((connection.to(&stored).await?, engine.request(Some(stored))))
+    }
+
+    /// A connection to where this Engine of the cluster is installed.
+    pub async fn to(&self, stored: &Engine) -> Result<Self> {
+        let mut connection = self.clone();
         if let Some(config) = &stored.spec.kube_config {
-            connection.cluster = connection.remote(&stored, &config.secret_ref).await?;
+            connection.cluster = self.remote(stored, &config.secret_ref).await?;
             connection.is_impersonating = false;
         }
         connection.stored = Some(Arc::new(stored.clone()));
-        Ok((connection, engine.request(Some(stored))))
+        Ok(connection)
     }
 
     /// A name that is not found may be a mistyped file, so the error tells of both.
-    pub(crate) async fn open_with(name: &str, target: &Target) -> Result<(Self, Engine)> {
+    pub async fn open_with(name: &str, target: &Target) -> Result<(Self, Engine)> {
         let find = async {
             let connection = Self::open(target).await?;
             Ok(engines::find(&connection.home, name)
@@ -111,10 +144,7 @@ impl Connection {
 
     /// The Engine, for a command that has to work while its source is down. If its `include` cannot
     /// be read, it is returned as it is written, with a note.
-    pub(crate) async fn engine_as_known(
-        &self,
-        request: &Request,
-    ) -> Result<(Engine, Option<String>)> {
+    pub async fn engine_as_known(&self, request: &Request) -> Result<(Engine, Option<String>)> {
         let error = match self.loader().engine(request).await {
             Ok(engine) => return Ok((engine, None)),
             Err(error) => error,
@@ -131,7 +161,7 @@ impl Connection {
     }
 
     /// The Engine on the cluster that stands for the same install, which a controller may be running.
-    pub(crate) async fn controlled(&self, engine: &Engine) -> Result<Option<Engine>> {
+    pub async fn controlled(&self, engine: &Engine) -> Result<Option<Engine>> {
         if let Some(stored) = &self.stored {
             return Ok(Some(Engine::clone(stored)));
         }
@@ -150,13 +180,13 @@ impl Connection {
         Ok(found.filter(is_same))
     }
 
-    /// Shares its fetches with [`offline_loader`], and reads live objects from this cluster.
-    pub(crate) fn loader(&self) -> Loader {
-        offline_loader().with_cluster(Arc::new(self.clone()))
+    /// Shares its fetches with all others, and reads live objects from this cluster.
+    pub fn loader(&self) -> Loader {
+        self.loader.clone().with_cluster(Arc::new(self.clone()))
     }
 
     /// The cluster as this engine's components are read and written.
-    pub(crate) fn cluster_for(&self, engine: &Engine) -> Cluster {
+    pub fn cluster_for(&self, engine: &Engine) -> Cluster {
         if self.is_impersonating {
             self.cluster.clone()
         } else {
@@ -165,7 +195,7 @@ impl Connection {
     }
 
     /// The UID of `kube-system`, which tells clusters apart. Not every user may read it.
-    pub(crate) async fn identity(&self) -> Result<Option<String>> {
+    pub async fn identity(&self) -> Result<Option<String>> {
         Ok(self.cluster.identity().await?)
     }
 }

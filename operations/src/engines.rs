@@ -8,17 +8,14 @@ use std::time::Duration;
 
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
-use secateur_applier::Cluster;
-use secateur_crds::Engine;
+use secateur_applier::{Class, Cluster};
+use secateur_crds::{Engine, RECONCILE_ANNOTATION};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::error::{Error, Result};
-use crate::terminal;
 
-pub(crate) const RECONCILE: &str = "secateur.dev/reconcile";
-pub(crate) const APPROVE: &str = "secateur.dev/approve";
 const API_VERSION: &str = "secateur.dev/v1alpha1";
 const POLL: Duration = Duration::from_millis(200);
 /// A wait that is shorter than this is not worth a line.
@@ -36,22 +33,26 @@ fn parse(object: Value) -> Result<Engine> {
     })
 }
 
-pub(crate) async fn find(cluster: &Cluster, name: &str) -> Result<Option<Engine>> {
+/// `None` if the cluster has no Engine of this name.
+pub async fn find(cluster: &Cluster, name: &str) -> Result<Option<Engine>> {
     let object = cluster.get(API_VERSION, "Engine", "", name).await?;
     object.map(parse).transpose()
 }
 
-/// Each Engine without its spec, so that one that this version cannot read is still listed.
-pub(crate) async fn list(cluster: &Cluster) -> Result<Vec<Engine>> {
+/// Reads an Engine for a list. Its spec is left out, so that one that this version cannot read is
+/// still listed.
+pub fn without_spec(mut object: Value) -> Result<Engine> {
+    object["spec"] = serde_json::json!({"suspend": object["spec"]["suspend"].as_bool()});
+    parse(object)
+}
+
+/// Each Engine, [`without_spec`].
+pub async fn list(cluster: &Cluster) -> Result<Vec<Engine>> {
     let mut listed = cluster
         .get(API_VERSION, "Engine", "", "")
         .await?
         .unwrap_or_default();
     let items = listed.get_mut("items").and_then(Value::as_array_mut);
-    let without_spec = |mut item: Value| {
-        item["spec"] = serde_json::json!({"suspend": item["spec"]["suspend"].as_bool()});
-        parse(item)
-    };
     items
         .map(std::mem::take)
         .into_iter()
@@ -63,21 +64,22 @@ pub(crate) async fn list(cluster: &Cluster) -> Result<Vec<Engine>> {
 /// What the controller last said of an Engine.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Verdict {
-    pub(crate) name: String,
-    pub(crate) ready: bool,
+#[non_exhaustive]
+pub struct Verdict {
+    pub name: String,
+    pub ready: bool,
     /// The reason of its `Ready` condition. `Pending` until the controller has seen this spec.
-    pub(crate) state: String,
-    pub(crate) message: String,
-    pub(crate) revision: Option<String>,
+    pub state: String,
+    pub message: String,
+    pub revision: Option<String>,
     /// When it last became ready, or stopped being so.
-    pub(crate) since: Option<String>,
-    pub(crate) held: usize,
-    pub(crate) prune_digest: Option<String>,
+    pub since: Option<String>,
+    pub held: usize,
+    pub prune_digest: Option<String>,
 }
 
 impl Verdict {
-    pub(crate) fn of(engine: &Engine) -> Self {
+    pub fn of(engine: &Engine) -> Self {
         let status = engine.status.clone().unwrap_or_default();
         let ready = status.conditions.iter().find(|it| it.type_ == "Ready");
         let since = ready.map(|it| it.last_transition_time.0.to_string());
@@ -101,14 +103,16 @@ impl Verdict {
     }
 
     /// Whether the controller is still at work, and has met no failure.
-    fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         matches!(self.state.as_str(), "Pending" | "Progressing" | "Deleting")
     }
 }
 
-/// A value for [`RECONCILE`] that no earlier request had.
-pub(crate) fn token() -> String {
-    jiff::Timestamp::now().to_string()
+/// Whether the controller has answered the last request for a run.
+pub fn is_answered(engine: &Engine) -> bool {
+    let status = engine.status.as_ref();
+    let handled = status.and_then(|it| it.last_handled_reconcile.as_ref());
+    handled == engine.annotations().get(RECONCILE_ANNOTATION)
 }
 
 /// Merges `patch` into the Engine, and returns the result.
@@ -120,31 +124,30 @@ pub(crate) async fn ask(cluster: &Cluster, name: &str, patch: Value) -> Result<E
     let engines = Api::<Engine>::all(cluster.client());
     let patched = engines.patch(name, &options, &Patch::Merge(patch)).await;
     patched.map_err(|error| {
-        let why = match error {
-            kube::Error::Api(status) => status.message,
-            other => other.to_string(),
+        let (class, why) = match error {
+            kube::Error::Api(it) => (Class::of_status(it.code, &it.reason), it.message),
+            other => (Class::Internal, other.to_string()),
         };
-        Error::Message(format!("cannot change Engine {name}: {why}"))
+        let name = name.to_owned();
+        Error::Unchanged { name, why, class }
     })
 }
 
 /// Waits until the controller has dealt with the Engine as it was `asked`, and `is_done` holds.
-pub(crate) async fn answer(
+/// `tell` gets a line for each state of a wait that lasts.
+pub async fn answer(
     cluster: &Cluster,
     asked: &Engine,
     timeout: Duration,
-    is_done: impl Fn(&Engine) -> bool,
+    is_done: fn(&Engine) -> bool,
+    tell: fn(&str),
 ) -> Result<Engine> {
     let (name, began, mut told) = (asked.name_any(), Instant::now(), String::new());
     loop {
         let gone = || Error::Message(format!("Engine {name} was deleted meanwhile"));
         let engine = find(cluster, &name).await?.ok_or_else(gone)?;
-        let handled = engine
-            .status
-            .as_ref()
-            .and_then(|it| it.last_handled_reconcile.as_ref());
         // Someone may have asked again since, and the answer to that will do.
-        let is_seen = handled == engine.annotations().get(RECONCILE);
+        let is_seen = is_answered(&engine);
         let verdict = Verdict::of(&engine);
         if is_seen && !verdict.is_open() && (!verdict.ready || is_done(&engine)) {
             return Ok(engine);
@@ -160,7 +163,7 @@ pub(crate) async fn answer(
             )));
         }
         if began.elapsed() >= QUIET && state != told {
-            terminal::say_line(&format!("{name}: {state}"));
+            tell(&format!("{name}: {state}"));
             told = state;
         }
         sleep(POLL).await;
