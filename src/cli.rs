@@ -14,7 +14,7 @@ use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 use crate::arguments::InspectArgs;
 use crate::commands::{
     apply, approve, bridge, build, controller, delete, hand_back, history, init, orphans, plan,
-    rehearse, rollback, sandbox, status, steer, sweep, test, why,
+    rehearse, rollback, sandbox, status, steer, sweep, test, ui, why,
 };
 use crate::error::{Error, Result};
 use crate::mirrors;
@@ -62,6 +62,8 @@ pub(crate) enum Command {
     Resume(steer::Args),
     /// Show what the controller holds, and let it be deleted
     Approve(approve::Args),
+    /// See the Engines, or the plan of a file, in a browser
+    Ui(ui::Args),
     /// Delete an engine's objects and records
     Delete(delete::Args),
     /// List what earlier releases left behind, and delete it on approval
@@ -139,6 +141,7 @@ impl Command {
             Self::Suspend(args) => interruptible(steer::run(args, steer::Request::Suspend))?,
             Self::Resume(args) => interruptible(steer::run(args, steer::Request::Resume))?,
             Self::Approve(args) => interruptible(approve::run(args))?,
+            Self::Ui(args) => runtime::run(ui::run(args))?,
             Self::Delete(args) => interruptible(delete::run(args))?,
             Self::Sweep(args) => interruptible(sweep::run(args))?,
             Self::HandBack(args) => interruptible(hand_back::run(args))?,

@@ -22,4 +22,5 @@ pub(crate) mod status;
 pub(crate) mod steer;
 pub(crate) mod sweep;
 pub(crate) mod test;
+pub(crate) mod ui;
 pub(crate) mod why;

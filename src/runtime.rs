@@ -1,6 +1,6 @@
 //! The tokio runtime, which only the commands that need it start, and the signals that end it.
 //!
-//! `cli` runs most commands through [`interruptible`]. `controller` and `sandbox` have their own
+//! `cli` runs most commands through [`interruptible`]. `controller`, `sandbox` and `ui` have their own
 //! way to shut down, so they use [`run`] and listen for [`Signals`] themselves.
 
 use std::process;

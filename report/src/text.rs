@@ -42,7 +42,7 @@ pub fn clean_lines(text: &str) -> String {
 }
 
 /// Without colour codes, which take no room on a screen and mean nothing in Markdown.
-pub(crate) fn unstyled(text: &str) -> String {
+pub fn unstyled(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 

@@ -8,6 +8,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use clap::{ValueEnum, ValueHint};
+use futures::future::BoxFuture;
 use secateur_applier::{Cluster, Target};
 use secateur_controller::{Options, Webhook};
 use tracing::Level;
@@ -69,7 +70,7 @@ enum LogFormat {
 pub(crate) async fn run(args: Args) -> Result<()> {
     start_log(args.log_format, args.log_level);
     let mut signals = Signals::listen()?;
-    let shutdown = async { _ = signals.next().await };
+    let shutdown = Box::pin(async move { _ = signals.next().await });
     let target = Target {
         kubeconfig: args.kubeconfig,
         context: args.context,
@@ -88,7 +89,15 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         require_service_account: args.require_service_account,
         concurrency: args.concurrency,
     };
-    let cluster = Cluster::connect(&target).await?;
+    serve(Cluster::connect(&target).await?, options, shutdown).await
+}
+
+/// `shutdown` is boxed so that the controller is compiled once, for this command and for the demo.
+pub(super) async fn serve(
+    cluster: Cluster,
+    options: Options,
+    shutdown: BoxFuture<'static, ()>,
+) -> Result<()> {
     let ended = secateur_controller::run(cluster, options, shutdown).await;
     ended.map_err(|error| Error::Message(error.to_string()))
 }

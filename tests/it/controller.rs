@@ -8,7 +8,7 @@ mod following;
 mod notifying;
 mod promoting;
 mod pruning;
-mod rig;
+pub(crate) mod rig;
 mod rolling_back;
 mod scaling;
 mod steering;

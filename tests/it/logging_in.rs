@@ -42,7 +42,7 @@ fn serve(answer: impl Fn(TcpStream) -> std::io::Result<()> + Clone + Send + 'sta
 }
 
 /// Also returns the server's self-signed certificate, in PEM.
-fn tls_server(name: &str) -> (Arc<ServerConfig>, String) {
+pub(crate) fn tls_server(name: &str) -> (Arc<ServerConfig>, String) {
     let pair = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(pair.signing_key.serialize_der());
     #[expect(deprecated, reason = "ring is the one provider of the whole binary")]
@@ -54,7 +54,7 @@ fn tls_server(name: &str) -> (Arc<ServerConfig>, String) {
 }
 
 /// Reads an HTTP request up to its body, and not a byte further.
-fn read_head(stream: &mut impl std::io::Read) -> std::io::Result<String> {
+pub(crate) fn read_head(stream: &mut impl std::io::Read) -> std::io::Result<String> {
     let (mut head, mut byte) = (String::new(), [0]);
     while !head.ends_with("\r\n\r\n") {
         stream.read_exact(&mut byte)?;

@@ -1,6 +1,6 @@
 //! `plan -o html`, in a real browser and by keyboard alone.
 
-mod browser;
+pub(crate) mod browser;
 
 use serde_json::{Value, json};
 

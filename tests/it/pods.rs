@@ -7,6 +7,7 @@ mod claims;
 mod commands;
 mod jobs;
 mod rollouts;
+mod ui;
 
 use std::sync::LazyLock;
 

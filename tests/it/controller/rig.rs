@@ -7,7 +7,7 @@ mod listener;
 mod replica;
 mod tenant;
 
-pub(super) use git::GitServer;
+pub(crate) use git::GitServer;
 pub(super) use hub::Hub;
 pub(super) use listener::Listener;
 pub(super) use replica::Replica;

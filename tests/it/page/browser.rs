@@ -2,27 +2,34 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::support::{Project, eventually};
 
-/// Chromium wants the protocol on descriptors 3 and 4. No name resolves, so it reaches no host.
+/// Chromium wants the protocol on descriptors 3 and 4. No name resolves, so it reaches only loopback.
 const START: &str = "exec chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage \
-    --no-proxy-server --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
+    --no-proxy-server --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \
     --user-data-dir=profile --remote-debugging-pipe 3<&0 4>&1 </dev/null >browser.log 2>&1";
 
-pub(super) struct Browser {
+pub(crate) struct Browser {
     process: Child,
     answers: BufReader<ChildStdout>,
     session: Value,
     calls: u64,
     /// All that the page has reported unasked.
-    pub(super) events: Vec<Value>,
+    pub(crate) events: Vec<Value>,
 }
 
 impl Browser {
-    pub(super) fn open(project: &Project, file: &str) -> Self {
+    pub(crate) fn open(project: &Project, file: &str) -> Self {
+        let mut browser = Self::start(project);
+        browser.go(&format!("file://{}", project.path(file).display()));
+        browser
+    }
+
+    pub(crate) fn start(project: &Project) -> Self {
         let mut command = project.program("sh");
         command.args(["-c", START]).env("HOME", project.path(""));
         let mut process = command
@@ -45,18 +52,65 @@ impl Browser {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
         browser.resize(1280);
-        browser.call(
-            "Page.navigate",
-            json!({"url": format!("file://{}", project.path(file).display())}),
-        );
-        eventually("the page loads", || {
-            browser.value("location.protocol == 'file:' && document.readyState == 'complete'")
-                == true
-        });
         browser
     }
 
-    pub(super) fn call(&mut self, method: &str, parameters: Value) -> Value {
+    pub(crate) fn go(&mut self, url: &str) {
+        self.leave(|it| drop(it.call("Page.navigate", json!({"url": url}))));
+    }
+
+    /// Presses Enter on a link or a button, once the page has it, and waits for the next page.
+    pub(crate) fn choose(&mut self, selector: &str) {
+        let element = format!("document.querySelector({})", json!(selector));
+        self.until(&format!(
+            "({element}?.focus(), document.activeElement === {element})"
+        ));
+        self.leave(|it| it.press("Enter"));
+    }
+
+    fn leave(&mut self, how: impl FnOnce(&mut Self)) {
+        let earlier = self.events.len();
+        how(self);
+        eventually("the next page loads", || {
+            // Events are read along with the answer to a call.
+            self.call("Runtime.getIsolateId", json!({}));
+            self.events[earlier..]
+                .iter()
+                .any(|it| it["method"] == "Page.loadEventFired")
+        });
+    }
+
+    /// Waits until the expression is true. A failure shows what the page said.
+    #[track_caller]
+    pub(crate) fn until(&mut self, expression: &str) {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while self.value(expression) != true {
+            assert!(
+                Instant::now() < deadline,
+                "never true: {expression}\n{}",
+                self.text("body")
+            );
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// Waits until the element shows each of these words.
+    #[track_caller]
+    pub(crate) fn sees(&mut self, selector: &str, words: &[&str]) {
+        let (selector, words) = (json!(selector), json!(words));
+        self.until(&format!(
+            "{words}.every(it => document.querySelector({selector})?.innerText.includes(it))"
+        ));
+    }
+
+    /// What the elements show, a line for each.
+    pub(crate) fn text(&mut self, selector: &str) -> String {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        let text = self.value(&format!("{all}.map(it => it.innerText).join('\\n')"));
+        text.as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn call(&mut self, method: &str, parameters: Value) -> Value {
         self.calls += 1;
         let mut call = json!({"id": self.calls, "method": method, "params": parameters});
         if !self.session.is_null() {
@@ -85,7 +139,7 @@ impl Browser {
         }
     }
 
-    pub(super) fn value(&mut self, expression: &str) -> Value {
+    pub(crate) fn value(&mut self, expression: &str) -> Value {
         let mut answer = self.call(
             "Runtime.evaluate",
             json!({"expression": expression, "returnByValue": true}),
@@ -94,14 +148,14 @@ impl Browser {
         answer["result"]["value"].take()
     }
 
-    pub(super) fn resize(&mut self, width: u32) {
+    pub(crate) fn resize(&mut self, width: u32) {
         let screen =
             json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", screen);
     }
 
     /// Presses `Tab`, `Enter` or `Escape`, or types any other text.
-    pub(super) fn press(&mut self, keys: &str) {
+    pub(crate) fn press(&mut self, keys: &str) {
         let presses = match keys {
             "Tab" => vec![json!({"key": keys, "windowsVirtualKeyCode": 9})],
             "Enter" => vec![json!({"key": keys, "windowsVirtualKeyCode": 13, "text": "\r"})],
@@ -120,7 +174,7 @@ impl Browser {
     }
 
     /// Presses Tab until the element that `selector` names has the focus.
-    pub(super) fn tab_to(&mut self, selector: &str) {
+    pub(crate) fn tab_to(&mut self, selector: &str) {
         let has_focus = format!("document.activeElement.matches({})", json!(selector));
         for _ in 0..60 {
             self.press("Tab");

@@ -1,0 +1,129 @@
+//! The demo's git repository, in memory, and a server for it on loopback.
+//!
+//! The controller reads no repository on its own disk, and git need not be installed. So this speaks
+//! just enough of the git protocol for the controller: it offers two tags, and answers every fetch with
+//! all that it has.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use git2::build::TreeUpdateBuilder;
+use git2::{Buf, FileMode, Odb, Repository, Signature, Time};
+use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+
+use crate::error::{Error, Result};
+
+macro_rules! shipped {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $path)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = shipped![
+    "charts/samples/orders/Chart.yaml",
+    "charts/samples/orders/templates/deployment.yaml.tera",
+    "charts/samples/orders/templates/queues.yaml.tera",
+    "charts/samples/orders/values.yaml",
+    "charts/samples/reports/Chart.yaml",
+    "charts/samples/reports/templates/cronjob.yaml",
+    "charts/samples/reports/templates/namespace.yaml",
+    "charts/samples/reports/values.yaml",
+    "charts/samples/storefront-1/Chart.yaml",
+    "charts/samples/storefront-1/templates/_helpers.tpl",
+    "charts/samples/storefront-1/templates/banner.yaml",
+    "charts/samples/storefront-1/templates/deployment.yaml",
+    "charts/samples/storefront-1/templates/service.yaml",
+    "charts/samples/storefront-1/values.yaml",
+    "charts/samples/storefront-2/Chart.yaml",
+    "charts/samples/storefront-2/templates/_helpers.tpl",
+    "charts/samples/storefront-2/templates/deployment.yaml",
+    "charts/samples/storefront-2/templates/service.yaml",
+    "charts/samples/storefront-2/values.yaml",
+    "examples/shop/v1.yaml",
+    "examples/shop/v2.yaml",
+];
+/// Ends a list of packets.
+const FLUSH: &str = "0000";
+
+struct Contents {
+    /// The packets that list the tags.
+    tags: String,
+    pack: Vec<u8>,
+}
+
+/// Serves until `tasks` is dropped, and returns the repository's URL.
+pub(super) async fn serve(tasks: &mut JoinSet<()>) -> Result<String> {
+    let contents =
+        contents().map_err(|it| Error::Message(format!("cannot make the demo's repository: {it}")));
+    let contents = Arc::new(contents?);
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
+    let bound = listener.and_then(|it| Ok((it.local_addr()?, it)));
+    let (address, listener) = bound.map_err(Error::system("serve the demo's repository"))?;
+    tasks.spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(answer(client, contents.clone()));
+        }
+    });
+    Ok(format!("git://{address}/shop.git"))
+}
+
+/// Neither commit has a parent, so a shallow fetch needs no other answer than a whole one.
+fn contents() -> Result<Contents, git2::Error> {
+    let store = Odb::new()?;
+    store.add_new_mempack_backend(1)?;
+    let repository = Repository::from_odb(store)?;
+    let mut files = TreeUpdateBuilder::new();
+    for (path, text) in FILES {
+        files.upsert(*path, repository.blob(text.as_bytes())?, FileMode::Blob);
+    }
+    let nothing = repository.find_tree(repository.treebuilder(None)?.write()?)?;
+    let tree = repository.find_tree(files.create_updated(&repository, &nothing)?)?;
+    let author = Signature::new("secateur", "demo@example.com", &Time::new(0, 0))?;
+    let (mut packer, mut tags, mut pack) = (repository.packbuilder()?, String::new(), Buf::new());
+    // The first line also says what the server can do.
+    for (tag, abilities) in [("v1", "\0shallow"), ("v2", "")] {
+        let commit = repository.commit(None, &author, &author, tag, &tree, &[])?;
+        packer.insert_commit(commit)?;
+        tags += &packet(&format!("{commit} refs/tags/{tag}{abilities}\n"));
+    }
+    packer.write_buf(&mut pack)?;
+    Ok(Contents {
+        tags: tags + FLUSH,
+        pack: pack.to_vec(),
+    })
+}
+
+fn packet(text: &str) -> String {
+    format!("{:04x}{text}", text.len() + FLUSH.len())
+}
+
+async fn answer(mut client: TcpStream, contents: Arc<Contents>) -> io::Result<()> {
+    read(&mut client).await?;
+    client.write_all(contents.tags.as_bytes()).await?;
+    let (nothing_in_common, mut last) = (packet("NAK\n"), Vec::new());
+    loop {
+        let line = read(&mut client).await?;
+        if line.starts_with(b"done") {
+            client.write_all(nothing_in_common.as_bytes()).await?;
+            return client.write_all(&contents.pack).await;
+        } else if line.is_empty() && last.starts_with(b"deepen") {
+            client.write_all(FLUSH.as_bytes()).await?;
+        } else if line.is_empty() && last.starts_with(b"have") {
+            client.write_all(nothing_in_common.as_bytes()).await?;
+        }
+        last = line;
+    }
+}
+
+/// The next packet, which is empty for a [`FLUSH`].
+async fn read(client: &mut TcpStream) -> io::Result<Vec<u8>> {
+    let mut length = [0; FLUSH.len()];
+    client.read_exact(&mut length).await?;
+    let length =
+        u16::from_str_radix(&String::from_utf8_lossy(&length), 16).map_err(io::Error::other)?;
+    let mut line = vec![0; usize::from(length).saturating_sub(FLUSH.len())];
+    client.read_exact(&mut line).await?;
+    Ok(line)
+}
