@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
-use secateur_cluster::{Client, Failure, Form, Live, Resource, Selector};
+use secateur_cluster::{Client, Failure, Live, Resource, Selector};
 use secateur_crds::Engine;
 use secateur_inventory::keeps::{Occasion, keep_if_marked};
 use secateur_inventory::{Metadata, ObjectId, Owner, kinds};
@@ -197,13 +197,16 @@ async fn labelled(
     resource: &Resource,
 ) -> Result<(Vec<Live>, Option<String>), Failure> {
     let ours = Selector::Labels(owner.selector());
-    match client.list(resource, None, &ours, Form::Metadata).await {
+    match client.list_discovered(resource, None, &ours).await {
         Err(failure) if failure.is_forbidden() => {}
+        Err(failure) if failure.is_unknown_path() => {
+            return Ok((Vec::new(), Some("not served".to_owned())));
+        }
         listed => return Ok((listed?, None)),
     }
     if resource.namespaced {
         match client
-            .list(resource, Some(&owner.namespace), &ours, Form::Metadata)
+            .list_discovered(resource, Some(&owner.namespace), &ours)
             .await
         {
             Err(failure) if failure.is_forbidden() => {}

@@ -230,6 +230,35 @@ impl Client {
         Ok(listing.await?.items)
     }
 
+    /// Lists the metadata of a kind that was only found by discovery, and whose CRD someone else may
+    /// have changed since. A CRD that was deleted took its objects along, and one that serves another
+    /// version by now is listed in that.
+    pub async fn list_discovered(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        selector: &Selector,
+    ) -> Result<Vec<Live>, Failure> {
+        let form = Form::Metadata;
+        let unserved = match self.list(resource, namespace, selector, form).await {
+            Err(failure) if failure.is_unknown_path() && !kinds::is_built_in(&resource.kind) => {
+                failure
+            }
+            listed => return listed,
+        };
+        let crds = Resource::crds();
+        let id = crds.id("", &resource.crd_name());
+        let served = match self.get(&crds, &id, Form::Whole).await {
+            Ok(None) => return Ok(Vec::new()),
+            Ok(Some(crd)) => Resource::defined_by(&crd.body),
+            Err(_) => Vec::new(),
+        };
+        match served.first() {
+            Some(resource) => self.list(resource, namespace, selector, form).await,
+            None => Err(unserved),
+        }
+    }
+
     /// Like [`list`](Self::list), but asks for no further page once it has `most` objects.
     pub async fn list_up_to(
         &self,

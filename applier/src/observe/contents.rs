@@ -87,7 +87,7 @@ pub(super) async fn of_namespaces(
         );
         for (resource, listed) in batch.iter().zip(join_all(lists).await) {
             let (lives, forbidden) = match listed {
-                Err(failure) if failure.is_conversion_down() => {
+                Err(failure) if is_out_of_reach(&failure) => {
                     let group = Some(resource.kind.group.clone());
                     found
                         .values_mut()
@@ -128,14 +128,15 @@ async fn list_in<'a>(
         let most = names.len() * OBJECTS_PER_REQUEST;
         match client.list_up_to(most, resource, None, &all, form).await {
             Ok(listing) if !listing.is_partial => return Ok((listing.items, Vec::new())),
-            Err(failure) if !failure.is_forbidden() => return Err(failure),
-            _ => {}
+            Err(failure) if failure.is_forbidden() || failure.is_unknown_path() => {}
+            Err(failure) => return Err(failure),
+            Ok(_) => {}
         }
     }
     let lists = Vec::from_iter(
         names
             .iter()
-            .map(|name| client.list(resource, Some(name), &all, form)),
+            .map(|name| client.list_discovered(resource, Some(name), &all)),
     );
     let (mut lives, mut forbidden) = (Vec::new(), Vec::new());
     for (name, listed) in names.iter().zip(join_all(lists).await) {
@@ -145,6 +146,11 @@ async fn list_in<'a>(
         }
     }
     Ok((lives, forbidden))
+}
+
+/// The kind may have objects, but nobody can list them now.
+fn is_out_of_reach(failure: &Failure) -> bool {
+    failure.is_conversion_down() || failure.is_unknown_path()
 }
 
 fn may_not_list(resource: &Resource) -> String {
@@ -163,12 +169,9 @@ async fn of_crd(
         contents.unreachable_group = name.split_once('.').map(|(_, group)| group.to_owned());
         return Ok(contents);
     };
-    match client
-        .list(resource, None, &Selector::All, Form::Metadata)
-        .await
-    {
+    match client.list_discovered(resource, None, &Selector::All).await {
         Err(failure) if failure.is_forbidden() => contents.obstacle = Some(may_not_list(resource)),
-        Err(failure) if failure.is_conversion_down() => {
+        Err(failure) if is_out_of_reach(&failure) => {
             contents.unreachable_group = Some(resource.kind.group.clone());
         }
         listed => {

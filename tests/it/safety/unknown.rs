@@ -9,7 +9,7 @@ use super::rig::{
     APPLY, Rig, annotated, config, discovery_without, hook, job, object, secret, web, widget_crd,
     with, with_password,
 };
-use crate::support::{Run, assert_says, eventually, named};
+use crate::support::{Api, Run, assert_says, eventually, named};
 
 fn seed(rig: &Rig) -> Value {
     secret(&format!("secateur-seed-{}", rig.name))
@@ -215,6 +215,40 @@ fn rule_22_a_crd_whose_objects_cannot_be_listed_is_held_even_if_its_kind_is_allo
         named(&rig.plan(), "hold"),
         ["widgets.unlisted-crd.example.com"]
     );
+}
+
+#[test]
+fn rule_22_a_kind_that_stops_being_served_holds_a_namespace_unless_its_crd_is_gone() {
+    let rig = Rig::new("vanishing-kind");
+    let group = "vanishing-kind.example.com";
+    let (crd, space) = (
+        widget_crd(group, &["v1"]),
+        object("v1", "Namespace", "vanishing-kind-db", json!({})),
+    );
+    rig.create(&crd);
+    rig.apply(web(&[&config("one"), &space]));
+    let prune = json!({"allowKinds": ["Namespace"]});
+    rig.set_spec(json!({"components": web(&[&config("one")]), "prune": prune}));
+    let is_served = |api: &Api| api.get("/apis/vanishing-kind.example.com/v1").is_some();
+    eventually("the kind is served", || is_served(rig.api));
+    let is_list = move |request: &Request| request.path.starts_with(&format!("/apis/{group}/v1/"));
+
+    rig.proxy.inject(move |request| {
+        if is_list(request) {
+            Fault::Status(404)
+        } else {
+            Fault::None
+        }
+    });
+    assert_eq!(named(&rig.plan(), "hold"), ["vanishing-kind-db"]);
+
+    let (api, url) = (rig.api, rig.url(&crd));
+    rig.proxy.once(is_list, move || {
+        api.call("DELETE", &url, "application/json", String::new());
+        eventually("the kind is gone", || api.get(&url).is_none());
+        Fault::Status(404)
+    });
+    assert_eq!(named(&rig.plan(), "prune"), ["vanishing-kind-db"]);
 }
 
 #[test]
