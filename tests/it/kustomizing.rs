@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use crate::support::{Api, Project, assert_says, config_map, named};
+use crate::support::{Api, Project, assert_says, config_map, named, namespace};
 
 /// An overlay `app` with one generated ConfigMap, on a base with these.
 fn release(project: &Project, colour: &str, in_base: &[&str]) {
@@ -167,4 +167,25 @@ fn overlay_is_repaired_and_pruned_and_a_broken_one_deletes_nothing() {
     release(&project, "2", &["kept"]);
     project.succeeds("apply engine.yaml");
     assert_eq!((api.uid(&kept), api.uid(&made)), (Some(uid), None));
+}
+
+#[test]
+fn object_moves_from_a_chart_into_an_overlay_and_a_dropped_namespace_is_held() {
+    let (api, project) = (Api::shared(), Project::on_cluster("overlaid"));
+    let moving = config_map("moving", "one");
+    let components = json!([{"name": "chart", "chart": "chart"}, {"name": "web", "path": "app"}]);
+    project.engine(json!({"components": components}));
+    project.chart("chart", &[config_map("staying", "one"), moving.clone()]);
+    project.write("app/kustomization.yaml", "resources: [all.yaml]");
+    project.write("app/all.yaml", namespace("overlaid-data"));
+    project.succeeds("apply engine.yaml");
+    let uid = api.uid(&project.object("configmaps", "moving")).unwrap();
+
+    project.chart("chart", &[config_map("staying", "one")]);
+    project.write("app/all.yaml", moving);
+    let outcome = project.succeeds("apply engine.yaml -o json").json();
+    assert_eq!(named(&outcome, "hold"), ["overlaid-data"]);
+    assert!(named(&outcome, "prune").is_empty());
+    assert_eq!(api.uid(&project.object("configmaps", "moving")), Some(uid));
+    assert!(api.uid("/api/v1/namespaces/overlaid-data").is_some());
 }

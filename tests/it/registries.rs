@@ -61,6 +61,14 @@ fn a_pushed_chart_is_rendered_and_applied_and_then_needs_no_registry() {
         &run(&format!("template web {chart} --version ^1")).stdout,
         &["key: pushed"],
     );
+    let entry =
+        json!({"name": "web", "repo": format!("oci://{address}/charts"), "version": "1.0.0"});
+    let folder = json!({"helmCharts": [entry], "namePrefix": "p-"});
+    project.write("app/kustomization.yaml", folder.to_string());
+    assert_says(
+        &run("build app --enable-helm").stdout,
+        &["key: pushed", "name: p-one"],
+    );
     project.engine(json!({"components": [{"name": "web", "chart": format!("{chart}:1.0.0")}]}));
     run("apply engine.yaml");
     assert!(

@@ -130,3 +130,26 @@ fn a_rollback_names_the_pod_that_its_stateful_set_will_never_replace() {
     );
     project.succeeds("rollback engine.yaml --to 1 --timeout 120s");
 }
+
+#[test]
+fn rule_08_a_generated_config_map_outlives_the_pods_that_use_it() {
+    let project = project("generated");
+    let release = |colour: &str, mut web: Value| {
+        web["spec"]["template"]["spec"]["volumes"] =
+            json!([{"name": "settings", "configMap": {"name": "made"}}]);
+        project.write("app/web.yaml", web.to_string());
+        let generator = json!({"name": "made", "literals": [format!("a={colour}")]});
+        let folder = json!({"resources": ["web.yaml"], "configMapGenerator": [generator]});
+        project.write("app/kustomization.yaml", folder.to_string());
+    };
+    project.engine(json!({"components": [{"name": "web", "path": "app"}]}));
+    release("1", workload("Deployment", "web"));
+    project.succeeds(APPLY);
+
+    let old = "made-h29d89cmmt";
+    release("2", gated(workload("Deployment", "web")));
+    project.fails("apply engine.yaml --timeout 1s");
+    assert!(exists(&project, "configmaps", old));
+    open_gate(&project);
+    assert_eq!(named(&project.succeeds(APPLY).json(), "prune"), [old]);
+}
