@@ -145,7 +145,7 @@ impl Command {
             Self::Rehearse(args) => interruptible(rehearse::run(args))?,
             Self::Orphans(args) => interruptible(orphans::run(args))?,
             Self::Bridge(args) => interruptible(bridge::run(args))?,
-            Self::Build(args) => interruptible(build::run(args))?,
+            Self::Build(args) => build::run(args)?,
             Self::Init(args) => interruptible(init::run(args))?,
             Self::Template(args) => template::run(args).map_err(Error::Template)?,
             Self::Crds => {

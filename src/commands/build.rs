@@ -12,6 +12,7 @@ use tokio::task::block_in_place;
 use crate::arguments::EngineArgs;
 use crate::connection::{offline_loader, offline_request};
 use crate::error::{Error, Result};
+use crate::runtime::interruptible;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -74,10 +75,15 @@ fn is_kustomize_folder(engine: &EngineArgs) -> bool {
     engine.name().is_none() || FILE_NAMES.iter().any(|name| place.join(name).exists())
 }
 
-pub(crate) async fn run(args: Args) -> Result<()> {
+pub(crate) fn run(args: Args) -> Result<()> {
+    // Starting the runtime would take about as long as building a small folder.
     if is_kustomize_folder(&args.engine) {
-        return block_in_place(|| kustomize(&args));
+        return kustomize(&args);
     }
+    interruptible(engine(args))
+}
+
+async fn engine(args: Args) -> Result<()> {
     let mut request = offline_request(&args.engine).await?;
     request.keep_going = args.keep_going;
     let loaded = load(&offline_loader(), &request).await?;
