@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use secateur_release::{Rejected, Scope};
+use secateur_release::{Rejected, RenderCache, Scope};
 
 use crate::{Change, Fingerprint, Object, Plan};
 
@@ -55,6 +55,8 @@ pub struct Options {
     /// Whether [`plan`](crate::plan()) also finds risks and the charts and images that change, which
     /// takes more reads. A field that cannot change is then in [`Plan::refusals`], and no error.
     pub for_review: bool,
+    /// For a caller that runs again and again: where renders are kept between runs.
+    pub renders: Option<RenderCache>,
     /// Lets the caller end an apply early.
     pub stop: Stop,
 }
@@ -97,6 +99,7 @@ impl Default for Options {
             wanted: None,
             is_overdue: false,
             for_review: false,
+            renders: None,
             stop: Stop::default(),
         }
     }

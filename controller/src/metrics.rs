@@ -24,6 +24,7 @@ pub(crate) struct Metrics {
     pub(crate) queue_seconds: HistogramVec,
     pub(crate) queue_depth: IntGaugeVec,
     pub(crate) engines: IntGaugeVec,
+    pub(crate) renders: IntCounter,
     applied: IntCounter,
     pruned: IntCounter,
     pub(crate) held: IntGauge,
@@ -66,6 +67,10 @@ impl Metrics {
             )?,
             queue_depth: registrar.gauges("queue_depth", "Engines waiting for a turn.", "lane")?,
             engines: registrar.gauges("engines", "Engines that this replica acts on.", "state")?,
+            renders: registrar.counter(
+                "renders_total",
+                "Components rendered, not counting those whose last render was reused.",
+            )?,
             applied: registrar.counter(
                 "objects_applied_total",
                 "Objects created, updated, adopted or replaced, and hooks run.",

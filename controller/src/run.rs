@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kube::Api;
 use secateur_applier::Cluster;
+use secateur_release::RenderCache;
 use secateur_source::{Fetcher, Mode};
 
 use crate::leader::{self, Election};
@@ -27,10 +28,13 @@ pub async fn run(
         None => Api::default_namespaced(cluster.client()),
     };
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "secateur".to_owned());
+    let metrics = Arc::new(Metrics::new()?);
+    let renders = metrics.renders.clone();
     let replica = Arc::new(Replica {
         identity: format!("{host}_{:08x}", rand::random::<u32>()),
         fetcher: Fetcher::new(secateur_source::Options::new(Mode::Service)),
-        metrics: Arc::new(Metrics::new()?),
+        renders: RenderCache::new(move || renders.inc()),
+        metrics,
         readiness: Readiness::default(),
         relay: Relay::new(leases.clone()),
         cluster,

@@ -42,7 +42,7 @@ pub use hash::hash;
 pub use loading::{Loaded, load, load_to_apply};
 pub use manifest::{kind_of, normalised};
 pub use release::{Release, Sweep};
-pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};
+pub use render::{Lookups, Memo, RenderCache, Seed, Setting, render, render_pair};
 pub use replay::{Particulars, Rejected, Replay, Replayed, Rollback};
 pub use scope::Scope;
 pub use secateur_engine::Operator;

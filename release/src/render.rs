@@ -8,6 +8,7 @@
 //! new seed, and for a chart that reads its own Secret.
 
 mod budget;
+mod cache;
 mod component;
 mod lookups;
 mod memo;
@@ -23,6 +24,7 @@ use secateur_crds::{Component, dependency_order};
 use secateur_inventory::kinds;
 use secateur_renderer::{Capabilities, Lookup};
 
+pub use cache::RenderCache;
 pub use lookups::Lookups;
 pub use memo::Memo;
 
@@ -81,6 +83,8 @@ pub struct Setting<'a> {
     pub find_unknown: bool,
     /// Earlier renders of the same release to reuse, if it may be rendered more than once.
     pub memo: Option<&'a Memo>,
+    /// The renders of earlier runs.
+    pub cache: Option<&'a RenderCache>,
 }
 
 impl<'a> Setting<'a> {
@@ -96,6 +100,7 @@ impl<'a> Setting<'a> {
             now: 0,
             find_unknown: true,
             memo: None,
+            cache: None,
         }
     }
 }

@@ -68,13 +68,13 @@ impl Renderer<'_> {
     ) -> Result<T> {
         let (client, discovery) = (self.run.client.clone(), self.discovery.clone());
         let find_unknown = self.run.diffs || self.run.options.expected.is_some();
-        let (seed, now) = (self.seed, self.now);
+        let (seed, now, cache) = (self.seed, self.now, self.run.options.renders.clone());
         let work = tokio::task::spawn_blocking(move || {
             let mut setting = Setting::new(client.redactor(), seed);
             (setting.history, setting.now, setting.find_unknown) = (&history, now, find_unknown);
             setting.discovery = Some(&*discovery);
             setting.lookup = Some(&memory.lookups);
-            setting.memo = memory.memo.as_ref();
+            (setting.memo, setting.cache) = (memory.memo.as_ref(), cache.as_ref());
             let outputs = secateur_release::render(&release, &setting)?;
             finish(outputs)
         });

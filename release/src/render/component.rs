@@ -159,7 +159,11 @@ impl ComponentRender<'_> {
             // makes them differ between components.
             seed: sha256([seed, drawn_from.as_bytes()]),
         };
-        let mut rendered = package.render(&context).map_err(|error| {
+        let rendered = match self.setting.cache {
+            Some(cache) => cache.render(package, &context),
+            None => package.render(&context),
+        };
+        let mut rendered = rendered.map_err(|error| {
             // A failed `lookup` keeps the class of the cluster's error, as it is not the chart's
             // fault.
             let cause = std::error::Error::source(&error)

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use secateur_gotemplate::{Call, Failure, Function, List, Map, Object, Param, Type, Value};
 
 use crate::Error;
-use crate::host::{ApiSurvey, Host};
+use crate::host::{ApiQuestions, ApiSurvey, Host};
 
 /// What `helm template` assumes.
 const DEFAULT_KUBE_VERSION: &str = "v1.36.0";
@@ -59,6 +59,12 @@ impl Capabilities {
     pub fn with_api_versions(mut self, more: impl IntoIterator<Item = String>) -> Self {
         self.api_versions.extend(more);
         self
+    }
+
+    /// The part of this that a render which asked these questions may depend on.
+    pub fn as_seen_by(&self, questions: &ApiQuestions) -> impl std::hash::Hash {
+        let served = questions.took_list.then_some(&self.api_versions);
+        (&self.kube_version.git_version, served)
     }
 
     /// Without a vendor's suffix, which a version range would take for a prerelease.

@@ -14,6 +14,8 @@ pub struct ApiQuestions {
     denied: BTreeSet<String>,
     /// The list was used in some other way, so anything missing from it may have mattered.
     read_whole_list: bool,
+    /// Without this, the list cannot have mattered at all.
+    pub(crate) took_list: bool,
 }
 
 impl ApiQuestions {
@@ -39,7 +41,9 @@ pub(crate) struct ApiSurvey {
 
 impl ApiSurvey {
     pub(crate) fn note_list_taken(&self) {
-        self.questions.borrow_mut().read_whole_list |= self.is_list_out.replace(true);
+        let mut questions = self.questions.borrow_mut();
+        questions.read_whole_list |= self.is_list_out.replace(true);
+        questions.took_list = true;
     }
 
     pub(crate) fn note_question(&self, name: &[u8], is_served: bool) {

@@ -108,3 +108,25 @@ fn rule_30_the_controller_goes_on_when_a_dependencys_values_have_come() {
     shop.gets("web", "found");
     assert_eq!(shop.becomes("Applied"), "2 components applied");
 }
+
+#[test]
+fn a_repair_renders_nothing_and_a_commit_only_what_it_touches() {
+    let shop = Tenant::new("rendered-once");
+    shop.chart("db", &[config_map("db", "one")]);
+    shop.publish("v1", &[config_map("web", "one")]);
+    let controller = shop.controller("");
+    shop.declare(
+        json!({"components": [{"name": "web", "chart": "web"}, {"name": "db", "chart": "db"}]}),
+    );
+    shop.becomes("Applied");
+    let renders = || controller.metric("renders_total", "");
+    assert_eq!(renders(), 2);
+
+    shop.edit("db");
+    shop.gets("db", "one");
+    assert_eq!(renders(), 2);
+    shop.publish("v2", &[config_map("web", "two")]);
+    shop.reconcile("v2");
+    shop.gets("web", "two");
+    assert_eq!(renders(), 3);
+}

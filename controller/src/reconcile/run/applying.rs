@@ -74,6 +74,7 @@ impl Run<'_> {
         let mut options = Options::default();
         options.timeout = Duration::ZERO;
         options.stop = self.context.stop.clone();
+        options.renders = Some(self.context.replica.renders.clone());
         options.postponed = self.cache.contests.postponed(self.began);
         options
     }
