@@ -9,12 +9,15 @@ mod events;
 mod secrets;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use futures::future::join_all;
 use secateur_cluster::{Client, Form};
 use secateur_crds::Engine;
-use secateur_inventory::GroupKind;
+use secateur_inventory::{GroupKind, ObjectId};
 use secateur_release::Release;
 use serde_json::Value;
+use tokio::time::timeout;
 
 pub use events::{ClusterEvent, engine_events};
 
@@ -26,6 +29,8 @@ use crate::{Cluster, Object, State, status};
 /// The pods of one workload mostly fail for the same reason.
 const MOST_PODS: usize = 3;
 const LOG_LINES: usize = 40;
+/// A pod is often in trouble because its node is, and the rest must not wait for that.
+const LOG_TIME: Duration = Duration::from_secs(5);
 
 /// One object as it is now. Nothing here holds a secret value.
 #[derive(Debug)]
@@ -114,28 +119,42 @@ pub async fn inspect(
     inspection.reason = client.redactor().text(&inspection.reason);
     inspection.events = events::of(&client, &live.body).await;
     inspection.pod_selector = secateur_release::selector(&live.body["spec"]["selector"]);
-    for (reason, pod) in &troubled {
-        inspection.pods.push(question(&client, pod, reason).await);
-    }
+    let questions = troubled
+        .iter()
+        .map(|(reason, pod)| question(&client, pod, reason));
+    inspection.pods = join_all(Vec::from_iter(questions)).await;
     Ok(inspection)
 }
 
 async fn question(client: &Client, pod: &Value, reason: &str) -> TroubledPod {
     let [namespace, name] =
         ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap_or_default());
-    let (resource, mut logs) = (pods::resource(), Vec::new());
-    let id = resource.id(namespace, name);
+    let id = pods::resource().id(namespace, name);
+    let mut reads = Vec::new();
     for list in ["initContainers", "containers"] {
         for container in pod["spec"][list].as_array().map_or(&[][..], Vec::as_slice) {
-            let container = container["name"].as_str().unwrap_or_default();
-            let lines = client.log(&resource, &id, container, LOG_LINES).await;
-            logs.push((container.to_owned(), lines.map_err(|it| it.to_string())));
+            reads.push(log(
+                client,
+                &id,
+                container["name"].as_str().unwrap_or_default(),
+            ));
         }
     }
     TroubledPod {
         name: name.to_owned(),
         reason: client.redactor().text(reason),
         events: events::of(client, pod).await,
-        logs,
+        logs: join_all(reads).await,
     }
+}
+
+async fn log(client: &Client, pod: &ObjectId, container: &str) -> (String, Result<String, String>) {
+    let resource = pods::resource();
+    let lines = match timeout(LOG_TIME, client.log(&resource, pod, container, LOG_LINES)).await {
+        Ok(lines) => lines.map_err(|failure| failure.to_string()),
+        Err(_) => Err(format!(
+            "cannot read the log of {pod}: its node does not answer"
+        )),
+    };
+    (container.to_owned(), lines)
 }

@@ -62,11 +62,15 @@ impl Redactor {
 
     /// Returns the text with each known value replaced by `(hidden)`.
     pub fn text(&self, text: &str) -> String {
+        // A status asks about each of thousands of objects, most of which have nothing to say.
+        if text.is_empty() {
+            return String::new();
+        }
         let forms = self.forms.read().unwrap_or_else(PoisonError::into_inner);
         // Mark first and replace afterwards. Replacing one value at a time would leave pieces of
         // values that overlap.
         let mut secret = vec![false; text.len()];
-        for form in forms.iter() {
+        for form in forms.iter().filter(|form| text.contains(form.as_str())) {
             for (start, _) in text.match_indices(form.as_str()) {
                 let end = start + form.len();
                 if form.len() >= SHORTEST_PART || is_quoted(&text[..start], &text[end..]) {

@@ -36,8 +36,8 @@ pub struct Connection {
     cluster: Cluster,
     /// The Engine that ENGINE named, if it named one on the cluster.
     pub stored: Option<Arc<Engine>>,
-    /// `--as` was given, which wins over the Engine's ServiceAccount.
-    is_impersonating: bool,
+    /// The user's own identity, or that of `--as`, wins over the Engine's ServiceAccount.
+    keeps_identity: bool,
     loader: Loader,
 }
 
@@ -72,7 +72,7 @@ impl Connection {
             cluster: home.clone(),
             home,
             stored: None,
-            is_impersonating: target.user.is_some(),
+            keeps_identity: target.user.is_some(),
             loader: offline_loader(),
         })
     }
@@ -97,10 +97,18 @@ impl Connection {
         let mut connection = self.clone();
         if let Some(config) = &stored.spec.kube_config {
             connection.cluster = self.remote(stored, &config.secret_ref).await?;
-            connection.is_impersonating = false;
+            connection.keeps_identity = false;
         }
         connection.stored = Some(Arc::new(stored.clone()));
         Ok(connection)
+    }
+
+    /// The same connection, which never takes on an Engine's ServiceAccount.
+    pub fn as_the_user(self) -> Self {
+        Self {
+            keeps_identity: true,
+            ..self
+        }
     }
 
     /// A name that is not found may be a mistyped file, so the error tells of both.
@@ -187,7 +195,7 @@ impl Connection {
 
     /// The cluster as this engine's components are read and written.
     pub fn cluster_for(&self, engine: &Engine) -> Cluster {
-        if self.is_impersonating {
+        if self.keeps_identity {
             self.cluster.clone()
         } else {
             self.cluster.as_account_of(&engine.spec)

@@ -189,7 +189,7 @@ impl<'a> View<'a> {
                     }
                 }
             }
-            section.group {
+            section.group data-key="changes" {
                 h2 { "Changes" }
                 @for group in plan.changes.chunk_by(|a, b| a.component == b.component) { (self.component(group)) }
             }
@@ -222,7 +222,7 @@ impl<'a> View<'a> {
         let mut sorted = Vec::from_iter(changes);
         sorted.sort_by_cached_key(|it| (it.action == Action::Unchanged, self.outline.is_noise(it)));
         html! {
-            section.group hidden[is_idle(&sorted)] {
+            section.group data-key=(changes[0].component) hidden[is_idle(&sorted)] {
                 h3 { (clean(&changes[0].component)) " " span.dim { (changes::summary(changes, Tense::Planned)) } }
                 div.list {
                     @for batch in sorted.chunks(BATCH_ROWS) {
@@ -251,7 +251,7 @@ impl<'a> View<'a> {
             @if fields.is_empty() && change.risks.is_empty() {
                 div.row.item.change id=(id) data-action=(action) data-component=(change.component) hidden[change.action == Action::Unchanged] { (line) }
             } @else {
-                details.item.change id=(id) data-action=(action) data-risk=(risks) data-component=(change.component) {
+                details.item.change id=(id) data-key=(change.object) data-action=(action) data-risk=(risks) data-component=(change.component) {
                     summary.row { (line) }
                     @for risk in &change.risks { p { b { (risk.r#type.as_str()) ": " } (prose(&risk.detail)) } }
                     @if !fields.is_empty() { (diffs::table(&fields, "")) }

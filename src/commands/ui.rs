@@ -97,6 +97,15 @@ async fn prepare(args: &Args) -> Result<(Options, Option<Demo>)> {
         };
         match engine.name().filter(|_| args.from.is_none()) {
             Some(name) => options.engine = Some(name.to_owned()),
+            None if engine.name().is_none()
+                && !file.to_string_lossy().contains(':')
+                && !file.exists() =>
+            {
+                return Err(Error::Message(format!(
+                    "there is no file {}",
+                    file.display()
+                )));
+            }
             None => options.plan = Some(PlanOf::new(Arc::new(engine), file, args.from.clone())),
         }
     }

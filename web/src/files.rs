@@ -19,7 +19,12 @@ const MOST_ENTRIES: usize = 50_000;
 
 /// The file's folder, and the checkout around it with the log that a new commit adds to.
 pub(crate) fn around(file: &Path) -> Vec<PathBuf> {
-    let Ok(file) = file.canonicalize() else {
+    // A spelling such as `flux:PATH` has its path after the colon.
+    let spelt = file.to_str().and_then(|it| it.split_once(':'));
+    let path = spelt
+        .filter(|_| !file.exists())
+        .map_or(file, |it| Path::new(it.1));
+    let Ok(file) = path.canonicalize() else {
         return vec![file.to_owned()];
     };
     let checkout = file.ancestors().find(|it| it.join(".git").exists());

@@ -18,7 +18,7 @@ use crate::lock;
 use crate::pages::{self, Follow, Page, Stage, Visit};
 use crate::watches::{REFRESH, Watches};
 
-/// How long a page outlives its last reader, as between the document and its script's request.
+/// How long a page waits between the request for its document and that of its script.
 const LINGER: Duration = Duration::from_secs(3);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -36,6 +36,15 @@ impl OpenPages {
         app: &Arc<App>,
         address: &Address,
     ) -> watch::Receiver<Page> {
+        self.start(app, address, LINGER)
+    }
+
+    fn start(
+        self: &Arc<Self>,
+        app: &Arc<App>,
+        address: &Address,
+        linger: Duration,
+    ) -> watch::Receiver<Page> {
         let (page, reader) = watch::channel(Page::blank());
         lock(&self.0).insert(address.clone(), page.clone());
         let (all, app, address) = (self.clone(), app.clone(), address.clone());
@@ -49,7 +58,7 @@ impl OpenPages {
             let drawing = tokio::spawn(keep_drawing(visit));
             loop {
                 page.closed().await;
-                sleep(LINGER).await;
+                sleep(linger).await;
                 let mut all = lock(&all.0);
                 if page.is_closed() {
                     all.retain(|_, it| !it.same_channel(&page));
@@ -67,7 +76,8 @@ impl OpenPages {
         address: &Address,
     ) -> watch::Receiver<Page> {
         let open = lock(&self.0).get(address).map(watch::Sender::subscribe);
-        open.unwrap_or_else(|| self.open(app, address))
+        // Someone who types a search leaves a page at each letter, and its reads end with it.
+        open.unwrap_or_else(|| self.start(app, address, Duration::ZERO))
     }
 }
 

@@ -149,7 +149,7 @@ pub(crate) fn age(time: Option<Timestamp>, suffix: &str) -> Markup {
 pub(crate) fn events(events: &Result<Vec<ClusterEvent>, String>) -> Markup {
     html! {
         @match events {
-            Err(why) => p.dim { "They cannot be read: " (clean(why)) },
+            Err(why) => p.dim { (clean(why)) },
             Ok(events) if events.is_empty() => p.dim { "None. Kubernetes usually keeps them for an hour." },
             Ok(events) => ol.events.card {
                 @for event in events {

@@ -150,12 +150,12 @@ impl Site {
         loop {
             let problem = match self.connection().await {
                 Ok(connection) => self.follow_until_it_fails(connection).await,
-                Err(problem) => problem,
+                Err(problem) => Some(problem),
             };
-            let is_outage = problem.is_outage();
+            let is_outage = problem.as_ref().is_some_and(Problem::is_outage);
             self.listing.send_modify(|listing| {
-                listing.engines.take_if(|_| !is_outage);
-                listing.problem = Some(problem);
+                listing.engines.take_if(|_| problem.is_some() && !is_outage);
+                listing.problem = problem;
             });
             sleep(if is_outage {
                 AFTER_AN_OUTAGE
@@ -166,23 +166,30 @@ impl Site {
         }
     }
 
-    async fn follow_until_it_fails(&self, connection: &Connection) -> Problem {
+    /// `None` if only the watch was refused. Listing again and again then has to do.
+    async fn follow_until_it_fails(&self, connection: &Connection) -> Option<Problem> {
         let client = connection.home.connection().session();
         let mut feed = Feed::start(&client, &engine_resource(), None, Selector::All);
         while feed.view.changed().await.is_ok() {
             let view = feed.view.borrow_and_update();
-            if let Some(failure) = &view.failure {
-                return problem_of(failure);
+            let failure = view
+                .failure
+                .as_ref()
+                .filter(|it| !(view.is_listed && it.is_forbidden()));
+            let problem = failure.or(view.interruption.as_ref()).map(problem_of);
+            self.listing
+                .send_modify(|listing| listing.update(&view, problem.clone()));
+            if view.failure.is_some() {
+                return problem;
             }
-            self.listing.send_modify(|listing| listing.update(&view));
         }
-        Problem::of(Class::Internal, "the watch ended abruptly")
+        Some(Problem::of(Class::Internal, "the watch ended abruptly"))
     }
 }
 
 impl Listing {
-    fn update(&mut self, view: &View) {
-        self.problem = view.interruption.as_ref().map(problem_of);
+    fn update(&mut self, view: &View, problem: Option<Problem>) {
+        self.problem = problem;
         if !view.is_listed {
             return;
         }

@@ -9,7 +9,7 @@
 
 use std::collections::BTreeSet;
 
-use secateur_cluster::{Client, Failure, Form, Redactor, Resource};
+use secateur_cluster::{Class, Client, Failure, Form, Redactor, Resource};
 use secateur_inventory::{ObjectId, kinds};
 use secateur_release::Release;
 use serde_json::{Value, json};
@@ -68,7 +68,9 @@ pub(super) async fn gather(
     }
     let (mut inputs, at_home) = (BTreeSet::new(), home.0.session());
     for settings in &settings {
-        named_secrets(settings, &owner.namespace, &mut inputs);
+        each_map(settings, &mut |map| {
+            inputs.extend(input(map, &owner.namespace))
+        });
     }
     for id in inputs {
         if let Some(secret) = read(&at_home, &id).await? {
@@ -79,7 +81,9 @@ pub(super) async fn gather(
     let mut used = BTreeSet::new();
     for user in users {
         if let Some(namespace) = user["metadata"]["namespace"].as_str() {
-            named_secrets(&user["spec"], namespace, &mut used);
+            each_map(&user["spec"], &mut |map| {
+                used.extend(used_by(map, namespace))
+            });
         }
     }
     for id in used {
@@ -96,34 +100,50 @@ pub(super) async fn gather(
     Ok(Known { fields, has_values })
 }
 
-/// `None` if it is missing, or this user may not read it.
+/// `None` if it is missing or misnamed, or this user may not read it.
 async fn read(client: &Client, id: &ObjectId) -> Result<Option<Value>, Failure> {
     match client.get(&Resource::secrets(), id, Form::Whole).await {
-        Err(failure) if failure.is_forbidden() => Ok(None),
+        Err(failure)
+            if matches!(
+                failure.class(),
+                Class::Forbidden | Class::NotFound | Class::Invalid
+            ) =>
+        {
+            Ok(None)
+        }
         found => Ok(found?.map(|live| live.body)),
     }
 }
 
-/// Adds each Secret that `value` refers to, in any of the ways that pods and Engines do.
-fn named_secrets(value: &Value, namespace: &str, found: &mut BTreeSet<ObjectId>) {
-    let inner: Vec<&Value> = match value {
-        Value::Array(items) => items.iter().collect(),
-        Value::Object(fields) => fields.values().collect(),
-        _ => return,
-    };
-    let names = [
-        Some(&value["name"]).filter(|_| value["kind"] == "Secret"),
-        value.pointer("/secretKeyRef/name"),
-        value.pointer("/secretRef/name"),
-        value.pointer("/secret/name"),
-        value.pointer("/secretName"),
+/// The Secret that an entry of `valuesFrom` or `substituteFrom` names, if `map` is one.
+fn input(map: &Value, namespace: &str) -> Option<ObjectId> {
+    let name = map["name"]
+        .as_str()
+        .filter(|it| map["kind"] == "Secret" && !it.is_empty())?;
+    Some(Resource::secrets().id(map["namespace"].as_str().unwrap_or(namespace), name))
+}
+
+/// The Secret that this part of a pod's spec names, if it names one.
+fn used_by(map: &Value, namespace: &str) -> Option<ObjectId> {
+    let ways = [
+        "/secretKeyRef/name",
+        "/secretRef/name",
+        "/secret/name",
+        "/secretName",
     ];
-    let names = names.into_iter().flatten().filter_map(Value::as_str);
-    let namespace = value["namespace"].as_str().unwrap_or(namespace);
-    let names = names.filter(|name| !name.is_empty());
-    found.extend(names.map(|name| Resource::secrets().id(namespace, name)));
-    for value in inner {
-        named_secrets(value, namespace, found);
+    let name = ways.iter().find_map(|it| map.pointer(it)?.as_str());
+    name.filter(|it| !it.is_empty())
+        .map(|it| Resource::secrets().id(namespace, it))
+}
+
+fn each_map(value: &Value, visit: &mut dyn FnMut(&Value)) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|it| each_map(it, visit)),
+        Value::Object(fields) => {
+            visit(value);
+            fields.values().for_each(|it| each_map(it, visit));
+        }
+        _ => {}
     }
 }
 
@@ -153,8 +173,11 @@ impl Known {
         });
         let finder = redactor.finder();
         each_scalar("", &mut manifest, &mut |_, value| {
+            // Only the secret part goes where that is enough, since a Secret may hold a user name
+            // that half of the manifest has in it.
             if finder.finds(value) {
-                *value = HIDDEN.into();
+                let rest = value.as_str().map(|text| Value::from(redactor.text(text)));
+                *value = rest.filter(|it| !finder.finds(it)).unwrap_or(HIDDEN.into());
             }
         });
         manifest

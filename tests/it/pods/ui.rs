@@ -30,7 +30,8 @@ fn assert_sound(browser: &mut Browser) {
 #[test]
 fn only_its_own_page_gets_in_and_rbac_decides_the_rest() {
     let project = project("ui-door");
-    declare("ui-door", json!({}));
+    // The pages read as the user, so this account's lack of rights hides nothing.
+    declare("ui-door", json!({"serviceAccountName": "nobody"}));
     project.write(
         "browser",
         "#!/bin/sh\necho \"$1\" > opening && mv opening opened\n",
@@ -124,7 +125,10 @@ fn only_its_own_page_gets_in_and_rbac_decides_the_rest() {
 fn pages_follow_saves_and_clusters_and_say_when_they_cannot() {
     let mut project = project("ui-live");
     project.release(&[config_map("one", "a"), config_map("two", "a")]);
-    project.write(".gitignore", ".*\nprofile\nbrowser.log\n");
+    assert_says(
+        &project.fails("ui engines.yaml"),
+        &["there is no file engines.yaml"],
+    );
     project.commit("v1");
     let mut offline = project.command("ui engine.yaml --from v1 --no-open");
     offline.env("KUBECONFIG", project.path("no-kubeconfig"));

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 use secateur_crds::{Engine, PendingPrune};
-use secateur_operations::engines::Verdict;
+use secateur_operations::engines::{self, Verdict};
 use secateur_operations::steering;
 use secateur_report::text::{clean, clean_lines, count};
 
@@ -21,9 +21,10 @@ pub(super) fn draw(visit: &Visit, heading: &Heading) -> Page {
     let (pending, digest) = (steering::pending(engine), approvable(engine));
     let key = |digest: &str| format!("{} {digest}", heading.address);
     let [seen, refused, approved] = ["seen", "refused", "approved"].map(|it| address.get(it));
-    let is_approved = digest
-        .as_deref()
-        .is_some_and(|it| it == approved || Some(it) == steering::approval(engine));
+    // The controller may take the annotation away a moment before its status says what it did.
+    let under_way =
+        steering::approval(engine).or((!engines::is_answered(engine)).then_some(approved));
+    let is_approved = digest.is_some() && digest.as_deref() == under_way;
     // Once what was approved has gone, the set has changed too, but that is no news.
     let approved = if digest.is_some() { approved } else { "" };
     let earlier = [refused, seen, approved]

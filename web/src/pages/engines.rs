@@ -19,7 +19,7 @@ const NEEDS: [(Need, &str, &str); 5] = [
     (Need::Nothing, "ready", "Ready"),
 ];
 /// The Engine's own page has the whole message.
-const LONGEST_MESSAGE: usize = 200;
+const LONGEST_MESSAGE: usize = 240;
 
 type Row<'a> = (&'a Site, Arc<Summary>);
 

@@ -61,9 +61,14 @@ impl Heading {
         &self.verdict.name
     }
 
-    /// Where the engine's objects and snapshots are, as whom they are read.
+    /// To where the Engine is installed. It does not take on the Engine's ServiceAccount, which few
+    /// who may look are allowed to do, and which need not be allowed to read events or logs.
+    pub(super) async fn reader(&self) -> Result<Connection> {
+        Ok(self.home.to(&self.engine).await?.as_the_user())
+    }
+
     pub(super) async fn cluster(&self) -> Result<Cluster> {
-        Ok(self.home.to(&self.engine).await?.cluster_for(&self.engine))
+        Ok(self.reader().await?.cluster_for(&self.engine))
     }
 
     /// Has the page drawn again when a release begins or ends.
@@ -128,7 +133,7 @@ impl Heading {
                 }
                 dl.facts {
                     div { dt { "Revision" } dd { (parts::revision(verdict.revision.as_deref())) } }
-                    @if let Some(since) = &verdict.since { div { dt { "Since" } dd { (parts::age(since.parse().ok(), "")) } } }
+                    @if let Some(since) = &verdict.since { div { dt { "Since" } dd { (parts::age(since.parse().ok(), " ago")) } } }
                     div { dt { "Namespace" } dd { (clean(&spec.target_namespace)) } }
                     @if let Some(url) = self.source() { div { dt { "Source" } dd { (clean(&url)) } } }
                     @if !spec.depends_on.is_empty() {

@@ -22,21 +22,16 @@ pub(super) async fn draw(visit: &mut Visit, heading: &Heading) -> Result<Page> {
     let [api_version, kind, namespace, name] = names;
     let title = format!("{kind} {name}");
     visit.meanwhile(|| heading.around(&title, parts::loading("Reading the object")));
-    let connection = heading.home.to(&heading.engine).await?;
+    let connection = heading.reader().await?;
     let engine = status::as_applied(&connection, &heading.engine).await?;
     let cluster = connection.cluster_for(&engine);
-    let home = if heading.engine.spec.kube_config.is_some() {
-        &connection.home
-    } else {
-        &cluster
-    };
     let context = &heading.site.name;
     visit.watches.objects(
         context,
         &cluster,
         Objects::named(api_version, kind, namespace, name),
     );
-    let inspection = inspect(&cluster, home, &engine, names).await?;
+    let inspection = inspect(&cluster, &connection.home, &engine, names).await?;
     let pods = inspection.pod_selector.clone().map(Selector::Labels);
     let pods = pods.map(|it| Objects::new("v1", "Pod", namespace, it));
     let subjects = inspection.pods.iter().map(|it| &*it.name).chain([name]);
@@ -104,11 +99,11 @@ fn troubled(pod: &TroubledPod) -> Markup {
         section.pod id={ "pod:" (pod.name) } {
             (parts::callout(Tone::Bad, html! { p { b { "Pod " (clean(&pod.name)) } } p.said { (clean_lines(&pod.reason)) } }))
             @for (container, log) in &pod.logs {
-                h3 { "Last lines of " (clean(container)) }
+                h3 { "Last log lines " span.dim { "of container " (clean(container)) } }
                 @match log {
                     Ok(lines) if lines.is_empty() => p.dim { "It has printed nothing." },
                     Ok(lines) => pre.card.listing.log tabindex="0" { (printed(lines)) },
-                    Err(why) => p.dim { "They cannot be read: " (clean(why)) },
+                    Err(why) => p.dim { (clean(why)) },
                 }
             }
             @if pod.events.as_ref().is_ok_and(|it| !it.is_empty()) { h3 { "Events of the pod" } (parts::events(&pod.events)) }

@@ -11,6 +11,7 @@ use secateur_cluster::{Resource, Selector};
 use secateur_crds::ComponentState as Reported;
 use secateur_inventory::{ENGINE_LABEL, Owner};
 use secateur_operations::status::{self, ComponentState, Status};
+use secateur_operations::steering;
 use secateur_report::text::{clean, clean_lines, count};
 
 use super::graph::{self, Node};
@@ -74,7 +75,7 @@ pub(super) async fn draw(visit: &mut Visit, heading: &Heading) -> Result<Page> {
 }
 
 async fn read(heading: &Heading) -> Result<(Arc<Status>, Cluster)> {
-    let connection = heading.home.to(&heading.engine).await?;
+    let connection = heading.reader().await?;
     let engine = status::as_applied(&connection, &heading.engine).await?;
     let cluster = connection.cluster_for(&engine);
     Ok((Arc::new(status::of(&connection, engine).await?), cluster))
@@ -264,6 +265,9 @@ fn installed(heading: &Heading, status: &Status) -> Vec<Component> {
             _ if it.suspended => (Tone::Idle, "suspended".to_owned()),
             ComponentState::Ready => (Tone::Good, state.to_string()),
             ComponentState::Failed | ComponentState::Incomplete => (Tone::Bad, state.to_string()),
+            ComponentState::Progressing if heading.verdict.state == "Timeout" => {
+                (Tone::Bad, "overdue".to_owned())
+            }
             ComponentState::Removed => (Tone::Held, state.to_string()),
             _ => (Tone::Busy, state.to_string()),
         };
@@ -348,6 +352,17 @@ fn row(heading: &Heading, component: &str, installed: &InstalledObject) -> Marku
         &object.namespace,
         &object.name,
     ]);
+    let pending = steering::pending(&heading.engine).iter().find(|it| {
+        (&it.name, &it.kind) == (&object.name, &object.kind)
+            && it.namespace.as_deref().unwrap_or_default() == object.namespace
+    });
+    let fate = pending.map(|it| {
+        if it.action == "hold" {
+            "Held"
+        } else {
+            "To be pruned"
+        }
+    });
     html! {
         tr id={ "object:" (page) } {
             th.name scope="row" { a href=(page) { (clean(&object.name)) } }
@@ -355,7 +370,10 @@ fn row(heading: &Heading, component: &str, installed: &InstalledObject) -> Marku
             td.brief { (clean(&object.kind)) }
             td.brief data-label="in" { (clean(&object.namespace)) }
             td.brief data-label="of" { (clean(component)) }
-            td.words { (clean(&installed.reason)) }
+            td.words {
+                (clean(&installed.reason))
+                @if let Some(fate) = fate { " " a.next href=(heading.address.join("deletions")) { (fate) } }
+            }
         }
     }
 }

@@ -38,9 +38,9 @@
     morphChildren(old, fresh);
   }
 
-  // Nodes with an id are matched by it, forms by their action, and the others by their place.
+  // Nodes with a key or an id are matched by it, forms by their action, and the others by their place.
   function morphChildren(old, fresh) {
-    const keyOf = (node) => node.getAttribute?.("id") ?? node.getAttribute?.("action");
+    const keyOf = (node) => node.dataset?.key ?? node.getAttribute?.("id") ?? node.getAttribute?.("action");
     const wanted = [...fresh.childNodes];
     const keys = new Set(wanted.map(keyOf));
     const keyed = new Map();

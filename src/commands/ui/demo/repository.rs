@@ -45,11 +45,14 @@ const FILES: &[(&str, &str)] = shipped![
     "examples/shop/v2.yaml",
 ];
 /// Ends a list of packets.
-const FLUSH: &str = "0000";
+const FLUSH: &[u8] = b"0000";
+/// Begins a packet that has a piece of the pack.
+const PACK_BAND: &[u8] = &[1];
+const PIECE_BYTES: usize = 8192;
 
+/// The two answers, as they are sent.
 struct Contents {
-    /// The packets that list the tags.
-    tags: String,
+    tags: Vec<u8>,
     pack: Vec<u8>,
 }
 
@@ -69,7 +72,6 @@ pub(super) async fn serve(tasks: &mut JoinSet<()>) -> Result<String> {
     Ok(format!("git://{address}/shop.git"))
 }
 
-/// Neither commit has a parent, so a shallow fetch needs no other answer than a whole one.
 fn contents() -> Result<Contents, git2::Error> {
     let store = Odb::new()?;
     store.add_new_mempack_backend(1)?;
@@ -81,40 +83,37 @@ fn contents() -> Result<Contents, git2::Error> {
     let nothing = repository.find_tree(repository.treebuilder(None)?.write()?)?;
     let tree = repository.find_tree(files.create_updated(&repository, &nothing)?)?;
     let author = Signature::new("secateur", "demo@example.com", &Time::new(0, 0))?;
-    let (mut packer, mut tags, mut pack) = (repository.packbuilder()?, String::new(), Buf::new());
+    let (mut packer, mut tags, mut pack) = (repository.packbuilder()?, Vec::new(), Buf::new());
     // The first line also says what the server can do.
-    for (tag, abilities) in [("v1", "\0shallow"), ("v2", "")] {
+    for (tag, abilities) in [("v1", "\0side-band-64k"), ("v2", "")] {
         let commit = repository.commit(None, &author, &author, tag, &tree, &[])?;
         packer.insert_commit(commit)?;
-        tags += &packet(&format!("{commit} refs/tags/{tag}{abilities}\n"));
+        tags.extend(packet(
+            format!("{commit} refs/tags/{tag}{abilities}\n").as_bytes(),
+        ));
     }
     packer.write_buf(&mut pack)?;
+    let pieces = pack.chunks(PIECE_BYTES).map(|it| [PACK_BAND, it].concat());
+    let pieces = Vec::from_iter(pieces.flat_map(|it| packet(&it)));
     Ok(Contents {
-        tags: tags + FLUSH,
-        pack: pack.to_vec(),
+        tags: [&tags, FLUSH].concat(),
+        pack: [&packet(b"NAK\n"), &pieces, FLUSH].concat(),
     })
 }
 
-fn packet(text: &str) -> String {
-    format!("{:04x}{text}", text.len() + FLUSH.len())
+fn packet(bytes: &[u8]) -> Vec<u8> {
+    [
+        format!("{:04x}", bytes.len() + FLUSH.len()).as_bytes(),
+        bytes,
+    ]
+    .concat()
 }
 
 async fn answer(mut client: TcpStream, contents: Arc<Contents>) -> io::Result<()> {
     read(&mut client).await?;
-    client.write_all(contents.tags.as_bytes()).await?;
-    let (nothing_in_common, mut last) = (packet("NAK\n"), Vec::new());
-    loop {
-        let line = read(&mut client).await?;
-        if line.starts_with(b"done") {
-            client.write_all(nothing_in_common.as_bytes()).await?;
-            return client.write_all(&contents.pack).await;
-        } else if line.is_empty() && last.starts_with(b"deepen") {
-            client.write_all(FLUSH.as_bytes()).await?;
-        } else if line.is_empty() && last.starts_with(b"have") {
-            client.write_all(nothing_in_common.as_bytes()).await?;
-        }
-        last = line;
-    }
+    client.write_all(&contents.tags).await?;
+    while !read(&mut client).await?.starts_with(b"done") {}
+    client.write_all(&contents.pack).await
 }
 
 /// The next packet, which is empty for a [`FLUSH`].

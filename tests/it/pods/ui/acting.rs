@@ -194,6 +194,7 @@ impl Shop {
             manifest.contains("(hidden)") && !manifest.contains("hunter2"),
             "{manifest}"
         );
+        assert_says(&viewer.ask("GET /", "").2, &["Ready", NAME]);
         assert_says(&page(""), &["title=\"web\"", "You are not allowed"]);
         assert_says(&page("/history"), &["You are not allowed", "Overview"]);
         assert_says(
