@@ -68,7 +68,7 @@ pub(super) fn draw(visit: &Visit, heading: &Heading) -> Page {
             section #held { h2 { "Held " span.dim { (held.len()) } } (table(heading, &held, "Why it is held, and what would go with it")) }
         } @else if digest.is_some() {
             h2 { "Held" }
-            pre.card.listing { (clean_lines(&heading.verdict.message)) }
+            pre.card.listing.log { (clean_lines(&heading.verdict.message)) }
         }
         @if !going.is_empty() {
             section #going { h2 { "To be pruned " span.dim { (going.len()) } } (table(heading, &going, "Why")) }

@@ -152,7 +152,7 @@ fn table(address: &Address, rows: &[Row<'_>], has_contexts: bool) -> Markup {
             table #engines .card {
                 thead { tr {
                     th { "Engine" } th { "State" } @if has_contexts { th { "Context" } }
-                    th { "Message" } th { "Revision" } th { "Since" } th { "Age" }
+                    th { "Message" } th { "Revision" } th title="How long it has been ready, or not ready" { "For" } th { "Age" }
                 } }
                 tbody { @for (site, summary) in shown { (row(site, summary, has_contexts)) } }
             }
@@ -177,7 +177,7 @@ fn row(site: &Site, summary: &Summary, has_contexts: bool) -> Markup {
                 @if summary.need == Need::Repair { " " a.next href=(page.join("changes")) { "What changed" } }
             }
             td.brief { (parts::revision(verdict.revision.as_deref())) }
-            td.brief data-label="since" { (parts::age(verdict.since.as_ref().and_then(|it| it.parse().ok()), "")) }
+            td.brief data-label="for" { (parts::age(verdict.since.as_ref().and_then(|it| it.parse().ok()), "")) }
             td.brief data-label="age" { (parts::age(summary.created, "")) }
         }
     }

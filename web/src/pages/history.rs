@@ -81,7 +81,7 @@ fn entry(
                         "Release " (release.number) " " (parts::state(tone, &format!("{:?}", release.outcome)))
                         @if is_newest { " " span.tag { "newest" } }
                     }
-                    p.dim { (parts::revision(Some(&release.revision))) " · " (parts::age(release.time.parse().ok(), " ago")) " · " (release.time) }
+                    p.dim { (parts::revision(Some(&release.revision))) " · " (parts::age(release.time.parse().ok(), " ago")) " · " time { (release.time) } }
                     p { @if remarks.is_empty() { "The same chart versions" } @else { (clean(&remarks)) } }
                 }
                 div.actions {
