@@ -106,6 +106,15 @@ async fn keep_drawing(mut visit: Visit) {
         };
         match drawn {
             Err(problem) if is_outage && has_something => warn(problem.detail),
+            // A browser that comes back to the page still has an earlier drawing, and keeps that.
+            Err(problem) if is_outage => {
+                let (stage, trouble) = (Stage::Partial, Some(problem.detail.clone()));
+                shown.send_replace(Page {
+                    stage,
+                    trouble,
+                    ..Page::of_problem(&problem)
+                });
+            }
             drawn => {
                 if drawn.is_ok() {
                     visit.watches.settle();

@@ -121,6 +121,11 @@ impl Page {
         }
     }
 
+    /// Whether it is all that there is to show for now.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.stage == Stage::Whole || self.trouble.is_some()
+    }
+
     pub(crate) fn still(self) -> Self {
         self.following(Follow::Never)
     }
@@ -140,9 +145,9 @@ impl Page {
 }
 
 impl Visit {
-    /// Shows a part of the page while the rest is read, unless the whole of it has been shown before.
+    /// Shows a part of the page while the rest is read, unless more than that has been shown before.
     fn meanwhile(&self, draw: impl FnOnce() -> Page) {
-        if self.shown.borrow().stage != Stage::Whole {
+        if !self.shown.borrow().is_settled() {
             self.shown.send_replace(Page {
                 stage: Stage::Partial,
                 ..draw()

@@ -60,10 +60,11 @@ pub(crate) fn state(tone: Tone, word: &str) -> Markup {
 pub(crate) fn engine_state(need: Need, verdict: &Verdict) -> Markup {
     state(
         Tone::of_need(need),
-        if need == Need::Nothing {
-            "Ready"
-        } else {
-            &verdict.state
+        match (need, &*verdict.state) {
+            (Need::Nothing, _) => "Ready",
+            // That is the controller's word for a release that a held replace stops.
+            (Need::Approval, "Invalid") => "Held",
+            (_, state) => state,
         },
     )
 }

@@ -179,7 +179,7 @@ impl House {
         let address = address.with("notice", "");
         let mut page = self.pages.open(&self.app, &address);
         let wait = if is_browser { EAGER } else { UNHURRIED };
-        let _ = timeout(wait, page.wait_for(|it| it.stage == Stage::Whole)).await;
+        let _ = timeout(wait, page.wait_for(Page::is_settled)).await;
         let _ = timeout(PATIENT, page.wait_for(|it| it.stage != Stage::Blank)).await;
         let page = page.borrow();
         let document = shell::document(&self.app, &address, &page, notice.as_ref());

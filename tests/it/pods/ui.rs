@@ -200,6 +200,11 @@ fn pages_follow_saves_and_clusters_and_say_when_they_cannot() {
     browser.sees("main", &["far/away", "No component is installed yet"]);
     cable.cut();
     browser.sees("#lost", &["The connection to the cluster is lost"]);
+    // As when one comes back to a tab: the page is drawn anew, and cannot be.
+    browser.value("dispatchEvent(new Event('pagehide')), lost.textContent = ''");
+    ui.ask("GET /engines/ui-live?context=far%2Faway", "");
+    browser.value("dispatchEvent(new Event('pageshow'))");
+    browser.sees("#lost", &["The connection to the cluster is lost"]);
     browser.sees("h1", &["ui-live"]);
     cable.mend();
     browser.until("document.querySelector('#lost').hidden");
