@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, JSON_POINTER, any_object, any_value};
-use crate::{ChartRef, HealthCheck, Patch, SubstituteFrom, Values, ValuesFrom};
+use crate::{ChartRef, HealthCheck, Patch, Source, SubstituteFrom, Values, ValuesFrom};
 
 /// One chart of the platform, with a record of its own.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -17,12 +17,17 @@ pub struct Component {
     #[schemars(pattern(DNS_LABEL), length(max = 63))]
     pub name: String,
     /// A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests;
-    /// `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are
-    /// `crds`, or the included Engine gives it.
+    /// `oci://host/path:tag`; or `{name, repository, version, secretRef, verify}`. Required unless
+    /// there are `crds`, or the included Engine gives it.
     #[serde(alias = "path")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_value")]
     pub chart: Option<ChartRef>,
+    /// Its own repository or artifact, in which its `chart`, `valuesFiles` and `crds` are found.
+    /// Default: the Engine's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = super::source::without_rules)]
+    pub source: Option<Source>,
     /// A disabled component is pruned like a removed one. Default: `true`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,

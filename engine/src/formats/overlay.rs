@@ -74,6 +74,7 @@ fn component(mut base: Component, over: Component) -> Component {
     Component {
         name: base.name,
         chart: chart(base.chart, over.chart),
+        source: over.source.or(base.source),
         enabled: over.enabled.or(base.enabled),
         externally_managed: over.externally_managed.or(base.externally_managed),
         suspend: over.suspend.or(base.suspend),
@@ -114,7 +115,7 @@ fn chart(base: Option<ChartRef>, over: Option<ChartRef>) -> Option<ChartRef> {
                 name: last.split([':', '@']).next().unwrap_or(last).to_owned(),
                 repository: repository.to_owned(),
                 version: Some(version),
-                secret_ref: None,
+                ..RepositoryChart::default()
             }))
         }
         (base, _) => over.or(base),
