@@ -23,6 +23,7 @@ mod manifests;
 mod outline;
 mod packages;
 mod request;
+mod sources;
 mod values;
 mod variables;
 mod versions;
@@ -186,6 +187,7 @@ impl Loader {
             notes: Notes::default(),
             answers: self.answers.clone(),
             source_files: None,
+            opened: sources::Opened::default(),
         }
     }
 }

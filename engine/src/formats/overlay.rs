@@ -176,7 +176,8 @@ pub(crate) fn widening_field(included: &EngineSpec, over: &EngineSpec) -> Option
     fields.find_map(|(field, differs)| differs.then_some(field))
 }
 
-/// Makes paths that start at `folder` start at the source's top.
+/// Makes paths that start at `folder` start at the source's top. Those of a component with a source
+/// of its own are not in that folder.
 pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
     let mut paths: Vec<&mut String> = spec.values_files.iter_mut().collect();
     paths.extend(
@@ -184,7 +185,7 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .as_mut()
             .filter(|it| !it.starts_with("cluster:")),
     );
-    for component in &mut spec.components {
+    for component in spec.components.iter_mut().filter(|it| it.source.is_none()) {
         paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
         if let Some(ChartRef::Location(path)) = &mut component.chart {
             paths.push(path);

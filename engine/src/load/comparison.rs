@@ -178,6 +178,7 @@ fn load(context: &LoadContext, side: &Side) -> Result<Compared, Error> {
         for component in &mut draft.engine.spec.components {
             if let Some(ChartRef::Location(path)) = &component.chart
                 && !path.starts_with("oci://")
+                && component.source.is_none()
                 && tree.kind(path)? == Kind::Absent
             {
                 component.enabled = Some(false);

@@ -33,6 +33,7 @@ pub(crate) struct LoadContext {
     pub(crate) answers: FixedAnswers,
     /// The top of a checkout or commit that stands for the Engine's source, so that none is fetched.
     pub(crate) source_files: Option<Tree>,
+    pub(crate) opened: super::sources::Opened,
 }
 
 /// An Engine with every overlay applied, before its charts are read.
@@ -157,6 +158,8 @@ impl LoadContext {
     pub(crate) fn inputs<'a>(&'a self, draft: &'a Draft) -> Inputs<'a> {
         let decryption = draft.engine.spec.decryption.as_ref();
         Inputs {
+            context: self,
+            source: draft.engine.spec.source.as_ref(),
             tree: draft.tree.as_ref(),
             fetcher: &self.fetcher,
             max_age: self.max_age,

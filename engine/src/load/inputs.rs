@@ -4,11 +4,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use secateur_crds::{Component, Source};
 use secateur_renderer::Chart;
 use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
 use super::budget::Budget;
+use super::context::LoadContext;
 use super::decryption::Keyring;
 use crate::Error;
 use crate::notes::Notes;
@@ -16,6 +18,9 @@ use crate::reader::ClusterReader;
 
 /// Everything that the charts and values of one release are read from.
 pub(crate) struct Inputs<'a> {
+    pub(crate) context: &'a LoadContext,
+    /// What `tree` stands for: the Engine's source, or a component's own.
+    pub(crate) source: Option<&'a Source>,
     pub(crate) tree: Option<&'a Tree>,
     pub(crate) fetcher: &'a Fetcher,
     pub(crate) max_age: Duration,
@@ -33,18 +38,37 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    /// What `read` gives, with the secret values of the files that it decrypted.
-    pub(crate) fn gathering<T>(
-        &self,
-        read: impl FnOnce(&Self) -> Result<T, Error>,
-    ) -> Result<(T, Vec<String>), Error> {
-        let view = Self {
+    /// The files of the component's own source, if it has one.
+    pub(crate) fn open_own(&self, component: &Component) -> Result<Option<Tree>, Error> {
+        let open = |source| self.context.open_source(source, self.namespace);
+        component.source.as_ref().map(open).transpose()
+    }
+
+    /// The view of a component, with what [`open_own`](Self::open_own) gave.
+    pub(crate) fn of<'b>(&'b self, component: &'b Component, own: Option<&'b Tree>) -> Inputs<'b> {
+        Inputs {
+            source: component.source.as_ref().or(self.source),
+            tree: own.or(self.tree),
+            ..self.view()
+        }
+    }
+
+    fn view(&self) -> Self {
+        Self {
             charts: self.charts.clone(),
             budget: self.budget.clone(),
             keyring: self.keyring.clone(),
             secrets: Mutex::default(),
             ..*self
-        };
+        }
+    }
+
+    /// What `read` gives, with the secret values of the files that it decrypted.
+    pub(crate) fn gathering<T>(
+        &self,
+        read: impl FnOnce(&Self) -> Result<T, Error>,
+    ) -> Result<(T, Vec<String>), Error> {
+        let view = self.view();
         let read = read(&view)?;
         Ok((
             read,
@@ -82,6 +106,6 @@ impl Inputs<'_> {
 
 pub(crate) fn no_source(path: &str) -> Error {
     Error::Invalid(format!(
-        "`{path}` is a path, but the Engine has no source to find it in; add spec.source"
+        "`{path}` is a path, but the Engine has no source to find it in; add spec.source, or a source to the component"
     ))
 }

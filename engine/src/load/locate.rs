@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use secateur_crds::{EngineSpec, GitSource};
-use secateur_source::{Class, Reference, Remote, Repository, Tree};
+use secateur_crds::{EngineSpec, GitSource, Source};
+use secateur_source::{Class, Remote, Repository, Tree};
 
 use super::context::LoadContext;
 use super::versions;
@@ -94,32 +94,20 @@ pub(crate) fn enter(tree: Tree, folder: Option<&str>) -> Result<Tree, Error> {
 impl LoadContext {
     /// The files of `--source` or of the spec's source, if there is either.
     pub(crate) fn source_tree(&self, spec: Option<&EngineSpec>) -> Result<Option<Tree>, Error> {
-        let git = spec.and_then(|spec| Some(&spec.source.as_ref()?.git));
+        let source = spec.and_then(|spec| spec.source.as_ref());
         let revision = self.request.revision.as_deref();
         if let Some(folder) = &self.request.source {
-            return self.local(folder, git, revision).map(Some);
+            let tree = self.local(folder, source.and_then(Source::git), revision)?;
+            return enter(tree, source.and_then(Source::path)).map(Some);
         }
-        let (Some(spec), Some(git)) = (spec, git) else {
+        let (Some(spec), Some(source)) = (spec, source) else {
             return Ok(None);
         };
-        if let Some(files) = &self.source_files {
-            return enter(files.clone(), git.path.as_deref()).map(Some);
+        match &self.source_files {
+            Some(files) => enter(files.clone(), source.path()),
+            None => self.open_source_at(source, &spec.target_namespace, revision),
         }
-        let remote = self.remote(spec, git)?;
-        let fetch = |reference: Reference<'_>| self.fetcher.git(&remote, reference, self.max_age);
-        let named = (revision.map(Reference::Revision))
-            .or(git.branch.as_deref().map(Reference::Branch))
-            .or(git.tag.as_deref().map(Reference::Tag))
-            .or(git.commit.as_deref().map(Reference::Commit));
-        let ask = || {
-            Ok(match (named, &git.semver) {
-                (Some(reference), _) => fetch(reference),
-                (None, Some(text)) => versions::with_range(text, |it| fetch(Reference::Range(it)))?,
-                (None, None) => fetch(Reference::DefaultBranch),
-            }?)
-        };
-        let tree = (self.answers.trees).first((&git.url, named, &git.semver), ask)?;
-        enter(tree, git.path.as_deref()).map(Some)
+        .map(Some)
     }
 
     /// `--source`: a work tree as it is, or a revision of it or of a git directory.
@@ -129,15 +117,14 @@ impl LoadContext {
         git: Option<&GitSource>,
         revision: Option<&str>,
     ) -> Result<Tree, Error> {
-        let tree = match (revision, Repository::open(folder)) {
+        Ok(match (revision, Repository::open(folder)) {
             (Some(revision), _) => self.local_tree(folder, revision)?,
             (None, Ok(bare)) if bare.is_bare() => {
                 let ask = || Ok(bare.tree(&own_revision(&bare, git)?)?);
                 self.answers.trees.first((folder, git), ask)?
             }
             (None, _) => Tree::anywhere(folder)?,
-        };
-        enter(tree, git.and_then(|git| git.path.as_deref()))
+        })
     }
 
     /// `folder` at a revision of the repository that is or holds it.

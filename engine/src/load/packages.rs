@@ -48,6 +48,8 @@ pub(crate) fn each(
         )));
     }
     let shared = shared_values(inputs, draft)?;
+    let sources = components.iter().filter_map(|c| c.source.as_ref());
+    (inputs.context).prefetch(sources.map(|source| (source, inputs.namespace)));
     // No component is started after a failure. Those before it by name have been started by then, so
     // the error that is reported does not depend on timing.
     components.sort_unstable_by_key(|c| &c.name);
@@ -82,16 +84,19 @@ pub(crate) fn one(
     shared: &MergedValues,
     component: &Component,
 ) -> Result<Package, Error> {
+    let own = inputs.open_own(component)?;
+    let inputs = &inputs.of(component, own.as_ref());
     let provided = draft
         .adapter
         .as_ref()
+        .filter(|_| own.is_none())
         .and_then(|adapter| adapter.chart(component));
     let charged = |chart: Chart| inputs.budget.charge(chart.weight()).map(|()| chart);
     let (chart, secrets) = match (provided, &component.chart) {
         (Some(chart), _) => (charged(chart?)?, Vec::new()),
         (None, Some(chart)) => {
             let read = || inputs.gathering(|inputs| charged(charts::load(inputs, chart)?));
-            let (chart, mut secrets) = inputs.charts.first(chart, read)?;
+            let (chart, mut secrets) = inputs.charts.first((chart, &component.source), read)?;
             inputs
                 .budget
                 .charge(secrets.iter().map(String::len).sum())?;
