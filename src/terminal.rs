@@ -51,10 +51,12 @@ pub(crate) fn say_error(error: &dyn std::error::Error) {
     ));
 }
 
-/// A revision as people quote it: the start of a commit, or all of anything else.
+/// A revision as people quote it: the start of a commit or digest, or all of anything else.
 pub(crate) fn short(revision: &str) -> &str {
-    let is_commit = revision.bytes().all(|it| it.is_ascii_hexdigit());
-    revision.get(..12).filter(|_| is_commit).unwrap_or(revision)
+    let id = revision.trim_start_matches("sha256:");
+    let is_commit = id.bytes().all(|it| it.is_ascii_hexdigit());
+    let start = revision.get(..revision.len() - id.len() + 12);
+    start.filter(|_| is_commit).unwrap_or(revision)
 }
 
 /// Quotes a word if a POSIX shell would need it.

@@ -17,8 +17,8 @@ use tokio::sync::Semaphore;
 
 use crate::Fence;
 use crate::failure::{Cause, Failure, Refusal, root_cause};
-use crate::redact::Redactor;
 use crate::warnings::Warnings;
+use secateur_secrets::Redactor;
 
 /// How many requests one client may have under way at once.
 const IN_FLIGHT: usize = 32;

@@ -9,7 +9,7 @@ use std::fmt;
 use serde::Deserialize;
 
 use crate::Class;
-use crate::redact::Redactor;
+use secateur_secrets::Redactor;
 
 /// A failed request. Its text says what was attempted and why that failed, with known Secret values
 /// removed.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use http::{HeaderMap, header};
 
 use crate::failure::{WITHHELD, shorten};
-use crate::redact::Redactor;
+use secateur_secrets::Redactor;
 
 /// A webhook can say something different about each object, and the notes must stay readable.
 const MOST_TEXTS: usize = 50;

@@ -10,4 +10,4 @@ mod trail;
 
 pub(crate) use cycle::cycle_through;
 pub(crate) use gate::{Decision, Gate, Turn};
-pub(crate) use trail::{Trail, reference_digest};
+pub(crate) use trail::{Trail, followed, reference_digest};

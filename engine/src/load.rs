@@ -21,8 +21,10 @@ mod lineage;
 mod locate;
 mod manifests;
 mod outline;
+mod own_sources;
 mod packages;
 mod request;
+mod signatures;
 mod sources;
 mod values;
 mod variables;
@@ -60,6 +62,7 @@ pub struct Loader {
     cluster: Option<Arc<dyn Cluster>>,
     max_age: Duration,
     answers: FixedAnswers,
+    listener: Option<sources::Listener>,
 }
 
 impl Loader {
@@ -70,6 +73,7 @@ impl Loader {
             cluster: None,
             max_age: Duration::ZERO,
             answers: FixedAnswers::default(),
+            listener: None,
         }
     }
 
@@ -82,6 +86,13 @@ impl Loader {
     /// How old a cached answer about a branch, tag or index may be. By default it is asked again.
     pub fn with_max_age(mut self, max_age: Duration) -> Self {
         self.max_age = max_age;
+        self
+    }
+
+    /// `listener` is told the URL of each repository or artifact that a load is about to read files
+    /// from. Those of an included Engine's components cannot be known any sooner.
+    pub fn with_source_listener(mut self, listener: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
+        self.listener = Some(listener);
         self
     }
 
@@ -104,7 +115,13 @@ impl Loader {
             self.context(request),
             from.to_owned(),
         );
-        spawn_blocking(move || comparison::compare(old, new, &from)).await?
+        let (request, fetcher) = (request.clone(), self.fetcher.clone());
+        spawn_blocking(move || {
+            let mut comparison = comparison::compare(old, new, &from)?;
+            own_sources::note_unseen_changes(&request, &fetcher, &mut comparison);
+            Ok(comparison)
+        })
+        .await?
     }
 
     /// Fetches the source and every enabled component's chart, and merges their values.
@@ -139,14 +156,22 @@ impl Loader {
     /// `valuesFrom` objects are often lost along with the records, and seldom decide which objects
     /// there are, so the release is loaded without them if it has to be.
     pub async fn load_stand_in(&self, request: &Request) -> Result<Resolved, Error> {
-        match self.load(request).await {
+        match self.load_verified(request).await {
             Err(error) if self.cluster.is_some() && !error.may_pass() => {
                 let mut offline = self.clone();
                 offline.cluster = None;
-                offline.load(request).await.or(Err(error))
+                offline.load_verified(request).await.or(Err(error))
             }
             loaded => loaded,
         }
+    }
+
+    async fn load_verified(&self, request: &Request) -> Result<Resolved, Error> {
+        let context = self.context(request);
+        let load = move || {
+            resolve(&context).and_then(|it| context.opened.verdicts.require_all().map(|()| it))
+        };
+        spawn_blocking(load).await?
     }
 
     /// Whether the request is for an operator's resource, or for an Engine that includes one.
@@ -158,7 +183,12 @@ impl Loader {
     /// The release that is installed and, if it is an operator's, the releases before it.
     pub async fn lineage(&self, request: &Request) -> Result<Lineage, Error> {
         let context = self.context(request);
-        spawn_blocking(move || context.lineage()).await?
+        let load = move || {
+            context
+                .lineage()
+                .and_then(|it| context.opened.verdicts.require_all().map(|()| it))
+        };
+        spawn_blocking(load).await?
     }
 
     /// The operator that the install would be handed back to, if it has one. It is refused if that is
@@ -181,13 +211,13 @@ impl Loader {
         let reader = |cluster| ClusterReader::new(cluster, Handle::current());
         LoadContext {
             request: request.clone(),
-            fetcher: self.fetcher.clone(),
+            fetcher: self.fetcher.for_one_load(),
             max_age: self.max_age,
             reader: self.cluster.clone().map(reader),
             notes: Notes::default(),
             answers: self.answers.clone(),
             source_files: None,
-            opened: sources::Opened::default(),
+            opened: sources::Opened::new(self.listener.clone()),
         }
     }
 }
@@ -198,6 +228,7 @@ pub(crate) fn resolve(context: &LoadContext) -> Result<Resolved, Error> {
 
 /// Reads the charts and values of a draft.
 pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved, Error> {
+    context.account_for(&draft);
     let keep_going = context.request.keep_going;
     let (mut packages, mut failed) = (BTreeMap::new(), Vec::new());
     let (loaded, refusal) = {
@@ -221,12 +252,13 @@ pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved
     }
     let commit = draft.tree.as_ref().and_then(Tree::commit);
     note_unread_values(context, &draft.engine);
+    let unverified = context.opened.verdicts.refusal().map(Precondition::failed);
     let mut resolved = Resolved {
         revision: commit.unwrap_or(LOCAL).to_owned(),
         notes: context.notes.take(),
         engine: draft.engine,
         packages,
-        preconditions: Vec::from_iter(refusal),
+        preconditions: refusal.into_iter().chain(unverified).collect(),
         awaited: Vec::new(),
         failed,
     };

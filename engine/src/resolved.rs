@@ -13,7 +13,7 @@ use crate::Precondition;
 pub struct Resolved {
     /// Validated, with its `include` or MultiClusterEngine worked in.
     pub engine: Engine,
-    /// The id of the commit, or `local`.
+    /// The id of the commit or the digest of the artifact that the Engine's own source has, or `local`.
     pub revision: String,
     /// One for each enabled component, by its name.
     pub packages: BTreeMap<String, Package>,

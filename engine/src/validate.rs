@@ -8,12 +8,12 @@ mod field_error;
 mod health;
 pub(crate) mod names;
 mod relations;
+mod sources;
 mod variables;
 
 use std::collections::BTreeSet;
 
-use secateur_crds::{ChartRef, Component, Engine, EngineSpec, GitSource, ValuesFrom};
-use secateur_renderer::VersionRange;
+use secateur_crds::{ChartRef, Component, Engine, EngineSpec, ValuesFrom};
 
 pub(crate) use field_error::FieldError;
 
@@ -54,7 +54,7 @@ pub(crate) fn part(spec: &EngineSpec) -> Result<(), FieldError> {
         }
     }
     if let Some(source) = &spec.source {
-        git(&source.git)?;
+        sources::source("spec.source", source)?;
     }
     controller_fields::part(spec)?;
     values_from("spec", &spec.values_from)?;
@@ -130,23 +130,6 @@ fn components(spec: &EngineSpec) -> impl Iterator<Item = (String, &Component)> {
     numbered.map(|(index, component)| (format!("spec.components.{index}"), component))
 }
 
-fn git(git: &GitSource) -> Result<(), FieldError> {
-    let given = [&git.branch, &git.tag, &git.commit, &git.semver];
-    if given.into_iter().flatten().count() > 1 {
-        let advice = "give at most one of branch, tag, commit and semver";
-        let problem = "the source names several revisions";
-        return Err(FieldError::new("spec.source.git", problem, advice));
-    }
-    match git.semver.as_deref().map(VersionRange::parse) {
-        Some(Err(error)) => Err(FieldError::new(
-            "spec.source.git.semver",
-            error.to_string(),
-            "use a range such as `^2.1`",
-        )),
-        _ => Ok(()),
-    }
-}
-
 fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
     let name = &component.name;
     label(&format!("{at}.name"), "component", name)?;
@@ -179,7 +162,8 @@ fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
         let given = [("name", &chart.name), ("repository", &chart.repository)];
         let is_only_version = given.iter().all(|it| it.1.is_empty())
             && chart.version.is_some()
-            && chart.secret_ref.is_none();
+            && chart.secret_ref.is_none()
+            && chart.verify.is_none();
         if let Some((field, _)) = given.iter().find(|it| it.1.is_empty() && !is_only_version) {
             let problem = format!("missing field `{field}` in component `{name}`");
             return Err(FieldError::new(
@@ -189,6 +173,7 @@ fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
             ));
         }
     }
+    sources::of_component(at, component)?;
     for (index, rule) in component.ignore_fields.iter().enumerate() {
         if rule.paths.is_empty() || rule.paths.iter().any(|path| !path.starts_with('/')) {
             let path = format!("{at}.ignoreFields.{index}.paths");

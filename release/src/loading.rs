@@ -34,7 +34,8 @@ pub async fn load_to_apply(loader: &Loader, request: &Request) -> Result<Loaded,
     if !release.deferred.is_empty() {
         let mut request = request.clone();
         // The branch may move on meanwhile, and both passes are to apply one commit.
-        let is_commit = release.revision.bytes().all(|it| it.is_ascii_hexdigit());
+        let id = release.revision.trim_start_matches("sha256:");
+        let is_commit = id.bytes().all(|it| it.is_ascii_hexdigit());
         request.revision = is_commit
             .then(|| release.revision.clone())
             .or(request.revision);

@@ -7,17 +7,21 @@
 //!
 //! `formats` reads a file into trees and writes them out again. `values` decrypts a tree and checks
 //! its MAC, with the data key that `keys` finds in its `metadata`.
+//!
+//! The [`Redactor`] keeps these values, and those of any Secret, out of all output.
 
 mod error;
 mod formats;
 mod keys;
 mod metadata;
 mod program;
+mod redact;
 mod tree;
 mod values;
 
 pub use error::Error;
 pub use keys::Keys;
+pub use redact::{Finder, Redactor};
 
 use error::Problem;
 use formats::{File, Sealed};

@@ -9,13 +9,14 @@ use std::time::SystemTime;
 use url::Url;
 
 use crate::cache::{Cache, KeyLocks};
+use crate::outages::Outages;
 use crate::{Mode, Options, Remote, address, mirror};
 
 /// Fetches through one cache. Clones share it. Making one does no I/O.
 ///
 /// `max_age` is how old an answer about something that can move (a branch, a tag, an index) may be.
 #[derive(Clone)]
-pub struct Fetcher(Arc<Shared>);
+pub struct Fetcher(Arc<Shared>, Outages);
 
 struct Shared {
     options: Options,
@@ -28,12 +29,19 @@ impl Fetcher {
     /// Make one for the whole process and clone it, so that threads which want the same thing share
     /// one download.
     pub fn new(options: Options) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             cache: Cache::new(&options.cache, options.cache_bytes),
             options,
             key_locks: KeyLocks::default(),
             invalidations: Mutex::default(),
-        }))
+        });
+        Self(shared, Outages::default())
+    }
+
+    /// The same fetcher, for the fetches of one release. It and its clones wait only once for a
+    /// server that cannot be reached.
+    pub fn for_one_load(&self) -> Self {
+        Self(self.0.clone(), Outages::remembering())
     }
 
     /// Whether it works for the user of this machine or for tenants.
@@ -43,8 +51,10 @@ impl Fetcher {
 
     /// Makes the next fetch of this repository ask the server, whatever its `max_age`.
     pub fn invalidate(&self, url: &str) {
-        self.invalidations()
-            .insert(address::label(url), SystemTime::now());
+        // A fetch knows only the mirror's URL.
+        let fetched = self.mirror_of(url);
+        let label = address::label(fetched.as_deref().unwrap_or(url));
+        self.invalidations().insert(label, SystemTime::now());
     }
 
     pub(crate) fn invalidated(&self, url: &str) -> Option<SystemTime> {
@@ -72,6 +82,10 @@ impl Fetcher {
 
     pub(crate) fn options(&self) -> &Options {
         &self.0.options
+    }
+
+    pub(crate) fn outages(&self) -> &Outages {
+        &self.1
     }
 
     pub(crate) fn cache(&self) -> &Cache {

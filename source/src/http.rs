@@ -17,6 +17,7 @@ use url::Url;
 use crate::address::{self, Address};
 use crate::deadline::Deadline;
 use crate::fetch::Fetch;
+use crate::outages::Outages;
 use crate::tls::Tls;
 use crate::{Class, Error, limits};
 use proxy::Proxies;
@@ -34,6 +35,7 @@ pub(crate) struct Client {
     /// These may hold a login, so they too go only to `home`.
     extra_headers: Vec<(String, String)>,
     deadline: Deadline,
+    outages: Outages,
     agents: BTreeMap<String, Agent>,
 }
 
@@ -56,6 +58,7 @@ impl Client {
             proxies: Proxies::new(environment),
             extra_headers: Vec::new(),
             deadline: fetch.deadline,
+            outages: fetch.fetcher.outages().clone(),
             agents: BTreeMap::new(),
         }
     }
@@ -92,9 +95,10 @@ impl Client {
     }
 
     fn send_patiently(&mut self, url: &Url, request: Request<'_>) -> Result<Response, Error> {
+        let (outages, server) = (self.outages.clone(), url.origin().ascii_serialization());
         let mut attempt = 1;
         loop {
-            let response = self.send_once(url, request)?;
+            let response = outages.attempt(&server, || self.send_once(url, request))?;
             let Some(pause) = retry::pause(&response, attempt, self.deadline) else {
                 return Ok(response);
             };

@@ -1,7 +1,7 @@
 //! Folders, git, OCI registries and Helm repositories, read as files.
 //!
 //! This is the first step of the pipeline. A [`Fetcher`] gives a [`Tree`] for a git commit or an
-//! [`Archive`] for a chart, through a cache on disk. The engine crate decides what to fetch, and
+//! artifact, or an [`Archive`] for a chart, through a cache on disk. The engine crate decides what to fetch, and
 //! reads the result. Servers are not trusted, so sizes and times are limited.
 //!
 //! `git`, `oci` and `helm` are the three protocols, built on `http` and `ssh`. Each gets its cache,
@@ -26,6 +26,7 @@ mod login;
 mod mirror;
 mod oci;
 mod options;
+mod outages;
 mod request;
 mod ssh;
 mod tcp;
@@ -36,8 +37,9 @@ mod wildcard;
 pub use credentials::Credentials;
 pub use error::{Class, Error};
 pub use fetcher::Fetcher;
-pub use git::{Commit, Repository, WorkTree};
+pub use git::{Commit, Repository, Signers, WorkTree};
 pub use mirror::Mirror;
+pub use oci::{Artifacts, CosignKeys};
 pub use options::{Mode, Options};
 pub use request::{Archive, Range, Reference, Remote, Version};
 pub use tree::{ContentId, Kind, Tree};

@@ -26,6 +26,15 @@ pub(crate) const INDEX_FIELD_BYTES: u64 = 16 * KIB;
 pub(crate) const REGISTRY_ANSWER_BYTES: u64 = 4 * MIB;
 /// Those read in search of one chart, through an image index and any within it.
 pub(crate) const MANIFESTS: usize = 32;
+/// All the layers that are taken from one artifact, packed or unpacked. It is held in memory.
+pub(crate) const ARTIFACT_BYTES: u64 = 128 * MIB;
+pub(crate) const ARTIFACT_LAYERS: usize = 1000;
+pub(crate) const ARTIFACT_PATH_BYTES: usize = 4096;
+/// The manifests and layers that are read in search of an artifact's signature.
+pub(crate) const SIGNATURE_PARTS: usize = 200;
+/// The annotated tags of one commit that are tried for a signature.
+pub(crate) const SIGNED_TAGS: usize = 16;
+pub(crate) const TAG_BYTES: u64 = MIB;
 pub(crate) const TAGS: usize = 100_000;
 pub(crate) const TAG_PAGES: usize = 1000;
 

@@ -1,17 +1,26 @@
 //! Fetches a chart from an OCI registry: picks a tag, reads its manifest, and downloads the chart's
-//! layer, which is checked against its digest.
+//! layer, which is checked against its digest. `artifact` does the like for other files, and `cosign`
+//! checks the signatures of both.
 
+mod artifact;
 mod challenge;
+mod cosign;
 mod manifest;
 mod name;
 mod registry;
+mod unpack;
 
 use std::time::Duration;
+
+use bytes::Bytes;
 
 use crate::digest::Digest;
 use crate::fetch::{Fetch, or_last_known};
 use crate::request::unfetched;
-use crate::{Archive, Class, Error, Fetcher, Remote, Version};
+use crate::{Archive, Class, Error, Fetcher, Remote, Version, limits};
+pub use artifact::Artifacts;
+pub use cosign::CosignKeys;
+use manifest::Manifest;
 use name::{Name, Pin};
 use registry::Registry;
 
@@ -51,7 +60,10 @@ pub(crate) fn chart(
         }
         (Some(pin), _) => pull.pinned(pin),
         (None, Version::Exact(version)) => pull.exact(version),
-        (None, Version::Range(_)) => pull.best(version),
+        (None, Version::Range(_)) => {
+            let best = pull.best(version)?;
+            pull.pinned(&best)
+        }
     }
 }
 
@@ -64,11 +76,7 @@ struct Pull<'a> {
 impl Pull<'_> {
     fn exact(&mut self, version: &str) -> Result<Archive, Error> {
         let pin = Pin::tag(version)?;
-        let other = match version.strip_prefix('v') {
-            Some(bare) => Pin::tag(bare),
-            None => Pin::tag(&format!("v{version}")),
-        };
-        let (Ok(other), true) = (other, pin.is_release()) else {
+        let Some(other) = other_spelling(version) else {
             return self.pinned(&pin);
         };
         let key = self.key(&other);
@@ -79,7 +87,7 @@ impl Pull<'_> {
         or_last_known(pulled, || self.cached(self.fetch.any_answer(&key)?, &other))
     }
 
-    fn best(&mut self, range: Version<'_>) -> Result<Archive, Error> {
+    fn best(&mut self, range: Version<'_>) -> Result<Pin, Error> {
         let choose = |tags: &[String]| {
             let versions: Vec<_> = tags.iter().map(|tag| name::version_of(tag)).collect();
             range.choose(&versions.iter().map(String::as_str).collect::<Vec<_>>())
@@ -94,7 +102,7 @@ impl Pull<'_> {
                 choose(&tags)?
             }
         };
-        self.pinned(&Pin::tag(&version)?)
+        Pin::tag(&version)
     }
 
     fn pinned(&mut self, pin: &Pin) -> Result<Archive, Error> {
@@ -116,17 +124,28 @@ impl Pull<'_> {
 
     fn download(&mut self, pin: &Pin) -> Result<Archive, Error> {
         let layer = manifest::chart_layer(pin, |pin| self.registry.manifest(pin))?;
-        let bytes = match self.fetch.content(&layer) {
-            Some(bytes) => bytes,
-            None => {
-                let bytes = self.registry.blob(&layer)?;
-                self.fetch.keep_content(&bytes)?;
-                bytes.into()
-            }
-        };
+        let bytes = self.blob(&layer, "the chart", limits::ARCHIVE_BYTES)?;
         self.fetch.remember(&self.key(pin), &layer)?;
         let label = self.name.label(pin);
         Ok(Archive { bytes, label })
+    }
+
+    fn blob(&mut self, digest: &Digest, what: &str, limit: u64) -> Result<Bytes, Error> {
+        if let Some(bytes) = self.fetch.content(digest) {
+            return Ok(bytes);
+        }
+        let bytes = self.registry.blob(digest, what, limit)?;
+        self.fetch.keep_content(&bytes)?;
+        Ok(bytes.into())
+    }
+
+    fn manifest(&mut self, digest: &Digest) -> Result<Manifest, Error> {
+        if let Some(json) = self.fetch.content(digest) {
+            return Manifest::parse(&json);
+        }
+        let json = self.registry.manifest(&Pin::Digest(digest.clone()))?;
+        self.fetch.keep_content(&json)?;
+        Manifest::parse(&json)
     }
 
     fn cached(&self, layer: Digest, pin: &Pin) -> Option<Archive> {
@@ -137,6 +156,17 @@ impl Pull<'_> {
     fn key(&self, pin: &Pin) -> Digest {
         self.fetch.key(&["oci chart", &self.name.label(pin)])
     }
+}
+
+/// The tag of a whole version with a `v` that it lacks, or without the one that it has.
+fn other_spelling(version: &str) -> Option<Pin> {
+    let other = match version.strip_prefix('v') {
+        Some(bare) => Pin::tag(bare),
+        None => Pin::tag(&format!("v{version}")),
+    };
+    other
+        .ok()
+        .filter(|_| Pin::tag(version).is_ok_and(|it| it.is_release()))
 }
 
 fn same_version(tag: &str, version: &str) -> bool {

@@ -52,7 +52,7 @@ impl Command {
     pub(crate) fn start(fetch: &Fetch<'_>, target: &Target, command: &str) -> Result<Self, Error> {
         let settings = Settings::of(target, fetch.user())?;
         let known_hosts = KnownHosts::load(fetch, &settings)?;
-        let stream = tcp::connect(&settings.host, settings.port, fetch.deadline)?;
+        let stream = tcp::connect(fetch, &settings.host, settings.port)?;
         stream.set_nonblocking(true).map_err(Error::network)?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::new(Class::Internal, error.to_string()))?;

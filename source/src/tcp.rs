@@ -5,10 +5,15 @@ use std::net::{TcpStream, ToSocketAddrs};
 
 use crate::deadline::Deadline;
 use crate::error::Symptom;
+use crate::fetch::Fetch;
 use crate::{Class, Error};
 
-/// Tries each of the host's addresses in turn.
-pub(crate) fn connect(host: &str, port: u16, deadline: Deadline) -> Result<TcpStream, Error> {
+pub(crate) fn connect(fetch: &Fetch<'_>, host: &str, port: u16) -> Result<TcpStream, Error> {
+    let connect = || to_any_address(host, port, fetch.deadline);
+    (fetch.fetcher.outages()).attempt(&format!("{host}:{port}"), connect)
+}
+
+fn to_any_address(host: &str, port: u16, deadline: Deadline) -> Result<TcpStream, Error> {
     let offline = |why: &str| Error::new(Class::Unavailable, why).with(Symptom::Offline);
     let mut failure = offline("the name does not resolve");
     for address in (host, port).to_socket_addrs().into_iter().flatten() {

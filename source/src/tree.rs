@@ -30,7 +30,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ContentId([u8; 32]);
 
-/// A folder on disk, or one git commit with its submodules, read without a checkout.
+/// A folder on disk, an artifact, or one git commit with its submodules, read without a checkout.
 ///
 /// Paths are `/`-separated and relative to the tree's current folder. `..` and symbolic links
 /// are followed as far as the top of the commit or of the disk, and are an error beyond it.
@@ -62,7 +62,7 @@ impl Tree {
         }
     }
 
-    /// The full id of the commit, unless this is a folder on disk.
+    /// The full id of the commit or the digest of the artifact, unless this is a folder on disk.
     pub fn commit(&self) -> Option<&str> {
         self.commit.as_deref()
     }

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use secateur_crds::{EngineSpec, RevisionStatus};
+use secateur_crds::{EngineSpec, RevisionStatus, Source};
 use secateur_inventory::{hex, sha256};
 use serde_json::json;
 
@@ -17,16 +17,19 @@ pub(crate) struct Trail(pub(crate) Vec<RevisionStatus>);
 /// The same for Engines that follow one branch, tag or range of one repository.
 pub(crate) fn reference_digest(spec: &EngineSpec) -> String {
     let followed = spec.source.as_ref().map(|source| {
-        let git = &source.git;
-        json!([
-            repository_key(&git.url),
-            git.branch,
-            git.tag,
-            git.commit,
-            git.semver
-        ])
+        let [branch, tag, commit, semver] = followed(source);
+        json!([repository_key(source.url()), branch, tag, commit, semver])
     });
     hex(&sha256([json!(followed).to_string()])[..6])
+}
+
+/// The branch, the tag, the commit or digest, and the range.
+pub(crate) fn followed(source: &Source) -> [&Option<String>; 4] {
+    let git = &source.git;
+    match &source.oci {
+        Some(oci) => [&None, &oci.tag, &oci.digest, &oci.semver],
+        None => [&git.branch, &git.tag, &git.commit, &git.semver],
+    }
 }
 
 impl Trail {

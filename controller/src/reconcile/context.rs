@@ -1,7 +1,7 @@
 //! What all reconciles share while this replica leads: the Engines of its shard, what is cached of
 //! each, and the connections to clusters. `leader` makes a new one each time it takes the lead.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use futures::{Stream, StreamExt, future};
@@ -98,7 +98,8 @@ impl Context {
         let sources = engines
             .iter()
             .filter_map(|it| it.0.as_ref().ok()?.spec.source.as_ref());
-        let urls: BTreeSet<_> = sources.map(|source| &source.git.url).collect();
+        let mut urls = self.local.routes.fetched_urls();
+        urls.extend(sources.map(|source| source.url().to_owned()));
         for url in urls.iter().filter(|url| repository_key(url) == repository) {
             self.replica.fetcher.invalidate(url);
         }

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use secateur_applier::{Outcome, Release};
-use secateur_crds::{Engine, EngineSpec, EngineStatus, GitSource};
+use secateur_crds::{Engine, EngineSpec, EngineStatus, Source};
 use secateur_engine::{Error as LoadError, Loader, Request};
 use secateur_inventory::{Owner, sha256};
 use serde_json::json;
@@ -31,7 +31,7 @@ use super::schedule::{ANY_AGE, DueRun};
 use super::subscriptions::Subscriptions;
 use super::{Context, EngineCache};
 use crate::error::{Error, Result};
-use crate::promotion::Turn;
+use crate::promotion::{Turn, followed};
 use crate::watch::{Notice, Topic, WatchTarget, repository_key};
 
 /// What the Engine's earlier runs found, by which a poll can tell that nothing has changed.
@@ -173,8 +173,8 @@ impl<'a> Run<'a> {
     async fn open(&mut self, engine: &Engine) -> Result<Arc<Access>> {
         let (local, subscriptions) = (&self.context.local, self.subscriptions.clone());
         if let Some(source) = &engine.spec.source {
-            subscriptions.listen(local, Topic::Repository(repository_key(&source.git.url)));
-            subscriptions.listen(local, reference(&source.git));
+            subscriptions.listen(local, Topic::Repository(repository_key(source.url())));
+            subscriptions.listen(local, reference(source));
         }
         if self.cache.seen.applied.is_none() || engine.spec.interval.is_some() {
             self.keep_interval(&engine.spec);
@@ -202,7 +202,13 @@ impl<'a> Run<'a> {
     }
 
     fn loader(&self, access: &Arc<Access>, max_age: Duration) -> Loader {
+        let (local, subscriptions) = (self.context.local.clone(), self.subscriptions.clone());
+        let listen = move |url: &str| {
+            subscriptions.listen(&local, Topic::Fetched(url.to_owned()));
+            subscriptions.listen(&local, Topic::Repository(repository_key(url)));
+        };
         let loader = Loader::new(self.context.replica.fetcher.clone());
+        let loader = loader.with_source_listener(Arc::new(listen));
         loader.with_cluster(access.clone()).with_max_age(max_age)
     }
 
@@ -377,12 +383,7 @@ impl Applied {
         let spec = json!(release.engine.spec).to_string().into_bytes();
         Self {
             generation,
-            source: release
-                .engine
-                .spec
-                .source
-                .as_ref()
-                .map(|it| reference(&it.git)),
+            source: release.engine.spec.source.as_ref().map(reference),
             revision: release.revision.clone(),
             digest: sha256(digests.chain([spec])),
         }
@@ -399,6 +400,6 @@ fn was_refused(outcome: &Outcome) -> bool {
     has_failed && !outcome.wrote && !was_executed(outcome)
 }
 
-fn reference(git: &GitSource) -> Topic {
-    Topic::Reference(json!([git.url, git.branch, git.tag, git.commit, git.semver]).to_string())
+fn reference(source: &Source) -> Topic {
+    Topic::Reference(json!([source.url(), followed(source)]).to_string())
 }

@@ -2,7 +2,7 @@
 //!
 //! Watches and pushes send by topic, so they need not know which Engines exist.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -22,7 +22,10 @@ pub(crate) enum Topic {
     Watchers(WatchTarget),
     /// A git repository, as [`repository_key`] names it.
     Repository(String),
-    /// A git URL, and what is followed there.
+    /// The URL by which an Engine fetches from a repository. Nothing is sent here: it tells a push
+    /// which cached answers are out of date.
+    Fetched(String),
+    /// A source's URL, and what is followed there.
     Reference(String),
     /// An Engine by its name, for those that depend on it.
     Engine(String),
@@ -46,6 +49,17 @@ impl Routes {
         lock(&self.0).insert(key.clone(), inbox.clone());
         let routes = self.clone();
         Route { routes, key }
+    }
+
+    /// Each [`Topic::Fetched`] that some Engine holds.
+    pub(crate) fn fetched_urls(&self) -> BTreeSet<String> {
+        let routes = lock(&self.0);
+        let later = routes.range((Topic::Fetched(String::new()), 0)..);
+        let urls = later.map_while(|((topic, _), _)| match topic {
+            Topic::Fetched(url) => Some(url.clone()),
+            _ => None,
+        });
+        urls.collect()
     }
 
     pub(crate) fn send(&self, topic: Topic, notice: Notice) {

@@ -15,6 +15,8 @@ use crate::Error;
 pub(crate) struct FixedAnswers {
     pub(crate) trees: AnswerCache<Tree>,
     pub(crate) charts: AnswerCache<Archive>,
+    /// Of tags and version ranges in registries.
+    pub(crate) digests: AnswerCache<String>,
 }
 
 impl FixedAnswers {
@@ -22,6 +24,7 @@ impl FixedAnswers {
         Self {
             trees: AnswerCache::keeping(),
             charts: AnswerCache::keeping(),
+            digests: AnswerCache::keeping(),
         }
     }
 }

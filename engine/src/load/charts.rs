@@ -3,7 +3,7 @@
 //! A chart in the source may name dependencies that are not in its `charts/` folder. They are
 //! fetched here, at the versions in its lock file if it has one.
 
-use secateur_crds::{ChartRef, SecretRef};
+use secateur_crds::{ChartRef, RepositoryChart, SecretRef};
 use secateur_renderer::{Chart, Dependency, Files};
 use secateur_source::{Archive, Kind, Remote, Tree, Version};
 
@@ -27,6 +27,7 @@ pub(crate) fn load(inputs: &Inputs<'_>, chart: &ChartRef) -> Result<Chart, Error
             unpack(&inputs.answers.charts.first(url, ask)?)
         }
         ChartRef::Location(path) => from_tree(inputs, inputs.tree(path)?, path, 0, &mut 0),
+        ChartRef::Repository(chart) if chart.verify.is_some() => verified(inputs, chart),
         ChartRef::Repository(chart) => from_repository(
             inputs,
             &chart.repository,
@@ -109,6 +110,24 @@ fn from_repository(
         |version: Version<'_>| (inputs.fetcher).helm_chart(&remote, name, version, inputs.max_age);
     let ask = || Ok(with_version(version, fetch)??);
     unpack(&inputs.answers.charts.first((url, name, version), ask)?)
+}
+
+/// The chart is read by the digest that was verified, so a tag that moves meanwhile changes nothing.
+fn verified(inputs: &Inputs<'_>, chart: &RepositoryChart) -> Result<Chart, Error> {
+    let url = format!("{}/{}", chart.repository.trim_end_matches('/'), chart.name);
+    let remote = reader::remote(
+        inputs.reader,
+        &url,
+        inputs.namespace,
+        chart.secret_ref.as_ref(),
+    )?;
+    let artifacts = inputs.fetcher.artifacts(&remote, false, inputs.max_age);
+    let version = chart.version.as_deref().unwrap_or_default();
+    let resolve = || Ok(with_version(version, |it| artifacts.version(it))??);
+    let digest = inputs.answers.digests.first((&url, version), resolve)?;
+    let check = |keys: &_| Ok(artifacts.verify(&digest, keys)?);
+    (inputs.context).verify_artifact(chart.verify.as_ref(), inputs.namespace, &digest, check)?;
+    unpack(&artifacts.chart(&digest)?)
 }
 
 fn unpack(archive: &Archive) -> Result<Chart, Error> {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use secateur_crds::{ChartRef, Component, Engine};
+use secateur_crds::{ChartRef, Component, Engine, Source};
 use secateur_renderer::Package;
 use secateur_source::{Commit, ContentId, Kind, Tree};
 use tokio::sync::mpsc;
@@ -65,9 +65,8 @@ fn walk(
     mut send: impl FnMut(PastRelease) -> bool,
 ) -> Result<(), Error> {
     let root = context.root()?;
-    let git = root
-        .spec()
-        .and_then(|spec| Some(&spec.source.as_ref()?.git));
+    let source = root.spec().and_then(|spec| spec.source.as_ref());
+    let git = source.and_then(Source::git);
     let (checkout, own_file) = match (
         &context.request.source,
         root.spec().zip(git),
@@ -78,6 +77,12 @@ fn walk(
             let repository =
                 (context.fetcher).git_history(&context.remote(spec, git)?, context.max_age)?;
             (Checkout::whole(repository), None)
+        }
+        _ if source.is_some() => {
+            return Err(Error::Invalid(
+                "an artifact has no history; give --source the git repository that it is made from"
+                    .to_owned(),
+            ));
         }
         (.., Origin::File(file)) => (
             Checkout::at(locate::folder_of(file))?,
@@ -93,6 +98,11 @@ fn walk(
         Some(revision) => revision.clone(),
         None => locate::own_revision(&checkout.repository, git)?,
     };
+    // A signature covers the commits before it.
+    if source.and_then(Source::verify).is_some() {
+        let (last, named) = (checkout.tree(&until)?, context.request.revision.as_deref());
+        context.verify_in(&checkout.repository, root.spec(), &last, named)?;
+    }
     let mut seen = Seen::default();
     let mut commits = Vec::new();
     for first in since {
@@ -102,7 +112,7 @@ fn walk(
     commits.retain(|commit| visited.insert(commit.id.clone()));
     for commit in commits {
         let tree = (checkout.tree(&commit.id))
-            .and_then(|tree| locate::enter(tree, git.and_then(|git| git.path.as_deref())));
+            .and_then(|tree| locate::enter(tree, source.and_then(Source::path)));
         let mut release = PastRelease {
             commit,
             engine: None,
@@ -156,9 +166,16 @@ fn read_changes(
         adapter.forget_unlabelled_crds(&mut draft.engine.spec);
     }
     let inputs = context.inputs(&draft);
-    let tree = inputs.tree(".")?;
     let shared = packages::shared_values(&inputs, &draft)?;
     for component in draft.engine.spec.enabled_components() {
+        let own = match inputs.open_own(component) {
+            Ok(own) => own,
+            Err(error) => {
+                release.failures.push(error.in_component(&component.name));
+                continue;
+            }
+        };
+        let tree = own.as_ref().map_or_else(|| inputs.tree("."), Ok)?;
         let chart = chart_path(component);
         if chart.is_some_and(|path| tree.kind(path).is_ok_and(|kind| kind == Kind::Absent)) {
             continue;

@@ -78,6 +78,7 @@ impl LoadContext {
         let name = engine.metadata.name.take().filter(|name| !name.is_empty());
         engine.metadata.name = name.or(draft.engine.metadata.name);
         let next = draft.engine.spec.include.take();
+        self.note_dropped_verify(&draft.engine.spec, &over);
         engine.spec = overlay::spec(draft.engine.spec, over);
         if let Some(next) = next {
             if depth == DEEPEST {
@@ -149,5 +150,5 @@ pub(crate) fn first_source(
             overlay::rebase(&mut spec, folder);
         }
     }
-    Ok(spec.source.map(|source| source.git))
+    Ok(spec.source.as_ref().map(super::sources::as_repository))
 }

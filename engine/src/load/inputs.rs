@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use secateur_crds::{Component, Source};
 use secateur_renderer::Chart;
+use secateur_secrets::Redactor;
 use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
@@ -87,15 +88,14 @@ impl Inputs<'_> {
 
     /// The text with what was decrypted so far hidden, for an error that no render has seen.
     pub(crate) fn without_secrets(&self, text: String) -> String {
-        // As in the redactor, a shorter value would match too many ordinary words.
-        const SHORTEST: usize = 4;
+        let redactor = Redactor::default();
         let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        let lines = secrets.iter().flat_map(|it| it.lines()).map(str::trim);
-        let mut lines = Vec::from_iter(lines.filter(|it| it.len() >= SHORTEST));
-        lines.sort_by_key(|it| std::cmp::Reverse(it.len()));
-        lines
-            .into_iter()
-            .fold(text, |text, it| text.replace(it, "(hidden)"))
+        for secret in secrets.iter() {
+            redactor.learn(secret);
+            // A parser quotes one line of what it read, however short.
+            secret.lines().for_each(|line| redactor.learn(line));
+        }
+        redactor.text(&text)
     }
 
     /// The tree in which to look for `path`.

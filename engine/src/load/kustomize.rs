@@ -165,14 +165,11 @@ impl Sources<'_> {
 
     fn fetch(&self, url: &str, revision: Option<&str>) -> Result<Folder, Error> {
         let reference = revision.map_or(Reference::DefaultBranch, Reference::Revision);
-        let ask = || {
-            Ok(self
-                .fetcher
-                .git(&Remote::new(url), reference, self.max_age)?)
+        let ask = || match self.inputs {
+            Some(inputs) => inputs.open_base(url, revision),
+            None => Ok((self.fetcher).git(&Remote::new(url), reference, self.max_age)?),
         };
-        let question = ("base", url, revision);
-        let tree =
-            (self.repositories).first(question, || self.answers.trees.first(question, ask))?;
+        let tree = self.repositories.first((url, revision), ask)?;
         let name = format!("{}:", tree.commit().unwrap_or_default());
         Ok(Folder::named(tree, name))
     }

@@ -59,7 +59,7 @@ impl LoadContext {
     fn checkout(&self, catalog: &Catalog, root: &RootDocument) -> Result<Checkout, Error> {
         let git = root
             .spec()
-            .and_then(|spec| Some((spec, &spec.source.as_ref()?.git)));
+            .and_then(|spec| Some((spec, spec.source.as_ref()?.git()?)));
         match (&self.request.source, git) {
             (Some(folder), _) => Checkout::at(folder),
             (None, Some((spec, git))) => {
@@ -86,14 +86,11 @@ impl LoadContext {
         let site = Site::read(self.reader.as_ref(), &name)?;
         let (catalog, (current, mark)) = (site.catalog, site.installed()?);
         let checkout = self.checkout(catalog, &root)?;
-        let git = root
-            .spec()
-            .and_then(|spec| Some(&spec.source.as_ref()?.git));
+        let git = root.spec().and_then(|spec| spec.source.as_ref()?.git());
         let tree = |revision: &str| {
-            locate::enter(
-                checkout.tree(revision)?,
-                git.and_then(|it| it.path.as_deref()),
-            )
+            let tree = checkout.tree(revision)?;
+            self.verify_in(&checkout.repository, root.spec(), &tree, Some(revision))?;
+            locate::enter(tree, git.and_then(|it| it.path.as_deref()))
         };
         // `--revision` can say which commit of the installed release it is, and nothing else.
         let given = self.request.revision.as_deref().map(tree).transpose()?;

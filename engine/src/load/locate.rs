@@ -98,6 +98,9 @@ impl LoadContext {
         let revision = self.request.revision.as_deref();
         if let Some(folder) = &self.request.source {
             let tree = self.local(folder, source.and_then(Source::git), revision)?;
+            if tree.commit().is_some() && source.and_then(Source::verify).is_some() {
+                self.verify_in(&Checkout::at(folder)?.repository, spec, &tree, revision)?;
+            }
             return enter(tree, source.and_then(Source::path)).map(Some);
         }
         let (Some(spec), Some(source)) = (spec, source) else {

@@ -43,6 +43,16 @@ impl Fetcher {
     }
 }
 
+impl Remote {
+    /// Whether `url` is a git repository on the same server, which may be given these credentials.
+    pub fn shares_server_with(&self, url: &str) -> bool {
+        let both = Location::parse(&self.url)
+            .ok()
+            .zip(Location::parse(url).ok());
+        both.is_some_and(|(home, there)| home.shares_server_with(&there))
+    }
+}
+
 pub(super) struct GitFetch<'a> {
     fetch: &'a Fetch<'a>,
     location: Location,
@@ -74,6 +84,32 @@ impl<'a> GitFetch<'a> {
     pub(super) fn holding(&self, commit: Oid) -> Result<Repository, Error> {
         let find = || self.find(Reference::Commit(&commit.to_string()));
         Ok(self.fetch.cache().making_room(find)?.0)
+    }
+
+    /// A commit that was fetched by a branch, or by another tag, came without this tag's object.
+    pub(super) fn holding_tag(
+        &self,
+        of_commit: &Repository,
+        tip: Tip,
+    ) -> Result<Repository, Error> {
+        if of_commit.size(tip.object).is_ok() {
+            return Ok(of_commit.clone());
+        }
+        let _guard = self.fetch.lock_key(&self.key(&[]))?;
+        let key = self.snapshot_key(tip.object);
+        let fetch = || {
+            self.open(store::snapshot(
+                self.fetch,
+                &key,
+                &mut self.connect()?,
+                tip,
+            )?)
+        };
+        (self.cached(&key)).map_or_else(|| self.fetch.cache().making_room(fetch), Ok)
+    }
+
+    pub(super) fn is_local(&self) -> bool {
+        matches!(self.location, Location::Local(_))
     }
 
     fn history(&self) -> Result<Repository, Error> {
@@ -201,7 +237,7 @@ impl<'a> GitFetch<'a> {
         Repository::fetched(&held.path.clone(), self.label(), self.origin(), Some(held))
     }
 
-    fn connect(&self) -> Result<UploadPack, Error> {
+    pub(super) fn connect(&self) -> Result<UploadPack, Error> {
         UploadPack::connect(self.fetch, &self.location)
     }
 
@@ -220,7 +256,7 @@ impl<'a> GitFetch<'a> {
         self.key(&["snapshot", &commit.to_string()])
     }
 
-    fn key(&self, parts: &[&str]) -> Digest {
+    pub(super) fn key(&self, parts: &[&str]) -> Digest {
         let identity = self.location.identity();
         self.fetch.key(&[&["git", &identity], parts].concat())
     }

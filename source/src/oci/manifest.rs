@@ -1,4 +1,6 @@
-//! Finding the chart in an OCI manifest, or in one that an image index lists.
+//! Reading an OCI manifest, and finding the chart in it or in one that an image index lists.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -24,25 +26,32 @@ const CHART_LAYERS: [&str; 2] = [
 /// A manifest has layers, and an image index has manifests.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Manifest {
-    layers: Vec<Layer>,
-    manifests: Vec<Listed>,
+pub(super) struct Manifest {
+    pub(super) layers: Vec<Layer>,
+    pub(super) manifests: Vec<Listed>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Layer {
-    media_type: String,
-    digest: String,
-    size: u64,
+pub(super) struct Layer {
+    pub(super) media_type: String,
+    pub(super) digest: String,
+    pub(super) size: u64,
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+impl Layer {
+    pub(super) fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.as_ref()?.get(key).map(String::as_str)
+    }
 }
 
 /// An entry of an image index.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Listed {
-    digest: String,
-    artifact_type: Option<String>,
+pub(super) struct Listed {
+    pub(super) digest: String,
+    pub(super) artifact_type: Option<String>,
     platform: Option<IgnoredAny>,
 }
 
@@ -84,7 +93,7 @@ pub(super) fn chart_layer(
 }
 
 impl Manifest {
-    fn parse(json: &[u8]) -> Result<Self, Error> {
+    pub(super) fn parse(json: &[u8]) -> Result<Self, Error> {
         serde_json::from_slice(json)
             .map_err(|_| Error::invalid("the server sent no OCI manifest; is it a registry?"))
     }

@@ -36,7 +36,7 @@ impl Name {
         let (repository, tag) = split(path, ':');
         if url.scheme() != "oci" || !repository.split('/').all(is_component) {
             return Err(Error::invalid(
-                "a chart in a registry is written oci://HOST/PATH[:TAG][@DIGEST], with a path in lower case",
+                "what is in a registry is written oci://HOST/PATH[:TAG][@DIGEST], with a path in lower case",
             ));
         }
         let pin = match digest {

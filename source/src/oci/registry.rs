@@ -1,4 +1,4 @@
-//! The three requests of the OCI distribution API that a pull needs.
+//! The requests of the OCI distribution API that a pull needs.
 
 use serde::Deserialize;
 use url::Url;
@@ -46,6 +46,14 @@ impl<'a> Registry<'a> {
         }
     }
 
+    pub(super) fn use_plain_http(&mut self) {
+        self.scheme = "http";
+    }
+
+    pub(super) fn is_plain(&self) -> bool {
+        self.scheme == "http"
+    }
+
     pub(super) fn manifest(&mut self, pin: &Pin) -> Result<Vec<u8>, Error> {
         let (path, digest) = match pin {
             Pin::Tag(tag) => (format!("manifests/{tag}"), None),
@@ -57,11 +65,22 @@ impl<'a> Registry<'a> {
         Ok(json)
     }
 
-    pub(super) fn blob(&mut self, digest: &Digest) -> Result<Vec<u8>, Error> {
+    pub(super) fn blob(
+        &mut self,
+        digest: &Digest,
+        what: &str,
+        limit: u64,
+    ) -> Result<Vec<u8>, Error> {
         let response = self.get(&format!("blobs/{digest}"), "*/*")?;
-        let bytes = response.bytes(limits::ARCHIVE_BYTES)?;
-        digest.verify(&bytes, "the chart")?;
+        let bytes = response.bytes(limit)?;
+        digest.verify(&bytes, what)?;
         Ok(bytes)
+    }
+
+    /// An image index of the manifests whose subject is `digest`. Not every registry has this.
+    pub(super) fn referrers(&mut self, digest: &Digest) -> Result<Vec<u8>, Error> {
+        let index = self.get(&format!("referrers/{digest}"), manifest::MEDIA_TYPES)?;
+        index.bytes(limits::REGISTRY_ANSWER_BYTES)
     }
 
     pub(super) fn tags(&mut self) -> Result<Vec<String>, Error> {

@@ -28,8 +28,8 @@ pub(crate) enum Directory {
     Git(Arc<dyn GitFolder>),
 }
 
-/// A folder of a commit. The `git` module implements this and [`GitFile`], so that trees need not
-/// know how objects are stored, or that entering a submodule may fetch it.
+/// A folder of a commit or an artifact. `git` and `oci` implement this and [`GitFile`], so that trees
+/// need not know how objects are stored, or that entering a submodule may fetch it.
 ///
 /// The bounds are those that the public [`Tree`](super::Tree) has.
 pub(crate) trait GitFolder: Send + Sync + RefUnwindSafe {

@@ -144,7 +144,8 @@ fn pin(git: &GitSource, commit: &str) -> String {
 }
 
 fn named(name: &str, commit: &str) -> String {
-    let short = commit.get(..SHORT_ID).unwrap_or(commit);
+    let length = commit.find(':').map_or(0, |colon| colon + 1) + SHORT_ID;
+    let short = commit.get(..length).unwrap_or(commit);
     if commit.starts_with(name) {
         short.to_owned()
     } else {
@@ -163,14 +164,14 @@ pub(super) fn describe_request(request: &Request, release: &Resolved) -> String 
         .spec
         .source
         .as_ref()
-        .map(|source| &source.git);
-    match (&request.source, git) {
+        .map(crate::load::sources::as_repository);
+    match (&request.source, &git) {
         (Some(folder), _) => text += &format!(" on {}", folder.display()),
         (None, Some(_)) => text += " on its source",
         (None, None) => {}
     }
     let commit = &release.revision;
-    match (&request.revision, git) {
+    match (&request.revision, &git) {
         _ if commit == crate::load::LOCAL => text,
         (Some(name), _) => format!("{text} at {}", named(name, commit)),
         (None, Some(git)) => format!("{text} at {}", pin(git, commit)),

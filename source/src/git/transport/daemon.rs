@@ -28,7 +28,7 @@ impl Daemon {
             return Err(Error::invalid("its path cannot name a repository"));
         }
         let deadline = fetch.deadline;
-        let stream = tcp::connect(address::host(url), url.port().unwrap_or(PORT), deadline)?;
+        let stream = tcp::connect(fetch, address::host(url), url.port().unwrap_or(PORT))?;
         let mut daemon = Self { stream, deadline };
         let greeting = packet::encode(&format!("git-upload-pack {path}\0host={host}\0"));
         daemon.send(greeting.as_bytes())?;
