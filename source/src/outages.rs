@@ -37,3 +37,31 @@ impl Outages {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Class;
+
+    #[test]
+    fn only_a_server_that_took_no_connection_is_not_tried_again() {
+        let failure = Error::new(Class::Timeout, "timed out");
+        let offline = failure.clone().with(Symptom::Offline);
+        for (outages, error, is_tried_again) in [
+            (Outages::remembering(), &offline, false),
+            (Outages::remembering(), &failure, true),
+            (Outages::default(), &offline, true),
+        ] {
+            assert!(
+                outages
+                    .attempt("a", || Err::<(), _>(error.clone()))
+                    .is_err()
+            );
+            assert_eq!(
+                outages.clone().attempt("a", || Ok(())).is_ok(),
+                is_tried_again
+            );
+            assert!(outages.attempt("b", || Ok(())).is_ok());
+        }
+    }
+}

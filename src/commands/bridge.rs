@@ -9,7 +9,7 @@ use secateur_applier::{Object, Release};
 use secateur_crds::{Component, Engine, EngineSpec, LegacyResource};
 use secateur_engine::PastRelease;
 use secateur_renderer::Package;
-use secateur_report::text::count;
+use secateur_report::text::{count, note_lines};
 use serde::Serialize;
 use serde_json::json;
 use tokio::task::block_in_place;
@@ -58,7 +58,9 @@ struct Unrendered {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let (loader, request) = (offline_loader(), offline_request(&args.engine).await?);
-    let now = secateur_release::load(&loader, &request).await?.release;
+    let loaded = secateur_release::load(&loader, &request).await?;
+    terminal::say(&note_lines(&loaded.notes));
+    let now = loaded.release;
     let mut bridge = Bridge {
         spec: now.engine().spec.clone(),
         current: block_in_place(|| objects(&now))?.into_keys().collect(),

@@ -11,6 +11,7 @@ mod pruning;
 mod rig;
 mod rolling_back;
 mod scaling;
+mod sources;
 mod steering;
 mod sweeping;
 mod tenancy;

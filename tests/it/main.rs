@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod applying;
+mod artifacts;
 mod bridging;
 mod building;
 mod command_line;
@@ -18,6 +19,7 @@ mod logging_in;
 mod mce;
 mod namespaces;
 mod operator;
+mod own_sources;
 mod page;
 mod pipelines;
 mod pods;

@@ -1,45 +1,14 @@
 //! A chart that `helm push` put in a real registry, through `template` and through an Engine.
 
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
-
 use serde_json::json;
 
-use crate::support::{Api, Project, Run, assert_says, config_map, eventually};
-
-struct Registry(Child);
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
+use crate::support::{Api, Project, Registry, Run, assert_says, config_map};
 
 #[test]
 fn a_pushed_chart_is_rendered_and_applied_and_then_needs_no_registry() {
     let project = Project::on_cluster("pulled");
-    let address = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
-    let settings =
-        format!("version: 0.1\nstorage: {{inmemory: {{}}}}\nhttp: {{addr: '{address}'}}\n");
-    project.write("registry.yaml", settings);
-    let mut serve = project.program("docker-registry");
-    serve
-        .args(["serve", "registry.yaml"])
-        .env("OTEL_TRACES_EXPORTER", "none");
-    let registry = Registry(
-        serve
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
-    eventually("the registry listens", || {
-        TcpStream::connect(address).is_ok()
-    });
+    let registry = Registry::start(&project);
+    let address = registry.address;
     project.chart("web", &[config_map("one", "pushed")]);
     for line in [
         "package web".to_owned(),

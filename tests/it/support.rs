@@ -2,12 +2,14 @@
 
 mod api;
 mod project;
+mod registry;
 mod run;
 
 use std::time::{Duration, Instant};
 
 pub(crate) use api::Api;
 pub(crate) use project::Project;
+pub(crate) use registry::Registry;
 pub(crate) use run::{Run, assert_says, named};
 
 pub(crate) fn config_map(name: &str, value: &str) -> String {

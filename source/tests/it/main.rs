@@ -4,6 +4,7 @@
     reason = "a fixture that cannot be made fails its test"
 )]
 
+mod artifacts;
 mod busy;
 mod cache;
 mod fixtures;
@@ -16,4 +17,5 @@ mod image_index;
 mod limits;
 mod oci;
 mod secret;
+mod signed_git;
 mod tree;

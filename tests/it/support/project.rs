@@ -97,6 +97,36 @@ impl Project {
         self.git(&["tag", tag]);
     }
 
+    /// Makes this repository sign with a new SSH key, and gives its line for `allowed_signers`.
+    pub(crate) fn sign_with_new_key(&self) -> String {
+        self.git(&["init"]);
+        Run::of(
+            self.program("ssh-keygen")
+                .args(["-t", "ed25519", "-N", "", "-f", ".git/key"]),
+        )
+        .exits(0);
+        self.git(&["config", "gpg.format", "ssh"]);
+        self.git(&[
+            "config",
+            "user.signingKey",
+            self.path(".git/key").to_str().unwrap(),
+        ]);
+        self.git(&["config", "commit.gpgSign", "true"]);
+        format!("test@example.com {}", self.read(".git/key.pub"))
+    }
+
+    /// Creates or replaces a Secret in the target namespace of [`Api::shared`].
+    pub(crate) fn store_secret(&self, name: &str, data: Value) {
+        let (api, home) = (Api::shared(), &self.name);
+        api.apply(
+            &format!("/api/v1/namespaces/{home}"),
+            "test",
+            super::namespace(home),
+        );
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data});
+        api.apply(&self.object("secrets", name), "test", secret);
+    }
+
     /// Any program, in this folder and with this kubeconfig.
     pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
