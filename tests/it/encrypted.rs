@@ -265,3 +265,39 @@ fn rule_16_a_kustomization_reads_encrypted_files_and_has_its_variables_filled() 
         );
     }
 }
+
+#[test]
+fn rule_16_a_kustomize_error_hides_a_decrypted_value_in_base64_too() {
+    let project = Project::offline();
+    let recipient = new_key(&project, "key");
+    encrypt(
+        &project,
+        &recipient,
+        &[],
+        "app/login.env",
+        "password=hunter22\n",
+    );
+    project.write("app/out.yaml", config_map("out", "value"));
+    let copy = |to| {
+        let target = json!({"select": {"kind": "ConfigMap"}, "fieldPaths": [to]});
+        json!({"source": {"kind": "Secret", "fieldPath": "data.password"}, "targets": [target]})
+    };
+    let kustomization = json!({
+        "resources": ["out.yaml"],
+        "secretGenerator": [{"name": "login", "envs": ["login.env"]}],
+        "replacements": [copy("metadata.name"), copy("data.absent")],
+    });
+    project.write("app/kustomization.yaml", kustomization.to_string());
+    project.engine(json!({"components": [{"name": "app", "path": "app"}]}));
+    let said = run(
+        &project,
+        "build engine.yaml",
+        &[("SOPS_AGE_KEY_FILE", "key")],
+    )
+    .exits(1)
+    .stderr;
+    assert!(
+        said.contains("(hidden)") && !said.contains("aHVudGVyMjI"),
+        "{said}"
+    );
+}

@@ -46,7 +46,7 @@ spec:
                   description: One chart of the platform, with a record of its own.
                   properties:
                     chart:
-                      description: A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef}`. Required unless there are `crds`, or the included Engine gives it.
+                      description: A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef, verify}`. Required unless there are `crds`, or the included Engine gives it.
                       x-kubernetes-preserve-unknown-fields: true
                     crds:
                       description: Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
@@ -350,6 +350,137 @@ spec:
                       required:
                       - valuesPath
                       - workload
+                      type: object
+                    source:
+                      description: 'Its own repository or artifact, in which its `chart`, `valuesFiles` and `crds` are found. Default: the Engine''s.'
+                      nullable: true
+                      properties:
+                        git:
+                          description: A git repository.
+                          properties:
+                            branch:
+                              description: A branch to follow.
+                              nullable: true
+                              type: string
+                            commit:
+                              description: A commit id.
+                              nullable: true
+                              pattern: ^[0-9a-fA-F]{7,64}$
+                              type: string
+                            path:
+                              description: 'The folder of the repository that paths start from. Default: its root.'
+                              nullable: true
+                              type: string
+                            secretRef:
+                              description: Credentials for the repository.
+                              nullable: true
+                              properties:
+                                name:
+                                  description: The name of the Secret.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            semver:
+                              description: A version range, such as `^2.1`. The highest tag in it is taken.
+                              nullable: true
+                              type: string
+                            tag:
+                              description: A tag.
+                              nullable: true
+                              type: string
+                            url:
+                              description: An `https`, `http`, `ssh`, `git` or `file` URL, or `user@host:path`.
+                              minLength: 1
+                              type: string
+                            verify:
+                              description: Takes only a commit, or a tag, with an SSH signature by one of the Secret's `allowed_signers`.
+                              nullable: true
+                              properties:
+                                secretRef:
+                                  description: The Secret with the public keys.
+                                  properties:
+                                    name:
+                                      description: The name of the Secret.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                              required:
+                              - secretRef
+                              type: object
+                          required:
+                          - url
+                          type: object
+                        oci:
+                          description: An artifact in an OCI registry, as `flux push artifact` and `oras push` make them.
+                          nullable: true
+                          properties:
+                            digest:
+                              description: The digest of its manifest, as `sha256:HEX`.
+                              nullable: true
+                              pattern: ^sha256:[0-9a-f]{64}$
+                              type: string
+                            insecure:
+                              description: 'Whether the registry speaks plain HTTP. Default: only one on loopback may.'
+                              nullable: true
+                              type: boolean
+                            layerSelector:
+                              description: 'Takes one layer of the artifact. Default: each layer that has a file name, or else the first.'
+                              nullable: true
+                              properties:
+                                mediaType:
+                                  description: The first layer of this media type is taken.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - mediaType
+                              type: object
+                            path:
+                              description: 'The folder of the artifact that paths start from. Default: its root.'
+                              nullable: true
+                              type: string
+                            secretRef:
+                              description: Credentials for the registry.
+                              nullable: true
+                              properties:
+                                name:
+                                  description: The name of the Secret.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            semver:
+                              description: A version range, such as `^2.1`. The highest tag in it is taken.
+                              nullable: true
+                              type: string
+                            tag:
+                              description: A tag to follow.
+                              nullable: true
+                              type: string
+                            url:
+                              description: '`oci://host/path`, with no tag or digest.'
+                              pattern: ^oci://
+                              type: string
+                            verify:
+                              description: Takes only an artifact with a cosign signature by one of the Secret's `*.pub` keys.
+                              nullable: true
+                              properties:
+                                secretRef:
+                                  description: The Secret with the public keys.
+                                  properties:
+                                    name:
+                                      description: The name of the Secret.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                              required:
+                              - secretRef
+                              type: object
+                          required:
+                          - url
+                          type: object
                       type: object
                     substitute:
                       additionalProperties:
@@ -667,15 +798,104 @@ spec:
                         description: An `https`, `http`, `ssh`, `git` or `file` URL, or `user@host:path`.
                         minLength: 1
                         type: string
+                      verify:
+                        description: Takes only a commit, or a tag, with an SSH signature by one of the Secret's `allowed_signers`.
+                        nullable: true
+                        properties:
+                          secretRef:
+                            description: The Secret with the public keys.
+                            properties:
+                              name:
+                                description: The name of the Secret.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
                     required:
                     - url
                     type: object
                     x-kubernetes-validations:
                     - message: give at most one of branch, tag, commit and semver
                       rule: '[has(self.branch), has(self.tag), has(self.commit), has(self.semver)].filter(x, x).size() <= 1'
-                required:
-                - git
+                  oci:
+                    description: An artifact in an OCI registry, as `flux push artifact` and `oras push` make them.
+                    nullable: true
+                    properties:
+                      digest:
+                        description: The digest of its manifest, as `sha256:HEX`.
+                        nullable: true
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
+                      insecure:
+                        description: 'Whether the registry speaks plain HTTP. Default: only one on loopback may.'
+                        nullable: true
+                        type: boolean
+                      layerSelector:
+                        description: 'Takes one layer of the artifact. Default: each layer that has a file name, or else the first.'
+                        nullable: true
+                        properties:
+                          mediaType:
+                            description: The first layer of this media type is taken.
+                            minLength: 1
+                            type: string
+                        required:
+                        - mediaType
+                        type: object
+                      path:
+                        description: 'The folder of the artifact that paths start from. Default: its root.'
+                        nullable: true
+                        type: string
+                      secretRef:
+                        description: Credentials for the registry.
+                        nullable: true
+                        properties:
+                          name:
+                            description: The name of the Secret.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      semver:
+                        description: A version range, such as `^2.1`. The highest tag in it is taken.
+                        nullable: true
+                        type: string
+                      tag:
+                        description: A tag to follow.
+                        nullable: true
+                        type: string
+                      url:
+                        description: '`oci://host/path`, with no tag or digest.'
+                        pattern: ^oci://
+                        type: string
+                      verify:
+                        description: Takes only an artifact with a cosign signature by one of the Secret's `*.pub` keys.
+                        nullable: true
+                        properties:
+                          secretRef:
+                            description: The Secret with the public keys.
+                            properties:
+                              name:
+                                description: The name of the Secret.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give at most one of tag, digest and semver
+                      rule: '[has(self.tag), has(self.digest), has(self.semver)].filter(x, x).size() <= 1'
                 type: object
+                x-kubernetes-validations:
+                - message: give one of git and oci
+                  rule: has(self.git) != has(self.oci)
               substitute:
                 additionalProperties:
                   type: string

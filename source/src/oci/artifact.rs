@@ -47,7 +47,9 @@ impl Fetcher {
 impl Artifacts {
     /// The digest that this very tag has.
     pub fn tagged(&self, tag: &str) -> Result<String, Error> {
-        Ok(self.pull(|pull| pull.digest(&Pin::tag(tag)?))?.to_string())
+        Ok(self
+            .pull(|pull| self.digest(pull, &Pin::tag(tag)?))?
+            .to_string())
     }
 
     /// The digest of a version, whose tag is chosen as a chart's is.
@@ -55,12 +57,12 @@ impl Artifacts {
         let digest = self.pull(|pull| {
             let Version::Exact(version) = version else {
                 let best = pull.best(version)?;
-                return pull.digest(&best);
+                return self.digest(pull, &best);
             };
-            let found = pull.digest(&Pin::tag(version)?);
+            let found = self.digest(pull, &Pin::tag(version)?);
             found.or_else(|error| match other_spelling(version) {
                 Some(other) if matches!(error.class(), Class::NotFound | Class::Unavailable) => {
-                    pull.digest(&other).map_err(|_| error)
+                    self.digest(pull, &other).map_err(|_| error)
                 }
                 _ => Err(error),
             })
@@ -112,28 +114,26 @@ impl Artifacts {
             })
         })
     }
+
+    fn digest(&self, pull: &mut Pull<'_>, tag: &Pin) -> Result<Digest, Error> {
+        // An answer that came without TLS is not for those who asked for TLS.
+        let (fetch, way) = (pull.fetch, self.is_plain.to_string());
+        let question = fetch.key(&["oci digest", &pull.name.label(tag), &way]);
+        if let Some(digest) = fetch.fresh_answer(&question) {
+            return Ok(digest);
+        }
+        let asked = pull.registry.manifest(tag).and_then(|json| {
+            Manifest::parse(&json)?;
+            let digest = fetch.keep_content(&json)?;
+            fetch.remember(&question, &digest).map(|()| digest)
+        });
+        or_last_known(asked, || {
+            fetch.any_answer(&question).filter(|_| tag.is_release())
+        })
+    }
 }
 
 impl Pull<'_> {
-    fn digest(&mut self, tag: &Pin) -> Result<Digest, Error> {
-        // An answer that came without TLS is not for those who asked for TLS.
-        let way = self.registry.is_plain().to_string();
-        let question = self.fetch.key(&["oci digest", &self.name.label(tag), &way]);
-        if let Some(digest) = self.fetch.fresh_answer(&question) {
-            return Ok(digest);
-        }
-        let asked = self.registry.manifest(tag).and_then(|json| {
-            Manifest::parse(&json)?;
-            let digest = self.fetch.keep_content(&json)?;
-            self.fetch.remember(&question, &digest).map(|()| digest)
-        });
-        or_last_known(asked, || {
-            self.fetch
-                .any_answer(&question)
-                .filter(|_| tag.is_release())
-        })
-    }
-
     fn files(&mut self, digest: &Digest, media_type: Option<&str>) -> Result<Tree, Error> {
         let manifest = self.manifest(digest)?;
         let layers = chosen(&manifest, media_type)?;
@@ -179,7 +179,9 @@ fn chosen<'a>(manifest: &'a Manifest, media_type: Option<&str>) -> Result<Vec<&'
         });
     }
     if first.annotation(TITLE).is_none() {
-        return Ok(vec![first]);
+        // Helm may put a chart's provenance file before the chart.
+        let archive = layers.clone().find(|it| it.media_type.contains("tar"));
+        return Ok(vec![archive.unwrap_or(first)]);
     }
     let named = Vec::from_iter(layers.filter(|layer| layer.annotation(TITLE).is_some()));
     if named.len() > limits::ARTIFACT_LAYERS {

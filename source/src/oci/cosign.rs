@@ -130,6 +130,7 @@ impl Key {
                     &algorithms::ECDSA_P384_SHA256_ASN1,
                 ],
                 ("1.2.840.113549.1.1.1", _) => vec![&algorithms::RSA_PKCS1_2048_8192_SHA256],
+                // Cosign 3 hashes first with such a key, which ring cannot check.
                 ("1.3.101.112", _) => vec![&algorithms::ED25519],
                 _ => return None,
             };

@@ -50,10 +50,6 @@ impl<'a> Registry<'a> {
         self.scheme = "http";
     }
 
-    pub(super) fn is_plain(&self) -> bool {
-        self.scheme == "http"
-    }
-
     pub(super) fn manifest(&mut self, pin: &Pin) -> Result<Vec<u8>, Error> {
         let (path, digest) = match pin {
             Pin::Tag(tag) => (format!("manifests/{tag}"), None),

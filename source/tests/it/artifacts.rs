@@ -120,6 +120,15 @@ fn an_artifact_is_unpacked_whole_and_within_bounds_or_not_at_all() {
         assert_fails(tree.read(path), Class::Invalid, "leads outside");
     }
     let packed = gzip(&good);
+    let layer = |kind: &str, bytes: &[u8]| json!({"mediaType": kind, "digest": format!("sha256:{}", sha256(bytes)), "size": bytes.len()});
+    let layers = [
+        layer("provenance.v1.prov", b""),
+        layer("content.v1.tar+gzip", &packed),
+    ];
+    registry.put("manifests/chart", json!({"layers": layers}).to_string());
+    let artifacts = registry.artifacts();
+    let chart = artifacts.files(&artifacts.tagged("chart").unwrap(), None);
+    assert_eq!(chart.unwrap().files("a").unwrap(), files);
     // Members of a gzip stream may be repeated, which makes a large one cheap to build.
     let padded = [packed.clone(), gzip(&vec![0; 1 << 20]).repeat(129)].concat();
     for (layer, fault) in [
