@@ -11,6 +11,7 @@ mod pruning;
 pub(crate) mod rig;
 mod rolling_back;
 mod scaling;
+mod sources;
 mod steering;
 mod sweeping;
 mod tenancy;

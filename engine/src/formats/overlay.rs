@@ -74,6 +74,7 @@ fn component(mut base: Component, over: Component) -> Component {
     Component {
         name: base.name,
         chart: chart(base.chart, over.chart),
+        source: over.source.or(base.source),
         enabled: over.enabled.or(base.enabled),
         externally_managed: over.externally_managed.or(base.externally_managed),
         suspend: over.suspend.or(base.suspend),
@@ -114,7 +115,7 @@ fn chart(base: Option<ChartRef>, over: Option<ChartRef>) -> Option<ChartRef> {
                 name: last.split([':', '@']).next().unwrap_or(last).to_owned(),
                 repository: repository.to_owned(),
                 version: Some(version),
-                secret_ref: None,
+                ..RepositoryChart::default()
             }))
         }
         (base, _) => over.or(base),
@@ -175,7 +176,8 @@ pub(crate) fn widening_field(included: &EngineSpec, over: &EngineSpec) -> Option
     fields.find_map(|(field, differs)| differs.then_some(field))
 }
 
-/// Makes paths that start at `folder` start at the source's top.
+/// Makes paths that start at `folder` start at the source's top. Those of a component with a source
+/// of its own are not in that folder.
 pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
     let mut paths: Vec<&mut String> = spec.values_files.iter_mut().collect();
     paths.extend(
@@ -183,7 +185,7 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .as_mut()
             .filter(|it| !it.starts_with("cluster:")),
     );
-    for component in &mut spec.components {
+    for component in spec.components.iter_mut().filter(|it| it.source.is_none()) {
         paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
         if let Some(ChartRef::Location(path)) = &mut component.chart {
             paths.push(path);
