@@ -129,6 +129,21 @@ pub(crate) enum Fault {
         advice: &'static str,
     },
     #[error(
+        "Flux or Argo CD is still at work on what this would adopt:{}\n\
+         nothing was written; run those commands in that order, and try again",
+        lines(.0)
+    )]
+    ActiveTrackers(Vec<String>),
+    #[error(
+        "Flux or Argo CD may still be at work on {object}, and to find out, {what} must be read: \
+         {cause}\nnothing was written"
+    )]
+    HiddenTracker {
+        what: String,
+        object: ObjectId,
+        cause: Error,
+    },
+    #[error(
         "{refusal}\n{orphan} has {what}. It is no longer rendered, but is pruned only after this \
          release is in place. Delete it by hand and run again, or drop it in a release of its own"
     )]
@@ -250,12 +265,14 @@ impl Error {
             Fault::Cluster(error) => error.class(),
             Fault::Release(error) => error.class(),
             Fault::Several { first, .. } | Fault::Refused { refusal: first, .. } => first.class(),
+            Fault::HiddenTracker { cause, .. } => cause.class(),
             Fault::NoNamespace { .. } | Fault::NeverComing { .. } | Fault::NoSuch(_) => {
                 Class::NotFound
             }
-            Fault::Conflicts { .. } | Fault::ForeignRecord { .. } | Fault::ForeignSecret(_) => {
-                Class::AlreadyExists
-            }
+            Fault::Conflicts { .. }
+            | Fault::ActiveTrackers(_)
+            | Fault::ForeignRecord { .. }
+            | Fault::ForeignSecret(_) => Class::AlreadyExists,
             Fault::NotReady { .. } | Fault::AwaitsDependency { .. } => Class::Timeout,
             Fault::HiddenHistory(_) => Class::Forbidden,
             Fault::Busy { .. }

@@ -32,16 +32,17 @@ mod snapshots;
 mod summary;
 mod takeover;
 mod testing;
+mod trackers;
 mod wait;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use futures::FutureExt;
 use futures::future::{JoinAll, Map, join_all};
 use secateur_crds::ComponentStatus;
-use secateur_inventory::{ObjectId, Owner, Seal};
+use secateur_inventory::{Metadata, ObjectId, Owner, Seal};
 use tokio::time::Instant;
 
 pub(crate) use lease::Lock;
@@ -52,6 +53,7 @@ use secateur_release::Seed;
 use crate::error::Result;
 use crate::observe::{Prerequisites, Records};
 use crate::plan::{Inputs, Schedule};
+use crate::snapshot::Summary;
 use crate::{Change, Cluster, Error, Event, Observer, Options, Outcome, Stop, TestResult};
 
 /// What [`execute`] needs: the schedule, all that it was planned from, and the caller's settings.
@@ -79,6 +81,7 @@ struct Executor<'a> {
     setup: setup::Once,
     known_records: known_records::KnownRecords,
     feeds: wait::Feeds,
+    due_snapshot: OnceLock<Option<Summary>>,
     /// Ends the other waits at the first failure.
     failure: Stop,
     progress: Mutex<Progress>,
@@ -94,6 +97,8 @@ struct Progress {
     written: BTreeMap<ObjectId, (String, i64)>,
     /// Orphans that were seen gone, or are released.
     settled: BTreeSet<ObjectId>,
+    /// The leftovers of Flux and Argo CD, as they are after being relabelled.
+    relabelled: BTreeMap<ObjectId, Metadata>,
     /// Components whose objects were all written.
     applied: BTreeSet<String>,
     /// Why each component that could not be applied failed.
@@ -141,6 +146,7 @@ impl<'a> Executor<'a> {
                 seal,
             ),
             feeds: wait::Feeds::default(),
+            due_snapshot: OnceLock::new(),
             failure: Stop::default(),
             progress: Mutex::default(),
             execution,
@@ -177,9 +183,11 @@ impl<'a> Executor<'a> {
     }
 
     async fn apply_and_prune(&self) -> Result<()> {
+        self.relabel_leftovers().await?;
+        let applied = self.apply_components().await;
         // Nothing is pruned until every component has succeeded: the old objects may still be in
         // use.
-        if let Err(error) = self.apply_components().await {
+        if let Err(error) = Error::of_all([applied, self.unmark_rendered().await]) {
             return Error::of_all([Err(error), self.note_outcomes().await]);
         }
         let pruned = self.prune().await;

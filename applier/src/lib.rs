@@ -33,6 +33,8 @@
 //! - The *seed* is a random value in a Secret, from which templates draw their random values so
 //!   that each render gives the same ones. It also *seals* the digests in a record, so that they
 //!   cannot be used to guess a password.
+//! - A *tracker* is a Kustomization or HelmRelease of Flux, or an Application of Argo CD, from which
+//!   a run adopts objects.
 //! - *The operator* is the Go backplane-operator, whose installations secateur can take over.
 //! - An *operand* is a program that a component installs. It can put a finalizer on the component's
 //!   record to get time to clean up before the component is pruned.
@@ -57,6 +59,7 @@ mod risks;
 mod run;
 mod snapshot;
 mod status;
+mod trackers;
 mod why;
 
 pub use build::{Built, Secrets, build};

@@ -24,6 +24,7 @@ mod prerequisites;
 mod records;
 pub(crate) mod snapshots;
 mod tracked;
+mod trackers;
 pub(crate) mod trial;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,6 +43,7 @@ pub(crate) use prerequisites::{Prerequisites, RecordCrd, lease_id, seed_id, seed
 pub(crate) use records::Records;
 pub(crate) use snapshots::{Snapshot, Snapshots};
 pub(crate) use tracked::{Origin, Tracked, entries_of, entry_of, tracked};
+pub(crate) use trackers::{Search, Source, Trackers};
 
 use secateur_cluster::{Client, Discovery, Form, Live, Resource};
 use secateur_release::stored::DeleteHooks;
@@ -86,6 +88,8 @@ pub(crate) struct Observed {
     /// Every rendered or tracked object.
     pub(crate) objects: BTreeMap<ObjectId, Found>,
     pub(crate) autoscalers: Autoscalers,
+    /// What Flux and Argo CD have to do with the objects that are being adopted.
+    pub(crate) trackers: Trackers,
     /// The answers to the planner's questions so far.
     pub(crate) answers: Answers,
     /// This view was made up from another release by `compare`, and not read from a cluster.

@@ -11,8 +11,9 @@
 //! 2. `holds` decides which deletes have to wait, and applies the approval.
 //! 3. `deletes` sets up the gate that every delete must pass.
 //! 4. `steps` decides about each rendered object and hook.
-//! 5. `refusals` finds the components that the server's dry runs stop.
-//! 6. `records` works out what the records must say before anything else is written.
+//! 5. `trackers` decides which objects lose the marks of Flux and Argo CD.
+//! 6. `refusals` finds the components that the server's dry runs stop.
+//! 7. `records` works out what the records must say before anything else is written.
 //!
 //! The resulting [`Schedule`] goes to `execute`, and `describe` turns it into the public `Plan`.
 
@@ -30,6 +31,7 @@ mod sweep;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod trackers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,6 +44,7 @@ pub(crate) use reasons::StepReason;
 pub(crate) use records::{Ahead, Removal, note_hidden_fields};
 pub(crate) use refusals::Checkpoint;
 pub(crate) use steps::{HookRun, HookState, Step, asks_for_replace, immutable, unseen_end};
+pub(crate) use trackers::Relabel;
 
 use secateur_cluster::Discovery;
 use secateur_release::{Desired, Object, Release};
@@ -82,6 +85,8 @@ pub(crate) struct Schedule {
     /// after that checkpoint.
     pub(crate) refused: BTreeMap<ObjectId, Checkpoint>,
     pub(crate) orphans: BTreeMap<ObjectId, Orphan>,
+    /// The rendered objects and the orphans that lose the marks of Flux or Argo CD.
+    pub(crate) relabels: BTreeMap<ObjectId, Relabel>,
     /// The disabled or removed components that still have records.
     pub(crate) removals: Vec<Removal>,
     /// What the records must say before anything else is written, so that a run which is cut off
@@ -170,6 +175,7 @@ pub(crate) fn schedule(inputs: Inputs) -> Result<Schedule> {
     schedule.removals = records::removals(inputs, &schedule.orphans);
     schedule.gate = deletes::gate(inputs, &schedule);
     steps::decide(inputs, &mut schedule)?;
+    trackers::relabel(inputs, &mut schedule);
     schedule.refused = refusals::find(inputs, &schedule);
     schedule.ahead = records::ahead(inputs, &schedule)?;
     Ok(schedule)

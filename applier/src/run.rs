@@ -5,7 +5,8 @@
 //! 1. Read the prerequisites and the records (`observe`).
 //! 2. Render the release, given each component's past (`renderer`).
 //! 3. Read the live objects (`observe`). If they show that a record was lost, guess at the past and
-//!    render again (`recovery`).
+//!    render again (`recovery`). If Flux or Argo CD has marked any that are adopted, read what else
+//!    it has deployed.
 //! 4. Run the planner and answer its questions, until it has none left.
 //!
 //! `plan` stops there. `apply` refuses a plan that cannot be carried out (`refusal`), shows it to
@@ -38,7 +39,7 @@ use secateur_release::{Memo, Release};
 
 use crate::error::{Fault, Result};
 use crate::execute::{Execution, Lock, execute};
-use crate::observe::{Observed, Prerequisites, Stored};
+use crate::observe::{Observed, Prerequisites, Search, Stored, Trackers};
 use crate::plan::Schedule;
 use crate::{Approval, Cluster, Observer, Options, Outcome, Plan, Review};
 use passes::Remainder;
@@ -145,6 +146,16 @@ impl Run<'_> {
         self.options.adopt || self.release.engine.spec.adopt()
     }
 
+    /// How far to look for what Flux and Argo CD have deployed. `None` if nothing can be adopted.
+    fn search_for_trackers(&self) -> Option<Search> {
+        let search = if self.options.adopt {
+            Search::AllMarked
+        } else {
+            Search::NewObjects
+        };
+        (self.adopts() && self.release.sweep.is_none() && !self.release.is_test).then_some(search)
+    }
+
     /// Plans, and plans once more if discovery cached by an earlier run turns out to have misled
     /// it.
     ///
@@ -198,6 +209,18 @@ impl Run<'_> {
         let mut notes = stand_in::fill(&renderer, &mut stored).await?;
         let mut desired = renderer.desired(history.clone()).await?;
         let mut observed = Observed::read(client, release, discovery, stored, &desired).await?;
+        let mut trackers = Trackers::default();
+        if let Some(search) = self.search_for_trackers() {
+            let view = (&desired, &observed);
+            trackers = Trackers::find(client, release, discovery, view, search).await?;
+        }
+        // With a Helm release in its past, a chart renders as an upgrade.
+        if trackers.reveal_helm_releases(release, &mut observed.stored) {
+            history = observed.stored.history(release);
+            desired = renderer.desired(history.clone()).await?;
+            observed =
+                Observed::read(client, release, discovery, observed.stored, &desired).await?;
+        }
         let gaps = recovery::Gaps::find(release, &history, &desired, &observed);
         if release.sweep.is_none() {
             secrets::require_seed(&release.owner, &prerequisites, &desired, &history, &gaps)?;
@@ -208,6 +231,7 @@ impl Run<'_> {
             observed =
                 Observed::read(client, release, discovery, observed.stored, &desired).await?;
         }
+        (observed.inherit(client, release, discovery, &desired, trackers)).await?;
         notes.extend(scope::fill(&renderer, &desired, &mut observed).await?);
         notes.extend(gaps.conclude(&mut desired, &observed));
         notes.extend(secrets::choose_seals(self, &prerequisites, &seed, &mut desired).await?);
@@ -284,6 +308,7 @@ impl Run<'_> {
         }
         let mut planned = self.plan_what_can_be(prerequisites).await?;
         let plan = shown.insert(planned.report(self));
+        refusal::of_active_trackers(&planned.observed.trackers)?;
         refusal::of_conflicts(plan, self.adopts())?;
         let now = planned.unapproved.as_ref().unwrap_or(&plan.basis);
         let changes = options.expected.as_ref().map(|it| it.changes_until(now));

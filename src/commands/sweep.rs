@@ -7,12 +7,10 @@ use std::time::Duration;
 
 use secateur_applier::{Approval, Target, Wait};
 
-use super::execution::{Executed, Execution};
-use super::plan::Planned;
+use super::execution::{self, Execution};
 use crate::arguments::{ClusterArgs, EngineArgs, Format, OwnershipArgs, duration};
 use crate::connection::Connection;
 use crate::error::Result;
-use crate::fleet::Fleet;
 use crate::progress::Consent;
 
 #[derive(clap::Args)]
@@ -42,26 +40,12 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     let args = Arc::new(args);
-    if args.approve.is_none() {
-        let fleet = Fleet::run(&args.clusters, |target| list(args.clone(), target)).await;
-        return fleet.conclude(args.output);
-    }
-    let fleet = Fleet::run(&args.clusters, |target| delete(args.clone(), target)).await;
-    fleet.conclude(args.output)
+    let how = (args.approve.is_none(), Consent::Given, args.output);
+    execution::on_fleet(&args.clusters, how, |target| prepare(args.clone(), target)).await
 }
 
-async fn list(args: Arc<Args>, target: Target) -> Result<Planned> {
-    let (connection, sweep) = prepare(&args, &target).await?;
-    sweep.preview(&connection).await
-}
-
-async fn delete(args: Arc<Args>, target: Target) -> Result<Executed> {
-    let (connection, sweep) = prepare(&args, &target).await?;
-    sweep.run(&connection, &target, Consent::Given).await
-}
-
-async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)> {
-    let (connection, request) = Connection::open_for(&args.engine, target).await?;
+async fn prepare(args: Arc<Args>, target: Target) -> Result<(Connection, Execution)> {
+    let (connection, request) = Connection::open_for(&args.engine, &target).await?;
     let loaded = secateur_release::load_sweep(&connection.loader(), &request).await?;
     let mut options = OwnershipArgs::default().options();
     options.approval = args
@@ -72,7 +56,7 @@ async fn prepare(args: &Args, target: &Target) -> Result<(Connection, Execution)
     if args.no_wait {
         options.wait = Wait::OnlyForOrder;
     }
-    let command = args.engine.command("sweep", target);
+    let command = args.engine.command("sweep", &target);
     Ok((
         connection,
         Execution {

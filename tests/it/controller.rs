@@ -5,6 +5,7 @@ mod chart;
 mod drifting;
 mod failing;
 mod following;
+mod moving;
 mod notifying;
 mod promoting;
 mod pruning;

@@ -12,6 +12,7 @@ mod hidden;
 mod hooks;
 mod merging;
 mod model;
+mod moving;
 mod narrowing;
 mod order;
 mod outcomes;

@@ -3,12 +3,14 @@
 mod api;
 mod project;
 mod run;
+mod trackers;
 
 use std::time::{Duration, Instant};
 
 pub(crate) use api::Api;
 pub(crate) use project::Project;
 pub(crate) use run::{Run, assert_says, named};
+pub(crate) use trackers::serve_trackers;
 
 pub(crate) fn config_map(name: &str, value: &str) -> String {
     format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  key: {value}\n")

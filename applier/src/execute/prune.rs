@@ -93,7 +93,9 @@ impl Executor<'_> {
             return Ok(());
         };
         let change = describe::of_orphan(self.execution.inputs, id, orphan);
-        match self.delete(id, resource, live.metadata.clone()).await? {
+        let relabelled = self.progress().relabelled.remove(id);
+        let live = relabelled.unwrap_or_else(|| live.metadata.clone());
+        match self.delete(id, resource, live).await? {
             Pruned::Gone => self.settle(id, change),
             Pruned::Kept(keep) => {
                 self.settle(

@@ -14,18 +14,24 @@ use crate::Wait;
 use crate::error::{Fault, Result};
 use crate::observe::{self, Snapshot, Snapshots};
 use crate::plan::snapshots;
-use crate::snapshot::{self, Packable, Standing, StoredComponent};
+use crate::snapshot::{self, Packable, Standing, StoredComponent, Summary};
 
 impl Executor<'_> {
     fn snapshots(&self) -> &Snapshots {
         &self.execution.inputs.observed.stored.snapshots
     }
 
+    /// It is worked out once, since that digests every rendered object's hash.
+    fn due_snapshot(&self) -> Option<&Summary> {
+        let (inputs, schedule) = (self.execution.inputs, self.execution.schedule);
+        let due = || snapshots::due(inputs, schedule, self.client.now().as_second());
+        self.due_snapshot.get_or_init(due).as_ref()
+    }
+
     /// Stores the snapshot if one is due, and returns it with its serial number.
     pub(super) async fn store_snapshot(&self) -> Result<Option<(u32, Snapshot)>> {
         let (inputs, schedule) = (self.execution.inputs, self.execution.schedule);
-        let time = self.client.now().as_second();
-        let Some(mut summary) = snapshots::due(inputs, schedule, time) else {
+        let Some(mut summary) = self.due_snapshot().cloned() else {
             return Ok(None);
         };
         if self.snapshots().are_hidden {
@@ -112,9 +118,8 @@ impl Executor<'_> {
 
     /// Whether the release of this run has been in place as a whole before.
     pub(super) fn was_whole_before(&self) -> bool {
-        let due = snapshots::due(self.execution.inputs, self.execution.schedule, 0);
         let newest = self.snapshots().readable().next().map(|(_, it)| it);
-        let number = due.as_ref().or(newest).map(|it| it.number);
+        let number = self.due_snapshot().or(newest).map(|it| it.number);
         let release = number.and_then(|number| self.snapshots().of_release(number));
         release.is_some_and(|(_, it)| it.outcome.is_whole())
     }
@@ -159,7 +164,7 @@ impl Executor<'_> {
         let inputs = self.execution.inputs;
         let is_stored = match &stored {
             Some((_, snapshot)) => snapshot.summary.is_some(),
-            None => snapshots::due(inputs, self.execution.schedule, 0).is_none(),
+            None => self.due_snapshot().is_none(),
         };
         let mut has_written = stored.is_some();
         let mut now = self.snapshots().clone();

@@ -9,6 +9,8 @@ use futures::future::join_all;
 use secateur_cluster::{Client, Discovery, Failure, Form, Live, Resource, Selector};
 use secateur_inventory::{ENGINE_LABEL, Metadata, ObjectId, Owner, keeps, kinds};
 
+use crate::trackers::is_tracker;
+
 /// What would be deleted along with one object.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {
@@ -20,12 +22,17 @@ pub(crate) struct Contents {
     pub(crate) unreachable_group: Option<String>,
     /// The object's own kind holds no data, but volume claims would go with it.
     pub(crate) takes_claims: bool,
+    /// One of Flux's or Argo CD's resources, whose delete could reach beyond the container.
+    pub(crate) tracker: Option<ObjectId>,
 }
 
 impl Contents {
     /// Counts one object. The first that has to stay becomes the obstacle.
     pub(crate) fn add(&mut self, id: &ObjectId, live: &Metadata, owner: &Owner) {
         *self.counts.entry(id.kind.kind.clone()).or_default() += 1;
+        if self.tracker.is_none() && is_tracker(id) {
+            self.tracker = Some(id.clone());
+        }
         if self.obstacle.is_none() {
             let verb = if self.takes_claims {
                 "owns"

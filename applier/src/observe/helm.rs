@@ -17,12 +17,15 @@ use serde_json::Value;
 use super::Records;
 use super::tracked::entries_of;
 use crate::error::{Fault, Result};
+use crate::trackers::HelmStorage;
 
 /// A release that Helm installed under a component's release name.
 #[derive(Clone, Debug)]
 pub(crate) struct HelmRelease {
     /// `namespace/name`.
     pub(crate) key: String,
+    /// The namespace of its Secrets.
+    pub(crate) stored_in: String,
     pub(crate) revision: u32,
     pub(crate) entries: Entries,
     /// Its hooks, whose objects Helm leaves behind and does not mark as the release's.
@@ -42,7 +45,12 @@ pub(super) async fn releases(
     let mut reads = Vec::new();
     for component in release.engine.spec.enabled_components() {
         if adopt && records.facts(&component.name).is_none() {
-            reads.push(read(client, component, &release.owner.namespace, discovery));
+            reads.push(of_component(
+                client,
+                component,
+                &release.owner.namespace,
+                discovery,
+            ));
         }
     }
     Ok(futures::future::try_join_all(reads)
@@ -52,22 +60,39 @@ pub(super) async fn releases(
         .collect())
 }
 
-async fn read(
+async fn of_component(
     client: &Client,
     component: &Component,
     target_namespace: &str,
     discovery: &Discovery,
 ) -> Result<Option<(String, HelmRelease)>> {
-    let (namespace, name) = (
-        component.namespace(target_namespace),
-        component.release_name(),
-    );
+    let namespace = component.namespace(target_namespace);
+    let storage = HelmStorage {
+        name: component.release_name().to_owned(),
+        namespace: namespace.to_owned(),
+        stored_in: namespace.to_owned(),
+    };
+    let helm = read(client, &storage, discovery).await?;
+    Ok(helm.map(|helm| (component.name.clone(), helm)))
+}
+
+/// The release, unless there is none or it was uninstalled.
+pub(super) async fn read(
+    client: &Client,
+    storage: &HelmStorage,
+    discovery: &Discovery,
+) -> Result<Option<HelmRelease>> {
+    let HelmStorage {
+        name,
+        namespace,
+        stored_in,
+    } = storage;
     let (secrets, selector) = (
         Resource::secrets(),
         Selector::Labels(format!("owner=helm,name={name}")),
     );
     let mut revisions = client
-        .list(&secrets, Some(namespace), &selector, Form::Metadata)
+        .list(&secrets, Some(stored_in), &selector, Form::Metadata)
         .await?;
     let number = |live: &Live| {
         live.metadata
@@ -83,6 +108,7 @@ async fn read(
     };
     let mut helm = HelmRelease {
         key: format!("{namespace}/{name}"),
+        stored_in: stored_in.clone(),
         revision: number(latest).unwrap_or(1),
         entries: Entries::new(),
         hooks: Entries::new(),
@@ -94,7 +120,7 @@ async fn read(
             .get(&secrets, &revision.id(&secrets), Form::Whole)
             .await?
         {
-            let place = format!("{namespace}/{}", secret.metadata.name);
+            let place = format!("{stored_in}/{}", secret.metadata.name);
             let [manifests, hooks] =
                 manifests(&secret.body).ok_or(Fault::Damaged(place, "a Helm release"))?;
             helm.hooks.extend(entries_of(&hooks, namespace, discovery));
@@ -110,7 +136,7 @@ async fn read(
             break;
         }
     }
-    Ok(Some((component.name.clone(), helm)))
+    Ok(Some(helm))
 }
 
 /// A revision's manifests and its hooks. Helm stores JSON, gzipped and in base64, which the Secret's

@@ -1,7 +1,7 @@
 //! Collects the objects that the engine is known to have installed.
 //!
 //! They come from its records, from an adopted Helm release, from `legacyResources`, and from a
-//! render that stands in for a lost record. `plan::orphans` looks for orphans among these alone, so
+//! render that stands in for a lost record; `trackers` adds those of Flux and Argo CD. `plan::orphans` looks for orphans among these alone, so
 //! an object is never pruned just for having our label (rule 10 in docs/safety-rules.md).
 
 use std::collections::BTreeMap;
@@ -30,6 +30,8 @@ pub(crate) enum Origin {
     Record,
     /// In the Helm release that its component adopts.
     Helm,
+    /// In the list of a Kustomization, HelmRelease or Application that its component takes from.
+    Tracker,
     /// In its component's `legacyResources`.
     Legacy,
     /// The release renders it, and stands in for a lost record.

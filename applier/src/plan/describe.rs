@@ -9,6 +9,7 @@ mod fingerprint;
 mod notes;
 mod restarts;
 pub(crate) mod review;
+mod trackers;
 mod versions;
 
 use std::cell::LazyCell;
@@ -57,9 +58,11 @@ pub(crate) fn plan(inputs: Inputs, schedule: &Schedule, redactor: &Redactor, now
             changes.push(of_orphan(inputs, id, orphan));
         }
     }
+    trackers::add_relabels(inputs, schedule, &mut changes);
     changes::sort(&mut changes);
     let mut notes = notes::notes(inputs, schedule);
     notes.extend(restarts::note(inputs, schedule));
+    notes.extend(trackers::notes(inputs, schedule));
     Plan {
         engine: inputs.release.owner.name.clone(),
         revision: inputs.release.revision.clone(),

@@ -11,6 +11,7 @@ use secateur_inventory::keeps::{self, Keep};
 use secateur_inventory::{Metadata, OWNER_ID_LABEL, ObjectId, kinds};
 
 use super::reasons::{Gone, OrphanCause};
+use super::trackers::{self, Standing};
 use super::{Hold, Inputs};
 use crate::observe::{Found, Origin, Tracked};
 
@@ -51,6 +52,7 @@ impl Orphan {
         ) {
             (Origin::Legacy, _) => OrphanCause::Legacy,
             (Origin::Helm, _) => OrphanCause::LeftByHelm,
+            (Origin::Tracker, _) => OrphanCause::LeftByTracker,
             (Origin::StandIn, _) => OrphanCause::StandIn,
             _ if release.is_removal => OrphanCause::EngineDeleted,
             (_, None) => OrphanCause::ComponentRemoved,
@@ -161,6 +163,15 @@ fn judge(
     wanted: &BTreeMap<&str, &ObjectId>,
     inputs: Inputs,
 ) -> Fate {
+    let claimed;
+    let live = match trackers::standing(inputs, id, live, tracked) {
+        Standing::Unlisted => live,
+        Standing::Theirs(keep) | Standing::Spared(keep) => return Fate::Keep(keep),
+        Standing::Dropped => {
+            claimed = trackers::as_claimed(live, &inputs.release.owner);
+            &claimed
+        }
+    };
     let helm_release = inputs.helm_release(&tracked.component);
     let occasion = inputs.release.occasion(&tracked.component);
     let keep = keep_if_same_object(live, wanted)

@@ -25,10 +25,12 @@ pub(crate) enum StepReason {
     ExpiredJob(Option<bool>),
     /// The object loses its ownerReference to the MultiClusterEngine, so as to outlive that.
     Untied,
+    /// The object loses the marks by which Flux or Argo CD would delete it.
+    Unmarked,
     /// It is marked to be created once and then left to whoever edits it.
     CreateOnly,
     CrdInRollback,
-    /// The field manager that wrote it before secateur did.
+    /// The field manager or the tracker that wrote it before secateur did.
     TakenOverFrom(String),
     ManifestChanged,
     /// The manifest is unchanged, but someone changed the live object.
@@ -61,6 +63,7 @@ impl fmt::Display for StepReason {
             Self::ExpiredJob(Some(false)) => "failed, and removed by its TTL",
             Self::ExpiredJob(None) => "ended unseen, and removed by its TTL",
             Self::Untied => "freed from the MultiClusterEngine",
+            Self::Unmarked => "loses the marks of Flux or Argo CD",
             Self::CreateOnly => "created once, then left alone",
             Self::CrdInRollback => "a rollback leaves CRDs as they are",
             Self::TakenOverFrom(manager) => return write!(f, "taken over from {manager}"),
@@ -104,6 +107,7 @@ pub(crate) enum OrphanCause {
     StandIn,
     Legacy,
     LeftByHelm,
+    LeftByTracker,
 }
 
 impl fmt::Display for OrphanCause {
@@ -116,6 +120,7 @@ impl fmt::Display for OrphanCause {
             Self::StandIn => "the engine is deleted, and this stands in for its lost record",
             Self::Legacy => "listed in legacyResources",
             Self::LeftByHelm => "in the Helm release, and no longer rendered",
+            Self::LeftByTracker => "deployed by Flux or Argo CD, and no longer rendered",
         })
     }
 }

@@ -100,7 +100,7 @@ impl Planned {
     }
 
     /// Whether the plan relies on the list of served kinds being current: it takes a recorded
-    /// object's kind to be missing, or it has asked what a delete would take along.
+    /// object's or a tracker's kind to be missing, or it has asked what a delete would take along.
     pub(super) fn trusts_discovery(&self) -> bool {
         let is_missing = |id| {
             matches!(
@@ -111,5 +111,6 @@ impl Planned {
         let mut tracked = self.observed.tracked.iter();
         tracked.any(|(id, tracked)| tracked.origin == Origin::Record && is_missing(id))
             || !self.observed.answers.contents.is_empty()
+            || self.observed.trackers.trusts_discovery
     }
 }

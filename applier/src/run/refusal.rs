@@ -6,7 +6,7 @@
 use secateur_release::Release;
 
 use crate::error::{Fault, Result};
-use crate::observe::Snapshots;
+use crate::observe::{Snapshots, Trackers};
 use crate::plan::{Hold, Schedule};
 use crate::{Action, Options, Plan};
 
@@ -48,6 +48,14 @@ pub(super) fn of_conflicts(plan: &Plan, adopts: bool) -> Result<()> {
         "nothing was written; pass --adopt, or set spec.adopt, to take them over"
     };
     Err(Fault::Conflicts { objects, advice }.into())
+}
+
+/// Fails while Flux or Argo CD would write or delete what the run adopts.
+pub(super) fn of_active_trackers(trackers: &Trackers) -> Result<()> {
+    if trackers.obstacles.is_empty() {
+        return Ok(());
+    }
+    Err(Fault::ActiveTrackers(trackers.obstacles.clone()).into())
 }
 
 /// Fails if a replace is held. A held orphan can wait while the release goes ahead, but a replace

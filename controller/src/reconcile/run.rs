@@ -295,7 +295,10 @@ impl<'a> Run<'a> {
             (self.cache.seen.applied, self.cache.attempts) = Default::default();
             return Ok(Ended::SuspendedInSource);
         }
-        let applied = Applied::of(release, self.due.request.generation);
+        // A digest reads every file of a chart, so each is taken once for all that need it.
+        let packages = release.packages.iter();
+        let digests = Vec::from_iter(packages.map(|(name, package)| package.digest(name, "")));
+        let applied = Applied::of(release, &digests, self.due.request.generation);
         let is_new = self.cache.seen.applied.as_ref() != Some(&applied);
         if !is_new && !self.due.must_apply {
             return Ok(Ended::Unchanged);
@@ -336,7 +339,9 @@ impl<'a> Run<'a> {
             self.cache.resource.add_finalizer(engines).await?;
         }
         self.is_partial = !release.deferred.is_empty();
-        let outcome = self.apply_or_roll_back(engine, access, release).await?;
+        let outcome = self
+            .apply_or_roll_back(engine, access, release, &digests)
+            .await?;
         if is_new && (was_executed(outcome) || outcome.wrote) {
             self.spread(&applied);
             self.cache.seen.applied = Some(applied);
@@ -371,9 +376,8 @@ impl<'a> Run<'a> {
 }
 
 impl Applied {
-    fn of(release: &Release, generation: Option<i64>) -> Self {
-        let packages = release.packages.iter();
-        let digests = packages.map(|(name, package)| package.digest(name, "").to_vec());
+    fn of(release: &Release, digests: &[[u8; 32]], generation: Option<i64>) -> Self {
+        let digests = digests.iter().map(|digest| digest.to_vec());
         let spec = json!(release.engine.spec).to_string().into_bytes();
         Self {
             generation,

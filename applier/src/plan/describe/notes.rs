@@ -63,7 +63,8 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
         ));
     }
     for helm in observed.stored.helm.values() {
-        let (namespace, name) = helm.key.split_once('/').unwrap_or_default();
+        let (_, name) = helm.key.split_once('/').unwrap_or_default();
+        let namespace = &helm.stored_in;
         notes.push(format!(
             "This takes over the Helm release {name}. Do not uninstall it, which would delete its \
              objects. Afterwards, retire its record: \

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::keeps::Keep;
-use secateur_inventory::{ObjectId, kinds};
+use secateur_inventory::{HASH_ANNOTATION, ObjectId, kinds};
 
 use super::{Hold, Orphans, by_owner};
 use crate::observe::{Contents, Question};
@@ -80,9 +80,13 @@ pub(super) fn hold_if_protected(
             ));
         }
     }
-    let obstacle = contents?
-        .obstacle
-        .clone()
+    // A Namespace that we never applied is a former deployer's leftover, and may be all that keeps
+    // the rest of that deployer's work alive.
+    let live = inputs.observed.live(id);
+    let is_leftover = live.is_some_and(|it| it.metadata.annotation(HASH_ANNOTATION).is_none());
+    let tracker = contents?.tracker.as_ref().filter(|_| is_leftover);
+    let tracker = tracker.map(|it| format!("contains {it}, which could take its objects along"));
+    let obstacle = (contents?.obstacle.clone().or(tracker))
         .map(Protection::Contents)
         .map(Hold::Protected);
     obstacle.or(contents?.unreachable_group.clone().map(Hold::PartlyUnknown))

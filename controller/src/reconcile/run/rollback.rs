@@ -24,13 +24,11 @@ pub(super) struct RolledBack {
     rejected: String,
 }
 
-/// What the Engine on the cluster asks for, given the release that was loaded for it.
-fn wanted(engine: &Engine, release: &Release) -> Rejected {
+/// What the Engine on the cluster asks for, given the release that was loaded for it and the digests
+/// of its packages.
+fn wanted(engine: &Engine, release: &Release, digests: &[[u8; 32]]) -> Rejected {
     let mut wanted = Rejected::new(&release.revision, Some(&engine.spec));
-    let packages = release.packages.iter();
-    wanted.inputs = Some(hex(
-        &sha256(packages.map(|(name, it)| it.digest(name, "")))[..16]
-    ));
+    wanted.inputs = Some(hex(&sha256(digests)[..16]));
     wanted
 }
 
@@ -41,8 +39,9 @@ impl Run<'_> {
         engine: &Engine,
         access: &Access,
         release: &Release,
+        digests: &[[u8; 32]],
     ) -> Result<&Outcome> {
-        let (cluster, wanted) = (&access.cluster, wanted(engine, release));
+        let (cluster, wanted) = (&access.cluster, wanted(engine, release, digests));
         let mut rollback = None;
         if let Some(number) = self.cache.attempts.doomed.take() {
             match secateur_applier::rollback(
