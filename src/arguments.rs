@@ -23,7 +23,7 @@ use crate::terminal::shell_word;
 
 #[derive(Args, Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct EngineArgs {
-    /// A file, the name of an Engine on the cluster, cluster:mce/NAME or cluster:mch/NAMESPACE/NAME
+    /// A file, the name of an Engine on the cluster, flux:PATH, argo:PATH, cluster:mce/NAME or cluster:mch/NAMESPACE/NAME
     #[arg(value_name = "ENGINE", value_hint = ValueHint::FilePath)]
     pub(crate) file: PathBuf,
     #[command(flatten)]

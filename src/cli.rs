@@ -13,8 +13,8 @@ use secateur_crds::{ENGINE_CRD, RECORD_CRD};
 
 use crate::arguments::InspectArgs;
 use crate::commands::{
-    apply, approve, bridge, build, controller, delete, hand_back, history, init, orphans, plan,
-    rehearse, rollback, sandbox, status, steer, sweep, test, why,
+    apply, approve, bridge, build, controller, delete, hand_back, history, import, init, orphans,
+    plan, rehearse, rollback, sandbox, status, steer, sweep, test, why,
 };
 use crate::error::{Error, Result};
 use crate::mirrors;
@@ -80,6 +80,8 @@ pub(crate) enum Command {
     Template(template::Args),
     /// Write an Engine for a folder of charts
     Init(init::Args),
+    /// Print the Engine that a Flux or Argo CD repository stands for
+    Import(import::Args),
     /// Keep a cluster at what its Engines say
     Controller(controller::Args),
     /// Run a throwaway API server
@@ -147,6 +149,7 @@ impl Command {
             Self::Bridge(args) => interruptible(bridge::run(args))?,
             Self::Build(args) => interruptible(build::run(args))?,
             Self::Init(args) => interruptible(init::run(args))?,
+            Self::Import(args) => interruptible(import::run(args))?,
             Self::Template(args) => template::run(args).map_err(Error::Template)?,
             Self::Crds => {
                 terminal::print_bytes(format!("{ENGINE_CRD}---\n{RECORD_CRD}").as_bytes())?

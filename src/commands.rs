@@ -12,6 +12,7 @@ pub(crate) mod delete;
 mod execution;
 pub(crate) mod hand_back;
 pub(crate) mod history;
+pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod orphans;
 pub(crate) mod plan;

@@ -1,11 +1,15 @@
-//! Parts of an Engine as a person would write them, for `init` and `bridge`.
+//! Parts of an Engine as a person would write them, for `init`, `bridge` and `import`.
 //!
 //! Users keep and edit this output, so it is laid out here and not by a serializer: each legacy
 //! resource takes one line, and only what needs quotes gets them.
 
+mod imported;
+
 use secateur_crds::{ChartRef, Component, Engine, LegacyResource};
 use secateur_renderer::yaml;
 use serde_json::Value;
+
+pub(crate) use imported::imported;
 
 /// Only what `init` sets: names and paths.
 pub(crate) fn engine(engine: &Engine) -> String {
@@ -60,7 +64,7 @@ fn legacy_resource(resource: &LegacyResource) -> String {
 fn scalar(text: &str) -> String {
     let is_simple = text
         .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-./".contains(c));
+        .all(|c| c.is_ascii_alphanumeric() || "-./_".contains(c));
     let reads_back = || yaml::documents("", text.as_bytes()).is_ok_and(|read| read == [text]);
     if is_simple && reads_back() {
         text.to_owned()

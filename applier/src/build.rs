@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use secateur_cluster::{Finder, Redactor};
-use secateur_inventory::{kinds, sha256};
+use secateur_inventory::{keeps, kinds, sha256};
 use secateur_release::{Desired, Memo, Release, Seed, Setting, render};
 use secateur_renderer::Manifest;
 use serde_json::Value;
@@ -90,6 +90,14 @@ fn unmarked(release: &Release, desired: &Desired) -> Vec<Manifest> {
                     .into_iter()
                     .for_each(|(key, _)| _ = labels.remove(key));
                 metadata.extend((!labels.is_empty()).then(|| ("labels".to_owned(), labels.into())));
+            }
+            if let Some(metadata) = body["metadata"].as_object_mut()
+                && let Some(Value::Object(marks)) = metadata.get_mut("annotations")
+                && !component.settings.prune()
+                && marks.remove(keeps::NO_PRUNE.0).is_some()
+                && marks.is_empty()
+            {
+                metadata.remove("annotations");
             }
             let source = format!("{}: {}", object.component, object.source);
             manifests.push(Manifest {

@@ -10,6 +10,7 @@ pub(crate) mod health;
 pub(crate) mod notify;
 pub(crate) mod patch;
 pub(crate) mod promotion;
+pub(crate) mod shaping;
 pub(crate) mod source;
 pub(crate) mod status;
 pub(crate) mod values;
@@ -25,8 +26,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, DURATION, LABEL_KEY, any_object};
 use crate::{
-    Component, Decryption, Dependency, EngineStatus, FailureAction, OnFailure, Receiver, Source,
-    SubstituteFrom, Values, ValuesFrom, duration,
+    Component, Decryption, Dependency, EngineStatus, FailureAction, OnFailure, PatchTarget,
+    Receiver, Source, SubstituteFrom, UnsetVariables, Values, ValuesFrom, duration,
 };
 
 /// The label that names an object's engine, unless `ownerLabel` gives another.
@@ -92,8 +93,9 @@ pub struct EngineSpec {
     /// Where paths point. Without it they are relative to the Engine's own file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// The path of an Engine, MultiClusterEngine or MultiClusterHub in the source, or `cluster:mce/NAME`
-    /// or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
+    /// The path of an Engine, MultiClusterEngine or MultiClusterHub in the source; `flux:PATH` or
+    /// `argo:PATH` for what those tools deploy from it; or `cluster:mce/NAME` or
+    /// `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include: Option<String>,
     /// `Apply` installs the release. `Sweep` only deletes what earlier releases left behind, on
@@ -165,6 +167,13 @@ pub struct EngineSpec {
     /// `substituteFrom`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub substitute: BTreeMap<String, String>,
+    /// What a variable with no value and no default is: an `Error`, or `Empty` with a note, as under
+    /// Flux. Default: `Error`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unset_variables: Option<UnsetVariables>,
+    /// Objects to leave out of every component that is not a chart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omit: Vec<PatchTarget>,
     /// The parts of the platform, one chart each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]

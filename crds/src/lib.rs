@@ -18,12 +18,13 @@ pub use engine::health::{HealthCheck, HealthTest};
 pub use engine::notify::{Notification, Occasion, Receiver, ReceiverStatus, Service};
 pub use engine::patch::{Patch, PatchTarget};
 pub use engine::promotion::{Dependency, RevisionStatus};
+pub use engine::shaping::{CommonMetadata, FileSelection};
 pub use engine::source::{
     ChartRef, GitSource, LayerSelector, OciSource, RepositoryChart, SecretRef, Source, Verify,
 };
 pub use engine::status::{ComponentState, ComponentStatus, EngineStatus, PendingPrune};
 pub use engine::values::{Values, ValuesFrom, ValuesKind};
-pub use engine::variables::SubstituteFrom;
+pub use engine::variables::{SubstituteFrom, UnsetVariables};
 pub use engine::{
     Engine, EngineSpec, HistoryLimit, KubeConfig, KubeConfigSecret, Mode, Prune, PruneMode,
 };

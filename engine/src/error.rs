@@ -34,6 +34,9 @@ pub enum Error {
     /// Names the component in which another error occurred.
     #[error("component `{name}`: {cause}")]
     Component { name: String, cause: Box<Error> },
+    /// Found while a repository of Flux or Argo CD was read, before the component's turn came.
+    #[error(transparent)]
+    Earlier(std::sync::Arc<Error>),
     /// The thread that was loading panicked, or its runtime is shutting down.
     #[error("loading stopped unexpectedly: {0}")]
     Interrupted(#[from] tokio::task::JoinError),
@@ -54,6 +57,7 @@ impl Error {
             Self::Source(error) => error.class(),
             Self::Cluster { .. } | Self::Unsettled(_) => Class::Unavailable,
             Self::Component { cause, .. } => cause.class(),
+            Self::Earlier(cause) => cause.class(),
             Self::Interrupted(_) => Class::Internal,
         }
     }

@@ -2,11 +2,14 @@
 //!
 //! Each becomes an Engine, so nothing after the loader needs to know which it was. `engine` reads
 //! our own format, `mce` translates an operator's resource, and `overlay` lays one spec over
-//! another. A new format gets a module here and a variant of [`Definition`].
+//! another. A new kind of document gets a module here and a variant of [`Definition`]. A format that
+//! is a whole repository, such as `flux`, gets a variant of [`translation::Format`].
 
 mod engine;
+mod flux;
 pub(crate) mod mce;
 pub(crate) mod overlay;
+pub(crate) mod translation;
 
 use secateur_crds::Engine;
 use serde_json::Value;

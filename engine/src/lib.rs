@@ -1,4 +1,5 @@
-//! From an `Engine` or `MultiClusterEngine` to components with their charts and final values.
+//! From an `Engine`, a `MultiClusterEngine`, or a Flux or Argo CD repository, to components with
+//! their charts and final values.
 //!
 //! Build a [`Request`], and give it to a [`Loader`] inside a tokio runtime. The result, a
 //! [`Resolved`], is what the applier renders and plans from. Nothing here renders a chart or writes
@@ -15,11 +16,15 @@ mod cluster;
 mod document;
 mod error;
 mod formats;
+mod glob;
 mod load;
 mod notes;
+mod parallel;
 mod precondition;
 mod reader;
 mod resolved;
+mod selection;
+mod supplied;
 mod validate;
 
 pub use cluster::{Cluster, ClusterError, ClusterRead, ObjectRef};
@@ -27,8 +32,8 @@ pub use error::Error;
 pub use formats::mce::site::Operator;
 pub use formats::mce::upgrade_values;
 pub use load::{
-    Compared, Comparison, Edition, History, Lineage, Loader, PastRelease, Request,
-    build_kustomization, with_chart_version,
+    Compared, Comparison, Edition, History, Imported, Lineage, Loader, PastRelease, READ_FROM,
+    Request, build_kustomization, with_chart_version,
 };
 pub use precondition::Precondition;
 pub use resolved::Resolved;

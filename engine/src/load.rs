@@ -13,7 +13,9 @@ mod charts;
 mod comparison;
 mod context;
 mod decryption;
+mod folders;
 mod history;
+mod import;
 mod include;
 mod inputs;
 mod kustomize;
@@ -24,6 +26,7 @@ mod outline;
 mod packages;
 mod request;
 mod sources;
+mod translating;
 mod values;
 mod variables;
 mod versions;
@@ -45,9 +48,12 @@ use answers::FixedAnswers;
 pub use comparison::{Compared, Comparison};
 use context::{Draft, LoadContext};
 pub use history::{History, PastRelease};
+pub use import::Imported;
+use inputs::Inputs;
 pub use kustomize::build_kustomization;
 pub use lineage::{Edition, Lineage};
 pub use request::Request;
+pub use translating::READ_FROM;
 pub use versions::with_chart_version;
 
 /// The revision of files that were read from a folder rather than from a commit.
@@ -202,10 +208,9 @@ pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved
     let (mut packages, mut failed) = (BTreeMap::new(), Vec::new());
     let (loaded, refusal) = {
         let inputs = context.inputs(&draft);
-        (
-            packages::each(&inputs, &draft, keep_going)?,
-            inputs.keyring.refusal(),
-        )
+        let loaded = packages::each(&inputs, &draft, keep_going)?;
+        note_unread_values(&inputs, &draft.engine);
+        (loaded, inputs.keyring.refusal())
     };
     for (name, package) in loaded {
         match package.map_err(|error| error.in_component(&name)) {
@@ -220,7 +225,6 @@ pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved
         }
     }
     let commit = draft.tree.as_ref().and_then(Tree::commit);
-    note_unread_values(context, &draft.engine);
     let mut resolved = Resolved {
         revision: commit.unwrap_or(LOCAL).to_owned(),
         notes: context.notes.take(),
@@ -236,19 +240,20 @@ pub(crate) fn finish(context: &LoadContext, mut draft: Draft) -> Result<Resolved
     Ok(resolved)
 }
 
-fn note_unread_values(context: &LoadContext, engine: &Engine) {
+fn note_unread_values(inputs: &Inputs<'_>, engine: &Engine) {
     let own = engine
         .spec
         .enabled_components()
         .flat_map(|c| &c.values_from);
     let sources = engine.spec.values_from.iter().chain(own);
     let mut unread: Vec<String> = sources
+        .filter(|it| !inputs.is_supplied(it.kind, it.namespace.as_deref(), &it.name))
         .map(|source| format!("{} {}", source.kind.as_str(), source.name))
         .collect();
     unread.sort_unstable();
     unread.dedup();
-    if context.reader.is_none() && !unread.is_empty() {
-        context.notes.add(format!(
+    if inputs.reader.is_none() && !unread.is_empty() {
+        inputs.notes.add(format!(
             "valuesFrom needs the cluster, so these were left out: {}.",
             unread.join(", ")
         ));

@@ -56,24 +56,37 @@ impl ClusterReader {
                 kind.as_str()
             )));
         }
-        let (encoded, plain) = match kind {
-            ValuesKind::ConfigMap => ("binaryData", "data"),
-            ValuesKind::Secret => ("data", "stringData"),
-        };
         let object = self.get(&ObjectRef::new("v1", kind.as_str(), namespace, name))?;
-        let Some(object) = object else {
-            return Ok(None);
-        };
-        let mut data = Data::new();
-        for (key, text) in strings(&object[encoded]) {
-            let bytes = BASE64_STANDARD.decode(text).map_err(|_| {
-                Error::Invalid(format!("key `{key}` of {namespace}/{name} is not base64"))
-            })?;
-            data.insert(key.to_owned(), bytes);
-        }
-        data.extend(strings(&object[plain]).map(|(key, text)| (key.to_owned(), text.into())));
-        Ok(Some(data))
+        (object.map(|it| decode(kind, namespace, name, &it))).transpose()
     }
+}
+
+/// The keys of a ConfigMap or Secret. What stands for an encrypted value stays as it is.
+pub(crate) fn decode(
+    kind: ValuesKind,
+    namespace: &str,
+    name: &str,
+    object: &Value,
+) -> Result<Data, Error> {
+    let (encoded, plain) = match kind {
+        ValuesKind::ConfigMap => ("binaryData", "data"),
+        ValuesKind::Secret => ("data", "stringData"),
+    };
+    let mut data = Data::new();
+    for (key, text) in strings(&object[encoded]) {
+        let bytes = if secateur_secrets::is_placeholder(text.as_bytes()) {
+            text.into()
+        } else {
+            // Kustomize breaks a long value into lines.
+            let text = text.replace(['\n', '\r'], "");
+            BASE64_STANDARD.decode(text).map_err(|_| {
+                Error::Invalid(format!("key `{key}` of {namespace}/{name} is not base64"))
+            })?
+        };
+        data.insert(key.to_owned(), bytes);
+    }
+    data.extend(strings(&object[plain]).map(|(key, text)| (key.to_owned(), text.into())));
+    Ok(data)
 }
 
 /// A repository with the credentials of its Secret. With no cluster, the user's own are tried.

@@ -8,6 +8,7 @@ mod field_error;
 mod health;
 pub(crate) mod names;
 mod relations;
+mod shaping;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -59,13 +60,8 @@ pub(crate) fn part(spec: &EngineSpec) -> Result<(), FieldError> {
     controller_fields::part(spec)?;
     values_from("spec", &spec.values_from)?;
     variables::check("spec", &spec.substitute, &spec.substitute_from)?;
-    if let Some(decryption) = &spec.decryption {
-        names::of_input(
-            "spec.decryption.secretRef.name",
-            "Secret",
-            &decryption.secret_ref.name,
-        )?;
-    }
+    shaping::decryption("spec", spec.decryption.as_ref())?;
+    shaping::omit("spec", &spec.omit)?;
     let mut seen = BTreeSet::new();
     for (at, component) in components(spec) {
         fields(&at, component)?;
@@ -201,6 +197,7 @@ fn fields(at: &str, component: &Component) -> Result<(), FieldError> {
         health::check(&format!("{at}.healthChecks.{index}"), name, check)?;
     }
     variables::check(at, &component.substitute, &component.substitute_from)?;
+    shaping::check(at, component)?;
     values_from(at, &component.values_from)
 }
 

@@ -11,6 +11,9 @@ use crate::{Metadata, Owner, Ownership};
 
 /// The annotation of an object that is created once and then belongs to whoever edits it.
 pub const CREATE_ONLY: &str = "installer.multicluster.openshift.io/is-editable";
+/// The annotation that the objects of a component with `prune: false` get. It is on the objects, so
+/// that it still holds when the component is gone from the Engine.
+pub const NO_PRUNE: (&str, &str) = ("secateur.dev/prune", "disabled");
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// Why an object is no longer wanted. Argo CD's `Delete` marks count only in a removal.
@@ -93,7 +96,8 @@ fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
 /// Keeps an object that has the keep mark of Helm, Flux, Argo CD, kapp or the hub, or is create-only. A mark
 /// counts whether the chart or a person put it there.
 pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
-    const MARKS: [(&str, &str); 5] = [
+    const MARKS: [(&str, &str); 6] = [
+        NO_PRUNE,
         ("helm.sh/resource-policy", "keep"),
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
         (ARGO_OPTIONS, "Prune=false"),

@@ -6,13 +6,15 @@
 //! follows every rename, and `vars` fills in variables. Objects are trees of `node`s, which keep
 //! each scalar as it was written.
 //!
-//! [`patches::apply`] is for a component's own `patches`, after any kind of render.
+//! [`patches::apply`] is for a component's own `patches`, after any kind of render, and
+//! [`post_render`] for its `kustomize`, `omit` and `commonMetadata`.
 //!
 //! Nothing here talks to a cluster or runs a program.
 
 mod budget;
 mod build;
 mod config;
+mod editing;
 mod error;
 mod field_spec;
 mod fields;
@@ -25,6 +27,7 @@ mod operations;
 mod order;
 pub mod patches;
 mod path;
+mod post_render;
 mod references;
 mod remote;
 mod resource;
@@ -36,6 +39,8 @@ mod transform;
 mod vars;
 
 pub use build::{Built, Document, FILE_NAMES, Options, build};
+pub use editing::{as_yaml, lay_over};
 pub use error::{Cause, Error};
 pub use host::{Entry, Host};
+pub use post_render::post_render;
 pub use remote::RemoteBase;

@@ -48,6 +48,23 @@ enum Problem {
     Limit(#[from] Exceeded),
 }
 
+/// The objects that any of some targets picks, as in `omit`.
+pub struct Selection(Vec<Target>);
+
+impl Selection {
+    /// Fails if a pattern or a selector cannot be read.
+    pub fn new(targets: &[PatchTarget]) -> Result<Self, crate::Error> {
+        let compile = |it| Target::new(it).map_err(|why| format!("an entry {why}").into());
+        let targets = targets.iter().map(compile);
+        targets.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// An object without a namespace counts as being in `default_namespace`.
+    pub fn has(&self, object: &Value, default_namespace: &str) -> bool {
+        (self.0.iter()).any(|it| it.matches(object, default_namespace))
+    }
+}
+
 /// One YAML document of a patch.
 enum Change {
     Operations(Vec<PatchOperation>),

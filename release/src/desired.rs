@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::Discovery;
 use secateur_crds::Component;
-use secateur_inventory::{Entries, Facts, ObjectId, Seal, kinds};
+use secateur_inventory::{Entries, Facts, ObjectId, Seal, keeps, kinds};
 use secateur_renderer::{ApiQuestions, Manifest};
 
 pub use facts::{History, Past};
@@ -267,6 +267,11 @@ impl Desired {
             if let Some(skipped) = skip::as_asked(&object) {
                 self.skipped.push(skipped);
                 continue;
+            }
+            if !component.settings.prune() && object.hook.is_none() {
+                object.body["metadata"]["annotations"][keeps::NO_PRUNE.0] =
+                    keeps::NO_PRUNE.1.into();
+                object.hash = hash(&object.body, &[]);
             }
             object.unknown = unknown.remove(&index).unwrap_or_default();
             if !object.is_blocked {

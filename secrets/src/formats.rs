@@ -112,7 +112,7 @@ fn is_binary(name: &str, document: &Node) -> bool {
 
 impl Format {
     /// Only a line that is not indented counts, since a manifest may carry an encrypted file.
-    fn of(text: &str) -> Option<Self> {
+    pub(crate) fn of(text: &str) -> Option<Self> {
         let has_line = |start: &str| text.lines().any(|line| line.starts_with(start));
         if !text.contains(MARK) {
             None

@@ -30,6 +30,18 @@ pub struct Plain {
     pub secrets: Vec<String>,
 }
 
+/// Whether [`decrypt`] may have anything to do. It only looks at the text, and parses nothing.
+pub fn looks_encrypted(bytes: &[u8]) -> bool {
+    let text = str::from_utf8(bytes).unwrap_or_default();
+    formats::Format::of(text.trim_start_matches('\u{feff}')).is_some()
+}
+
+/// Whether this is what [`disguise`] puts in place of a text.
+pub fn is_placeholder(text: &[u8]) -> bool {
+    let tag = text.strip_prefix(b"encrypted");
+    tag.is_some_and(|it| it.len() == 15 && it.iter().all(u8::is_ascii_hexdigit))
+}
+
 /// `None` if the file is not encrypted. `name` is for errors, and its extension tells a binary file
 /// from JSON.
 pub fn decrypt(name: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Plain>, Error> {

@@ -72,6 +72,12 @@ impl Tree {
         self.cursor.label(path)
     }
 
+    /// The current folder, with no `..` or link in it. On disk it starts with `/`, and otherwise it is
+    /// the path from the top.
+    pub fn real_path(&self) -> String {
+        self.cursor.real_path()
+    }
+
     /// Tells an absent path from one that cannot be read, which is an error. To confuse the two
     /// would prune what the path holds.
     pub fn kind(&self, path: &str) -> Result<Kind, Error> {

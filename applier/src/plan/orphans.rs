@@ -166,9 +166,16 @@ fn judge(
     let keep = keep_if_same_object(live, wanted)
         .or_else(|| keeps::keep(live, &inputs.release.owner, helm_release, occasion))
         .or_else(|| keep_if_never_applied(live, tracked))
+        .or_else(|| keep_if_prune_is_off(tracked, inputs))
         .or_else(|| keep_if_skipped(id, inputs))
         .or_else(|| keep_if_immortal(id));
     keep.map_or(Fate::Prune, Fate::Keep)
+}
+
+/// An object that is dropped by the release that turns `prune` off has no mark yet.
+fn keep_if_prune_is_off(tracked: &Tracked, inputs: Inputs) -> Option<Keep> {
+    let component = inputs.release.engine.spec.component(&tracked.component)?;
+    (!component.prune()).then(|| Keep::Released("its component has prune: false".to_owned()))
 }
 
 /// With no record, only the owner-id shows that secateur wrote it. The operator sets the label too.

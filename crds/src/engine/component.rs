@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, JSON_POINTER, any_object, any_value};
-use crate::{ChartRef, HealthCheck, Patch, Source, SubstituteFrom, Values, ValuesFrom};
+use crate::{
+    ChartRef, CommonMetadata, Decryption, FileSelection, HealthCheck, Patch, PatchTarget, Source,
+    SubstituteFrom, Values, ValuesFrom,
+};
 
 /// One chart of the platform, with a record of its own.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -79,6 +82,31 @@ pub struct Component {
     /// Fields that are left to whoever else sets them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignore_fields: Vec<FieldRule>,
+    /// Fields of a kustomization, such as `namespace`, `images`, `components` and `patches`. They are
+    /// laid over the folder's own, or over one that lists the folder's files. For a chart they
+    /// change what it renders.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "any_object")]
+    pub kustomize: Option<Values>,
+    /// Which files to take, of a folder that is no chart and has no kustomization.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<FileSelection>,
+    /// Rendered objects to leave out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omit: Vec<PatchTarget>,
+    /// Labels and annotations for each of its objects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub common_metadata: Option<CommonMetadata>,
+    /// With `false`, an object that it drops stays on the cluster and leaves the record, as all do
+    /// when the component is removed. Default: `true`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prune: Option<bool>,
+    /// Leaves out the `crds` folders of its chart. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_crds: Option<bool>,
+    /// The keys for its encrypted files. Default: the Engine's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decryption: Option<Decryption>,
     /// Changes to the rendered objects, applied in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Patch>,
@@ -94,6 +122,9 @@ pub struct Component {
     /// Variables for `${NAME}` in its manifests, unless it is a chart. They win over all others.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub substitute: BTreeMap<String, String>,
+    /// Replaces `${NAME}` in its inline `values` too. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub substitute_values: Option<bool>,
     /// Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_namespace: Option<bool>,
@@ -123,6 +154,11 @@ impl Component {
     /// Whether it is paused. By default it is not.
     pub fn suspend(&self) -> bool {
         self.suspend.unwrap_or(false)
+    }
+
+    /// Whether what it drops is deleted. By default it is.
+    pub fn prune(&self) -> bool {
+        self.prune.unwrap_or(true)
     }
 
     /// Whether its test hooks are part of each release. By default they are not.

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ValuesKind;
+use crate::schema::DNS_LABEL;
 
-/// A ConfigMap or Secret in `targetNamespace`, each of whose keys is a variable.
+/// A ConfigMap or Secret, each of whose keys is a variable.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
@@ -15,6 +16,11 @@ pub struct SubstituteFrom {
     pub kind: ValuesKind,
     /// Its name.
     pub name: String,
+    /// Its namespace. With this, an object that a component's folder renders is read from there, and
+    /// any other from the cluster. Default: `targetNamespace` on the cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(DNS_LABEL), length(max = 63))]
+    pub namespace: Option<String>,
     /// Whether it may be absent. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub optional: Option<bool>,
@@ -25,4 +31,11 @@ impl SubstituteFrom {
     pub fn optional(&self) -> bool {
         self.optional.unwrap_or(false)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub enum UnsetVariables {
+    Error,
+    Empty,
 }

@@ -5,8 +5,10 @@
 //! must not gain rights on the cluster by it.
 
 use secateur_crds::{ChartRef, Component, EngineSpec, Prune, Receiver, RepositoryChart};
+use secateur_kustomize::lay_over;
 use secateur_renderer::merge_values;
 
+use super::translation::Format;
 use crate::validate::FieldError;
 
 /// Single fields of `over` win, values merge, lists are joined, and components pair up by name.
@@ -58,6 +60,8 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         decryption: over.decryption.or(base.decryption),
         substitute_from: [base.substitute_from, over.substitute_from].concat(),
         substitute: base.substitute.into_iter().chain(over.substitute).collect(),
+        unset_variables: over.unset_variables.or(base.unset_variables),
+        omit: [base.omit, over.omit].concat(),
         components: base.components,
     }
 }
@@ -89,6 +93,20 @@ fn component(mut base: Component, over: Component) -> Component {
         previous_names: [base.previous_names, over.previous_names].concat(),
         legacy_resources: [base.legacy_resources, over.legacy_resources].concat(),
         ignore_fields: [base.ignore_fields, over.ignore_fields].concat(),
+        kustomize: match (base.kustomize, over.kustomize) {
+            (Some(mut base), Some(over)) => {
+                lay_over(&mut base, over);
+                Some(base)
+            }
+            (base, over) => over.or(base),
+        },
+        files: over.files.or(base.files),
+        omit: [base.omit, over.omit].concat(),
+        common_metadata: over.common_metadata.or(base.common_metadata),
+        prune: over.prune.or(base.prune),
+        skip_crds: over.skip_crds.or(base.skip_crds),
+        decryption: over.decryption.or(base.decryption),
+        substitute_values: over.substitute_values.or(base.substitute_values),
         patches: [base.patches, over.patches].concat(),
         health_checks: [base.health_checks, over.health_checks].concat(),
         scale: over.scale.or(base.scale),
@@ -192,8 +210,10 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
         }
     }
     for path in paths {
-        if !path.starts_with('/') && !path.starts_with("oci://") {
-            *path = format!("{folder}/{path}");
+        let prefix = Format::of(path).map_or("", |(format, _)| format.prefix());
+        let rest = &path[prefix.len()..];
+        if !rest.starts_with('/') && !rest.starts_with("oci://") {
+            *path = format!("{prefix}{folder}/{rest}");
         }
     }
 }

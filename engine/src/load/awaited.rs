@@ -6,19 +6,29 @@
 use secateur_crds::{Component, ValuesFrom};
 
 use super::context::LoadContext;
-use super::finish;
-use crate::reader::ClusterReader;
+use super::inputs::Inputs;
+use super::{finish, folders};
 use crate::{Error, Resolved};
 
 pub(super) fn resolve(context: &LoadContext) -> Result<Resolved, Error> {
     let mut draft = context.draft()?;
-    let (spec, mut awaited) = (&mut draft.engine.spec, Vec::new());
-    if let Some(reader) = &context.reader {
-        for component in spec.components.iter_mut().filter(|it| it.enabled()) {
-            if let Some(source) = first_missing(reader, &spec.target_namespace, component)? {
+    let mut awaited = Vec::new();
+    if context.reader.is_some() {
+        let (inputs, spec) = (context.inputs(&draft), &draft.engine.spec);
+        (inputs.supplied).get_or_init(|| folders::supplied(&inputs, spec));
+        for component in spec.enabled_components() {
+            // One that is unknown is an error, which waiting would hide.
+            if !component.depends_on.is_empty()
+                && !inputs.translation.unknown.contains_key(&component.name)
+                && let Some(source) = first_missing(&inputs, component)?
+            {
                 awaited.push((component.name.clone(), source));
-                component.externally_managed = Some(true);
             }
+        }
+    }
+    for component in &mut draft.engine.spec.components {
+        if awaited.iter().any(|(name, _)| *name == component.name) {
+            component.externally_managed = Some(true);
         }
     }
     let mut resolved = finish(context, draft)?;
@@ -26,27 +36,21 @@ pub(super) fn resolve(context: &LoadContext) -> Result<Resolved, Error> {
     Ok(resolved)
 }
 
-fn first_missing(
-    reader: &ClusterReader,
-    namespace: &str,
-    component: &Component,
-) -> Result<Option<ValuesFrom>, Error> {
-    let sources = component.values_from.iter();
-    for source in sources.filter(|it| !it.optional() && !component.depends_on.is_empty()) {
-        let data = reader.data(source.kind, namespace, &source.name)?;
+fn first_missing(inputs: &Inputs<'_>, component: &Component) -> Result<Option<ValuesFrom>, Error> {
+    let supplied = inputs.supplied.get();
+    for source in component.values_from.iter().filter(|it| !it.optional()) {
+        let namespace = source.namespace.as_deref();
+        let data = inputs.data(supplied, source.kind, namespace, &source.name)?;
         if !data.is_some_and(|data| data.contains_key(source.values_key())) {
             return Ok(Some(source.clone()));
         }
     }
-    let sources = component.substitute_from.iter();
-    for source in sources.filter(|it| !it.optional() && !component.depends_on.is_empty()) {
-        if reader.data(source.kind, namespace, &source.name)?.is_none() {
+    for source in component.substitute_from.iter().filter(|it| !it.optional()) {
+        let namespace = source.namespace.as_deref();
+        if (inputs.data(supplied, source.kind, namespace, &source.name)?).is_none() {
             return Ok(Some(ValuesFrom {
-                kind: source.kind,
-                name: source.name.clone(),
-                values_key: None,
-                target_path: None,
-                optional: None,
+                namespace: source.namespace.clone(),
+                ..ValuesFrom::new(source.kind, &source.name)
             }));
         }
     }

@@ -3,13 +3,13 @@
 //! A chart in the source may name dependencies that are not in its `charts/` folder. They are
 //! fetched here, at the versions in its lock file if it has one.
 
-use secateur_crds::{ChartRef, SecretRef};
+use secateur_crds::{ChartRef, Component, SecretRef};
 use secateur_renderer::{Chart, Dependency, Files};
 use secateur_source::{Archive, Kind, Remote, Tree, Version};
 
 use super::inputs::Inputs;
+use super::manifests;
 use super::versions::{self, with_version};
-use super::{kustomize, manifests};
 use crate::document::{sops, text};
 use crate::{Error, reader};
 
@@ -17,7 +17,11 @@ const DEPENDENCY_DEPTH: usize = 16;
 /// A few charts that each name the next several times multiply at every level.
 const MOST_DEPENDENCIES: usize = 1000;
 
-pub(crate) fn load(inputs: &Inputs<'_>, chart: &ChartRef) -> Result<Chart, Error> {
+pub(crate) fn load(
+    inputs: &Inputs<'_>,
+    chart: &ChartRef,
+    component: &Component,
+) -> Result<Chart, Error> {
     match chart {
         ChartRef::Location(url) if url.starts_with("oci://") => {
             let fetch = |version: Version<'_>| {
@@ -26,7 +30,13 @@ pub(crate) fn load(inputs: &Inputs<'_>, chart: &ChartRef) -> Result<Chart, Error
             let ask = || Ok(with_version("", fetch)??);
             unpack(&inputs.answers.charts.first(url, ask)?)
         }
-        ChartRef::Location(path) => from_tree(inputs, inputs.tree(path)?, path, 0, &mut 0),
+        ChartRef::Location(path) => {
+            let tree = inputs.tree(path)?;
+            match manifests::folder(inputs, tree, path, component)? {
+                Some(manifests) => Ok(manifests),
+                None => from_tree(inputs, tree, path, 0, &mut 0),
+            }
+        }
         ChartRef::Repository(chart) => from_repository(
             inputs,
             &chart.repository,
@@ -55,9 +65,6 @@ fn from_tree(
         return Err(Error::Invalid(format!(
             "{label} is more than {DEPENDENCY_DEPTH} dependencies deep; does it depend on itself?"
         )));
-    }
-    if depth == 0 && kustomize::is_kustomization(tree, path)? {
-        return kustomize::component(inputs, tree, path);
     }
     let files = tree.files(path)?;
     if !files.contains_key("Chart.yaml") {

@@ -17,6 +17,7 @@ use secateur_source::{Kind, WorkTree};
 use super::context::{LoadContext, RootDocument};
 use super::request::Origin;
 use super::{finish, locate, resolve};
+use crate::formats::translation::Format;
 use crate::{Error, Resolved};
 use side::{EngineLocation, Side};
 
@@ -43,6 +44,10 @@ pub(crate) fn compare(
     from: &str,
 ) -> Result<Comparison, Error> {
     let request = new.request.clone();
+    if request.repository().is_some() || Format::of(from).is_some() {
+        old.request = request.earlier(from);
+        return of_repository(&old, &new);
+    }
     let (Origin::File(file), None, None) = (&request.origin, &request.revision, &request.source)
     else {
         old.request = request.earlier(from);
@@ -204,7 +209,10 @@ fn first_install(
         revision.name
     ));
     context.source_files = files::alone(now, context)?;
-    let new = load(context, now)?;
+    Ok(after_nothing(load(context, now)?, revision))
+}
+
+fn after_nothing(new: Compared, revision: Revision) -> Comparison {
     let mut release = new.release.clone();
     release.engine.spec.components.clear();
     release.packages.clear();
@@ -215,7 +223,23 @@ fn first_install(
         release,
         description,
     };
-    Ok(Comparison { old, new })
+    Comparison { old, new }
+}
+
+/// `flux:PATH` or `argo:PATH`, each side translated from its own files.
+fn of_repository(old: &LoadContext, new: &LoadContext) -> Result<Comparison, Error> {
+    if let (Some((_, path)), Some(name)) = (old.request.repository(), &old.request.revision) {
+        let (tree, path) = old.around(path)?;
+        if tree.kind(&path)? == Kind::Absent {
+            new.notes.add(format!(
+                "{path} does not exist at {name}, so this is shown as a first install. If it was \
+                 moved, what the move drops is not shown."
+            ));
+            let (name, commit) = (name.clone(), tree.commit().unwrap_or_default().to_owned());
+            return Ok(after_nothing(requested(new)?, Revision { name, commit }));
+        }
+    }
+    Ok(with_sameness_noted(as_requested(old, new)?))
 }
 
 /// Today's Engine on two revisions of its source.
@@ -284,15 +308,16 @@ fn refuse_unnamed_clone(now: &Side, commit: &str) -> Result<(), Error> {
 }
 
 fn as_requested(old: &LoadContext, new: &LoadContext) -> Result<Comparison, Error> {
-    let load = |context: &LoadContext| {
-        let release = resolve(context)?;
-        let description = side::describe_request(&context.request, &release);
-        Ok(Compared {
-            release,
-            description,
-        })
-    };
-    side_by_side(|| load(old), || load(new))
+    side_by_side(|| requested(old), || requested(new))
+}
+
+fn requested(context: &LoadContext) -> Result<Compared, Error> {
+    let release = resolve(context)?;
+    let description = side::describe_request(&context.request, &release);
+    Ok(Compared {
+        release,
+        description,
+    })
 }
 
 fn side_by_side(

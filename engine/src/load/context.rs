@@ -11,7 +11,9 @@ use secateur_crds::{Engine, EngineSpec};
 use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
+use super::budget::Budget;
 use super::decryption::Keyring;
+use super::folders::Loaded;
 use super::inputs::{Inputs, no_source};
 use super::request::{Origin, Request};
 use super::{include, locate};
@@ -19,6 +21,7 @@ use crate::document::Document;
 use crate::formats::Definition;
 use crate::formats::mce::site::Site;
 use crate::formats::mce::{MultiClusterEngine, OperatorAdapter};
+use crate::formats::translation::Translation;
 use crate::notes::Notes;
 use crate::reader::ClusterReader;
 use crate::{Error, Precondition, validate};
@@ -41,6 +44,39 @@ pub(crate) struct Draft {
     pub(crate) engine: Engine,
     pub(crate) tree: Option<Tree>,
     pub(crate) adapter: Option<OperatorAdapter>,
+    /// What a translator had to say of its components. Its spec is in `engine`.
+    pub(crate) translation: Translation,
+    pub(crate) shared: Shared,
+}
+
+impl Draft {
+    pub(crate) fn new(engine: Engine, tree: Option<Tree>) -> Self {
+        Self {
+            engine,
+            tree,
+            adapter: None,
+            translation: Translation::default(),
+            shared: Shared::default(),
+        }
+    }
+}
+
+/// What was read while a draft was made, and need not be read again.
+#[derive(Clone)]
+pub(crate) struct Shared {
+    charts: AnswerCache<Arc<Loaded>>,
+    budget: Arc<Budget>,
+    keyring: Arc<Keyring>,
+}
+
+impl Default for Shared {
+    fn default() -> Self {
+        Self {
+            charts: AnswerCache::keeping(),
+            budget: Arc::default(),
+            keyring: Arc::default(),
+        }
+    }
 }
 
 /// The document that a request starts from.
@@ -55,6 +91,18 @@ impl RootDocument {
             definition: Definition::read(&document)?,
             document: Some(document),
         })
+    }
+
+    /// `flux:PATH` and `argo:PATH` stand for an Engine that only includes them.
+    fn including(spelling: String) -> Self {
+        let spec = EngineSpec {
+            include: Some(spelling),
+            ..EngineSpec::default()
+        };
+        Self {
+            definition: Definition::Engine(Box::new(Engine::new("", spec))),
+            document: None,
+        }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -75,6 +123,9 @@ impl RootDocument {
 impl LoadContext {
     pub(crate) fn root(&self) -> Result<RootDocument, Error> {
         match &self.request.origin {
+            Origin::File(path) if self.request.repository().is_some() => {
+                Ok(RootDocument::including(path.display().to_string()))
+            }
             Origin::File(path) => RootDocument::of(match self.request.live_name() {
                 Some(name) => Site::read(self.reader.as_ref(), name)?.document()?,
                 None => locate::read_file(path)?,
@@ -91,6 +142,11 @@ impl LoadContext {
 
     /// Reads the Engine and its source. A file with no source takes its paths from its own folder.
     pub(crate) fn draft(&self) -> Result<Draft, Error> {
+        if let Some((format, path)) = self.request.repository() {
+            let (tree, path) = self.around(path)?;
+            let root = RootDocument::including(format!("{}{path}", format.prefix()));
+            return self.compose(&root, Some(tree));
+        }
         let root = self.root()?;
         let tree = self.source_tree(root.spec())?;
         let (None, Origin::File(file), None) =
@@ -148,15 +204,10 @@ impl LoadContext {
             Some(document) => document.error(fault),
             None => fault.into(),
         })?;
-        Ok(Draft {
-            engine,
-            tree,
-            adapter: None,
-        })
+        Ok(Draft::new(engine, tree))
     }
 
     pub(crate) fn inputs<'a>(&'a self, draft: &'a Draft) -> Inputs<'a> {
-        let decryption = draft.engine.spec.decryption.as_ref();
         Inputs {
             context: self,
             source: draft.engine.spec.source.as_ref(),
@@ -167,9 +218,12 @@ impl LoadContext {
             namespace: &draft.engine.spec.target_namespace,
             notes: &self.notes,
             answers: &self.answers,
-            charts: AnswerCache::keeping(),
-            budget: Arc::default(),
-            keyring: Arc::new(Keyring::new(decryption.map(|it| &*it.secret_ref.name))),
+            translation: &draft.translation,
+            charts: draft.shared.charts.clone(),
+            budget: draft.shared.budget.clone(),
+            keyring: draft.shared.keyring.clone(),
+            decryption: draft.engine.spec.decryption.as_ref(),
+            supplied: Arc::default(),
             secrets: Mutex::default(),
         }
     }
@@ -183,9 +237,8 @@ impl LoadContext {
         let (reader, mode) = (self.reader.as_ref(), self.fetcher.mode());
         let (engine, adapter) = mce.translate(&tree, reader, mode, &self.notes)?;
         Ok(Draft {
-            engine,
-            tree: Some(tree),
             adapter: Some(adapter),
+            ..Draft::new(engine, Some(tree))
         })
     }
 }

@@ -3,34 +3,36 @@
 //! With a cluster it is an error, since what is loaded may be applied or swept by. Without one the
 //! values become placeholders, so that a pull request can be reviewed by those who have no key.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use secateur_crds::ValuesKind;
-use secateur_secrets::{Keys, Plain, decrypt, disguise};
+use secateur_secrets::{Keys, Plain, decrypt, disguise, looks_encrypted};
 use secateur_source::Mode;
 
 use super::inputs::Inputs;
 use crate::{Error, Precondition};
 
 /// What one load knows about its keys.
-pub(crate) struct Keyring<'a> {
-    /// The name in `decryption.secretRef`.
-    secret: Option<&'a str>,
+#[derive(Default)]
+pub(crate) struct Keyring {
     own: OnceLock<Result<Keys, String>>,
+    /// The user's own keys with those of a Secret, by its namespace and name.
+    stored: Mutex<BTreeMap<Option<SecretName>, Arc<Ring>>>,
     has_disguised: AtomicBool,
 }
 
-impl<'a> Keyring<'a> {
-    pub(crate) fn new(secret: Option<&'a str>) -> Self {
-        Self {
-            secret,
-            own: OnceLock::new(),
-            has_disguised: AtomicBool::new(false),
-        }
-    }
+type SecretName = (String, String);
 
+struct Ring {
+    keys: Keys,
+    /// Why the Secret could not be read.
+    unread: Option<Arc<Error>>,
+}
+
+impl Keyring {
     /// Forbids applying a release that holds placeholders.
     pub(crate) fn refusal(&self) -> Option<Precondition> {
         let refusal = "files that are encrypted with SOPS were read with no key";
@@ -44,7 +46,7 @@ impl Inputs<'_> {
     /// inputs' secrets. `label` names it in errors, and must end with the file's name.
     pub(crate) fn decrypt(&self, label: &str, bytes: Bytes) -> Result<Bytes, Error> {
         // Keys are looked for only once a file needs one.
-        if matches!(decrypt(label, &bytes, &Keys::default()), Ok(None)) {
+        if !looks_encrypted(&bytes) {
             return Ok(bytes);
         }
         let Some(plain) = self.open(label, &bytes)? else {
@@ -56,19 +58,18 @@ impl Inputs<'_> {
     }
 
     fn open(&self, label: &str, bytes: &[u8]) -> Result<Option<Plain>, Error> {
-        let own = self.keyring.own.get_or_init(|| match self.fetcher.mode() {
-            Mode::User => Keys::of_user().map_err(|error| error.to_string()),
-            Mode::Service => Ok(Keys::default()),
-        });
-        let mut keys = own.clone().map_err(Error::Invalid)?;
-        // The user's own key may do, as at a first install, before the Secret can exist.
-        let unread = self.add_stored_keys(&mut keys).err();
-        match (decrypt(label, bytes, &keys), unread) {
+        if self.context.request.withholds_secrets {
+            return Ok(disguise(label, bytes)?);
+        }
+        let ring = self.ring()?;
+        match (decrypt(label, bytes, &ring.keys), &ring.unread) {
             (Ok(plain), _) => Ok(plain),
-            (Err(_), Some(Error::Missing(why))) => Err(Error::Missing(format!(
-                "{label} is encrypted with SOPS, but {why}"
-            ))),
-            (Err(_), Some(unread)) => Err(unread),
+            (Err(_), Some(unread)) => Err(match &**unread {
+                Error::Missing(why) => {
+                    Error::Missing(format!("{label} is encrypted with SOPS, but {why}"))
+                }
+                _ => Error::Earlier(unread.clone()),
+            }),
             (Err(error), None) if error.is_keyless() && self.reader.is_none() => {
                 let plain = disguise(label, bytes)?;
                 self.keyring.has_disguised.store(true, Ordering::Relaxed);
@@ -81,12 +82,33 @@ impl Inputs<'_> {
         }
     }
 
-    fn add_stored_keys(&self, keys: &mut Keys) -> Result<(), Error> {
-        let (Some(reader), Some(name)) = (self.reader, self.keyring.secret) else {
+    fn ring(&self) -> Result<Arc<Ring>, Error> {
+        let secret = self.decryption.map(|it| {
+            let namespace = it.namespace.as_deref().unwrap_or(self.namespace);
+            (namespace.to_owned(), it.secret_ref.name.clone())
+        });
+        let mut stored = (self.keyring.stored.lock()).unwrap_or_else(PoisonError::into_inner);
+        if let Some(ring) = stored.get(&secret) {
+            return Ok(ring.clone());
+        }
+        let own = self.keyring.own.get_or_init(|| match self.fetcher.mode() {
+            Mode::User => Keys::of_user().map_err(|error| error.to_string()),
+            Mode::Service => Ok(Keys::default()),
+        });
+        let mut keys = own.clone().map_err(Error::Invalid)?;
+        // The user's own key may do, as at a first install, before the Secret can exist.
+        let unread = self.add_stored_keys(secret.as_ref(), &mut keys).err();
+        let unread = unread.map(Arc::new);
+        let ring = Arc::new(Ring { keys, unread });
+        Ok(stored.entry(secret).or_insert(ring).clone())
+    }
+
+    fn add_stored_keys(&self, secret: Option<&SecretName>, keys: &mut Keys) -> Result<(), Error> {
+        let (Some(reader), Some((namespace, name))) = (self.reader, secret) else {
             return Ok(());
         };
-        let secret = format!("Secret {}/{name}", self.namespace);
-        let Some(mut data) = reader.data(ValuesKind::Secret, self.namespace, name)? else {
+        let secret = format!("Secret {namespace}/{name}");
+        let Some(mut data) = reader.data(ValuesKind::Secret, namespace, name)? else {
             return Err(Error::Missing(format!(
                 "{secret} does not exist; create it, with an age key as `identity.agekey`"
             )));

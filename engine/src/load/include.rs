@@ -13,6 +13,7 @@ use super::locate;
 use super::request::Origin;
 use crate::document::Document;
 use crate::formats::mce::site::{self, Site};
+use crate::formats::translation::Format;
 use crate::formats::{Definition, overlay};
 use crate::validate::FieldError;
 use crate::{Error, validate};
@@ -32,6 +33,9 @@ impl LoadContext {
         tree: Tree,
         depth: usize,
     ) -> Result<Draft, Error> {
+        if let Some((format, inner)) = Format::of(path) {
+            return self.include_repository(engine, format, inner, tree);
+        }
         let live = site::live_name(path).map(|it| Site::read(self.reader.as_ref(), it));
         let live = live.transpose()?;
         let document = match &live {
@@ -95,6 +99,35 @@ impl LoadContext {
         Ok(draft)
     }
 
+    fn include_repository(
+        &self,
+        mut engine: Engine,
+        format: Format,
+        path: &str,
+        tree: Tree,
+    ) -> Result<Draft, Error> {
+        let invalid = |fault: FieldError| {
+            Error::Invalid(format!("{}{path}: {}", format.prefix(), Error::from(fault)))
+        };
+        let over = std::mem::take(&mut engine.spec);
+        let mut draft = self.translate_repository(format, path, &over, tree)?;
+        let Engine { metadata, spec, .. } = &mut draft.engine;
+        if !over.target_namespace.is_empty() {
+            spec.target_namespace.clone_from(&over.target_namespace);
+        }
+        if let Origin::Resource(_) = self.request.origin {
+            overlay::restrict(spec, &over).map_err(invalid)?;
+        }
+        let name = engine.metadata.name.take().filter(|name| !name.is_empty());
+        engine.metadata.name = name.or(metadata.name.take());
+        (engine.metadata.annotations.get_or_insert_default())
+            .extend(metadata.annotations.take().into_iter().flatten());
+        engine.spec = overlay::spec(std::mem::take(spec), over);
+        validate::whole(&engine).map_err(invalid)?;
+        draft.engine = engine;
+        Ok(draft)
+    }
+
     fn included(
         &self,
         mut engine: Engine,
@@ -112,11 +145,7 @@ impl LoadContext {
             }
             tree = self.source_tree(Some(&engine.spec))?.unwrap_or(tree);
         }
-        Ok(Draft {
-            engine,
-            tree: Some(tree),
-            adapter: None,
-        })
+        Ok(Draft::new(engine, Some(tree)))
     }
 }
 
@@ -137,7 +166,7 @@ pub(crate) fn first_source(
         let include = spec
             .include
             .take()
-            .filter(|it| site::live_name(it).is_none());
+            .filter(|it| site::live_name(it).is_none() && Format::of(it).is_none());
         let (None, Some(path)) = (&spec.source, include) else {
             break;
         };

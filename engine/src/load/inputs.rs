@@ -1,20 +1,22 @@
 //! The view of a load that the code for charts, values and manifests gets, once the Engine is
 //! final.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use secateur_crds::{Component, Source};
-use secateur_renderer::Chart;
+use secateur_crds::{Component, Decryption, Source, ValuesKind};
 use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
 use super::budget::Budget;
 use super::context::LoadContext;
 use super::decryption::Keyring;
+use super::folders::Loaded;
 use crate::Error;
+use crate::formats::translation::Translation;
 use crate::notes::Notes;
-use crate::reader::ClusterReader;
+use crate::reader::{ClusterReader, Data};
+use crate::supplied::Supplied;
 
 /// Everything that the charts and values of one release are read from.
 pub(crate) struct Inputs<'a> {
@@ -30,9 +32,14 @@ pub(crate) struct Inputs<'a> {
     pub(crate) notes: &'a Notes,
     pub(crate) answers: &'a FixedAnswers,
     /// Components that name the same chart share one copy of it, and of the secrets in it.
-    pub(crate) charts: AnswerCache<(Chart, Vec<String>)>,
+    pub(crate) charts: AnswerCache<Arc<Loaded>>,
     pub(crate) budget: Arc<Budget>,
-    pub(crate) keyring: Arc<Keyring<'a>>,
+    pub(crate) keyring: Arc<Keyring>,
+    /// The Engine's, or a component's own.
+    pub(crate) decryption: Option<&'a Decryption>,
+    pub(crate) translation: &'a Translation,
+    /// Found before any component's values are read.
+    pub(crate) supplied: Arc<OnceLock<Supplied>>,
     /// What was decrypted through this view. See [`gathering`](Self::gathering).
     pub(crate) secrets: Mutex<Vec<String>>,
 }
@@ -49,6 +56,7 @@ impl Inputs<'_> {
         Inputs {
             source: component.source.as_ref().or(self.source),
             tree: own.or(self.tree),
+            decryption: component.decryption.as_ref().or(self.decryption),
             ..self.view()
         }
     }
@@ -58,6 +66,7 @@ impl Inputs<'_> {
             charts: self.charts.clone(),
             budget: self.budget.clone(),
             keyring: self.keyring.clone(),
+            supplied: self.supplied.clone(),
             secrets: Mutex::default(),
             ..*self
         }
@@ -96,6 +105,35 @@ impl Inputs<'_> {
         lines
             .into_iter()
             .fold(text, |text, it| text.replace(it, "(hidden)"))
+    }
+
+    /// Whether a reference with this `namespace` is to an object that the release renders.
+    pub(crate) fn is_supplied(
+        &self,
+        kind: ValuesKind,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> bool {
+        (self.supplied.get().zip(namespace))
+            .is_some_and(|(all, it)| all.get(kind, it, name).is_some())
+    }
+
+    /// The keys of a ConfigMap or Secret. One that is named with a `namespace` may be `supplied`.
+    /// `None` if it is absent, or if there is no cluster to ask.
+    pub(crate) fn data(
+        &self,
+        supplied: Option<&Supplied>,
+        kind: ValuesKind,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Data>, Error> {
+        if let Some((supplied, namespace)) = supplied.zip(namespace)
+            && let Some(data) = supplied.data(kind, namespace, name)?
+        {
+            return Ok(Some(data));
+        }
+        let namespace = namespace.unwrap_or(self.namespace);
+        (self.reader).map_or(Ok(None), |it| it.data(kind, namespace, name))
     }
 
     /// The tree in which to look for `path`.

@@ -9,14 +9,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytes::Bytes;
-use secateur_kustomize::{Built, Cause, Entry, FILE_NAMES, Host, Options, RemoteBase};
-use secateur_renderer::Chart;
+use secateur_crds::{Component, Values};
+use secateur_kustomize::{
+    Built, Cause, Entry, FILE_NAMES, Host, Options, RemoteBase, as_yaml, lay_over,
+};
+use secateur_renderer::{Chart, yaml};
 use secateur_source::{Class, Fetcher, Kind, Reference, Remote, Tree, Version};
+use serde_json::Value;
 
 use super::answers::{AnswerCache, FixedAnswers};
 use super::inputs::Inputs;
 use super::versions::with_version;
 use crate::Error;
+use crate::selection::{self, Purpose};
 
 /// How far a path may lead above an Engine's folder and still be told from another.
 const LEVELS_ABOVE: usize = 32;
@@ -32,8 +37,14 @@ pub(crate) fn is_kustomization(tree: &Tree, path: &str) -> Result<bool, Error> {
     Ok(false)
 }
 
-/// As under Flux, it may read any file of the source.
-pub(crate) fn component(inputs: &Inputs<'_>, tree: &Tree, path: &str) -> Result<Chart, Error> {
+/// As under Flux, it may read any file of the source. `own` names the folder's kustomization.
+pub(crate) fn component(
+    inputs: &Inputs<'_>,
+    tree: &Tree,
+    path: &str,
+    own: Option<&'static str>,
+    component: &Component,
+) -> Result<Chart, Error> {
     let mut options = Options::default();
     (options.reads_outside, options.renders_charts) = (true, true);
     let sources = Sources {
@@ -44,13 +55,45 @@ pub(crate) fn component(inputs: &Inputs<'_>, tree: &Tree, path: &str) -> Result<
         inputs: Some(inputs),
     };
     let top = Folder::named(tree.clone(), "/^".repeat(LEVELS_ABOVE));
+    let mut folder = top.enter(path)?;
+    if let Some(fields) = &component.kustomize {
+        let mut edited = kustomization(inputs, &folder.tree, own, component)?;
+        lay_over(&mut edited, fields.clone());
+        let text = as_yaml(&edited.into());
+        folder.edited = Some((own.unwrap_or(FILE_NAMES[0]), text.into()));
+    }
     let mut files = BTreeMap::<String, String>::new();
-    for document in sources.build(top.enter(path)?, options)?.documents {
+    for document in sources.build(folder, options)?.documents {
         let file = files.entry(document.source).or_default();
         file.extend(["---\n", &document.yaml]);
     }
     let files = files.into_iter().map(|(name, text)| (name, text.into()));
     Ok(Chart::from_manifests(&tree.label(path), files.collect()))
+}
+
+/// The folder's own, or else one that lists its files.
+fn kustomization(
+    inputs: &Inputs<'_>,
+    folder: &Tree,
+    own: Option<&str>,
+    component: &Component,
+) -> Result<Values, Error> {
+    let Some(name) = own else {
+        let listed = selection::list(folder, component.files.as_ref(), Purpose::Resources)?;
+        let resources = Value::from_iter(listed.iter().map(|it| format!("./{it}")));
+        return Ok(Values::from_iter([("resources".to_owned(), resources)]));
+    };
+    let label = folder.label(name);
+    let text = inputs.decrypt(&label, folder.read(name)?)?;
+    let mut fields = match yaml::documents(&label, &text)?.into_iter().next() {
+        Some(Value::Object(fields)) => fields,
+        None => Values::new(),
+        Some(_) => return Err(Error::Invalid(format!("{label} is not a map of fields"))),
+    };
+    if fields.get("resources").is_none_or(Value::is_null) {
+        fields.insert("resources".to_owned(), Value::Array(Vec::new()));
+    }
+    Ok(fields)
 }
 
 /// Builds a Kustomize folder on this machine, or at the address of a remote base. It blocks.
@@ -77,6 +120,7 @@ pub fn build_kustomization(
         None => Folder {
             tree: Tree::anywhere(place)?,
             name: Name::OnDisk(real(place)?),
+            edited: None,
         },
     };
     sources.build(folder, options)
@@ -95,6 +139,8 @@ struct Sources<'a> {
 struct Folder {
     tree: Tree,
     name: Name,
+    /// The name and the text of a kustomization that stands in place of the folder's own.
+    edited: Option<(&'static str, Bytes)>,
 }
 
 enum Name {
@@ -112,7 +158,13 @@ fn real(path: &Path) -> Result<PathBuf, Error> {
 impl Folder {
     fn named(tree: Tree, name: String) -> Self {
         let name = Name::Spelt(name);
-        Self { tree, name }
+        let edited = None;
+        Self { tree, name, edited }
+    }
+
+    fn edited(&self, path: &str) -> Option<&Bytes> {
+        let (name, text) = self.edited.as_ref()?;
+        (path == *name).then_some(text)
     }
 
     fn name_of(&self, path: &str) -> Result<Name, Error> {
@@ -133,6 +185,7 @@ impl Folder {
         Ok(Self {
             tree: self.tree.subtree(path)?,
             name: self.name_of(path)?,
+            edited: None,
         })
     }
 }
@@ -193,6 +246,9 @@ impl Host for Sources<'_> {
     }
 
     fn entry(&self, folder: &Folder, path: &str) -> Result<Entry, Cause> {
+        if folder.edited(path).is_some() {
+            return Ok(Entry::File);
+        }
         Ok(match folder.tree.kind(path).map_err(Error::from)? {
             Kind::File => Entry::File,
             Kind::Folder => Entry::Folder,
@@ -205,6 +261,9 @@ impl Host for Sources<'_> {
     }
 
     fn read(&self, folder: &Folder, path: &str) -> Result<Bytes, Cause> {
+        if let Some(text) = folder.edited(path) {
+            return Ok(text.clone());
+        }
         let bytes = folder.tree.read(path).map_err(Error::from)?;
         Ok(self.admit(&folder.tree.label(path), bytes)?)
     }

@@ -2,12 +2,46 @@
 //! component's `crds`. They are only decoded and decrypted here; the renderer parses them.
 
 use bytes::Bytes;
+use secateur_crds::Component;
 use secateur_renderer::{Chart, Files, Weight, manifest_files};
-use secateur_source::Kind;
+use secateur_source::{Kind, Tree};
 
 use super::inputs::Inputs;
+use super::kustomize;
 use crate::Error;
 use crate::document::text;
+use crate::selection::{self, Purpose};
+
+/// A Kustomize folder, or the chosen `files` of a plain one. `None` leaves the path to be read whole.
+pub(crate) fn folder(
+    inputs: &Inputs<'_>,
+    tree: &Tree,
+    path: &str,
+    component: &Component,
+) -> Result<Option<Chart>, Error> {
+    if tree.kind(path)? != Kind::Folder {
+        return Ok(None);
+    }
+    let folder = tree.subtree(path)?;
+    let own = selection::kustomization_in(&folder, ".")?;
+    let is_chart = folder.kind("Chart.yaml")? == Kind::File;
+    // A folder that is both stays a chart, unless the component says `kustomize`.
+    match (is_chart, own, &component.kustomize) {
+        (true, None, _) | (true, _, None) => return Ok(None),
+        (false, None, None) => {}
+        _ => return kustomize::component(inputs, tree, path, own, component).map(Some),
+    }
+    let Some(chosen) = &component.files else {
+        return Ok(None);
+    };
+    let mut files = Files::new();
+    for name in selection::list(&folder, Some(chosen), Purpose::Manifests)? {
+        let bytes = folder.read(&name)?;
+        inputs.budget.charge(bytes.len())?;
+        files.insert(name, bytes);
+    }
+    plain(inputs, &tree.label(path), files).map(Some)
+}
 
 /// A folder that has no Chart.yaml.
 pub(crate) fn plain(inputs: &Inputs<'_>, label: &str, files: Files) -> Result<Chart, Error> {

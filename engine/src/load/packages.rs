@@ -11,7 +11,7 @@ use secateur_renderer::{Chart, Files, Package, Weight};
 use super::context::Draft;
 use super::inputs::Inputs;
 use super::values::MergedValues;
-use super::{charts, manifests, variables};
+use super::{folders, manifests, variables};
 use crate::Error;
 
 /// Most of the time goes in waiting for registries.
@@ -27,6 +27,7 @@ pub(crate) fn shared_values(inputs: &Inputs<'_>, draft: &Draft) -> Result<Merged
         layers.values = adapter.values.clone();
     }
     let spec = &draft.engine.spec;
+    (inputs.supplied).get_or_init(|| folders::supplied(inputs, spec));
     layers.add(inputs, &spec.values_files, &spec.values_from, &spec.values)?;
     let copies = spec.enabled_components().count();
     (inputs.budget).charge(layers.weight().saturating_mul(copies))?;
@@ -47,9 +48,10 @@ pub(crate) fn each(
             components.len()
         )));
     }
-    let shared = shared_values(inputs, draft)?;
-    let sources = components.iter().filter_map(|c| c.source.as_ref());
+    let known = (components.iter()).filter(|c| !inputs.translation.unknown.contains_key(&c.name));
+    let sources = known.filter_map(|c| c.source.as_ref());
     (inputs.context).prefetch(sources.map(|source| (source, inputs.namespace)));
+    let shared = shared_values(inputs, draft)?;
     // No component is started after a failure. Those before it by name have been started by then, so
     // the error that is reported does not depend on timing.
     components.sort_unstable_by_key(|c| &c.name);
@@ -84,6 +86,20 @@ pub(crate) fn one(
     shared: &MergedValues,
     component: &Component,
 ) -> Result<Package, Error> {
+    let (name, translation) = (&component.name, inputs.translation);
+    if let Some(error) = translation.unknown.get(name) {
+        return Err(Error::Earlier(error.clone()));
+    }
+    if let Some(restriction) = translation.restricted.get(name) {
+        if !inputs.context.request.keep_going {
+            return Err(Error::Refused(format!(
+                "{restriction}; --keep-going shows its objects all the same"
+            )));
+        }
+        (inputs.notes).add(format!(
+            "Component {name} cannot be applied: {restriction}."
+        ));
+    }
     let own = inputs.open_own(component)?;
     let inputs = &inputs.of(component, own.as_ref());
     let provided = draft
@@ -91,29 +107,25 @@ pub(crate) fn one(
         .as_ref()
         .filter(|_| own.is_none())
         .and_then(|adapter| adapter.chart(component));
-    let charged = |chart: Chart| inputs.budget.charge(chart.weight()).map(|()| chart);
-    let (chart, secrets) = match (provided, &component.chart) {
-        (Some(chart), _) => (charged(chart?)?, Vec::new()),
-        (None, Some(chart)) => {
-            let read = || inputs.gathering(|inputs| charged(charts::load(inputs, chart)?));
-            let (chart, mut secrets) = inputs.charts.first((chart, &component.source), read)?;
-            inputs
-                .budget
-                .charge(secrets.iter().map(String::len).sum())?;
-            let spec = &draft.engine.spec;
-            (
-                variables::in_chart(inputs, spec, component, chart, &mut secrets)?,
-                secrets,
-            )
+    let spec = &draft.engine.spec;
+    let mut secrets = translation.secrets.get(name).cloned().unwrap_or_default();
+    let mut chart = match (provided.transpose()?, &component.chart) {
+        (Some(chart), _) => inputs.budget.charge(chart.weight()).map(|()| chart)?,
+        (None, Some(_)) => {
+            let loaded = folders::load(inputs, component)?;
+            (inputs.budget).charge(loaded.secrets.iter().map(String::len).sum())?;
+            secrets.extend_from_slice(&loaded.secrets);
+            variables::in_chart(inputs, spec, component, &loaded, &mut secrets)?
         }
-        (None, None) => (
-            Chart::from_files(&component.name, Files::new())?,
-            Vec::new(),
-        ),
+        (None, None) => Chart::from_files(name, Files::new())?,
     };
+    if component.skip_crds == Some(true) {
+        chart = chart.templates_only();
+    }
     let mut layers = shared.clone();
     let (files, objects) = (&component.values_files, &component.values_from);
-    layers.add(inputs, files, objects, &component.values)?;
+    let inline = variables::in_values(inputs, spec, component, &mut secrets)?;
+    layers.add(inputs, files, objects, &inline)?;
     let (crds, in_crds) = inputs.gathering(|inputs| manifests::crds(inputs, &component.crds))?;
     Ok(Package {
         chart,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use secateur_crds::Engine;
 
 use crate::formats::mce::site;
+use crate::formats::translation::Format;
 
 /// Which release to load.
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Request {
     /// Whether a component whose chart or values cannot be read is listed as
     /// [failed](crate::Resolved::failed), and is no error.
     pub keep_going: bool,
+    /// For an import: no file is decrypted, and no variable is taken from a Secret.
+    pub(crate) withholds_secrets: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -27,8 +30,8 @@ pub(crate) enum Origin {
 }
 
 impl Request {
-    /// An Engine or an operator's resource in a file. If there is no such file, `cluster:mce/NAME` or
-    /// `cluster:mch/NAMESPACE/NAME`.
+    /// An Engine or an operator's resource in a file. If there is no such file, `flux:PATH`,
+    /// `argo:PATH`, `cluster:mce/NAME` or `cluster:mch/NAMESPACE/NAME`.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self::new(Origin::File(path.into()))
     }
@@ -41,7 +44,7 @@ impl Request {
     /// The release to compare with: the file `from` if there is one, else that revision.
     pub fn earlier(&self, from: &str) -> Self {
         let (mut earlier, path) = (self.clone(), PathBuf::from(from));
-        if path.is_file() {
+        if path.is_file() || Format::of(from).is_some() {
             earlier.origin = Origin::File(path);
             // A revision of a source that both share still holds; one of the file itself does not.
             earlier.revision.take_if(|_| self.source.is_none());
@@ -59,12 +62,21 @@ impl Request {
         }
     }
 
+    /// The format and the path, if the request is spelt `flux:PATH` or `argo:PATH`.
+    pub(crate) fn repository(&self) -> Option<(Format, &str)> {
+        match &self.origin {
+            Origin::File(path) if !path.exists() => Format::of(path.to_str()?),
+            _ => None,
+        }
+    }
+
     fn new(origin: Origin) -> Self {
         Self {
             origin,
             revision: None,
             source: None,
             keep_going: false,
+            withholds_secrets: false,
         }
     }
 }

@@ -4,14 +4,13 @@
 //! Texts from Secrets and encrypted files are also listed, so that the renderer can keep them out of its errors.
 
 use secateur_crds::{Values, ValuesFrom, ValuesKind};
-use secateur_renderer::{Weight, merge_values};
+use secateur_renderer::{Overrides, Weight, merge_values};
 use serde_json::Value;
 
 use super::inputs::Inputs;
 use crate::Error;
 use crate::document::text;
 use crate::document::values::parse;
-use crate::reader::ClusterReader;
 
 const TARGET_PATH_DEPTH: usize = 64;
 
@@ -46,12 +45,10 @@ impl MergedValues {
             self.secrets.extend(secrets);
             self.merge(inputs, values)?;
         }
-        if let Some(reader) = inputs.reader {
-            for source in objects {
-                self.add_object(inputs, reader, source)?;
-            }
-        }
-        self.merge(inputs, inline.clone())
+        let (late, early): (Vec<_>, Vec<_>) = objects.iter().partition(|it| is_as_set(it));
+        (early.iter()).try_for_each(|source| self.add_object(inputs, source))?;
+        self.merge(inputs, inline.clone())?;
+        (late.iter()).try_for_each(|source| self.add_object(inputs, source))
     }
 
     fn merge(&mut self, inputs: &Inputs<'_>, layer: Values) -> Result<(), Error> {
@@ -60,19 +57,16 @@ impl MergedValues {
         Ok(())
     }
 
-    fn add_object(
-        &mut self,
-        inputs: &Inputs<'_>,
-        reader: &ClusterReader,
-        source: &ValuesFrom,
-    ) -> Result<(), Error> {
-        let namespace = inputs.namespace;
+    fn add_object(&mut self, inputs: &Inputs<'_>, source: &ValuesFrom) -> Result<(), Error> {
+        let namespace = source.namespace.as_deref().unwrap_or(inputs.namespace);
         let object = format!("{} {namespace}/{}", source.kind.as_str(), source.name);
         let key = source.values_key();
         let label = format!("key `{key}` of {object}");
-        let data = reader.data(source.kind, namespace, &source.name)?;
+        let (supplied, named) = (inputs.supplied.get(), source.namespace.as_deref());
+        let data = inputs.data(supplied, source.kind, named, &source.name)?;
         let bytes = match data.map(|mut data| data.remove(key)) {
             Some(Some(bytes)) => bytes,
+            None if inputs.reader.is_none() => return Ok(()),
             _ if source.optional() => return Ok(()),
             found => {
                 let absent = if found.is_some() { label } else { object };
@@ -84,7 +78,14 @@ impl MergedValues {
         inputs.budget.charge(bytes.len())?;
         let is_secret = source.kind == ValuesKind::Secret;
         let values = match &source.target_path {
+            Some(path) if is_as_set(source) => return self.set(&label, path, bytes, is_secret),
             Some(path) => at_path(&label, path, bytes)?,
+            None if secateur_secrets::is_placeholder(&bytes) => {
+                inputs.notes.add(format!(
+                    "No key is at hand for the values in {label}, so they were left out."
+                ));
+                return Ok(());
+            }
             None if is_secret => parse_secret(&label, &bytes)?,
             None => parse(&label, &bytes, Some(inputs.notes))?,
         };
@@ -95,6 +96,44 @@ impl MergedValues {
         }
         self.merge(inputs, values)
     }
+
+    /// As `helm --set`, where a text in quotes stays a text.
+    fn set(
+        &mut self,
+        label: &str,
+        path: &str,
+        text: Vec<u8>,
+        is_secret: bool,
+    ) -> Result<(), Error> {
+        let text = String::from_utf8(text)
+            .map_err(|_| Error::Invalid(format!("{label} is not UTF-8 text")))?;
+        let is_within = |mark| text.starts_with(mark) && text.ends_with(mark);
+        let bare = text.trim_matches(['"', '\'']);
+        let assign = |values: Values| {
+            let mut values = Overrides::from(values);
+            let result = if is_within('"') || is_within('\'') {
+                values.set_string(&format!("{path}={bare}"))
+            } else {
+                values.set(&format!("{path}={text}"))
+            };
+            // Helm's message may name a piece of the text, which it took for a key.
+            result.map(|()| values.into_values()).map_err(|_| {
+                Error::Invalid(format!(
+                    "{label} cannot be set at `{path}`; check that path, and put a `\\` before each \
+                     comma in the text"
+                ))
+            })
+        };
+        if is_secret {
+            collect_texts(&assign(Values::new())?.into(), &mut self.secrets);
+        }
+        self.values = assign(std::mem::take(&mut self.values))?;
+        Ok(())
+    }
+}
+
+fn is_as_set(source: &ValuesFrom) -> bool {
+    source.as_set == Some(true) && source.target_path.is_some()
 }
 
 impl Weight for MergedValues {

@@ -11,7 +11,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use secateur_cluster::Class;
 use secateur_crds::Component;
 use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, kinds, sha256};
-use secateur_kustomize::patches;
+use secateur_kustomize::{patches, post_render};
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
 
 use super::Setting;
@@ -169,6 +169,9 @@ impl ComponentRender<'_> {
                 cause.map_or(Class::Invalid, secateur_cluster::Error::class),
             )
         })?;
+        let (chart, manifests) = (&package.chart, &mut rendered.manifests);
+        post_render(self.component, chart, self.namespace(), manifests)
+            .map_err(|error| self.invalid(error.to_string()))?;
         patches::apply(
             &self.component.patches,
             &mut rendered.manifests,

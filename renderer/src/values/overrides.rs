@@ -13,7 +13,18 @@ use crate::{Error, values_file};
 #[derive(Clone, Default)]
 pub struct Overrides(pub(crate) JsonMap);
 
+impl From<JsonMap> for Overrides {
+    fn from(values: JsonMap) -> Self {
+        Self(values)
+    }
+}
+
 impl Overrides {
+    /// The values as they now stand.
+    pub fn into_values(self) -> JsonMap {
+        self.0
+    }
+
     /// `--values`. `label` names the file in errors.
     pub fn merge_file(&mut self, label: &str, bytes: &[u8]) -> Result<(), Error> {
         self.merge(values_file::read(label, bytes, &mut Usage::default())?);

@@ -179,6 +179,15 @@ impl WorkTree {
     }
 }
 
+impl Fetcher {
+    /// Whether two URLs lead to one git repository, over whichever protocol.
+    pub fn is_same_repository(&self, one: &str, other: &str) -> bool {
+        let user = User::new(&self.options().environment, Deadline::of(self.options()));
+        let identity = |url| Identity::of(url, Path::new("."), user);
+        (identity(one).zip(identity(other))).is_some_and(|(one, other)| one.is(&other))
+    }
+}
+
 /// The repository's remotes and rules for rewriting URLs, as they are written.
 fn settings(repository: &Repository) -> Result<Vec<(String, String)>, Error> {
     repository.with(|git| {

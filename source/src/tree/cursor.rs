@@ -14,6 +14,7 @@ pub(super) struct Cursor {
 }
 
 struct Place {
+    name: String,
     directory: Directory,
     parent: Option<Arc<Place>>,
     depth: usize,
@@ -40,6 +41,7 @@ enum Stop {
 impl Cursor {
     pub(super) fn new(directory: Directory, prefix: String) -> Self {
         let place = Arc::new(Place {
+            name: String::new(),
             directory,
             parent: None,
             depth: 0,
@@ -49,6 +51,15 @@ impl Cursor {
 
     pub(super) fn directory(&self) -> &Directory {
         &self.place.directory
+    }
+
+    pub(super) fn real_path(&self) -> String {
+        let places = std::iter::successors(Some(&self.place), |it| it.parent.as_ref());
+        let mut names = Vec::from_iter(places.map(|it| it.name.as_str()));
+        names.pop();
+        names.reverse();
+        let is_on_disk = matches!(self.directory(), Directory::Disk(_));
+        format!("{}{}", if is_on_disk { "/" } else { "" }, names.join("/"))
     }
 
     pub(super) fn relabel(&mut self, prefix: String) {
@@ -138,6 +149,7 @@ fn descend(place: Arc<Place>, name: &str, links_left: &mut usize) -> Result<Step
         Node::File(file) => Ok(Step::File(file)),
         Node::Directory(_) if place.depth == limits::PATH_DEPTH => Err(Stop::TooDeep),
         Node::Directory(directory) => Ok(Step::Folder(Arc::new(Place {
+            name: name.to_owned(),
             directory,
             depth: place.depth + 1,
             parent: Some(place),

@@ -1,6 +1,6 @@
 //! Expands `${NAME}` and its longer forms in one text. `$NAME` is left alone, and `$$` is a `$`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::pattern;
 
@@ -120,6 +120,10 @@ pub(super) struct Expander<'a> {
     known: &'a BTreeMap<String, Variable>,
     /// If not, a reference to a variable with no value stays as it is written.
     is_complete: bool,
+    /// Whether a variable with no value is empty, and no error.
+    pub(super) is_lenient: bool,
+    /// The variables that were left empty or, unless all are known, that had no value.
+    pub(super) missed: BTreeSet<String>,
     work: usize,
     /// What each reference to a secret variable became. The caller takes them away.
     pub(super) secrets: Vec<String>,
@@ -130,6 +134,8 @@ impl<'a> Expander<'a> {
         Self {
             known,
             is_complete,
+            is_lenient: false,
+            missed: BTreeSet::new(),
             work: 0,
             secrets: Vec::new(),
         }
@@ -178,10 +184,17 @@ impl<'a> Expander<'a> {
             arguments,
         } = reference;
         let argument = |index: usize| arguments.get(index).map_or(&[][..], Vec::as_slice);
+        if !self.is_complete && !self.known.contains_key(*name) {
+            self.missed.insert((*name).to_owned());
+        }
         let value = match (self.known.get(*name).map(|it| it.text.as_str()), *operator) {
             (None, "-") | (None | Some(""), ":-" | ":=" | "=") => return self.join(argument(0)),
             (Some(value), "" | "-" | ":-" | ":=" | "=") => return Ok(value.to_owned()),
             (Some(value), _) => value,
+            (None, _) if self.is_complete && self.is_lenient => {
+                self.missed.insert((*name).to_owned());
+                ""
+            }
             (None, _) if self.is_complete => return Err(Problem::Unset((*name).to_owned())),
             (None, _) => return Ok((*written).to_owned()),
         };

@@ -119,7 +119,14 @@ impl<'a, 'v> Substitution<'a, 'v> {
         let escape = format!(
             "write `$${{` for a `${{` that is meant as it stands, or annotate the object `{OPT_OUT}: disabled`"
         );
-        let expanded = self.expander.expand(text).map_err(|problem| match problem {
+        // What looks like a name may be a piece of a password, and is not for a note.
+        let before = is_secret.then(|| self.expander.missed.clone());
+        let expanded = self.expander.expand(text);
+        if let Some(before) = before.filter(|it| it.len() < self.expander.missed.len()) {
+            self.expander.missed = before;
+            self.expander.missed.insert("(encrypted)".to_owned());
+        }
+        let expanded = expanded.map_err(|problem| match problem {
             // What looks like a name may be a piece of a password.
             Problem::Unset(_) if is_secret => {
                 format!("this encrypted value names a variable that has no value; set it, {escape}")
@@ -128,8 +135,12 @@ impl<'a, 'v> Substitution<'a, 'v> {
                 "the variable {name} has no value; set it in `substitute`, give it a default as in \
                  `${{{name}:=default}}`, {escape}"
             ),
-            Problem::Malformed => format!("a `${{` starts none of the forms of a variable; {escape}"),
-            Problem::TooLarge => "the component's variables are past the limit of 64 MiB".to_owned(),
+            Problem::Malformed => {
+                format!("a `${{` starts none of the forms of a variable; {escape}")
+            }
+            Problem::TooLarge => {
+                "the component's variables are past the limit of 64 MiB".to_owned()
+            }
         })?;
         self.secrets
             .extend(self.expander.secrets.drain(..).filter(|it| !it.is_empty()));
