@@ -5,8 +5,10 @@
 //! must not gain rights on the cluster by it.
 
 use secateur_crds::{ChartRef, Component, EngineSpec, Prune, Receiver, RepositoryChart};
+use secateur_kustomize::lay_over;
 use secateur_renderer::merge_values;
 
+use super::translation::Format;
 use crate::validate::FieldError;
 
 /// Single fields of `over` win, values merge, lists are joined, and components pair up by name.
@@ -58,6 +60,8 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         decryption: over.decryption.or(base.decryption),
         substitute_from: [base.substitute_from, over.substitute_from].concat(),
         substitute: base.substitute.into_iter().chain(over.substitute).collect(),
+        unset_variables: over.unset_variables.or(base.unset_variables),
+        omit: [base.omit, over.omit].concat(),
         components: base.components,
     }
 }
@@ -74,6 +78,7 @@ fn component(mut base: Component, over: Component) -> Component {
     Component {
         name: base.name,
         chart: chart(base.chart, over.chart),
+        source: over.source.or(base.source),
         enabled: over.enabled.or(base.enabled),
         externally_managed: over.externally_managed.or(base.externally_managed),
         suspend: over.suspend.or(base.suspend),
@@ -88,6 +93,20 @@ fn component(mut base: Component, over: Component) -> Component {
         previous_names: [base.previous_names, over.previous_names].concat(),
         legacy_resources: [base.legacy_resources, over.legacy_resources].concat(),
         ignore_fields: [base.ignore_fields, over.ignore_fields].concat(),
+        kustomize: match (base.kustomize, over.kustomize) {
+            (Some(mut base), Some(over)) => {
+                lay_over(&mut base, over);
+                Some(base)
+            }
+            (base, over) => over.or(base),
+        },
+        files: over.files.or(base.files),
+        omit: [base.omit, over.omit].concat(),
+        common_metadata: over.common_metadata.or(base.common_metadata),
+        prune: over.prune.or(base.prune),
+        skip_crds: over.skip_crds.or(base.skip_crds),
+        decryption: over.decryption.or(base.decryption),
+        substitute_values: over.substitute_values.or(base.substitute_values),
         patches: [base.patches, over.patches].concat(),
         health_checks: [base.health_checks, over.health_checks].concat(),
         scale: over.scale.or(base.scale),
@@ -114,7 +133,7 @@ fn chart(base: Option<ChartRef>, over: Option<ChartRef>) -> Option<ChartRef> {
                 name: last.split([':', '@']).next().unwrap_or(last).to_owned(),
                 repository: repository.to_owned(),
                 version: Some(version),
-                secret_ref: None,
+                ..RepositoryChart::default()
             }))
         }
         (base, _) => over.or(base),
@@ -175,7 +194,8 @@ pub(crate) fn widening_field(included: &EngineSpec, over: &EngineSpec) -> Option
     fields.find_map(|(field, differs)| differs.then_some(field))
 }
 
-/// Makes paths that start at `folder` start at the source's top.
+/// Makes paths that start at `folder` start at the source's top. Those of a component with a source
+/// of its own are not in that folder.
 pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
     let mut paths: Vec<&mut String> = spec.values_files.iter_mut().collect();
     paths.extend(
@@ -183,15 +203,17 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .as_mut()
             .filter(|it| !it.starts_with("cluster:")),
     );
-    for component in &mut spec.components {
+    for component in spec.components.iter_mut().filter(|it| it.source.is_none()) {
         paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
         if let Some(ChartRef::Location(path)) = &mut component.chart {
             paths.push(path);
         }
     }
     for path in paths {
-        if !path.starts_with('/') && !path.starts_with("oci://") {
-            *path = format!("{folder}/{path}");
+        let prefix = Format::of(path).map_or("", |(format, _)| format.prefix());
+        let rest = &path[prefix.len()..];
+        if !rest.starts_with('/') && !rest.starts_with("oci://") {
+            *path = format!("{prefix}{folder}/{rest}");
         }
     }
 }
