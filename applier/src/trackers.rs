@@ -8,12 +8,13 @@
 
 mod argo;
 mod flux;
+mod folder;
 pub(crate) mod marks;
 
 use std::collections::BTreeSet;
 
 use secateur_cluster::Live;
-use secateur_crds::{ChartRef, Component};
+use secateur_crds::Component;
 use secateur_inventory::{Entries, Metadata, ObjectId, kinds};
 use secateur_release::Release;
 use serde_json::Value;
@@ -22,6 +23,7 @@ pub(crate) use flux::HelmStorage;
 
 use crate::fields::leftovers::LAST_APPLIED;
 use crate::fields::set;
+use folder::Folder;
 
 pub(crate) const KUSTOMIZATION: (&str, &str) = ("kustomize.toolkit.fluxcd.io", "Kustomization");
 pub(crate) const HELM_RELEASE: (&str, &str) = ("helm.toolkit.fluxcd.io", "HelmRelease");
@@ -165,7 +167,7 @@ impl Tracker {
     /// Whether what it lists and the release lacks was dropped from its source. Otherwise the Engine
     /// may have been written for only a part of it.
     ///
-    /// `components` are those that render something that it tracks.
+    /// `components` are those that take objects from it, or from a tracker that it deploys.
     pub(crate) fn is_replaced_by(
         &self,
         release: &Release,
@@ -179,15 +181,13 @@ impl Tracker {
         if current.peek().is_some() && current.all(is_rendered) {
             return true;
         }
-        let builds = |path: &str, parts: &Value| {
-            let mut components = components.iter();
-            components.any(|it| self.is_folder_of(it, path) && has_parts(it, parts))
+        let builds = |folder: Folder| {
+            components
+                .iter()
+                .any(|it| folder.is_built_by(it, &self.id.name))
         };
         match self.kind() {
-            KUSTOMIZATION => {
-                let path = self.spec()["path"].as_str().unwrap_or_default();
-                builds(path, &self.spec()["components"])
-            }
+            KUSTOMIZATION => builds(Folder::of_kustomization(self.spec())),
             HELM_RELEASE => components
                 .iter()
                 .any(|it| self.is_release_of(it, &release.owner.namespace)),
@@ -197,13 +197,6 @@ impl Tracker {
                     .any(|it| release.chart_of(&it.name).0 == chart)
             }),
         }
-    }
-
-    fn is_folder_of(&self, component: &Component, path: &str) -> bool {
-        let Some(ChartRef::Location(own)) = &component.chart else {
-            return false;
-        };
-        is_same_folder(own, path, component.name == self.id.name)
     }
 
     /// Whether it is a HelmRelease with the component's release name and namespace.
@@ -287,30 +280,6 @@ impl Tracker {
             _ => format!("Afterwards, leave it suspended; it then takes nothing along: {delete}"),
         }
     }
-}
-
-/// Whether the component names each of these Kustomize components, which add objects to a folder.
-fn has_parts(component: &Component, parts: &Value) -> bool {
-    let settings = serde_json::json!(component).to_string();
-    let mut parts = parts
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    parts.all(|path| {
-        let name = path.trim_end_matches('/').rsplit('/').next();
-        settings.contains(name.unwrap_or_default())
-    })
-}
-
-/// Compares a component's path, which starts at its Engine's file, with one that starts at the root
-/// of a repository. Every Engine can call its own folder `.`, so there the names must agree too.
-fn is_same_folder(own: &str, theirs: &str, has_same_name: bool) -> bool {
-    fn steps(path: &str) -> Vec<&str> {
-        let steps = path.split('/').filter(|it| !matches!(*it, "" | "."));
-        steps.skip_while(|it| *it == "..").collect()
-    }
-    steps(own) == steps(theirs) && (has_same_name || !steps(own).is_empty())
 }
 
 #[cfg(test)]

@@ -98,7 +98,9 @@ impl Trackers {
                 reader.found.add(tracker, component);
             }
         }
-        reader.find_obstacles().await?;
+        for parent in reader.find_obstacles().await? {
+            reader.found.add_if_replaced(&parent, release, desired);
+        }
         Ok(reader.found)
     }
 
@@ -111,6 +113,18 @@ impl Trackers {
         });
         source.components.insert(component.to_owned());
         source
+    }
+
+    /// A Kustomization of nothing but HelmReleases marks no rendered object. It is a source all the
+    /// same if a component builds its folder, since that may have dropped something.
+    fn add_if_replaced(&mut self, parent: &Arc<Tracker>, release: &Release, desired: &Desired) {
+        let mut components = desired.components.iter().map(|it| &it.settings);
+        if parent.entries.is_some()
+            && let Some(it) =
+                components.find(|it| parent.is_replaced_by(release, &[it], &|_| false))
+        {
+            self.add(parent.clone(), &it.name);
+        }
     }
 
     fn note(&mut self, object: &Object, live: &Metadata, trackers: Vec<Arc<Tracker>>) {
@@ -411,8 +425,10 @@ impl<'a> Reader<'a> {
         Ok(key.filter(|it| !it.is_empty()).map(str::to_owned))
     }
 
-    /// Asks each source, and each generation of its parents, whether it is still at work.
-    async fn find_obstacles(&mut self) -> Result<()> {
+    /// Asks each source, and each generation of its parents, whether it is still at work. Returns the
+    /// parents that are stopped, or have to be.
+    async fn find_obstacles(&mut self) -> Result<Vec<Arc<Tracker>>> {
+        let mut parents = BTreeMap::new();
         let (mut generation, mut obstacles) = (Vec::new(), Vec::new());
         for source in self.found.sources.values().rev() {
             obstacles.extend(source.threat.clone());
@@ -423,7 +439,11 @@ impl<'a> Reader<'a> {
         while !generation.is_empty() {
             for child in std::mem::take(&mut generation) {
                 for parent in self.trackers_of(&child.id, &child.live.metadata).await? {
-                    if parent.might_restart(&child) {
+                    let might_restart = parent.might_restart(&child);
+                    if might_restart || parent.activity(None).is_empty() {
+                        parents.insert(parent.id.clone(), parent.clone());
+                    }
+                    if might_restart {
                         obstacles.extend(parent.activity(Some(&child.id)));
                         if seen.insert(parent.id.clone()) {
                             generation.push(parent);
@@ -433,7 +453,7 @@ impl<'a> Reader<'a> {
             }
         }
         self.found.obstacles = eldest_first(obstacles);
-        Ok(())
+        Ok(parents.into_values().collect())
     }
 }
 

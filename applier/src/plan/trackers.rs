@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::keeps::Keep;
 use secateur_inventory::{Metadata, ObjectId, Owner, Ownership};
+use secateur_kustomize::patches::Selection;
 use serde_json::{Value, json};
 
 use super::{Fate, Inputs, Schedule, StepReason};
@@ -87,6 +88,8 @@ pub(super) fn standing(
         theirs(format!(
             "component {component} renders it, and is left out of this run"
         ))
+    } else if is_omitted(inputs, source, id, tracked) {
+        theirs("`omit` leaves it out".to_owned())
     } else if !source.is_replaced {
         theirs(format!(
             "{} has it, and is only partly taken over",
@@ -97,6 +100,33 @@ pub(super) fn standing(
     } else {
         Standing::Dropped
     }
+}
+
+/// What the Engine omits is still in the source. Only the object's metadata can be matched here, which
+/// is all that `omit` selects by.
+fn is_omitted(inputs: Inputs, source: &Source, id: &ObjectId, tracked: &Tracked) -> bool {
+    let spec = &inputs.release.engine.spec;
+    let components = source.components.iter().filter_map(|it| spec.component(it));
+    let targets = Vec::from_iter(
+        components
+            .flat_map(|it| &it.omit)
+            .chain(&spec.omit)
+            .cloned(),
+    );
+    let Some(live) = inputs.observed.live(id).filter(|_| !targets.is_empty()) else {
+        return false;
+    };
+    let Metadata {
+        labels,
+        annotations,
+        ..
+    } = &live.metadata;
+    let object = json!({
+        "apiVersion": id.kind.api_version(&tracked.version), "kind": id.kind.kind,
+        "metadata": {"name": id.name, "namespace": id.namespace, "labels": labels, "annotations": annotations},
+    });
+    let omitted = Selection::new(&targets).ok();
+    omitted.is_none_or(|it| it.has(&object, &spec.target_namespace))
 }
 
 /// The object as it will be once it is claimed, as far as the rules about deletes can tell.

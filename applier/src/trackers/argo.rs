@@ -6,6 +6,7 @@ use secateur_inventory::{Entries, Metadata, ObjectId, kinds};
 use serde_json::{Value, json};
 
 use super::Tracker;
+use super::folder::Folder;
 use super::marks::{self, ARGO_LABEL, TRACKING_ID};
 
 /// The label that Argo CD tracks with unless it is told otherwise. Most charts set it too.
@@ -187,11 +188,11 @@ pub(super) fn set_activity(set: &Tracker, application: &ObjectId) -> Option<Stri
     })
 }
 
-/// Whether each of the Application's sources passes its test: a folder with its Kustomize components,
-/// or a chart. A source with neither only supplies values.
+/// Whether each of the Application's sources is a folder or a chart that passes its test. A source
+/// with neither only supplies values.
 pub(super) fn every_source(
     spec: &Value,
-    has_folder: &dyn Fn(&str, &Value) -> bool,
+    has_folder: &dyn Fn(Folder) -> bool,
     has_chart: &dyn Fn(&str) -> bool,
 ) -> bool {
     let mut sources = Vec::from_iter(items(&spec["sources"]));
@@ -203,10 +204,7 @@ pub(super) fn every_source(
         match (text("chart"), text("path"), text("ref")) {
             (Some(chart), ..) => Some(has_chart(chart.rsplit('/').next().unwrap_or(chart))),
             (None, None, Some(_)) => None,
-            (None, path, _) => Some(has_folder(
-                path.unwrap_or_default(),
-                &source["kustomize"]["components"],
-            )),
+            (None, ..) => Some(has_folder(Folder::of_source(source))),
         }
     });
     verdicts.reduce(|all, it| all && it).unwrap_or(false)

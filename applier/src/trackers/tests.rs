@@ -107,20 +107,55 @@ fn only_flux_and_argo_cd_have_resources_that_are_never_pruned() {
 }
 
 #[test]
-fn a_folder_is_the_same_only_as_a_whole() {
-    for (own, theirs, has_same_name, expected) in [
-        ("apps/prod", "./apps/prod/", false, true),
-        ("../apps", "/apps", false, true),
-        ("apps/web", "./apps", true, false),
-        ("prod", "apps/prod", true, false),
-        (".", "./", false, false),
-        (".", "", true, true),
+fn a_component_builds_a_folder_only_if_it_takes_all_of_it() {
+    let at = |path| json!({"path": path});
+    let choosing = |files| json!({"path": "apps", "files": files});
+    let with_parts = |parts| json!({"path": "apps", "kustomize": {"components": parts}});
+    let directory = |settings| json!({"path": "apps", "directory": settings});
+    for (mut own, theirs, name, expected) in [
+        (at("apps/prod"), at("./apps/prod/"), "other", true),
+        (at("../apps"), at("/apps"), "other", true),
+        (at("apps/web"), at("./apps"), "web", false),
+        (at("prod"), at("apps/prod"), "web", false),
+        (at("."), at("./"), "other", false),
+        (at("."), json!({}), "web", true),
+        (at("apps"), with_parts(json!(["../tls"])), "web", false),
+        (
+            with_parts(json!(["../tls/"])),
+            with_parts(json!(["../tls"])),
+            "web",
+            true,
+        ),
+        (choosing(json!({"recurse": false})), at("apps"), "web", true),
+        (
+            choosing(json!({"recurse": false})),
+            directory(json!({"recurse": true})),
+            "web",
+            false,
+        ),
+        (
+            choosing(json!({"include": ["a*"]})),
+            at("apps"),
+            "web",
+            false,
+        ),
+        (
+            choosing(json!({"exclude": ["a*"]})),
+            at("apps"),
+            "web",
+            false,
+        ),
+        (
+            choosing(json!({"exclude": ["a*"]})),
+            directory(json!({"exclude": "a*"})),
+            "web",
+            true,
+        ),
     ] {
-        assert_eq!(
-            is_same_folder(own, theirs, has_same_name),
-            expected,
-            "{own} {theirs}"
-        );
+        own["name"] = "web".into();
+        let component = serde_json::from_value(own.clone()).expect("a component");
+        let is_built = Folder::of_source(&theirs).is_built_by(&component, name);
+        assert_eq!(is_built, expected, "{own} {theirs}");
     }
 }
 
@@ -134,7 +169,7 @@ fn every_source_of_an_application_needs_its_component() {
         (json!({"sources": [{"ref": "values"}]}), false),
         (json!({}), false),
     ] {
-        let found = argo::every_source(&spec, &|it, _| it == "web", &|it| it == "db");
+        let found = argo::every_source(&spec, &|it| it.path == "web", &|it| it == "db");
         assert_eq!(found, expected, "{spec}");
     }
 }

@@ -286,8 +286,12 @@ fn the_rest_of_an_inventory_is_never_pruned_on_a_guess() {
         assert_says(&change(&plan, "rest").to_string(), &[reason]);
     }
 
-    // A component that is unknown, or left out, may be the one that renders it.
     declare(json!({}), &[&one, &rest]);
+    let omitting = json!({"name": "web", "renders": [one, rest], "omit": [{"name": "rest"}]});
+    rig.set(json!([omitting]));
+    assert_eq!(named(&rig.adoption(), "keep"), ["rest"]);
+
+    // A component that is unknown, or left out, may be the one that renders it.
     let other = |renders| json!([{"name": "web", "renders": [one]}, {"name": "other", "renders": [renders]}]);
     rig.set(other(json!("{{ fail \"broken\" }}")));
     let plan = rig
@@ -328,11 +332,22 @@ fn a_helm_release_of_flux_is_taken_over_from_its_storage_namespace() {
     rig.remove(&stored);
     rig.apply_as_flux("other", &config("taken"));
     let spec = json!({"spec": {"releaseName": "web", "storageNamespace": storage}});
-    let release = rig.create(&object(&format!("{HELM}/v2"), "HelmRelease", "shop", spec));
+    let release = object(&format!("{HELM}/v2"), "HelmRelease", "shop", spec);
+    // No rendered object has the labels of the Kustomization that deploys the HelmRelease.
+    let (stale, spec) = (
+        config("stale"),
+        json!({"path": "charts/apps", "prune": true, "suspend": true}),
+    );
+    rig.create(&rig.kustomization("apps", spec, &[&release, &stale]));
+    rig.apply_as_flux("apps", &release);
+    rig.apply_as_flux("apps", &stale);
 
     let facts = "{{ .Release.IsUpgrade }} {{ .Release.Revision }}";
     let one = with(config("one"), json!({"data": {"key": facts}}));
-    rig.set(web(&[&one, &hook(config("installing"), "pre-install")]));
+    let renders = json!([one, hook(config("installing"), "pre-install")]);
+    rig.set(
+        json!([{"name": "web", "renders": renders}, {"name": "apps", "renders": [config("new")]}]),
+    );
     assert_says(
         &rig.refusal(),
         &["flux suspend helmrelease shop -n from-helm-controller"],
@@ -353,8 +368,9 @@ fn a_helm_release_of_flux_is_taken_over_from_its_storage_namespace() {
         !marks.contains(HELM) && !marks.contains("meta.helm.sh"),
         "{marks}"
     );
-    let exists = ["dropped", "taken", "installing"].map(|it| rig.uid(&config(it)).is_some());
-    assert_eq!(exists, [false, true, false]);
+    let exists =
+        ["dropped", "taken", "installing", "stale"].map(|it| rig.uid(&config(it)).is_some());
+    assert_eq!(exists, [false, true, false, false]);
     rig.assert_quiet();
 }
 
