@@ -93,8 +93,9 @@ fn unmarked(release: &Release, desired: &Desired) -> Vec<Manifest> {
             }
             if let Some(metadata) = body["metadata"].as_object_mut()
                 && let Some(Value::Object(marks)) = metadata.get_mut("annotations")
-                && !component.settings.prune()
-                && marks.remove(keeps::NO_PRUNE.0).is_some()
+                && (!component.settings.prune() && marks.remove(keeps::NO_PRUNE.0).is_some()
+                    || component.settings.on_removal.is_some()
+                        && marks.remove(keeps::ON_REMOVAL).is_some())
                 && marks.is_empty()
             {
                 metadata.remove("annotations");

@@ -18,7 +18,7 @@ pub use engine::health::{HealthCheck, HealthTest};
 pub use engine::notify::{Notification, Occasion, Receiver, ReceiverStatus, Service};
 pub use engine::patch::{Patch, PatchTarget};
 pub use engine::promotion::{Dependency, RevisionStatus};
-pub use engine::shaping::{CommonMetadata, FileSelection};
+pub use engine::shaping::{CommonMetadata, CopyRule, FileSelection, OnRemoval};
 pub use engine::source::{
     ChartRef, GitSource, LayerSelector, OciSource, RepositoryChart, SecretRef, Source, Verify,
 };

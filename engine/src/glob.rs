@@ -49,6 +49,30 @@ impl Glob {
     }
 }
 
+const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
+
+pub(crate) fn is_pattern(text: &str) -> bool {
+    text.contains(SPECIAL)
+}
+
+/// The pattern that matches only this path.
+pub(crate) fn escape(path: &str) -> String {
+    let escaped = |it| {
+        SPECIAL
+            .contains(&it)
+            .then_some('\\')
+            .into_iter()
+            .chain([it])
+    };
+    path.chars().flat_map(escaped).collect()
+}
+
+/// The folders before the first name that is a pattern, and the rest, which is empty if none is.
+pub(crate) fn split(pattern: &str) -> (&str, &str) {
+    let start = |at: usize| pattern[..at].rfind('/').map_or(0, |it| it + 1);
+    pattern.split_at(pattern.find(SPECIAL).map_or(pattern.len(), start))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,6 +12,7 @@ mod budget;
 mod charts;
 mod comparison;
 mod context;
+mod copies;
 mod decryption;
 mod folders;
 mod history;

@@ -14,6 +14,8 @@ pub const CREATE_ONLY: &str = "installer.multicluster.openshift.io/is-editable";
 /// The annotation that the objects of a component with `prune: false` get. It is on the objects, so
 /// that it still holds when the component is gone from the Engine.
 pub const NO_PRUNE: (&str, &str) = ("secateur.dev/prune", "disabled");
+/// The same for `onRemoval`, with the value `keep` or `hold`.
+pub const ON_REMOVAL: &str = "secateur.dev/on-removal";
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// Why an object is no longer wanted. Argo CD's `Delete` marks count only in a removal.
@@ -96,15 +98,18 @@ fn keep_if_child(live: &Metadata, owner: &Owner) -> Option<Keep> {
 /// Keeps an object that has the keep mark of Helm, Flux, Argo CD, kapp or the hub, or is create-only. A mark
 /// counts whether the chart or a person put it there.
 pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
-    const MARKS: [(&str, &str); 6] = [
+    const MARKS: [(&str, &str); 8] = [
         NO_PRUNE,
+        ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
+        ("kustomize.toolkit.fluxcd.io/ssa", "Ignore"),
         ("helm.sh/resource-policy", "keep"),
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
         (ARGO_OPTIONS, "Prune=false"),
         ("kapp.k14s.io/delete-strategy", "orphan"),
         ("installer.open-cluster-management.io/is-editable", "true"),
     ];
-    let in_removal = (occasion == Occasion::Removal).then_some((ARGO_OPTIONS, "Delete=false"));
+    let in_removal = [(ARGO_OPTIONS, "Delete=false"), (ON_REMOVAL, "keep")];
+    let in_removal = (in_removal.into_iter()).filter(|_| occasion == Occasion::Removal);
     let mut marks = MARKS.into_iter().chain(in_removal);
     let mark = marks.find(|(key, word)| has_mark(live, key, word));
     let mark = mark.map(|(key, word)| Keep::Marked(key, word));
@@ -114,6 +119,9 @@ pub fn keep_if_marked(live: &Metadata, occasion: Occasion) -> Option<Keep> {
 /// Describes the object's Argo CD mark that asks for a person's approval before a delete, if it has
 /// one.
 pub fn asks_for_confirmation(live: &Metadata, occasion: Occasion) -> Option<String> {
+    if occasion == Occasion::Removal && has_mark(live, ON_REMOVAL, "hold") {
+        return Some(format!("marked {ON_REMOVAL}: hold"));
+    }
     let in_removal = (occasion == Occasion::Removal).then_some("Delete=confirm");
     let mut words = ["Prune=confirm"].into_iter().chain(in_removal);
     let word = words.find(|word| has_mark(live, ARGO_OPTIONS, word))?;

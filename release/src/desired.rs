@@ -6,6 +6,7 @@
 
 mod coming;
 pub(crate) mod facts;
+mod guards;
 pub(crate) mod hook;
 mod namespaces;
 pub(crate) mod object;
@@ -16,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::Discovery;
 use secateur_crds::Component;
-use secateur_inventory::{Entries, Facts, ObjectId, Seal, keeps, kinds};
+use secateur_inventory::{Entries, Facts, ObjectId, Seal, kinds};
 use secateur_renderer::{ApiQuestions, Manifest};
 
 pub use facts::{History, Past};
@@ -268,10 +269,8 @@ impl Desired {
                 self.skipped.push(skipped);
                 continue;
             }
-            if !component.settings.prune() && object.hook.is_none() {
-                object.body["metadata"]["annotations"][keeps::NO_PRUNE.0] =
-                    keeps::NO_PRUNE.1.into();
-                object.hash = hash(&object.body, &[]);
+            if !guards::apply(&mut object, &component.settings) {
+                continue;
             }
             object.unknown = unknown.remove(&index).unwrap_or_default();
             if !object.is_blocked {

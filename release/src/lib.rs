@@ -46,4 +46,5 @@ pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};
 pub use replay::{Particulars, Rejected, Replay, Replayed, Rollback};
 pub use scope::Scope;
 pub use secateur_engine::Operator;
+pub use secateur_engine::READ_FROM;
 pub use sweep::load_sweep;

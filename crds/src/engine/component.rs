@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::{DNS_LABEL, DNS_SUBDOMAIN, JSON_POINTER, any_object, any_value};
 use crate::{
-    ChartRef, CommonMetadata, Decryption, FileSelection, HealthCheck, Patch, PatchTarget, Source,
-    SubstituteFrom, Values, ValuesFrom,
+    ChartRef, CommonMetadata, CopyRule, Decryption, FileSelection, HealthCheck, OnRemoval, Patch,
+    PatchTarget, Source, SubstituteFrom, Values, ValuesFrom,
 };
 
 /// One chart of the platform, with a record of its own.
@@ -88,6 +88,10 @@ pub struct Component {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_object")]
     pub kustomize: Option<Values>,
+    /// Puts together the folder in which its paths start, from the files of one or more sources. A
+    /// later rule overwrites an earlier one's files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copy: Vec<CopyRule>,
     /// Which files to take, of a folder that is no chart and has no kustomization.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<FileSelection>,
@@ -101,6 +105,10 @@ pub struct Component {
     /// when the component is removed. Default: `true`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune: Option<bool>,
+    /// What becomes of its objects when the component is removed: `Delete`, `Hold` for approval, or
+    /// `Keep`. The last two run none of its delete hooks. Default: `Delete`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_removal: Option<OnRemoval>,
     /// Leaves out the `crds` folders of its chart. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip_crds: Option<bool>,

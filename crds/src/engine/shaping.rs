@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Source;
+
 /// Chooses among the files of a folder that has no kustomization.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -35,4 +37,47 @@ pub struct CommonMetadata {
     /// They win over an object's own.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub annotations: BTreeMap<String, String>,
+}
+
+/// Copies files into the folder that a component sees, as a rule of Flux's ArtifactGenerator does.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CopyRule {
+    /// Where `from` is, written as a component's `source`. Default: the Engine's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "crate::schema::any_object")]
+    pub source: Option<Source>,
+    /// A file, a folder, or a glob such as `apps/base/**`, whose files keep the part of their path
+    /// that it matches.
+    pub from: String,
+    /// A folder. For a single file it is the new name, unless it ends in `/`.
+    pub to: String,
+    /// Globs for the files to leave out. One with no `/` matches a name at any depth.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// Merges a file into the one that is there, as values are merged. Default: `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge: Option<bool>,
+}
+
+impl CopyRule {
+    /// With nothing left out, and nothing merged.
+    pub fn new(source: Option<Source>, from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self {
+            source,
+            from: from.into(),
+            to: to.into(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub enum OnRemoval {
+    Delete,
+    Hold,
+    Keep,
 }

@@ -104,6 +104,8 @@ fn component(mut base: Component, over: Component) -> Component {
         omit: [base.omit, over.omit].concat(),
         common_metadata: over.common_metadata.or(base.common_metadata),
         prune: over.prune.or(base.prune),
+        on_removal: over.on_removal.or(base.on_removal),
+        copy: [base.copy, over.copy].concat(),
         skip_crds: over.skip_crds.or(base.skip_crds),
         decryption: over.decryption.or(base.decryption),
         substitute_values: over.substitute_values.or(base.substitute_values),
@@ -203,7 +205,12 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .as_mut()
             .filter(|it| !it.starts_with("cluster:")),
     );
-    for component in spec.components.iter_mut().filter(|it| it.source.is_none()) {
+    for component in &mut spec.components {
+        if component.source.is_some() || !component.copy.is_empty() {
+            let rules = component.copy.iter_mut().filter(|it| it.source.is_none());
+            paths.extend(rules.map(|it| &mut it.from));
+            continue;
+        }
         paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
         if let Some(ChartRef::Location(path)) = &mut component.chart {
             paths.push(path);

@@ -5,12 +5,10 @@
 //! next. It asks the loader for that through [`Workspace`], which keeps what it has built for the
 //! rest of the load.
 
-#![allow(dead_code)]
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use secateur_crds::{Component, EngineSpec, Source};
+use secateur_crds::{Component, CopyRule, EngineSpec, Source};
 use secateur_inventory::{hex, sha256};
 use secateur_renderer::Manifest;
 use secateur_source::Tree;
@@ -81,11 +79,18 @@ pub(crate) trait Workspace: Sync {
     /// The files of another repository or artifact.
     fn open(&self, source: &Source, home: &str) -> Result<Tree, Error>;
 
+    /// The folder that a component's `copy` puts together.
+    fn copied(&self, rules: &[CopyRule], home: &str) -> Result<Tree, Error>;
+
+    /// As [`folder`](Self::folder), with placeholders for what is encrypted.
+    fn glance(&self, component: &Component) -> Result<Arc<Contents>, Error>;
+
     /// The objects of a component that is not a chart, with its `kustomize` and `files`, and before
     /// its variables and `omit`. It is built once, however often it is asked for.
     fn folder(&self, component: &Component, home: &str) -> Result<Arc<Contents>, Error>;
 
     /// The objects of any component, as at a first install with no cluster, but with no `omit`.
+    #[expect(dead_code, reason = "for the Applications that a chart renders")]
     fn render(&self, component: &Component, home: &str) -> Result<Vec<Manifest>, Error>;
 
     /// Each object of `contents` that has a variable, by its index, with the component's variables

@@ -65,6 +65,7 @@ impl Draft {
 #[derive(Clone)]
 pub(crate) struct Shared {
     charts: AnswerCache<Arc<Loaded>>,
+    copies: AnswerCache<Tree>,
     budget: Arc<Budget>,
     keyring: Arc<Keyring>,
 }
@@ -73,6 +74,7 @@ impl Default for Shared {
     fn default() -> Self {
         Self {
             charts: AnswerCache::keeping(),
+            copies: AnswerCache::keeping(),
             budget: Arc::default(),
             keyring: Arc::default(),
         }
@@ -224,6 +226,8 @@ impl LoadContext {
             keyring: draft.shared.keyring.clone(),
             decryption: draft.engine.spec.decryption.as_ref(),
             supplied: Arc::default(),
+            withholds_secrets: self.request.withholds_secrets,
+            copies: draft.shared.copies.clone(),
             secrets: Mutex::default(),
         }
     }

@@ -58,7 +58,9 @@ impl Inputs<'_> {
     }
 
     fn open(&self, label: &str, bytes: &[u8]) -> Result<Option<Plain>, Error> {
-        if self.context.request.withholds_secrets {
+        if self.withholds_secrets {
+            // Even a file of booleans alone must be known not to be as it was written.
+            self.add_secrets(vec!["(withheld)".to_owned()]);
             return Ok(disguise(label, bytes)?);
         }
         let ring = self.ring()?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::UNIX_EPOCH;
 
-use secateur_crds::{ChartRef, Component, EngineSpec};
+use secateur_crds::{ChartRef, Component, Decryption, EngineSpec};
 use secateur_renderer::{Capabilities, Chart, Context, Files, Manifest, Package, Weight};
 use serde_json::Value;
 
@@ -21,6 +21,8 @@ pub(crate) struct Loaded {
     pub(crate) chart: Chart,
     /// The values in it that were encrypted.
     pub(crate) secrets: Vec<String>,
+    /// What it was decrypted with, and whether secrets were withheld.
+    keys: (Option<Decryption>, bool),
     contents: OnceLock<Arc<Contents>>,
 }
 
@@ -63,10 +65,15 @@ pub(crate) fn render(
     Ok(package.render(&context)?.manifests)
 }
 
+/// As [`load`], from the Engine's own inputs.
+pub(crate) fn open(inputs: &Inputs<'_>, component: &Component) -> Result<Arc<Loaded>, Error> {
+    let own = inputs.open_own(component)?;
+    load(&inputs.of(component, own.as_ref()), component)
+}
+
 /// Components that name the same files in the same way share one copy.
 pub(crate) fn load(inputs: &Inputs<'_>, component: &Component) -> Result<Arc<Loaded>, Error> {
-    let own = inputs.open_own(component)?;
-    let inputs = inputs.of(component, own.as_ref());
+    let keys = (inputs.decryption.cloned(), inputs.withholds_secrets);
     let Some(chart) = &component.chart else {
         return Err(Error::Invalid("it has no chart".to_owned()));
     };
@@ -76,12 +83,16 @@ pub(crate) fn load(inputs: &Inputs<'_>, component: &Component) -> Result<Arc<Loa
         Ok(Arc::new(Loaded {
             chart,
             secrets,
+            keys: keys.clone(),
             contents: OnceLock::new(),
         }))
     };
-    let shape = (&component.kustomize, &component.files);
-    let question = (chart, &component.source, shape, inputs.decryption);
-    inputs.charts.first(question, read)
+    let shape = (&component.kustomize, &component.files, &component.copy);
+    let question = (chart, &component.source, shape);
+    match inputs.charts.first(question, read)? {
+        same if same.secrets.is_empty() || same.keys == keys => Ok(same),
+        _ => inputs.charts.first((question, &keys), read),
+    }
 }
 
 /// Those of the folders' ConfigMaps and Secrets that some component names with a `namespace`.
@@ -100,7 +111,7 @@ pub(crate) fn supplied(inputs: &Inputs<'_>, spec: &EngineSpec) -> Supplied {
     let folders = spec.enabled_components().filter(is_path);
     let is_known = |it: &&Component| !inputs.translation.unknown.contains_key(&it.name);
     let suppliers = parallel::map(&Vec::from_iter(folders.filter(is_known)), |component| {
-        let contents = load(inputs, component).ok()?.contents().ok()??;
+        let contents = open(inputs, component).ok()?.contents().ok()??;
         let supplies = (contents.manifests.iter()).any(|it| may_be_wanted(&it.object));
         supplies.then_some((*component, contents))
     });

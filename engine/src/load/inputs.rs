@@ -38,6 +38,10 @@ pub(crate) struct Inputs<'a> {
     pub(crate) keyring: Arc<Keyring>,
     /// The Engine's, or a component's own.
     pub(crate) decryption: Option<&'a Decryption>,
+    /// No file is decrypted, and no variable is taken from a Secret.
+    pub(crate) withholds_secrets: bool,
+    /// What each list of `copy` rules has put together.
+    pub(crate) copies: AnswerCache<Tree>,
     pub(crate) translation: &'a Translation,
     /// Found before any component's values are read.
     pub(crate) supplied: Arc<OnceLock<Supplied>>,
@@ -46,8 +50,11 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    /// The files of the component's own source, if it has one.
+    /// The files of the component's own source or `copy`, if it has either.
     pub(crate) fn open_own(&self, component: &Component) -> Result<Option<Tree>, Error> {
+        if !component.copy.is_empty() {
+            return self.copied(&component.copy).map(Some);
+        }
         let open = |source| self.context.open_source(source, self.namespace);
         component.source.as_ref().map(open).transpose()
     }
@@ -62,11 +69,19 @@ impl Inputs<'_> {
         }
     }
 
+    pub(crate) fn withholding(&self) -> Self {
+        Self {
+            withholds_secrets: true,
+            ..self.view()
+        }
+    }
+
     fn view(&self) -> Self {
         Self {
             charts: self.charts.clone(),
             budget: self.budget.clone(),
             keyring: self.keyring.clone(),
+            copies: self.copies.clone(),
             supplied: self.supplied.clone(),
             secrets: Mutex::default(),
             ..*self

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use secateur_crds::{ChartRef, Component, Engine, EngineSpec, Source, UnsetVariables};
+use secateur_crds::{ChartRef, Component, CopyRule, Engine, EngineSpec, Source, UnsetVariables};
 use secateur_renderer::Manifest;
 use secateur_source::{Kind, Tree, WorkTree};
 
@@ -236,6 +236,11 @@ impl Lent<'_> {
     }
 }
 
+fn contents(inputs: &Inputs<'_>, component: &Component) -> Result<Arc<Contents>, Error> {
+    let contents = folders::open(inputs, component)?.contents()?;
+    contents.ok_or_else(|| Error::Invalid("it is a chart, not manifests".to_owned()))
+}
+
 impl Workspace for Lent<'_> {
     fn is_own(&self, url: &str) -> bool {
         let fetcher = &self.context.fetcher;
@@ -258,10 +263,21 @@ impl Workspace for Lent<'_> {
     }
 
     fn folder(&self, component: &Component, home: &str) -> Result<Arc<Contents>, Error> {
-        self.alone(component, home, |inputs, _, component| {
-            let contents = folders::load(inputs, component)?.contents()?;
-            contents.ok_or_else(|| Error::Invalid("it is a chart, not manifests".to_owned()))
+        self.alone(component, home, |inputs, _, it| contents(inputs, it))
+    }
+
+    fn glance(&self, component: &Component) -> Result<Arc<Contents>, Error> {
+        self.alone(component, "", |inputs, _, component| {
+            contents(&inputs.withholding(), component)
         })
+    }
+
+    fn copied(&self, rules: &[CopyRule], home: &str) -> Result<Tree, Error> {
+        let component = Component {
+            copy: rules.to_vec(),
+            ..Component::default()
+        };
+        self.alone(&component, home, |inputs, _, it| inputs.copied(&it.copy))
     }
 
     fn render(&self, component: &Component, home: &str) -> Result<Vec<Manifest>, Error> {

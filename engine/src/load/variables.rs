@@ -182,7 +182,7 @@ fn read(
         Demand::All => inputs.supplied.get(),
         Demand::WhatThereIs(supplied) => Some(supplied),
     };
-    if kind == ValuesKind::Secret && inputs.context.request.withholds_secrets {
+    if kind == ValuesKind::Secret && inputs.withholds_secrets {
         return Ok(None);
     }
     if let Some(data) = inputs.data(supplied, kind, named, name)? {

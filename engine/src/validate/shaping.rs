@@ -9,6 +9,17 @@ use crate::glob::Glob;
 pub(super) fn check(at: &str, component: &Component) -> Result<(), FieldError> {
     omit(at, &component.omit)?;
     decryption(at, component.decryption.as_ref())?;
+    if component.source.is_some() && !component.copy.is_empty() {
+        let (problem, advice) = (
+            "`copy` and `source` both say where its files are",
+            "move the source into each rule",
+        );
+        return Err(FieldError::new(&format!("{at}.copy"), problem, advice));
+    }
+    for (index, rule) in component.copy.iter().enumerate() {
+        let check = |it| super::sources::source(&format!("{at}.copy.{index}.source"), it);
+        rule.source.iter().try_for_each(check)?;
+    }
     let files = component.files.iter();
     for pattern in files.flat_map(|it| it.include.iter().chain(&it.exclude)) {
         if Glob::new(pattern).is_err() {

@@ -19,6 +19,12 @@ use crate::{hash, manifest};
 
 /// The annotation of an object that is never updated, and yet is pruned like any other.
 pub(super) const CREATE_ONCE: &str = "secateur.dev/create-once";
+/// The annotations of an object that Flux would not update.
+const FLUX_LEAVES_ALONE: [(&str, &str); 3] = [
+    ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent"),
+    ("kustomize.toolkit.fluxcd.io/ssa", "Ignore"),
+    ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
+];
 
 /// One object or hook that a release wants on the cluster.
 #[derive(Clone, Debug)]
@@ -129,7 +135,12 @@ impl Object {
 
     /// Whether the manifest is only for creating the object, so that an existing one is left as it is.
     pub fn is_never_updated(&self) -> bool {
-        is_create_only(self.annotation(CREATE_ONLY)) || self.annotation(CREATE_ONCE) == Some("true")
+        let has_fluxs = |(key, word): (&str, &str)| {
+            (self.annotation(key)).is_some_and(|it| it.eq_ignore_ascii_case(word))
+        };
+        is_create_only(self.annotation(CREATE_ONLY))
+            || self.annotation(CREATE_ONCE) == Some("true")
+            || FLUX_LEAVES_ALONE.into_iter().any(has_fluxs)
     }
 
     /// Whether it is a hook of this phase.

@@ -1,5 +1,5 @@
 //! Unpacks an artifact's layers into memory, and presents them as the folders of a
-//! [`Tree`](crate::Tree).
+//! [`Tree`].
 //!
 //! Nothing is written to a disk, so no path or link can do harm here. The tree keeps links within
 //! the artifact, as it does within a commit.
@@ -15,7 +15,7 @@ use tar::EntryType;
 use crate::digest::Digest;
 use crate::error::printable;
 use crate::tree::{Directory, File, GitFile, GitFolder, Node};
-use crate::{Error, limits};
+use crate::{Error, Tree, limits};
 
 #[derive(Default)]
 pub(super) struct Unpacked {
@@ -38,6 +38,16 @@ enum Entry {
 struct Content {
     bytes: Bytes,
     digest: Digest,
+}
+
+impl Tree {
+    /// Files in memory, by their paths. `name` goes before those in messages.
+    pub fn of_files(name: &str, files: BTreeMap<String, Bytes>) -> Result<Self, Error> {
+        let mut unpacked = Unpacked::default();
+        (files.into_iter()).try_for_each(|(path, bytes)| unpacked.add_file(&path, bytes))?;
+        let top = unpacked.into_top();
+        Ok(Self::of_commit(top, String::new(), format!("{name}:")))
+    }
 }
 
 impl Unpacked {

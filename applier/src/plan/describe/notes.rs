@@ -2,6 +2,7 @@
 //!
 //! They are added to the notes that the planner left in the schedule while it decided.
 
+mod deployer;
 mod stored_versions;
 
 use secateur_cluster::Class;
@@ -33,6 +34,7 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
             "Component {name} is suspended, so nothing of it is written or pruned."
         ));
     }
+    notes.extend(deployer::note(inputs, schedule));
     if inputs.release.scope.skips_hooks {
         notes.push("No hook runs, and a later run does not make up for it.".to_owned());
     }
