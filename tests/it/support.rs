@@ -2,6 +2,7 @@
 
 mod api;
 mod project;
+mod registry;
 mod run;
 mod trackers;
 
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use api::Api;
 pub(crate) use project::Project;
+pub(crate) use registry::Registry;
 pub(crate) use run::{Run, assert_says, named};
 pub(crate) use trackers::serve_trackers;
 
