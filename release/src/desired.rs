@@ -6,6 +6,7 @@
 
 mod coming;
 pub(crate) mod facts;
+mod guards;
 pub(crate) mod hook;
 mod namespaces;
 pub(crate) mod object;
@@ -266,6 +267,9 @@ impl Desired {
             }
             if let Some(skipped) = skip::as_asked(&object) {
                 self.skipped.push(skipped);
+                continue;
+            }
+            if !guards::apply(&mut object, &component.settings) {
                 continue;
             }
             object.unknown = unknown.remove(&index).unwrap_or_default();

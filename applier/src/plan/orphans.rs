@@ -11,6 +11,7 @@ use secateur_inventory::keeps::{self, Keep};
 use secateur_inventory::{Metadata, OWNER_ID_LABEL, ObjectId, kinds};
 
 use super::reasons::{Gone, OrphanCause};
+use super::trackers::{self, Standing};
 use super::{Hold, Inputs};
 use crate::observe::{Found, Origin, Tracked};
 
@@ -51,6 +52,7 @@ impl Orphan {
         ) {
             (Origin::Legacy, _) => OrphanCause::Legacy,
             (Origin::Helm, _) => OrphanCause::LeftByHelm,
+            (Origin::Tracker, _) => OrphanCause::LeftByTracker,
             (Origin::StandIn, _) => OrphanCause::StandIn,
             _ if release.is_removal => OrphanCause::EngineDeleted,
             (_, None) => OrphanCause::ComponentRemoved,
@@ -161,14 +163,30 @@ fn judge(
     wanted: &BTreeMap<&str, &ObjectId>,
     inputs: Inputs,
 ) -> Fate {
+    let claimed;
+    let live = match trackers::standing(inputs, id, live, tracked) {
+        Standing::Unlisted => live,
+        Standing::Theirs(keep) | Standing::Spared(keep) => return Fate::Keep(keep),
+        Standing::Dropped => {
+            claimed = trackers::as_claimed(live, &inputs.release.owner);
+            &claimed
+        }
+    };
     let helm_release = inputs.helm_release(&tracked.component);
     let occasion = inputs.release.occasion(&tracked.component);
     let keep = keep_if_same_object(live, wanted)
         .or_else(|| keeps::keep(live, &inputs.release.owner, helm_release, occasion))
         .or_else(|| keep_if_never_applied(live, tracked))
+        .or_else(|| keep_if_prune_is_off(tracked, inputs))
         .or_else(|| keep_if_skipped(id, inputs))
         .or_else(|| keep_if_immortal(id));
     keep.map_or(Fate::Prune, Fate::Keep)
+}
+
+/// An object that is dropped by the release that turns `prune` off has no mark yet.
+fn keep_if_prune_is_off(tracked: &Tracked, inputs: Inputs) -> Option<Keep> {
+    let component = inputs.release.engine.spec.component(&tracked.component)?;
+    (!component.prune()).then(|| Keep::Released("its component has prune: false".to_owned()))
 }
 
 /// With no record, only the owner-id shows that secateur wrote it. The operator sets the label too.
