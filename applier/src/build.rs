@@ -78,7 +78,7 @@ fn unmarked(release: &Release, desired: &Desired) -> Vec<Manifest> {
             .manifests_of(component)
             .filter(|it| it.component == component.name());
         let mut objects = Vec::from_iter(own);
-        objects.sort_by_key(|it| it.stage());
+        objects.sort_by_key(|it| (it.wave(), it.stage()));
         for object in objects.into_iter().chain(&component.hooks) {
             let mut body = object.body.clone();
             if let Some(metadata) = body["metadata"].as_object_mut()

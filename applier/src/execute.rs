@@ -6,7 +6,8 @@
 //!
 //! 1. Each record is written ahead, to list both its old objects and its new ones (`records`), and
 //!    the release is stored (`snapshots`).
-//! 2. The components are applied with their hooks, and awaited (`component`, `hooks`, `write`).
+//! 2. The components are applied with their hooks, and awaited (`component`, `hooks`, `sync`,
+//!    `write`).
 //! 3. If all of them succeeded, the orphans are pruned (`prune`, `lanes`, `removal`).
 //! 4. The records drop the entries whose objects are gone or kept (`records`).
 //!
@@ -30,6 +31,7 @@ mod scale;
 mod setup;
 mod snapshots;
 mod summary;
+mod sync;
 mod takeover;
 mod testing;
 mod wait;

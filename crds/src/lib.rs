@@ -11,7 +11,7 @@ mod order;
 mod record;
 mod schema;
 
-pub use engine::component::{Component, FieldRule, LegacyResource, Scale, Workload};
+pub use engine::component::{Component, FieldRule, LegacyResource, Lifecycle, Scale, Workload};
 pub use engine::decryption::Decryption;
 pub use engine::failure::{FailureAction, OnFailure};
 pub use engine::health::{HealthCheck, HealthTest};

@@ -17,7 +17,7 @@ use std::rc::Rc;
 use crate::memory;
 use crate::model::tree::{Callee, Parsed, Template, Variable};
 use crate::source::{Source, Span};
-use crate::{Blob, Budget, Call, Evaluator, Failure, Functions, Str, Value};
+use crate::{Blob, Budget, Call, Evaluator, Failure, Functions, MissingKey, Str, Value};
 
 /// Enough for a name or a few labels, which is what most templates write.
 const FIRST_OUTPUT_BYTES: usize = 256;
@@ -31,7 +31,13 @@ impl<'a> Evaluator<'a> {
             state,
             templates: RefCell::default(),
             root: RefCell::default(),
+            missing_key: MissingKey::Zero,
         }
+    }
+
+    pub fn with_missing_key(mut self, missing_key: MissingKey) -> Self {
+        self.missing_key = missing_key;
+        self
     }
 
     /// Parses a source without adding its templates. `name` is what errors call it, and the name of

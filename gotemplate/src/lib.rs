@@ -21,7 +21,7 @@ mod text;
 
 pub use budget::{Budget, Limits};
 pub use failure::Failure;
-pub use model::evaluator::{Evaluator, Functions};
+pub use model::evaluator::{Evaluator, Functions, MissingKey};
 pub use model::function::{Call, Function, Param};
 pub use model::tree::Parsed;
 pub use model::value::{List, Map, Object, Type, Value};

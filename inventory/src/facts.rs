@@ -76,6 +76,9 @@ pub struct Facts {
     /// later release may no longer know that value, and must still not show it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hidden_fields: BTreeMap<String, BTreeSet<String>>,
+    /// Its objects were applied in Argo CD's sync waves, and so are pruned in the reverse of those.
+    #[serde(skip_serializing_if = "is_false")]
+    pub waves: bool,
     /// The digests cover secret values, so they are stored under the [`Seal`](crate::Seal).
     #[serde(rename = "sealed", skip_serializing_if = "is_false")]
     pub is_sealed: bool,

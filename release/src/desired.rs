@@ -4,6 +4,7 @@
 //! get their identity and our labels, and are checked against each other, so that the applier's
 //! planner sees one object for each name.
 
+mod argo;
 mod coming;
 pub(crate) mod facts;
 pub(crate) mod hook;
@@ -15,10 +16,11 @@ mod skip;
 use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_cluster::Discovery;
-use secateur_crds::Component;
+use secateur_crds::{Component, Lifecycle};
 use secateur_inventory::{Entries, Facts, ObjectId, Seal, kinds};
 use secateur_renderer::{ApiQuestions, Manifest};
 
+pub use argo::sync_wave;
 pub use facts::{History, Past};
 pub use hook::{Moment, Phase, stored};
 pub use object::Object;
@@ -124,9 +126,16 @@ impl RenderedComponent {
         &self.settings.name
     }
 
+    /// Whether it has `lifecycle: Argo`, so that each of its releases is a sync.
+    pub fn is_synced(&self) -> bool {
+        self.settings.lifecycle() == Lifecycle::Argo
+    }
+
     /// The hook phases that run before and after the objects are applied.
     pub fn phases(&self) -> [Phase; 2] {
-        if self.facts.install {
+        if self.is_synced() {
+            [Phase::PreSync, Phase::PostSync]
+        } else if self.facts.install {
             [Phase::PreInstall, Phase::PostInstall]
         } else if self.facts.rollback {
             [Phase::PreRollback, Phase::PostRollback]
@@ -135,13 +144,15 @@ impl RenderedComponent {
         }
     }
 
-    /// Those two, and then the tests if they are part of the release. A rollback is the way out of
-    /// a failure, so no test can fail it.
+    /// Those two or all of a sync's, and then the tests if they are part of the release. A rollback
+    /// is the way out of a failure, so no test can fail it.
     pub fn all_phases(&self) -> impl Iterator<Item = Phase> + use<> {
         let has_tests = self.settings.test() && !self.facts.rollback;
-        self.phases()
-            .into_iter()
-            .chain(has_tests.then_some(Phase::Test))
+        let phases = match self.is_synced() {
+            true => Phase::SYNC.to_vec(),
+            false => self.phases().to_vec(),
+        };
+        phases.into_iter().chain(has_tests.then_some(Phase::Test))
     }
 }
 
@@ -237,17 +248,20 @@ impl Desired {
             .namespace(&release.owner.namespace)
             .to_owned();
         let mut names = hook::Names::new(&release.owner, &component);
-        let mut own = BTreeSet::new();
+        let (mut own, lifecycle) = (BTreeSet::new(), component.settings.lifecycle());
         let asked = component
             .all_phases()
             .chain(release.is_test.then_some(Phase::Test));
         let asked = Vec::from_iter(asked);
         for (index, mut manifest) in manifests.into_iter().enumerate() {
-            if hook::is_dormant(&manifest.object, &asked) {
+            // What Argo CD skips may be on the cluster from before, and then has to be kept.
+            let is_skipped =
+                component.is_synced() && skip::asked(&manifest.object, lifecycle).is_some();
+            if !is_skipped && hook::is_dormant(&manifest.object, lifecycle, &asked) {
                 component.dormant.push(manifest);
                 continue;
             }
-            if let Some(skipped) = skip::for_its_kind(&manifest, kinds) {
+            if let Some(skipped) = skip::for_its_kind(&manifest, lifecycle, kinds) {
                 self.skipped.push(skipped);
                 continue;
             }
@@ -255,6 +269,7 @@ impl Desired {
             let mut object = Object::new(
                 manifest,
                 component.name(),
+                lifecycle,
                 &namespace,
                 &release.owner,
                 kinds,
@@ -288,7 +303,7 @@ impl Desired {
             .install_only
             .retain(|id, _| !component.entries.contains_key(id));
         component.entries.extend(component.install_only.clone());
-        hook::sort(&mut component.hooks);
+        hook::sort(&mut component.hooks, lifecycle);
         facts::settle(&mut component, &own);
         self.components.push(component);
         Ok(())
@@ -298,6 +313,15 @@ impl Desired {
     /// would keep overwriting the other.
     fn insert(&mut self, object: Object) -> Result<()> {
         match self.objects.get(&object.id) {
+            Some(first)
+                if first.hash != object.hash
+                    && first.component == object.component
+                    && object.lifecycle == Lifecycle::Argo =>
+            {
+                self.skipped.push(skip::as_repeated(first, &object));
+                self.objects.insert(object.id.clone(), object);
+                Ok(())
+            }
             Some(first) if first.hash != object.hash => Err(duplicate(first, &object).into()),
             Some(first) if first.component == object.component => Ok(()),
             Some(_) => {

@@ -35,7 +35,7 @@ pub use awaited::Awaited;
 pub use desired::scale::selector;
 pub use desired::{
     DRAWN_FROM, Desired, History, Moment, Object, Output, Past, Phase, RenderedComponent, Scaling,
-    Skipped, stored,
+    Skipped, stored, sync_wave,
 };
 pub use error::Error;
 pub use hash::hash;

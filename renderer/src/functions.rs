@@ -34,13 +34,15 @@ pub use yaml::{Shape, Writable, write_yaml};
 
 use std::sync::LazyLock;
 
-use secateur_gotemplate::{Budget, Failure, Functions, Value};
+use secateur_gotemplate::{Budget, Failure, Function, Functions, Value};
 
 pub(crate) use helm::{TPL_SOURCE, without_no_value};
 
 type Outcome = Result<Value, Failure>;
 
-pub(crate) static ALL: LazyLock<Functions> = LazyLock::new(|| {
+pub(crate) static ALL: LazyLock<Functions> = LazyLock::new(|| Functions::new(helms()));
+
+pub(crate) fn helms() -> impl Iterator<Item = &'static Function> {
     let tables = [
         cast::FUNCTIONS,
         crypto::FUNCTIONS,
@@ -65,8 +67,8 @@ pub(crate) static ALL: LazyLock<Functions> = LazyLock::new(|| {
         words::FUNCTIONS,
         yaml::FUNCTIONS,
     ];
-    Functions::new(tables.into_iter().flatten())
-});
+    tables.into_iter().flatten()
+}
 
 fn count(number: i64) -> Result<usize, Failure> {
     usize::try_from(number).map_err(|_| Failure::new(format!("the count {number} is negative")))

@@ -24,5 +24,6 @@ mod rig;
 mod rolling_back;
 mod stored_releases;
 mod sweep;
+mod syncing;
 mod taking_over;
 mod unknown;

@@ -1,9 +1,9 @@
 //! Applies the components: concurrently, but each after those that it depends on.
 //!
 //! A component goes through its pre hooks, its objects stage by stage, the wait for readiness, and
-//! its post hooks. Its dependants start only after all that has succeeded in this run, so they
-//! never rely on an earlier revision's readiness (rule 19 in docs/safety-rules.md). `write` sends
-//! each object.
+//! its post hooks. With sync waves, the stages and the wait are repeated for each wave. Its
+//! dependants start only after all that has succeeded in this run, so they never rely on an earlier
+//! revision's readiness (rule 19 in docs/safety-rules.md). `write` sends each object.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,11 +12,11 @@ use futures::stream::FuturesUnordered;
 use secateur_cluster::{Failure, Resource};
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::{self, Stage};
-use secateur_release::{Object, RenderedComponent};
+use secateur_release::{Object, Phase, RenderedComponent};
 use tokio::sync::watch;
 
 use super::goal::{Goal, Target};
-use super::{Executor, all};
+use super::{Executor, all, sync};
 use crate::error::{Fault, Result};
 use crate::plan::{Checkpoint, describe};
 use crate::{Action, Error, Event, Wait, health};
@@ -176,20 +176,69 @@ impl Executor<'_> {
         component: &RenderedComponent,
         objects: Vec<&Object>,
     ) -> Result<()> {
-        let [before, _] = component.phases();
-        let home = self.home(component.name());
         self.preflight(component, Checkpoint::Start).await?;
         self.inherit_hooks(component.name()).await?;
+        let applied = self.apply_between_hooks(component, &objects).await;
+        self.end_sync(component, applied).await?;
+        if component.all_phases().any(|phase| phase == Phase::Test) {
+            self.run_phase(component, Phase::Test).await?;
+        }
+        Ok(())
+    }
+
+    async fn apply_between_hooks(
+        &self,
+        component: &RenderedComponent,
+        objects: &[&Object],
+    ) -> Result<()> {
+        let [before, after] = component.phases();
+        let home = self.home(component.name());
         // A hook may need these, and Helm installs `crds` before its hooks too.
         let (first, rest): (Vec<_>, Vec<_>) = objects.iter().copied().partition(|object| {
             let is_new = self.execution.inputs.observed.live(&object.id).is_none();
-            object.stage() == Stage::Definitions && (is_new || object.is_static_crd)
+            object.stage() == Stage::Definitions
+                && (is_new || object.is_static_crd)
+                && !sync::can_await_its_wave(object, component, objects)
         });
         self.apply_stage(first).await?;
-        if component.facts.pending {
-            self.run_hooks(&home, &component.hooks, before).await?;
-        }
+        self.run_phase(component, before).await?;
         self.preflight(component, Checkpoint::AfterHooks).await?;
+        let waves = sync::waves(component, objects);
+        for &wave in &waves {
+            let is_last = waves.last() == Some(&wave);
+            let (own, others): (Vec<_>, Vec<_>) = objects.iter().partition(|it| it.wave() == wave);
+            let mut due = rest.clone();
+            due.retain(|it| it.wave() == wave);
+            self.apply_stages(&due).await?;
+            if is_last {
+                self.progress().applied.insert(component.name().to_owned());
+            }
+            self.note_started_jobs(&home, component, &own, &others)
+                .await?;
+            if is_last {
+                self.publish_scale(&home, component).await?;
+            }
+            refuse_blocked(&own)?;
+            self.run_wave(component, Phase::Sync, wave).await?;
+            let ready = self.await_ready(component, &own).await;
+            let noted = self.note_ended_jobs(&home, component, &own).await;
+            Error::of_all([ready, noted])?;
+        }
+        self.run_phase(component, after).await
+    }
+
+    async fn run_phase(&self, component: &RenderedComponent, phase: Phase) -> Result<()> {
+        if !component.facts.pending {
+            Ok(())
+        } else if phase.is_of_a_sync() {
+            self.run_waves(component, phase).await
+        } else {
+            let home = self.home(component.name());
+            self.run_hooks(&home, &component.hooks, phase).await
+        }
+    }
+
+    async fn apply_stages(&self, objects: &[&Object]) -> Result<()> {
         let mut stages = Stage::ALL;
         if self.execution.options.wait == Wait::NoPods {
             // No webhook will ever answer, so none may be registered first.
@@ -197,9 +246,9 @@ impl Executor<'_> {
         }
         // What a dead webhook refuses must not hold up the later stage that repairs the webhook.
         let mut blocked = Vec::new();
-        let is_blocked = self.blocked_by_own_webhook(&rest);
+        let is_blocked = self.blocked_by_own_webhook(objects);
         for stage in stages {
-            let of_stage = rest
+            let of_stage = objects
                 .iter()
                 .copied()
                 .filter(|object| object.stage() == stage);
@@ -210,18 +259,6 @@ impl Executor<'_> {
         }
         for of_stage in blocked {
             self.apply_stage(of_stage).await?;
-        }
-        self.progress().applied.insert(component.name().to_owned());
-        self.note_started_jobs(&home, component, &objects).await?;
-        self.publish_scale(&home, component).await?;
-        refuse_blocked(&objects)?;
-        let ready = self.await_ready(component, &objects).await;
-        let noted = self.note_ended_jobs(&home, component, &objects).await;
-        Error::of_all([ready, noted])?;
-        if component.facts.pending {
-            for phase in component.all_phases().skip(1) {
-                self.run_hooks(&home, &component.hooks, phase).await?;
-            }
         }
         Ok(())
     }
@@ -253,7 +290,11 @@ impl Executor<'_> {
             .collect()
     }
 
-    async fn await_ready(&self, component: &RenderedComponent, objects: &[&Object]) -> Result<()> {
+    pub(super) async fn await_ready(
+        &self,
+        component: &RenderedComponent,
+        objects: &[&Object],
+    ) -> Result<()> {
         if self.execution.options.wait != Wait::Ready {
             return Ok(());
         }

@@ -55,11 +55,7 @@ impl Executor<'_> {
         if planned.is_empty() {
             return Ok(());
         }
-        if let Some(failure) = facts.failed_hook.as_ref().and(facts.failure.as_ref())
-            && !self.execution.options.retry_hooks
-        {
-            return Err(Fault::HookStillFailed(failure.clone()).into());
-        }
+        self.refuse_early_retry(&facts)?;
         for (index, (hook, run)) in planned.iter().enumerate() {
             if run.state == HookState::Due
                 && let Err(error) = self.run_hook(record, hook, run, &facts).await
@@ -83,6 +79,16 @@ impl Executor<'_> {
             facts.hooks_done.insert(phase.name().to_owned());
         };
         self.update_facts(record, finish).await
+    }
+
+    /// Fails if a hook has failed, and this run is not one that tries it again.
+    pub(super) fn refuse_early_retry(&self, facts: &Facts) -> Result<()> {
+        match facts.failed_hook.as_ref().and(facts.failure.as_ref()) {
+            Some(failure) if !self.execution.options.retry_hooks => {
+                Err(Fault::HookStillFailed(failure.clone()).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Labels the objects that the component's hooks made under Helm as ours.
@@ -149,7 +155,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    async fn run_hook(
+    pub(super) async fn run_hook(
         &self,
         record: &str,
         hook: &Object,
@@ -166,12 +172,15 @@ impl Executor<'_> {
             self.progress().written.insert(hook.id.clone(), written);
             return self.establish(hook, Some(target)).await;
         }
+        // The record has to go on naming the failure that such a hook answers.
+        let is_answer = run.phase == Phase::SyncFail;
         // The next try has begun, so the last one's failure no longer stands.
         let retried = |facts: &mut Facts| {
-            if facts
-                .failed_hook
-                .take_if(|uid| *uid != started.uid)
-                .is_some()
+            if !is_answer
+                && facts
+                    .failed_hook
+                    .take_if(|uid| *uid != started.uid)
+                    .is_some()
             {
                 facts.failure = None;
             }
@@ -203,7 +212,11 @@ impl Executor<'_> {
         });
         // The failure is recorded before the hook's policy deletes the only other evidence of it.
         let note = |facts: &mut Facts| {
-            (facts.failed_hook, facts.failure) = (Some(started.uid), Some(error.for_record()));
+            if is_answer {
+                facts.hooks_done.insert(run.phase.mark(hook));
+            } else {
+                (facts.failed_hook, facts.failure) = (Some(started.uid), Some(error.for_record()));
+            }
         };
         self.update_facts(record, note).await?;
         self.delete_hook(hook, run, Moment::Failure).await?;
@@ -211,6 +224,9 @@ impl Executor<'_> {
     }
 
     fn advice_on_failure(&self, run: &HookRun) -> String {
+        if run.phase == Phase::SyncFail {
+            return "it runs only once for each release".to_owned();
+        }
         let advice = "the next run tries it again";
         if !Phase::DELETE.contains(&run.phase) {
             return advice.to_owned();

@@ -29,12 +29,13 @@ fn failed(component: &RenderedComponent, job: &Object, reason: &str) -> Result<(
 
 impl Executor<'_> {
     /// Records the Jobs with a TTL that have been applied. Fails if one of them is gone and had
-    /// failed.
+    /// failed. What the record says of the objects of `other_waves` stays as it is.
     pub(super) async fn note_started_jobs(
         &self,
         home: &str,
         component: &RenderedComponent,
         objects: &[&Object],
+        other_waves: &[&Object],
     ) -> Result<()> {
         let started = with_ttl(objects).map(|job| (job.id.key(), job.hash.clone()));
         let started: BTreeMap<_, _> = started.collect();
@@ -56,7 +57,13 @@ impl Executor<'_> {
         let lost = lost.filter(|job| ended.get(&job.id.key()) == Some(&false));
         let reason = "its TTL has removed it since; change its manifest to run it again";
         let verdict = Error::of_all(lost.map(|job| failed(component, job, reason)));
-        let note = |facts: &mut Facts| (facts.started_jobs, facts.ended_jobs) = (started, ended);
+        let others = Vec::from_iter(with_ttl(other_waves).map(|job| job.id.key()));
+        let note = |facts: &mut Facts| {
+            facts.started_jobs.retain(|key, _| others.contains(key));
+            facts.ended_jobs.retain(|key, _| others.contains(key));
+            facts.started_jobs.extend(started);
+            facts.ended_jobs.extend(ended);
+        };
         self.update_facts(home, note).await?;
         verdict
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use secateur_inventory::ObjectId;
 use secateur_inventory::kinds::Stage;
-use secateur_release::Object;
+use secateur_release::{Object, sync_wave};
 use tokio::sync::watch;
 
 use super::{Executor, all};
@@ -55,14 +55,16 @@ enum Life {
     Ended,
 }
 
-impl<'a> Lane<'a> {
-    fn of_stage(&self, stage: Stage) -> Vec<(&'a ObjectId, &'a Orphan)> {
-        let orphans = self.orphans.iter().copied();
-        orphans
-            .filter(|(id, _)| Stage::of(&id.kind) == stage)
-            .collect()
-    }
+type Orphans<'a> = Vec<(&'a ObjectId, &'a Orphan)>;
 
+fn of_stage<'a>(orphans: &Orphans<'a>, stage: Stage) -> Orphans<'a> {
+    let orphans = orphans.iter().copied();
+    orphans
+        .filter(|(id, _)| Stage::of(&id.kind) == stage)
+        .collect()
+}
+
+impl Lane<'_> {
     fn reach(&self, milestone: Milestone) {
         self.reached.send_modify(|reached| reached.0 = milestone);
     }
@@ -144,7 +146,7 @@ impl<'a> Executor<'a> {
         // Last, since a `post-delete` hook may run in such a Namespace, or be of such a kind.
         let mut free = Vec::new();
         let mut held_up = Vec::new();
-        for definition in lane.of_stage(Stage::Definitions) {
+        for definition in of_stage(&lane.orphans, Stage::Definitions) {
             let contains = self.execution.inputs.discovery.contained_by(definition.0);
             let has_contents = |other: &&Lane| {
                 let hooks = other.hooks.iter().map(|hook| &hook.id);
@@ -187,30 +189,55 @@ impl<'a> Executor<'a> {
         lane.reach(Milestone::CleanedUp);
 
         // Custom resources must be gone before the controllers that finalize them are deleted, or
-        // they would stay terminating for ever.
+        // they would stay terminating for ever. Where that can happen, it counts for more than waves.
         let mut others = lanes.iter().flat_map(|lane| &lane.orphans);
         let more_follows = others.any(|(id, _)| Stage::of(&id.kind) != Stage::CustomResources);
-        self.prune_and_wait(lane.of_stage(Stage::CustomResources), more_follows)
-            .await?;
-        lane.reach(Milestone::CustomResourcesGone);
+        let waves = self.waves_to_prune(lane);
+        let needs_controllers = lanes.iter().any(|lane| lane.needs_controllers);
+        if needs_controllers {
+            for wave in &waves {
+                self.prune_and_wait(of_stage(wave, Stage::CustomResources), more_follows)
+                    .await?;
+            }
+            lane.reach(Milestone::CustomResourcesGone);
+        }
         for other in lanes {
             if other.needs_controllers {
                 other.reaches(Milestone::CustomResourcesGone).await?;
             }
         }
-        for stage in [
-            Stage::Webhooks,
-            Stage::Workloads,
-            Stage::Bindings,
-            Stage::Configuration,
-        ] {
-            self.prune_and_wait(lane.of_stage(stage), false).await?;
+        for wave in &waves {
+            if !needs_controllers {
+                self.prune_and_wait(of_stage(wave, Stage::CustomResources), more_follows)
+                    .await?;
+            }
+            for stage in [
+                Stage::Webhooks,
+                Stage::Workloads,
+                Stage::Bindings,
+                Stage::Configuration,
+            ] {
+                self.prune_and_wait(of_stage(wave, stage), false).await?;
+            }
         }
         all(lane.removals.iter().map(|it| self.end_removal(it))).await?;
         self.prune_and_wait(lane.left_by_hooks.clone(), false)
             .await?;
         lane.reach(Milestone::Emptied);
         Ok(())
+    }
+
+    /// The lane's orphans by the sync wave that they were applied in, the last wave first.
+    fn waves_to_prune<'l>(&self, lane: &Lane<'l>) -> Vec<Orphans<'l>> {
+        let mut waves = BTreeMap::<i64, Orphans>::new();
+        for &(id, orphan) in &lane.orphans {
+            let facts = self.records().facts(&orphan.tracked.component);
+            let live = self.execution.inputs.observed.live(id);
+            let live = live.filter(|_| facts.is_some_and(|facts| facts.waves));
+            let wave = sync_wave(|key| live?.metadata.annotation(key));
+            waves.entry(wave).or_default().push((id, orphan));
+        }
+        waves.into_values().rev().collect()
     }
 
     async fn prune_after(&self, lanes: Vec<&Lane<'_>>, orphan: (&ObjectId, &Orphan)) -> Result<()> {

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 
 use secateur_cluster::Redactor;
 use secateur_inventory::{ObjectId, kinds};
-use secateur_release::{Moment, Object};
+use secateur_release::{Moment, Object, Phase};
 
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step, StepReason};
 use crate::{Action, Change, Plan, UnknownComponent, changes};
@@ -106,7 +106,11 @@ pub(crate) fn of_hook(hook: &HookRun) -> Change {
         Moment::Failure => "deleted on failure",
         Moment::Removal => "deleted with its component",
     });
-    let parts = [format!("{phase} hook")].into_iter().chain(detail);
+    let condition = (hook.phase == Phase::SyncFail).then(|| "only if the sync fails".to_owned());
+    let parts = [format!("{phase} hook")]
+        .into_iter()
+        .chain(condition)
+        .chain(detail);
     let reason = Vec::from_iter(parts.chain(deletes.map(str::to_owned))).join("; ");
     let object = crate::Object::of(&hook.id, &hook.version);
     Change {

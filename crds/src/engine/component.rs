@@ -92,6 +92,18 @@ pub struct Component {
     /// Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_namespace: Option<bool>,
+    /// Whose annotations order its objects: `Helm`'s hooks, or `Argo` CD's hooks and sync waves.
+    /// Default: `Helm`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lifecycle: Option<Lifecycle>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Lifecycle {
+    #[default]
+    Helm,
+    Argo,
 }
 
 /// The API server drops a field that the schema lacks, and an alias gets no entry by itself.
@@ -123,6 +135,11 @@ impl Component {
     /// Whether its test hooks are part of each release. By default they are not.
     pub fn test(&self) -> bool {
         self.test.unwrap_or(false)
+    }
+
+    /// `lifecycle`, which is `Helm` unless it is set.
+    pub fn lifecycle(&self) -> Lifecycle {
+        self.lifecycle.unwrap_or_default()
     }
 
     /// The namespace of its release: its own, or else the Engine's `target_namespace`.

@@ -78,6 +78,7 @@ fn component(mut base: Component, over: Component) -> Component {
         externally_managed: over.externally_managed.or(base.externally_managed),
         suspend: over.suspend.or(base.suspend),
         test: over.test.or(base.test),
+        lifecycle: over.lifecycle.or(base.lifecycle),
         namespace: over.namespace.or(base.namespace),
         release_name: over.release_name.or(base.release_name),
         values_files: [base.values_files, over.values_files].concat(),

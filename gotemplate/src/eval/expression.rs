@@ -3,6 +3,7 @@
 
 use super::call::Arguments;
 use super::{Frame, missing};
+use crate::MissingKey;
 use crate::model::tree::{Operand, Pipeline, Term};
 use crate::parse::literal;
 use crate::source::Span;
@@ -96,7 +97,10 @@ impl Frame<'_> {
         }
         let found = match receiver {
             Value::Missing => return Ok(Value::Missing),
-            Value::Map(map) => Some(map.get(name).unwrap_or_else(map.go_type().zero)),
+            Value::Map(map) => match map.get(name) {
+                None => Some(self.missing_key(map.go_type().zero, at)?),
+                found => found,
+            },
             Value::Object(object) => object.field(&self.source.quote(at)),
             _ => None,
         };
@@ -106,6 +110,17 @@ impl Frame<'_> {
             None => {
                 let (name, go_type) = (self.source.quote(at), receiver.type_name());
                 Err(self.fail(at, format!("type {go_type} has no field `{name}`")))
+            }
+        }
+    }
+
+    fn missing_key(&self, zero: fn() -> Value, at: Span) -> Result<Value, Failure> {
+        match self.evaluator.missing_key {
+            MissingKey::Zero => Ok(zero()),
+            MissingKey::Invalid => Ok(Value::Missing),
+            MissingKey::Error => {
+                let key = self.source.quote(at);
+                Err(self.fail(at, format!("the map has no key `{key}`")))
             }
         }
     }

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::tree::{Callee, Template};
 use crate::{Budget, Str, Value};
 
-/// Runs templates with Go's option `missingkey=zero`. Functions may call back into it.
+/// Runs templates. Functions may call back into it.
 pub struct Evaluator<'a> {
     pub(crate) functions: &'a Functions,
     pub(crate) budget: &'a Budget,
@@ -18,6 +18,18 @@ pub struct Evaluator<'a> {
     pub(crate) templates: RefCell<HashMap<Str, Rc<Template>>>,
     /// The data of the outermost running template, where the path in an error message starts.
     pub(crate) root: RefCell<Option<Value>>,
+    pub(crate) missing_key: MissingKey,
+}
+
+/// Go's option `missingkey`: what a template gets for a key that a map lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MissingKey {
+    /// No value, whose own fields are no value either. This is Go's default.
+    Invalid,
+    /// The zero value of the map's elements. This is Helm's choice, and an evaluator's at first.
+    Zero,
+    Error,
 }
 
 /// The functions that templates may name.

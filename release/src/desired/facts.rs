@@ -7,6 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use secateur_crds::Lifecycle;
 use secateur_inventory::{Entries, Facts, ObjectId};
 
 use super::{Phase, RenderedComponent, stored};
@@ -104,6 +105,7 @@ pub(super) fn settle(component: &mut RenderedComponent, manifests: &BTreeSet<Obj
         .any(|hook| component.all_phases().any(|phase| hook.runs_in(phase)));
     let facts = &mut component.facts;
     facts.pending &= facts.install || has_hooks;
+    facts.waves = component.settings.lifecycle() == Lifecycle::Argo;
     let hooks = component.hooks.iter().map(|hook| &hook.id);
     let hooks = hooks.chain(component.install_only.keys());
     facts.hooks = (hooks

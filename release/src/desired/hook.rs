@@ -1,4 +1,5 @@
-//! Reads Helm's hook annotations, and names and orders a component's hooks.
+//! Reads hook annotations, Helm's here and Argo CD's in `argo`, and names and orders a component's
+//! hooks.
 //!
 //! A hook is an object, often a Job, that is applied at a set point of an install, upgrade or
 //! removal and not with the other objects. This module only describes hooks. The applier runs them.
@@ -7,13 +8,14 @@ pub mod stored;
 
 use std::collections::BTreeMap;
 
+use secateur_crds::Lifecycle;
 use secateur_inventory::{Owner, hex, sha256};
 use secateur_renderer::Manifest;
 use serde_json::Value;
 
-use super::{Object, RenderedComponent};
+use super::{Object, RenderedComponent, argo};
 
-/// When a hook runs, as its `helm.sh/hook` annotation says.
+/// When a hook runs, as its annotation says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -26,12 +28,20 @@ pub enum Phase {
     PreRollback,
     PostRollback,
     Test,
+    PreSync,
+    /// Among the objects of its sync wave.
+    Sync,
+    PostSync,
+    /// Only after one of the other three phases of a sync has failed.
+    SyncFail,
 }
 
 impl Phase {
     /// The phases of a removal, in the order that they run in.
     pub const DELETE: [Self; 2] = [Self::PreDelete, Self::PostDelete];
-    const ALL: [Self; 9] = [
+    /// The phases of a release under `lifecycle: Argo`.
+    pub const SYNC: [Self; 4] = [Self::PreSync, Self::Sync, Self::PostSync, Self::SyncFail];
+    const HELMS: [Self; 9] = [
         Self::PreInstall,
         Self::PostInstall,
         Self::PreUpgrade,
@@ -43,7 +53,7 @@ impl Phase {
         Self::Test,
     ];
 
-    /// The phase as Helm's annotation spells it.
+    /// The phase as its annotation spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::PreInstall => "pre-install",
@@ -55,7 +65,15 @@ impl Phase {
             Self::PreRollback => "pre-rollback",
             Self::PostRollback => "post-rollback",
             Self::Test => "test",
+            Self::PreSync => "PreSync",
+            Self::Sync => "Sync",
+            Self::PostSync => "PostSync",
+            Self::SyncFail => "SyncFail",
         }
+    }
+
+    pub fn is_of_a_sync(self) -> bool {
+        Self::SYNC.contains(&self)
     }
 
     pub fn is_install(self) -> bool {
@@ -67,7 +85,7 @@ impl Phase {
         matches!(
             self,
             Self::PostInstall | Self::PostUpgrade | Self::PostRollback | Self::Test
-        )
+        ) || (self.is_of_a_sync() && self != Self::PreSync)
     }
 
     /// The key under which a record notes that this hook has finished in this phase.
@@ -111,7 +129,14 @@ pub(super) struct Hook {
 }
 
 impl Hook {
-    pub(super) fn of(manifest: &Value) -> Option<Self> {
+    pub(super) fn of(manifest: &Value, lifecycle: Lifecycle) -> Option<Self> {
+        if lifecycle == Lifecycle::Argo {
+            return Some(Self {
+                phases: argo::phases(manifest)?,
+                weight: argo::wave(manifest),
+                deleted_at: argo::deleted_at(manifest),
+            });
+        }
         let annotation = |key: &str| manifest["metadata"]["annotations"][key].as_str();
         let words = |text: &str| -> Vec<String> {
             text.split(',')
@@ -128,7 +153,7 @@ impl Hook {
         };
         let weight = annotation("helm.sh/hook-weight").and_then(|text| text.parse().ok());
         Some(Self {
-            phases: Phase::ALL.into_iter().filter(is_named).collect(),
+            phases: Phase::HELMS.into_iter().filter(is_named).collect(),
             weight: weight.unwrap_or(0),
             deleted_at: Moment::OF_POLICIES
                 .into_iter()
@@ -140,22 +165,23 @@ impl Hook {
 
 /// Whether the manifest is a hook that takes no part in this release: one only for a rollback or a
 /// test, where that is not among `asked`, or one with no phase that we know.
-pub(super) fn is_dormant(manifest: &Value, asked: &[Phase]) -> bool {
+pub(super) fn is_dormant(manifest: &Value, lifecycle: Lifecycle, asked: &[Phase]) -> bool {
     let is_idle = |phase: &Phase| {
         matches!(
             phase,
             Phase::PreRollback | Phase::PostRollback | Phase::Test
         ) && !asked.contains(phase)
     };
-    Hook::of(manifest).is_some_and(|hook| hook.phases.iter().all(is_idle))
+    Hook::of(manifest, lifecycle).is_some_and(|hook| hook.phases.iter().all(is_idle))
 }
 
 pub(crate) fn is_test(manifest: &Value) -> bool {
-    Hook::of(manifest).is_some_and(|hook| hook.phases.contains(&Phase::Test))
+    Hook::of(manifest, Lifecycle::Helm).is_some_and(|hook| hook.phases.contains(&Phase::Test))
 }
 
-pub(crate) fn runs_at_install(manifest: &Value) -> bool {
-    Hook::of(manifest).is_some_and(|hook| hook.phases.iter().any(|phase| phase.is_install()))
+pub(crate) fn runs_at_install(manifest: &Value, lifecycle: Lifecycle) -> bool {
+    let is_of_install = |phase: &Phase| phase.is_install() || phase.is_of_a_sync();
+    Hook::of(manifest, lifecycle).is_some_and(|hook| hook.phases.iter().any(is_of_install))
 }
 
 /// Names the hooks that have only a `generateName`.
@@ -164,6 +190,7 @@ pub(crate) fn runs_at_install(manifest: &Value) -> bool {
 /// is new for each release, and the same in every run of it.
 pub(super) struct Names {
     release: String,
+    lifecycle: Lifecycle,
     /// How many hooks have had each prefix.
     counts: BTreeMap<String, usize>,
 }
@@ -183,6 +210,7 @@ impl Names {
         };
         Self {
             release: format!("{} {} {revision}", owner.id, component.name()),
+            lifecycle: component.settings.lifecycle(),
             counts: BTreeMap::new(),
         }
     }
@@ -193,7 +221,8 @@ impl Names {
         let prefix = metadata["generateName"]
             .as_str()
             .filter(|it| !it.is_empty());
-        let Some(prefix) = prefix.filter(|_| is_unnamed && Hook::of(object).is_some()) else {
+        let is_hook = || Hook::of(object, self.lifecycle).is_some();
+        let Some(prefix) = prefix.filter(|_| is_unnamed && is_hook()) else {
             return;
         };
         let prefix = &prefix[..prefix.floor_char_boundary(Self::LONGEST_PREFIX)];
@@ -205,7 +234,14 @@ impl Names {
 }
 
 /// Sorts by weight and then name, as Helm does. Ties keep the renderer's order, which is by kind.
-pub(super) fn sort(hooks: &mut [Object]) {
+///
+/// Argo CD starts the hooks of a wave all at once. We run one after another, so a Job has to come
+/// after all else in its wave, which it may need.
+pub(super) fn sort(hooks: &mut [Object], lifecycle: Lifecycle) {
+    if lifecycle == Lifecycle::Argo {
+        let place = |it: &Object| (it.wave(), it.runs_to_an_end(), it.stage());
+        return hooks.sort_by(|a, b| (place(a), &a.id.name).cmp(&(place(b), &b.id.name)));
+    }
     let weight = |object: &Object| object.hook.as_ref().map(|hook| hook.weight);
     hooks.sort_by(|a, b| (weight(a), &a.id.name).cmp(&(weight(b), &b.id.name)));
 }

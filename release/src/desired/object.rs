@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use secateur_cluster::Resource;
+use secateur_crds::Lifecycle;
 use secateur_inventory::keeps::{CREATE_ONLY, is_create_only};
 use secateur_inventory::kinds::{self, Stage};
 use secateur_inventory::{HASH_ANNOTATION, ObjectId, Owner, split_api_version};
@@ -13,7 +14,7 @@ use secateur_renderer::Manifest;
 use serde_json::Value;
 
 use super::hook::Hook;
-use super::{Kinds, Moment, Phase};
+use super::{Kinds, Moment, Phase, argo};
 use crate::error::{Fault, Result};
 use crate::{hash, manifest};
 
@@ -39,6 +40,7 @@ pub struct Object {
     /// The key of the owner label.
     pub owner_label: String,
     pub(super) hook: Option<Hook>,
+    pub(super) lifecycle: Lifecycle,
     /// Whether it is a CRD from a `crds` folder, which Helm installs before any hook.
     pub is_static_crd: bool,
     /// The paths of values that are not known until the apply, because they are drawn from a seed
@@ -63,6 +65,7 @@ impl Object {
     pub(super) fn new(
         manifest: Manifest,
         component: &str,
+        lifecycle: Lifecycle,
         default_namespace: &str,
         owner: &Owner,
         kinds: &mut Kinds,
@@ -104,7 +107,8 @@ impl Object {
         mark(&mut body["metadata"], &id, owner);
         Ok(Self {
             hash: hash(&body, &[]),
-            hook: Hook::of(&body),
+            hook: Hook::of(&body, lifecycle),
+            lifecycle,
             component: component.to_owned(),
             owner_label: owner.label.clone(),
             unknown: Vec::new(),
@@ -143,6 +147,19 @@ impl Object {
     pub fn is_deleted(&self, moment: Moment) -> bool {
         let hook = self.hook.as_ref();
         hook.is_some_and(|hook| hook.deleted_at.contains(&moment))
+    }
+
+    /// Its sync wave. Without `lifecycle: Argo`, all objects are in wave 0.
+    pub fn wave(&self) -> i64 {
+        match self.lifecycle {
+            Lifecycle::Argo => argo::wave(&self.body),
+            _ => 0,
+        }
+    }
+
+    /// Whether it has this sync option of Argo CD, such as `Force=true`, and `lifecycle: Argo`.
+    pub fn has_sync_option(&self, option: &str) -> bool {
+        self.lifecycle == Lifecycle::Argo && argo::has_option(&self.body, option)
     }
 
     /// The stage in which it is applied and pruned.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use secateur_cluster::Class;
-use secateur_crds::Component;
+use secateur_crds::{Component, Lifecycle};
 use secateur_inventory::{Entries, Facts, ObjectId, Seal, hex, kinds, sha256};
 use secateur_kustomize::patches;
 use secateur_renderer::{Capabilities, Context, Lookup, Manifest, Package, Rendered};
@@ -147,11 +147,14 @@ impl ComponentRender<'_> {
         lookup: Option<&dyn Lookup>,
     ) -> Result<Rendered> {
         let drawn_from = facts.drawn_from.as_ref().unwrap_or(&facts.input_digest);
+        // Argo CD renders every release as a first install, and charts that are used with it count
+        // on that.
+        let is_synced = self.component.lifecycle() == Lifecycle::Argo;
         let context = Context {
             release_name: self.component.release_name(),
             namespace: self.namespace(),
-            revision: facts.revision,
-            is_upgrade: !facts.install,
+            revision: if is_synced { 1 } else { facts.revision },
+            is_upgrade: !facts.install && !is_synced,
             capabilities: self.capabilities,
             lookup,
             now: UNIX_EPOCH + Duration::from_secs(facts.time.try_into().unwrap_or(0)),
@@ -208,7 +211,7 @@ impl ComponentRender<'_> {
                 install
                     .manifests
                     .iter()
-                    .filter(|it| hook::runs_at_install(&it.object))
+                    .filter(|it| hook::runs_at_install(&it.object, self.component.lifecycle()))
             };
             missing.retain(|id, _| hooks().any(|hook| self.is_manifest_of(id, hook)));
         }

@@ -3,6 +3,7 @@
 //! They are added to the notes that the planner left in the schedule while it decided.
 
 mod stored_versions;
+mod sync_options;
 
 use secateur_cluster::Class;
 use secateur_release::Awaited;
@@ -38,6 +39,7 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
     }
     let skipped = inputs.desired.skipped.iter();
     notes.extend(skipped.map(|it| format!("{} is skipped: {}.", it.label, it.reason)));
+    notes.extend(sync_options::notes(inputs, schedule));
     let mut unasked = 0;
     for (id, dry_run) in &observed.answers.dry_runs {
         notes.extend(dry_run.note.clone());

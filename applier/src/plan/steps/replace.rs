@@ -19,6 +19,7 @@ use crate::plan::{StepReason, deletes, holds};
 /// Whether the manifest permits deleting the object to change an immutable field.
 pub(crate) fn asks_for_replace(object: &Object) -> bool {
     object.annotation("secateur.dev/recreate") == Some("true")
+        || object.has_sync_option("Force=true")
 }
 
 impl Decider<'_> {

@@ -3,7 +3,7 @@
 //! When a component is removed its chart may be gone too, and yet its `pre-delete` and
 //! `post-delete` hooks have to run. So the applier saves them while the component is installed, and
 //! reads them back at the removal. The Secret's key `hooks.json.gz` holds a gzipped JSON list of
-//! `{source, object}`.
+//! `{source, object}`, with a `lifecycle` where that is not Helm's.
 
 use std::io::{Read, Write};
 
@@ -13,6 +13,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use secateur_cluster::{Discovery, Resource};
+use secateur_crds::Lifecycle;
 use secateur_inventory::{ENGINE_LABEL, ObjectId, Owner, hex, sha256};
 use secateur_renderer::Manifest;
 use serde_json::{Value, json};
@@ -37,13 +38,23 @@ fn delete_hooks(hooks: &[Object]) -> impl Iterator<Item = &Object> {
 
 /// A digest of the delete hooks, to tell when the Secret is out of date. `None` if there are none.
 pub(crate) fn digest(hooks: &[Object]) -> Option<String> {
-    let hashes: Vec<_> = delete_hooks(hooks).map(|hook| &hook.hash).collect();
+    let mut hashes: Vec<_> = delete_hooks(hooks).map(|hook| &*hook.hash).collect();
+    // The same manifest may mean another thing to Argo CD.
+    if delete_hooks(hooks).any(|hook| hook.lifecycle == Lifecycle::Argo) {
+        hashes.push("Argo");
+    }
     (!hashes.is_empty()).then(|| hex(&sha256(hashes)[..16]))
 }
 
 /// Builds the Secret that stores the delete hooks among `hooks`.
 pub fn to_secret(owner: &Owner, component: &str, hooks: &[Object]) -> std::io::Result<Value> {
-    let entry = |hook: &Object| json!({"source": hook.source, "object": hook.body});
+    let entry = |hook: &Object| {
+        let mut entry = json!({"source": hook.source, "object": hook.body});
+        if hook.lifecycle != Lifecycle::Helm {
+            entry["lifecycle"] = json!(hook.lifecycle);
+        }
+        entry
+    };
     let list: Value = delete_hooks(hooks).map(entry).collect();
     let mut packer = GzEncoder::new(Vec::new(), Compression::default());
     packer.write_all(list.to_string().as_bytes())?;
@@ -107,7 +118,15 @@ pub fn from_secret(
         };
         let name = manifest.object["metadata"]["name"].as_str()?;
         let label = format!("{} {name}", kind_of(&manifest.object).kind);
-        match Object::new(manifest, component, &owner.namespace, owner, &mut kinds) {
+        let lifecycle = serde_json::from_value(entry["lifecycle"].take()).unwrap_or_default();
+        match Object::new(
+            manifest,
+            component,
+            lifecycle,
+            &owner.namespace,
+            owner,
+            &mut kinds,
+        ) {
             Ok(hook) => read.hooks.push(hook),
             Err(error) if error.missing_kind().is_some() => {
                 read.unusable
