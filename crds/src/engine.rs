@@ -3,6 +3,7 @@
 //! An including spec overlays an included one, so "not set" must differ from the default: such
 //! fields are `Option`s, each with a method of the same name that supplies the default.
 
+pub(crate) mod allow;
 pub(crate) mod component;
 pub(crate) mod decryption;
 pub(crate) mod failure;

@@ -11,6 +11,7 @@ mod order;
 mod record;
 mod schema;
 
+pub use engine::allow::Allow;
 pub use engine::component::{Component, FieldRule, LegacyResource, Lifecycle, Scale, Workload};
 pub use engine::decryption::Decryption;
 pub use engine::failure::{FailureAction, OnFailure};

@@ -4,6 +4,7 @@
 //! get their identity and our labels, and are checked against each other, so that the applier's
 //! planner sees one object for each name.
 
+mod allow;
 mod argo;
 mod coming;
 pub(crate) mod facts;
@@ -266,6 +267,9 @@ impl Desired {
                 continue;
             }
             names.generate(&mut manifest);
+            if component.is_synced() {
+                argo::lend_options(&mut manifest.object, &component.settings.sync_options);
+            }
             let mut object = Object::new(
                 manifest,
                 component.name(),
@@ -282,6 +286,11 @@ impl Desired {
             if let Some(skipped) = skip::as_asked(&object) {
                 self.skipped.push(skipped);
                 continue;
+            }
+            if let Some(allow) = &component.settings.allow
+                && object.source != namespaces::SOURCE
+            {
+                allow::check(allow, &object)?;
             }
             object.unknown = unknown.remove(&index).unwrap_or_default();
             if !object.is_blocked {

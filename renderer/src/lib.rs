@@ -26,6 +26,7 @@ mod values;
 mod values_file;
 mod version;
 mod weight;
+mod wildcard;
 pub mod yaml;
 
 pub use chart::{Chart, Dependency, Files, manifest_files};
@@ -43,3 +44,4 @@ pub use values::Overrides;
 pub use values_file::merge_values;
 pub use version::{VersionError, VersionRange};
 pub use weight::Weight;
+pub use wildcard::Wildcard;

@@ -6,7 +6,8 @@ use std::thread;
 use std::time::UNIX_EPOCH;
 
 use secateur_gotemplate::{
-    Budget, Call, Evaluator, Failure, Function, Functions, Limits, Map, MissingKey, Param, Value,
+    Blob, Budget, Call, Evaluator, Failure, Function, Functions, Limits, Map, MissingKey, Param,
+    Value,
 };
 
 use crate::convert::{self, JsonMap};
@@ -61,7 +62,8 @@ fn render_here(
     let data = Value::from(convert::from_json_map(data));
     let render = |text: &&str| {
         let failed = |why: String| Error::Template(format!("in `{:.80}`: {why}", text.trim()));
-        let parsed = evaluator.parse("template", text.as_bytes().to_vec().into());
+        let owned = text.as_bytes().to_vec();
+        let parsed = evaluator.parse("template", Blob::new(owned));
         let output = parsed.and_then(|parsed| evaluator.run_once(&parsed, &data));
         let output = output.map_err(|failure| failed(failure.to_string()))?;
         // There is no secret seed here, so anyone could work the value out.

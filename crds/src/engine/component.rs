@@ -96,6 +96,13 @@ pub struct Component {
     /// Default: `Helm`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lifecycle: Option<Lifecycle>,
+    /// With `lifecycle: Argo`, sync options such as `Prune=false` for each object that does not set
+    /// them itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sync_options: Vec<String>,
+    /// Makes it an error to render any other object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow: Option<crate::Allow>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -79,6 +79,8 @@ fn component(mut base: Component, over: Component) -> Component {
         suspend: over.suspend.or(base.suspend),
         test: over.test.or(base.test),
         lifecycle: over.lifecycle.or(base.lifecycle),
+        sync_options: [over.sync_options, base.sync_options].concat(),
+        allow: over.allow.or(base.allow),
         namespace: over.namespace.or(base.namespace),
         release_name: over.release_name.or(base.release_name),
         values_files: [base.values_files, over.values_files].concat(),

@@ -104,6 +104,26 @@ pub(super) fn has_option(manifest: &Value, option: &str) -> bool {
     words(manifest, OPTIONS).any(|word| word == option)
 }
 
+/// Adds each of a component's options that the manifest has no value of its own for. They go into
+/// its annotation, since a mark that keeps an object has to be found when it is no longer rendered.
+pub(super) fn lend_options(manifest: &mut Value, options: &[String]) {
+    let key = |option: &str| option.split('=').next().map(str::to_owned);
+    let mut all = Vec::from_iter(words(manifest, OPTIONS));
+    let own = all.len();
+    for option in options {
+        if all.iter().all(|other| key(other) != key(option)) {
+            all.push(option);
+        }
+    }
+    let (metadata, has_more) = (&manifest["metadata"], all.len() > own);
+    // Anything else is refused when the manifest is checked.
+    let annotations = &metadata["annotations"];
+    if has_more && metadata.is_object() && (annotations.is_object() || annotations.is_null()) {
+        let all = all.join(",");
+        manifest["metadata"]["annotations"][OPTIONS] = all.into();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
