@@ -8,6 +8,7 @@ pub(crate) mod component;
 pub(crate) mod decryption;
 pub(crate) mod failure;
 pub(crate) mod health;
+pub(crate) mod helm;
 pub(crate) mod notify;
 pub(crate) mod patch;
 pub(crate) mod promotion;

@@ -16,6 +16,7 @@ pub use engine::component::{Component, FieldRule, LegacyResource, Lifecycle, Sca
 pub use engine::decryption::Decryption;
 pub use engine::failure::{FailureAction, OnFailure};
 pub use engine::health::{HealthCheck, HealthTest};
+pub use engine::helm::{HelmOptions, SetValue, ValuesSource};
 pub use engine::notify::{Notification, Occasion, Receiver, ReceiverStatus, Service};
 pub use engine::patch::{Patch, PatchTarget};
 pub use engine::promotion::{Dependency, RevisionStatus};

@@ -149,9 +149,10 @@ impl RenderedComponent {
     /// is the way out of a failure, so no test can fail it.
     pub fn all_phases(&self) -> impl Iterator<Item = Phase> + use<> {
         let has_tests = self.settings.test() && !self.facts.rollback;
-        let phases = match self.is_synced() {
-            true => Phase::SYNC.to_vec(),
-            false => self.phases().to_vec(),
+        let phases = if self.is_synced() {
+            Phase::SYNC.to_vec()
+        } else {
+            self.phases().to_vec()
         };
         phases.into_iter().chain(has_tests.then_some(Phase::Test))
     }

@@ -44,6 +44,8 @@ pub(crate) struct Contents {
     /// errors call the folder.
     pub(crate) plain_folder: Option<String>,
     pub(crate) omits_crds: bool,
+    pub(crate) keeps_integers: bool,
+    pub(crate) skips_schema: bool,
 }
 
 /// A subchart that Chart.yaml asks for.
@@ -131,6 +133,24 @@ impl Chart {
     pub fn templates_only(mut self) -> Self {
         Arc::make_mut(&mut self.0).omits_crds = true;
         self
+    }
+
+    /// Has templates see an integer among the values as one, as they do after `--set`. Any other
+    /// number must then be written as a float.
+    pub fn with_integers(mut self) -> Self {
+        Arc::make_mut(&mut self.0).keeps_integers = true;
+        self
+    }
+
+    /// Renders whether or not the values fit the chart's schema.
+    pub fn without_schema(mut self) -> Self {
+        Arc::make_mut(&mut self.0).skips_schema = true;
+        self
+    }
+
+    /// One of its own files, by its path from the chart's folder.
+    pub fn file(&self, path: &str) -> Option<Bytes> {
+        self.0.files.get(path).cloned()
     }
 
     pub(crate) fn name(&self) -> &str {

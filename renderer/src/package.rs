@@ -68,10 +68,14 @@ impl Package {
         let request = RenderRequest {
             chart: &self.chart,
             values: &self.values,
-            convert: convert::from_json_map,
+            convert: if self.chart.0.keeps_integers {
+                convert::from_json_map_with_integers
+            } else {
+                convert::from_json_map
+            },
             context,
             secrets: &self.secrets,
-            checks_schema: true,
+            checks_schema: !self.chart.0.skips_schema,
         };
         let output = if plain.is_some() {
             Output::default()

@@ -15,7 +15,7 @@ use super::coverage;
 /// JSON pointers of the object's yielded fields, sorted.
 pub(crate) fn paths(component: &Component, id: &ObjectId, is_autoscaled: bool) -> Vec<String> {
     let matches = |rule: &&FieldRule| {
-        rule.kind == id.kind.kind
+        (rule.kind == id.kind.kind || rule.kind == "*")
             && rule
                 .group
                 .as_ref()

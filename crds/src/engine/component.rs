@@ -108,6 +108,9 @@ pub struct Component {
     /// Makes it an error to render any other object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow: Option<crate::Allow>,
+    /// Values as Helm's flags give them, and files of values from other places.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm: Option<crate::HelmOptions>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -186,7 +189,7 @@ pub struct LegacyResource {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
 pub struct FieldRule {
-    /// The kind of the objects.
+    /// The kind of the objects, or `*` for any.
     pub kind: String,
     /// Their API group; `""` is the core group. Default: any.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -82,6 +82,17 @@ fn component(mut base: Component, over: Component) -> Component {
         lifecycle: over.lifecycle.or(base.lifecycle),
         sync_options: [over.sync_options, base.sync_options].concat(),
         allow: over.allow.or(base.allow),
+        helm: match (base.helm, over.helm) {
+            (Some(base), Some(mut over)) => {
+                over.set = [base.set, over.set].concat();
+                over.sources = joined_by(base.sources, over.sources, |it| it.name.clone());
+                over.ignore_missing_files = over.ignore_missing_files.or(base.ignore_missing_files);
+                over.skip_schema_validation =
+                    over.skip_schema_validation.or(base.skip_schema_validation);
+                Some(over)
+            }
+            (base, over) => over.or(base),
+        },
         namespace: over.namespace.or(base.namespace),
         release_name: over.release_name.or(base.release_name),
         values_files: [base.values_files, over.values_files].concat(),

@@ -62,7 +62,8 @@ impl Overrides {
         self.assign("--set-literal", text, Syntax::Literal)
     }
 
-    fn merge(&mut self, mut values: JsonMap) {
+    /// As `--values` does with a file that holds these.
+    pub fn merge(&mut self, mut values: JsonMap) {
         values
             .values_mut()
             .for_each(assignments::make_numbers_floats);

@@ -11,6 +11,15 @@ use serde_json::Value;
 
 use crate::Error;
 
+pub(super) const GROUP: &str = "argoproj.io";
+pub(super) const KINDS: [&str; 3] = ["Application", "ApplicationSet", "AppProject"];
+
+/// Whether it is one of the resources that tell Argo CD what to do.
+pub(super) fn is_argos(object: &Value) -> bool {
+    let group = object["apiVersion"].as_str().and_then(|it| it.split_once('/'));
+    group.is_some_and(|it| it.0 == GROUP) && KINDS.iter().any(|kind| object["kind"] == *kind)
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Application {
@@ -90,21 +99,21 @@ pub(super) struct Source {
     #[serde(rename = "repoURL")]
     pub(super) repo_url: String,
     pub(super) target_revision: String,
-    pub(super) path: Option<String>,
-    pub(super) chart: Option<String>,
+    pub(super) path: String,
+    pub(super) chart: String,
     #[serde(rename = "ref")]
     pub(super) reference: Option<String>,
-    pub(super) name: Option<String>,
-    pub(super) tag_prefix: Option<String>,
-    pub(super) helm: Option<Helm>,
-    pub(super) kustomize: Option<Kustomize>,
-    pub(super) directory: Option<Directory>,
+    pub(super) name: String,
+    pub(super) tag_prefix: String,
+    pub(super) helm: Helm,
+    pub(super) kustomize: Kustomize,
+    pub(super) directory: Directory,
     pub(super) plugin: Option<Value>,
     #[serde(flatten)]
     pub(super) other: Values,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Helm {
     pub(super) release_name: String,
@@ -121,7 +130,7 @@ pub(super) struct Helm {
     pub(super) other: Values,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Parameter {
     pub(super) name: String,
@@ -206,9 +215,44 @@ impl Metadata {
     }
 }
 
+impl Spec {
+    /// `sources` wins over `source`, and either over the source that a hydrator starts from.
+    pub(super) fn all_sources(&self) -> Vec<&Value> {
+        if !self.sources.is_empty() {
+            return self.sources.iter().collect();
+        }
+        let dry = self.source_hydrator.as_ref().map(|it| &it["drySource"]);
+        self.source.as_ref().or(dry).into_iter().collect()
+    }
+}
+
+impl Source {
+    /// What tells it from the Application's other sources.
+    pub(super) fn label(&self) -> &str {
+        let folder = self.path.rsplit('/').find(|it| !matches!(*it, "" | "."));
+        let own = [self.name.as_str(), &self.chart].into_iter().find(|it| !it.is_empty());
+        own.or(folder).unwrap_or("top")
+    }
+}
+
+impl Helm {
+    pub(super) fn is_set(&self) -> bool {
+        *self != Self::default()
+    }
+}
+
 impl Destination {
     pub(super) const OWN_SERVER: &str = "https://kubernetes.default.svc";
     pub(super) const OWN_NAME: &str = "in-cluster";
+
+    /// The name or address of its cluster, which is empty if it gives neither.
+    pub(super) fn cluster(&self) -> &str {
+        match self.server.as_str() {
+            _ if self.is_own_cluster() => Self::OWN_NAME,
+            "" => &self.name,
+            server => server.rsplit('@').next().unwrap_or(server),
+        }
+    }
 
     /// Whether it is the cluster that Argo CD itself runs on.
     pub(super) fn is_own_cluster(&self) -> bool {

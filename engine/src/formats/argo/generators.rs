@@ -12,8 +12,8 @@ use secateur_renderer::{merge_values, yaml};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Repositories;
 use super::application::typed;
+use super::repositories::Repositories;
 use super::templating::{Syntax, flattened};
 use crate::Error;
 
@@ -23,7 +23,7 @@ const MOST_SETS: usize = 5000;
 const DEEPEST: usize = 2;
 
 pub(super) struct Generators<'a> {
-    pub(super) repositories: &'a dyn Repositories,
+    pub(super) repositories: &'a Repositories<'a>,
     pub(super) syntax: Syntax,
 }
 

@@ -91,7 +91,7 @@ fn patterns(allowed: Option<&[Objects]>, denied: &[Objects]) -> Option<Vec<Strin
 
 impl Project {
     /// What an Application for Argo CD's own cluster may render, if there are bounds to that.
-    pub(super) fn admit(&self, application: &Application, urls: &[&str]) -> Result<Option<Allow>, Error> {
+    pub(super) fn admit(&self, application: &Application, urls: &[String]) -> Result<Option<Allow>, Error> {
         let (spec, name) = (&self.spec, &self.metadata.name);
         let refuse = |why: String| Err(Error::Invalid(format!("its AppProject {name} {why}")));
         let mut other = spec.other.iter();

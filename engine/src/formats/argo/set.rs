@@ -5,9 +5,9 @@ use secateur_renderer::yaml;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Repositories;
 use super::application::{Application, Metadata, is_blank, typed};
 use super::generators::{Generators, Selector, kind_of};
+use super::repositories::Repositories;
 use super::templating::{Syntax, merge_patch};
 use crate::Error;
 
@@ -54,15 +54,11 @@ struct Rollout {
     steps: Vec<Values>,
 }
 
-/// An Application of a set, with the step of the set's rollout in which it is synced.
-pub(super) struct Generated {
-    pub(super) application: Application,
-    pub(super) step: usize,
-}
-
 impl ApplicationSet {
+    /// Each Application, with the step of the rollout in which it is synced.
+    ///
     /// An error for any one Application is an error for all, as it is under Argo CD.
-    pub(super) fn applications(&self, repositories: &dyn Repositories) -> Result<Vec<Generated>, Error> {
+    pub(super) fn applications(&self, repositories: &Repositories<'_>) -> Result<Vec<(Application, i64)>, Error> {
         let spec = &self.spec;
         let syntax = Syntax::of(spec.go_template, &spec.go_template_options)?;
         if spec.generators.is_empty() {
@@ -77,7 +73,7 @@ impl ApplicationSet {
             for parameters in (Generators { repositories, syntax }).run(generator)? {
                 let application = self.application(&template, syntax, &parameters)?;
                 let step = self.step(&application)?;
-                all.push(Generated { application, step });
+                all.push((application, step.try_into().unwrap_or(i64::MAX)));
             }
         }
         Ok(all)

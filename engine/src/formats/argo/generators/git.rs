@@ -59,7 +59,7 @@ fn sets_in(tree: &Tree, path: &str) -> Result<Vec<Values>, Error> {
 
 impl Generators<'_> {
     pub(super) fn git(&self, git: Git) -> Result<Vec<Values>, Error> {
-        let tree = self.repositories.files(&git.repo_url, &git.revision)?;
+        let tree = self.repositories.open(&git.repo_url, &git.revision).files?;
         let mut sets = Vec::new();
         if !git.directories.is_empty() {
             for folder in found(&tree, &git.directories, patterns::folders)? {
