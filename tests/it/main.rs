@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod applying;
+mod argo;
 mod bridging;
 mod building;
 mod command_line;

@@ -47,8 +47,15 @@ type Key = [String; 3];
 
 pub(super) fn translate(context: &Context<'_>) -> Result<Translation, Error> {
     let (mut roots, notes) = roots::read(context)?;
-    let namespace = |it: &Manifest| it.object["metadata"]["namespace"].as_str().map(str::to_owned);
-    let argos_home = roots.iter().find_map(namespace).unwrap_or("argocd".to_owned());
+    let namespace = |it: &Manifest| {
+        it.object["metadata"]["namespace"]
+            .as_str()
+            .map(str::to_owned)
+    };
+    let argos_home = roots
+        .iter()
+        .find_map(namespace)
+        .unwrap_or("argocd".to_owned());
     let home = match context.outer.target_namespace.as_str() {
         "" => &argos_home,
         outer => outer,
@@ -116,7 +123,11 @@ struct Pending {
 }
 
 impl<'a> Walk<'a> {
-    fn through(repositories: &'a Repositories<'a>, argos_home: &'a str, roots: &[Manifest]) -> Result<Self, Error> {
+    fn through(
+        repositories: &'a Repositories<'a>,
+        argos_home: &'a str,
+        roots: &[Manifest],
+    ) -> Result<Self, Error> {
         let mut walk = Self {
             repositories,
             argos_home,
@@ -134,7 +145,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Translates resources that one Application renders, or that PATH holds. Each gives a group.
-    fn visit(&mut self, resources: &[Manifest], parent: Option<usize>, depth: usize) -> Result<Vec<Group>, Error> {
+    fn visit(
+        &mut self,
+        resources: &[Manifest],
+        parent: Option<usize>,
+        depth: usize,
+    ) -> Result<Vec<Group>, Error> {
         let mut pending = Vec::new();
         for (index, resource) in resources.iter().enumerate() {
             self.expand(resource, index, parent, &mut pending);
@@ -146,12 +162,17 @@ impl<'a> Walk<'a> {
             }
         }
         let repositories = self.repositories;
-        let translated = parallel::map(&pending, |it| sources::translate(&it.application, repositories));
+        let translated = parallel::map(&pending, |it| {
+            sources::translate(&it.application, repositories)
+        });
         let mut steps = BTreeMap::<usize, Vec<Group>>::new();
         for (pending, translated) in pending.into_iter().zip(translated) {
             let (index, step) = pending.place;
             let members = self.add(pending, translated, parent, depth)?;
-            steps.entry(index).or_default().push(Group::at(step, members));
+            steps
+                .entry(index)
+                .or_default()
+                .push(Group::at(step, members));
         }
         let group = |(index, steps): (usize, Vec<Group>)| {
             let members = order::link(&steps, &mut self.translation.spec.components);
@@ -161,7 +182,13 @@ impl<'a> Walk<'a> {
     }
 
     /// Adds the Applications that a resource stands for to `pending`, unless they are known already.
-    fn expand(&mut self, resource: &Manifest, index: usize, parent: Option<usize>, pending: &mut Vec<Pending>) {
+    fn expand(
+        &mut self,
+        resource: &Manifest,
+        index: usize,
+        parent: Option<usize>,
+        pending: &mut Vec<Pending>,
+    ) {
         let outer = parent.map(|it| &*self.found[it].application.spec.destination.namespace);
         let default_namespace = outer.filter(|it| !it.is_empty()).unwrap_or(self.argos_home);
         let key = key_of(&resource.object, default_namespace);
@@ -169,7 +196,9 @@ impl<'a> Walk<'a> {
         if object["metadata"].is_object() {
             object["metadata"]["namespace"] = namespace.as_str().into();
         }
-        if parent.is_some() && object["metadata"]["annotations"]["argocd.argoproj.io/hook"] == "Skip" {
+        if parent.is_some()
+            && object["metadata"]["annotations"]["argocd.argoproj.io/hook"] == "Skip"
+        {
             return self.remarks.add(name, "marked Skip, and so left out");
         }
         if !self.is_new(&key, &resource.source, &object, parent.is_none()) {
@@ -178,7 +207,11 @@ impl<'a> Walk<'a> {
         let origin = format!("{kind} {name}, in {}", resource.source);
         let mut push = |application, step| {
             let (origin, place) = (origin.clone(), (index, step));
-            pending.push(Pending { application, origin, place });
+            pending.push(Pending {
+                application,
+                origin,
+                place,
+            });
         };
         let expanded = match kind.as_str() {
             "AppProject" => {
@@ -187,11 +220,18 @@ impl<'a> Walk<'a> {
             }
             "Application" => typed(object).map(|application| push(application, 0)),
             _ => typed(object).and_then(|set: ApplicationSet| {
-                set.unread().iter().for_each(|field| self.remarks.add_unread(name, field));
+                set.unread()
+                    .iter()
+                    .for_each(|field| self.remarks.add_unread(name, field));
                 for (application, step) in set.applications(self.repositories)? {
                     let metadata = &application.metadata;
-                    let key = ["Application", &metadata.namespace, &metadata.name].map(str::to_owned);
-                    if self.seen.insert(key.clone(), (Value::Null, false)).is_some() {
+                    let key =
+                        ["Application", &metadata.namespace, &metadata.name].map(str::to_owned);
+                    if self
+                        .seen
+                        .insert(key.clone(), (Value::Null, false))
+                        .is_some()
+                    {
                         self.add_twice_defined(&key, &origin);
                     } else {
                         push(application, step);
@@ -207,11 +247,17 @@ impl<'a> Walk<'a> {
 
     fn is_new(&mut self, key: &Key, source: &str, object: &Value, is_root: bool) -> bool {
         match self.seen.get(key) {
-            None => return self.seen.insert(key.clone(), (object["spec"].clone(), is_root)).is_none(),
+            None => {
+                return self
+                    .seen
+                    .insert(key.clone(), (object["spec"].clone(), is_root))
+                    .is_none();
+            }
             Some((spec, _)) if *spec == object["spec"] => {}
             Some((_, true)) if !is_root => {
                 let (source, object) = (source.to_owned(), object.clone());
-                self.superseded.insert(key.clone(), Manifest { source, object });
+                self.superseded
+                    .insert(key.clone(), Manifest { source, object });
             }
             Some(_) => self.add_twice_defined(key, source),
         }
@@ -223,20 +269,30 @@ impl<'a> Walk<'a> {
         let problem = format!(
             "{kind} {name} is defined twice, the second time by {source}; rename one, or give a PATH that has only one"
         );
-        self.add_unknown(&[kind.clone(), key[1].clone(), format!("{name}-again")], Error::Invalid(problem));
+        self.add_unknown(
+            &[kind.clone(), key[1].clone(), format!("{name}-again")],
+            Error::Invalid(problem),
+        );
     }
 
     /// A component stands for whatever the resource would have installed, so that nothing is pruned.
     fn add_unknown(&mut self, [_, namespace, name]: &Key, error: Error) {
         let name = self.name(namespace, name);
         self.translation.unknown.insert(name.clone(), error.into());
-        let component = Component { name, ..Component::default() };
+        let component = Component {
+            name,
+            ..Component::default()
+        };
         self.translation.spec.components.push(component);
     }
 
     /// A name that no other component has.
     fn name(&mut self, namespace: &str, wish: &str) -> String {
-        let wish = if namespace == self.argos_home { wish.to_owned() } else { format!("{namespace}-{wish}") };
+        let wish = if namespace == self.argos_home {
+            wish.to_owned()
+        } else {
+            format!("{namespace}-{wish}")
+        };
         let mut name = as_name(&wish);
         while !self.names.insert(name.clone()) {
             name = as_name(&format!("{wish}-{}", hex(&sha256([&wish, &name])[..3])));
@@ -245,13 +301,24 @@ impl<'a> Walk<'a> {
     }
 
     /// Adds an Application and all below it, and gives their components.
-    fn add(&mut self, pending: Pending, translated: Translated, parent: Option<usize>, depth: usize) -> Result<Vec<usize>, Error> {
-        let Pending { application, origin, .. } = pending;
+    fn add(
+        &mut self,
+        pending: Pending,
+        translated: Translated,
+        parent: Option<usize>,
+        depth: usize,
+    ) -> Result<Vec<usize>, Error> {
+        let Pending {
+            application,
+            origin,
+            ..
+        } = pending;
         let (metadata, mut children, mut waves) = (&application.metadata, Vec::new(), Vec::new());
         let mut components = Vec::new();
         self.remarks.extend(translated.remarks);
         for mut part in translated.parts {
-            let (own, found): (Vec<_>, Vec<_>) = (part.manifests.iter().flatten()).partition(|it| !is_argos(&it.object));
+            let (own, found): (Vec<_>, Vec<_>) =
+                (part.manifests.iter().flatten()).partition(|it| !is_argos(&it.object));
             children.extend(found.iter().map(|it| Manifest::clone(it)));
             if !found.is_empty() && own.is_empty() {
                 continue;
@@ -259,14 +326,21 @@ impl<'a> Walk<'a> {
             if part.manifests.as_ref().is_some_and(Vec::is_empty) {
                 self.guard_against_emptiness(&application);
             }
-            let name = self.name(&metadata.namespace, &format!("{}{}", metadata.name, part.suffix));
+            let name = self.name(
+                &metadata.namespace,
+                &format!("{}{}", metadata.name, part.suffix),
+            );
             let component = &mut part.component;
-            component.omit.extend((!found.is_empty()).then(sources::argos_kinds));
+            component
+                .omit
+                .extend((!found.is_empty()).then(sources::argos_kinds));
             component.release_name.take_if(|it| *it == name);
             component.name.clone_from(&name);
             let translation = &mut self.translation;
             if let Some(error) = part.error {
-                translation.unknown.insert(name.clone(), within(&origin, error).into());
+                translation
+                    .unknown
+                    .insert(name.clone(), within(&origin, error).into());
             }
             translation.comments.insert(name, vec![origin.clone()]);
             components.push(translation.spec.components.len());
@@ -292,7 +366,11 @@ impl<'a> Walk<'a> {
     /// the hold on a component that renders nothing would not see it.
     fn guard_against_emptiness(&mut self, application: &Application) {
         let (metadata, spec) = (&application.metadata, &application.spec);
-        let may_be_empty = spec.sync_policy.automated.as_ref().is_some_and(|it| it.allow_empty);
+        let may_be_empty = spec
+            .sync_policy
+            .automated
+            .as_ref()
+            .is_some_and(|it| it.allow_empty);
         if !may_be_empty && [&metadata.namespace, ""].contains(&&*spec.destination.namespace) {
             self.translation.spec.prune.get_or_insert_default().mode = Some(PruneMode::Approve);
             let remark = "renders nothing, and may have held other Applications, so every delete waits for approval";
@@ -307,14 +385,21 @@ impl<'a> Walk<'a> {
         let has_one_cluster = BTreeSet::from_iter(installing.map(cluster)).len() == 1;
         let mut found = std::mem::take(&mut self.found);
         for index in 0..found.len() {
-            let inherited = found[index].parent.and_then(|it| found[it].restriction.clone());
+            let inherited = found[index]
+                .parent
+                .and_then(|it| found[it].restriction.clone());
             let it = &mut found[index];
-            let (name, destination) = (&it.application.metadata.name, &it.application.spec.destination);
+            let (name, destination) = (
+                &it.application.metadata.name,
+                &it.application.spec.destination,
+            );
             let (allow, restriction) = match self.admit(it) {
                 Ok(allow) => (allow, it.restriction.take()),
                 Err(why) => (None, Some(why.to_string())),
             };
-            it.restriction = restriction.map(|why| format!("Application {name}: {why}")).or(inherited);
+            it.restriction = restriction
+                .map(|why| format!("Application {name}: {why}"))
+                .or(inherited);
             for &index in &it.components {
                 let component = &mut self.translation.spec.components[index];
                 component.allow.clone_from(&allow);
@@ -325,7 +410,9 @@ impl<'a> Walk<'a> {
                 if has_one_cluster || destination.is_own_cluster() {
                     self.translation.restricted.insert(name, why);
                 } else {
-                    self.translation.unknown.insert(name, Error::Refused(why).into());
+                    self.translation
+                        .unknown
+                        .insert(name, Error::Refused(why).into());
                 }
             }
         }

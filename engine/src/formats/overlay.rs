@@ -5,8 +5,10 @@
 //! must not gain rights on the cluster by it.
 
 use secateur_crds::{ChartRef, Component, EngineSpec, Prune, Receiver, RepositoryChart};
+use secateur_kustomize::lay_over;
 use secateur_renderer::merge_values;
 
+use super::translation::Format;
 use crate::validate::FieldError;
 
 /// Single fields of `over` win, values merge, lists are joined, and components pair up by name.
@@ -58,6 +60,8 @@ pub(crate) fn spec(mut base: EngineSpec, over: EngineSpec) -> EngineSpec {
         decryption: over.decryption.or(base.decryption),
         substitute_from: [base.substitute_from, over.substitute_from].concat(),
         substitute: base.substitute.into_iter().chain(over.substitute).collect(),
+        unset_variables: over.unset_variables.or(base.unset_variables),
+        omit: [base.omit, over.omit].concat(),
         components: base.components,
     }
 }
@@ -103,6 +107,20 @@ fn component(mut base: Component, over: Component) -> Component {
         previous_names: [base.previous_names, over.previous_names].concat(),
         legacy_resources: [base.legacy_resources, over.legacy_resources].concat(),
         ignore_fields: [base.ignore_fields, over.ignore_fields].concat(),
+        kustomize: match (base.kustomize, over.kustomize) {
+            (Some(mut base), Some(over)) => {
+                lay_over(&mut base, over);
+                Some(base)
+            }
+            (base, over) => over.or(base),
+        },
+        files: over.files.or(base.files),
+        omit: [base.omit, over.omit].concat(),
+        common_metadata: over.common_metadata.or(base.common_metadata),
+        prune: over.prune.or(base.prune),
+        skip_crds: over.skip_crds.or(base.skip_crds),
+        decryption: over.decryption.or(base.decryption),
+        substitute_values: over.substitute_values.or(base.substitute_values),
         patches: [base.patches, over.patches].concat(),
         health_checks: [base.health_checks, over.health_checks].concat(),
         scale: over.scale.or(base.scale),
@@ -199,15 +217,51 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .as_mut()
             .filter(|it| !it.starts_with("cluster:")),
     );
+    spec.components
+        .iter_mut()
+        .for_each(|it| rebase_helms_files(it, folder));
     for component in spec.components.iter_mut().filter(|it| it.source.is_none()) {
-        paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
+        let has_plain_paths = component.helm.is_none();
+        paths.extend(
+            component
+                .values_files
+                .iter_mut()
+                .filter(|_| has_plain_paths),
+        );
+        paths.extend(&mut component.crds);
         if let Some(ChartRef::Location(path)) = &mut component.chart {
             paths.push(path);
         }
     }
     for path in paths {
-        if !path.starts_with('/') && !path.starts_with("oci://") {
-            *path = format!("{folder}/{path}");
+        let prefix = Format::of(path).map_or("", |(format, _)| format.prefix());
+        let rest = &path[prefix.len()..];
+        if !rest.starts_with('/') && !rest.starts_with("oci://") {
+            *path = format!("{prefix}{folder}/{rest}");
+        }
+    }
+}
+
+/// With `helm`, a path may be a URL or start with a name, and only some lead into the Engine's files.
+fn rebase_helms_files(component: &mut Component, folder: &str) {
+    let Some(helm) = &mut component.helm else {
+        return;
+    };
+    let files = helm.set.iter_mut().filter_map(|it| it.file.as_mut());
+    for path in component.values_files.iter_mut().chain(files) {
+        match path.strip_prefix('$').and_then(|it| it.split_once('/')) {
+            Some((name, rest))
+                if (helm.sources.iter()).any(|it| it.name == name && it.source.is_none()) =>
+            {
+                *path = format!("${name}/{folder}/{rest}");
+            }
+            None if component.source.is_none()
+                && !path.starts_with('/')
+                && !path.contains("://") =>
+            {
+                *path = format!("{folder}/{path}");
+            }
+            _ => {}
         }
     }
 }

@@ -16,7 +16,9 @@ pub(super) const KINDS: [&str; 3] = ["Application", "ApplicationSet", "AppProjec
 
 /// Whether it is one of the resources that tell Argo CD what to do.
 pub(super) fn is_argos(object: &Value) -> bool {
-    let group = object["apiVersion"].as_str().and_then(|it| it.split_once('/'));
+    let group = object["apiVersion"]
+        .as_str()
+        .and_then(|it| it.split_once('/'));
     group.is_some_and(|it| it.0 == GROUP) && KINDS.iter().any(|kind| object["kind"] == *kind)
 }
 
@@ -230,7 +232,9 @@ impl Source {
     /// What tells it from the Application's other sources.
     pub(super) fn label(&self) -> &str {
         let folder = self.path.rsplit('/').find(|it| !matches!(*it, "" | "."));
-        let own = [self.name.as_str(), &self.chart].into_iter().find(|it| !it.is_empty());
+        let own = [self.name.as_str(), &self.chart]
+            .into_iter()
+            .find(|it| !it.is_empty());
         own.or(folder).unwrap_or("top")
     }
 }

@@ -13,7 +13,12 @@ use crate::selection::{self, Purpose};
 
 const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 
-pub(super) fn fill(reading: &mut Reading<'_>, files: &Tree, path: &str, component: &mut Component) -> Result<(), Error> {
+pub(super) fn fill(
+    reading: &mut Reading<'_>,
+    files: &Tree,
+    path: &str,
+    component: &mut Component,
+) -> Result<(), Error> {
     let (settings, folder) = (reading.source.directory.clone(), files.subtree(path)?);
     reading.remark_on("source.directory", &settings.other, &["jsonnet"]);
     let mut chosen = FileSelection::default();
@@ -27,7 +32,9 @@ pub(super) fn fill(reading: &mut Reading<'_>, files: &Tree, path: &str, componen
             _ if file.starts_with(".git/") => {}
             "jsonnet" => {
                 let label = folder.label(&file);
-                return Err(Error::Invalid(format!("it needs Jsonnet for {label}, which secateur does not run")));
+                return Err(Error::Invalid(format!(
+                    "it needs Jsonnet for {label}, which secateur does not run"
+                )));
             }
             "yaml" | "yml" | "json" => {
                 let is_hidden = file.starts_with('.') || file.contains("/.");
@@ -38,7 +45,9 @@ pub(super) fn fill(reading: &mut Reading<'_>, files: &Tree, path: &str, componen
                     (false, true) => {}
                 }
             }
-            "txt" if file.contains(".y") || file.contains(".json") => chosen.exclude.push(literal(&file)),
+            "txt" if file.contains(".y") || file.contains(".json") => {
+                chosen.exclude.push(literal(&file))
+            }
             _ => others.push(literal(&file)),
         }
     }
@@ -54,8 +63,11 @@ pub(super) fn fill(reading: &mut Reading<'_>, files: &Tree, path: &str, componen
 /// A broken file counts if it looks like a manifest, so that it is an error and prunes nothing.
 fn holds_manifests(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let has_kind = |documents: Vec<serde_json::Value>| documents.iter().any(|it| it["kind"].is_string());
-    let looks_so = ["apiVersion", "kind", "metadata"].iter().all(|it| text.contains(it));
+    let has_kind =
+        |documents: Vec<serde_json::Value>| documents.iter().any(|it| it["kind"].is_string());
+    let looks_so = ["apiVersion", "kind", "metadata"]
+        .iter()
+        .all(|it| text.contains(it));
     let is_marked = text.contains(SKIP_MARKER);
     let starts_a_line = |it: &str| text.lines().any(|line| line.starts_with(it));
     let is_misspelt = starts_a_line("apiVersion:") && starts_a_line("metadata:");
@@ -76,6 +88,12 @@ fn glob(pattern: &str, recurses: bool) -> String {
 }
 
 fn literal(path: &str) -> String {
-    let escaped = |it: char| "*?[]{}\\".contains(it).then_some('\\').into_iter().chain([it]);
+    let escaped = |it: char| {
+        "*?[]{}\\"
+            .contains(it)
+            .then_some('\\')
+            .into_iter()
+            .chain([it])
+    };
     path.chars().flat_map(escaped).collect()
 }

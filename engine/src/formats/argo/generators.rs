@@ -60,7 +60,12 @@ impl Selector {
     pub(super) fn selects(&self, labels: &Values) -> Result<bool, Error> {
         let label = |key: &String| labels.get(key).and_then(Value::as_str);
         let mut holds = (self.match_labels.iter()).all(|(key, value)| label(key) == Some(value));
-        for Requirement { key, operator, values } in &self.match_expressions {
+        for Requirement {
+            key,
+            operator,
+            values,
+        } in &self.match_expressions
+        {
             let is_listed = values.iter().any(|value| label(key) == Some(value));
             holds &= match operator.as_str() {
                 "In" => is_listed,
@@ -84,7 +89,9 @@ fn invalid<T>(problem: impl Into<String>) -> Result<T, Error> {
 
 fn bounded(sets: &[Values]) -> Result<(), Error> {
     if sets.len() > MOST_SETS {
-        return invalid(format!("a generator passes the limit of {MOST_SETS} Applications"));
+        return invalid(format!(
+            "a generator passes the limit of {MOST_SETS} Applications"
+        ));
     }
     Ok(())
 }
@@ -104,7 +111,12 @@ impl Generators<'_> {
     }
 
     /// `outer` are the parameters of the first generator of the matrix that this is the second of.
-    fn run_within(&self, generator: &Values, outer: &Values, depth: usize) -> Result<Vec<Values>, Error> {
+    fn run_within(
+        &self,
+        generator: &Values,
+        outer: &Values,
+        depth: usize,
+    ) -> Result<Vec<Values>, Error> {
         let (kind, settings) = kind_of(generator)?;
         let needs = |what: &str| invalid(format!("its `{kind}` generator needs {what}"));
         let settings = || self.filled(kind, settings, outer);
@@ -144,7 +156,11 @@ impl Generators<'_> {
         };
         fields.remove("template");
         let mut values = fields.remove("values").unwrap_or_default();
-        for value in values.as_object_mut().into_iter().flat_map(Values::values_mut) {
+        for value in values
+            .as_object_mut()
+            .into_iter()
+            .flat_map(Values::values_mut)
+        {
             if let Ok(filled) = self.syntax.strict().fill(value, outer) {
                 *value = filled;
             }
@@ -182,7 +198,11 @@ impl Generators<'_> {
         for outer in self.run_within(first, &Values::new(), depth)? {
             for mut set in self.run_within(second, &outer, depth)? {
                 let differs = |key: &&String| set.get(*key).is_some_and(|it| *it != outer[*key]);
-                if let Some(key) = outer.keys().find(differs).filter(|_| self.syntax == Syntax::Names) {
+                if let Some(key) = outer
+                    .keys()
+                    .find(differs)
+                    .filter(|_| self.syntax == Syntax::Names)
+                {
                     return invalid(format!(
                         "both generators of a matrix give `{key}`; set pathParamPrefix, or rename one"
                     ));
@@ -196,7 +216,8 @@ impl Generators<'_> {
     }
 
     fn merge(&self, merge: Combination, depth: usize) -> Result<Vec<Values>, Error> {
-        let ([first, rest @ ..], false) = (&merge.generators[..], merge.merge_keys.is_empty()) else {
+        let ([first, rest @ ..], false) = (&merge.generators[..], merge.merge_keys.is_empty())
+        else {
             return invalid("a merge takes generators and mergeKeys");
         };
         let by_key = |generator| {
@@ -205,7 +226,9 @@ impl Generators<'_> {
                 let key = merge.merge_keys.iter().map(|key| set.get(key).cloned());
                 let key = Value::from_iter(key).to_string();
                 if sets.insert(key.clone(), set).is_some() {
-                    return invalid(format!("a generator of a merge gives the mergeKeys {key} twice"));
+                    return invalid(format!(
+                        "a generator of a merge gives the mergeKeys {key} twice"
+                    ));
                 }
             }
             Ok(sets)

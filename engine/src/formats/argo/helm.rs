@@ -36,30 +36,47 @@ pub(super) fn fill(reading: &mut Reading<'_>, component: &mut Component) -> Resu
         Some(values) => values,
         None => values::parse("helm.values", helm.values.as_bytes(), None)?,
     };
-    let mut files = Files { reading, component, options: HelmOptions::default(), has_base: false };
+    let mut files = Files {
+        reading,
+        component,
+        options: HelmOptions::default(),
+        has_base: false,
+    };
     let mut hints = files.add_values(&helm.value_files, helm.ignore_missing_value_files)?;
     // Argo CD passes these flags in this order, and Helm takes them so.
     let mut parameters = Vec::from_iter(&helm.parameters);
     parameters.sort_by_key(|it| it.force_string);
     for parameter in parameters {
         let mut set = SetValue::default();
-        (set.name, set.value) = (parameter.name.clone(), Some(files.reading.expand(&parameter.value)?));
+        (set.name, set.value) = (
+            parameter.name.clone(),
+            Some(files.reading.expand(&parameter.value)?),
+        );
         set.string = parameter.force_string.then_some(true);
         hints |= set.name.contains("repoURL");
         files.options.set.push(set);
     }
     for parameter in &helm.file_parameters {
-        let (mut set, Located { prefix, path, .. }) = (SetValue::default(), files.locate(&parameter.path)?);
+        let (mut set, Located { prefix, path, .. }) =
+            (SetValue::default(), files.locate(&parameter.path)?);
         (set.name, set.file) = (parameter.name.clone(), Some(prefix + &path));
         files.options.set.push(set);
     }
     let mut options = files.options;
     options.skip_schema_validation = helm.skip_schema_validation.then_some(true);
-    let needs_options = (component.values_files.iter()).any(|it| it.starts_with('$') || it.contains("://"));
+    let needs_options =
+        (component.values_files.iter()).any(|it| it.starts_with('$') || it.contains("://"));
     component.helm = (needs_options || options != HelmOptions::default()).then_some(options);
-    hints |= suggests_applications(serde_json::json!([component.values, component.chart]).to_string().as_bytes());
+    hints |= suggests_applications(
+        serde_json::json!([component.values, component.chart])
+            .to_string()
+            .as_bytes(),
+    );
     if let Some(tree) = &reading.files {
-        hints |= tree.files(&reading.source.path)?.values().any(|it| suggests_applications(it));
+        hints |= tree
+            .files(&reading.source.path)?
+            .values()
+            .any(|it| suggests_applications(it));
     }
     Ok(hints)
 }
@@ -85,7 +102,12 @@ impl Files<'_, '_> {
     fn add_values(&mut self, written: &[String], may_be_missing: bool) -> Result<bool, Error> {
         let mut hints = false;
         let all = Result::<Vec<_>, _>::from_iter(written.iter().map(|it| self.locate(it)))?;
-        for Located { files, prefix, path } in &all {
+        for Located {
+            files,
+            prefix,
+            path,
+        } in &all
+        {
             let Some(files) = files else {
                 self.options.ignore_missing_files = may_be_missing.then_some(true);
                 self.component.values_files.push(format!("{prefix}{path}"));
@@ -100,10 +122,17 @@ impl Files<'_, '_> {
             }
             if found.is_empty() && !may_be_missing {
                 let label = files.label(path);
-                return Err(Error::Invalid(format!("its values file {label} does not exist")));
+                return Err(Error::Invalid(format!(
+                    "its values file {label} does not exist"
+                )));
             }
             // A file that is named outright keeps that place, whichever pattern finds it too.
-            found.retain(|file| !(is_pattern && all.iter().any(|it| it.prefix == *prefix && it.path == *file)));
+            found.retain(|file| {
+                !(is_pattern
+                    && all
+                        .iter()
+                        .any(|it| it.prefix == *prefix && it.path == *file))
+            });
             for file in found {
                 hints |= suggests_applications(&files.read(&file)?);
                 let (listed, file) = (&mut self.component.values_files, format!("{prefix}{file}"));
@@ -117,38 +146,62 @@ impl Files<'_, '_> {
         let (first, rest) = written.split_once('/').unwrap_or((written, ""));
         let name = first.strip_prefix('$').unwrap_or_default();
         let located = if let Some(other) = self.reading.references.get(name) {
-            let opened = self.reading.repositories.open(&other.repo_url, &other.target_revision);
+            let opened = self
+                .reading
+                .repositories
+                .open(&other.repo_url, &other.target_revision);
             Located {
                 files: Some(opened.files?),
                 prefix: self.prefix(name, opened.source),
                 path: join(".", &self.reading.expand(rest)?),
             }
         } else if !name.is_empty() && !name.contains("ARGOCD_") {
-            return Err(Error::Invalid(format!("`{written}` needs a source with `ref: {name}`, and there is none")));
+            return Err(Error::Invalid(format!(
+                "`{written}` needs a source with `ref: {name}`, and there is none"
+            )));
         } else {
             let (files, path) = (self.reading.files.clone(), self.reading.expand(written)?);
-            let folder = if path.starts_with('/') || files.is_none() { "." } else { &self.reading.source.path };
+            let folder = if path.starts_with('/') || files.is_none() {
+                "."
+            } else {
+                &self.reading.source.path
+            };
             if path.contains("://") {
-                return Ok(Located { files: None, prefix: String::new(), path });
+                return Ok(Located {
+                    files: None,
+                    prefix: String::new(),
+                    path,
+                });
             }
             let prefix = if files.is_none() { "$chart/" } else { "" };
-            Located { prefix: prefix.to_owned(), path: join(folder, &path), files }
+            Located {
+                prefix: prefix.to_owned(),
+                path: join(folder, &path),
+                files,
+            }
         };
         if located.path.starts_with("..") {
-            return Err(Error::Invalid(format!("`{written}` leads out of its repository")));
+            return Err(Error::Invalid(format!(
+                "`{written}` leads out of its repository"
+            )));
         }
         Ok(located)
     }
 
     fn prefix(&mut self, name: &str, source: Option<Source>) -> String {
-        let is_packaged = self.reading.files.is_none() && matches!(self.component.chart, Some(ChartRef::Repository(_)));
+        let is_packaged = self.reading.files.is_none()
+            && matches!(self.component.chart, Some(ChartRef::Repository(_)));
         if is_packaged && !std::mem::replace(&mut self.has_base, true) {
             self.component.source.clone_from(&source);
         }
         if self.component.source == source {
             return String::new();
         }
-        let name = if name == "chart" { "chart-values" } else { name };
+        let name = if name == "chart" {
+            "chart-values"
+        } else {
+            name
+        };
         if self.options.sources.iter().all(|it| it.name != name) {
             let mut named = ValuesSource::default();
             (named.name, named.source) = (name.to_owned(), source);

@@ -36,7 +36,10 @@ impl Group {
 pub(super) fn link(groups: &[Group], components: &mut [Component]) -> Vec<usize> {
     let mut by_waves = BTreeMap::<_, Vec<usize>>::new();
     for group in groups.iter().filter(|it| !it.members.is_empty()) {
-        by_waves.entry(group.waves).or_default().extend(&group.members);
+        by_waves
+            .entry(group.waves)
+            .or_default()
+            .extend(&group.members);
     }
     for ((first, _), members) in &by_waves {
         let earlier = || by_waves.iter().filter(|((_, last), _)| last < first);

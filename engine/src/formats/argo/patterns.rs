@@ -23,7 +23,11 @@ pub(super) fn join(folder: &str, path: &str) -> String {
             part => parts.push(part),
         }
     }
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
 }
 
 /// The folders that match name by name. Hidden ones never do.
@@ -34,7 +38,10 @@ pub(super) fn folders(tree: &Tree, pattern: &str) -> Result<Vec<String>, Error> 
         for folder in std::mem::take(&mut found) {
             for name in tree.list(&folder)? {
                 let path = join(&folder, &name);
-                if !name.starts_with('.') && wildcard.matches(&name) && tree.kind(&path)? == Kind::Folder {
+                if !name.starts_with('.')
+                    && wildcard.matches(&name)
+                    && tree.kind(&path)? == Kind::Folder
+                {
                     found.push(path);
                 }
             }
@@ -54,7 +61,11 @@ pub(super) fn files(tree: &Tree, pattern: &str) -> Result<Vec<String>, Error> {
 }
 
 /// The files that match, in the order of a walk. Only the folder that the pattern starts with is read.
-pub(super) fn matching(tree: &Tree, pattern: &str, wildcard: &Wildcard) -> Result<Vec<String>, Error> {
+pub(super) fn matching(
+    tree: &Tree,
+    pattern: &str,
+    wildcard: &Wildcard,
+) -> Result<Vec<String>, Error> {
     let plain = pattern.split('/').take_while(|part| !has_wildcard(part));
     let mut files = below(tree, &join(".", &Vec::from_iter(plain).join("/")))?;
     files.retain(|path| wildcard.matches(path));
@@ -71,7 +82,11 @@ pub(super) fn below(tree: &Tree, path: &str) -> Result<Vec<String>, Error> {
             Kind::File => files.push(path),
             Kind::Absent => {}
             Kind::Folder => {
-                let names = tree.list(&path)?.into_iter().rev().filter(|name| name != ".git");
+                let names = tree
+                    .list(&path)?
+                    .into_iter()
+                    .rev()
+                    .filter(|name| name != ".git");
                 left.extend(names.map(|name| (join(&path, &name), depth + 1)));
             }
         }

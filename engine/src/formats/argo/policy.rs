@@ -35,12 +35,18 @@ pub(super) fn common(application: &Application, remarks: &mut Remarks) -> Result
     let (metadata, spec) = (&application.metadata, &application.spec);
     let (name, policy) = (&metadata.name, &spec.sync_policy);
     if !validate::names::is_subdomain(name) {
-        return Err(Error::Invalid(format!("`{name}` cannot be the name of an Application")));
+        return Err(Error::Invalid(format!(
+            "`{name}` cannot be the name of an Application"
+        )));
     }
     if spec.destination.cluster().is_empty() {
-        return Err(Error::Invalid("its destination has no `server` or `name`".to_owned()));
+        return Err(Error::Invalid(
+            "its destination has no `server` or `name`".to_owned(),
+        ));
     }
-    let namespace = Some(spec.destination.namespace.as_str()).filter(|it| !it.is_empty()).unwrap_or("default");
+    let namespace = Some(spec.destination.namespace.as_str())
+        .filter(|it| !it.is_empty())
+        .unwrap_or("default");
     validate::label("spec.destination.namespace", "namespace", namespace)?;
     let is_paused = metadata.annotation("argocd.argoproj.io/skip-reconcile") == Some("true");
     let mut component = Component {
@@ -53,20 +59,29 @@ pub(super) fn common(application: &Application, remarks: &mut Remarks) -> Result
         match option {
             "CreateNamespace=true" => component.create_namespace = Some(true),
             "Prune=false" => component.prune = Some(false),
-            "Prune=confirm" | "Delete=false" | "Delete=confirm" | "Force=true" => component.sync_options.push(option.to_owned()),
+            "Prune=confirm" | "Delete=false" | "Delete=confirm" | "Force=true" => {
+                component.sync_options.push(option.to_owned())
+            }
             _ if IDLE_OPTIONS.contains(&option) => {}
             _ => remarks.add_unread(name, &format!("the sync option {option}")),
         }
     }
     // These marks protect the Application itself from its parent, and thereby all its objects.
-    let marks = metadata.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();
-    for (mark, option) in [("Prune=false", "Delete=false"), ("Prune=confirm", "Delete=confirm")] {
+    let marks = metadata
+        .annotation("argocd.argoproj.io/sync-options")
+        .unwrap_or_default();
+    for (mark, option) in [
+        ("Prune=false", "Delete=false"),
+        ("Prune=confirm", "Delete=confirm"),
+    ] {
         if marks.split(',').any(|it| it.trim() == mark) {
             component.sync_options.push(option.to_owned());
         }
     }
     for difference in &spec.ignore_differences {
-        component.ignore_fields.extend(rule(name, difference, remarks));
+        component
+            .ignore_fields
+            .extend(rule(name, difference, remarks));
     }
     remarks.add_others(name, "spec", &spec.other, &["info"]);
     remarks.add_others(name, "syncPolicy", &policy.other, &[]);
@@ -76,12 +91,23 @@ pub(super) fn common(application: &Application, remarks: &mut Remarks) -> Result
 
 fn remark_on_differences(application: &Application, component: &Component, remarks: &mut Remarks) {
     let (metadata, policy) = (&application.metadata, &application.spec.sync_policy);
-    let automated = policy.automated.as_ref().filter(|it| it.enabled != Some(false));
+    let automated = policy
+        .automated
+        .as_ref()
+        .filter(|it| it.enabled != Some(false));
     if let Some(automated) = automated {
-        remarks.add_others(&metadata.name, "syncPolicy.automated", &automated.other, &[]);
+        remarks.add_others(
+            &metadata.name,
+            "syncPolicy.automated",
+            &automated.other,
+            &[],
+        );
     }
     let has_option = |option: &str| policy.sync_options.iter().any(|it| it == option);
-    let cascades = metadata.finalizers.iter().any(|it| it.starts_with(FINALIZER));
+    let cascades = metadata
+        .finalizers
+        .iter()
+        .any(|it| it.starts_with(FINALIZER));
     let outlives = component.sync_options.iter().any(|it| it == "Delete=false");
     let differences = [
         (
@@ -121,9 +147,18 @@ fn remark_on_differences(application: &Application, component: &Component, remar
 /// Why the Application must not be applied by us, if it has such a field.
 pub(super) fn restriction(application: &Application) -> Option<String> {
     let spec = &application.spec;
-    let why = if spec.sync_policy.sync_options.iter().any(|it| it == "PrunePropagationPolicy=orphan") {
+    let why = if spec
+        .sync_policy
+        .sync_options
+        .iter()
+        .any(|it| it == "PrunePropagationPolicy=orphan")
+    {
         "it has PrunePropagationPolicy=orphan, and secateur deletes what a pruned object owns"
-    } else if spec.source_hydrator.as_ref().is_some_and(|it| !is_blank(&it["hydrateTo"])) {
+    } else if spec
+        .source_hydrator
+        .as_ref()
+        .is_some_and(|it| !is_blank(&it["hydrateTo"]))
+    {
         "it has sourceHydrator.hydrateTo, and secateur would not wait for that promotion"
     } else {
         return None;
@@ -133,11 +168,19 @@ pub(super) fn restriction(application: &Application) -> Option<String> {
 
 fn rule(name: &str, difference: &Difference, remarks: &mut Remarks) -> Option<FieldRule> {
     remarks.add_others(name, "ignoreDifferences", &difference.other, &[]);
-    let pointers = difference.json_pointers.iter().map(|it| it.starts_with('/').then(|| it.clone()));
-    let expressions = difference.jq_path_expressions.iter().map(|it| pointer(it.trim()));
+    let pointers = difference
+        .json_pointers
+        .iter()
+        .map(|it| it.starts_with('/').then(|| it.clone()));
+    let expressions = difference
+        .jq_path_expressions
+        .iter()
+        .map(|it| pointer(it.trim()));
     let paths = Vec::from_iter(pointers.chain(expressions));
     let has_pattern = |it: &str| it != "*" && it.contains(['*', '?', '[', '{']);
-    let is_usable = !difference.kind.is_empty() && !has_pattern(&difference.kind) && !has_pattern(&difference.group);
+    let is_usable = !difference.kind.is_empty()
+        && !has_pattern(&difference.kind)
+        && !has_pattern(&difference.group);
     if paths.contains(&None) || !is_usable {
         let remark = "an entry of ignoreDifferences is more than a plain path of one kind or of all, and is not honoured; \
                       a field that no manifest sets is left alone all the same";
@@ -157,14 +200,18 @@ fn rule(name: &str, difference: &Difference, remarks: &mut Remarks) -> Option<Fi
 fn pointer(mut expression: &str) -> Option<String> {
     let mut pointer = String::new();
     while !expression.is_empty() {
-        let rest = expression.strip_prefix('.').or(expression.starts_with('[').then_some(expression))?;
+        let rest = expression
+            .strip_prefix('.')
+            .or(expression.starts_with('[').then_some(expression))?;
         let is_letter = |it: char| it.is_ascii_alphanumeric() || it == '_';
         let (key, rest) = if let Some(quoted) = rest.strip_prefix("[\"") {
             quoted.split_once("\"]")?
         } else if let Some(quoted) = rest.strip_prefix('"') {
             quoted.split_once('"')?
         } else if let Some(index) = rest.strip_prefix('[') {
-            index.split_once(']').filter(|it| it.0.parse::<usize>().is_ok())?
+            index
+                .split_once(']')
+                .filter(|it| it.0.parse::<usize>().is_ok())?
         } else {
             rest.split_at(rest.find(|it| !is_letter(it)).unwrap_or(rest.len()))
         };

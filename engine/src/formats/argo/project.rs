@@ -63,8 +63,14 @@ impl Window {
         let own_cluster = [Destination::OWN_SERVER, Destination::OWN_NAME];
         let mut verdicts = Vec::new();
         for (patterns, texts) in [
-            (&self.applications, &[application.metadata.name.as_str()][..]),
-            (&self.namespaces, &[application.spec.destination.namespace.as_str()]),
+            (
+                &self.applications,
+                &[application.metadata.name.as_str()][..],
+            ),
+            (
+                &self.namespaces,
+                &[application.spec.destination.namespace.as_str()],
+            ),
             (&self.clusters, &own_cluster),
         ] {
             let mut is_named = false;
@@ -91,16 +97,26 @@ fn patterns(allowed: Option<&[Objects]>, denied: &[Objects]) -> Option<Vec<Strin
 
 impl Project {
     /// What an Application for Argo CD's own cluster may render, if there are bounds to that.
-    pub(super) fn admit(&self, application: &Application, urls: &[String]) -> Result<Option<Allow>, Error> {
+    pub(super) fn admit(
+        &self,
+        application: &Application,
+        urls: &[String],
+    ) -> Result<Option<Allow>, Error> {
         let (spec, name) = (&self.spec, &self.metadata.name);
         let refuse = |why: String| Err(Error::Invalid(format!("its AppProject {name} {why}")));
         let mut other = spec.other.iter();
-        if let Some((field, _)) = other.find(|it| !IDLE.contains(&it.0.as_str()) && !is_blank(it.1)) {
-            return refuse(format!("sets `{field}`, a restriction that secateur cannot honour"));
+        if let Some((field, _)) = other.find(|it| !IDLE.contains(&it.0.as_str()) && !is_blank(it.1))
+        {
+            return refuse(format!(
+                "sets `{field}`, a restriction that secateur cannot honour"
+            ));
         }
         for window in &spec.sync_windows {
             if window.covers(application)? {
-                return refuse("has a sync window for it (`syncWindows`), which secateur cannot honour".to_owned());
+                return refuse(
+                    "has a sync window for it (`syncWindows`), which secateur cannot honour"
+                        .to_owned(),
+                );
             }
         }
         let homes = [&self.metadata.namespace, &application.metadata.namespace];
@@ -108,23 +124,38 @@ impl Project {
             && homes[0] != homes[1]
             && !Wildcard::permits(&spec.source_namespaces, homes[1])?
         {
-            return refuse(format!("takes no Application from the namespace {} (`sourceNamespaces`)", homes[1]));
+            return refuse(format!(
+                "takes no Application from the namespace {} (`sourceNamespaces`)",
+                homes[1]
+            ));
         }
         for (index, url) in urls.iter().enumerate() {
             if !self.permits_source(url)? {
                 // The URL may hold a password.
-                return refuse(format!("does not permit the repository of source {} (`sourceRepos`)", index + 1));
+                return refuse(format!(
+                    "does not permit the repository of source {} (`sourceRepos`)",
+                    index + 1
+                ));
             }
         }
         let (namespaces, namespace) = (self.namespaces()?, &application.spec.destination.namespace);
         if !Wildcard::permits(&namespaces, namespace)? {
-            return refuse(format!("does not permit the namespace `{namespace}` (`destinations`)"));
+            return refuse(format!(
+                "does not permit the namespace `{namespace}` (`destinations`)"
+            ));
         }
         let mut allow = Allow::default();
-        let is_open = namespaces.iter().any(|it| it == "*") && !namespaces.iter().any(|it| it.starts_with('!'));
+        let is_open = namespaces.iter().any(|it| it == "*")
+            && !namespaces.iter().any(|it| it.starts_with('!'));
         allow.namespaces = (!is_open).then_some(namespaces);
-        allow.namespaced = patterns(spec.namespace_resource_whitelist.as_deref(), &spec.namespace_resource_blacklist);
-        allow.cluster_scoped = patterns(Some(&spec.cluster_resource_whitelist), &spec.cluster_resource_blacklist);
+        allow.namespaced = patterns(
+            spec.namespace_resource_whitelist.as_deref(),
+            &spec.namespace_resource_blacklist,
+        );
+        allow.cluster_scoped = patterns(
+            Some(&spec.cluster_resource_whitelist),
+            &spec.cluster_resource_blacklist,
+        );
         Ok((allow != Allow::default()).then_some(allow))
     }
 
@@ -132,12 +163,15 @@ impl Project {
     fn permits_source(&self, url: &str) -> Result<bool, Error> {
         let plain = |url: &str| {
             let url = url.trim().to_lowercase();
-            url.trim_start_matches("ssh://").trim_end_matches(".git").to_owned()
+            url.trim_start_matches("ssh://")
+                .trim_end_matches(".git")
+                .to_owned()
         };
         let mut is_permitted = false;
         for pattern in &self.spec.source_repos {
             let denied = pattern.strip_prefix('!');
-            let is_named = pattern == "*" || Wildcard::of_path(&plain(denied.unwrap_or(pattern)))?.matches(&plain(url));
+            let is_named = pattern == "*"
+                || Wildcard::of_path(&plain(denied.unwrap_or(pattern)))?.matches(&plain(url));
             if is_named && denied.is_some() {
                 return Ok(false);
             }
@@ -149,7 +183,12 @@ impl Project {
     /// The patterns for namespaces on Argo CD's own cluster.
     fn namespaces(&self) -> Result<Vec<String>, Error> {
         let mut patterns = Vec::new();
-        for Destination { server, name, namespace } in &self.spec.destinations {
+        for Destination {
+            server,
+            name,
+            namespace,
+        } in &self.spec.destinations
+        {
             if matches(server, Destination::OWN_SERVER)? || matches(name, Destination::OWN_NAME)? {
                 patterns.extend(namespace.starts_with('!').then(|| "*".to_owned()));
                 patterns.push(namespace.clone());

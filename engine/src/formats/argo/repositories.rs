@@ -25,7 +25,10 @@ impl Repositories<'_> {
         let workspace = self.context.workspace;
         if workspace.is_own(url) {
             let files = Ok(self.context.top.clone());
-            return Opened { source: None, files };
+            return Opened {
+                source: None,
+                files,
+            };
         }
         let open = |source: Source| Opened {
             files: workspace.open(&source, self.home),
@@ -40,7 +43,8 @@ impl Repositories<'_> {
 }
 
 fn is_range(revision: &str) -> bool {
-    let has_operator = revision.contains(['*', '^', '~', '<', '>', '=', '|', ' ']) || revision.ends_with(".x");
+    let has_operator =
+        revision.contains(['*', '^', '~', '<', '>', '=', '|', ' ']) || revision.ends_with(".x");
     has_operator && VersionRange::parse(revision).is_ok()
 }
 
@@ -59,10 +63,24 @@ fn readings(url: &str, revision: &str) -> (Source, Option<Source>) {
         }
         return (oci.into(), None);
     }
-    let git = || GitSource { url: url.clone(), ..GitSource::default() };
-    let branch = |name: &str| Source::from(GitSource { branch: Some(name.to_owned()), ..git() });
-    let tag = |name: &str| Source::from(GitSource { tag: Some(name.to_owned()), ..git() });
-    let is_id = (7..=64).contains(&revision.len()) && revision.chars().all(|it| it.is_ascii_hexdigit());
+    let git = || GitSource {
+        url: url.clone(),
+        ..GitSource::default()
+    };
+    let branch = |name: &str| {
+        Source::from(GitSource {
+            branch: Some(name.to_owned()),
+            ..git()
+        })
+    };
+    let tag = |name: &str| {
+        Source::from(GitSource {
+            tag: Some(name.to_owned()),
+            ..git()
+        })
+    };
+    let is_id =
+        (7..=64).contains(&revision.len()) && revision.chars().all(|it| it.is_ascii_hexdigit());
     if let Some(name) = revision.strip_prefix("refs/heads/") {
         (branch(name), None)
     } else if let Some(name) = revision.strip_prefix("refs/tags/") {
@@ -70,9 +88,23 @@ fn readings(url: &str, revision: &str) -> (Source, Option<Source>) {
     } else if matches!(revision, "" | "HEAD") {
         (git().into(), None)
     } else if is_id {
-        (GitSource { commit: named, ..git() }.into(), Some(tag(revision)))
+        (
+            GitSource {
+                commit: named,
+                ..git()
+            }
+            .into(),
+            Some(tag(revision)),
+        )
     } else if is_range(revision) {
-        (GitSource { semver: named, ..git() }.into(), Some(branch(revision)))
+        (
+            GitSource {
+                semver: named,
+                ..git()
+            }
+            .into(),
+            Some(branch(revision)),
+        )
     } else if VersionRange::is_one_version(revision) {
         (tag(revision), Some(branch(revision)))
     } else {

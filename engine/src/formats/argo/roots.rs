@@ -29,8 +29,11 @@ pub(super) fn read(context: &Context<'_>) -> Result<(Vec<Manifest>, Vec<String>)
         let charts = files.iter().filter(|it| it.ends_with("/Chart.yaml"));
         let charts = Vec::from_iter(charts.filter_map(|it| it.strip_suffix("Chart.yaml")));
         for file in &files {
-            let is_hidden = file[path.len().min(file.len())..].contains("/.") || (path == "." && file.starts_with('.'));
-            let is_yaml = [".yaml", ".yml", ".json"].iter().any(|it| file.ends_with(it));
+            let is_hidden = file[path.len().min(file.len())..].contains("/.")
+                || (path == "." && file.starts_with('.'));
+            let is_yaml = [".yaml", ".yml", ".json"]
+                .iter()
+                .any(|it| file.ends_with(it));
             if is_folder && (is_hidden || !is_yaml) {
                 continue;
             }
@@ -50,7 +53,9 @@ pub(super) fn read(context: &Context<'_>) -> Result<(Vec<Manifest>, Vec<String>)
     manifests.retain(|it| is_argos(&it.object));
     if manifests.iter().all(|it| it.object["kind"] == "AppProject") {
         let label = top.label(&path);
-        return Err(Error::Invalid(format!("{label} holds no Application or ApplicationSet")));
+        return Err(Error::Invalid(format!(
+            "{label} holds no Application or ApplicationSet"
+        )));
     }
     Ok((manifests, notes))
 }

@@ -58,7 +58,10 @@ impl ApplicationSet {
     /// Each Application, with the step of the rollout in which it is synced.
     ///
     /// An error for any one Application is an error for all, as it is under Argo CD.
-    pub(super) fn applications(&self, repositories: &Repositories<'_>) -> Result<Vec<(Application, i64)>, Error> {
+    pub(super) fn applications(
+        &self,
+        repositories: &Repositories<'_>,
+    ) -> Result<Vec<(Application, i64)>, Error> {
         let spec = &self.spec;
         let syntax = Syntax::of(spec.go_template, &spec.go_template_options)?;
         if spec.generators.is_empty() {
@@ -70,7 +73,12 @@ impl ApplicationSet {
             if let Some(own) = without_blanks(&kind_of(generator)?.1["template"]) {
                 merge_patch(&mut template, own);
             }
-            for parameters in (Generators { repositories, syntax }).run(generator)? {
+            for parameters in (Generators {
+                repositories,
+                syntax,
+            })
+            .run(generator)?
+            {
                 let application = self.application(&template, syntax, &parameters)?;
                 let step = self.step(&application)?;
                 all.push((application, step.try_into().unwrap_or(i64::MAX)));
@@ -79,9 +87,17 @@ impl ApplicationSet {
         Ok(all)
     }
 
-    fn application(&self, template: &Value, syntax: Syntax, parameters: &Values) -> Result<Application, Error> {
+    fn application(
+        &self,
+        template: &Value,
+        syntax: Syntax,
+        parameters: &Values,
+    ) -> Result<Application, Error> {
         let mut filled = syntax.fill(template, parameters)?;
-        let project = filled["spec"]["project"].as_str().unwrap_or_default().to_owned();
+        let project = filled["spec"]["project"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
         if let Some(patch) = &self.spec.template_patch {
             let patch = syntax.fill(&patch.as_str().into(), parameters)?;
             let text = patch.as_str().unwrap_or_default().as_bytes();
@@ -127,14 +143,25 @@ impl ApplicationSet {
     /// The fields that are set, and not honoured.
     pub(super) fn unread(&self) -> Vec<String> {
         // These are about the Application resources, of which we make none.
-        const IDLE: [&str; 3] = ["applyNestedSelectors", "preservedFields", "ignoreApplicationDifferences"];
+        const IDLE: [&str; 3] = [
+            "applyNestedSelectors",
+            "preservedFields",
+            "ignoreApplicationDifferences",
+        ];
         let other = self.spec.other.iter();
         let other = other.filter(|(key, value)| !IDLE.contains(&key.as_str()) && !is_blank(value));
         let mut unread = Vec::from_iter(other.map(|(key, _)| key.clone()));
-        if self.steps().iter().any(|step| step.contains_key("maxUpdate")) {
+        if self
+            .steps()
+            .iter()
+            .any(|step| step.contains_key("maxUpdate"))
+        {
             unread.push("strategy.rollingSync.steps.maxUpdate".to_owned());
         }
-        if matches!(&*self.spec.sync_policy.applications_sync, "create-only" | "create-delete") {
+        if matches!(
+            &*self.spec.sync_policy.applications_sync,
+            "create-only" | "create-delete"
+        ) {
             unread.push("syncPolicy.applicationsSync (as far as it forbids updates)".to_owned());
         }
         unread

@@ -70,11 +70,16 @@ pub(super) fn translate(application: &Application, repositories: &Repositories<'
     translated
 }
 
-fn add_parts(application: &Application, repositories: &Repositories<'_>, translated: &mut Translated) -> Result<(), Error> {
+fn add_parts(
+    application: &Application,
+    repositories: &Repositories<'_>,
+    translated: &mut Translated,
+) -> Result<(), Error> {
     let common = policy::common(application, &mut translated.remarks)?;
     translated.restriction = policy::restriction(application);
     let written = application.spec.all_sources();
-    let sources = Result::<Vec<Source>, _>::from_iter(written.iter().map(|it| typed(Value::clone(it))))?;
+    let sources =
+        Result::<Vec<Source>, _>::from_iter(written.iter().map(|it| typed(Value::clone(it))))?;
     translated.urls = sources.iter().map(|it| it.repo_url.clone()).collect();
     if translated.urls.iter().any(String::is_empty) {
         return Err(Error::Invalid("a source has no `repoURL`".to_owned()));
@@ -87,7 +92,11 @@ fn add_parts(application: &Application, repositories: &Repositories<'_>, transla
         }
         let mut part = Part {
             component: common.clone(),
-            suffix: if translated.parts.is_empty() { String::new() } else { format!("-{}", source.label()) },
+            suffix: if translated.parts.is_empty() {
+                String::new()
+            } else {
+                format!("-{}", source.label())
+            },
             manifests: None,
             error: None,
         };
@@ -104,7 +113,9 @@ fn add_parts(application: &Application, repositories: &Repositories<'_>, transla
         translated.parts.push(part);
     }
     if translated.parts.is_empty() {
-        return Err(Error::Invalid("it has no source with a `path` or a `chart`".to_owned()));
+        return Err(Error::Invalid(
+            "it has no source with a `path` or a `chart`".to_owned(),
+        ));
     }
     Ok(())
 }
@@ -118,26 +129,47 @@ fn yield_to(later: &Part, earlier: &mut [Part]) {
         let group = version.split_once('/').map_or("", |it| it.0).to_owned();
         let namespace = metadata["namespace"].as_str().map(str::to_owned);
         let namespace = namespace.or(later.component.namespace.clone());
-        (group, text(&it.object["kind"]), text(&metadata["name"]), namespace)
+        (
+            group,
+            text(&it.object["kind"]),
+            text(&metadata["name"]),
+            namespace,
+        )
     };
     for manifest in later.manifests.iter().flatten() {
         let own = identity(manifest);
-        for Part { component, manifests, .. } in &mut *earlier {
+        for Part {
+            component,
+            manifests,
+            ..
+        } in &mut *earlier
+        {
             let chart = match &component.chart {
                 Some(ChartRef::Repository(chart)) => Some(&chart.name),
                 _ => None,
             };
             let has_it = match manifests {
                 Some(manifests) => manifests.iter().any(|it| identity(it) == own),
-                None => component.release_name.iter().chain(chart).any(|name| own.2.contains(name)),
+                None => component
+                    .release_name
+                    .iter()
+                    .chain(chart)
+                    .any(|name| own.2.contains(name)),
             };
-            component.omit.extend((has_it && !own.2.is_empty()).then(|| PatchTarget {
-                group: Some(own.0.clone()).filter(|it| !it.is_empty()),
-                kind: Some(own.1.clone()),
-                name: Some(own.2.replace('.', "\\.")),
-                namespace: own.3.clone().filter(|it| component.namespace.as_ref() != Some(it)),
-                ..PatchTarget::default()
-            }));
+            component
+                .omit
+                .extend((has_it && !own.2.is_empty()).then(|| {
+                    PatchTarget {
+                        group: Some(own.0.clone()).filter(|it| !it.is_empty()),
+                        kind: Some(own.1.clone()),
+                        name: Some(own.2.replace('.', "\\.")),
+                        namespace: own
+                            .3
+                            .clone()
+                            .filter(|it| component.namespace.as_ref() != Some(it)),
+                        ..PatchTarget::default()
+                    }
+                }));
         }
     }
 }
@@ -163,7 +195,9 @@ impl Reading<'_> {
         };
         refuse_plugin(&self.source)?;
         if !self.source.tag_prefix.is_empty() {
-            return Err(Error::Invalid("secateur cannot choose a revision by `tagPrefix`".to_owned()));
+            return Err(Error::Invalid(
+                "secateur cannot choose a revision by `tagPrefix`".to_owned(),
+            ));
         }
         let mut is_chart = true;
         if let Some(chart) = packaged(&self.source) {
@@ -195,9 +229,13 @@ impl Reading<'_> {
     fn open(&mut self, component: &mut Component) -> Result<(Tree, String), Error> {
         let (source, mut path) = (&self.source, join(".", &self.source.path));
         if path.starts_with("..") {
-            return Err(Error::Invalid(format!("its path {path} leads out of the repository")));
+            return Err(Error::Invalid(format!(
+                "its path {path} leads out of the repository"
+            )));
         }
-        let opened = self.repositories.open(&source.repo_url, &source.target_revision);
+        let opened = self
+            .repositories
+            .open(&source.repo_url, &source.target_revision);
         let is_pinned = !matches!(&*source.target_revision, "" | "HEAD" | "main" | "master");
         let is_artifact = source.repo_url.starts_with("oci://");
         if opened.source.is_none() && is_pinned {
@@ -206,34 +244,55 @@ impl Reading<'_> {
                 self.source.target_revision
             ));
         }
-        (component.source, component.chart) = (opened.source, Some(ChartRef::Location(path.clone())));
+        (component.source, component.chart) =
+            (opened.source, Some(ChartRef::Location(path.clone())));
         let files = opened.files?;
         // A chart's package has its files in one folder, which Argo CD takes for the top.
-        if is_artifact && let [only] = &files.list(".")?[..] && files.kind(only)? == Kind::Folder
-            && path == "." && files.kind(&join(only, "Chart.yaml"))? == Kind::File
+        if is_artifact
+            && let [only] = &files.list(".")?[..]
+            && files.kind(only)? == Kind::Folder
+            && path == "."
+            && files.kind(&join(only, "Chart.yaml"))? == Kind::File
         {
             path.clone_from(only);
             component.chart = Some(ChartRef::Location(path.clone()));
         }
         if files.kind(&path)? != Kind::Folder {
             let label = files.label(&path);
-            return Err(Error::Invalid(format!("its path {label} does not exist, or is no folder")));
+            return Err(Error::Invalid(format!(
+                "its path {label} does not exist, or is no folder"
+            )));
         }
         self.source.path.clone_from(&path);
         Ok((files, path))
     }
 
     /// Files in the source's folder may change its settings, but not where it is.
-    fn work_in_overrides(&mut self, files: &Tree, path: &str, written: &mut Value) -> Result<(), Error> {
+    fn work_in_overrides(
+        &mut self,
+        files: &Tree,
+        path: &str,
+        written: &mut Value,
+    ) -> Result<(), Error> {
         let own = format!(".argocd-source-{}.yaml", self.application.metadata.name);
         for name in [".argocd-source.yaml", &own] {
             let file = join(path, name);
             if files.kind(&file)? == Kind::File {
                 let patches = yaml::documents(&files.label(&file), &files.read(&file)?)?;
-                patches.into_iter().take(1).for_each(|it| merge_patch(written, it));
+                patches
+                    .into_iter()
+                    .take(1)
+                    .for_each(|it| merge_patch(written, it));
             }
         }
-        let Source { helm, kustomize, directory, plugin, other, .. } = typed(written.clone())?;
+        let Source {
+            helm,
+            kustomize,
+            directory,
+            plugin,
+            other,
+            ..
+        } = typed(written.clone())?;
         let source = &mut self.source;
         (source.helm, source.kustomize, source.directory) = (helm, kustomize, directory);
         (source.plugin, source.other) = (plugin, other);
@@ -248,7 +307,11 @@ impl Reading<'_> {
             let is_letter = |it: char| it.is_ascii_alphanumeric() || it == '_';
             let (name, after) = match rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
                 Some(braced) => braced,
-                None if rest.starts_with(|it: char| it.is_ascii_digit() || "$*#@!?-".contains(it)) => rest.split_at(1),
+                None if rest
+                    .starts_with(|it: char| it.is_ascii_digit() || "$*#@!?-".contains(it)) =>
+                {
+                    rest.split_at(1)
+                }
                 None => rest.split_at(rest.find(|it| !is_letter(it)).unwrap_or(rest.len())),
             };
             expanded.extend([before, &self.variable(name)?]);
@@ -285,7 +348,11 @@ impl Reading<'_> {
                 None => None,
             },
         };
-        let lack = || Error::Invalid("it uses $ARGOCD_APP_REVISION, and its files are in no commit".to_owned());
+        let lack = || {
+            Error::Invalid(
+                "it uses $ARGOCD_APP_REVISION, and its files are in no commit".to_owned(),
+            )
+        };
         Ok(revision.ok_or_else(lack)?.chars().take(length).collect())
     }
 
@@ -294,7 +361,9 @@ impl Reading<'_> {
         let own = Some(&self.source.helm.release_name).filter(|it| !it.is_empty());
         let name = own.unwrap_or(&self.application.metadata.name);
         if name.len() > 53 || !validate::names::is_subdomain(name) {
-            return Err(Error::Invalid(format!("`{name}` cannot be the name of a Helm release; set helm.releaseName")));
+            return Err(Error::Invalid(format!(
+                "`{name}` cannot be the name of a Helm release; set helm.releaseName"
+            )));
         }
         Ok(name.clone())
     }
@@ -312,14 +381,22 @@ fn packaged(source: &Source) -> Option<ChartRef> {
         _ => (url, source.chart.as_str()),
     };
     // Argo CD writes a registry with no scheme.
-    let scheme = if repository.contains("://") { "" } else { "oci://" };
+    let scheme = if repository.contains("://") {
+        ""
+    } else {
+        "oci://"
+    };
     if source.target_revision.starts_with("sha256:") {
-        return Some(ChartRef::Location(format!("{scheme}{repository}/{name}@{}", source.target_revision)));
+        return Some(ChartRef::Location(format!(
+            "{scheme}{repository}/{name}@{}",
+            source.target_revision
+        )));
     }
     Some(ChartRef::Repository(RepositoryChart {
         name: name.to_owned(),
         repository: format!("{scheme}{repository}"),
-        version: Some(source.target_revision.clone()).filter(|it| !matches!(it.as_str(), "" | "HEAD")),
+        version: Some(source.target_revision.clone())
+            .filter(|it| !matches!(it.as_str(), "" | "HEAD")),
         ..RepositoryChart::default()
     }))
 }
@@ -335,12 +412,24 @@ enum Tool {
 fn tool(files: &Tree, path: &str, written: &Value) -> Result<Tool, Error> {
     let has_kustomization = kustomization_in(files, path)?.is_some();
     let has_chart = files.kind(&join(path, "Chart.yaml"))? == Kind::File;
-    let tools = [("helm", Tool::Helm), ("kustomize", Tool::Kustomize), ("directory", Tool::Directory)];
-    let mut named = tools.into_iter().filter(|(field, _)| !is_blank(&written[field]));
+    let tools = [
+        ("helm", Tool::Helm),
+        ("kustomize", Tool::Kustomize),
+        ("directory", Tool::Directory),
+    ];
+    let mut named = tools
+        .into_iter()
+        .filter(|(field, _)| !is_blank(&written[field]));
     let problem = match (named.next(), named.next()) {
-        (Some((one, _)), Some((other, _))) => format!("a source has both `{one}` and `{other}`; keep one"),
-        (Some((_, Tool::Helm)), _) if !has_chart => format!("{} has no Chart.yaml", files.label(path)),
-        (Some((_, Tool::Kustomize)), _) if !has_kustomization => format!("{} has no kustomization.yaml", files.label(path)),
+        (Some((one, _)), Some((other, _))) => {
+            format!("a source has both `{one}` and `{other}`; keep one")
+        }
+        (Some((_, Tool::Helm)), _) if !has_chart => {
+            format!("{} has no Chart.yaml", files.label(path))
+        }
+        (Some((_, Tool::Kustomize)), _) if !has_kustomization => {
+            format!("{} has no kustomization.yaml", files.label(path))
+        }
         (Some((_, tool)), _) => return Ok(tool),
         _ if has_kustomization => return Ok(Tool::Kustomize),
         _ if has_chart => return Ok(Tool::Helm),

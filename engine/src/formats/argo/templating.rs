@@ -32,7 +32,11 @@ impl Syntax {
                 }
             };
         }
-        Ok(if is_go { Self::Go(missing_key) } else { Self::Names })
+        Ok(if is_go {
+            Self::Go(missing_key)
+        } else {
+            Self::Names
+        })
     }
 
     /// The same syntax, but with an error where Go would write `<no value>`.
@@ -104,7 +108,8 @@ pub(super) fn flattened(parameters: &Values) -> Values {
         let text = match value {
             Value::Object(fields) => return fields.iter().for_each(|(key, it)| add_below(key, it)),
             Value::Array(items) => {
-                return (items.iter().enumerate()).for_each(|(at, it)| add_below(&at.to_string(), it));
+                return (items.iter().enumerate())
+                    .for_each(|(at, it)| add_below(&at.to_string(), it));
             }
             Value::String(text) => text.clone(),
             Value::Null => "<nil>".to_owned(),

@@ -40,7 +40,11 @@ fn found(
 ) -> Result<Vec<String>, Error> {
     let (mut included, mut excluded) = (BTreeSet::new(), BTreeSet::new());
     for Pattern { path, exclude } in patterns {
-        let paths = if *exclude { &mut excluded } else { &mut included };
+        let paths = if *exclude {
+            &mut excluded
+        } else {
+            &mut included
+        };
         paths.extend(find(tree, path)?);
     }
     Ok(included.difference(&excluded).cloned().collect())
@@ -49,7 +53,10 @@ fn found(
 /// A file holds one set of parameters, or a list of them.
 fn sets_in(tree: &Tree, path: &str) -> Result<Vec<Values>, Error> {
     let label = tree.label(path);
-    let sets = match yaml::documents(&label, &tree.read(path)?)?.into_iter().next() {
+    let sets = match yaml::documents(&label, &tree.read(path)?)?
+        .into_iter()
+        .next()
+    {
         None => return Ok(vec![Values::new()]),
         Some(Value::Object(set)) => return Ok(vec![set]),
         Some(other) => serde_json::from_value(other),
@@ -80,7 +87,13 @@ impl Generators<'_> {
     }
 
     /// Adds the parameters that say where a set was found, and then the generator's `values`.
-    fn at(&self, git: &Git, mut set: Values, folder: &str, file: Option<&str>) -> Result<Values, Error> {
+    fn at(
+        &self,
+        git: &Git,
+        mut set: Values,
+        folder: &str,
+        file: Option<&str>,
+    ) -> Result<Values, Error> {
         let base = folder.rsplit('/').next().unwrap_or(folder);
         let mut path = json!({"basename": base, "basenameNormalized": dns_name(base)});
         if let Some(file) = file {
@@ -88,7 +101,11 @@ impl Generators<'_> {
         }
         let prefix = &git.path_param_prefix;
         if self.syntax == Syntax::Names {
-            let key = if prefix.is_empty() { "path".to_owned() } else { format!("{prefix}.path") };
+            let key = if prefix.is_empty() {
+                "path".to_owned()
+            } else {
+                format!("{prefix}.path")
+            };
             set.insert(key.clone(), path);
             set = flattened(&set);
             for (index, segment) in folder.split('/').enumerate() {
@@ -105,7 +122,11 @@ impl Generators<'_> {
         if !git.values.is_empty() {
             let values = self.syntax.fill(&git.values.clone().into(), &set)?;
             let values = Values::from_iter([("values".to_owned(), values)]);
-            set.extend(if self.syntax == Syntax::Names { flattened(&values) } else { values });
+            set.extend(if self.syntax == Syntax::Names {
+                flattened(&values)
+            } else {
+                values
+            });
         }
         Ok(set)
     }
