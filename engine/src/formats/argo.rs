@@ -319,7 +319,7 @@ impl<'a> Walk<'a> {
         for mut part in translated.parts {
             let (own, found): (Vec<_>, Vec<_>) =
                 (part.manifests.iter().flatten()).partition(|it| !is_argos(&it.object));
-            children.extend(found.iter().map(|it| Manifest::clone(it)));
+            children.extend(found.iter().copied().cloned());
             if !found.is_empty() && own.is_empty() {
                 continue;
             }
