@@ -3,6 +3,7 @@
 
 mod applying;
 mod argo;
+mod artifacts;
 mod bridging;
 mod building;
 mod command_line;
@@ -19,6 +20,7 @@ mod logging_in;
 mod mce;
 mod namespaces;
 mod operator;
+mod own_sources;
 mod page;
 mod pipelines;
 mod pods;

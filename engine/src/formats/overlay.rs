@@ -118,6 +118,8 @@ fn component(mut base: Component, over: Component) -> Component {
         omit: [base.omit, over.omit].concat(),
         common_metadata: over.common_metadata.or(base.common_metadata),
         prune: over.prune.or(base.prune),
+        on_removal: over.on_removal.or(base.on_removal),
+        copy: [base.copy, over.copy].concat(),
         skip_crds: over.skip_crds.or(base.skip_crds),
         decryption: over.decryption.or(base.decryption),
         substitute_values: over.substitute_values.or(base.substitute_values),
@@ -217,10 +219,13 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .as_mut()
             .filter(|it| !it.starts_with("cluster:")),
     );
-    spec.components
-        .iter_mut()
-        .for_each(|it| rebase_helms_files(it, folder));
-    for component in spec.components.iter_mut().filter(|it| it.source.is_none()) {
+    for component in &mut spec.components {
+        rebase_helms_files(component, folder);
+        if component.source.is_some() || !component.copy.is_empty() {
+            let rules = component.copy.iter_mut().filter(|it| it.source.is_none());
+            paths.extend(rules.map(|it| &mut it.from));
+            continue;
+        }
         let has_plain_paths = component.helm.is_none();
         paths.extend(
             component
@@ -256,6 +261,7 @@ fn rebase_helms_files(component: &mut Component, folder: &str) {
                 *path = format!("${name}/{folder}/{rest}");
             }
             None if component.source.is_none()
+                && component.copy.is_empty()
                 && !path.starts_with('/')
                 && !path.contains("://") =>
             {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use secateur_crds::{Component, Decryption, Source, ValuesKind};
+use secateur_secrets::Redactor;
 use secateur_source::{Fetcher, Tree};
 
 use super::answers::{AnswerCache, FixedAnswers};
@@ -37,6 +38,10 @@ pub(crate) struct Inputs<'a> {
     pub(crate) keyring: Arc<Keyring>,
     /// The Engine's, or a component's own.
     pub(crate) decryption: Option<&'a Decryption>,
+    /// No file is decrypted, and no variable is taken from a Secret.
+    pub(crate) withholds_secrets: bool,
+    /// What each list of `copy` rules has put together.
+    pub(crate) copies: AnswerCache<Tree>,
     pub(crate) translation: &'a Translation,
     /// Found before any component's values are read.
     pub(crate) supplied: Arc<OnceLock<Supplied>>,
@@ -45,8 +50,11 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    /// The files of the component's own source, if it has one.
+    /// The files of the component's own source or `copy`, if it has either.
     pub(crate) fn open_own(&self, component: &Component) -> Result<Option<Tree>, Error> {
+        if !component.copy.is_empty() {
+            return self.copied(&component.copy).map(Some);
+        }
         let open = |source| self.context.open_source(source, self.namespace);
         component.source.as_ref().map(open).transpose()
     }
@@ -61,11 +69,19 @@ impl Inputs<'_> {
         }
     }
 
+    pub(crate) fn withholding(&self) -> Self {
+        Self {
+            withholds_secrets: true,
+            ..self.view()
+        }
+    }
+
     fn view(&self) -> Self {
         Self {
             charts: self.charts.clone(),
             budget: self.budget.clone(),
             keyring: self.keyring.clone(),
+            copies: self.copies.clone(),
             supplied: self.supplied.clone(),
             secrets: Mutex::default(),
             ..*self
@@ -96,15 +112,14 @@ impl Inputs<'_> {
 
     /// The text with what was decrypted so far hidden, for an error that no render has seen.
     pub(crate) fn without_secrets(&self, text: String) -> String {
-        // As in the redactor, a shorter value would match too many ordinary words.
-        const SHORTEST: usize = 4;
+        let redactor = Redactor::default();
         let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        let lines = secrets.iter().flat_map(|it| it.lines()).map(str::trim);
-        let mut lines = Vec::from_iter(lines.filter(|it| it.len() >= SHORTEST));
-        lines.sort_by_key(|it| std::cmp::Reverse(it.len()));
-        lines
-            .into_iter()
-            .fold(text, |text, it| text.replace(it, "(hidden)"))
+        for secret in secrets.iter() {
+            redactor.learn(secret);
+            // A parser quotes one line of what it read, however short.
+            secret.lines().for_each(|line| redactor.learn(line));
+        }
+        redactor.text(&text)
     }
 
     /// Whether a reference with this `namespace` is to an object that the release renders.
