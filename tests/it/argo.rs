@@ -269,6 +269,10 @@ fn apps_of_apps_are_followed_and_their_waves_become_dependencies() {
 fn what_restricts_is_honoured_or_an_error_and_the_rest_is_a_note() {
     let project = checkout();
     project.write("plain/it.yaml", config_map("it", "x"));
+    project.write(
+        "plain/own.yaml",
+        "{apiVersion: example.com/v1, kind: Route, metadata: {name: own}}",
+    );
     project.write("jsonnet/main.jsonnet", "{}");
     let plain = || {
         changed(
@@ -362,7 +366,8 @@ fn what_restricts_is_honoured_or_an_error_and_the_rest_is_a_note() {
         assert_says(&project.fails("build argo:argocd"), &[expected]);
     }
 
-    let policy = json!({"automated": {}, "retry": {"limit": 2}, "syncOptions": ["CreateNamespace=true", "Delete=false", "Odd=1"]});
+    let policy = json!({"automated": {}, "retry": {"limit": 2}, "syncOptions": ["CreateNamespace=true", "Prune=confirm", "Delete=false", "Odd=1"],
+        "managedNamespaceMetadata": {"labels": {"team": "a"}}});
     let differences = json!([{"group": "*", "kind": "*", "jsonPointers": ["/data/a"], "jqPathExpressions": [".data[\"b/c\"]", ".x[].y"]}]);
     let web = changed(
         changed(plain(), "/spec", "syncPolicy", policy),
@@ -378,9 +383,11 @@ fn what_restricts_is_honoured_or_an_error_and_the_rest_is_a_note() {
     let objects = built(&project);
     assert_eq!(
         objects["it"]["metadata"]["annotations"]["argocd.argoproj.io/sync-options"],
-        "Delete=false"
+        "Prune=confirm"
     );
-    assert_eq!(objects["shop"]["kind"], "Namespace");
+    assert_eq!(objects["shop"]["metadata"]["labels"], json!({"team": "a"}));
+    assert_eq!(imported(&project, "web")["onRemoval"], "Keep");
+    assert_eq!(objects["own"]["metadata"]["namespace"], "shop");
     assert_eq!(
         imported(&project, "web")["ignoreFields"],
         json!([{"kind": "*", "paths": ["/data/a", "/data/b~1c"]}])

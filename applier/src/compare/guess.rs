@@ -10,17 +10,22 @@ use secateur_inventory::{GroupKind, kinds, split_api_version};
 use secateur_release::{Output, Release, kind_of};
 
 /// A discovery that serves every kind in use, and the kinds whose scope is a guess. Such a kind is
-/// taken to be namespaced if any manifest of it names a namespace.
+/// taken to be namespaced if any manifest of it names a namespace. Manifests for Argo CD seldom do,
+/// so there it is enough that the kind is not named as cluster-scoped ones usually are.
 pub(crate) fn guess_kinds<'a>(
     release: &Release,
     outputs: impl Iterator<Item = &'a Output>,
 ) -> (Discovery, BTreeSet<GroupKind>) {
     let (mut used, mut namespaced, mut defined) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-    for object in outputs
-        .flat_map(|output| &output.manifests)
-        .map(|manifest| &manifest.object)
-    {
+    let objects = outputs.flat_map(|output| {
+        let objects = output.manifests.iter().map(|manifest| &manifest.object);
+        objects.map(|object| (object, output.component.is_synced()))
+    });
+    for (object, is_synced) in objects {
         let kind = kind_of(object);
+        if is_synced && !sounds_cluster_scoped(&kind.kind) {
+            namespaced.insert(kind.clone());
+        }
         if kind.pair() == kinds::CRD {
             defined.extend(Resource::defined_by(object));
         }
@@ -33,6 +38,8 @@ pub(crate) fn guess_kinds<'a>(
         let api_version = object["apiVersion"].as_str().unwrap_or_default();
         used.insert((kind, split_api_version(api_version).1.to_owned()));
     }
+    // `createNamespace` adds its manifest later.
+    used.insert((kinds::kind(kinds::NAMESPACE), "v1".to_owned()));
     let components = release.engine.spec.components.iter();
     for entry in components.flat_map(|component| &component.legacy_resources) {
         let kind = GroupKind::of(&entry.api_version, &entry.kind);
@@ -53,4 +60,11 @@ pub(crate) fn guess_kinds<'a>(
         resources.push(resource.in_version(&version));
     }
     (known.with(resources), guessed)
+}
+
+/// Such as ClusterIssuer and GatewayClass, but not the Cluster of a database's operator.
+fn sounds_cluster_scoped(kind: &str) -> bool {
+    kind.strip_prefix("Cluster")
+        .is_some_and(|it| !it.is_empty())
+        || kind.ends_with("Class")
 }

@@ -129,8 +129,13 @@ pub(crate) fn of_inherited_hook(inputs: Inputs, id: &ObjectId, component: &str) 
         .component(component)
         .and_then(|it| it.entries.get(id));
     let object = crate::Object::of(id, version.map_or("", String::as_str));
-    let reason = "left by a hook under Helm; it only gains this engine's labels";
-    Change::new(component, Action::Adopt, reason.to_owned(), object)
+    let is_synced = inputs
+        .desired
+        .component(component)
+        .is_some_and(|it| it.is_synced());
+    let deployer = if is_synced { "Argo CD" } else { "Helm" };
+    let reason = format!("left by a hook under {deployer}; it only gains this engine's labels");
+    Change::new(component, Action::Adopt, reason, object)
 }
 
 pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Change {

@@ -137,11 +137,15 @@ pub struct Component {
     /// Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_namespace: Option<bool>,
+    /// With `createNamespace`, labels and annotations that are kept up on that Namespace. An existing
+    /// one then has to be adopted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_metadata: Option<CommonMetadata>,
     /// Whose annotations order its objects: `Helm`'s hooks, or `Argo` CD's hooks and sync waves.
     /// Default: `Helm`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lifecycle: Option<Lifecycle>,
-    /// With `lifecycle: Argo`, sync options such as `Prune=false` for each object that does not set
+    /// With `lifecycle: Argo`, sync options such as `Prune=confirm` for each object that does not set
     /// them itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sync_options: Vec<String>,

@@ -428,10 +428,13 @@ impl<'a> Walk<'a> {
                 spec.destination.cluster()
             )));
         }
-        match self.projects.get(&spec.project) {
+        let project = Some(spec.project.as_str())
+            .filter(|it| !it.is_empty())
+            .unwrap_or("default");
+        match self.projects.get(project) {
             Some(Ok(project)) => project.admit(application, &found.urls),
             Some(Err(error)) => Err(Error::Earlier(error.clone())),
-            None if matches!(&*spec.project, "" | "default") => Ok(None),
+            None if project == "default" => Ok(None),
             None => {
                 let remark = format!(
                     "the AppProject {} is not among these files, so its restrictions are not checked",

@@ -85,6 +85,7 @@ fn component(mut base: Component, over: Component) -> Component {
         test: over.test.or(base.test),
         lifecycle: over.lifecycle.or(base.lifecycle),
         sync_options: [over.sync_options, base.sync_options].concat(),
+        namespace_metadata: over.namespace_metadata.or(base.namespace_metadata),
         allow: over.allow.or(base.allow),
         helm: match (base.helm, over.helm) {
             (Some(base), Some(mut over)) => {

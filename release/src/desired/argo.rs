@@ -106,7 +106,11 @@ pub(super) fn has_option(manifest: &Value, option: &str) -> bool {
 
 /// Adds each of a component's options that the manifest has no value of its own for. They go into
 /// its annotation, since a mark that keeps an object has to be found when it is no longer rendered.
+/// A hook gets none, as such a mark would keep it from running again.
 pub(super) fn lend_options(manifest: &mut Value, options: &[String]) {
+    if phases(manifest).is_some() {
+        return;
+    }
     let key = |option: &str| option.split('=').next().map(str::to_owned);
     let mut all = Vec::from_iter(words(manifest, OPTIONS));
     let own = all.len();

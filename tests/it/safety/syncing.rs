@@ -62,7 +62,7 @@ fn a_sync_goes_by_phase_and_wave_and_a_prune_goes_backwards() {
     rig.apply(json!([synced(&[&kept, &config("new")]), other]));
     assert!(rig.uid(&config("plain")).is_some());
     assert_says(&order(&rig), &["new -late -among", "-early"]);
-    rig.succeeds("rollback engine.yaml --no-wait --adopt");
+    rig.succeeds("rollback engine.yaml --no-wait");
     assert_says(
         &order(&rig),
         &["settings migrate early among late after -settings"],
@@ -71,7 +71,7 @@ fn a_sync_goes_by_phase_and_wave_and_a_prune_goes_backwards() {
     rig.apply(json!([other]));
     let removal = order(&rig);
     assert!(removal.starts_with("farewell -late -among"), "{removal}");
-    assert!(removal.ends_with("-early -farewell"), "{removal}");
+    assert!(removal.ends_with("-early -farewell -after"), "{removal}");
 }
 
 #[test]

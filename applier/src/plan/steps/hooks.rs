@@ -90,19 +90,24 @@ impl Decider<'_> {
         Ok(())
     }
 
-    /// Takes over the objects that the component's hooks made under Helm. They would otherwise be a
-    /// conflict when the hook next runs, and stay behind when the component goes.
+    /// Takes over the objects that the component's hooks made under Helm or Argo CD. They would
+    /// otherwise be a conflict when the hook next runs, and stay behind when the component
+    /// goes.
     pub(super) fn inherit_hooks(&mut self, component: &RenderedComponent) {
         let hooks = component.hooks.iter().map(|hook| &hook.id);
+        let mut marks = vec!["helm.sh/hook"];
+        marks.extend(component.is_synced().then_some("argocd.argoproj.io/hook"));
         for id in hooks.chain(component.install_only.keys()) {
-            let is_helms = self.inputs.observed.live(id).is_some_and(|live| {
+            let is_theirs = self.inputs.observed.live(id).is_some_and(|live| {
                 self.inputs.release.owner.ownership(&live.metadata) == Ownership::Nobodys
-                    && live.metadata.annotation("helm.sh/hook").is_some()
+                    && marks
+                        .iter()
+                        .any(|it| live.metadata.annotation(it).is_some())
                     && !live.metadata.is_terminating()
             });
             let is_written = self.schedule.steps.contains_key(id)
                 || self.schedule.hooks.iter().any(|it| it.id == *id);
-            if is_helms && !is_written {
+            if is_theirs && !is_written {
                 self.schedule
                     .inherited_hooks
                     .insert(id.clone(), component.name().to_owned());

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use secateur_crds::Values;
+use secateur_crds::{CommonMetadata, Values};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -67,6 +67,7 @@ pub(super) struct Destination {
 pub(super) struct SyncPolicy {
     pub(super) automated: Option<Automated>,
     pub(super) sync_options: Vec<String>,
+    pub(super) managed_namespace_metadata: Option<CommonMetadata>,
     #[serde(flatten)]
     pub(super) other: Values,
 }

@@ -1,7 +1,7 @@
 //! Translates what an Application says of all its sources: its destination, sync policy and
 //! `ignoreDifferences`. Where Argo CD would act in another way than we do, a remark says so.
 
-use secateur_crds::{Component, FieldRule, Lifecycle};
+use secateur_crds::{Component, FieldRule, Lifecycle, OnRemoval};
 
 use super::application::{Application, Difference, is_blank};
 use super::remarks::Remarks;
@@ -59,7 +59,8 @@ pub(super) fn common(application: &Application, remarks: &mut Remarks) -> Result
         match option {
             "CreateNamespace=true" => component.create_namespace = Some(true),
             "Prune=false" => component.prune = Some(false),
-            "Prune=confirm" | "Delete=false" | "Delete=confirm" | "Force=true" => {
+            "Delete=false" => component.on_removal = Some(OnRemoval::Keep),
+            "Prune=confirm" | "Delete=confirm" | "Force=true" => {
                 component.sync_options.push(option.to_owned())
             }
             _ if IDLE_OPTIONS.contains(&option) => {}
@@ -70,14 +71,17 @@ pub(super) fn common(application: &Application, remarks: &mut Remarks) -> Result
     let marks = metadata
         .annotation("argocd.argoproj.io/sync-options")
         .unwrap_or_default();
-    for (mark, option) in [
-        ("Prune=false", "Delete=false"),
-        ("Prune=confirm", "Delete=confirm"),
-    ] {
-        if marks.split(',').any(|it| it.trim() == mark) {
-            component.sync_options.push(option.to_owned());
+    for mark in marks.split(',').map(str::trim) {
+        match mark {
+            "Prune=false" => component.on_removal = Some(OnRemoval::Keep),
+            "Prune=confirm" => component.sync_options.push("Delete=confirm".to_owned()),
+            _ => {}
         }
     }
+    let creates_namespace = component.create_namespace.is_some();
+    let labels = policy.managed_namespace_metadata.clone();
+    component.namespace_metadata =
+        labels.filter(|it| creates_namespace && *it != Default::default());
     for difference in &spec.ignore_differences {
         component
             .ignore_fields
@@ -108,7 +112,7 @@ fn remark_on_differences(application: &Application, component: &Component, remar
         .finalizers
         .iter()
         .any(|it| it.starts_with(FINALIZER));
-    let outlives = component.sync_options.iter().any(|it| it == "Delete=false");
+    let outlives = component.on_removal.is_some();
     let differences = [
         (
             automated.is_none(),

@@ -15,7 +15,7 @@ pub(super) fn read(context: &Context<'_>) -> Result<(Vec<Manifest>, Vec<String>)
     let (top, path, mut notes) = (context.top, join(".", context.path), Vec::new());
     let is_folder = top.kind(&path)? == Kind::Folder;
     let is_kustomization = is_folder && kustomization_in(top, &path)?.is_some();
-    let mut manifests = Vec::new();
+    let (mut manifests, mut others) = (Vec::new(), 0);
     if is_kustomization || (is_folder && top.kind(&join(&path, "Chart.yaml"))? == Kind::File) {
         let component = Component {
             name: "root".to_owned(),
@@ -40,6 +40,7 @@ pub(super) fn read(context: &Context<'_>) -> Result<(Vec<Manifest>, Vec<String>)
             let bytes = top.read(file)?;
             let text = String::from_utf8_lossy(&bytes);
             if !(text.contains(&format!("{GROUP}/")) && text.contains("App")) {
+                others += text.lines().filter(|it| it.starts_with("kind:")).count();
                 continue;
             }
             match charts.iter().find(|chart| file.starts_with(**chart)) {
@@ -49,6 +50,12 @@ pub(super) fn read(context: &Context<'_>) -> Result<(Vec<Manifest>, Vec<String>)
                 None => manifests.extend(Manifest::read_all(file, &bytes)?),
             }
         }
+    }
+    others += manifests.iter().filter(|it| !is_argos(&it.object)).count();
+    if others > 0 {
+        notes.push(format!(
+            "{path} has objects that are not Argo CD's own, {others} in all. They count only where an Application's source has them."
+        ));
     }
     manifests.retain(|it| is_argos(&it.object));
     if manifests.iter().all(|it| it.object["kind"] == "AppProject") {
