@@ -88,7 +88,6 @@ pub(crate) trait Workspace: Sync {
     fn folder(&self, component: &Component, home: &str) -> Result<Arc<Contents>, Error>;
 
     /// The objects of any component, as at a first install with no cluster, but with no `omit`.
-    #[expect(dead_code, reason = "for the Applications that a chart renders")]
     fn render(&self, component: &Component, home: &str) -> Result<Vec<Manifest>, Error>;
 
     /// Each object of `contents` that has a variable, by its index, with the component's variables
