@@ -15,4 +15,5 @@ mod scaling;
 mod sources;
 mod steering;
 mod sweeping;
+mod syncing;
 mod tenancy;
