@@ -6,7 +6,7 @@ use crate::support::{Api, Project, Run, assert_says, config_map, namespace};
 
 const LOGIN: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n\
     stringData: {password: hunter22, user: someone}\n";
-const ONLY_DATA: &[&str] = &["--encrypted-regex", "^(data|stringData)$"];
+pub(crate) const ONLY_DATA: &[&str] = &["--encrypted-regex", "^(data|stringData)$"];
 
 fn tool(project: &Project, program: &str, arguments: &[&str]) -> String {
     let mut command = project.program(program);
@@ -16,12 +16,12 @@ fn tool(project: &Project, program: &str, arguments: &[&str]) -> String {
 }
 
 /// Makes a key in the file `name`, and gives its recipient.
-fn new_key(project: &Project, name: &str) -> String {
+pub(crate) fn new_key(project: &Project, name: &str) -> String {
     tool(project, "age-keygen", &["-o", name]);
     tool(project, "age-keygen", &["-y", name]).trim().to_owned()
 }
 
-fn encrypt(project: &Project, recipient: &str, flags: &[&str], path: &str, text: &str) {
+pub(crate) fn encrypt(project: &Project, recipient: &str, flags: &[&str], path: &str, text: &str) {
     project.write(path, text);
     tool(
         project,
@@ -31,7 +31,7 @@ fn encrypt(project: &Project, recipient: &str, flags: &[&str], path: &str, text:
 }
 
 /// With no key but those in `variables`.
-fn run(project: &Project, line: &str, variables: &[(&str, &str)]) -> Run {
+pub(crate) fn run(project: &Project, line: &str, variables: &[(&str, &str)]) -> Run {
     let mut command = project.command(line);
     command
         .env_remove("SOPS_AGE_KEY")

@@ -11,6 +11,7 @@ mod controller;
 mod encrypted;
 mod file_forms;
 mod fleets;
+mod flux;
 mod hub;
 mod kustomizing;
 mod large_engines;

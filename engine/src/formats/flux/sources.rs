@@ -7,7 +7,7 @@ use secateur_crds::{
     ChartRef, Component, CopyRule, GitSource, LayerSelector, OciSource, RepositoryChart, SecretRef,
     Source, Verify,
 };
-use secateur_source::Tree;
+use secateur_source::{Kind, Tree};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -137,7 +137,7 @@ impl<'a> Catalog<'a> {
     /// Whether the repository around the cluster folder stands in for this source.
     fn is_own(&self, key: &Key) -> bool {
         let url = |key| Some(text(&self.find(key)?.spec["url"]));
-        let bootstrap = Key::new("GitRepository", BOOTSTRAP, BOOTSTRAP);
+        let bootstrap = Key::new(&key.kind, BOOTSTRAP, BOOTSTRAP);
         // The Flux Operator makes the root's source from its FluxInstance.
         let is_synced = |instance: &&Resource| {
             let sync = &instance.spec["sync"];
@@ -161,6 +161,9 @@ impl<'a> Catalog<'a> {
         }
         let mut files = self.repository(key)?;
         let path = clean(path);
+        if key.kind != "GitRepository" && files.source.is_none() {
+            files.prefix = self.packed_folder(&path);
+        }
         let includes = self.find(key).map(|it| items(&it.spec["include"]));
         for include in includes.unwrap_or_default() {
             let other = text(&include["repository"]["name"]);
@@ -177,6 +180,18 @@ impl<'a> Catalog<'a> {
             }
         }
         Ok(files)
+    }
+
+    /// An artifact of this repository is often made from one folder, which holds the cluster folder.
+    fn packed_folder(&self, path: &str) -> String {
+        let Context { top, path: own, .. } = self.context;
+        let above = own.match_indices('/').map(|(at, _)| &own[..at]);
+        let mut folders = [""].into_iter().chain(above);
+        let has_it = |it: &&str| {
+            top.kind(&clean(&format!("{it}/{path}")))
+                .is_ok_and(|it| it != Kind::Absent)
+        };
+        folders.find(has_it).unwrap_or_default().to_owned()
     }
 
     /// A GitRepository or an OCIRepository, without what it includes.

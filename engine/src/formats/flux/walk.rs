@@ -310,7 +310,10 @@ fn root_among(context: &Context<'_>, resources: &[Arc<Resource>]) -> Option<Arc<
         source.name == BOOTSTRAP || resources.iter().any(is_source)
     };
     let mut fitting = resources.iter().filter(|it| {
-        it.key.kind == "Kustomization" && clean(text(&it.spec["path"])) == context.path
+        let path = clean(text(&it.spec["path"]));
+        let is_packed = it.spec["sourceRef"]["kind"] == "OCIRepository" && is_surely_own(it);
+        it.key.kind == "Kustomization"
+            && (path == context.path || is_packed && context.path.ends_with(&format!("/{path}")))
     });
     // Any other repository has a top too, so there the path alone proves nothing.
     let sure = fitting.clone().find(|it| is_surely_own(it));
