@@ -5,6 +5,7 @@
 //! another. A new kind of document gets a module here and a variant of [`Definition`]. A format that
 //! is a whole repository, such as `flux`, gets a variant of [`translation::Format`].
 
+mod argo;
 mod engine;
 mod flux;
 pub(crate) mod mce;

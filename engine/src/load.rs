@@ -15,6 +15,7 @@ mod context;
 mod copies;
 mod decryption;
 mod folders;
+mod helm;
 mod history;
 mod import;
 mod include;

@@ -35,14 +35,14 @@ pub use awaited::Awaited;
 pub use desired::scale::selector;
 pub use desired::{
     DRAWN_FROM, Desired, History, Moment, Object, Output, Past, Phase, RenderedComponent, Scaling,
-    Skipped, stored,
+    Skipped, stored, sync_wave,
 };
 pub use error::Error;
 pub use hash::hash;
 pub use loading::{Loaded, load, load_to_apply};
 pub use manifest::{kind_of, normalised};
 pub use release::{Release, Sweep};
-pub use render::{Lookups, Memo, Seed, Setting, render, render_pair};
+pub use render::{Lookups, Memo, RenderCache, Seed, Setting, render, render_pair};
 pub use replay::{Particulars, Rejected, Replay, Replayed, Rollback};
 pub use scope::Scope;
 pub use secateur_engine::Operator;

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod applying;
+mod argo;
 mod artifacts;
 mod bridging;
 mod building;

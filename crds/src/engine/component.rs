@@ -92,7 +92,8 @@ pub struct Component {
     /// later rule overwrites an earlier one's files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copy: Vec<CopyRule>,
-    /// Which files to take, of a folder that is no chart and has no kustomization.
+    /// Which files to take, of a folder with no kustomization. Without `kustomize`, it makes any
+    /// folder one of plain manifests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<FileSelection>,
     /// Rendered objects to leave out.
@@ -136,6 +137,32 @@ pub struct Component {
     /// Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_namespace: Option<bool>,
+    /// With `createNamespace`, labels and annotations that are kept up on that Namespace. An existing
+    /// one then has to be adopted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_metadata: Option<CommonMetadata>,
+    /// Whose annotations order its objects: `Helm`'s hooks, or `Argo` CD's hooks and sync waves.
+    /// Default: `Helm`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lifecycle: Option<Lifecycle>,
+    /// With `lifecycle: Argo`, sync options such as `Prune=confirm` for each object that does not set
+    /// them itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sync_options: Vec<String>,
+    /// Makes it an error to render any other object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow: Option<crate::Allow>,
+    /// Values as Helm's flags give them, and files of values from other places.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm: Option<crate::HelmOptions>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Lifecycle {
+    #[default]
+    Helm,
+    Argo,
 }
 
 /// The API server drops a field that the schema lacks, and an alias gets no entry by itself.
@@ -174,6 +201,11 @@ impl Component {
         self.test.unwrap_or(false)
     }
 
+    /// `lifecycle`, which is `Helm` unless it is set.
+    pub fn lifecycle(&self) -> Lifecycle {
+        self.lifecycle.unwrap_or_default()
+    }
+
     /// The namespace of its release: its own, or else the Engine's `target_namespace`.
     pub fn namespace<'a>(&'a self, target_namespace: &'a str) -> &'a str {
         self.namespace.as_deref().unwrap_or(target_namespace)
@@ -206,7 +238,7 @@ pub struct LegacyResource {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
 pub struct FieldRule {
-    /// The kind of the objects.
+    /// The kind of the objects, or `*` for any.
     pub kind: String,
     /// Their API group; `""` is the core group. Default: any.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -83,6 +83,21 @@ fn component(mut base: Component, over: Component) -> Component {
         externally_managed: over.externally_managed.or(base.externally_managed),
         suspend: over.suspend.or(base.suspend),
         test: over.test.or(base.test),
+        lifecycle: over.lifecycle.or(base.lifecycle),
+        sync_options: [over.sync_options, base.sync_options].concat(),
+        namespace_metadata: over.namespace_metadata.or(base.namespace_metadata),
+        allow: over.allow.or(base.allow),
+        helm: match (base.helm, over.helm) {
+            (Some(base), Some(mut over)) => {
+                over.set = [base.set, over.set].concat();
+                over.sources = joined_by(base.sources, over.sources, |it| it.name.clone());
+                over.ignore_missing_files = over.ignore_missing_files.or(base.ignore_missing_files);
+                over.skip_schema_validation =
+                    over.skip_schema_validation.or(base.skip_schema_validation);
+                Some(over)
+            }
+            (base, over) => over.or(base),
+        },
         namespace: over.namespace.or(base.namespace),
         release_name: over.release_name.or(base.release_name),
         values_files: [base.values_files, over.values_files].concat(),
@@ -206,12 +221,20 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
             .filter(|it| !it.starts_with("cluster:")),
     );
     for component in &mut spec.components {
+        rebase_helms_files(component, folder);
         if component.source.is_some() || !component.copy.is_empty() {
             let rules = component.copy.iter_mut().filter(|it| it.source.is_none());
             paths.extend(rules.map(|it| &mut it.from));
             continue;
         }
-        paths.extend(component.values_files.iter_mut().chain(&mut component.crds));
+        let has_plain_paths = component.helm.is_none();
+        paths.extend(
+            component
+                .values_files
+                .iter_mut()
+                .filter(|_| has_plain_paths),
+        );
+        paths.extend(&mut component.crds);
         if let Some(ChartRef::Location(path)) = &mut component.chart {
             paths.push(path);
         }
@@ -221,6 +244,31 @@ pub(crate) fn rebase(spec: &mut EngineSpec, folder: &str) {
         let rest = &path[prefix.len()..];
         if !rest.starts_with('/') && !rest.starts_with("oci://") {
             *path = format!("{prefix}{folder}/{rest}");
+        }
+    }
+}
+
+/// With `helm`, a path may be a URL or start with a name, and only some lead into the Engine's files.
+fn rebase_helms_files(component: &mut Component, folder: &str) {
+    let Some(helm) = &mut component.helm else {
+        return;
+    };
+    let files = helm.set.iter_mut().filter_map(|it| it.file.as_mut());
+    for path in component.values_files.iter_mut().chain(files) {
+        match path.strip_prefix('$').and_then(|it| it.split_once('/')) {
+            Some((name, rest))
+                if (helm.sources.iter()).any(|it| it.name == name && it.source.is_none()) =>
+            {
+                *path = format!("${name}/{folder}/{rest}");
+            }
+            None if component.source.is_none()
+                && component.copy.is_empty()
+                && !path.starts_with('/')
+                && !path.contains("://") =>
+            {
+                *path = format!("{folder}/{path}");
+            }
+            _ => {}
         }
     }
 }

@@ -11,7 +11,7 @@ use secateur_renderer::{Chart, Files, Package, Weight};
 use super::context::Draft;
 use super::inputs::Inputs;
 use super::values::MergedValues;
-use super::{folders, manifests, variables};
+use super::{folders, helm, manifests, variables};
 use crate::Error;
 
 /// Most of the time goes in waiting for registries.
@@ -125,7 +125,13 @@ pub(crate) fn one(
     let mut layers = shared.clone();
     let (files, objects) = (&component.values_files, &component.values_from);
     let inline = variables::in_values(inputs, spec, component, &mut secrets)?;
-    layers.add(inputs, files, objects, &inline)?;
+    if let Some(helm) = helm::Flags::of(inputs, draft, component) {
+        helm.add_files(&chart, files, &mut layers)?;
+        layers.add(inputs, &[], objects, &inline)?;
+        chart = helm.finish(chart, &mut layers)?;
+    } else {
+        layers.add(inputs, files, objects, &inline)?;
+    }
     let (crds, in_crds) = inputs.gathering(|inputs| manifests::crds(inputs, &component.crds))?;
     Ok(Package {
         chart,

@@ -4,6 +4,7 @@
 
 mod deployer;
 mod stored_versions;
+mod sync_options;
 
 use secateur_cluster::Class;
 use secateur_release::Awaited;
@@ -40,6 +41,7 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
     }
     let skipped = inputs.desired.skipped.iter();
     notes.extend(skipped.map(|it| format!("{} is skipped: {}.", it.label, it.reason)));
+    notes.extend(sync_options::notes(inputs, schedule));
     let mut unasked = 0;
     for (id, dry_run) in &observed.answers.dry_runs {
         notes.extend(dry_run.note.clone());
@@ -65,7 +67,8 @@ pub(super) fn notes(inputs: Inputs, schedule: &Schedule) -> Vec<String> {
         ));
     }
     for helm in observed.stored.helm.values() {
-        let (namespace, name) = helm.key.split_once('/').unwrap_or_default();
+        let (_, name) = helm.key.split_once('/').unwrap_or_default();
+        let namespace = &helm.stored_in;
         notes.push(format!(
             "This takes over the Helm release {name}. Do not uninstall it, which would delete its \
              objects. Afterwards, retire its record: \
