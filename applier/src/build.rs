@@ -1,5 +1,7 @@
 //! Renders a release for other programs to read: no cluster, and none of our marks.
 
+mod as_written;
+
 use std::collections::BTreeSet;
 
 use secateur_cluster::{Finder, Redactor};
@@ -11,6 +13,7 @@ use serde_json::Value;
 use crate::UnknownComponent;
 use crate::compare::guess::guess_kinds;
 use crate::error::{Error, Fault, Result};
+use as_written::AsWritten;
 
 const HIDDEN: &str = "(hidden)";
 
@@ -46,20 +49,21 @@ pub fn build(release: &Release, secrets: Secrets, keep_going: bool) -> Result<Bu
     let (redactor, memo, mut release) = (Redactor::default(), Memo::default(), release.clone());
     let mut setting = Setting::new(&redactor, Seed::provisional(seed));
     (setting.find_unknown, setting.memo) = (false, keep_going.then_some(&memo));
-    let desired = loop {
+    let (desired, written) = loop {
         let assembled = render(&release, &setting).and_then(|outputs| {
-            let (discovery, _) = guess_kinds(&release, outputs.iter());
-            Desired::assemble(&release, outputs, &discovery)
+            let (discovery, guessed) = guess_kinds(&release, outputs.iter());
+            let written = AsWritten::of(&release, &outputs, guessed);
+            Ok((Desired::assemble(&release, outputs, &discovery)?, written))
         });
         match assembled {
-            Ok(desired) => break desired,
+            Ok(assembled) => break assembled,
             Err(error) => match error.component().filter(|_| keep_going) {
                 Some(name) => release.mark_unknown(name, error.to_string()),
                 None => return Err(Error::from(error)),
             },
         }
     };
-    let mut manifests = unmarked(&release, &desired);
+    let mut manifests = unmarked(&release, &desired, &written, secrets);
     let hidden_elsewhere = match secrets {
         Secrets::Hidden => hide(&mut manifests, &redactor),
         Secrets::Shown => 0,
@@ -71,7 +75,12 @@ pub fn build(release: &Release, secrets: Secrets, keep_going: bool) -> Result<Bu
     })
 }
 
-fn unmarked(release: &Release, desired: &Desired) -> Vec<Manifest> {
+fn unmarked(
+    release: &Release,
+    desired: &Desired,
+    written: &AsWritten,
+    secrets: Secrets,
+) -> Vec<Manifest> {
     let mut manifests = Vec::new();
     for component in &desired.components {
         let own = desired
@@ -80,7 +89,10 @@ fn unmarked(release: &Release, desired: &Desired) -> Vec<Manifest> {
         let mut objects = Vec::from_iter(own);
         objects.sort_by_key(|it| (it.wave(), it.stage()));
         for object in objects.into_iter().chain(&component.hooks) {
-            let mut body = object.body.clone();
+            // Hiding relies on all of a Secret's values being under `data`.
+            let is_hidden = secrets == Secrets::Hidden && object.id.kind.pair() == kinds::SECRET;
+            let body = written.get(object).filter(|_| !is_hidden);
+            let mut body = body.unwrap_or_else(|| object.body.clone());
             if let Some(metadata) = body["metadata"].as_object_mut()
                 && let Some(Value::Object(mut labels)) = metadata.remove("labels")
             {

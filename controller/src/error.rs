@@ -104,8 +104,9 @@ impl Error {
 }
 
 fn is_outage(error: &secateur_engine::Error) -> bool {
-    use secateur_engine::Error::{Component, Source};
+    use secateur_engine::Error::{Component, Earlier, Source};
     match error {
+        Earlier(cause) => is_outage(cause),
         Component { cause, .. } => is_outage(cause),
         Source(error) => error.class() == secateur_source::Class::Unavailable,
         _ => false,
@@ -113,9 +114,10 @@ fn is_outage(error: &secateur_engine::Error) -> bool {
 }
 
 fn class_of_load(error: &secateur_engine::Error) -> Class {
-    use secateur_engine::Error::{Cluster, Component};
+    use secateur_engine::Error::{Cluster, Component, Earlier};
     use secateur_source::Class as Source;
     match error {
+        Earlier(cause) => class_of_load(cause),
         Component { cause, .. } => class_of_load(cause),
         Cluster { cause, .. } => cause.downcast_ref().map_or(Class::Internal, Error::class),
         _ => match error.class() {

@@ -74,9 +74,10 @@ fn root_shapes_its_children_with_variables_that_a_child_renders() {
     let defaults = json!([{"op": "add", "path": "/spec/commonMetadata", "value": {"labels": {"zone": "${ZONE}"}}}]);
     let patches = json!([{"target": {"kind": "Kustomization", "name": "apps"}, "patch": defaults.to_string()}]);
     let root = json!({"postBuild": {"substituteFrom": from}, "patches": patches, "interval": "1m"});
+    let remove = "[{op: remove, path: /spec}]";
     let nested = json!({"targetNamespace": "web", "namePrefix": "p-", "components": ["../extra", "../absent"],
         "ignoreMissingComponents": true, "images": [{"name": "app", "newTag": "2"}],
-        "patches": [{"target": {"kind": "Nothing"}, "patch": "[]"}],
+        "patches": [{"target": {"kind": "Nothing"}, "patch": remove}, {"target": {"group": "helm.toolkit.fluxcd.io"}, "patch": remove}],
         "postBuild": {"substitute": {"SIZE": "large"}, "substituteFrom": from}});
     write(
         &project,
@@ -103,7 +104,15 @@ fn root_shapes_its_children_with_variables_that_a_child_renders() {
     project.write("apps/east/drafts/a.yaml", "not a manifest");
     project.write("apps/east/drafts/ready.yaml", config_map("ready", "one"));
     project.write(".sourceignore", "drafts/\n!ready.yaml");
-    project.write("web/kustomization.yaml", "resources: [all.yaml, ../outside.yaml]\nimages: [{name: app, newName: mirror/app, digest: 'sha256:0'}]");
+    project.write("web/kustomization.yaml", "resources: [all.yaml, more.yaml, ../outside.yaml]\nimages: [{name: app, newName: mirror/app, digest: 'sha256:0'}]");
+    write(
+        &project,
+        "web/more.yaml",
+        &[
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"size": "${SIZE}"}}),
+            json!({"apiVersion": "admissionregistration.k8s.io/v1beta1", "kind": "MutatingAdmissionPolicy", "metadata": {"name": "policy"}}),
+        ],
+    );
     project.write("web/all.yaml", crate::support::deployment("server", "web"));
     project.write(
         "outside.yaml",
@@ -117,7 +126,9 @@ fn root_shapes_its_children_with_variables_that_a_child_renders() {
     let (objects, notes) = built(&project);
     assert_eq!(
         Vec::from_iter(objects.keys()),
-        ["as-is", "p-server", "p-texts", "ready", "settings"]
+        [
+            "as-is", "p-login", "p-policy", "p-server", "p-texts", "ready", "settings"
+        ]
     );
     assert_eq!(objects["as-is"]["data"]["key"], "${SIZE}");
     assert_eq!(
@@ -126,6 +137,13 @@ fn root_shapes_its_children_with_variables_that_a_child_renders() {
     );
     assert_eq!(objects["p-texts"]["data"]["key"], "large-east-.");
     assert_eq!(objects["p-texts"]["metadata"]["namespace"], "web");
+    assert_eq!(objects["p-login"]["stringData"], json!({"size": "large"}));
+    assert_eq!(objects["p-policy"]["metadata"]["namespace"], "web");
+    let patches = &imported(&project)["web-manifests"]["kustomize"]["patches"];
+    assert_eq!(
+        *patches,
+        json!([{"target": {"kind": "Nothing"}, "patch": remove}])
+    );
     let pod = &objects["p-server"]["spec"]["template"];
     assert_eq!(pod["spec"]["containers"][0]["image"], "mirror/app:2");
     assert_eq!(pod["metadata"]["annotations"]["extra"], "yes");

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use secateur_crds::{ChartRef, Engine};
+use secateur_crds::{ChartRef, Engine, Values};
+use secateur_kustomize::patches::Selection;
+use secateur_renderer::yaml;
+use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
 use super::context::LoadContext;
@@ -39,7 +42,12 @@ fn import(context: &LoadContext) -> Result<Imported, Error> {
     let draft = context.draft()?;
     let (mut engine, mut translation) = (draft.engine, draft.translation);
     engine.metadata.annotations = None;
+    let omitted = Selection::new(&engine.spec.omit).map_err(|it| Error::Invalid(it.to_string()))?;
     for component in &mut engine.spec.components {
+        // The Engine omits nothing of a chart, and a translator gives each chart a namespace.
+        if let (Some(fields), None) = (&mut component.kustomize, &component.namespace) {
+            drop_idle_patches(fields, &omitted);
+        }
         let name = &component.name;
         let unknown = translation.unknown.get(name).map(ToString::to_string);
         if let Some(why) = unknown.or(translation.restricted.remove(name)) {
@@ -56,4 +64,34 @@ fn import(context: &LoadContext) -> Result<Imported, Error> {
         comments: translation.comments,
         notes: context.notes.take(),
     })
+}
+
+/// Takes out the patches for a kind that is left out anyway. A parent often hands one to every
+/// Kustomization, for their HelmReleases, which have it worked in by now.
+fn drop_idle_patches(kustomize: &mut Values, omitted: &Selection) {
+    let is_idle = |patch: &Value| {
+        let text = patch["patch"].as_str().unwrap_or_default();
+        let documents = yaml::documents("", text.as_bytes()).unwrap_or_default();
+        let (Ok([own]), target) = (<[Value; 1]>::try_from(documents), &patch["target"]) else {
+            return false;
+        };
+        let is_plain = |it: &&str| {
+            it.chars()
+                .all(|it| it.is_ascii_alphanumeric() || ".-".contains(it))
+        };
+        let version = match target["group"].as_str() {
+            Some(group) => Some(group)
+                .filter(is_plain)
+                .map(|it| format!("{it}/v1").into()),
+            None => (target.is_null() || target["kind"] == own["kind"])
+                .then(|| own["apiVersion"].clone()),
+        };
+        version.is_some_and(|it: Value| omitted.has(&json!({"apiVersion": it}), ""))
+    };
+    if let Some(Value::Array(patches)) = kustomize.get_mut("patches") {
+        patches.retain(|it| !is_idle(it));
+        if patches.is_empty() {
+            kustomize.remove("patches");
+        }
+    }
 }

@@ -24,7 +24,9 @@ pub(super) fn add_dependencies(parts: &mut [Part<'_>], walk: &Walk, remarks: &mu
     let (mut named, mut all) = (Graph::new(), Graph::new());
     for (index, part) in parts.iter().enumerate() {
         let (mut own, key) = (BTreeSet::new(), &part.resource.key);
-        for entry in items(&part.resource.spec["dependsOn"]) {
+        // A ResourceSet's entries name objects of any kind.
+        let entries = items(&part.resource.spec["dependsOn"]).iter();
+        for entry in entries.filter(|it| it["kind"].is_null()) {
             let reference = Reference::deserialize(entry).unwrap_or_default();
             match indexes.get(&reference.key(key)) {
                 Some(needed) => _ = own.insert(*needed),
