@@ -382,12 +382,13 @@ fn what_restricts_is_honoured_or_an_error_and_the_rest_is_a_note() {
     );
     let objects = built(&project);
     assert_eq!(
-        objects["it"]["metadata"]["annotations"]["argocd.argoproj.io/sync-options"],
-        "Prune=confirm"
+        imported(&project, "web")["syncOptions"],
+        json!(["Prune=confirm"])
     );
     assert_eq!(objects["shop"]["metadata"]["labels"], json!({"team": "a"}));
     assert_eq!(imported(&project, "web")["onRemoval"], "Keep");
-    assert_eq!(objects["own"]["metadata"]["namespace"], "shop");
+    // Its kind is unknown, and the project would refuse it if it were taken to be cluster-scoped.
+    assert!(objects.contains_key("own"));
     assert_eq!(
         imported(&project, "web")["ignoreFields"],
         json!([{"kind": "*", "paths": ["/data/a", "/data/b~1c"]}])

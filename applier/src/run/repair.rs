@@ -78,11 +78,14 @@ impl Run<'_> {
                 records: Records::read(self.client, &release, &prerequisites, true).await?,
                 ..Stored::default()
             };
-            let is_written =
-                |name: &&String| stored.records.facts(name).is_some_and(|it| !it.unapplied);
+            let is_current = |name: &&String| match stored.records.facts(name) {
+                Some(facts) if !facts.unapplied => true,
+                // What a first install has yet to write is not missing: it waits for a hook or a wave.
+                Some(facts) if facts.install && facts.pending => false,
+                _ => is_oldest,
+            };
             let names = release.engine.spec.components.iter().map(|it| &it.name);
-            let current =
-                BTreeSet::from_iter(names.filter(|it| is_oldest || is_written(it)).cloned());
+            let current = BTreeSet::from_iter(names.filter(is_current).cloned());
             let is_last = current.len() == outputs.len() && !summary.partial;
             let part = run
                 .repair_from(outputs, stored, &current, &prerequisites, lock)

@@ -106,6 +106,20 @@ fn a_wave_waits_for_the_one_before_and_a_sync_resumes() {
     );
     rig.set(json!([synced(&[&renders[4], &changed])]));
     assert_eq!(named(&rig.plan(), "replace"), ["once"]);
+
+    let careful = |renders| with(synced(renders), json!({"syncOptions": ["Prune=confirm"]}));
+    let (plain, free) = (
+        config("plain"),
+        marked(config("free"), &[("sync-options", "Prune=true")]),
+    );
+    let (all, fewer) = ([&renders[4], &plain, &free], [&renders[4]]);
+    rig.apply(json!([careful(&all[..])]));
+    rig.set(json!([careful(&fewer[..])]));
+    let plan = rig.plan();
+    assert_eq!(
+        [named(&plan, "hold"), named(&plan, "prune")],
+        [["plain"], ["free"]]
+    );
 }
 
 #[test]
