@@ -165,6 +165,7 @@ fn folders_are_read_by_the_tool_that_argo_would_choose() {
             config_map(name.rsplit('/').next().unwrap(), name),
         );
     }
+    project.write("plain/deep/twice.yaml", config_map("below", "later"));
     project.write("plain/values.yaml", "replicas: 2");
     project.write(
         "plain/template.yaml",
@@ -203,6 +204,7 @@ fn folders_are_read_by_the_tool_that_argo_would_choose() {
         ["below", "new-one", "new-pod", "one", "top"]
     );
     assert_eq!(objects["top"]["data"]["key"], "again/top");
+    assert_eq!(objects["below"]["data"]["key"], "later");
     assert_eq!(
         objects["new-pod"]["spec"]["containers"][0]["image"],
         "registry:5000/web:2"

@@ -45,7 +45,8 @@ impl AsWritten {
                 .unwrap_or("")
                 .to_owned()
         };
-        let exact = (all.iter()).find(|it| {
+        // Where an object is given twice, the later one is applied.
+        let exact = (all.iter()).rfind(|it| {
             id.namespace
                 .as_ref()
                 .is_none_or(|own| *own == namespace(it))
@@ -53,7 +54,7 @@ impl AsWritten {
         if let Some(exact) = exact {
             return Some(exact.clone());
         }
-        let mut manifest = all.iter().find(|it| namespace(it).is_empty())?.clone();
+        let mut manifest = all.iter().rfind(|it| namespace(it).is_empty())?.clone();
         if !self.guessed.contains(&id.kind) {
             manifest["metadata"]["namespace"] = id.namespace.as_deref().into();
         }
