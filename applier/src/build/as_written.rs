@@ -36,6 +36,15 @@ impl AsWritten {
 
     /// With the namespace that it gets, where that is certain. `None` if it is from a chart.
     pub(super) fn get(&self, object: &Object) -> Option<Value> {
+        let mut manifest = self.find(object)?;
+        // A component's settings may have added some.
+        if let Some(annotations) = object.body["metadata"].get("annotations") {
+            manifest["metadata"]["annotations"] = annotations.clone();
+        }
+        Some(manifest)
+    }
+
+    fn find(&self, object: &Object) -> Option<Value> {
         let id = &object.id;
         let key = (object.component.clone(), id.kind.clone(), id.name.clone());
         let all = self.manifests.get(&key)?;

@@ -16,7 +16,7 @@ fn release(name: &str, more: Value) -> Value {
 fn with_chart() -> Project {
     let project = Project::offline();
     let hook = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-hook\n  \
-                annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}";
+                annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}\ndata: {a: b}";
     let values = config_map("{{ .Release.Name }}", "{{ toJson .Values | quote }}");
     project.chart("charts/web", &[values, hook.to_owned()]);
     project

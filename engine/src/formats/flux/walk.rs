@@ -87,11 +87,12 @@ impl Walk {
             let found = root_among(context, found.unwrap_or_default());
             if let Some(found) = found.filter(|it| *it != root) {
                 root = found;
-            } else {
-                walk.descend(context, &last)?;
-                if !walk.has_news && walk.nodes.len() == last.nodes.len() {
-                    return Ok(walk);
-                }
+                last = walk.with_children_of(last);
+                continue;
+            }
+            walk.descend(context, &last)?;
+            if !walk.has_news && walk.nodes.len() == last.nodes.len() {
+                return Ok(walk);
             }
             last = walk;
         }
@@ -118,6 +119,12 @@ impl Walk {
         let (node, is_new) = walk.visit(context, root, last, root, None);
         walk.add(node, is_new);
         walk
+    }
+
+    /// For a walk that ended at the root. What changed the root may have come from below it.
+    fn with_children_of(mut self, last: Self) -> Self {
+        (last.nodes.into_iter().skip(1)).for_each(|node| self.add(node, false));
+        self
     }
 
     fn descend(&mut self, context: &Context<'_>, last: &Self) -> Result<(), Error> {
@@ -260,6 +267,8 @@ fn build(
         }
         let earlier = contents.secrets.iter().chain(&resource.secrets);
         secrets.extend(earlier.filter(|it| mentions(object, it)).cloned());
+        secrets.sort_unstable();
+        secrets.dedup();
         found.secrets = secrets;
         resources.push(Arc::new(found));
     }
