@@ -5,6 +5,7 @@ mod chart;
 mod drifting;
 mod failing;
 mod following;
+mod including;
 mod moving;
 mod notifying;
 mod promoting;

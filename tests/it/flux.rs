@@ -12,7 +12,7 @@ use crate::support::{Api, Project, assert_says, config_map, named, namespace};
 const CLUSTER: &str = "flux:clusters/prod";
 
 /// One of Flux's resources in `flux-system`.
-fn resource(kind: &str, name: &str, spec: Value) -> Value {
+pub(crate) fn resource(kind: &str, name: &str, spec: Value) -> Value {
     let group = match kind {
         "Kustomization" => "kustomize.toolkit.fluxcd.io/v1",
         "HelmRelease" => "helm.toolkit.fluxcd.io/v2",
@@ -27,13 +27,13 @@ fn own_source() -> Value {
     json!({"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"})
 }
 
-fn kustomization(name: &str, path: &str, more: Value) -> Value {
+pub(crate) fn kustomization(name: &str, path: &str, more: Value) -> Value {
     let mut spec = json!({"path": path, "prune": true, "sourceRef": own_source()});
     (spec.as_object_mut().unwrap()).extend(more.as_object().cloned().unwrap());
     resource("Kustomization", name, spec)
 }
 
-fn write(project: &Project, path: &str, documents: &[Value]) {
+pub(crate) fn write(project: &Project, path: &str, documents: &[Value]) {
     let texts = documents.iter().map(|it| format!("---\n{it}\n"));
     project.write(path, String::from_iter(texts));
 }
