@@ -74,7 +74,7 @@ fn root_shapes_its_children_with_variables_that_a_child_renders() {
     let defaults = json!([{"op": "add", "path": "/spec/commonMetadata", "value": {"labels": {"zone": "${ZONE}"}}}]);
     let patches = json!([{"target": {"kind": "Kustomization", "name": "apps"}, "patch": defaults.to_string()}]);
     let root = json!({"postBuild": {"substituteFrom": from}, "patches": patches, "interval": "1m"});
-    let remove = "[{op: remove, path: /spec}]";
+    let remove = "- {op: remove, path: /spec}";
     let nested = json!({"targetNamespace": "web", "namePrefix": "p-", "components": ["../extra", "../absent"],
         "ignoreMissingComponents": true, "images": [{"name": "app", "newTag": "2"}],
         "patches": [{"target": {"kind": "Nothing"}, "patch": remove}, {"target": {"group": "helm.toolkit.fluxcd.io"}, "patch": remove}],
@@ -402,4 +402,25 @@ fn included_folder_is_applied_with_variables_from_the_cluster_and_pruned_as_it_a
     std::fs::remove_file(project.path("apps/b.yaml")).unwrap();
     project.succeeds("apply engine.yaml --yes");
     assert!(live("dropped").is_none() && live("data").is_some());
+}
+
+#[test]
+fn artifact_of_one_folder_stands_for_that_folder() {
+    let project = Project::offline();
+    let from = |kind: &str, name: &str| json!({"sourceRef": {"kind": kind, "name": name}});
+    let copy = json!([{"from": "@repo/apps/web/", "to": "@artifact/apps/web/"}]);
+    let source = json!({"alias": "repo", "kind": "OCIRepository", "name": "flux-system"});
+    let generator = json!({"sources": [source], "artifacts": [{"name": "web", "copy": copy}]});
+    write(
+        &project,
+        "clusters/prod/all.yaml",
+        &[
+            resource("ArtifactGenerator", "all", generator),
+            kustomization("dns", "dns", from("OCIRepository", "flux-system")),
+            kustomization("web", "apps/web", from("ExternalArtifact", "web")),
+        ],
+    );
+    project.write("clusters/dns/a.yaml", config_map("dns", "one"));
+    project.write("clusters/apps/web/a.yaml", config_map("web", "one"));
+    assert_eq!(Vec::from_iter(built(&project).0.keys()), ["dns", "web"]);
 }

@@ -16,6 +16,8 @@ pub(super) struct AsWritten {
     manifests: BTreeMap<Key, Vec<Value>>,
     /// The kinds that may or may not have namespaces.
     guessed: BTreeSet<GroupKind>,
+    /// The components that name a namespace for their objects.
+    placed: BTreeSet<String>,
 }
 
 impl AsWritten {
@@ -31,10 +33,16 @@ impl AsWritten {
                 manifests.entry(key).or_default().push(object.clone());
             }
         }
-        Self { manifests, guessed }
+        let components = outputs.iter().map(|it| &it.component);
+        let placed = components.filter(|it| it.settings.namespace.is_some() || it.is_synced());
+        Self {
+            manifests,
+            guessed,
+            placed: placed.map(|it| it.name().to_owned()).collect(),
+        }
     }
 
-    /// With the namespace that it gets, where that is certain. `None` if it is from a chart.
+    /// With the namespace that it gets, unless that is a mere guess. `None` if it is from a chart.
     pub(super) fn get(&self, object: &Object) -> Option<Value> {
         let mut manifest = self.find(object)?;
         // A component's settings may have added some.
@@ -63,7 +71,7 @@ impl AsWritten {
             return Some(exact.clone());
         }
         let mut manifest = all.iter().find(|it| namespace(it).is_empty())?.clone();
-        if !self.guessed.contains(&id.kind) {
+        if self.placed.contains(&object.component) || !self.guessed.contains(&id.kind) {
             manifest["metadata"]["namespace"] = id.namespace.as_deref().into();
         }
         Some(manifest)

@@ -82,8 +82,14 @@ fn rule(
     let (Some((alias, from)), Some(to)) = (from, copy.to.strip_prefix("@artifact/")) else {
         return Err(generator.refuse("has a copy that is not from `@ALIAS/…` to `@artifact/…`"));
     };
-    let origin = catalog.repository(&alias.source.key(&generator.key))?;
-    let [from, to] = [from, to].map(|it| if it.is_empty() { "./" } else { it });
+    let key = alias.source.key(&generator.key);
+    let origin = catalog.repository(&key)?;
+    let from = format!(
+        "{}/{from}",
+        catalog.packed_folder(&key, glob::split(from).0)
+    );
+    let [from, to] =
+        [from.trim_start_matches('/'), to].map(|it| if it.is_empty() { "./" } else { it });
     let mut rule = CopyRule::new(origin.source.clone(), from, to);
     rule.exclude.clone_from(&copy.exclude);
     match copy.strategy.as_deref() {

@@ -332,7 +332,7 @@ pub(super) fn ignored_fields(
     remarks: &mut Remarks,
 ) -> Vec<FieldRule> {
     let exact = |rule: &Value| {
-        let target = rule["target"].as_object()?;
+        let target = rule["target"].as_object().cloned().unwrap_or_default();
         let is_plain = |it: char| it.is_ascii_alphanumeric() || "-.:".contains(it);
         let is_exact = |(key, value): (&String, &Value)| {
             !key.ends_with("Selector") && text(value).chars().all(is_plain)
@@ -341,7 +341,7 @@ pub(super) fn ignored_fields(
         let paths = Vec::from_iter(items(&rule["paths"]).iter().map(|it| text(it).to_owned()));
         let are_fields = !paths.is_empty() && paths.iter().all(|it| it.starts_with('/'));
         (are_fields && target.iter().all(is_exact)).then_some(FieldRule {
-            kind: field("kind")?,
+            kind: field("kind").unwrap_or_else(|| "*".to_owned()),
             group: field("group"),
             name: field("name"),
             namespace: field("namespace"),
@@ -350,7 +350,7 @@ pub(super) fn ignored_fields(
     };
     let found = Vec::from_iter(items(rules).iter().filter_map(exact));
     if found.len() < items(rules).len() {
-        let remark = "A rule to ignore fields needs a kind, exact names and a path, so some fields \
+        let remark = "A rule to ignore fields needs exact names and a path, so some fields \
                       that Flux leaves alone are written here, for";
         remarks.add(remark, resource);
     }

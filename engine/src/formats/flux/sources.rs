@@ -161,9 +161,7 @@ impl<'a> Catalog<'a> {
         }
         let mut files = self.repository(key)?;
         let path = clean(path);
-        if key.kind != "GitRepository" && files.source.is_none() {
-            files.prefix = self.packed_folder(&path);
-        }
+        files.prefix = self.packed_folder(key, &path);
         let includes = self.find(key).map(|it| items(&it.spec["include"]));
         for include in includes.unwrap_or_default() {
             let other = text(&include["repository"]["name"]);
@@ -183,7 +181,10 @@ impl<'a> Catalog<'a> {
     }
 
     /// An artifact of this repository is often made from one folder, which holds the cluster folder.
-    fn packed_folder(&self, path: &str) -> String {
+    pub(super) fn packed_folder(&self, key: &Key, path: &str) -> String {
+        if key.kind == "GitRepository" || !self.is_own(key) {
+            return String::new();
+        }
         let Context { top, path: own, .. } = self.context;
         let above = own.match_indices('/').map(|(at, _)| &own[..at]);
         let mut folders = [""].into_iter().chain(above);
