@@ -12,7 +12,7 @@ use crate::support::{Api, Project, assert_says, config_map, named, namespace};
 const CLUSTER: &str = "flux:clusters/prod";
 
 /// One of Flux's resources in `flux-system`.
-fn resource(kind: &str, name: &str, spec: Value) -> Value {
+pub(crate) fn resource(kind: &str, name: &str, spec: Value) -> Value {
     let group = match kind {
         "Kustomization" => "kustomize.toolkit.fluxcd.io/v1",
         "HelmRelease" => "helm.toolkit.fluxcd.io/v2",
@@ -27,13 +27,13 @@ fn own_source() -> Value {
     json!({"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"})
 }
 
-fn kustomization(name: &str, path: &str, more: Value) -> Value {
+pub(crate) fn kustomization(name: &str, path: &str, more: Value) -> Value {
     let mut spec = json!({"path": path, "prune": true, "sourceRef": own_source()});
     (spec.as_object_mut().unwrap()).extend(more.as_object().cloned().unwrap());
     resource("Kustomization", name, spec)
 }
 
-fn write(project: &Project, path: &str, documents: &[Value]) {
+pub(crate) fn write(project: &Project, path: &str, documents: &[Value]) {
     let texts = documents.iter().map(|it| format!("---\n{it}\n"));
     project.write(path, String::from_iter(texts));
 }
@@ -74,7 +74,7 @@ fn root_shapes_its_children_with_variables_that_a_child_renders() {
     let defaults = json!([{"op": "add", "path": "/spec/commonMetadata", "value": {"labels": {"zone": "${ZONE}"}}}]);
     let patches = json!([{"target": {"kind": "Kustomization", "name": "apps"}, "patch": defaults.to_string()}]);
     let root = json!({"postBuild": {"substituteFrom": from}, "patches": patches, "interval": "1m"});
-    let remove = "[{op: remove, path: /spec}]";
+    let remove = "- {op: remove, path: /spec}";
     let nested = json!({"targetNamespace": "web", "namePrefix": "p-", "components": ["../extra", "../absent"],
         "ignoreMissingComponents": true, "images": [{"name": "app", "newTag": "2"}],
         "patches": [{"target": {"kind": "Nothing"}, "patch": remove}, {"target": {"group": "helm.toolkit.fluxcd.io"}, "patch": remove}],
@@ -402,4 +402,25 @@ fn included_folder_is_applied_with_variables_from_the_cluster_and_pruned_as_it_a
     std::fs::remove_file(project.path("apps/b.yaml")).unwrap();
     project.succeeds("apply engine.yaml --yes");
     assert!(live("dropped").is_none() && live("data").is_some());
+}
+
+#[test]
+fn artifact_of_one_folder_stands_for_that_folder() {
+    let project = Project::offline();
+    let from = |kind: &str, name: &str| json!({"sourceRef": {"kind": kind, "name": name}});
+    let copy = json!([{"from": "@repo/apps/web/", "to": "@artifact/apps/web/"}]);
+    let source = json!({"alias": "repo", "kind": "OCIRepository", "name": "flux-system"});
+    let generator = json!({"sources": [source], "artifacts": [{"name": "web", "copy": copy}]});
+    write(
+        &project,
+        "clusters/prod/all.yaml",
+        &[
+            resource("ArtifactGenerator", "all", generator),
+            kustomization("dns", "dns", from("OCIRepository", "flux-system")),
+            kustomization("web", "apps/web", from("ExternalArtifact", "web")),
+        ],
+    );
+    project.write("clusters/dns/a.yaml", config_map("dns", "one"));
+    project.write("clusters/apps/web/a.yaml", config_map("web", "one"));
+    assert_eq!(Vec::from_iter(built(&project).0.keys()), ["dns", "web"]);
 }
