@@ -12,10 +12,12 @@ mod record;
 mod requests;
 mod schema;
 
-pub use engine::component::{Component, FieldRule, LegacyResource, Scale, Workload};
+pub use engine::allow::Allow;
+pub use engine::component::{Component, FieldRule, LegacyResource, Lifecycle, Scale, Workload};
 pub use engine::decryption::Decryption;
 pub use engine::failure::{FailureAction, OnFailure};
 pub use engine::health::{HealthCheck, HealthTest};
+pub use engine::helm::{HelmOptions, SetValue, ValuesSource};
 pub use engine::notify::{Notification, Occasion, Receiver, ReceiverStatus, Service};
 pub use engine::patch::{Patch, PatchTarget};
 pub use engine::promotion::{Dependency, RevisionStatus};

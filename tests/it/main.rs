@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod applying;
+mod argo;
 mod artifacts;
 mod bridging;
 mod building;
@@ -11,6 +12,7 @@ mod controller;
 mod encrypted;
 mod file_forms;
 mod fleets;
+mod flux;
 mod hub;
 mod kustomizing;
 mod large_engines;

@@ -25,5 +25,6 @@ mod rig;
 mod rolling_back;
 mod stored_releases;
 mod sweep;
+mod syncing;
 mod taking_over;
 mod unknown;

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use secateur_cluster::Redactor;
 use secateur_inventory::{ObjectId, kinds};
-use secateur_release::{Moment, Object};
+use secateur_release::{Moment, Object, Phase};
 
 use super::{Fate, Hold, HookRun, HookState, Inputs, Orphan, Schedule, Step, StepReason};
 use crate::{Action, Change, Plan, UnknownComponent, changes};
@@ -109,7 +109,11 @@ pub(crate) fn of_hook(hook: &HookRun) -> Change {
         Moment::Failure => "deleted on failure",
         Moment::Removal => "deleted with its component",
     });
-    let parts = [format!("{phase} hook")].into_iter().chain(detail);
+    let condition = (hook.phase == Phase::SyncFail).then(|| "only if the sync fails".to_owned());
+    let parts = [format!("{phase} hook")]
+        .into_iter()
+        .chain(condition)
+        .chain(detail);
     let reason = Vec::from_iter(parts.chain(deletes.map(str::to_owned))).join("; ");
     let object = crate::Object::of(&hook.id, &hook.version);
     Change {
@@ -125,8 +129,13 @@ pub(crate) fn of_inherited_hook(inputs: Inputs, id: &ObjectId, component: &str) 
         .component(component)
         .and_then(|it| it.entries.get(id));
     let object = crate::Object::of(id, version.map_or("", String::as_str));
-    let reason = "left by a hook under Helm; it only gains this engine's labels";
-    Change::new(component, Action::Adopt, reason.to_owned(), object)
+    let is_synced = inputs
+        .desired
+        .component(component)
+        .is_some_and(|it| it.is_synced());
+    let deployer = if is_synced { "Argo CD" } else { "Helm" };
+    let reason = format!("left by a hook under {deployer}; it only gains this engine's labels");
+    Change::new(component, Action::Adopt, reason, object)
 }
 
 pub(crate) fn of_orphan(inputs: Inputs, id: &ObjectId, orphan: &Orphan) -> Change {

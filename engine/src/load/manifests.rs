@@ -27,6 +27,7 @@ pub(crate) fn folder(
     let is_chart = folder.kind("Chart.yaml")? == Kind::File;
     // A folder that is both stays a chart, unless the component says `kustomize`.
     match (is_chart, own, &component.kustomize) {
+        (.., None) if component.files.is_some() => {}
         (true, None, _) | (true, _, None) => return Ok(None),
         (false, None, None) => {}
         _ => return kustomize::component(inputs, tree, path, own, component).map(Some),

@@ -32,23 +32,30 @@ impl MergedValues {
     ) -> Result<(), Error> {
         for path in files {
             let tree = inputs.tree(path)?;
-            let bytes = tree.read(path)?;
-            inputs.budget.charge(bytes.len())?;
-            let label = tree.label(path);
-            let text = text::decode(&label, &bytes)?.into_owned();
-            let (plain, secrets) = inputs.gathering(|it| it.decrypt(&label, text.into()))?;
-            let values = if secrets.is_empty() {
-                parse(&label, &plain, Some(inputs.notes))?
-            } else {
-                parse_secret(&label, &plain)?
-            };
-            self.secrets.extend(secrets);
-            self.merge(inputs, values)?;
+            self.add_file(inputs, &tree.label(path), &tree.read(path)?)?;
         }
         let (late, early): (Vec<_>, Vec<_>) = objects.iter().partition(|it| is_as_set(it));
         (early.iter()).try_for_each(|source| self.add_object(inputs, source))?;
         self.merge(inputs, inline.clone())?;
         (late.iter()).try_for_each(|source| self.add_object(inputs, source))
+    }
+
+    pub(crate) fn add_file(
+        &mut self,
+        inputs: &Inputs<'_>,
+        label: &str,
+        bytes: &[u8],
+    ) -> Result<(), Error> {
+        inputs.budget.charge(bytes.len())?;
+        let text = text::decode(label, bytes)?.into_owned();
+        let (plain, secrets) = inputs.gathering(|it| it.decrypt(label, text.into()))?;
+        let values = if secrets.is_empty() {
+            parse(label, &plain, Some(inputs.notes))?
+        } else {
+            parse_secret(label, &plain)?
+        };
+        self.secrets.extend(secrets);
+        self.merge(inputs, values)
     }
 
     fn merge(&mut self, inputs: &Inputs<'_>, layer: Values) -> Result<(), Error> {
