@@ -1,5 +1,5 @@
 image:
-  # Build it from the Containerfile, and push it where your nodes can pull it.
+  # Where your nodes can pull it from. docs/installing.md says how to build and push it.
   repository: secateur
   # Default: the chart's appVersion.
   tag: ""

@@ -35,7 +35,10 @@ groups:
     annotations:
       summary: "{{ $value }} orphans are held. `kubectl get engines -o wide` shows their digests."
   - alert: SecateurDriftKeepsReturning
-    expr: sum(rate(secateur_drift_repairs_total[5m])) > 0.1
+    # The controller slows a fight over one field down to a repair in ten minutes, which no rate would show.
+    expr: >-
+      sum(rate(secateur_drift_repairs_total[5m])) > 0.1
+      or min_over_time(sum(increase(secateur_drift_repairs_total[15m]))[30m:1m]) > 0
     for: 15m
     labels: {severity: warning}
     annotations:

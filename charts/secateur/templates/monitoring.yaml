@@ -24,6 +24,19 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "secateur.labels" . | fromYaml | merge (dict) .Values.monitoring.labels | toYaml | nindent 4 }}
 spec: {{- .Files.Get "files/alerts.yaml" | trim | nindent 2 }}
+  {{- with .Values.shards }}
+  # A shard with no pod has no series, so the rules above cannot miss it while another shard runs.
+  - name: secateur-shards
+    rules:
+    {{- range prepend . "" }}
+    - alert: SecateurShardIsMissing
+      expr: {{ printf "absent(up{job=\"secateur\", shard=%q})" (toString .) | quote }}
+      for: 5m
+      labels: {severity: critical, shard: {{ . | default "(default)" | quote }}}
+      annotations:
+        summary: No pod of this shard is scraped, so its Engines are left alone. See its Deployment.
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- if .Values.monitoring.dashboard }}
 ---

@@ -42,3 +42,20 @@ tests:
     eval_time: 35m
     exp_samples:
     - {labels: '{alertname="SecateurSourceUnavailable"}', value: 1}
+- name: a fight over one field is raised, although its repairs slow down to one in ten minutes
+  interval: 1m
+  input_series:
+  - {series: secateur_leader, values: 1x70}
+  - {series: secateur_drift_repairs_total, values: 0x9 7 9 9 10x4 11x9 12x9 13x9 14x9 15x9 16x2}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 70m
+    exp_samples:
+    - {labels: '{alertname="SecateurDriftKeepsReturning"}', value: 1}
+- name: a few edits by hand raise nothing
+  interval: 1m
+  input_series:
+  - {series: secateur_leader, values: 1x70}
+  - {series: secateur_drift_repairs_total, values: 0x9 2x9 3x50}
+  promql_expr_test:
+  - {expr: 'count_over_time(ALERTS{alertstate="firing"}[70m])', eval_time: 70m, exp_samples: []}
