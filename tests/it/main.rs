@@ -35,5 +35,6 @@ mod stored_keys;
 mod support;
 mod templating;
 mod terminal;
+mod tutorial;
 mod values;
 mod warnings;
