@@ -8,6 +8,12 @@ use crate::support::{Project, Run};
 /// Printed before each block of commands, to tell their outputs apart.
 const DIVIDER: &str = "--- next block ---";
 
+/// Keeps fetched sources out of the user's cache, and stops the servers if a command fails.
+const PREAMBLE: &str = r#"exec 2>&1
+export XDG_CACHE_HOME="$PWD/../cache"
+trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+"#;
+
 /// Each block of commands, with the output that the page shows after it, if any.
 fn steps(page: &str) -> Vec<(&str, &str)> {
     let mut steps = Vec::new();
@@ -49,7 +55,7 @@ fn the_tutorial_prints_what_it_shows() {
 
     // The first block opens a shell in a sandbox, and the reader types the others into it.
     let ((opening, _), typed) = steps.split_first().unwrap();
-    let mut script = String::from("exec 2>&1\ntrap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n");
+    let mut script = String::from(PREAMBLE);
     for (commands, _) in typed {
         script += &format!("echo '{DIVIDER}'\n{commands}");
     }
@@ -59,7 +65,6 @@ fn the_tutorial_prints_what_it_shows() {
     let binaries = Project::binary().parent().unwrap().display();
     let path = format!("{binaries}:{}", std::env::var("PATH").unwrap());
     let mut shell = project.program("bash");
-    shell.env("XDG_CACHE_HOME", project.path("cache"));
     let run = Run::of(shell.env("PATH", path).args(["-ec", &opening])).exits(0);
 
     let outputs = Vec::from_iter(run.stdout.split(DIVIDER).skip(1));

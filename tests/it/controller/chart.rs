@@ -159,3 +159,23 @@ fn metrics_alerts_dashboard_and_docs_agree_and_pass_promtool() {
         .exits(0);
     }
 }
+
+#[test]
+fn a_shard_with_no_pod_raises_an_alert_while_another_runs() {
+    let project = Project::offline();
+    let values = "--set monitoring.alerts=true,shards={east} -s templates/monitoring.yaml";
+    let mut template = project.command(&format!("template {values} secateur"));
+    let rendered = Run::of(template.arg(chart())).exits(0).stdout;
+    let rule: Value = serde_yaml::from_str(&rendered).unwrap();
+    project.write("alerts.yaml", rule["spec"].to_string());
+    let series = ["up", "secateur_leader"]
+        .map(|name| json!({"series": format!("{name}{{job=\"secateur\"}}"), "values": "1x10"}));
+    let alert = json!({"labels": r#"{alertname="SecateurShardIsMissing", shard="east"}"#, "value": 1});
+    let query = r#"count by (alertname, shard) (ALERTS{alertstate="firing"})"#;
+    let check = json!({"expr": query, "eval_time": "10m", "exp_samples": [alert]});
+    let case = json!({"interval": "1m", "input_series": series, "promql_expr_test": [check]});
+    let cases = json!({"rule_files": ["alerts.yaml"], "tests": [case]});
+    project.write("cases.yaml", cases.to_string());
+    let mut promtool = project.program("promtool");
+    Run::of(promtool.args(["test", "rules", "cases.yaml"])).exits(0);
+}
