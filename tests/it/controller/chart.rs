@@ -170,7 +170,8 @@ fn a_shard_with_no_pod_raises_an_alert_while_another_runs() {
     project.write("alerts.yaml", rule["spec"].to_string());
     let series = ["up", "secateur_leader"]
         .map(|name| json!({"series": format!("{name}{{job=\"secateur\"}}"), "values": "1x10"}));
-    let alert = json!({"labels": r#"{alertname="SecateurShardIsMissing", shard="east"}"#, "value": 1});
+    let alert =
+        json!({"labels": r#"{alertname="SecateurShardIsMissing", shard="east"}"#, "value": 1});
     let query = r#"count by (alertname, shard) (ALERTS{alertstate="firing"})"#;
     let check = json!({"expr": query, "eval_time": "10m", "exp_samples": [alert]});
     let case = json!({"interval": "1m", "input_series": series, "promql_expr_test": [check]});
