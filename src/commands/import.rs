@@ -4,9 +4,9 @@ use clap::ValueHint;
 use secateur_engine::Request;
 use secateur_report::text::note_lines;
 
-use crate::connection::offline_loader;
 use crate::error::Result;
 use crate::{engine_yaml, terminal};
+use secateur_operations::offline_loader;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -14,7 +14,7 @@ fn blocks(language: &str) -> Vec<String> {
 #[test]
 fn the_first_command_prints_what_the_readme_shows() {
     let (project, commands) = (Project::offline(), blocks("sh"));
-    let arguments = commands[0].strip_prefix("cargo run --release -- ").unwrap();
+    let arguments = commands[0].strip_prefix("cargo run -- ").unwrap();
     let run = Run::of(project.command(arguments).current_dir(Project::shipped(""))).exits(0);
     assert_eq!(run.stdout, blocks("text")[0]);
 }
