@@ -45,9 +45,76 @@ spec:
                 items:
                   description: One chart of the platform, with a record of its own.
                   properties:
+                    allow:
+                      description: Makes it an error to render any other object.
+                      nullable: true
+                      properties:
+                        clusterScoped:
+                          description: 'Its cluster-scoped objects, in the same form. Default: any.'
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                        namespaced:
+                          description: 'Its namespaced objects, as `GROUP/KIND/NAME`, such as `apps/*/*` or `!/Secret/*`. Default: any.'
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                        namespaces:
+                          description: 'The namespaces of its objects. Default: any.'
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
                     chart:
                       description: A path to a chart, a `.tgz`, a Kustomize folder or a folder of plain manifests; `oci://host/path:tag`; or `{name, repository, version, secretRef, verify}`. Required unless there are `crds`, or the included Engine gives it.
                       x-kubernetes-preserve-unknown-fields: true
+                    commonMetadata:
+                      description: Labels and annotations for each of its objects.
+                      nullable: true
+                      properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: They win over an object's own.
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: They win over an object's own.
+                          type: object
+                      type: object
+                    copy:
+                      description: Puts together the folder in which its paths start, from the files of one or more sources. A later rule overwrites an earlier one's files.
+                      items:
+                        description: Copies files into the folder that a component sees, as a rule of Flux's ArtifactGenerator does.
+                        properties:
+                          exclude:
+                            description: Globs for the files to leave out. One with no `/` matches a name at any depth.
+                            items:
+                              type: string
+                            type: array
+                          from:
+                            description: A file, a folder, or a glob such as `apps/base/**`, whose files keep the part of their path that it matches.
+                            type: string
+                          merge:
+                            description: 'Merges a file into the one that is there, as values are merged. Default: `false`.'
+                            nullable: true
+                            type: boolean
+                          source:
+                            description: 'Where `from` is, written as a component''s `source`. Default: the Engine''s.'
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          to:
+                            description: A folder. For a single file it is the new name, unless it ends in `/`.
+                            type: string
+                        required:
+                        - from
+                        - to
+                        type: object
+                      type: array
                     crds:
                       description: Paths of folders or files of CustomResourceDefinitions that are kept outside the chart.
                       items:
@@ -57,6 +124,28 @@ spec:
                       description: 'Creates its `namespace` if that is absent. It is never changed or deleted. Default: `false`.'
                       nullable: true
                       type: boolean
+                    decryption:
+                      description: 'The keys for its encrypted files. Default: the Engine''s.'
+                      nullable: true
+                      properties:
+                        namespace:
+                          description: 'The namespace of that Secret. Default: `targetNamespace`.'
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        secretRef:
+                          description: A Secret. Each of its keys whose name ends in `.agekey` holds age keys.
+                          properties:
+                            name:
+                              description: The name of the Secret.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - secretRef
+                      type: object
                     dependsOn:
                       description: Components that must be ready, at this revision, before this one is applied.
                       items:
@@ -71,6 +160,25 @@ spec:
                       description: 'Leaves the component to someone else: nothing of it is applied or pruned, and its record stays as it is. Default: `false`.'
                       nullable: true
                       type: boolean
+                    files:
+                      description: Which files to take, of a folder with no kustomization. Without `kustomize`, it makes any folder one of plain manifests.
+                      nullable: true
+                      properties:
+                        exclude:
+                          description: Globs for the files to leave out.
+                          items:
+                            type: string
+                          type: array
+                        include:
+                          description: 'Globs for paths from the folder, of which a file must match one. `*` stays within a name, and `**` does not. Default: every file.'
+                          items:
+                            type: string
+                          type: array
+                        recurse:
+                          description: 'Whether subfolders are read. Default: `true`.'
+                          nullable: true
+                          type: boolean
+                      type: object
                     healthChecks:
                       description: Readiness rules for custom kinds.
                       items:
@@ -195,6 +303,186 @@ spec:
                             type: array
                         type: object
                       type: array
+                    helm:
+                      description: Values as Helm's flags give them, and files of values from other places.
+                      nullable: true
+                      properties:
+                        ignoreMissingFiles:
+                          description: 'Passes over an entry of `valuesFiles` that does not exist. Default: `false`.'
+                          nullable: true
+                          type: boolean
+                        set:
+                          description: Single values, as `helm --set` takes them. They win over all others, and a later one wins.
+                          items:
+                            description: One value, from `value` or from `file`.
+                            properties:
+                              file:
+                                description: The file whose text is the value, written like an entry of `valuesFiles`.
+                                nullable: true
+                                type: string
+                              name:
+                                description: Its path, such as `ingress.hosts[0].name`.
+                                type: string
+                              string:
+                                description: 'Keeps `value` as text, as `--set-string` does. Default: `false`.'
+                                nullable: true
+                                type: boolean
+                              value:
+                                description: '`3`, `true` and `null` are not text, and `{a,b}` is a list.'
+                                nullable: true
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type: array
+                        skipSchemaValidation:
+                          description: 'Does not check the values against the chart''s schema. Default: `false`.'
+                          nullable: true
+                          type: boolean
+                        sources:
+                          description: Further repositories with files of values.
+                          items:
+                            description: A repository that paths can start with, as `$NAME/`.
+                            properties:
+                              name:
+                                description: Its name, without the `$`.
+                                type: string
+                              source:
+                                description: 'Default: the Engine''s.'
+                                nullable: true
+                                properties:
+                                  git:
+                                    description: A git repository.
+                                    properties:
+                                      branch:
+                                        description: A branch to follow.
+                                        nullable: true
+                                        type: string
+                                      commit:
+                                        description: A commit id.
+                                        nullable: true
+                                        pattern: ^[0-9a-fA-F]{7,64}$
+                                        type: string
+                                      path:
+                                        description: 'The folder of the repository that paths start from. Default: its root.'
+                                        nullable: true
+                                        type: string
+                                      secretRef:
+                                        description: Credentials for the repository.
+                                        nullable: true
+                                        properties:
+                                          name:
+                                            description: The name of the Secret.
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      semver:
+                                        description: A version range, such as `^2.1`. The highest tag in it is taken.
+                                        nullable: true
+                                        type: string
+                                      tag:
+                                        description: A tag.
+                                        nullable: true
+                                        type: string
+                                      url:
+                                        description: An `https`, `http`, `ssh`, `git` or `file` URL, or `user@host:path`.
+                                        minLength: 1
+                                        type: string
+                                      verify:
+                                        description: Takes only a commit, or a tag, with an SSH signature by one of the Secret's `allowed_signers`.
+                                        nullable: true
+                                        properties:
+                                          secretRef:
+                                            description: The Secret with the public keys.
+                                            properties:
+                                              name:
+                                                description: The name of the Secret.
+                                                type: string
+                                            required:
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretRef
+                                        type: object
+                                    required:
+                                    - url
+                                    type: object
+                                  oci:
+                                    description: An artifact in an OCI registry, as `flux push artifact` and `oras push` make them.
+                                    nullable: true
+                                    properties:
+                                      digest:
+                                        description: The digest of its manifest, as `sha256:HEX`.
+                                        nullable: true
+                                        pattern: ^sha256:[0-9a-f]{64}$
+                                        type: string
+                                      insecure:
+                                        description: 'Whether the registry speaks plain HTTP. Default: only one on loopback may.'
+                                        nullable: true
+                                        type: boolean
+                                      layerSelector:
+                                        description: 'Takes one layer of the artifact. Default: each layer that has a file name, or else the first.'
+                                        nullable: true
+                                        properties:
+                                          mediaType:
+                                            description: The first layer of this media type is taken.
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - mediaType
+                                        type: object
+                                      path:
+                                        description: 'The folder of the artifact that paths start from. Default: its root.'
+                                        nullable: true
+                                        type: string
+                                      secretRef:
+                                        description: Credentials for the registry.
+                                        nullable: true
+                                        properties:
+                                          name:
+                                            description: The name of the Secret.
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      semver:
+                                        description: A version range, such as `^2.1`. The highest tag in it is taken.
+                                        nullable: true
+                                        type: string
+                                      tag:
+                                        description: A tag to follow.
+                                        nullable: true
+                                        type: string
+                                      url:
+                                        description: '`oci://host/path`, with no tag or digest.'
+                                        pattern: ^oci://
+                                        type: string
+                                      verify:
+                                        description: Takes only an artifact with a cosign signature by one of the Secret's `*.pub` keys.
+                                        nullable: true
+                                        properties:
+                                          secretRef:
+                                            description: The Secret with the public keys.
+                                            properties:
+                                              name:
+                                                description: The name of the Secret.
+                                                type: string
+                                            required:
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretRef
+                                        type: object
+                                    required:
+                                    - url
+                                    type: object
+                                type: object
+                            required:
+                            - name
+                            type: object
+                          type: array
+                      type: object
                     ignoreFields:
                       description: Fields that are left to whoever else sets them.
                       items:
@@ -205,7 +493,7 @@ spec:
                             nullable: true
                             type: string
                           kind:
-                            description: The kind of the objects.
+                            description: The kind of the objects, or `*` for any.
                             type: string
                           name:
                             description: 'Their name. Default: any.'
@@ -227,6 +515,10 @@ spec:
                         - paths
                         type: object
                       type: array
+                    kustomize:
+                      description: Fields of a kustomization, such as `namespace`, `images`, `components` and `patches`. They are laid over the folder's own, or over one that lists the folder's files. For a chart they change what it renders.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     legacyResources:
                       description: Objects of releases that predate the records. Each is pruned if it carries the owner label and no component renders it.
                       items:
@@ -251,6 +543,14 @@ spec:
                         - name
                         type: object
                       type: array
+                    lifecycle:
+                      description: 'Whose annotations order its objects: `Helm`''s hooks, or `Argo` CD''s hooks and sync waves. Default: `Helm`.'
+                      enum:
+                      - Helm
+                      - Argo
+                      - null
+                      nullable: true
+                      type: string
                     name:
                       description: The name of the component and of its record.
                       maxLength: 63
@@ -261,6 +561,65 @@ spec:
                       maxLength: 63
                       nullable: true
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    namespaceMetadata:
+                      description: With `createNamespace`, labels and annotations that are kept up on that Namespace. An existing one then has to be adopted.
+                      nullable: true
+                      properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: They win over an object's own.
+                          type: object
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: They win over an object's own.
+                          type: object
+                      type: object
+                    omit:
+                      description: Rendered objects to leave out.
+                      items:
+                        description: Selects the objects that match every field given.
+                        properties:
+                          annotationSelector:
+                            description: The same, for annotations.
+                            nullable: true
+                            type: string
+                          group:
+                            description: A regular expression for the whole API group.
+                            nullable: true
+                            type: string
+                          kind:
+                            description: A regular expression for the whole kind.
+                            nullable: true
+                            type: string
+                          labelSelector:
+                            description: A label selector, as `kubectl --selector` takes it.
+                            nullable: true
+                            type: string
+                          name:
+                            description: A regular expression for the whole name.
+                            nullable: true
+                            type: string
+                          namespace:
+                            description: A regular expression for the whole namespace.
+                            nullable: true
+                            type: string
+                          version:
+                            description: A regular expression for the whole API version, without its group.
+                            nullable: true
+                            type: string
+                        type: object
+                      type: array
+                    onRemoval:
+                      description: 'What becomes of its objects when the component is removed: `Delete`, `Hold` for approval, or `Keep`. The last two run none of its delete hooks. Default: `Delete`.'
+                      enum:
+                      - Delete
+                      - Hold
+                      - Keep
+                      - null
+                      nullable: true
                       type: string
                     patches:
                       description: Changes to the rendered objects, applied in order.
@@ -320,6 +679,10 @@ spec:
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                       type: array
+                    prune:
+                      description: 'With `false`, an object that it drops stays on the cluster and leaves the record, as all do when the component is removed. Default: `true`.'
+                      nullable: true
+                      type: boolean
                     releaseName:
                       description: '`Release.Name` in templates. Default: the component''s name.'
                       maxLength: 53
@@ -351,6 +714,10 @@ spec:
                       - valuesPath
                       - workload
                       type: object
+                    skipCrds:
+                      description: 'Leaves out the `crds` folders of its chart. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     source:
                       description: 'Its own repository or artifact, in which its `chart`, `valuesFiles` and `crds` are found. Default: the Engine''s.'
                       nullable: true
@@ -490,7 +857,7 @@ spec:
                     substituteFrom:
                       description: ConfigMaps and Secrets with variables. They win over all of the engine's, and a later one wins.
                       items:
-                        description: A ConfigMap or Secret in `targetNamespace`, each of whose keys is a variable.
+                        description: A ConfigMap or Secret, each of whose keys is a variable.
                         properties:
                           kind:
                             description: '`ConfigMap` or `Secret`.'
@@ -501,6 +868,12 @@ spec:
                           name:
                             description: Its name.
                             type: string
+                          namespace:
+                            description: 'Its namespace. With this, an object that a component''s folder renders is read from there, and any other from the cluster. Default: `targetNamespace` on the cluster.'
+                            maxLength: 63
+                            nullable: true
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                           optional:
                             description: 'Whether it may be absent. Default: `false`.'
                             nullable: true
@@ -510,10 +883,19 @@ spec:
                         - name
                         type: object
                       type: array
+                    substituteValues:
+                      description: 'Replaces `${NAME}` in its inline `values` too. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     suspend:
                       description: 'Pauses the component: nothing of it is written or pruned until this is taken away. Default: `false`.'
                       nullable: true
                       type: boolean
+                    syncOptions:
+                      description: 'With `lifecycle: Argo`, sync options such as `Prune=confirm` for each object that does not set them itself.'
+                      items:
+                        type: string
+                      type: array
                     test:
                       description: 'Runs the chart''s test hooks at the end of each install and upgrade, which fails if one of them does. Default: `false`.'
                       nullable: true
@@ -530,8 +912,12 @@ spec:
                     valuesFrom:
                       description: Values from ConfigMaps and Secrets. They win over `valuesFiles`.
                       items:
-                        description: Values from one key of a ConfigMap or Secret in `targetNamespace`.
+                        description: Values from one key of a ConfigMap or Secret.
                         properties:
+                          asSet:
+                            description: 'Reads `targetPath` and the text as `helm --set` does, and lets the result win over inline `values`, as Flux does. Default: `false`.'
+                            nullable: true
+                            type: boolean
                           kind:
                             description: '`ConfigMap` or `Secret`.'
                             enum:
@@ -540,6 +926,12 @@ spec:
                             type: string
                           name:
                             description: Its name.
+                            type: string
+                          namespace:
+                            description: 'Its namespace. With this, an object that a component''s folder renders is read from there, and any other from the cluster. Default: `targetNamespace` on the cluster.'
+                            maxLength: 63
+                            nullable: true
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           optional:
                             description: 'Whether the object or the key may be absent. Default: `false`.'
@@ -569,8 +961,14 @@ spec:
                 description: The keys for manifests and values files that are encrypted with SOPS. The command line also uses the user's own.
                 nullable: true
                 properties:
+                  namespace:
+                    description: 'The namespace of that Secret. Default: `targetNamespace`.'
+                    maxLength: 63
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
                   secretRef:
-                    description: A Secret in `targetNamespace`. Each of its keys whose name ends in `.agekey` holds age keys.
+                    description: A Secret. Each of its keys whose name ends in `.agekey` holds age keys.
                     properties:
                       name:
                         description: The name of the Secret.
@@ -618,7 +1016,7 @@ spec:
                     type: integer
                 type: object
               include:
-                description: The path of an Engine, MultiClusterEngine or MultiClusterHub in the source, or `cluster:mce/NAME` or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
+                description: The path of an Engine, MultiClusterEngine or MultiClusterHub in the source; `flux:PATH` or `argo:PATH` for what those tools deploy from it; or `cluster:mce/NAME` or `cluster:mch/NAMESPACE/NAME` for an operator's live resource. This spec overlays it.
                 nullable: true
                 type: string
               interval:
@@ -696,6 +1094,41 @@ spec:
                   - type
                   type: object
                 maxItems: 10
+                type: array
+              omit:
+                description: Objects to leave out of every component that is not a chart.
+                items:
+                  description: Selects the objects that match every field given.
+                  properties:
+                    annotationSelector:
+                      description: The same, for annotations.
+                      nullable: true
+                      type: string
+                    group:
+                      description: A regular expression for the whole API group.
+                      nullable: true
+                      type: string
+                    kind:
+                      description: A regular expression for the whole kind.
+                      nullable: true
+                      type: string
+                    labelSelector:
+                      description: A label selector, as `kubectl --selector` takes it.
+                      nullable: true
+                      type: string
+                    name:
+                      description: A regular expression for the whole name.
+                      nullable: true
+                      type: string
+                    namespace:
+                      description: A regular expression for the whole namespace.
+                      nullable: true
+                      type: string
+                    version:
+                      description: A regular expression for the whole API version, without its group.
+                      nullable: true
+                      type: string
+                  type: object
                 type: array
               onFailure:
                 description: What the controller does about a release that has failed.
@@ -904,7 +1337,7 @@ spec:
               substituteFrom:
                 description: ConfigMaps and Secrets with variables for every component that is not a chart. A later one wins.
                 items:
-                  description: A ConfigMap or Secret in `targetNamespace`, each of whose keys is a variable.
+                  description: A ConfigMap or Secret, each of whose keys is a variable.
                   properties:
                     kind:
                       description: '`ConfigMap` or `Secret`.'
@@ -914,6 +1347,12 @@ spec:
                       type: string
                     name:
                       description: Its name.
+                      type: string
+                    namespace:
+                      description: 'Its namespace. With this, an object that a component''s folder renders is read from there, and any other from the cluster. Default: `targetNamespace` on the cluster.'
+                      maxLength: 63
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     optional:
                       description: 'Whether it may be absent. Default: `false`.'
@@ -939,6 +1378,14 @@ spec:
                 nullable: true
                 pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?([0-9]+ms)?$
                 type: string
+              unsetVariables:
+                description: 'What a variable with no value and no default is: an `Error`, or `Empty` with a note, as under Flux. Default: `Error`.'
+                enum:
+                - Error
+                - Empty
+                - null
+                nullable: true
+                type: string
               values:
                 description: Values for every component. They win over `valuesFrom`.
                 type: object
@@ -951,8 +1398,12 @@ spec:
               valuesFrom:
                 description: Values from ConfigMaps and Secrets for every component. They win over `valuesFiles`.
                 items:
-                  description: Values from one key of a ConfigMap or Secret in `targetNamespace`.
+                  description: Values from one key of a ConfigMap or Secret.
                   properties:
+                    asSet:
+                      description: 'Reads `targetPath` and the text as `helm --set` does, and lets the result win over inline `values`, as Flux does. Default: `false`.'
+                      nullable: true
+                      type: boolean
                     kind:
                       description: '`ConfigMap` or `Secret`.'
                       enum:
@@ -961,6 +1412,12 @@ spec:
                       type: string
                     name:
                       description: Its name.
+                      type: string
+                    namespace:
+                      description: 'Its namespace. With this, an object that a component''s folder renders is read from there, and any other from the cluster. Default: `targetNamespace` on the cluster.'
+                      maxLength: 63
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     optional:
                       description: 'Whether the object or the key may be absent. Default: `false`.'

@@ -2,11 +2,11 @@
 
 use clap::ValueHint;
 use secateur_engine::Request;
+use secateur_operations::offline_loader;
 use secateur_report::text::note_lines;
 
 use crate::error::Result;
 use crate::{engine_yaml, terminal};
-use secateur_operations::offline_loader;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -14,7 +14,7 @@ Examples:
   secateur import flux:clusters/prod > engine.yaml
   secateur import argo:apps > engine.yaml
 
-Save it at the top of the repository. It needs no cluster, and holds no secret value.")]
+Save it at the top of the repository. It needs no cluster, and decrypts nothing.")]
 pub(crate) struct Args {
     /// flux:PATH for a cluster folder, or argo:PATH for a file or folder of Applications
     #[arg(value_name = "FORMAT:PATH", value_hint = ValueHint::Other)]
