@@ -11,6 +11,8 @@ mod repository;
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -27,13 +29,14 @@ use secateur_sandbox::{Controllers, Options, Sandbox};
 use serde_json::json;
 use tokio::time::sleep;
 
-use replica::{Replica, install_role, series};
+use replica::{Replica, install_role, series, shard_name};
 use repository::commit;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_secs(1800);
 const REPAIRS: usize = 21;
+const APPLIED: &str = "secateur_objects_applied_total";
 
 #[derive(Parser)]
 struct Args {
@@ -46,6 +49,12 @@ struct Args {
     /// Each Engine's `interval`. Below `--rest`, the rest includes a poll by every Engine.
     #[arg(long, default_value = "5m")]
     interval: String,
+    /// Splits the Engines evenly among this many controllers.
+    #[arg(long, default_value = "1")]
+    shards: NonZeroUsize,
+    /// The build of secateur to measure.
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_secateur"))]
+    bin: PathBuf,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -60,19 +69,21 @@ async fn main() -> Result<()> {
             "{count} Engines, load average {}",
             load.split(' ').next().unwrap_or_default()
         );
-        let bench = Bench::start(count).await?;
+        let bench = Bench::start(count, &args).await?;
         bench.install(&args.interval).await?;
         bench.upgrade().await?;
         bench.repair().await?;
         bench.rest(Duration::from_secs(args.rest)).await?;
-        println!("  peak memory      {} MiB", bench.controller.peak_memory()?);
+        bench.print_shares()?;
         bench.fail_over().await?;
     }
     Ok(())
 }
 
 struct Bench {
-    controller: Replica,
+    binary: PathBuf,
+    /// The leader of each shard.
+    controllers: Vec<Replica>,
     count: usize,
     client: Client,
     url: String,
@@ -82,18 +93,20 @@ struct Bench {
 }
 
 impl Bench {
-    async fn start(count: usize) -> Result<Self> {
+    async fn start(count: usize, args: &Args) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let home = folder.path();
         let sandbox = Sandbox::start(Options {
             controllers: Controllers::None,
             ..Options::default()
         })?;
-        install_role(&sandbox, home)?;
+        let binary = args.bin.canonicalize()?;
+        install_role(&binary, &sandbox, home)?;
         commit(home, 1)?;
         let (url, connections) = repository::serve(home)?;
         fs::write(home.join("secret"), "secret")?;
-        let controller = Replica::start(home, "leader")?;
+        let lead = |shard| Replica::start(&binary, home, shard, "leader");
+        let controllers = (0..args.shards.get()).map(lead).collect::<Result<_>>()?;
         let target = Target {
             kubeconfig: Some(sandbox.kubeconfig().into()),
             ..Target::default()
@@ -102,7 +115,8 @@ impl Bench {
         // For five seconds the server delays each POST to a new CRD.
         sleep(Duration::from_secs(6)).await;
         Ok(Self {
-            controller,
+            binary,
+            controllers,
             count,
             client,
             url,
@@ -122,12 +136,10 @@ impl Bench {
                 "source": {"git": {"url": self.url, "branch": "main"}},
                 "components": [{"name": "web", "chart": "chart"}],
             });
-            engines
-                .create(
-                    &PostParams::default(),
-                    &Engine::new(&name, serde_json::from_value(spec)?),
-                )
-                .await?;
+            let mut engine = Engine::new(&name, serde_json::from_value(spec)?);
+            let shard = shard_name(index % self.controllers.len());
+            engine.metadata.labels = Some([("secateur.dev/shard".to_owned(), shard)].into());
+            engines.create(&PostParams::default(), &engine).await?;
             Result::Ok(())
         };
         stream::iter(0..self.count)
@@ -142,7 +154,7 @@ impl Bench {
     async fn upgrade(&self) -> Result<()> {
         commit(self.folder.path(), 2)?;
         let start = self.mark()?;
-        self.controller.announce_push(&self.url)?;
+        self.controllers[0].announce_push(&self.url)?;
         self.await_commit(6 * self.count).await?;
         self.print("new commit", start)
     }
@@ -161,14 +173,13 @@ impl Bench {
         };
         let engines = Api::<Engine>::all(self.client.clone());
         until(Duration::from_millis(100), async || {
-            Ok(
-                self.controller.metric("secateur_objects_applied_total")? >= applied
-                    && engines
-                        .list(&ListParams::default())
-                        .await?
-                        .iter()
-                        .all(is_done),
-            )
+            let counts = self.controllers.iter().map(|it| it.metric(APPLIED));
+            Ok(counts.sum::<Result<usize>>()? >= applied
+                && engines
+                    .list(&ListParams::default())
+                    .await?
+                    .iter()
+                    .all(is_done))
         })
         .await
     }
@@ -209,14 +220,29 @@ impl Bench {
         Ok(())
     }
 
+    fn print_shares(&self) -> Result<()> {
+        for (shard, controller) in self.controllers.iter().enumerate() {
+            println!(
+                "  {:16} applied {} objects, CPU {:.1} s, peak {} MiB",
+                shard_name(shard),
+                controller.metric(APPLIED)?,
+                f64::from(controller.cpu_ticks()?) / 100.0,
+                controller.peak_memory()?,
+            );
+        }
+        Ok(())
+    }
+
+    /// Of the first shard.
     async fn fail_over(mut self) -> Result<()> {
-        let standby = Replica::start(self.folder.path(), "standby")?;
+        let standby = Replica::start(&self.binary, self.folder.path(), 0, "standby")?;
+        let its_engines = self.count.div_ceil(self.controllers.len());
         sleep(Duration::from_secs(3)).await;
-        self.controller.kill().await?;
+        self.controllers[0].kill().await?;
         let (start, mut seconds) = (Instant::now(), Vec::new());
         for (name, value) in [
             ("secateur_leader", 1),
-            ("secateur_engines{state=\"ready\"}", self.count),
+            ("secateur_engines{state=\"ready\"}", its_engines),
         ] {
             until(Duration::from_millis(100), async || {
                 Ok(standby.metric(name)? == value)
@@ -224,7 +250,7 @@ impl Bench {
             .await?;
             seconds.push(start.elapsed().as_secs_f64());
         }
-        let writes = standby.metric("secateur_objects_applied_total")?;
+        let writes = standby.metric(APPLIED)?;
         println!(
             "  after a kill     standby leads at {:.1} s, has checked all at {:.1} s, applies {writes}",
             seconds[0], seconds[1]
@@ -250,12 +276,12 @@ impl Bench {
         Ok(requests)
     }
 
-    /// The time, the controller's CPU time in hundredths of a second, and the connections to git.
+    /// The time, the controllers' CPU time in hundredths of a second, and the connections to git.
     fn mark(&self) -> Result<(Instant, u32, usize)> {
-        let ticks = self.controller.cpu_ticks()?;
+        let ticks = self.controllers.iter().map(Replica::cpu_ticks);
         Ok((
             Instant::now(),
-            ticks,
+            ticks.sum::<Result<u32>>()?,
             self.connections.load(Ordering::Relaxed),
         ))
     }

@@ -12,7 +12,6 @@ use serde_json::json;
 
 use crate::{Result, memory, run};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_secateur");
 const ENDED: &str = "the controller has ended";
 
 pub(crate) struct Replica {
@@ -22,7 +21,8 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    pub(crate) fn start(home: &Path, cache: &str) -> Result<Self> {
+    pub(crate) fn start(binary: &Path, home: &Path, shard: usize, role: &str) -> Result<Self> {
+        let shard = shard_name(shard);
         let free = || {
             TcpListener::bind("127.0.0.1:0")?
                 .local_addr()
@@ -30,13 +30,13 @@ impl Replica {
         };
         let (metrics, webhook) = (free()?, free()?);
         let flags = format!(
-            "controller --leader-elect --log-level warn --kubeconfig kubeconfig \
+            "controller --shard {shard} --leader-elect --log-level warn --kubeconfig kubeconfig \
              --metrics-addr {metrics} --webhook-addr {webhook} --webhook-secret-file secret"
         );
-        let process = tokio::process::Command::new(BINARY)
+        let process = tokio::process::Command::new(binary)
             .args(flags.split(' '))
             .current_dir(home)
-            .env("XDG_CACHE_HOME", home.join(cache))
+            .env("XDG_CACHE_HOME", home.join(format!("{shard}-{role}")))
             .kill_on_drop(true)
             .spawn()?;
         Ok(Self {
@@ -72,8 +72,12 @@ impl Replica {
     }
 }
 
+pub(crate) fn shard_name(number: usize) -> String {
+    format!("shard-{number}")
+}
+
 /// Installs the chart, and writes a kubeconfig for its ServiceAccount.
-pub(crate) fn install_role(sandbox: &Sandbox, home: &Path) -> Result<()> {
+pub(crate) fn install_role(binary: &Path, sandbox: &Sandbox, home: &Path) -> Result<()> {
     let engine = json!({"apiVersion": "secateur.dev/v1alpha1", "kind": "Engine", "metadata": {"name": "secateur"}, "spec": {
         "targetNamespace": "secateur",
         "components": [{
@@ -90,14 +94,15 @@ pub(crate) fn install_role(sandbox: &Sandbox, home: &Path) -> Result<()> {
             .current_dir(home)
             .env("KUBECONFIG", "kubeconfig"))
     };
-    tool(BINARY, "apply engine.yaml --no-wait")?;
-    let token = tool("kubectl", "create token secateur --namespace secateur")?;
+    let kubectl = Path::new("kubectl");
+    tool(binary, "apply engine.yaml --no-wait")?;
+    let token = tool(kubectl, "create token secateur --namespace secateur")?;
     tool(
-        "kubectl",
+        kubectl,
         &format!("config set-credentials controller --token {}", token.trim()),
     )?;
     tool(
-        "kubectl",
+        kubectl,
         "config set-context --current --user controller --namespace secateur",
     )?;
     Ok(())

@@ -7,6 +7,7 @@ mod latency;
 mod memory;
 
 use std::error::Error;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -38,6 +39,9 @@ struct Args {
     bystanders: usize,
     #[arg(long, value_delimiter = ',', default_value = "secateur,helm,kubectl")]
     tools: Vec<String>,
+    /// The build of secateur to measure.
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_secateur"))]
+    bin: PathBuf,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -103,7 +107,7 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn command(&self, program: &str, arguments: &str) -> Command {
+    fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split(' ')).current_dir(self.folder);
         command
@@ -163,10 +167,12 @@ impl Site<'_> {
             self.command("kubectl", &line)
         };
         match tool {
-            "secateur" => Ok(vec![self.command(
-                env!("CARGO_BIN_EXE_secateur"),
-                "apply engine.yaml --no-wait",
-            )]),
+            "secateur" => {
+                Ok(vec![self.command(
+                    args.bin.canonicalize()?,
+                    "apply engine.yaml --no-wait",
+                )])
+            }
             "helm" => Ok(names.iter().map(helm).collect()),
             "kubectl" => Ok(names.iter().map(kubectl).collect()),
             other => Err(format!("{other} is not one of secateur, helm and kubectl").into()),
