@@ -3,7 +3,6 @@
 //! The Engine's cache holds them until the next run has made its own. A watch that no Engine asks
 //! for any more then ends by itself.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use tokio::time::Instant;
@@ -15,12 +14,13 @@ pub(super) struct Subscriptions {
     inbox: Inbox,
     /// Before the run's first read.
     began: Instant,
-    held: Mutex<BTreeMap<Topic, Subscription>>,
+    /// Sorted by topic. A map would take three times the room, for every Engine.
+    held: Mutex<Vec<Subscription>>,
 }
 
 struct Subscription {
     watch: Option<Arc<Watch>>,
-    _route: Route,
+    route: Route,
     _connection: Arc<Connection>,
 }
 
@@ -49,25 +49,36 @@ impl Subscriptions {
     fn hold(&self, connection: &Arc<Connection>, topic: Topic, watch: Option<Arc<Watch>>) {
         let subscription = Subscription {
             watch,
-            _route: connection.routes.open(topic.clone(), &self.inbox),
+            route: connection.routes.open(topic, &self.inbox),
             _connection: connection.clone(),
         };
-        lock(&self.held).insert(topic, subscription);
+        let mut held = lock(&self.held);
+        match place_of(&subscription, &held) {
+            Ok(same) => held[same] = subscription,
+            Err(gap) => held.insert(gap, subscription),
+        }
     }
 
     /// Keeps the earlier run's subscriptions too, for a run that ended before it knew all of its
     /// own.
     pub(super) fn inherit(&self, earlier: &Self) {
-        let mut held = std::mem::take(&mut *lock(&earlier.held));
-        let mut own = lock(&self.held);
-        held.append(&mut own);
-        *own = held;
+        let inherited = std::mem::take(&mut *lock(&earlier.held));
+        let mut held = lock(&self.held);
+        for subscription in inherited {
+            if let Err(gap) = place_of(&subscription, &held) {
+                held.insert(gap, subscription);
+            }
+        }
     }
 
     /// Whether a watch is not working, so that only a run can find out what has changed.
     pub(super) fn has_broken_watch(&self) -> bool {
         let held = lock(&self.held);
-        let mut watches = held.values().flat_map(|subscription| &subscription.watch);
+        let mut watches = held.iter().flat_map(|subscription| &subscription.watch);
         watches.any(|watch| watch.since().is_none())
     }
+}
+
+fn place_of(subscription: &Subscription, held: &[Subscription]) -> Result<usize, usize> {
+    held.binary_search_by_key(&subscription.route.topic(), |it| it.route.topic())
 }

@@ -3,6 +3,7 @@
 //! Watches and pushes send by topic, so they need not know which Engines exist.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -31,7 +32,8 @@ pub(crate) enum Topic {
     Engine(String),
 }
 
-type Key = (Topic, u64);
+/// All routes of one topic share it, since thousands of Engines hold much the same dozen topics.
+type Key = (Arc<Topic>, u64);
 
 #[derive(Clone, Default)]
 pub(crate) struct Routes(Arc<Mutex<BTreeMap<Key, Inbox>>>);
@@ -45,8 +47,16 @@ pub(crate) struct Route {
 impl Routes {
     pub(crate) fn open(&self, topic: Topic, inbox: &Inbox) -> Route {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let key = (topic, NEXT.fetch_add(1, Ordering::Relaxed));
-        lock(&self.0).insert(key.clone(), inbox.clone());
+        let (topic, mut open) = (Arc::new(topic), lock(&self.0));
+        let shared = open
+            .range(keys_of(&topic))
+            .next()
+            .map(|(key, _)| key.0.clone());
+        let key = (
+            shared.unwrap_or(topic),
+            NEXT.fetch_add(1, Ordering::Relaxed),
+        );
+        open.insert(key.clone(), inbox.clone());
         let routes = self.clone();
         Route { routes, key }
     }
@@ -54,8 +64,8 @@ impl Routes {
     /// Each [`Topic::Fetched`] that some Engine holds.
     pub(crate) fn fetched_urls(&self) -> BTreeSet<String> {
         let routes = lock(&self.0);
-        let later = routes.range((Topic::Fetched(String::new()), 0)..);
-        let urls = later.map_while(|((topic, _), _)| match topic {
+        let later = routes.range((Arc::new(Topic::Fetched(String::new())), 0)..);
+        let urls = later.map_while(|((topic, _), _)| match &**topic {
             Topic::Fetched(url) => Some(url.clone()),
             _ => None,
         });
@@ -63,8 +73,18 @@ impl Routes {
     }
 
     pub(crate) fn send(&self, topic: Topic, notice: Notice) {
-        let all = (topic.clone(), 0)..(topic, u64::MAX);
+        let all = keys_of(&Arc::new(topic));
         (lock(&self.0).range(all)).for_each(|(_, inbox)| inbox.put(notice));
+    }
+}
+
+fn keys_of(topic: &Arc<Topic>) -> Range<Key> {
+    (topic.clone(), 0)..(topic.clone(), u64::MAX)
+}
+
+impl Route {
+    pub(crate) fn topic(&self) -> &Topic {
+        &self.key.0
     }
 }
 
