@@ -107,7 +107,7 @@ pub enum Moment {
 
 impl Moment {
     /// The moments that a delete policy can name.
-    pub const OF_POLICIES: [Self; 3] = [Self::BeforeCreation, Self::Success, Self::Failure];
+    pub(crate) const OF_POLICIES: [Self; 3] = [Self::BeforeCreation, Self::Success, Self::Failure];
 
     /// The name of Helm's policy. `component-removed` is our own.
     pub fn name(self) -> &'static str {
