@@ -179,3 +179,49 @@ fn rule_22_an_engine_whose_record_is_lost_is_deleted_by_what_it_renders() {
     });
     assert_eq!(shop.value("web"), None);
 }
+
+#[test]
+fn engine_installed_in_another_namespace_is_refused_and_a_new_name_needs_no_search() {
+    let (shop, earlier) = (Tenant::new("newcomer"), Tenant::new("settler"));
+    earlier.release(&[config_map("web", "one")]);
+    earlier.succeeds("apply engine.yaml");
+    let rbac = "rbac.authorization.k8s.io";
+    shop.hub.put(
+        &format!("/apis/{rbac}/v1/clusterrolebindings/newcomer"),
+        json!({
+            "apiVersion": format!("{rbac}/v1"),
+            "kind": "ClusterRoleBinding",
+            "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "secateur-engine"},
+            "subjects": [{"kind": "ServiceAccount", "name": "deployer", "namespace": "newcomer"}],
+        }),
+    );
+    shop.chart("other", &[config_map("other", "one")]);
+    shop.publish("v1", &[config_map("web", "one")]);
+    let _controller = shop.controller("");
+    // The first Engine starts the watch on records, and this repair shows that it has begun.
+    shop.declare(json!({}));
+    shop.gets("web", "one");
+    shop.delete(&shop.record("web"));
+    eventually("the record is back", || {
+        (shop.api.get(&shop.record("web")))
+            .is_some_and(|it| it["metadata"]["deletionTimestamp"].is_null())
+    });
+
+    let other = json!({"components": [{"name": "other", "chart": "other"}]});
+    shop.declare_as("settler", other.clone());
+    eventually("the Engine is refused", || {
+        let status = earlier.status();
+        let message = status["conditions"][0]["message"].as_str();
+        message.is_some_and(|it| it.contains("with targetNamespace settler"))
+    });
+    assert_eq!(shop.value("other"), None);
+    shop.declare_as("unheard-of", other);
+    shop.gets("other", "one");
+    let searches = shop.hub.requests("/v1/internalenginecomponents?");
+    let of = |name| {
+        searches
+            .iter()
+            .any(|it| it["requestURI"].as_str().unwrap().contains(name))
+    };
+    assert_eq!((of("settler"), of("unheard-of")), (true, false));
+}

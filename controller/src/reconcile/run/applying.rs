@@ -20,8 +20,12 @@ impl Run<'_> {
     ) -> &Outcome {
         let digest = self.due.request.approve.clone();
         let mut options = self.options();
-        // `targetNamespace` is immutable, so one search of the whole cluster for records is enough.
-        options.separate_install = self.cache.seen.applied.is_some();
+        // To search all namespaces for records, the server goes through those of every engine.
+        // Once is enough, since `targetNamespace` is immutable, and for a new name the watch knows
+        // the answer.
+        let records = access.target.watch(&WatchTarget::Records);
+        options.separate_install =
+            self.cache.seen.applied.is_some() || records.rules_out_records_of(&release.owner.name);
         options.retry_hooks = self.due.retry_hooks && !self.cache.attempts.is_spent();
         self.is_overdue = self.cache.attempts.is_overdue(Instant::now());
         (options.wanted, options.is_overdue) = (wanted, self.is_overdue);
