@@ -1,22 +1,21 @@
 //! Leading: only one replica of a shard may act on its Engines at a time.
 //!
-//! `election` decides which. While this replica leads, [`lead`] drives kube's controller loop
-//! around [`reconcile`]. Each time it takes the lead it starts with a new [`Context`], since
-//! another leader may have changed anything in between.
+//! `election` decides which. While this replica leads, `tasks` has its Engines reconciled. Each
+//! time it takes the lead it starts with a new [`Context`], since another leader may have changed
+//! anything in between.
 
 mod election;
+mod tasks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::channel::mpsc;
-use futures::{FutureExt, StreamExt, future};
-use kube::runtime::controller::Action;
-use kube::runtime::{Controller, reflector};
+use futures::{FutureExt, future};
+use kube::runtime::reflector;
 use tokio::time::timeout;
 
 use crate::metrics::GaugeShare;
-use crate::reconcile::{Context, finish_notifying, reconcile};
+use crate::reconcile::{Context, finish_notifying};
 use crate::replica::Replica;
 pub(crate) use election::Election;
 
@@ -50,15 +49,9 @@ pub(crate) async fn lead(replica: &Arc<Replica>, end: impl Future<Output = ()>) 
     tracing::info!(shard = replica.options.shard, "leading");
     let _leading = GaugeShare::of(&replica.metrics.leader, 1);
     let (store, writer) = reflector::store();
-    let (waker, woken) = mpsc::unbounded();
-    let context = Arc::new(Context::new(replica, store.clone(), waker));
-    let stop = context.stop.clone();
-    let controller = Controller::for_stream(context.clone().changes(writer), store)
-        .reconcile_on(woken)
-        .graceful_shutdown_on(async move { stop.stopped().await })
-        .run(reconcile, |_, _, _| Action::await_change(), context.clone());
+    let context = Arc::new(Context::new(replica, store));
     // A task of its own, so that no flood of events delays the renewal of the Lease.
-    let mut work = tokio::spawn(controller.for_each(|_| future::ready(())));
+    let mut work = tokio::spawn(tasks::reconcile_all(context.clone(), writer));
     tokio::select! {
         () = end => {}
         () = follow_pushes(&context) => {}

@@ -1,7 +1,7 @@
 //! Keeps a cluster at what its Engines say, with the planner and executor that the CLI uses.
 //!
 //! [`run()`] starts one replica, which has six parts. Each imports only those listed after it:
-//! - `leader` wins the election, and drives kube's controller loop for as long as it leads.
+//! - `leader` wins the election, and keeps a task for each Engine for as long as it leads.
 //! - `reconcile` decides whether an Engine is due, then loads it, applies it and writes its status.
 //! - `promotion` decides which commit an Engine may take, from what its dependencies have run.
 //! - `notify` tells webhooks, chats and forges what happened.

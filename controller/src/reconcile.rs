@@ -22,7 +22,6 @@ mod run;
 mod schedule;
 mod subscriptions;
 
-use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -30,8 +29,8 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use kube::ResourceExt;
-use kube::runtime::controller::Action;
 use secateur_applier::Class;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 pub(crate) use context::Context;
@@ -104,19 +103,18 @@ impl EngineCache {
     }
 }
 
-/// Called by kube's controller loop. It never fails, since `schedule` has its own backoff.
+/// Says when to be called again, unless `waker` is notified first. It never fails, since `schedule`
+/// has its own backoff.
 pub(crate) async fn reconcile(
     engine: Arc<StoredEngine>,
-    context: Arc<Context>,
-) -> Result<Action, Infallible> {
-    let Some(cache) = context.cache(&engine) else {
-        return Ok(Action::await_change());
-    };
+    waker: &Arc<Notify>,
+    context: &Context,
+) -> Option<Instant> {
+    let cache = context.cache(&engine, waker)?;
+    // The wait for a lane can be long, and the store may have a newer version by then.
+    drop(engine);
     let cache = &mut *cache.lock().await;
-    let mut reconciler = Reconciler {
-        context: &context,
-        cache,
-    };
+    let mut reconciler = Reconciler { context, cache };
     reconciler.take_receipts().await;
     reconciler.run_if_due().await;
     if !context.stop.is_stopped() {
@@ -128,13 +126,8 @@ pub(crate) async fn reconcile(
         .unpublished
         .map(|(_, at)| at)
         .or(cache.outbox.next_retry());
-    let next = cache
-        .schedule
-        .next(cache.inbox.peek())
-        .into_iter()
-        .chain(republish);
-    let until = |at: Instant| Action::requeue(at.saturating_duration_since(Instant::now()));
-    Ok(next.min().map_or_else(Action::await_change, until))
+    let next = cache.schedule.next(cache.inbox.peek());
+    next.into_iter().chain(republish).min()
 }
 
 /// One call of [`reconcile`], which holds the Engine's cache locked.

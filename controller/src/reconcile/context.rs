@@ -4,11 +4,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use futures::{Stream, StreamExt, future};
+use futures::{Stream, StreamExt, stream};
 use kube::runtime::reflector::{ObjectRef, Store, store::Writer};
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource, ResourceExt};
 use secateur_applier::Stop;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::EngineCache;
@@ -17,7 +18,7 @@ use super::report::State;
 use crate::lock;
 use crate::notify::Courier;
 use crate::replica::Replica;
-use crate::stored::{StoredEngine, Waker, slim};
+use crate::stored::{StoredEngine, slim};
 use crate::watch::{self, Connection, Inbox, Notice, Remotes, Topic, repository_key};
 
 const SHARD_LABEL: &str = "secateur.dev/shard";
@@ -37,11 +38,10 @@ pub(crate) struct Context {
     store: Store<StoredEngine>,
     /// By UID.
     caches: Mutex<HashMap<String, SharedCache>>,
-    waker: Waker,
 }
 
 impl Context {
-    pub(crate) fn new(replica: &Arc<Replica>, store: Store<StoredEngine>, waker: Waker) -> Self {
+    pub(crate) fn new(replica: &Arc<Replica>, store: Store<StoredEngine>) -> Self {
         let (cluster, metrics) = (&replica.cluster, &replica.metrics);
         State::register(metrics);
         cluster.forget_discovery();
@@ -56,7 +56,6 @@ impl Context {
             engines: Api::all(cluster.client()),
             store,
             caches: Mutex::default(),
-            waker,
         }
     }
 
@@ -67,7 +66,7 @@ impl Context {
     }
 
     /// The Engine of this name, if it is in this shard.
-    pub(super) fn named(&self, name: &str) -> Option<Arc<StoredEngine>> {
+    pub(crate) fn named(&self, name: &str) -> Option<Arc<StoredEngine>> {
         self.store.get(&ObjectRef::new(name))
     }
 
@@ -75,13 +74,13 @@ impl Context {
         lock(&self.caches).values().cloned().collect()
     }
 
-    pub(super) fn cache(&self, engine: &StoredEngine) -> Option<SharedCache> {
+    pub(super) fn cache(&self, engine: &StoredEngine, waker: &Arc<Notify>) -> Option<SharedCache> {
         let mut caches = lock(&self.caches);
         // Checked under the lock, or a cache could be made just after its Engine was deleted, and
         // would never be removed.
         let latest = self.latest(engine)?;
         let cache = caches.entry(engine.uid()?).or_insert_with(|| {
-            let inbox = Inbox::new(ObjectRef::from_obj(engine), self.waker.clone());
+            let inbox = Inbox::new(waker.clone());
             Arc::new(EngineCache::new(inbox, latest).into())
         });
         Some(cache.clone())
@@ -106,55 +105,58 @@ impl Context {
         (self.local.routes).send(Topic::Repository(repository), Notice::Pushed);
     }
 
-    /// Keeps the store, and yields each Engine that changes.
+    /// Keeps the store, and yields the name of each Engine that may have changed, come or gone.
     pub(crate) fn changes(
         self: Arc<Self>,
         mut writer: Writer<StoredEngine>,
-    ) -> impl Stream<Item = watcher::Result<StoredEngine>> {
+    ) -> impl Stream<Item = String> {
         let selector = match &self.replica.options.shard {
             Some(shard) => format!("{SHARD_LABEL}={shard}"),
             None => format!("!{SHARD_LABEL}"),
         };
         let config = watcher::Config::default().labels(&selector);
         let events = watch::follow(self.engines.clone(), config, &self.replica.metrics);
-        events.filter_map(move |event| {
+        events.flat_map(move |event| {
             let Ok(event) = event else {
                 self.replica.readiness.set(false);
-                return future::ready(None);
+                return stream::iter(Vec::new());
             };
             let event = event.modify(slim);
-            writer.apply_watcher_event(&event);
-            future::ready(self.note(event).map(Ok))
+            stream::iter(self.note(&event, &mut writer))
         })
     }
 
-    fn note(&self, event: Event<StoredEngine>) -> Option<StoredEngine> {
-        if let Event::Apply(engine) | Event::Delete(engine) = &event {
-            self.tell_dependants(engine);
-        }
-        match event {
-            Event::Apply(engine) => return Some(engine),
-            Event::Delete(engine) => drop(lock(&self.caches).remove(&engine.uid()?)),
+    fn note(&self, event: &Event<StoredEngine>, writer: &mut Writer<StoredEngine>) -> Vec<String> {
+        let names = || self.store.state().into_iter().map(|it| it.name_any());
+        let mut changed = match event {
+            Event::Apply(engine) | Event::Delete(engine) => vec![engine.name_any()],
             // The store shows a new list only once it is whole.
-            Event::Init | Event::InitApply(_) => {}
-            Event::InitDone => self.note_list(),
+            Event::Init | Event::InitApply(_) => Vec::new(),
+            // The new list may lack some of these.
+            Event::InitDone => names().collect(),
+        };
+        writer.apply_watcher_event(event);
+        match event {
+            Event::Delete(engine) => drop(engine.uid().map(|uid| lock(&self.caches).remove(&uid))),
+            Event::InitDone => {
+                self.replica.readiness.set(true);
+                self.forget_unlisted();
+                changed.extend(names());
+            }
+            _ => {}
         }
-        None
+        for name in &changed {
+            (self.local.routes).send(Topic::Engine(name.clone()), Notice::Pushed);
+        }
+        changed
     }
 
-    fn tell_dependants(&self, engine: &StoredEngine) {
-        (self.local.routes).send(Topic::Engine(engine.name_any()), Notice::Pushed);
-    }
-
-    /// After a full list, forgets the Engines that are gone, and wakes all the others.
-    fn note_list(&self) {
-        self.replica.readiness.set(true);
+    /// After a full list, forgets the Engines that are gone.
+    fn forget_unlisted(&self) {
         let mut caches = lock(&self.caches);
         let mut former = std::mem::take(&mut *caches);
         for engine in self.store.state() {
             caches.extend(engine.uid().and_then(|uid| former.remove_entry(&uid)));
-            self.tell_dependants(&engine);
-            let _ = self.waker.unbounded_send(ObjectRef::from_obj(&*engine));
         }
     }
 }

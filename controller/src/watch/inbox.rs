@@ -8,10 +8,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
 use kube::core::ObjectMeta;
-use kube::runtime::reflector::ObjectRef;
+use tokio::sync::Notify;
 
 use crate::lock;
-use crate::stored::{StoredEngine, Waker};
 
 /// More than any run writes. Past it, the versions are not worth remembering one by one.
 const MOST_VERSIONS: usize = 50_000;
@@ -59,8 +58,8 @@ pub(crate) struct Triggers {
 pub(crate) struct Inbox(Arc<Shared>);
 
 struct Shared {
-    engine: ObjectRef<StoredEngine>,
-    waker: Waker,
+    /// What the Engine's task waits for.
+    waker: Arc<Notify>,
     contents: Mutex<Contents>,
 }
 
@@ -74,9 +73,8 @@ struct Contents {
 }
 
 impl Inbox {
-    pub(crate) fn new(engine: ObjectRef<StoredEngine>, waker: Waker) -> Self {
+    pub(crate) fn new(waker: Arc<Notify>) -> Self {
         Self(Arc::new(Shared {
-            engine,
             waker,
             contents: Mutex::default(),
         }))
@@ -101,8 +99,7 @@ impl Inbox {
 
     /// Has the Engine reconciled, which causes no run unless one is due.
     pub(crate) fn wake(&self) {
-        // Nobody listens once this replica has lost the lead.
-        let _ = self.0.waker.unbounded_send(self.0.engine.clone());
+        self.0.waker.notify_one();
     }
 
     /// Discounts the events of our own writes, whether they have come already or not.
@@ -149,10 +146,7 @@ mod tests {
 
     #[test]
     fn own_writes_are_discounted_whether_their_events_come_early_or_late() {
-        let inbox = Inbox::new(
-            ObjectRef::new("shop"),
-            futures::channel::mpsc::unbounded().0,
-        );
+        let inbox = Inbox::new(Arc::default());
         let [early, late, foreign] = ["1", "2", "3"].map(|version| Version::new("uid", version));
         inbox.put(Notice::Changed(early));
         inbox.discount([early, late].into());
