@@ -69,6 +69,10 @@ enum LogFormat {
 
 pub(crate) async fn run(args: Args) -> Result<()> {
     start_log(args.log_format, args.log_level);
+    // The allocator asks for pages of 2 MiB, which speed up a short command. In a process that
+    // stays, they only keep memory that is no longer used.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let mut signals = Signals::listen()?;
     let shutdown = Box::pin(async move { _ = signals.next().await });
     let target = Target {
