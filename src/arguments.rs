@@ -237,7 +237,7 @@ impl RunArgs {
     }
 }
 
-/// For the commands that only look at a cluster.
+// For the commands that only look at a cluster.
 #[derive(Args, Clone, Debug)]
 pub(crate) struct InspectArgs {
     #[command(flatten)]

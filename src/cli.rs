@@ -29,6 +29,8 @@ const NAME: &str = env!("CARGO_PKG_NAME");
     version,
     about,
     max_term_width = 100,
+    // Defining every command's flags would take a tenth of the time of a small `build`.
+    defer = true,
     after_help = "\
 Examples:
   secateur init charts/                             write an Engine for a folder of charts
@@ -79,6 +81,7 @@ pub(crate) enum Command {
     Bridge(bridge::Args),
     /// Print the manifests of an Engine or a Kustomize folder, with no cluster
     Build(build::Args),
+    /// Render a chart and print the manifests, as `helm template` does
     Template(template::Args),
     /// Write an Engine for a folder of charts
     Init(init::Args),
@@ -101,9 +104,7 @@ pub(crate) enum Command {
     },
     /// Write the man pages into a folder
     #[command(hide = true)]
-    Man {
-        folder: std::path::PathBuf,
-    },
+    Man { folder: std::path::PathBuf },
 }
 
 /// Installed as `kubectl-secateur`, the binary is a kubectl plugin, and its help says `kubectl
@@ -185,6 +186,17 @@ mod tests {
         {
             let help = command.clone().render_long_help().to_string();
             assert!(help.contains("Example"), "{}", command.get_name());
+        }
+    }
+
+    /// A doc comment on a command's `Args`, or on a struct within, would replace its summary.
+    #[test]
+    fn help_of_a_command_starts_with_its_line_in_the_list() {
+        for listed in Command::command().get_subcommands() {
+            let mut built = listed.clone();
+            built.build();
+            let summary = |command: &clap::Command| command.get_about().map(ToString::to_string);
+            assert_eq!(summary(&built), summary(listed), "{}", listed.get_name());
         }
     }
 }

@@ -17,7 +17,6 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 const MAX_RELEASE_NAME: usize = 53;
 const PIPE_BYTES: usize = 64 << 10;
 
-/// Render a chart and print the manifests, as `helm template` does
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,

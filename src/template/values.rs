@@ -11,7 +11,7 @@ use super::Error;
 /// As for one file of a source.
 const MAX_FILE_BYTES: usize = 100 << 20;
 
-/// They apply in this order, wherever they stand on the command line.
+// They apply in this order, wherever they stand on the command line.
 #[derive(clap::Args)]
 #[group(id = "values-flags")]
 pub(super) struct Args {
