@@ -142,6 +142,8 @@ impl Context {
                 self.replica.readiness.set(true);
                 self.forget_unlisted();
                 changed.extend(names());
+                changed.sort_unstable();
+                changed.dedup();
             }
             _ => {}
         }
