@@ -59,6 +59,8 @@ const REPUBLISH: Backoff = Backoff {
 };
 
 /// What is remembered of one Engine. Losing it costs one run that changes nothing.
+///
+/// There is one for each of thousands of Engines, so the lists within grow by one item at a time.
 struct EngineCache {
     inbox: Inbox,
     resource: Resource,

@@ -48,6 +48,7 @@ impl Trail {
         if !self.0.first().is_some_and(goes_on) {
             self.look_away(now);
             self.make_room();
+            self.0.reserve_exact(1);
             self.0.insert(
                 0,
                 RevisionStatus::new(revision.to_owned(), reference, stored(now)),

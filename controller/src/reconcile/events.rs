@@ -61,6 +61,7 @@ impl EventLog {
             return Ok(());
         }
         self.0.retain(|(told, _)| told.reason != reason);
+        self.0.reserve_exact(1);
         self.0.push((event.clone(), Instant::now()));
         let reporter = Reporter {
             controller: "secateur.dev/controller".to_owned(),

@@ -69,7 +69,8 @@ impl LastSeen {
 #[derive(PartialEq)]
 struct Applied {
     generation: Option<i64>,
-    source: Option<Topic>,
+    /// As [`reference`] names it.
+    source: Option<String>,
     revision: String,
     /// Covers what can move without a commit: remote charts, and values from the cluster.
     digest: [u8; 32],
@@ -174,7 +175,7 @@ impl<'a> Run<'a> {
         let (local, subscriptions) = (&self.context.local, self.subscriptions.clone());
         if let Some(source) = &engine.spec.source {
             subscriptions.listen(local, Topic::Repository(repository_key(source.url())));
-            subscriptions.listen(local, reference(source));
+            subscriptions.listen(local, Topic::Reference(reference(source)));
         }
         if self.cache.seen.applied.is_none() || engine.spec.interval.is_some() {
             self.keep_interval(&engine.spec);
@@ -376,7 +377,7 @@ impl<'a> Run<'a> {
             self.context
                 .local
                 .routes
-                .send(source.clone(), Notice::Pushed);
+                .send(Topic::Reference(source.clone()), Notice::Pushed);
         }
     }
 }
@@ -404,6 +405,7 @@ fn was_refused(outcome: &Outcome) -> bool {
     has_failed && !outcome.wrote && !was_executed(outcome)
 }
 
-fn reference(source: &Source) -> Topic {
-    Topic::Reference(json!([source.url(), followed(source)]).to_string())
+/// A source's URL, and what is followed there.
+fn reference(source: &Source) -> String {
+    json!([source.url(), followed(source)]).to_string()
 }

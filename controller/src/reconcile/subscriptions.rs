@@ -55,7 +55,10 @@ impl Subscriptions {
         let mut held = lock(&self.held);
         match place_of(&subscription, &held) {
             Ok(same) => held[same] = subscription,
-            Err(gap) => held.insert(gap, subscription),
+            Err(gap) => {
+                held.reserve_exact(1);
+                held.insert(gap, subscription);
+            }
         }
     }
 

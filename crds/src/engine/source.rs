@@ -19,8 +19,9 @@ pub struct Source {
     #[serde(default, skip_serializing_if = "GitSource::is_empty")]
     pub git: GitSource,
     /// An artifact in an OCI registry, as `flux push artifact` and `oras push` make them.
+    // Boxed, since every Engine and every component has room for a source, and few are artifacts.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub oci: Option<OciSource>,
+    pub oci: Option<Box<OciSource>>,
 }
 
 impl Source {
@@ -61,7 +62,7 @@ impl From<GitSource> for Source {
 
 impl From<OciSource> for Source {
     fn from(oci: OciSource) -> Self {
-        let (git, oci) = (GitSource::default(), Some(oci));
+        let (git, oci) = (GitSource::default(), Some(Box::new(oci)));
         Self { git, oci }
     }
 }
