@@ -24,6 +24,7 @@ pub(crate) struct Metrics {
     pub(crate) queue_seconds: HistogramVec,
     pub(crate) queue_depth: IntGaugeVec,
     pub(crate) engines: IntGaugeVec,
+    pub(crate) builds: IntCounter,
     pub(crate) renders: IntCounter,
     applied: IntCounter,
     pruned: IntCounter,
@@ -67,6 +68,10 @@ impl Metrics {
             )?,
             queue_depth: registrar.gauges("queue_depth", "Engines waiting for a turn.", "lane")?,
             engines: registrar.gauges("engines", "Engines that this replica acts on.", "state")?,
+            builds: registrar.counter(
+                "builds_total",
+                "Kustomize folders built, not counting those whose last build was reused.",
+            )?,
             renders: registrar.counter(
                 "renders_total",
                 "Components rendered, not counting those whose last render was reused.",

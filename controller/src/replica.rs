@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use secateur_applier::Cluster;
+use secateur_engine::BuildCache;
 use secateur_release::RenderCache;
 use secateur_source::Fetcher;
 
@@ -21,6 +22,7 @@ pub(crate) struct Replica {
     /// Names this process in the leader's Lease and in Events.
     pub(crate) identity: String,
     pub(crate) fetcher: Fetcher,
+    pub(crate) builds: BuildCache,
     pub(crate) renders: RenderCache,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) readiness: Readiness,

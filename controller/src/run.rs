@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kube::Api;
 use secateur_applier::Cluster;
+use secateur_engine::BuildCache;
 use secateur_release::RenderCache;
 use secateur_source::{Fetcher, Mode};
 
@@ -29,10 +30,11 @@ pub async fn run(
     };
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "secateur".to_owned());
     let metrics = Arc::new(Metrics::new()?);
-    let renders = metrics.renders.clone();
+    let (builds, renders) = (metrics.builds.clone(), metrics.renders.clone());
     let replica = Arc::new(Replica {
         identity: format!("{host}_{:08x}", rand::random::<u32>()),
         fetcher: Fetcher::new(secateur_source::Options::new(Mode::Service)),
+        builds: BuildCache::new(move || builds.inc()),
         renders: RenderCache::new(move || renders.inc()),
         metrics,
         readiness: Readiness::default(),

@@ -22,6 +22,7 @@ mod notes;
 mod parallel;
 mod precondition;
 mod reader;
+mod recent;
 mod resolved;
 mod selection;
 mod supplied;
@@ -32,8 +33,9 @@ pub use error::Error;
 pub use formats::mce::site::Operator;
 pub use formats::mce::upgrade_values;
 pub use load::{
-    Compared, Comparison, Edition, History, Imported, Lineage, Loader, PastRelease, READ_FROM,
-    Request, build_kustomization, with_chart_version,
+    BuildCache, Compared, Comparison, Edition, History, Imported, Lineage, Loader, PastRelease,
+    READ_FROM, Request, build_kustomization, with_chart_version,
 };
 pub use precondition::Precondition;
+pub use recent::{Packed, Recent};
 pub use resolved::Resolved;

@@ -9,6 +9,7 @@
 mod answers;
 mod awaited;
 mod budget;
+mod builds;
 mod charts;
 mod comparison;
 mod context;
@@ -49,6 +50,7 @@ use crate::notes::Notes;
 use crate::reader::ClusterReader;
 use crate::{Error, Precondition, Resolved};
 use answers::FixedAnswers;
+pub use builds::BuildCache;
 pub use comparison::{Compared, Comparison};
 use context::{Draft, LoadContext};
 pub use history::{History, PastRelease};
@@ -70,6 +72,7 @@ pub struct Loader {
     cluster: Option<Arc<dyn Cluster>>,
     max_age: Duration,
     answers: FixedAnswers,
+    builds: Option<BuildCache>,
     listener: Option<sources::Listener>,
 }
 
@@ -81,6 +84,7 @@ impl Loader {
             cluster: None,
             max_age: Duration::ZERO,
             answers: FixedAnswers::default(),
+            builds: None,
             listener: None,
         }
     }
@@ -101,6 +105,12 @@ impl Loader {
     /// from. Those of an included Engine's components cannot be known any sooner.
     pub fn with_source_listener(mut self, listener: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
         self.listener = Some(listener);
+        self
+    }
+
+    /// Reuses the build of a Kustomize folder while all that it read stays the same.
+    pub fn with_builds(mut self, builds: BuildCache) -> Self {
+        self.builds = Some(builds);
         self
     }
 
@@ -224,6 +234,7 @@ impl Loader {
             reader: self.cluster.clone().map(reader),
             notes: Notes::default(),
             answers: self.answers.clone(),
+            builds: self.builds.clone(),
             source_files: None,
             opened: sources::Opened::new(self.listener.clone()),
         }

@@ -208,7 +208,8 @@ impl<'a> Run<'a> {
             subscriptions.listen(&local, Topic::Fetched(url.to_owned()));
             subscriptions.listen(&local, Topic::Repository(repository_key(url)));
         };
-        let loader = Loader::new(self.context.replica.fetcher.clone());
+        let replica = &self.context.replica;
+        let loader = Loader::new(replica.fetcher.clone()).with_builds(replica.builds.clone());
         let loader = loader.with_source_listener(Arc::new(listen));
         loader.with_cluster(access.clone()).with_max_age(max_age)
     }

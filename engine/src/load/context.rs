@@ -34,6 +34,7 @@ pub(crate) struct LoadContext {
     pub(crate) reader: Option<ClusterReader>,
     pub(crate) notes: Notes,
     pub(crate) answers: FixedAnswers,
+    pub(crate) builds: Option<super::BuildCache>,
     /// The top of a checkout or commit that stands for the Engine's source, so that none is fetched.
     pub(crate) source_files: Option<Tree>,
     pub(crate) opened: super::sources::Opened,

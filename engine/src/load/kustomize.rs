@@ -4,7 +4,6 @@
 //! A component is built while it is loaded, and goes on as a folder of plain manifests. So all that
 //! follows treats it like any other.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,6 +17,7 @@ use secateur_source::{Class, Fetcher, Kind, Reference, Remote, Tree, Version};
 use serde_json::Value;
 
 use super::answers::{AnswerCache, FixedAnswers};
+use super::builds::Output;
 use super::inputs::Inputs;
 use super::versions::with_version;
 use crate::Error;
@@ -62,13 +62,27 @@ pub(crate) fn component(
         let text = as_yaml(&edited.into());
         folder.edited = Some((own.unwrap_or(FILE_NAMES[0]), text.into()));
     }
-    let mut files = BTreeMap::<String, String>::new();
-    for document in sources.build(folder, options)?.documents {
+    let files = match &inputs.context.builds {
+        Some(builds) => {
+            let shape = (&component.kustomize, &component.files, &component.copy);
+            let place = format!("{:?}", (inputs.source, path, shape));
+            builds.output(&place, &sources, folder, |host, top| {
+                sources.build(host, top, options).map(by_file)
+            })?
+        }
+        None => by_file(sources.build(&sources, folder, options)?),
+    };
+    let files = files.into_iter().map(|(name, text)| (name, text.into()));
+    Ok(Chart::from_manifests(&tree.label(path), files.collect()))
+}
+
+fn by_file(built: Built) -> Output {
+    let mut files = Output::new();
+    for document in built.documents {
         let file = files.entry(document.source).or_default();
         file.extend(["---\n", &document.yaml]);
     }
-    let files = files.into_iter().map(|(name, text)| (name, text.into()));
-    Ok(Chart::from_manifests(&tree.label(path), files.collect()))
+    files
 }
 
 /// The folder's own, or else one that lists its files.
@@ -123,7 +137,7 @@ pub fn build_kustomization(
             edited: None,
         },
     };
-    sources.build(folder, options)
+    sources.build(&sources, folder, options)
 }
 
 struct Sources<'a> {
@@ -191,8 +205,9 @@ impl Folder {
 }
 
 impl Sources<'_> {
-    fn build(&self, folder: Folder, options: Options) -> Result<Built, Error> {
-        secateur_kustomize::build(self, folder, options).map_err(|error| {
+    /// `host` is these sources, or something that passes its questions on to them.
+    fn build<H: Host>(&self, host: &H, top: H::Folder, options: Options) -> Result<Built, Error> {
+        secateur_kustomize::build(host, top, options).map_err(|error| {
             let mut message = error.to_string();
             if let Some(inputs) = self.inputs {
                 message = inputs.without_secrets(message);

@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod builds;
 mod charts;
 mod folder;
 mod including;

@@ -4,21 +4,16 @@
 //! repairing an object renders nothing, and a commit renders only the components that it changes.
 //! The `lookup` calls are made again each time, with the rights of whoever asks now.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::io::Read;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use flate2::Compression;
-use flate2::read::{DeflateDecoder, DeflateEncoder};
+use secateur_engine::{Packed, Recent};
 use secateur_inventory::sha256;
 use secateur_renderer::{Context, Error, Lookup, Manifest, Package, Rendered};
 use serde_json::Value;
 
-/// Of compressed manifests. Charts compress to about a tenth.
-const MOST_BYTES: usize = 32 << 20;
 /// About what an entry takes besides its manifests.
 const ENTRY_BYTES: usize = 400;
 
@@ -29,20 +24,12 @@ type Answer = Result<Option<Value>, Box<dyn std::error::Error + Send + Sync>>;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RenderCache {
-    generations: Arc<Mutex<Generations>>,
+    entries: Recent<Key, Entry>,
     hasher: RandomState,
     on_render: Arc<dyn Fn() + Send + Sync>,
 }
 
-/// When `recent` is full it becomes `older`, and what was not used since the last time is dropped.
-#[derive(Default)]
-struct Generations {
-    recent: HashMap<Key, Arc<Entry>>,
-    recent_bytes: usize,
-    older: HashMap<Key, Arc<Entry>>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct Key {
     package: Digest,
     revision: u32,
@@ -54,7 +41,7 @@ struct Key {
 struct Entry {
     /// Without its manifests.
     rendered: Rendered,
-    manifests: Box<[u8]>,
+    manifests: Packed,
     /// The hash of what it could see of them.
     capabilities: u64,
     /// It counts only if the chart drew from it: an engine that never does has a new one in each run.
@@ -67,7 +54,7 @@ impl RenderCache {
     /// `on_render` is called whenever a chart has to be rendered after all.
     pub fn new(on_render: impl Fn() + Send + Sync + 'static) -> Self {
         Self {
-            generations: Arc::default(),
+            entries: Recent::default(),
             hasher: RandomState::new(),
             on_render: Arc::new(on_render),
         }
@@ -81,7 +68,7 @@ impl RenderCache {
             now: context.now,
             has_lookup: context.lookup.is_some(),
         };
-        let known = self.generations().get(&key);
+        let known = self.entries.get(&key);
         let capabilities = |rendered: &Rendered| {
             let seen = context.capabilities.as_seen_by(&rendered.api_questions);
             self.hasher.hash_one(seen)
@@ -103,16 +90,11 @@ impl RenderCache {
                 seed: context.seed,
                 lookups: recorder.map(Recorder::into_asked).unwrap_or_default(),
             };
-            self.generations().insert(key, Arc::new(entry));
+            let bytes = entry.bytes();
+            self.entries.insert(key, entry, bytes);
             rendered.manifests = manifests;
         }
         Ok(rendered)
-    }
-
-    fn generations(&self) -> MutexGuard<'_, Generations> {
-        self.generations
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -123,29 +105,10 @@ impl fmt::Debug for RenderCache {
     }
 }
 
-impl Generations {
-    fn get(&mut self, key: &Key) -> Option<Arc<Entry>> {
-        if let Some(entry) = self.older.remove(key) {
-            self.insert(key.clone(), entry);
-        }
-        self.recent.get(key).cloned()
-    }
-
-    fn insert(&mut self, key: Key, entry: Arc<Entry>) {
-        if self.recent_bytes > MOST_BYTES / 2 {
-            (self.older, self.recent_bytes) = (std::mem::take(&mut self.recent), 0);
-        }
-        self.older.remove(&key);
-        self.recent_bytes += entry.bytes();
-        let replaced = self.recent.insert(key, entry);
-        self.recent_bytes -= replaced.map_or(0, |it| it.bytes());
-    }
-}
-
 impl Entry {
     fn bytes(&self) -> usize {
         let notes = self.rendered.notes.as_ref().map_or(0, String::len);
-        ENTRY_BYTES * (1 + self.lookups.len()) + notes + self.manifests.len()
+        ENTRY_BYTES * (1 + self.lookups.len()) + notes + self.manifests.bytes()
     }
 
     /// It stops at the first answer that differs, so it asks nothing that a render would not.
@@ -196,18 +159,13 @@ fn digest(answer: &Option<Value>) -> Digest {
     sha256(answer.iter().map(Value::to_string))
 }
 
-fn pack(manifests: &[Manifest]) -> Option<Box<[u8]>> {
-    let pairs = Vec::from_iter(manifests.iter().map(|it| (&it.source, &it.object)));
-    let (json, mut packed) = (serde_json::to_vec(&pairs).ok()?, Vec::new());
-    let mut encoder = DeflateEncoder::new(&json[..], Compression::fast());
-    encoder.read_to_end(&mut packed).ok()?;
-    Some(packed.into())
+fn pack(manifests: &[Manifest]) -> Option<Packed> {
+    let pairs = manifests.iter().map(|it| (&it.source, &it.object));
+    Packed::of(&Vec::from_iter(pairs))
 }
 
-fn unpack(packed: &[u8]) -> Option<Vec<Manifest>> {
-    let mut json = Vec::new();
-    DeflateDecoder::new(packed).read_to_end(&mut json).ok()?;
-    let pairs: Vec<(String, Value)> = serde_json::from_slice(&json).ok()?;
+fn unpack(packed: &Packed) -> Option<Vec<Manifest>> {
+    let pairs: Vec<(String, Value)> = packed.unpack()?;
     let manifest = |(source, object)| Manifest { source, object };
     Some(pairs.into_iter().map(manifest).collect())
 }

@@ -130,3 +130,28 @@ fn a_repair_renders_nothing_and_a_commit_only_what_it_touches() {
     shop.gets("web", "two");
     assert_eq!(renders(), 3);
 }
+
+#[test]
+fn a_repair_builds_no_kustomize_folder_and_a_commit_only_those_that_it_touches() {
+    let shop = Tenant::new("built-once");
+    for name in ["cache", "db"] {
+        shop.write(&format!("{name}/kustomization.yaml"), "resources: [a.yaml]");
+        shop.write(&format!("{name}/a.yaml"), config_map(name, "one"));
+    }
+    shop.publish("v1", &[]);
+    let controller = shop.controller("");
+    let component = |name| json!({"name": name, "chart": name});
+    shop.declare(json!({"components": [component("cache"), component("db")]}));
+    shop.becomes("Applied");
+    let work = || ["builds_total", "renders_total"].map(|it| controller.metric(it, ""));
+    assert_eq!(work(), [2, 2]);
+
+    shop.edit("db");
+    shop.gets("db", "one");
+    assert_eq!(work(), [2, 2]);
+    shop.write("cache/a.yaml", config_map("cache", "two"));
+    shop.publish("v2", &[]);
+    shop.reconcile("v2");
+    shop.gets("cache", "two");
+    assert_eq!(work(), [3, 3]);
+}
