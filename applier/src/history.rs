@@ -199,6 +199,11 @@ pub async fn rollback(
         let known = known.or(newest.map(|(_, it)| &it.revision));
         rejected.revision = known.cloned().unwrap_or_default();
     }
+    let undone = match last_rollback {
+        Some(last) => last.rejected.undone.as_ref(),
+        None => newest.map(|(_, it)| &it.revision),
+    };
+    rejected.undone = undone.filter(|it| **it != rejected.revision).cloned();
     let contents = archive.read(serial, summary).await?;
     // It only adds to what `engine` says, so a rollback from a damaged snapshot still works.
     let latest = match newest.filter(|(newest, _)| *newest != serial) {

@@ -57,6 +57,10 @@ pub struct Rollback {
 pub struct Rejected {
     /// The revision of its source.
     pub revision: String,
+    /// The revision of the release that was undone, if that is another. An Engine's status names a
+    /// revision only some time after its objects are written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undone: Option<String>,
     /// A digest of its spec on the cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spec: Option<String>,
@@ -77,6 +81,7 @@ impl Rejected {
         };
         Self {
             revision: revision.to_owned(),
+            undone: None,
             spec: on_cluster.map(digest),
             inputs: None,
         }
@@ -85,7 +90,7 @@ impl Rejected {
     /// Whether `wanted` is the very thing that was rejected.
     pub fn covers(&self, wanted: &Self) -> bool {
         let agree = |own: &Option<String>, other| own.is_none() || own == other;
-        self.revision == wanted.revision
+        (self.revision == wanted.revision || self.undone.as_ref() == Some(&wanted.revision))
             && agree(&self.spec, &wanted.spec)
             && agree(&self.inputs, &wanted.inputs)
     }

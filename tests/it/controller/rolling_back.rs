@@ -87,6 +87,25 @@ fn a_rollback_from_the_command_line_outlasts_a_pause_and_ends_with_the_spec() {
 }
 
 #[test]
+fn a_rollback_holds_although_the_status_does_not_name_the_newest_release_yet() {
+    let shop = Tenant::new("sent-back-early");
+    shop.publish("v1", &[config_map("web", "one")]);
+    let controller = shop.controller("");
+    shop.declare(json!({}));
+    shop.becomes("Applied");
+    let stale = json!({"status": shop.status()});
+    shop.publish("v2", &[config_map("web", "two")]);
+    shop.succeeds("reconcile sent-back-early");
+    drop(controller);
+    shop.api.merge(&format!("{}/status", shop.resource), &stale);
+
+    shop.succeeds("rollback sent-back-early");
+    let _controller = shop.controller("");
+    shop.becomes("RolledBack");
+    assert_eq!(shop.value("web").unwrap(), "one");
+}
+
+#[test]
 fn only_a_release_that_was_never_ready_can_time_out_and_it_may_still_recover() {
     let shop = Tenant::new("times-out");
     shop.publish("v1", &[config_map("web", "one")]);
