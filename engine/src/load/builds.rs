@@ -11,8 +11,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use secateur_inventory::sha256;
 use secateur_kustomize::{Cause, Entry, Host};
-use secateur_renderer::{Chart, Files, Package};
+use secateur_renderer::Chart;
 
+use super::folders::bare_package;
 use crate::Error;
 use crate::recent::{Packed, Recent};
 
@@ -201,11 +202,5 @@ impl<H: Host> Host for Recorder<'_, H> {
 }
 
 fn chart_digest(chart: &Chart) -> Digest {
-    let package = Package {
-        chart: chart.clone(),
-        values: serde_json::Map::new(),
-        crds: Files::new(),
-        secrets: Vec::new(),
-    };
-    package.digest("", "")
+    bare_package(chart).digest("", "")
 }

@@ -33,16 +33,21 @@ impl Loaded {
             return Ok(None);
         }
         if self.contents.get().is_none() {
-            let package = Package {
-                chart: self.chart.clone(),
-                values: serde_json::Map::new(),
-                crds: Files::new(),
-                secrets: Vec::new(),
-            };
+            let package = bare_package(&self.chart);
             let (manifests, secrets) = (render(&package, "", "")?, self.secrets.clone());
             (self.contents).get_or_init(|| Arc::new(Contents { manifests, secrets }));
         }
         Ok(self.contents.get().cloned())
+    }
+}
+
+/// The chart alone, with no values and no further CRDs.
+pub(super) fn bare_package(chart: &Chart) -> Package {
+    Package {
+        chart: chart.clone(),
+        values: serde_json::Map::new(),
+        crds: Files::new(),
+        secrets: Vec::new(),
     }
 }
 
